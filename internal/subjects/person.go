@@ -131,6 +131,10 @@ func (p *Person) Identify(kind, value string) bool {
 	return !known
 }
 
+// Asked reports whether a value is a spelling of an identity that the request gave,
+// and not of one that a search found in the person's rows.
+func (p *Person) Asked(kind, value string) bool { return p.Identities[kind][Key(value)] }
+
 // Spells reports whether a value is a spelling of one of the person's identities.
 func (p *Person) Spells(value string) bool {
 	for _, spellings := range p.Identities {

@@ -79,6 +79,8 @@ func count(h *subjects.Hit, v subjects.Verdict) report.Rows {
 		return report.Rows{Redacted: 1}
 	case v.Relation == subjects.Shared:
 		return report.Rows{Shared: 1}
+	case v.Relation == subjects.Mentioning:
+		return report.Rows{Edited: 1}
 	}
 	return report.Rows{Unlinked: 1}
 }

@@ -218,39 +218,6 @@ func (a account) table(v tableView) {
 	}
 }
 
-// mentions reports what the sweep found, and no purge removes.
-func (a account) mentions(v tableView) {
-	byColumn := map[string]int64{}
-	for _, file := range v.mentioning {
-		known := v.searched[file.Name]
-		doomed := v.purged[file.Name] && (known == nil || !known.Stale) || known != nil && known.Live < 0 && (!purge.Keeps(v.Folder) || known.Named == nil) && slices.ContainsFunc(known.Hits, (*subjects.Hit).Changes)
-		for place, n := range file.Result.Mentions {
-			if known != nil && a.planning {
-				n -= known.Explained(place.Owner, place.Column)
-			}
-			switch {
-			case place.Owner != a.person || n <= 0 || a.planning && doomed && !a.blocked(v.ID):
-			case a.planning && known != nil && known.Stale && place.Column == "" && !a.blocked(v.ID):
-			case subjects.IsLog(file.Name):
-				a.obstacle(v.Label(), "its log mentions the person", "remove the mention from the table's rows, comments, constraints and properties")
-			case place.Column == "":
-				a.obstacle(fileIn(v.Folder, file.Name), "the file's name or bytes mention the person", "remove the file, or rewrite the table with OPTIMIZE")
-			default:
-				byColumn[place.Column] += n
-			}
-		}
-	}
-	for _, column := range slices.Sorted(maps.Keys(byColumn)) {
-		place, remedy := catalog.Place{Object: v.ID, Column: column}, "tag the column `subject` if it says whose row it is, or UPDATE the text"
-		if reason := v.ExemptReason(place); reason != "" {
-			remedy = "the column is exempt: " + reason
-		} else if purge.Keeps(v.Folder) {
-			remedy += "; old versions of such text go only with " + purge.HistoryProperty + " = 'vacuum'"
-		}
-		a.obstacle(v.ColumnName(place), fmt.Sprintf("%d stored values mention the person", byColumn[column]), remedy)
-	}
-}
-
 // unsearched says which parts of a table were left out on purpose.
 func (a account) unsearched(v tableView, found bool) {
 	for _, place := range v.Personal {
@@ -287,27 +254,6 @@ func (a account) unswept() {
 			a.keep("untagged columns", "the "+kind+" is too short to be told from other text, so it was looked for only where tags and keys lead", "")
 		}
 	}
-}
-
-// sources names the files that the person's tables, and those upstream, were loaded from.
-func (a account) sources(all []catalog.Source) {
-	upstream := slices.Collect(maps.Keys(a.trail.Trail.Tables))
-	for i := 0; i < len(upstream); i++ {
-		if t := a.graph.Table(upstream[i]); t != nil {
-			for _, e := range t.Lineage {
-				if e.Source.Object != "" && !slices.Contains(upstream, e.Source.Object) {
-					upstream = append(upstream, e.Source.Object)
-				}
-			}
-		}
-	}
-	paths := subjects.Strings{}.Add(a.trail.Trail.Sources.List()...)
-	for _, source := range all {
-		if slices.Contains(upstream, source.Table) {
-			paths.Add(source.Path)
-		}
-	}
-	a.OutOfReach = paths.List()
 }
 
 // withhold keeps a report from naming anyone through the name of a file or an object.

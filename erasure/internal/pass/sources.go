@@ -6,16 +6,40 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 
+	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/ingest"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/subjects"
 )
 
 // anyone is the person for a file that cannot be searched as text.
 const anyone = -1
+
+// sources names the files that the person's tables, and those upstream, were loaded from.
+func (a account) sources(all []catalog.Source) {
+	upstream := slices.Collect(maps.Keys(a.trail.Trail.Tables))
+	for i := 0; i < len(upstream); i++ {
+		if t := a.graph.Table(upstream[i]); t != nil {
+			for _, e := range t.Lineage {
+				if e.Source.Object != "" && !slices.Contains(upstream, e.Source.Object) {
+					upstream = append(upstream, e.Source.Object)
+				}
+			}
+		}
+	}
+	paths := subjects.Strings{}.Add(a.trail.Trail.Sources.List()...)
+	for _, source := range all {
+		if slices.Contains(upstream, source.Table) {
+			paths.Add(source.Path)
+		}
+	}
+	a.OutOfReach = paths.List()
+}
 
 // holders names the source files that still mention the person. known keeps, by
 // path and person, what has been found for the other cases.

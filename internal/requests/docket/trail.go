@@ -22,6 +22,8 @@ type Trail struct {
 	VaultEntries int64            `json:"vault_entries"`
 	Sources      subjects.Strings `json:"sources"`
 	Kept         []report.Finding `json:"kept"`
+	// Redact are the columns, though not tagged `pii`, in which an officer has had mentions replaced.
+	Redact []catalog.Place `json:"redact,omitempty"`
 
 	// Expiry has, by table, the rows that a retention removes.
 	Expiry      map[string]subjects.Expiry `json:"expiry,omitempty"`

@@ -47,13 +47,16 @@ type Rows struct {
 	Shared int64 `json:"rows_shared"`
 	// Unlinked rows are someone else's, and lose only their key to the person.
 	Unlinked int64 `json:"rows_unlinked"`
+	// Edited rows are not the person's, and lose only a mention of them, or their element of a list.
+	Edited int64 `json:"rows_edited,omitempty"`
 	// Old rows were only in older versions, change files or stray files.
 	Old int64 `json:"rows_old"`
 }
 
 // Add adds to the counts.
 func (r *Rows) Add(more Rows) {
-	*r = Rows{r.Deleted + more.Deleted, r.Redacted + more.Redacted, r.Shared + more.Shared, r.Unlinked + more.Unlinked, r.Old + more.Old}
+	*r = Rows{r.Deleted + more.Deleted, r.Redacted + more.Redacted, r.Shared + more.Shared, r.Unlinked + more.Unlinked,
+		r.Edited + more.Edited, r.Old + more.Old}
 }
 
 // Table is one table's part.
