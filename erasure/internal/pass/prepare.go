@@ -8,7 +8,6 @@ import (
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/erasure/internal/deletion"
-	"github.com/govd/govd/erasure/internal/fingerprint"
 	"github.com/govd/govd/erasure/internal/purge"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests/docket"
@@ -135,29 +134,6 @@ var errCancelled = errors.New("a request was cancelled")
 
 func event(c *Case, step string) audit.Event {
 	return audit.Event{Service: "erasure", Action: "erasure." + step, ActorName: "govd", Params: map[string]string{"requests": c.ID}}
-}
-
-func (p *Pass) fingerprints(ctx context.Context) (map[string][]fingerprint.Print, error) {
-	prints, printer := map[string][]fingerprint.Print{}, p.Prints.Printer()
-	for _, c := range p.cases {
-		if c.Fingerprinted {
-			continue
-		}
-		for kind := range c.Trail.Person.Identities {
-			forms, _, err := p.search.Encoder.Forms(ctx, p.graph, c.Trail.Person, kind)
-			if err != nil {
-				return nil, err
-			}
-			for _, form := range forms {
-				prints[c.ID] = append(prints[c.ID], printer.Of(kind, []byte(form)))
-			}
-		}
-		for _, link := range p.graph.LinksOf(c.Trail.Person) {
-			prints[c.ID] = append(prints[c.ID], printer.OfLink(link.Parent, link.Columns, string(link.Key)))
-		}
-		c.Fingerprinted = true
-	}
-	return prints, nil
 }
 
 // halt leaves requests waiting for approval, each with its plan.

@@ -1,0 +1,52 @@
+package requests
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/subjects"
+)
+
+// Intake checks what one call files.
+type Intake struct {
+	*gate.Request
+	types []string
+}
+
+// Person checks identities. A type that no column has is taken for a slip,
+// which would otherwise end as a false "not found".
+func (in *Intake) Person(ctx context.Context, identities []Identity) (*subjects.Person, error) {
+	if in.types == nil {
+		tags, err := catalog.AllTags(ctx, in.DB())
+		if err != nil {
+			return nil, err
+		}
+		in.types = slices.Clone(KnownIdentityTypes)
+		for _, t := range tags {
+			if t.Name == catalog.TagSubject && !slices.Contains(in.types, t.Value) {
+				in.types = append(in.types, t.Value)
+			}
+		}
+	}
+	if len(identities) == 0 || len(identities) > maxIdentities {
+		return nil, fault.New(fault.Invalid, "name the person by 1 to %d identities", maxIdentities)
+	}
+	p := subjects.NewPerson()
+	for _, id := range identities {
+		kind, value := word(id.Type), id.Value.Reveal()
+		switch {
+		case !slices.Contains(in.types, kind):
+			return nil, fault.New(fault.Invalid, "no column is tagged as a subject of the type %q; the types are %s", personal.Of(id.Type), strings.Join(in.types, ", "))
+		case identity.Normalize(kind, value) == "" || !isText(value):
+			return nil, fault.New(fault.Invalid, "the %s is empty, is not text, or has more than %d bytes", kind, maxValueBytes)
+		}
+		p.Identify(kind, value)
+	}
+	return p, nil
+}
