@@ -44,6 +44,8 @@ type ChangeSet struct {
 	Sparse bool
 	// Sealed vouches that the values for sealed columns are in their stored form.
 	Sealed bool
+	// Stored says that the values have their StoredType.
+	Stored bool
 }
 
 const clauseColumn = "govd$clause"
@@ -117,7 +119,7 @@ func (a *application) stageChanges(ctx context.Context) error {
 			if clause.Verb == Update && f.Text(IdentityStartKey) != "" {
 				return fault.New(fault.Invalid, "the identity column %s cannot be updated", personal.Of(f.Name))
 			}
-			declared = append(declared, SQLFields([]lakehouse.Field{f})...)
+			declared = append(declared, form(a.Stored).fields([]lakehouse.Field{f})...)
 			f.Name = fmt.Sprintf("govd$value%d_%d", i, column)
 			f.Physical, f.ID = f.Name, 0
 			values = append(values, f)

@@ -59,7 +59,16 @@ func IsState(f lakehouse.Field) bool { return f.Text(StateKey) != "" }
 // of which is ever skipped. FileColumn is a place in that list. To see the rows
 // under a deletion vector too, pass an add without it.
 func (s *Snapshot) FilesRelation(adds []*lakehouse.Add) *bind.Relation {
-	src := s.source(s.Snapshot, asValues, true)
+	return s.filesRelation(adds, asValues)
+}
+
+// StoredFilesRelation is FilesRelation with each column in its StoredType.
+func (s *Snapshot) StoredFilesRelation(adds []*lakehouse.Add) *bind.Relation {
+	return s.filesRelation(adds, asStored)
+}
+
+func (s *Snapshot) filesRelation(adds []*lakehouse.Add, as form) *bind.Relation {
+	src := s.source(s.Snapshot, as, true)
 	src.files = func([]plan.Condition) (files []sourceFile) {
 		for i, f := range adds {
 			files = append(files, s.sourceFile(i, f))

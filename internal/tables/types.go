@@ -48,6 +48,9 @@ var encodedVariant = types.StructOf(types.Field{Name: "metadata", Type: types.Bi
 // SQLType is the SQL type of a Delta type.
 func SQLType(t lakehouse.Type) types.Type { return asValues.typeOf(t) }
 
+// StoredType is SQLType, except that a variant is a struct of its two binaries.
+func StoredType(t lakehouse.Type) types.Type { return asStored.typeOf(t) }
+
 // SQLFields gives the name, SQL type and declarations of each field.
 func SQLFields(fields []lakehouse.Field) []types.Field { return asValues.fields(fields) }
 

@@ -44,6 +44,16 @@ func Query(ctx context.Context, inputs bind.Inputs, sql string) (*plan.Query, er
 // Read visits some columns, by their places in the schema, of some rows. visit
 // must not keep the slice.
 func Read(ctx context.Context, p *gate.Permit, f *subjects.Folder, addresses []Address, columns []int, visit func(Address, []any)) error {
+	return read(ctx, p, f, f.Snapshot.FilesRelation, addresses, columns, visit)
+}
+
+// ReadStored is Read with each value in its tables.StoredType, so that it can be written back unharmed.
+func ReadStored(ctx context.Context, p *gate.Permit, f *subjects.Folder, addresses []Address, columns []int, visit func(Address, []any)) error {
+	return read(ctx, p, f, f.Snapshot.StoredFilesRelation, addresses, columns, visit)
+}
+
+func read(ctx context.Context, p *gate.Permit, f *subjects.Folder, relation func([]*lakehouse.Add) *bind.Relation,
+	addresses []Address, columns []int, visit func(Address, []any)) error {
 	if len(addresses) == 0 {
 		return nil
 	}
@@ -56,7 +66,7 @@ func Read(ctx context.Context, p *gate.Permit, f *subjects.Folder, addresses []A
 		}
 		wanted.Rows = append(wanted.Rows, []any{places[a.File], a.Row})
 	}
-	table, items := f.Snapshot.FilesRelation(adds), ""
+	table, items := relation(adds), ""
 	for i := range table.Columns {
 		table.Columns[i].Name, table.Columns[i].Hidden = fmt.Sprint("c", i), false
 	}
