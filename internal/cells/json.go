@@ -56,39 +56,6 @@ func collect(value any, path []string, visit func(string)) {
 
 // NullInJSON replaces what is at a path by null, and keeps every other byte.
 func NullInJSON(text []byte, path []string) []byte {
-	if len(path) == 0 {
-		return []byte("null")
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	first, err := decoder.Token()
-	if inner, ok := first.(string); ok {
-		if edited := NullInJSON([]byte(inner), path); string(edited) != inner {
-			encoded, _ := json.Marshal(string(edited)) // a string cannot fail
-			return encoded
-		}
-	}
-	if _, nested := first.(json.Delim); err != nil || !nested {
-		return text
-	}
-	var out []byte
-	var copied int64
-	for decoder.More() {
-		rest, wanted := path, true
-		if first == json.Delim('{') {
-			name, err := decoder.Token()
-			if err != nil {
-				return text
-			}
-			rest, wanted = path[1:], strings.EqualFold(name.(string), path[0])
-		}
-		var value json.RawMessage
-		if decoder.Decode(&value) != nil {
-			return text
-		}
-		if end := decoder.InputOffset(); wanted {
-			out = append(append(out, text[copied:end-int64(len(value))]...), NullInJSON(value, rest)...)
-			copied = end
-		}
-	}
-	return append(out, text[copied:]...)
+	edited, _ := Edit{Null: true}.inJSON(text, path)
+	return edited
 }

@@ -3,11 +3,12 @@ package deletion
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/requests/rows"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/types"
@@ -16,47 +17,55 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
+// errNoEffect stops an edit that the next search would only ask for again.
+var errNoEffect = fault.New(fault.Data, "a value holds the person in a form that govd cannot edit; UPDATE it")
+
 // cell addresses one value of a live row.
 type cell struct {
-	file, row int64
-	column    int
+	rows.Address
+	column int
+}
+
+func (c change) address() rows.Address { return rows.Address{File: int64(c.file), Row: c.row} }
+
+// position is that of a place's column in the schema.
+func position(schema []lakehouse.Field, p catalog.Place) int {
+	return slices.IndexFunc(schema, func(field lakehouse.Field) bool { return tables.Key(field) == p.Column })
 }
 
 // changeSet has one clause for deletes, and one for each set of columns to update.
 func (d Deleter) changeSet(ctx context.Context, f *subjects.Folder, all []change) (set tables.ChangeSet, err error) {
 	schema := f.Snapshot.Schema()
-	position := func(p catalog.Place) int {
-		return slices.IndexFunc(schema, func(field lakehouse.Field) bool { return tables.Key(field) == p.Column })
-	}
-	values, err := d.nestedValues(ctx, f, all, position)
+	stored, err := d.storedValues(ctx, f, all)
 	if err != nil {
 		return set, err
 	}
-	set.Sealed = true // each value is NULL, or what was stored
+	set.Sealed, set.Stored = true, true // each value is NULL, or made from what was stored
 	edits := rows.Addressed("clause")
 	var firstValue []int
 	for _, c := range all {
-		clause := tables.Clause{Verb: tables.Delete}
-		for _, place := range c.null {
-			at := cell{int64(c.file), c.row, position(place)}
-			values[at] = nullAt(values[at], tables.SQLType(schema[at.column].Type), strings.FieldsFunc(place.Path, func(r rune) bool { return r == '.' }))
-			if clause.Verb = tables.Update; !slices.Contains(clause.Columns, at.column) {
-				clause.Columns = append(clause.Columns, at.column)
-			}
+		clause, values := tables.Clause{Verb: tables.Delete}, c.newValues(schema, stored)
+		if len(values) > 0 {
+			clause = tables.Clause{Verb: tables.Update, Columns: slices.Sorted(maps.Keys(values))}
+		} else if len(c.edits) > 0 {
+			continue
 		}
 		i := slices.IndexFunc(set.Clauses, func(known tables.Clause) bool { return slices.Equal(known.Columns, clause.Columns) })
 		if i < 0 {
 			i, set.Clauses, firstValue = len(set.Clauses), append(set.Clauses, clause), append(firstValue, len(edits.Columns))
 			for _, column := range clause.Columns {
-				edits.Columns = append(edits.Columns, bind.Column{Name: fmt.Sprint("v", len(edits.Columns)), Type: tables.SQLType(schema[column].Type)})
+				edits.Columns = append(edits.Columns, bind.Column{Name: fmt.Sprint("v", len(edits.Columns)), Type: tables.StoredType(schema[column].Type)})
 			}
 		}
 		row := append(make([]any, firstValue[i]), make([]any, len(clause.Columns))...)
 		row[0], row[1], row[2] = int64(c.file), c.row, int64(i)
 		for j, column := range clause.Columns {
-			row[firstValue[i]+j] = values[cell{int64(c.file), c.row, column}]
+			row[firstValue[i]+j] = values[column]
 		}
 		edits.Rows = append(edits.Rows, row)
+	}
+	if len(edits.Rows) == 0 {
+		return set, errNoEffect
 	}
 	for i, row := range edits.Rows {
 		edits.Rows[i] = append(row, make([]any, len(edits.Columns)-len(row))...)
@@ -66,45 +75,57 @@ func (d Deleter) changeSet(ctx context.Context, f *subjects.Folder, all []change
 	return set, err
 }
 
-// nestedValues reads the values of which only a part is to be emptied.
-func (d Deleter) nestedValues(ctx context.Context, f *subjects.Folder, all []change, position func(catalog.Place) int) (map[cell]any, error) {
+// newValues gives what a change makes of a row, by the columns' positions. A
+// column that its edits leave as it is has no entry.
+func (c change) newValues(schema []lakehouse.Field, stored map[cell]any) map[int]any {
+	values := map[int]any{}
+	apply := func(place catalog.Place, e cells.Edit) {
+		column := position(schema, place)
+		before, changed := values[column]
+		if !changed {
+			before = stored[cell{c.address(), column}]
+		}
+		if after := e.Value(before, tables.SQLType(schema[column].Type)); e.Null || !same(before, after, schema[column]) {
+			values[column] = after
+		}
+	}
+	for _, place := range c.null {
+		apply(place, cells.Edit{Path: place.Path, Null: true})
+	}
+	for _, e := range c.edits {
+		apply(e.Place, e.OfCells())
+	}
+	return values
+}
+
+// same compares two stored values by their JSON, in which NaN equals itself.
+func same(a, b any, field lakehouse.Field) bool {
+	t := tables.StoredType(field.Type)
+	return slices.Equal(types.AppendJSON(nil, a, t), types.AppendJSON(nil, b, t))
+}
+
+// storedValues reads the values of which only a part is to change.
+func (d Deleter) storedValues(ctx context.Context, f *subjects.Folder, all []change) (map[cell]any, error) {
 	var columns []int
 	var wanted []rows.Address
 	for _, c := range all {
-		nested := slices.DeleteFunc(slices.Clone(c.null), func(p catalog.Place) bool { return p.Path == "" })
-		for _, place := range nested {
-			if i := position(place); !slices.Contains(columns, i) {
+		parts := slices.DeleteFunc(slices.Clone(c.null), func(p catalog.Place) bool { return p.Path == "" })
+		for _, e := range c.edits {
+			parts = append(parts, e.Place)
+		}
+		for _, place := range parts {
+			if i := position(f.Snapshot.Schema(), place); !slices.Contains(columns, i) {
 				columns = append(columns, i)
 			}
 		}
-		if len(nested) > 0 {
-			wanted = append(wanted, rows.Address{File: int64(c.file), Row: c.row})
+		if len(parts) > 0 {
+			wanted = append(wanted, c.address())
 		}
 	}
 	values := map[cell]any{}
-	return values, rows.Read(ctx, d.Permit, f, wanted, columns, func(at rows.Address, row []any) {
+	return values, rows.ReadStored(ctx, d.Permit, f, wanted, columns, func(at rows.Address, row []any) {
 		for i, column := range columns {
-			values[cell{at.File, at.Row, column}] = row[i]
+			values[cell{at, column}] = row[i]
 		}
 	})
-}
-
-// nullAt returns a value with what is at a path set to NULL.
-func nullAt(value any, t types.Type, path []string) any {
-	if len(path) == 0 {
-		return nil
-	}
-	switch v := value.(type) {
-	case string:
-		return string(cells.NullInJSON([]byte(v), path))
-	case []any:
-		for i := range v {
-			if t.Kind == types.KindArray {
-				v[i] = nullAt(v[i], *t.Elem, path)
-			} else if strings.EqualFold(t.Fields[i].Name, path[0]) {
-				v[i] = nullAt(v[i], t.Fields[i].Type, path[1:])
-			}
-		}
-	}
-	return value
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/requests/rows"
 	"github.com/govd/govd/internal/subjects"
@@ -45,24 +46,33 @@ func holders(f *subjects.Folder) []*subjects.File {
 	})
 }
 
-// change is what happens to one live row. With no places, it is deleted.
+// change is what happens to one live row. With no places and no edits, it is deleted.
 type change struct {
-	file int
-	row  int64
-	null []catalog.Place
+	file  int
+	row   int64
+	null  []catalog.Place
+	edits []subjects.Edit
 }
 
 func changes(f *subjects.Folder) (all []change) {
+	dropped := func(p catalog.Place) bool { _, current := f.Field(p.Column); return !current }
 	for _, file := range holders(f) {
 		for _, h := range file.Hits {
 			deleted, null := h.Edit()
-			null = slices.DeleteFunc(null, func(p catalog.Place) bool { _, current := f.Field(p.Column); return !current })
-			if h.Live && (deleted || len(null) > 0) {
-				all = append(all, change{file.Live, h.Row, null})
+			null = slices.DeleteFunc(null, dropped)
+			edits := slices.DeleteFunc(h.Edits(), func(e subjects.Edit) bool { return !inSchema(f, e.Place) })
+			if h.Live && (deleted || len(null)+len(edits) > 0) {
+				all = append(all, change{file.Live, h.Row, null, edits})
 			}
 		}
 	}
 	return all
+}
+
+// inSchema reports whether a place is neither a dropped column nor a struct's dropped field.
+func inSchema(f *subjects.Folder, place catalog.Place) bool {
+	field, current := f.Field(place.Column)
+	return current && cells.HasPath(tables.SQLType(field.Type), place.Path)
 }
 
 // Check says why the table cannot be changed as the search asks, if it cannot.

@@ -7,12 +7,14 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/lakehouse"
 )
 
 // cannotKeep says why a table's history cannot be kept, or "".
@@ -32,6 +34,9 @@ func (p *Plan) cannotKeep(e Evidence) string {
 					return "a partition column must be emptied"
 				}
 			}
+			if cause := cannotEdit(file, h.Edits(), partition); cause != "" {
+				return cause
+			}
 			for _, leaf := range file.Leaves() {
 				field, known := p.Field(leaf.Column)
 				if deleted && known && !field.Nullable && !leaf.Flat() {
@@ -48,14 +53,56 @@ func (p *Plan) cannotKeep(e Evidence) string {
 	return ""
 }
 
+// cannotEdit says why some edits cannot be made in a file as it lies, or "".
+func cannotEdit(file *subjects.File, edits []subjects.Edit, partition map[string]string) string {
+	for _, e := range edits {
+		if _, partitioned := partition[e.Place.Column]; partitioned {
+			return "a partition value must be edited"
+		}
+		for _, leaf := range file.Leaves() {
+			if _, ok := leaf.Select(e.Place.Path); ok && leaf.Column == e.Place.Column && !leaf.Editable() {
+				return "an old file stores a value that must be edited in a form that govd cannot write"
+			}
+		}
+	}
+	return ""
+}
+
+func (p *Plan) noteEdited() {
+	p.edited = map[string][]string{}
+	for _, file := range p.Holders {
+		for _, h := range file.Hits {
+			for _, e := range h.Edits() {
+				if e.Rewrite != nil && Keeps(p.Folder) && !slices.Contains(p.edited[file.Name], e.Place.Column) {
+					p.edited[file.Name] = append(p.edited[file.Name], e.Place.Column)
+				}
+			}
+		}
+	}
+}
+
+// outgrows reports whether a file's edited values may fall outside its bounds in
+// the log, by which a reader would then skip it.
+func (p *Plan) outgrows(file string, stats lakehouse.Stats) bool {
+	for _, bounds := range []map[string]any{stats.MinValues, stats.MaxValues} {
+		for column := range bounds {
+			if slices.Contains(p.edited[file], strings.ToLower(column)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // mayBeNull reports whether the table lets a whole leaf be NULL, whatever a file says.
 func (p *Plan) mayBeNull(leaf *cells.Leaf) bool {
 	field, known := p.Field(leaf.Column)
 	return leaf.Flat() && (!known || field.Nullable) && leaf.Column != tables.ChangeTypeColumn
 }
 
-// keep replaces each holder by a copy in which the people's rows are blank. The
-// log goes first: once the files are clean, nothing shows which entries were theirs.
+// keep replaces each holder by a copy in which the people's rows are blank, and
+// their mentions edited out. The log goes first:
+// once the files are clean, nothing shows which entries were theirs.
 func (u Purger) keep(ctx context.Context, p *Plan) error {
 	if err := u.patchLog(ctx, p, nil); err != nil {
 		return err
@@ -111,6 +158,9 @@ func (u Purger) blank(ctx context.Context, p *Plan, file *subjects.File, blankRo
 						row.Null(leaf, place.Path)
 					}
 				}
+			}
+			for _, e := range h.Edits() {
+				f.Apply(row, e.Place.Column, e.OfCells())
 			}
 		}
 	}

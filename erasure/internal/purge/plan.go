@@ -40,6 +40,8 @@ type Plan struct {
 	Through int64
 
 	log *stains
+	// edited has, by holder, the columns whose values `keep` would rewrite.
+	edited map[string][]string
 }
 
 // Keeps reports whether a table asks for its history to be kept.
@@ -67,6 +69,7 @@ func Prepare(ctx context.Context, f *subjects.Folder, e Evidence) (*Plan, error)
 	if f.Snapshot.Snapshot == nil {
 		return p, nil
 	}
+	p.noteEdited()
 	var err error
 	if p.log, err = inspect(ctx, p, e); err != nil {
 		return nil, err

@@ -105,7 +105,7 @@ func (s *stains) findSurvivors() {
 				left -= add.DeletionVector.Cardinality
 			}
 			for _, h := range file.Hits {
-				if deleted, null := h.Edit(); h.Live && (deleted || slices.Contains(null, catalog.Place{Object: s.plan.ID, Column: strings.ToLower(name)})) {
+				if h.Live && h.Alters(strings.ToLower(name)) {
 					left--
 				}
 			}
@@ -121,7 +121,7 @@ func (s *stains) action(a lakehouse.Action) bool {
 	case a.Add != nil:
 		name := s.name(a.Add.Path)
 		stats := lakehouse.ParseStats(a.Add.Stats)
-		bounded := s.bounded(name, stats.MinValues) || s.bounded(name, stats.MaxValues)
+		bounded := s.bounded(name, stats.MinValues) || s.bounded(name, stats.MaxValues) || s.plan.outgrows(name, stats)
 		if bounded {
 			s.bounds[name] = true
 		}

@@ -1,0 +1,42 @@
+package subjects
+
+import (
+	"slices"
+
+	"github.com/govd/govd/internal/cells"
+)
+
+// OfCells is the edit as it is made in its column.
+func (e Edit) OfCells() cells.Edit {
+	return cells.Edit{Path: e.Place.Path, Drop: e.Drop, Rewrite: e.Rewrite}
+}
+
+// Edits gathers everyone's edits of a row that stays. Drops come first, since
+// they know their values only as those were found.
+func (h *Hit) Edits() []Edit {
+	var drops, rewrites []Edit
+	for _, v := range h.Verdicts {
+		if v.Deletes() {
+			return nil
+		}
+		for _, e := range v.Edits {
+			if e.Drop != nil {
+				drops = append(drops, e)
+			} else {
+				rewrites = append(rewrites, e)
+			}
+		}
+	}
+	return append(drops, rewrites...)
+}
+
+// Alters reports whether the row goes, or its value of a column changes.
+func (h *Hit) Alters(column string) bool {
+	deleted, null := h.Edit()
+	for _, place := range null {
+		if place.Column == column {
+			return true
+		}
+	}
+	return deleted || slices.ContainsFunc(h.Edits(), func(e Edit) bool { return e.Place.Column == column })
+}
