@@ -1,7 +1,8 @@
 // Package identity knows when two spellings of an identifier mean the same.
 //
 // Normalized values are hashed and fingerprinted, so the rules are a stored
-// format: they must never change for an existing type.
+// format: they must never change for an existing type. Searches compare by Key
+// and Same, which know more spellings and are never stored.
 package identity
 
 import (
@@ -78,11 +79,6 @@ func Fold(out, text []byte) []byte {
 		}
 	}
 	return out
-}
-
-// SurelyNormal is a quick test that is true only of a value that Normalize leaves as it is.
-func SurelyNormal(kind string, value []byte) bool {
-	return (kind == "email" || kind == "username") && SurelyFolded(value) && value[0] > ' ' && value[len(value)-1] > ' '
 }
 
 // SurelyFolded is true of eight bytes or more of ASCII without capitals, which Fold leaves as they are.

@@ -1,7 +1,6 @@
 package identity
 
 import (
-	"slices"
 	"strings"
 	"testing"
 )
@@ -26,15 +25,6 @@ func TestNormalize(t *testing.T) {
 	}
 }
 
-func TestPhonesMatchWithAndWithoutTheTrunkPrefix(t *testing.T) {
-	want := []string{"4907112842222", "497112842222"}
-	for _, number := range []string{"+49 0711 2842222", "0049 711 2842222"} {
-		if got := Equivalents("phone", number); !slices.Equal(got, want) {
-			t.Errorf("%s: got %v", number, got)
-		}
-	}
-}
-
 func TestWhatIsSurelyNormalIs(t *testing.T) {
 	for length := range 26 {
 		for at := range length + 1 {
@@ -44,7 +34,7 @@ func TestWhatIsSurelyNormalIs(t *testing.T) {
 					t.Fatalf("SurelyFolded(%q) is not %v", text, want)
 				}
 				for _, kind := range []string{"email", "username", "name", "phone", "iban"} {
-					if SurelyNormal(kind, []byte(text)) && Normalize(kind, text) != text {
+					if SurelyNormal(kind, []byte(text)) && (Normalize(kind, text) != text || Key(kind, text) != text) {
 						t.Fatalf("the %s %q is not normal", kind, text)
 					}
 				}

@@ -19,8 +19,8 @@ type Intake struct {
 	types []string
 }
 
-// Person checks identities. A type that no column has is taken for a slip,
-// which would otherwise end as a false "not found".
+// Person checks identities. A type that no column has, or a value that cannot be
+// of its type, is taken for a slip, which would otherwise end as a false "not found".
 func (in *Intake) Person(ctx context.Context, identities []Identity) (*subjects.Person, error) {
 	if in.types == nil {
 		tags, err := catalog.AllTags(ctx, in.DB())
@@ -43,9 +43,15 @@ func (in *Intake) Person(ctx context.Context, identities []Identity) (*subjects.
 		switch {
 		case !slices.Contains(in.types, kind):
 			return nil, fault.New(fault.Invalid, "no column is tagged as a subject of the type %q; the types are %s", personal.Of(id.Type), strings.Join(in.types, ", "))
-		case identity.Normalize(kind, value) == "" || !isText(value):
+		case strings.TrimSpace(value) == "" || !isText(value):
 			return nil, fault.New(fault.Invalid, "the %s is empty, is not text, or has more than %d bytes", kind, maxValueBytes)
 		}
+		cleaned, err := identity.Clean(kind, value)
+		if err != nil {
+			return nil, fault.New(fault.Invalid, "the %s %w", kind, err)
+		}
+		p.Identify(kind, cleaned)
+		// What looks like an accident of pasting may be in a hash too.
 		p.Identify(kind, value)
 	}
 	return p, nil

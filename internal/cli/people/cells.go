@@ -3,16 +3,13 @@ package people
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/govd/govd/internal/api"
+	"github.com/govd/govd/internal/identity"
 )
-
-// rounded matches a long number as a spreadsheet has ruined it.
-var rounded = regexp.MustCompile(`^[-+]?\d[.,]?\d*[eE][-+]\d+$`)
 
 func (l *Line) fill(cells, heading []string) (err error) {
 	for i, cell := range cells {
@@ -44,7 +41,9 @@ func (l *Line) set(column, cell string) (err error) {
 	if inner, quoted := strings.CutPrefix(cell, `="`); quoted {
 		cell = strings.TrimSuffix(inner, `"`)
 	}
-	cell = strings.TrimPrefix(cell, "'")
+	if !strings.HasSuffix(cell, "'") {
+		cell = strings.TrimPrefix(cell, "'")
+	}
 	fields := map[string]*string{"type": &l.Type, "regulation": &l.Regulation, "purpose": &l.Purpose, "request_id": &l.ID, "identity_check": &l.IdentityCheck}
 	switch {
 	case column == "type" || column == "regulation":
@@ -53,13 +52,13 @@ func (l *Line) set(column, cell string) (err error) {
 		*fields[column] = cell
 	case column == "received":
 		l.Submitted, err = day(cell)
-	case column == "email" && (strings.Count(cell, "@") != 1 || strings.ContainsAny(cell, " ,;|<>:\t\n\"")):
-		err = errors.New("the email is not one plain address")
-	case column == "phone" && !strings.ContainsAny(cell, "0123456789"), strings.HasPrefix(cell, "#"), slices.Contains([]string{"n/a", "na", "null", "none", "-"}, strings.ToLower(cell)):
+	case strings.HasPrefix(cell, "#"), slices.Contains([]string{"n/a", "na", "null", "none", "-"}, strings.ToLower(cell)):
 		err = fmt.Errorf("the %s is a placeholder; leave the cell empty", column)
-	case rounded.MatchString(cell):
-		err = fmt.Errorf("a spreadsheet has rounded the %s; format its column as text, and type it again", column)
 	default:
+		// The server cleans the value in the same way. Checking it here gives the line.
+		if _, err := identity.Clean(column, cell); err != nil {
+			return fmt.Errorf("the %s %w", column, err)
+		}
 		l.Identities = append(l.Identities, api.Identity{Type: column, Value: cell})
 	}
 	return err

@@ -48,7 +48,7 @@ func TestABadLineIsNamedWithItsCause(t *testing.T) {
 	for content, want := range map[string]string{
 		plain + "access,zo\xeb@example.org\n":          "line 4: it is not UTF-8",
 		plain + "access,cy@example.org,,02/03/2026\n":  "line 4: the date received could be",
-		plain + "access,,5.51239E+11\n":                "line 4: a spreadsheet has rounded",
+		plain + "access,,5.51239E+11\n":                "line 4: the phone has been rounded by a spreadsheet",
 		plain + "access,a@example.org b@example.org\n": "line 4: the email is not",
 		plain + "Total: 2\n":                           "line 4: it has no identity",
 		plain + "access,\"cy@example.org\n":            "line 4: extraneous or missing",
@@ -60,6 +60,14 @@ func TestABadLineIsNamedWithItsCause(t *testing.T) {
 	} {
 		if got := read(content, ""); !strings.HasPrefix(got, want) || strings.Contains(got, "example.org") {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestPastedAddressesAreTaken(t *testing.T) {
+	for _, cell := range []string{"Bo Lee <bo@example.org>", "mailto:bo@example.org", "bo@example.org.", "'bo@example.org'"} {
+		if got := read("email\n"+cell+"\n", ""); !strings.Contains(got, "{email "+cell+" }") {
+			t.Errorf("%s: %s", cell, got)
 		}
 	}
 }
