@@ -1,5 +1,5 @@
 // Package mention finds identifiers in text and in files, as whole words, in any
-// case, and under JSON, URL, UTF-16 and gzip encodings.
+// spelling, and under JSON, URL, HTML, UTF-16 and gzip encodings. It also replaces them.
 package mention
 
 import (
@@ -27,7 +27,9 @@ type Set struct {
 	words identity.Set
 	// cut marks the entries that are only the start of an identifier.
 	cut map[string]bool
-	// shortest is the least length of an identifier, from its first word on.
+	// numbers are the identifiers that may be grouped in any way, such as phones.
+	numbers numberIndex
+	// shortest is the least length of an identifier in owners, from its first word on.
 	shortest int
 }
 
@@ -45,7 +47,7 @@ func Distinctive(value string) bool {
 		return true
 	}
 	if !strings.ContainsFunc(value, unicode.IsLetter) {
-		return len(value) >= 7
+		return len(value) >= minDigits
 	}
 	return utf8.RuneCountInString(value) >= 6
 }
@@ -56,14 +58,27 @@ func (s *Set) Add(value string, owner int) { s.add(fold(value), owner) }
 // AddCut also puts in what a Delta statistic keeps of it.
 func (s *Set) AddCut(value string, owner int) {
 	s.Add(value, owner)
-	if runes := []rune(fold(value)); len(runes) > StatisticLength+1 {
-		start := string(runes[:StatisticLength])
-		s.cut[start] = true
-		s.add(start, owner)
-	}
+	s.addStart(value, owner)
 }
 
-func fold(value string) string { return string(identity.Fold(nil, bytes.TrimSpace([]byte(value)))) }
+// statisticBytes is where other writers cut a statistic, whatever its characters.
+const statisticBytes = 64
+
+func (s *Set) addStart(value string, owner int) {
+	needle := fold(value)
+	runes := []rune(needle)
+	if len(runes) <= StatisticLength+1 && len(needle) <= statisticBytes {
+		return
+	}
+	// The last character that is kept may have been changed.
+	runes = runes[:min(len(runes), StatisticLength+1)]
+	for len(string(runes)) > statisticBytes {
+		runes = runes[:len(runes)-1]
+	}
+	start := string(runes[:len(runes)-1])
+	s.cut[start] = true
+	s.add(start, owner)
+}
 
 // maxWord bounds the part of a word that is looked up, so that a cut identifier
 // of one long word is found too.
@@ -109,7 +124,8 @@ func nextWord(text []byte, from int) (start, end int) {
 // Finder searches with buffers of its own. It is for one goroutine.
 type Finder struct {
 	set    *Set
-	folded []byte
+	folded view
+	layers [maxLayers]view
 	// Loose lets an identifier run into what surrounds it, as in a file's name or
 	// beside the bytes of a binary format.
 	Loose bool
@@ -128,34 +144,55 @@ func (f *Finder) Any(text []byte) bool {
 // Each calls found with the owner of each identifier that text mentions, perhaps
 // several times.
 func (f *Finder) Each(text []byte, found func(owner int)) {
-	if len(text) < f.set.shortest {
+	if len(text) < f.set.shortest && (f.set.numbers.empty() || len(text) < minDigits) {
 		return
 	}
-	f.search(text, found)
+	report := func(owner int, _ span) { found(owner) }
+	f.searchLayers(&view{text: text}, 0, report)
 	if bytes.IndexByte(text, 0) >= 0 {
-		f.search(fromUTF16(text, 0), found)
-		f.search(fromUTF16(text, 1), found)
-	}
-	// A statistic is JSON inside JSON, and a path in the log is escaped twice.
-	for range 3 {
-		if bytes.IndexByte(text, '\\') < 0 && bytes.IndexByte(text, '%') < 0 {
-			return
-		}
-		plain := unescape(text)
-		if len(plain) == len(text) {
-			return
-		}
-		text = plain
-		f.search(text, found)
+		f.search(&view{text: fromUTF16(text, 0)}, report)
+		f.search(&view{text: fromUTF16(text, 1)}, report)
 	}
 }
 
-func (f *Finder) search(text []byte, found func(int)) {
-	s := f.set
-	if !identity.SurelyFolded(text) {
-		f.folded = identity.Fold(f.folded[:0], text)
-		text = f.folded
+// searchLayers searches a text as it is and under each further layer of escapes,
+// since what looks like an escape may be none, as in LIKE '%ada@example.com%'.
+func (f *Finder) searchLayers(v *view, depth int, found func(owner int, at span)) {
+	f.search(v, found)
+	if depth == maxLayers || !mayHaveEscapes(v.text) {
+		return
 	}
+	next := &f.layers[depth]
+	if !next.unescape(v) {
+		return
+	}
+	f.searchLayers(next, depth+1, found)
+	// Where an @ is escaped, so is a real plus, and a bare one stands for a space.
+	if bytes.IndexByte(v.text, '+') >= 0 && bytes.Contains(v.text, []byte("%40")) {
+		next.unescape(&view{bytes.ReplaceAll(v.text, []byte("+"), []byte(" ")), v.traced, v.origin})
+		f.search(next, found)
+	}
+}
+
+// search reports the mentions in one view and, if that is traced, their places in the original text.
+func (f *Finder) search(v *view, found func(owner int, at span)) {
+	folded := view{v.text, v.traced, v.origin}
+	if !identity.SurelyFolded(v.text) {
+		f.folded.fold(v)
+		folded = f.folded
+	}
+	report := func(owner int, at span) {
+		if folded.traced {
+			at = folded.original(at)
+		}
+		found(owner, at)
+	}
+	f.searchWords(folded.text, report)
+	f.searchNumbers(folded.text, report)
+}
+
+func (f *Finder) searchWords(text []byte, found func(owner int, at span)) {
+	s := f.set
 	for start, end := 0, 0; len(text)-end >= s.shortest; {
 		if start, end = nextWord(text, end); start == end {
 			return
@@ -165,42 +202,15 @@ func (f *Finder) search(text []byte, found func(int)) {
 			continue
 		}
 		for _, sh := range s.shapes[string(word)] {
-			from, to := start-sh.offset, start-sh.offset+sh.length
-			if from < 0 || to > len(text) {
+			at := span{start - sh.offset, start - sh.offset + sh.length}
+			if at.from < 0 || at.to > len(text) {
 				continue
 			}
-			owners := s.owners[string(text[from:to])]
-			if owners != nil && f.whole(text[:from], text[from:to], text[to:]) {
+			if owners := s.owners[string(text[at.from:at.to])]; owners != nil && f.whole(text, at) {
 				for _, owner := range owners {
-					found(owner)
+					found(owner, at)
 				}
 			}
 		}
 	}
-}
-
-// whole tells a mention from part of a longer word, address or number:
-// al@example.com is not in sal@example.com, j.al@example.com or al@example.com.br.
-func (f *Finder) whole(before, match, after []byte) bool {
-	left, right := "", ""
-	switch {
-	case f.Loose:
-	case bytes.IndexByte(match, '@') >= 0:
-		left, right = ".-_+", ".-"
-	case !bytes.ContainsFunc(match, unicode.IsLetter):
-		left, right = ".-", ".-"
-	}
-	last, size := utf8.DecodeLastRune(before)
-	if size > 0 && strings.ContainsRune(left, last) {
-		last, _ = utf8.DecodeLastRune(before[:len(before)-size])
-	}
-	next, size := utf8.DecodeRune(after)
-	if size > 0 && strings.ContainsRune(right, next) {
-		next, _ = utf8.DecodeRune(after[size:])
-	}
-	return !joins(last) && (!joins(next) || f.set.cut[string(match)])
-}
-
-func joins(r rune) bool {
-	return unicode.IsDigit(r) || unicode.In(r, unicode.Latin, unicode.Cyrillic, unicode.Greek)
 }

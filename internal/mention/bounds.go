@@ -1,0 +1,101 @@
+package mention
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// whole tells a mention from part of a longer word, address or number:
+// al@example.com is not in sal@example.com, j.al@example.com or al@example.com.br.
+func (f *Finder) whole(text []byte, at span) bool {
+	if startsInsideEscape(text, at.from) {
+		return false
+	}
+	match := text[at.from:at.to]
+	before, after := surroundings(text, at)
+	left, right := "", ""
+	switch {
+	case f.Loose:
+	case bytes.IndexByte(match, '@') >= 0:
+		if left, right = ".-_+", ".-"; followsApostrophe(before, after) {
+			return false
+		}
+	case !bytes.ContainsFunc(match, unicode.IsLetter):
+		left, right = ".-", ".-"
+	}
+	last, size := utf8.DecodeLastRune(before)
+	if size > 0 && strings.ContainsRune(left, last) {
+		last, _ = utf8.DecodeLastRune(before[:len(before)-size])
+	}
+	next, size := utf8.DecodeRune(after)
+	if size > 0 && strings.ContainsRune(right, next) {
+		next, _ = utf8.DecodeRune(after[size:])
+	}
+	return !joins(last) && (!joins(next) || f.set.cut[string(match)])
+}
+
+func joins(r rune) bool {
+	return unicode.IsDigit(r) || unicode.In(r, unicode.Latin, unicode.Cyrillic, unicode.Greek)
+}
+
+func startsWord(text []byte) bool {
+	r, _ := utf8.DecodeRune(text)
+	return joins(r)
+}
+
+func endsWord(text []byte) bool {
+	r, _ := utf8.DecodeLastRune(text)
+	return joins(r)
+}
+
+// followsApostrophe tells the apostrophe in o'neil@x.org, which SQL doubles,
+// from a quote that opens right after a word, as in N'neil@x.org'.
+func followsApostrophe(before, after []byte) bool {
+	name := bytes.TrimRight(before, "'")
+	if len(name) == len(before) || !endsWord(name) {
+		return false
+	}
+	rest := bytes.TrimRightFunc(name, joins)
+	word, quoted := string(name[len(rest):]), bytes.HasSuffix(bytes.TrimRightFunc(rest, inLocalPart), []byte("'"))
+	return quoted || !bytes.HasPrefix(after, []byte("'")) || word == "o" || word == "d"
+}
+
+func inLocalPart(r rune) bool { return joins(r) || strings.ContainsRune(".-_+", r) }
+
+// startsInsideEscape reports whether a match begins with the tail of an escape:
+// the JSON "\neil@x.org" is eil's address, and so is the URL /to/%20eil@x.org.
+func startsInsideEscape(text []byte, from int) bool {
+	if from <= 0 || text[from-1] != '\\' && text[from-1] != '%' {
+		return false
+	}
+	if _, size := appendEscaped(nil, text[from-1:]); size == 0 {
+		return false
+	}
+	if text[from-1] == '%' {
+		return inURL(tokenBefore(text, from-1))
+	}
+	backslashes := from - len(bytes.TrimRight(text[:from], `\`))
+	return backslashes%2 == 1 && json.Valid(text)
+}
+
+// tokenBefore gives the text before an offset, back to a character that no URL has.
+func tokenBefore(text []byte, offset int) []byte {
+	const longestURL = 4096
+	text = text[max(0, offset-longestURL):offset]
+	return text[bytes.LastIndexAny(text, " \t\r\n\"'<>")+1:]
+}
+
+// inURL reports whether a token is the start of a URL, a path or a query.
+func inURL(token []byte) bool {
+	token = bytes.ToLower(token)
+	for _, sign := range []string{"://", `:\/\/`, "%3a%2f%2f", "mailto:", "www."} {
+		if bytes.Contains(token, []byte(sign)) {
+			return true
+		}
+	}
+	_, query, _ := bytes.Cut(token, []byte("?"))
+	return bytes.HasPrefix(token, []byte("/")) || bytes.IndexByte(query, '=') >= 0
+}
