@@ -68,6 +68,7 @@ func Anonymize(ctx context.Context, tx *metastore.Tx, o *Object) error {
 	if _, err := tx.Exec(ctx, "DELETE FROM rules WHERE object = ?", o.ID); err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, "DELETE FROM tags WHERE object = ? AND name NOT IN (?, ?, ?, ?)", o.ID, TagPII, TagSubject, TagRole, TagTokenized)
+	needed, names := metastore.In(append([]string{TagPII}, SubjectTags...))
+	_, err = tx.Exec(ctx, "DELETE FROM tags WHERE name NOT IN "+needed+" AND object = ?", append(names, o.ID)...)
 	return err
 }

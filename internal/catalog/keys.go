@@ -21,6 +21,9 @@ const (
 	EraseDeleteParent OnErase = "DELETE PARENT"
 )
 
+// AppliedKeys names the primary key that APPLY CHANGES declares for a table that has none.
+const AppliedKeys = "applied_keys"
+
 // Key is a primary key, or with a Parent a foreign key. Neither is enforced.
 type Key struct {
 	Table         string   `json:"table"`

@@ -15,6 +15,10 @@ const (
 	TagSubject = "subject"
 	// TagRole groups the columns about one person, where a row names several.
 	TagRole = "subject_role"
+	// TagList says whose the values of a list in a subject column are: ListOfPeople or ListOfOne.
+	TagList = "subject_list"
+	// TagUnique, "true" or "false", says whether people have one value each of a subject column's type.
+	TagUnique = "subject_unique"
 	// TagTokenized, "true" or "false", says whether a personal column holds tokens that came from outside.
 	TagTokenized = "subject_tokens"
 	// TagExempt gives the reason why erasure need not reach a column.
@@ -24,6 +28,15 @@ const (
 	// TagPurpose lists what a table, or the tables of a schema or catalog, are for.
 	TagPurpose = "purpose"
 )
+
+// The values of TagList.
+const (
+	ListOfPeople = "people"
+	ListOfOne    = "one_person"
+)
+
+// SubjectTags are those that say whose a row is.
+var SubjectTags = []string{TagSubject, TagRole, TagList, TagUnique, TagTokenized}
 
 // Place is an object, one of its columns, or something inside a column.
 type Place struct {

@@ -4,7 +4,9 @@
 // A Graph says how each table's rows can be tied to people: by a column tagged
 // `subject`, by a key marked ON ERASE, or by a copy of either, as lineage tells.
 // A Search follows it from a person's identities, and judges each row that it
-// reaches: theirs, also someone else's, or only linked to them.
+// reaches: theirs, also someone else's, or only linked to them. It weighs each
+// further identity that their rows hold, and follows it unless it is someone
+// else's too. A row that it can give neither to them nor to another is in doubt.
 package subjects
 
 import (
@@ -27,6 +29,9 @@ type Graph struct {
 	Secrets, Vaults []string
 
 	byID map[string]*Table
+	// types has those of identity that tags or keys say more of than their names do.
+	types        map[string]identityType
+	subjectTypes map[string]bool
 }
 
 // Table is a table and what ties its rows to people.
@@ -43,6 +48,8 @@ type Table struct {
 	tags     []catalog.Tag
 	anchors  []*anchor
 	sets     []*keySet
+	applied  []string // the KEYS of an APPLY CHANGES, if they are its declared key
+	grain    grain
 	distance int
 	roots    map[string]bool
 
@@ -58,8 +65,7 @@ type keySet struct {
 	id     string
 	table  *Table
 	places []catalog.Place
-	// identity is set for a subject column's values, which are the person's aliases.
-	identity string
+	grain  grain
 	// upward is set for the columns of an ON ERASE DELETE PARENT.
 	upward bool
 }
@@ -69,12 +75,14 @@ type anchorKind int
 const (
 	bySubject anchorKind = iota // holds one of the person's identities
 	byKey                       // holds the key of a row of theirs: it is that row, or a copy
-	byAlias                     // holds a copy of a subject column's value from a row of theirs
 	byChild                     // points to a row of theirs
 	byParent                    // is pointed to by a row of theirs
 	// A watch finds no rows. Someone else's row that it matches shows that a
 	// value of its set is not the person's alone.
 	watch
+	// These two find rows that may be the person's, and make none theirs.
+	byPersonal  // holds one of their identities, in a column tagged only `pii`
+	byDependent // points, by ON ERASE DELETE PARENT, to a row that holds an identity given
 )
 
 // unreached is the distance of what nothing ties to a subject.
@@ -111,7 +119,7 @@ func (a *anchor) signature() string {
 
 // owns reports whether a match makes the row the person's.
 func (a *anchor) owns() bool {
-	return a.kind != watch && a.action != catalog.EraseSetNull && !a.weak && a.distance < unreached
+	return a.kind < watch && a.action != catalog.EraseSetNull && !a.weak && a.distance < unreached
 }
 
 // Load reads the catalog.
@@ -124,7 +132,10 @@ func Load(ctx context.Context, db *metastore.DB) (*Graph, error) {
 	all := slices.SortedFunc(maps.Values(g.byID), func(a, b *Table) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
 	})
+	g.classify(all)
+	g.keyUpstream(all)
 	g.inherit(all)
+	g.addHints(all)
 	for _, t := range all {
 		if t.Location != "" {
 			g.Tables = append(g.Tables, t)
@@ -214,11 +225,32 @@ func (t *Table) addTag(tag catalog.Tag) {
 }
 
 func (t *Table) addSubject(tag catalog.Tag) {
-	places := []catalog.Place{tag.Place}
-	aliases := &keySet{id: fmt.Sprint("alias", places, tag.Value), table: t, places: places, identity: tag.Value}
-	t.sets = append(t.sets, aliases)
-	t.declare(&anchor{kind: bySubject, places: places, identity: tag.Value})
-	t.declare(&anchor{kind: watch, places: places, identity: tag.Value, set: aliases})
+	t.declare(&anchor{kind: bySubject, places: []catalog.Place{tag.Place}, identity: tag.Value})
+}
+
+// addHints declares the anchors that only suggest whose a row is. Copies inherit their tags, not them.
+func (g *Graph) addHints(all []*Table) {
+	for _, t := range all {
+		for _, tag := range t.tags {
+			subject := slices.ContainsFunc(t.tags, func(other catalog.Tag) bool { return other.Place == tag.Place && other.Name == catalog.TagSubject })
+			if tag.Name == catalog.TagPII && !subject && t.ExemptReason(tag.Place) == "" {
+				t.declare(&anchor{kind: byPersonal, places: []catalog.Place{tag.Place}, identity: tag.Value})
+			}
+		}
+		for _, a := range t.anchors {
+			if a.kind == byParent && a.declared == t {
+				a.set.table.declare(&anchor{kind: byDependent, places: a.set.places, set: t.key(columnsOf(a.places))})
+			}
+		}
+	}
+}
+
+func columnsOf(places []catalog.Place) []string {
+	columns := make([]string, len(places))
+	for i, place := range places {
+		columns[i] = place.Column
+	}
+	return columns
 }
 
 func (t *Table) declare(a *anchor) {
@@ -236,7 +268,7 @@ func (t *Table) places(columns []string) []catalog.Place {
 
 // key gives the set for columns that a declaration says identify a row.
 func (t *Table) key(columns []string) *keySet {
-	set := &keySet{id: fmt.Sprint("key", t.ID, columns), table: t, places: t.places(columns)}
+	set := &keySet{id: fmt.Sprint("key", t.ID, columns), table: t, places: t.places(columns), grain: t.grain}
 	if i := slices.IndexFunc(t.sets, func(s *keySet) bool { return s.id == set.id }); i >= 0 {
 		return t.sets[i]
 	}
@@ -252,7 +284,9 @@ func (g *Graph) addKeys(keys []catalog.Key) {
 			continue
 		}
 		if parent == nil {
-			child.key(k.Columns)
+			if child.key(k.Columns); k.Name == catalog.AppliedKeys {
+				child.applied = k.Columns
+			}
 			continue
 		}
 		set := parent.key(k.ParentColumns)
@@ -288,7 +322,7 @@ func measure(all []*Table) {
 				switch {
 				case a.kind == bySubject:
 					a.distance = 0
-				case a.set.table.Location == "":
+				case a.kind > watch || a.set.table.Location == "":
 					a.distance = unreached
 				case a.kind == byChild || a.kind == byParent:
 					a.distance = min(a.set.table.distance+1, unreached)

@@ -6,51 +6,59 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/identity"
 )
 
 // index says, for one anchor, which people each value leads to.
 type index struct {
 	*anchor
+	*lookup
+}
+
+// lookup has matches by the form in which an anchor compares values.
+type lookup struct {
 	matches map[string][]match
 	// wanted is the first parts of all values ever indexed. It only grows, so its
 	// size tells whether a file has been searched for all of them.
 	wanted *identity.Set
+	// spellings counts those that each identifier had when it was put in.
+	spellings map[*Identifier]int
 }
 
 type match struct {
 	person int
-	// key is the value as the set has it, before any steps.
+	// key is the value as the set has it, before any steps. For an identifier it is the
+	// hash or token that stands for it, or empty for the identifier itself.
 	key   Key
 	claim Claim
+	id    *Identifier
 }
 
 // normal appends the form in which an anchor compares a value.
 func (a *anchor) normal(out, value []byte) []byte {
 	switch {
 	case a.identity != "":
-		return identity.Append(out, a.identity, value)
+		return identity.AppendKey(out, a.identity, value)
 	case a.folded:
 		return identity.Append(out, "username", value)
 	}
 	return append(out, value...)
 }
 
-func (s *Search) index(ctx context.Context, a *anchor) (*index, error) {
-	signature := a.signature()
-	if s.wanted[signature] == nil {
-		s.wanted[signature] = new(identity.Set)
+func (s *Search) newLookup(name string) *lookup {
+	if s.wanted[name] == nil {
+		s.wanted[name] = new(identity.Set)
 	}
-	x := &index{anchor: a, matches: map[string][]match{}, wanted: s.wanted[signature]}
+	return &lookup{matches: map[string][]match{}, wanted: s.wanted[name], spellings: map[*Identifier]int{}}
+}
+
+func (s *Search) index(ctx context.Context, a *anchor) (*index, error) {
+	if a.identity != "" {
+		return s.identityIndex(ctx, a)
+	}
+	x := &index{a, s.newLookup(a.signature())}
 	for i, p := range s.People {
-		if a.kind == bySubject {
-			forms, err := s.subjectForms(ctx, a, p)
-			if err != nil {
-				return nil, err
-			}
-			x.add([][]string{forms}, match{person: i, claim: Claim{Fate: Deleted, Direct: true}})
-			continue
-		}
 		for key, claim := range p.Keys[a.set.id] {
 			if s.skips(a, i, key, claim) {
 				continue
@@ -59,36 +67,76 @@ func (s *Search) index(ctx context.Context, a *anchor) (*index, error) {
 			if err != nil {
 				return nil, err
 			}
-			x.add(forms, match{i, key, claim})
+			x.add(forms, match{person: i, key: key, claim: claim})
 		}
 	}
 	return x, nil
 }
 
 func (s *Search) skips(a *anchor, person int, key Key, claim Claim) bool {
-	if a.kind == watch {
-		// A given identity is the person's, whoever else holds it.
-		return a.identity != "" && s.People[person].Identities[a.identity][Key(identity.Normalize(a.identity, string(key)))]
+	switch a.kind {
+	case watch:
+		return false
+	case byDependent:
+		return !claim.Asked
 	}
 	return s.disowned[possession{person, a.set.id, key}] || claim.Shared && a.kind == byChild
 }
 
-func (s *Search) subjectForms(ctx context.Context, a *anchor, p *Person) ([]string, error) {
-	if p.Identities[a.identity] == nil {
-		return nil, nil
+// identityIndex has every identifier of a type, followed or not. The columns that
+// store a type alike share one, which is added to as more is learned.
+func (s *Search) identityIndex(ctx context.Context, a *anchor) (*index, error) {
+	tokens, _ := s.graph.byID[a.places[0].Object].declaresTokens(a.places[0])
+	name := a.identity + " " + string(a.steps[0])
+	if tokens {
+		name += " as tokens"
 	}
+	if s.lookups[name] == nil {
+		s.lookups[name] = s.newLookup(name)
+	}
+	x := &index{a, s.lookups[name]}
+	for i, p := range s.People {
+		for _, id := range p.Identifiers {
+			if id.Type != a.identity || id.Placeholder || x.spellings[id] == len(id.Spellings) {
+				continue
+			}
+			forms, err := s.disguises(ctx, p, id, a.steps[0], tokens)
+			if err != nil {
+				return nil, err
+			}
+			if x.spellings[id] = len(id.Spellings); a.steps[0] == "" {
+				x.add([][]string{{string(id.Value)}}, match{person: i, id: id})
+			}
+			for _, form := range forms {
+				x.add([][]string{{form}}, match{person: i, key: Key(form), id: id})
+			}
+		}
+	}
+	return x, nil
+}
+
+// disguises gives what may stand for an identifier in a column that was filled through some steps.
+func (s *Search) disguises(ctx context.Context, p *Person, id *Identifier, steps catalog.Steps, holdsTokens bool) ([]string, error) {
 	// A column may have been filled, or masked, with hashes that lineage never saw.
-	forms, tokens, err := s.Encoder.Forms(ctx, s.graph, p, a.identity)
+	forms, tokens, err := s.Encoder.Disguises(ctx, s.graph, p, id)
 	if err != nil {
 		return nil, err
 	}
 	// A token that looks like a value could be someone's real one, unless the column is known to hold tokens.
-	declared, _ := s.graph.byID[a.places[0].Object].declaresTokens(a.places[0])
-	forms = append(forms, slices.DeleteFunc(tokens, func(token string) bool { return !declared && !Unmistakable(token) })...)
-	if a.steps[0] == "" {
+	forms = append(forms, slices.DeleteFunc(tokens, func(token string) bool { return !holdsTokens && !Unmistakable(token) })...)
+	if steps == "" {
 		return forms, nil
 	}
-	return s.Encoder.through(ctx, p, a.steps[0], forms)
+	return s.Encoder.through(ctx, p, steps, append(forms, id.Spellings.List()...))
+}
+
+// spells reports whether a stored value, whose key led to a match, really is its identifier.
+func (m match) spells(value string) bool {
+	want := m.key
+	if want == "" {
+		want = m.id.Value
+	}
+	return string(want) == value || identity.Same(m.id.Type, string(want), value)
 }
 
 // Unmistakable reports whether a token is too random to be anyone's real value by
@@ -112,8 +160,8 @@ func (s *Search) keyForms(ctx context.Context, a *anchor, p *Person, key Key) (f
 	}
 	for i, part := range parts {
 		values := []string{part}
-		if a.steps[i] != "" && (a.folded || a.identity != "") {
-			values = identity.Spellings(a.identity, part)
+		if a.steps[i] != "" && a.folded {
+			values = identity.Spellings("", part)
 		}
 		if values, err = s.Encoder.through(ctx, p, a.steps[i], values); err != nil {
 			return nil, err

@@ -114,10 +114,7 @@ func (g *Graph) carry(t *Table, original *anchor, edges []catalog.Edge) []*ancho
 	start := anchor{kind: original.kind, identity: original.identity, set: original.set, action: original.action,
 		folded: original.folded, declared: original.declared}
 	if original.kind == watch {
-		if original.set.upward || original.declared == t {
-			return nil
-		}
-		start.kind = byAlias
+		return nil
 	}
 	partial := []*anchor{&start}
 	for i, from := range original.places {

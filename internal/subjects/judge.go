@@ -4,13 +4,12 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
 )
 
-// doubt is a value that a row shows not to be the person's alone.
-type doubt struct {
+// objection is a key that a row shows not to be the person's alone.
+type objection struct {
 	possession
-	onlyIfLive, unlessErased bool
+	unlessErased bool
 }
 
 // judge decides the rows of one table.
@@ -18,59 +17,33 @@ type judge struct {
 	*Search
 	table   *Table
 	indexes []*index
-	learned bool
-	// frozen keeps it from adding to the People.
+	// frozen keeps it from adding to the People, or to the Search.
 	frozen bool
+	// reveal gives the value behind a token, or "". Its first failure is kept in err.
+	reveal func(p *Person, token string) string
+	err    error
 }
 
-// reading is what one anchor's places hold in a row.
-type reading struct {
-	*index
-	values [][]string
-	keys   []string
-	found  []match
-}
-
-func (r reading) match(person int) (match, bool) {
-	i := slices.IndexFunc(r.found, func(m match) bool { return m.person == person })
-	if i < 0 {
-		return match{}, false
-	}
-	return r.found[i], true
-}
-
-func (r reading) listsOthers(person int) bool {
-	return r.kind == bySubject && slices.ContainsFunc(r.keys, func(key string) bool {
-		return !slices.ContainsFunc(r.matches[key], func(m match) bool { return m.person == person })
-	})
-}
-
-func (j *judge) row(f *File, row int64) *Hit {
+func (j *judge) row(f *File, row int64, live bool) *Hit {
 	var readings []reading
 	var people []int
 	for _, x := range j.indexes {
-		r := reading{index: x}
-		for _, place := range x.places {
-			r.values = append(r.values, f.at(row, place))
-		}
-		r.keys = x.combine(r.values)
-		for _, key := range r.keys {
-			r.found = append(r.found, x.matches[key]...)
-		}
-		for _, m := range r.found {
-			people = append(people, m.person)
-		}
-		if len(r.keys) > 0 {
-			readings = append(readings, r)
+		if r, filled := x.read(f, row); filled {
+			readings, people = append(readings, r), append(people, r.people()...)
+			if r.kind == bySubject && len(r.values) > 1 && !j.frozen {
+				j.lists[r.places[0]] = true
+			}
 		}
 	}
-	hit := &Hit{Row: row}
+	hit := &Hit{Row: row, Live: live}
 	slices.Sort(people)
 	for _, person := range slices.Compact(people) {
-		c := &hearing{judge: j, file: f, hit: hit, person: person, readings: readings, claims: map[*role]Claim{}}
-		c.decide()
+		h := &hearing{judge: j, file: f, hit: hit, person: person, readings: readings, claims: map[*role]Claim{}}
+		if h.decide(); !j.frozen {
+			h.keepRecords()
+		}
 	}
-	if hit.Verdicts == nil && hit.doubts == nil {
+	if hit.Verdicts == nil && hit.objections == nil && hit.records == nil {
 		return nil
 	}
 	return hit
@@ -85,6 +58,7 @@ type hearing struct {
 	readings []reading
 
 	claims map[*role]Claim // the roles that are the person's
+	listed map[*role]bool  // the roles that only list them
 	null   []catalog.Place
 }
 
@@ -107,22 +81,7 @@ func (h *hearing) decide() {
 		v.Relation = Shared
 	}
 	for _, r := range h.readings {
-		if !h.matched(r) {
-			continue
-		}
-		if h.doubt(r); r.listsOthers(h.person) {
-			v.crowded = append(v.crowded, r.places[0].Column)
-		}
-		switch _, theirs := h.claims[r.role]; {
-		case r.weak:
-		case r.kind == bySubject:
-			v.Identity = r.identity
-			h.learnSpelling(r)
-		case r.kind == byChild && r.action != catalog.EraseKeep:
-			h.null = append(h.null, r.places...)
-		case r.kind == byAlias && theirs:
-			h.null = append(h.null, r.places...)
-		}
+		h.apply(r, &v)
 	}
 	for r, claim := range h.claims {
 		h.erase(r, claim, v.Relation == Shared)
@@ -132,7 +91,10 @@ func (h *hearing) decide() {
 			v.Null = append(v.Null, place)
 		}
 	}
-	if v.Relation == Linked && v.Null == nil {
+	if v.Deletes() {
+		v.Edits = nil
+	}
+	if v.Relation == Linked && v.Null == nil && h.listed == nil {
 		if !h.suspect() {
 			return
 		}
@@ -141,14 +103,54 @@ func (h *hearing) decide() {
 	if v.foreign = h.foreignRoles(); !h.frozen {
 		h.learnKeys(v)
 	}
+	for r := range h.listed {
+		// A message to several is about each of them. Another's row that only lists the person is not.
+		if v.Relation == Linked && h.namesAnyone(r) {
+			v.Relation = Mentioning
+		} else if v.Relation == Linked {
+			v.Relation = Shared
+		}
+	}
 	h.hit.Verdicts = append(h.hit.Verdicts, v)
+}
+
+// apply adds to a verdict what one reading calls for.
+func (h *hearing) apply(r reading, v *Verdict) {
+	m, matched := r.match(h.person)
+	if h.crowded(r) {
+		v.crowded = append(v.crowded, r.places[0].Column)
+	}
+	if !matched {
+		return
+	}
+	h.object(r)
+	switch _, theirs := h.claims[r.role]; {
+	case r.weak:
+	case r.kind == bySubject && !theirs && h.onlyListed(r):
+		if h.listed == nil {
+			h.listed = map[*role]bool{}
+		}
+		h.listed[r.role], v.Edits = true, append(v.Edits, h.unlist(r))
+		for _, place := range r.role.personal {
+			if h.crowded(r) {
+				v.crowded = append(v.crowded, place.Column)
+			}
+		}
+	case r.kind == bySubject && m.claim.Asked:
+		v.Identity = r.identity
+	case r.kind == byChild && r.action != catalog.EraseKeep:
+		h.null = append(h.null, r.places...)
+	}
 }
 
 // claim says whether a role is the person's. An identity, or the key of a row
 // that held one, settles it. Any other link does unless something at least as
 // near to a subject names someone else.
 func (h *hearing) claim(r *role) (claim Claim, ok bool) {
-	nearest := unreached
+	if asked, granted := h.granted(r); granted {
+		return Claim{Fate: Deleted, Direct: true, Asked: asked}, true
+	}
+	nearest, byParentsKey := unreached, false
 	for _, reading := range h.readings {
 		m, found := reading.match(h.person)
 		if !found || reading.role != r || !reading.owns() {
@@ -156,48 +158,82 @@ func (h *hearing) claim(r *role) (claim Claim, ok bool) {
 		}
 		c := m.claim
 		switch reading.kind {
+		case bySubject:
+			if h.onlyListed(reading) || h.frozen && !c.Asked && h.contradicts(reading) {
+				continue
+			}
+		case byKey:
+			// The key of a ticket, unlike a customer's, may since have gone to someone else.
+			grain := reading.set.grain
+			c.Direct, c.Asked = c.Direct && (grain == personGrain || grain == unknownGrain && !h.hit.Live), false
 		case byChild:
 			c = Claim{Fate: map[catalog.OnErase]Fate{catalog.EraseDelete: Deleted, catalog.EraseRedact: Redacted, catalog.EraseKeep: Kept}[reading.action]}
+			byParentsKey = true
 		case byParent:
 			c = Claim{Fate: Deleted}
 		}
-		claim = Claim{max(claim.Fate, c.Fate), claim.Direct || c.Direct, c.Shared && (claim.Shared || !ok)}
+		claim = Claim{max(claim.Fate, c.Fate), claim.Direct || c.Direct, c.Shared && (claim.Shared || !ok), claim.Asked || c.Asked}
 		nearest, ok = min(nearest, reading.distance), true
 	}
 	if !ok || claim.Direct {
 		return claim, ok
 	}
 	return claim, !slices.ContainsFunc(h.readings, func(other reading) bool {
-		return other.role == r && other.distance <= nearest && h.namesAnother(other)
+		// Whom an order is copied to says nothing of whose it is.
+		return other.role == r && other.distance <= nearest && (!byParentsKey || !h.isList(other)) && h.namesAnother(other)
+	})
+}
+
+// granted reports whether weighing, or an officer, has given the person a role of this row.
+func (h *hearing) granted(r *role) (asked, granted bool) {
+	if !h.frozen {
+		asked, granted = h.resolved[h.person].granted[rolePart{h.file.content, h.hit.Row, r}]
+		return asked, granted
+	}
+	return false, slices.ContainsFunc(h.readings, func(x reading) bool {
+		return x.role == r && slices.Contains(h.People[h.person].Granted, x.places[0]) && !h.contradicts(x) &&
+			slices.ContainsFunc(x.values, func(v stored) bool { return v.identifier(h.person) != nil })
+	})
+}
+
+// contradicts reports whether a role holds a surer identity than a reading's, which is not the
+// person's. It stands in for weighing where rows are judged as a query reads them.
+func (h *hearing) contradicts(r reading) bool {
+	return slices.ContainsFunc(h.readings, func(other reading) bool {
+		return other.role == r.role && other.kind == bySubject && other.identity != r.identity && !h.isList(other) &&
+			h.graph.typeOf(other.identity).overrules >= h.graph.typeOf(r.identity).strength && h.namesAnother(other)
 	})
 }
 
 // namesAnother reports whether a reading ties the row to someone else.
 func (h *hearing) namesAnother(r reading) bool {
-	if !r.owns() || r.kind != bySubject && r.kind != byChild || slices.ContainsFunc(h.readings, func(other reading) bool {
-		return other.kind != watch && !other.weak && h.matched(other) && slices.Equal(other.places, r.places)
-	}) {
+	switch {
+	case !r.owns() || r.kind != bySubject && r.kind != byChild:
 		return false
-	}
-	if r.kind == byChild {
+	case h.crowded(r):
+		return true
+	case slices.ContainsFunc(h.readings, func(other reading) bool {
+		return other.kind < watch && !other.weak && h.matched(other) && slices.Equal(other.places, r.places)
+	}):
+		return false
+	case r.kind == byChild:
 		return true
 	}
-	// An address or a phone that the person's rows elsewhere hold is no one
-	// else's, and one of a type that is unknown for them proves nothing.
-	p, known := h.People[h.person], false
-	for _, t := range h.graph.Tables {
-		for _, set := range t.sets {
-			for alias, claim := range p.Keys[set.id] {
-				if set.identity != r.identity || t == h.table && !claim.Direct {
-					continue
-				}
-				if known = true; slices.Contains(r.keys, identity.Normalize(r.identity, string(alias))) {
-					return false
-				}
-			}
-		}
+	// A value of a type that is unknown for the person proves nothing. Nor does a second
+	// phone, unless the row is tied to them only by a key that may have changed hands.
+	if !slices.ContainsFunc(h.People[h.person].Identifiers, func(id *Identifier) bool { return id.Type == r.identity && id.theirs() }) ||
+		h.graph.typeOf(r.identity).overrules == noLink && slices.ContainsFunc(h.readings, func(other reading) bool {
+			return other.role == r.role && other.kind == byChild && other.owns() && h.matched(other)
+		}) {
+		return false
 	}
-	return known || p.Identities[r.identity] != nil
+	theirs := func(v stored) bool {
+		// Being found beside their key does not make a value theirs: that is the question.
+		id := v.identifier(h.person)
+		return id != nil && id.theirs() && (id.Followed || len(id.Seen) > 0)
+	}
+	return !slices.ContainsFunc(r.values, theirs) &&
+		slices.ContainsFunc(r.values, func(v stored) bool { return h.canIdentify(r.identity, v.text) })
 }
 
 // someoneElses reports whether a role that is not the person's is about anyone.
@@ -245,27 +281,13 @@ func (h *hearing) suspect() bool {
 	})
 }
 
-// doubt notes a value that this row holds without being the person's.
-func (h *hearing) doubt(r reading) {
+// object notes a key that this row holds without being the person's.
+func (h *hearing) object(r reading) {
 	_, theirs := h.claims[r.role]
 	ownKey := r.kind == byKey && r.declared == h.table
 	for _, m := range r.found {
-		if m.person != h.person || !ownKey && r.kind != watch {
-			continue
-		}
-		d := doubt{possession: possession{h.person, r.set.id, m.key}, onlyIfLive: r.set.identity == "", unlessErased: r.set.upward}
-		if !theirs || r.set.upward {
-			h.hit.doubts = append(h.hit.doubts, d)
-		}
-	}
-}
-
-// learnSpelling remembers how a row spells an identity: that is what was hashed.
-func (h *hearing) learnSpelling(r reading) {
-	p := h.People[h.person]
-	for _, value := range r.values[0] {
-		if !h.frozen && p.Identities[r.identity][Key(identity.Normalize(r.identity, value))] {
-			h.learned = p.Identify(r.identity, value) || h.learned
+		if m.person == h.person && (ownKey && !theirs || r.kind == watch) {
+			h.hit.objections = append(h.hit.objections, objection{possession{h.person, r.set.id, m.key}, r.set.upward})
 		}
 	}
 }
@@ -276,23 +298,27 @@ func (h *hearing) learnKeys(v Verdict) {
 		r := h.table.roleOf(set.places[0])
 		claim, theirs := h.claims[r]
 		switch {
-		case set.identity != "" && !theirs, v.Relation > Shared:
+		case v.Relation > Shared:
 			continue
 		case v.Deletes():
-			claim.Fate, claim.Direct = Deleted, claim.Direct || !theirs && v.Identity != ""
+			claim.Fate, claim.Direct = Deleted, claim.Direct || !theirs && h.holdsIdentity()
 		case !theirs && !r.linked(h.table) && !set.upward:
 			claim = Claim{Fate: min(v.Fate, Redacted), Shared: v.Relation == Shared}
 		case !theirs, set.upward && claim.Fate == Kept:
 			continue
-		case v.Relation == Shared && set.identity == "":
+		case v.Relation == Shared:
 			claim = Claim{Fate: min(claim.Fate, Redacted), Shared: true}
 		}
-		values := make([][]string, len(set.places))
-		for i, place := range set.places {
-			values[i] = h.file.at(h.hit.Row, place)
-		}
-		for _, key := range (&anchor{}).combine(values) {
-			h.learned = h.People[h.person].claim(set.id, Key(key), claim) || h.learned
+		// A list that names only the person today may name others tomorrow.
+		claim.Direct = claim.Direct && (h.namesAnyone(r) || !slices.ContainsFunc(h.readings, h.isList))
+		for _, key := range (&anchor{}).combine(h.file.valuesAt(h.hit.Row, set.places)) {
+			if h.People[h.person].claim(set.id, Key(key), claim) {
+				h.learned++
+			}
 		}
 	}
+}
+
+func (h *hearing) holdsIdentity() bool {
+	return slices.ContainsFunc(h.readings, func(r reading) bool { return r.kind == bySubject && h.matched(r) })
 }

@@ -16,10 +16,7 @@ func OwnRow(table string) string { return "row of " + table }
 func (g *Graph) LinksOf(p *Person) (links []Link) {
 	seen := map[*keySet]bool{}
 	add := func(parent string, set *keySet, least Fate) {
-		link := Link{Parent: parent}
-		for _, place := range set.places {
-			link.Columns = append(link.Columns, place.Column)
-		}
+		link := Link{Parent: parent, Columns: columnsOf(set.places)}
 		for key, claim := range p.Keys[set.id] {
 			if link.Key = key; !claim.Shared && claim.Fate >= least {
 				links = append(links, link)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
 )
 
 // Matcher judges rows as a query reads them, by what searches have already
@@ -27,12 +26,10 @@ type Probe struct {
 
 // Matcher prepares to judge one table's rows. With no Probes, none can match.
 func (s *Search) Matcher(ctx context.Context, g *Graph, t *Table) (*Matcher, error) {
-	if s.graph = g; s.wanted == nil {
-		s.wanted = map[string]*identity.Set{}
-	}
+	s.begin(g)
 	m := &Matcher{judge: &judge{Search: s, table: t, frozen: true}}
 	for _, a := range t.anchors {
-		if !a.owns() {
+		if !a.owns() && !slices.ContainsFunc(s.People, func(p *Person) bool { return slices.Contains(p.Granted, a.places[0]) }) {
 			continue
 		}
 		x, err := s.index(ctx, a)
@@ -52,8 +49,8 @@ func (s *Search) Matcher(ctx context.Context, g *Graph, t *Table) (*Matcher, err
 
 // Matches reports whether a row, given by its values at the Places, is about any of the people.
 func (m *Matcher) Matches(values map[catalog.Place][]string) bool {
-	hit := m.judge.row(&File{content: &content{given: values}}, 0)
-	return hit != nil && slices.ContainsFunc(hit.Verdicts, Verdict.About)
+	hit := m.judge.row(&File{content: &content{given: values}}, 0, true)
+	return hit != nil && slices.ContainsFunc(hit.Verdicts, func(v Verdict) bool { return v.About() || v.Edits != nil })
 }
 
 // DropShared takes from the People the keys that the last Run found to be

@@ -14,7 +14,7 @@ import (
 func (f *Folder) Severed() bool {
 	mapped := f.Snapshot != nil && f.Snapshot.Snapshot != nil && f.Snapshot.ColumnMapping() != "" && f.Snapshot.ColumnMapping() != "none"
 	return slices.ContainsFunc(f.anchors, func(a *anchor) bool {
-		return slices.ContainsFunc(a.places, func(p catalog.Place) bool {
+		return a.kind <= watch && slices.ContainsFunc(a.places, func(p catalog.Place) bool {
 			_, current := f.Field(p.Column)
 			return !current || mapped && p.Path != ""
 		})

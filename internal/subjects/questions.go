@@ -144,7 +144,7 @@ type KeyColumns struct {
 // Keys lists the table's declared keys.
 func (t *Table) Keys() (all []KeyColumns) {
 	for _, set := range t.sets {
-		if set.identity == "" && !set.upward {
+		if !set.upward {
 			all = append(all, KeyColumns{set.places, set.id})
 		}
 	}

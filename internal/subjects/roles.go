@@ -1,9 +1,11 @@
 package subjects
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/govd/govd/internal/catalog"
 )
@@ -24,6 +26,10 @@ type role struct {
 	person bool
 	// rest marks the role of the columns that nothing assigns to another.
 	rest bool
+	// guessed is set, to the type, for a subject column that only its neighbour of that type makes a role.
+	guessed string
+	// traits has, by `pii` type, its places whose values tell people apart.
+	traits map[string][]catalog.Place
 }
 
 type ingredient struct {
@@ -76,6 +82,7 @@ type roleBuilder struct {
 	// placed are the places that something assigns to a role.
 	placed   []catalog.Place
 	labels   []label
+	guessed  map[catalog.Place]string
 	madeFrom map[string][]madeOf
 }
 
@@ -89,7 +96,7 @@ func (g *Graph) assignRoles(t *Table) {
 		return
 	}
 	t.roleState = 1
-	b := &roleBuilder{t: t, groups: groups{}, madeFrom: map[string][]madeOf{}}
+	b := &roleBuilder{t: t, groups: groups{}, guessed: map[catalog.Place]string{}, madeFrom: map[string][]madeOf{}}
 	for _, e := range t.Lineage {
 		if source := g.byID[e.Source.Object]; source != nil && e.Relation != catalog.Anonymized {
 			g.assignRoles(source)
@@ -161,8 +168,9 @@ func nearest(among []catalog.Place, place catalog.Place) (best catalog.Place, fo
 	return best, found
 }
 
-// separateSubjects takes two subject columns of one type for two people, and
-// merges what lineage brought in with the table's own columns where it cannot
+// separateSubjects takes two subject columns of one type for two people, unless
+// their names make them one person's, as home_phone and mobile do. It merges
+// what lineage brought in with the table's own columns where it cannot
 // be someone else.
 func (b *roleBuilder) separateSubjects() {
 	identities := func(node any) (all map[string][]catalog.Place) {
@@ -174,11 +182,12 @@ func (b *roleBuilder) separateSubjects() {
 		}
 		return all
 	}
-	for _, places := range identities(b.groups.find(restLabel)) {
+	for kind, places := range identities(b.groups.find(restLabel)) {
 		for _, place := range places {
 			copied := slices.ContainsFunc(b.t.Lineage, func(e catalog.Edge) bool { return e.Target == place && e.Source.Object == b.t.ID && e.Source != place })
-			if len(places) > 1 && !copied {
+			if len(places) > 1 && !copied && !b.t.isOwn(place, kind) {
 				b.assign(place, fmt.Sprint(place))
+				b.guessed[place] = kind
 			}
 		}
 	}
@@ -218,7 +227,7 @@ func (b *roleBuilder) build() {
 	t.roleAt, t.madeFrom = map[catalog.Place]*role{}, map[string][]ingredient{}
 	for _, place := range b.placed {
 		r := of(place)
-		t.roleAt[place], r.columns = r, append(r.columns, place)
+		t.roleAt[place], r.columns, r.guessed = r, append(r.columns, place), cmp.Or(r.guessed, b.guessed[place])
 	}
 	for _, l := range b.labels {
 		r := of(l)
@@ -243,6 +252,20 @@ func (b *roleBuilder) build() {
 			r.personal = append(r.personal, place)
 		}
 	}
+	t.findTraits()
+}
+
+// isOwn reports whether a place is named as one of a person's own values of a type.
+func (t *Table) isOwn(place catalog.Place, kind string) bool {
+	name := place.Column + "." + place.Path
+	if strings.ContainsAny(name, "0123456789") && t.grain != personGrain {
+		return false // email1 and email2 may be the two ends of a friendship
+	}
+	own := words(kind)
+	if !typeNamed(kind).unique {
+		own = append(own, ownWords...)
+	}
+	return !t.listsPeople(place) && onlyWords(name, own)
 }
 
 func (t *Table) roleOf(place catalog.Place) *role {

@@ -1,6 +1,7 @@
 package subjects
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -31,6 +32,18 @@ type Search struct {
 	wanted   map[string]*identity.Set
 	contents map[fileID]*content
 	disowned map[possession]bool
+	// lookups has the identifiers of each type, by how columns store them.
+	lookups map[string]*lookup
+	// lists has the subject places that have been seen to hold several values in a row.
+	lists map[catalog.Place]bool
+	// resolved has what weighing has made of each person.
+	resolved []resolution
+	// identifying remembers which values can be identifiers of a type.
+	identifying map[[2]string]bool
+	// learned counts the times that something new was learned, and judged has what it was
+	// when each table was last judged.
+	learned int
+	judged  map[*Folder]int
 }
 
 type fileID struct {
@@ -53,40 +66,59 @@ func (s *Search) Forget(f *File) { *f.content = content{} }
 // Run looks at every table, and returns its folder with the hits. It adds what
 // it learns to the People.
 func (s *Search) Run(ctx context.Context, g *Graph) ([]*Folder, error) {
-	if s.wanted == nil {
-		s.wanted = map[string]*identity.Set{}
-	}
-	s.graph, s.disowned = g, map[possession]bool{}
+	s.begin(g)
 	s.Encoder.Forget()
 	folders, err := s.list(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// A value that turns out to be someone else's too takes back all that was
-	// found through it, so keys are derived afresh until no more do.
-	known := make([]map[string]byValue[Claim], len(s.People))
+	known := make([]*Person, len(s.People))
 	for i, p := range s.People {
-		known[i] = p.copyKeys()
+		p.reconsider()
+		known[i] = p.clone()
 	}
+	// A key that turns out to be someone else's too, or a column that turns out to hold
+	// lists, takes back all that was found through it. So all is derived afresh until none does.
 	for {
-		for learned := true; learned; {
-			learned = false
-			for _, folder := range folders {
-				more, err := s.pass(ctx, folder)
-				if err != nil {
-					return nil, err
-				}
-				learned = learned || more
-			}
+		lists := len(s.lists)
+		if err := s.follow(ctx, folders); err != nil {
+			return nil, err
 		}
-		if !s.disown(folders) {
+		if !s.disown(folders) && len(s.lists) == lists {
+			s.conclude(folders)
 			return folders, nil
 		}
 		for i, p := range s.People {
-			p.Keys = known[i]
-			known[i] = p.copyKeys()
+			*p = *known[i].clone()
+		}
+		s.lookups, s.resolved = map[string]*lookup{}, make([]resolution, len(s.People))
+	}
+}
+
+func (s *Search) begin(g *Graph) {
+	if s.wanted == nil {
+		s.wanted, s.lists, s.identifying = map[string]*identity.Set{}, map[catalog.Place]bool{}, map[[2]string]bool{}
+	}
+	s.graph, s.disowned, s.lookups = g, map[possession]bool{}, map[string]*lookup{}
+	s.resolved = make([]resolution, len(s.People))
+}
+
+// follow judges the tables until that teaches nothing new, weighs the identifiers
+// that it has found, and goes on for as long as weighing gives the people more rows.
+func (s *Search) follow(ctx context.Context, folders []*Folder) error {
+	s.judged = map[*Folder]int{}
+	for more := true; more; more = s.weigh(folders) {
+		s.learned++
+		for before := 0; before != s.learned; {
+			before = s.learned
+			for _, folder := range folders {
+				if err := s.pass(ctx, folder); err != nil {
+					return err
+				}
+			}
 		}
 	}
+	return nil
 }
 
 func (s *Search) list(ctx context.Context) ([]*Folder, error) {
@@ -108,22 +140,29 @@ func (s *Search) list(ctx context.Context) ([]*Folder, error) {
 	return folders, nil
 }
 
-// pass searches one table for all that is known so far, and reports whether that
-// taught anything new.
-func (s *Search) pass(ctx context.Context, folder *Folder) (learned bool, err error) {
+// pass searches one table for all that is known so far.
+func (s *Search) pass(ctx context.Context, folder *Folder) error {
+	if s.judged[folder] == s.learned {
+		return nil
+	}
+	s.judged[folder] = s.learned
 	j := &judge{Search: s, table: folder.Table}
+	j.reveal = func(p *Person, token string) string {
+		value, err := s.Encoder.reveal(ctx, s.graph, p, token)
+		j.err = cmp.Or(j.err, err)
+		return value
+	}
 	for _, a := range folder.anchors {
-		if a.kind == watch && !a.set.upward && !s.graph.copied(a.set) {
-			continue
-		}
 		x, err := s.index(ctx, a)
 		if err != nil {
-			return false, err
+			return err
 		}
-		j.indexes = append(j.indexes, x)
+		if a.kind != byPersonal || x.wanted.Len() > 0 || s.graph.isIdentity(a.identity) {
+			j.indexes = append(j.indexes, x)
+		}
 	}
 	if err := s.read(ctx, folder, j.indexes); err != nil {
-		return false, err
+		return err
 	}
 	for _, f := range folder.Files {
 		if f.Hits = nil; len(f.candidates) == 0 {
@@ -131,23 +170,15 @@ func (s *Search) pass(ctx context.Context, folder *Folder) (learned bool, err er
 		}
 		live, err := f.liveness(ctx)
 		if folder.Note(err) != nil {
-			return false, err
+			return err
 		}
 		for _, row := range slices.Sorted(maps.Keys(f.candidates)) {
-			if hit := j.row(f, row); hit != nil {
-				hit.Live = live(row)
+			if hit := j.row(f, row, live(row)); hit != nil {
 				f.Hits = append(f.Hits, hit)
 			}
 		}
 	}
-	return j.learned, nil
-}
-
-// copied reports whether any table has inherited a set of aliases.
-func (g *Graph) copied(set *keySet) bool {
-	return slices.ContainsFunc(g.Tables, func(t *Table) bool {
-		return slices.ContainsFunc(t.anchors, func(a *anchor) bool { return a.kind == byAlias && a.set == set })
-	})
+	return j.err
 }
 
 // read finds the candidate rows in a table's files, and loads what judging needs.
@@ -204,15 +235,15 @@ func readFile(ctx context.Context, f *File, indexes []*index, signatures []strin
 	return r.load(ctx, slices.Sorted(maps.Keys(r.candidates)), within(needed))
 }
 
-// disown notes the values that other people's rows hold too, and reports whether
+// disown notes the keys that other people's rows hold too, and reports whether
 // any is new.
 func (s *Search) disown(folders []*Folder) bool {
 	before := len(s.disowned)
 	for _, folder := range folders {
 		for _, f := range folder.Files {
 			for _, h := range f.Hits {
-				for _, d := range h.doubts {
-					if (h.Live || !d.onlyIfLive) && (!d.unlessErased || !h.erasedForAnyone()) {
+				for _, d := range h.objections {
+					if h.Live && (!d.unlessErased || !h.erasedForAnyone()) {
 						s.disowned[d.possession] = true
 					}
 				}

@@ -14,7 +14,8 @@ type Hit struct {
 	Live     bool
 	Verdicts []Verdict
 
-	doubts []doubt
+	objections []objection
+	records    []*record
 }
 
 // Relation is what a row is to a person.
@@ -45,7 +46,9 @@ type Verdict struct {
 	Null []catalog.Place
 	// Edits take the person out of values that stay.
 	Edits []Edit
-	// Identity is set, to its type, if the row holds one of the person's own.
+	// Doubt is set if the row, or another part of it, may be the person's.
+	Doubt *Doubt
+	// Identity is set, to its type, if the row holds an identity that the request gave.
 	Identity string
 
 	foreign []foreign

@@ -30,6 +30,7 @@ type foreign struct {
 func (h *hearing) foreignRoles() (all []foreign) {
 	for _, r := range h.table.roles {
 		_, theirs := h.claims[r]
+		theirs = theirs || h.listed[r] && !h.namesAnyone(r)
 		taken := h.someoneElses(r)
 		for own := range h.claims {
 			theirs = theirs || !taken && r.goesWith(h.table, own)
@@ -58,7 +59,7 @@ func (f *Folder) Matched(person int) map[string]int {
 	for _, file := range f.Files {
 		for _, h := range file.Hits {
 			for _, v := range h.Verdicts {
-				if v.Person != person || v.Identity == "" || !h.Live {
+				if v.Person != person || v.Identity == "" || !h.Live || !v.About() {
 					continue
 				}
 				who := []string{v.Identity}
@@ -78,30 +79,6 @@ func (f *Folder) Matched(person int) map[string]int {
 	return counts
 }
 
-// Conflicting gives a column that suggests the person's identities matched more
-// than one person: their live rows differ in a name, a birth date or an identity.
-func (f *Folder) Conflicting(person int) (catalog.Place, bool) {
-	for _, tag := range f.tags {
-		if tag.Name != catalog.TagSubject && (tag.Name != catalog.TagPII || !slices.Contains([]string{"name", "birth_date", "national_id", "email"}, tag.Value)) {
-			continue
-		}
-		seen := Strings{}
-		for _, file := range f.Files {
-			for _, h := range file.Hits {
-				for _, v := range h.Verdicts {
-					if values := file.Values(h, tag.Place); v.Person == person && v.Identity != "" && v.Identity != tag.Value && h.Live && len(values) > 0 && f.Shows(v, tag.Column) {
-						seen.Add(identity.Normalize(tag.Value, values[0]))
-					}
-				}
-			}
-		}
-		if len(seen) > 1 {
-			return tag.Place, true
-		}
-	}
-	return catalog.Place{}, false
-}
-
 // Marks are the identities and keys that are the person's alone. Two Persons
 // that share one are the same.
 func (p *Person) Marks() Strings {
@@ -109,6 +86,9 @@ func (p *Person) Marks() Strings {
 	for kind, spellings := range p.Identities {
 		for spelling := range spellings {
 			marks.Add(kind + "=" + identity.Normalize(kind, string(spelling)))
+			if kind != "phone" { // whose key is only a part of the number
+				marks.Add(kind + "=" + identity.Key(kind, string(spelling)))
+			}
 		}
 	}
 	for set, keys := range p.Keys {

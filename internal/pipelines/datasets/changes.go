@@ -99,7 +99,7 @@ func (b *batch) declareKey(ctx context.Context) error {
 	if len(b.table.Files()) > 0 {
 		return nil
 	}
-	key := catalog.Key{Table: b.table.Object.ID, Name: "applied_keys"}
+	key := catalog.Key{Table: b.table.Object.ID, Name: catalog.AppliedKeys}
 	for _, i := range b.keyColumns {
 		key.Columns = append(key.Columns, tables.Key(b.schema[b.places[i]]))
 	}

@@ -61,7 +61,7 @@ func setTags(ctx context.Context, r *statements.Request, s *syntax.SetTags) (gat
 		if err := AuthorizeTag(ctx, r, o, tags[i], s.Unset); err != nil {
 			return gate.Step{}, err
 		}
-		if slices.Contains([]string{catalog.TagPII, catalog.TagSubject, catalog.TagRole, catalog.TagTokenized, catalog.TagExempt}, tags[i].Name) {
+		if slices.Contains(append([]string{catalog.TagPII, catalog.TagExempt}, catalog.SubjectTags...), tags[i].Name) {
 			r.Note("tags", tags[i].Name)
 		}
 	}
@@ -125,7 +125,11 @@ func checkTag(o *catalog.Object, t *catalog.Tag) error {
 		if t.Value = strings.ToLower(t.Value); t.Column == "" || o.Kind != acl.Table || !typeName.MatchString(t.Value) {
 			return fault.New(fault.Invalid, "the tag %s goes on a table's column, with one word as its value, such as 'email'", t.Name)
 		}
-	case catalog.TagTokenized:
+	case catalog.TagList:
+		if t.Value = strings.ToLower(t.Value); t.Column == "" || t.Value != catalog.ListOfPeople && t.Value != catalog.ListOfOne {
+			return fault.New(fault.Invalid, "the tag %s goes on a column, with the value '%s' or '%s'", t.Name, catalog.ListOfPeople, catalog.ListOfOne)
+		}
+	case catalog.TagTokenized, catalog.TagUnique:
 		if t.Value = strings.ToLower(t.Value); t.Column == "" || t.Value != "true" && t.Value != "false" {
 			return fault.New(fault.Invalid, "the tag %s goes on a column, with the value 'true' or 'false'", t.Name)
 		}
@@ -150,7 +154,8 @@ func AuthorizeTag(ctx context.Context, r *statements.Request, o *catalog.Object,
 	removes := slices.ContainsFunc(present, func(old catalog.Tag) bool {
 		return old.Place == t.Place && old.Name == t.Name && (unset || old.Value != t.Value)
 	})
-	if t.Name == catalog.TagSubject || t.Name == catalog.TagRole || t.Name == catalog.TagTokenized || t.Name == catalog.TagExempt || t.Name == catalog.TagRejected || (t.Name == catalog.TagPII || t.Name == catalog.TagPurpose) && removes {
+	if slices.Contains(catalog.SubjectTags, t.Name) || t.Name == catalog.TagExempt || t.Name == catalog.TagRejected ||
+		(t.Name == catalog.TagPII || t.Name == catalog.TagPurpose) && removes {
 		return r.Require(ctx, acl.ManagePrivacy, catalog.Root())
 	}
 	if officer, err := r.May(ctx, acl.ManagePrivacy, catalog.Root()); err != nil || officer && slices.Contains(officersTags, t.Name) {

@@ -1,0 +1,136 @@
+package subjects
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/govd/govd/internal/catalog"
+)
+
+// Doubt is why a row can be given neither to the person nor to someone else.
+type Doubt struct {
+	Place catalog.Place
+	// Cause goes on from "3 rows".
+	Cause string
+	// Tag, if set, says which would settle it for every request.
+	Tag string
+}
+
+// doubt says why a record may be the person's though it is not given to them, or gives nil.
+func (w *weighing) doubt(r *record) *Doubt {
+	if r.own {
+		return nil
+	}
+	if a := r.undecided; a != nil {
+		return &Doubt{a.places[0], fmt.Sprintf("list the person's %s beside others, which may be other people's or their own", a.identity),
+			fmt.Sprintf("tag the column `%s`: '%s' or '%s'", catalog.TagList, catalog.ListOfPeople, catalog.ListOfOne)}
+	}
+	for _, v := range r.values {
+		if v.id == nil || v.aside || v.id.Placeholder || w.anothers(r, v.id) {
+			continue
+		}
+		d := &Doubt{Place: v.places[0]}
+		switch {
+		case r.unplaced:
+			d.Cause = fmt.Sprintf("of the person's have several columns with a %s, and nothing says which are theirs", v.identity)
+			d.Tag = fmt.Sprintf("give the columns about one person the same `%s` tag", catalog.TagRole)
+		case r.linked && v.kind == bySubject && len(v.id.Seen) == 0:
+			d.Cause = fmt.Sprintf("have a key of the person's, but another %s", v.identity)
+		case v.id.Origin == Listed && !w.listedInOwnRow(v.id), len(v.id.Seen) == 0 && v.id.Origin == Possible, v.id.Followed && (r.bare || v.kind == bySubject):
+			continue // nothing makes the value the person's; or it is a mention, and no more
+		case v.id.Followed:
+			d.Cause, d.Tag = fmt.Sprintf("hold the person's %s, in a column that does not say whose row it is", v.identity), "tag the column `subject` if it does"
+		case v.id.Origin == Listed:
+			d.Cause = fmt.Sprintf("hold a %s that one of the person's rows lists, which may be their own", v.identity)
+			d.Tag = fmt.Sprintf("tag that list `%s`: '%s' or '%s'", catalog.TagList, catalog.ListOfPeople, catalog.ListOfOne)
+		case v.id.Origin == Possible:
+			d.Cause = fmt.Sprintf("hold a %s that the person's rows have too, in a copy or in a column that is not tagged `subject`", v.identity)
+		default:
+			d.Cause = fmt.Sprintf("hold a %s of the person's that may be someone else's too, and nothing else says whose they are", v.identity)
+		}
+		return d
+	}
+	return w.mistakenForMention(r)
+}
+
+// mistakenForMention finds another's row in which the person's identity is that row's own too,
+// as a household's phone is where it is tagged only `pii`. Replacing it would take it from them.
+func (w *weighing) mistakenForMention(r *record) *Doubt {
+	for _, v := range r.values {
+		if v.kind != byPersonal || v.aside || v.id == nil || !v.id.Followed {
+			continue
+		}
+		if same, _ := v.id.seenAt(v.places[0]); same || w.strengthOf(v.id) == shareable {
+			return &Doubt{Place: v.places[0], Cause: fmt.Sprintf("seem someone else's, and hold the person's %s as their own", v.identity)}
+		}
+	}
+	return nil
+}
+
+func (w *weighing) listedInOwnRow(id *Identifier) bool {
+	return slices.ContainsFunc(w.records, func(r *record) bool { return r.own && r.holds(id) })
+}
+
+// conclude makes lasting what weighing has found, and marks the rows in doubt.
+func (s *Search) conclude(folders []*Folder) {
+	names := map[string]*Folder{}
+	for _, f := range folders {
+		names[f.ID] = f
+	}
+	for i, w := range s.weighings(folders) {
+		for _, id := range w.person.Identifiers {
+			id.Shared = id.Shared || id.pending()
+		}
+		w.dropCommonValues()
+		w.question = w.ask(func(place catalog.Place) string { return names[place.Object].ColumnName(place) })
+		for _, r := range w.records {
+			if _, decided := w.person.Decided[r.table.ID]; !decided {
+				r.hit.mark(i, w.doubt(r), r.linked || r.unplaced || r.undecided != nil)
+			}
+			if !r.own && slices.ContainsFunc(r.values, func(v held) bool { return v.id != nil && v.id.Followed }) {
+				w.mentioned = append(w.mentioned, r.table.ID)
+			}
+		}
+	}
+	for _, folder := range folders {
+		for _, f := range folder.Files {
+			f.Hits = slices.DeleteFunc(f.Hits, func(h *Hit) bool { h.records = nil; return h.Verdicts == nil })
+		}
+	}
+}
+
+// dropCommonValues takes for a placeholder what many other people hold.
+func (w *weighing) dropCommonValues() {
+	for _, id := range w.person.Identifiers {
+		if id.Followed || id.Origin == Given || id.Placeholder {
+			continue
+		}
+		theirs, others := w.strangers(id)
+		others = slices.DeleteFunc(others, func(p *profile) bool { return w.compare(theirs, p, id).certainty < apart })
+		if n, _ := w.parties(others, id); n > maxSharers {
+			id.Placeholder = true
+		}
+	}
+}
+
+// mark puts a doubt on a person's verdict. With suspend, nothing is done to the row meanwhile.
+func (h *Hit) mark(person int, d *Doubt, suspend bool) {
+	if d == nil {
+		return
+	}
+	switch i := slices.IndexFunc(h.Verdicts, func(v Verdict) bool { return v.Person == person }); {
+	case i < 0:
+		h.Verdicts = append(h.Verdicts, Verdict{Person: person, Relation: Doubtful, Doubt: d})
+	case h.Verdicts[i].Deletes():
+	case suspend || !h.Verdicts[i].About():
+		h.Verdicts[i] = Verdict{Person: person, Relation: Doubtful, Doubt: d}
+	default:
+		h.Verdicts[i].Doubt = d
+	}
+}
+
+// Mentioned reports whether the last Run found an identity of a person's in a tagged column of
+// a table's row that is not theirs.
+func (s *Search) Mentioned(person int, table string) bool {
+	return slices.Contains(s.resolved[person].mentioned, table)
+}

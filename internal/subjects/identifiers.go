@@ -1,0 +1,187 @@
+package subjects
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/identity"
+)
+
+// Origin says how an identifier came to be known. The later ones are surer.
+type Origin uint8
+
+// The origins.
+const (
+	// Listed stands beside one of the person's in a list.
+	Listed Origin = iota + 1
+	// Possible stands in a row that is, or may be, the person's, but is not said to be
+	// their identity: it is in a `pii` column, say. It is never followed unasked.
+	Possible
+	// Found is a `subject` value of one of the person's rows.
+	Found
+	// Given is named by the request.
+	Given
+)
+
+// Identifier is one value that is, or may be, an identity of the person's.
+type Identifier struct {
+	Type string `json:"type"`
+	// Value is as it was given, or else the spelling that says most.
+	Value     Key     `json:"value"`
+	Spellings Strings `json:"spellings"`
+	Origin    Origin  `json:"origin"`
+	// Seen has the places at which the person's own rows hold it.
+	Seen []Seen `json:"seen,omitempty"`
+	// Followed is set if a row that holds it is the person's.
+	Followed bool `json:"followed,omitempty"`
+	// Shared is set, for good, once it has been found to be someone else's too.
+	Shared bool `json:"shared,omitempty"`
+	// Placeholder is set if it identifies nobody, as "n/a" or a switchboard's number does.
+	Placeholder bool `json:"placeholder,omitempty"`
+
+	// contested is set while the latest weighing speaks against following it.
+	contested bool
+}
+
+// Seen is a place at which a person's rows hold an identifier.
+type Seen struct {
+	Place catalog.Place `json:"place"`
+	// Live is set if such a row was in the table's latest version.
+	Live bool `json:"live,omitempty"`
+}
+
+// theirs reports whether it is the person's, alone or not.
+func (id *Identifier) theirs() bool { return id.Origin >= Found && !id.Placeholder }
+
+// pending reports whether it has yet to be weighed.
+func (id *Identifier) pending() bool { return id.theirs() && !id.Followed && !id.Shared }
+
+// Values gives the spellings that say most. A phone with its country code stands for that without.
+func (id *Identifier) Values() []string {
+	return identity.Specific(id.Type, append([]string{string(id.Value)}, id.Spellings.List()...))
+}
+
+func (id *Identifier) seenAt(place catalog.Place) (seen, live bool) {
+	i := slices.IndexFunc(id.Seen, func(s Seen) bool { return s.Place == place })
+	return i >= 0, i >= 0 && id.Seen[i].Live
+}
+
+func (id *Identifier) see(place catalog.Place, live bool) {
+	if i := slices.IndexFunc(id.Seen, func(s Seen) bool { return s.Place == place }); i >= 0 {
+		id.Seen[i].Live = id.Seen[i].Live || live
+	} else {
+		id.Seen = append(id.Seen, Seen{place, live})
+	}
+}
+
+func (id *Identifier) clone() *Identifier {
+	c := *id
+	c.Spellings, c.Seen = maps.Clone(id.Spellings), slices.Clone(id.Seen)
+	return &c
+}
+
+// Identify adds an identity that a request gives, and reports whether that told anything new.
+func (p *Person) Identify(kind, value string) bool {
+	id, changed := p.learn(kind, value, Given)
+	changed = changed || !id.Followed
+	id.Shared, id.Placeholder = false, false
+	p.follow(id)
+	return changed
+}
+
+// Asked reports whether a value is a spelling of an identity that the request gave,
+// and not of one that a search found in the person's rows.
+func (p *Person) Asked(kind, value string) bool {
+	return slices.ContainsFunc(p.Identifiers, func(id *Identifier) bool {
+		return id.Origin == Given && id.Type == kind && id.Spellings[Key(value)]
+	})
+}
+
+// Spells reports whether a value is a spelling of one of the person's identities.
+func (p *Person) Spells(value string) bool {
+	for _, spellings := range p.Identities {
+		if spellings[Key(value)] {
+			return true
+		}
+	}
+	return false
+}
+
+// learn finds or adds the identifier that a value spells, and reports whether that told anything new.
+func (p *Person) learn(kind, value string, origin Origin) (id *Identifier, changed bool) {
+	if p.byKey == nil {
+		p.byKey = map[[2]string][]*Identifier{}
+		for _, id := range p.Identifiers {
+			key := [2]string{id.Type, identity.Key(id.Type, string(id.Value))}
+			p.byKey[key] = append(p.byKey[key], id)
+		}
+	}
+	key := [2]string{kind, identity.Key(kind, value)}
+	i := slices.IndexFunc(p.byKey[key], func(id *Identifier) bool {
+		return string(id.Value) == value || identity.Same(kind, string(id.Value), value)
+	})
+	if i < 0 {
+		id = &Identifier{Type: kind, Value: Key(value)}
+		p.Identifiers, p.byKey[key] = append(p.Identifiers, id), append(p.byKey[key], id)
+	} else {
+		id = p.byKey[key][i]
+	}
+	changed = p.spell(id, value) || origin > id.Origin
+	id.Origin = max(id.Origin, origin)
+	return id, changed
+}
+
+// spell adds a spelling, since that is what may have been hashed, and reports whether it is new.
+func (p *Person) spell(id *Identifier, value string) bool {
+	if id.Spellings[Key(value)] {
+		return false
+	}
+	id.Spellings = id.Spellings.Add(append(identity.Spellings(id.Type, value), value)...)
+	if best := identity.Specific(id.Type, []string{string(id.Value), value}); id.Origin != Given && len(best) == 1 {
+		id.Value = Key(best[0])
+	}
+	if id.Followed {
+		p.follow(id)
+	}
+	return true
+}
+
+func (p *Person) follow(id *Identifier) {
+	if id.Followed = true; p.Identities[id.Type] == nil {
+		p.Identities[id.Type] = Strings{}
+	}
+	maps.Copy(p.Identities[id.Type], id.Spellings)
+}
+
+// reconsider stops following what a search chose to follow, so that the next
+// weighs it against the tables as they are now.
+func (p *Person) reconsider() {
+	p.Identities = map[string]Strings{}
+	for _, id := range p.Identifiers {
+		if id.Followed, id.contested = false, false; id.Origin == Given && !id.Shared && !p.Settled {
+			p.follow(id)
+		}
+	}
+}
+
+// FoundIdentities counts, by type, the identities that searches have followed beyond those given.
+func (p *Person) FoundIdentities() map[string]int {
+	var counts map[string]int
+	for _, id := range p.Identifiers {
+		if id.Followed && id.Origin != Given {
+			if counts == nil {
+				counts = map[string]int{}
+			}
+			counts[id.Type]++
+		}
+	}
+	return counts
+}
+
+// Unsure lists the identifiers that may be the person's, and are not followed.
+func (p *Person) Unsure() []*Identifier {
+	return slices.DeleteFunc(slices.Clone(p.Identifiers), func(id *Identifier) bool {
+		return id.Followed || id.Placeholder || len(id.Seen) == 0
+	})
+}

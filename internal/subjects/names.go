@@ -1,0 +1,86 @@
+package subjects
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// The names of tables, columns and types of identity are evidence of what they
+// hold. A name that is in none of these lists says nothing, which leaves more
+// rows in doubt. Tags override what the name of a type or a column says.
+var (
+	// personWords name a kind of person: a table of them has a row for each.
+	personWords = strings.Fields(`applicant candidate client contact crm cust customer donor driver employee guest lead
+		login loyalty member national passenger passport patient people person player profile resident shopper
+		ssn staff student subject subscriber tax tenant uid user voter worker`)
+	// thingWords name what a person may have several of, or share with others.
+	thingWords = strings.Fields(`ad address advertising anonymous browser card company cookie device family fingerprint
+		group handle household iban idfa imei ip mac mobile msisdn name order org organization phone plate postal
+		session team ticket token vehicle vin visitor`)
+	// eventWords name a table that has many rows about one person.
+	eventWords = strings.Fields(`appointment booking call case click comment deliveries delivery event invoice item line
+		log login message note order payment post purchase rental review sale session shipment ticket transaction visit`)
+	// layerWords say nothing of a table's rows.
+	layerWords = strings.Fields(`archive backup bronze cdc change clean copy current dim export gold history latest
+		master raw silver snapshot src staging stg table tbl v`)
+	// otherPartyWords name someone other than the person whom a row is about.
+	otherPartyWords = strings.Fields(`agent approver assignee bcc beneficiary callee cc doctor emergency friend from
+		gift guarantor guardian invitee inviter kin manager parent partner receiver recipient referral referred
+		referrer rep sender spouse supervisor to`)
+	// crowdWords name a list of people.
+	crowdWords = strings.Fields(`assignee attendee bcc cc follower guest invitee member participant receiver recipient
+		subscriber to watcher`)
+	// ownWords tell one of a person's own addresses or numbers from another.
+	ownWords = strings.Fields(`additional addr address addresses aliase alt alternate alternative backup business cell
+		current day daytime e email evening fax former home landline login mail main mobile new no number office
+		old other personal phone prev previous primary private recovery second secondary tel telephone work`)
+)
+
+// words splits a name at anything but letters, and drops the s of plurals.
+func words(name string) []string {
+	all := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+	for i, word := range all {
+		if !strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "sses") && !strings.HasSuffix(word, "ies") {
+			all[i] = strings.TrimSuffix(word, "s")
+		}
+	}
+	return all
+}
+
+// hasWord reports whether a name has a word of a list, alone or with "id" run on.
+func hasWord(name string, list []string) bool {
+	return slices.ContainsFunc(words(name), func(word string) bool {
+		return slices.Contains(list, word) || slices.Contains(list, strings.TrimSuffix(word, "id"))
+	})
+}
+
+// onlyWords reports whether a name has no word but those of a list.
+func onlyWords(name string, list []string) bool {
+	return !slices.ContainsFunc(words(name), func(word string) bool { return !slices.Contains(list, word) })
+}
+
+// grain is what one key of a table stands for.
+type grain uint8
+
+const (
+	unknownGrain grain = iota
+	personGrain        // another key is another person
+	eventGrain         // a person has many keys
+)
+
+// grainOf goes by the last word that says anything: customer_orders has orders.
+func grainOf(name string) grain {
+	for _, word := range slices.Backward(words(name)) {
+		switch {
+		case slices.Contains(layerWords, word):
+		case slices.Contains(eventWords, word):
+			return eventGrain
+		case slices.Contains(personWords, word):
+			return personGrain
+		default:
+			return unknownGrain
+		}
+	}
+	return unknownGrain
+}

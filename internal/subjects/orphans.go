@@ -1,0 +1,184 @@
+package subjects
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/catalog"
+)
+
+// Orphans are rows that point to a row of which no file is left, and have nothing
+// else to say whose they are. Any of them may be the person's.
+type Orphans struct {
+	// Place is the first column of their key.
+	Place catalog.Place
+	// Parent is the table that had the row.
+	Parent *Table
+	Rows   int
+
+	set *keySet
+}
+
+// Concern reports whether the rows may be a person's. They are not if they
+// point to a table of people in which the person has another row.
+func (o Orphans) Concern(p *Person) bool {
+	_, decided := p.Decided[o.Place.Object]
+	return !decided && (o.set.grain != personGrain || len(p.Keys[o.set.id]) == 0)
+}
+
+// Orphans finds those that concern any of the people, in the folders of the last Run.
+// It leaves out the rows of these people, and those whose parent known says is accounted for.
+func (s *Search) Orphans(ctx context.Context, folders []*Folder, known func(Link) bool) (all []Orphans, err error) {
+	c := census{Search: s, folders: map[string]*Folder{}, keys: map[*keySet][]uint64{}, seed: maphash.MakeSeed(), known: known}
+	for _, f := range folders {
+		c.folders[f.ID] = f
+	}
+	for _, f := range folders {
+		var counted []*role
+		for _, a := range f.anchors {
+			o := Orphans{Place: a.places[0], set: a.set}
+			if !c.isLink(f, a) || slices.Contains(counted, a.role) || !slices.ContainsFunc(s.People, o.Concern) {
+				continue
+			}
+			o.Parent = a.set.table
+			if o.Rows, err = c.count(ctx, f, a); f.Note(err) != nil {
+				return nil, err
+			} else if o.Rows > 0 {
+				all, counted = append(all, o), append(counted, a.role)
+			}
+		}
+	}
+	return all, nil
+}
+
+// census knows which keys each table still has, in any file.
+type census struct {
+	*Search
+	folders map[string]*Folder
+	// keys are hashed, and in order.
+	keys  map[*keySet][]uint64
+	seed  maphash.Seed
+	known func(Link) bool
+}
+
+// isLink reports whether erasure changes rows by an anchor, which holds another table's keys as they are.
+func (c census) isLink(f *Folder, a *anchor) bool {
+	plain := !a.folded && !slices.ContainsFunc(a.steps, func(s catalog.Steps) bool { return s != "" })
+	copied := a.kind == byKey && a.set.table != f.Table && a.from != nil && len(a.role.personal) > 0
+	return a.owns() && plain && (copied || a.kind == byChild && a.action != catalog.EraseKeep) &&
+		c.folders[a.set.table.ID] != nil && len(c.folders[a.set.table.ID].Problems) == 0
+}
+
+func (c census) has(ctx context.Context, set *keySet, key string) (bool, error) {
+	hashes, read := c.keys[set]
+	if !read {
+		for _, file := range c.folders[set.table.ID].Files {
+			err := file.eachKey(ctx, set.places, func(string) bool { return true }, func(_ int64, key string) {
+				hashes = append(hashes, maphash.String(c.seed, key))
+			})
+			if err != nil {
+				return false, err
+			}
+		}
+		slices.Sort(hashes)
+		hashes = slices.Compact(hashes)
+		c.keys[set] = hashes
+	}
+	_, found := slices.BinarySearch(hashes, maphash.String(c.seed, key))
+	return found, nil
+}
+
+// count gives the orphans by one anchor: those of the latest version, or if it has none, of older files.
+func (c census) count(ctx context.Context, f *Folder, a *anchor) (int, error) {
+	if _, err := c.has(ctx, a.set, ""); err != nil {
+		return 0, err
+	}
+	var latest, older int
+	for _, file := range f.Files {
+		lost, rows := func(key string) bool { found, _ := c.has(ctx, a.set, key); return !found }, map[int64]bool{}
+		err := file.eachKey(ctx, a.places, lost, func(row int64, key string) {
+			if !file.isAnyones(row) && !c.known(Link{a.set.table.ID, columnsOf(a.set.places), Key(key)}) {
+				rows[row] = true
+			}
+		})
+		if err == nil && len(rows) > 0 {
+			err = c.dropLinked(ctx, file, a, rows)
+		}
+		if err != nil {
+			return 0, err
+		}
+		if len(rows) == 0 {
+			continue
+		}
+		live, err := file.liveness(ctx)
+		if err != nil {
+			return 0, err
+		}
+		for row := range rows {
+			if _, blanked := slices.BinarySearch(file.blanked, row); live(row) {
+				latest++
+			} else if !blanked {
+				older++
+			}
+		}
+	}
+	if latest > 0 {
+		return latest, nil
+	}
+	return older, nil
+}
+
+// dropLinked takes from some rows those that another identity or key still ties to someone.
+func (c census) dropLinked(ctx context.Context, file *File, lost *anchor, rows map[int64]bool) (err error) {
+	for _, a := range lost.role.anchors {
+		var failed error
+		linked := func(value string) bool { return c.identifies(a.identity, value) }
+		if a.kind != bySubject {
+			if a == lost || !c.isLink(file.folder, a) {
+				continue
+			}
+			linked = func(key string) (found bool) {
+				found, failed = c.has(ctx, a.set, key)
+				return found
+			}
+		}
+		err = file.eachKey(ctx, a.places, func(string) bool { return true }, func(row int64, key string) {
+			if rows[row] && failed == nil && linked(key) {
+				delete(rows, row)
+			}
+		})
+		if err != nil || failed != nil {
+			return errors.Join(err, failed)
+		}
+	}
+	return nil
+}
+
+func (f *File) isAnyones(row int64) bool {
+	_, found := slices.BinarySearchFunc(f.Hits, row, func(h *Hit, row int64) int { return int(h.Row - row) })
+	return found
+}
+
+// eachKey visits the rows of a file that the log names, with their keys at some places that pass a test.
+func (f *File) eachKey(ctx context.Context, places []catalog.Place, test func(string) bool, visit func(row int64, key string)) error {
+	if f.Named == nil || f.skipped {
+		return nil
+	}
+	if len(places) == 1 {
+		return f.Each(ctx, places, test, func(row int64, _ catalog.Place, key string) { visit(row, key) })
+	}
+	parts := map[int64][]string{}
+	err := f.Each(ctx, places, func(string) bool { return true }, func(row int64, _ catalog.Place, part string) {
+		parts[row] = append(parts[row], part)
+	})
+	for _, row := range slices.Sorted(maps.Keys(parts)) {
+		if key := strings.Join(parts[row], "\x00"); len(parts[row]) == len(places) && test(key) {
+			visit(row, key)
+		}
+	}
+	return err
+}

@@ -1,0 +1,369 @@
+package subjects
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/identity"
+)
+
+// mark stands for one identifier, whatever its spelling: one of the person's, or another by its key.
+type mark struct {
+	id        *Identifier
+	kind, key string
+}
+
+type marks map[mark]bool
+
+// profile is all that some records, which are about one person, say of them.
+type profile struct {
+	// values has their identifiers by type, and at by place.
+	values map[string]marks
+	at     map[catalog.Place]marks
+	// live has the places at which they hold each in the latest version.
+	live map[mark]map[catalog.Place]bool
+	// spelled has, by place, how they spell each of the person's identifiers.
+	spelled map[*Identifier]map[catalog.Place]Strings
+	// keys has their own rows' keys, and parents those that their rows point to.
+	keys, parents map[*keySet]Strings
+	traits        map[string]Strings
+	records       []*record
+	// tied is set if it shares a link with the person's own rows.
+	tied bool
+}
+
+func newProfile() *profile {
+	return &profile{values: map[string]marks{}, at: map[catalog.Place]marks{}, live: map[mark]map[catalog.Place]bool{},
+		spelled: map[*Identifier]map[catalog.Place]Strings{}, keys: map[*keySet]Strings{}, parents: map[*keySet]Strings{}, traits: map[string]Strings{}}
+}
+
+// put adds to a map of sets.
+func put[K, V comparable, S ~map[V]bool](sets map[K]S, at K, value V) {
+	if sets[at] == nil {
+		sets[at] = S{}
+	}
+	sets[at][value] = true
+}
+
+func putAll[K, V comparable, S ~map[V]bool](into, from map[K]S) {
+	for at, set := range from {
+		for value := range set {
+			put(into, at, value)
+		}
+	}
+}
+
+// disjoint reports whether two sets both have something, and nothing in common.
+func disjoint[V comparable, S ~map[V]bool](a, b S) bool {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	for value := range a {
+		if b[value] {
+			return false
+		}
+	}
+	return len(a) > 0
+}
+
+// markOf gives false for a value that says nothing of whom its record is about.
+func (s *Search) markOf(v held) (mark, bool) {
+	if v.id != nil {
+		return mark{id: v.id, kind: v.identity}, !v.aside && !v.id.Placeholder
+	}
+	if v.aside || !s.identifies(v.identity, v.text) {
+		return mark{}, false
+	}
+	return mark{kind: v.identity, key: identity.Key(v.identity, v.text)}, true
+}
+
+func (p *profile) hold(m mark, place catalog.Place, live bool) {
+	put(p.values, m.kind, m)
+	if put(p.at, place, m); live {
+		put(p.live, m, place)
+	}
+}
+
+func (p *profile) spell(id *Identifier, place catalog.Place, text string) {
+	if p.spelled[id] == nil {
+		p.spelled[id] = map[catalog.Place]Strings{}
+	}
+	put(p.spelled[id], place, Key(text))
+}
+
+func (s *Search) addRecord(p *profile, r *record) {
+	p.records = append(p.records, r)
+	for _, v := range r.values {
+		if m, ok := s.markOf(v); ok {
+			if p.hold(m, v.places[0], r.hit.Live); v.id != nil && !v.disguised {
+				p.spell(v.id, v.places[0], v.text)
+			}
+		}
+	}
+	for _, k := range r.keys {
+		if k.parent {
+			put(p.parents, k.set, k.key)
+		} else {
+			put(p.keys, k.set, k.key)
+		}
+	}
+	for trait, value := range r.traits {
+		put(p.traits, trait, Key(value))
+	}
+}
+
+// absorb adds all but another's records.
+func (p *profile) absorb(other *profile) {
+	putAll(p.values, other.values)
+	putAll(p.at, other.at)
+	putAll(p.live, other.live)
+	putAll(p.keys, other.keys)
+	putAll(p.parents, other.parents)
+	putAll(p.traits, other.traits)
+	for id, places := range other.spelled {
+		if p.spelled[id] == nil {
+			p.spelled[id] = map[catalog.Place]Strings{}
+		}
+		putAll(p.spelled[id], places)
+	}
+}
+
+// remembered is the profile of what a Person holds, which outlasts their rows.
+func (s *Search) remembered(person *Person) *profile {
+	p := newProfile()
+	for _, id := range person.Identifiers {
+		m := mark{id: id, kind: id.Type}
+		if id.Origin == Given && !id.Placeholder {
+			put(p.values, id.Type, m)
+		}
+		for _, seen := range id.Seen {
+			if !id.Placeholder {
+				p.hold(m, seen.Place, seen.Live)
+			}
+		}
+	}
+	for _, t := range s.graph.Tables {
+		for _, set := range t.sets {
+			for key, claim := range person.Keys[set.id] {
+				if !claim.Shared && !set.upward {
+					put(p.keys, set, key)
+				}
+			}
+		}
+	}
+	putAll(p.traits, person.Traits)
+	return p
+}
+
+// certainty says how surely two profiles are two people's.
+type certainty uint8
+
+const (
+	together certainty = iota
+	maybeApart
+	apart
+)
+
+// difference is what tells two profiles apart.
+type difference struct {
+	certainty
+	// in names the kind of thing that differs.
+	in string
+}
+
+func (d *difference) raise(to certainty, in string) {
+	// Of two as sure, the first by name is told, so that a report does not vary.
+	if to > d.certainty || to == d.certainty && in < d.in {
+		*d = difference{to, in}
+	}
+}
+
+// comparison sets two profiles side by side. Both hold an identifier, which is the only
+// link between them and is as strong as link. For two that share nothing, id is nil.
+type comparison struct {
+	*Graph
+	a, b *profile
+	id   *Identifier
+	link strength
+}
+
+func (c comparison) difference() (d difference) {
+	conflict, namesakes := c.traits(&d)
+	c.identifiers(&d)
+	c.ownKeys(&d, namesakes)
+	c.parentKeys(&d)
+	c.spellings(&d)
+	// Two accounts under one name, or with one mailbox in use by both, may be one person's.
+	if d.certainty == apart && !conflict && (namesakes || c.link >= mailbox && c.bothUse()) {
+		d.certainty = maybeApart
+	}
+	return d
+}
+
+// traits reports whether the two have names that conflict in one table, or the same full name.
+func (c comparison) traits(d *difference) (conflict, namesakes bool) {
+	var names [2][]string
+	for i, p := range []*profile{c.a, c.b} {
+		for trait, values := range p.traits {
+			if strings.HasPrefix(trait, traitName) {
+				names[i] = append(names[i], values.List()...)
+			}
+		}
+	}
+	agree := func(a, b []string) bool {
+		return slices.ContainsFunc(a, func(x string) bool { return slices.ContainsFunc(b, func(y string) bool { return namesAgree(x, y) }) })
+	}
+	for trait, values := range c.b.traits {
+		kind, table, _ := strings.Cut(trait, "/")
+		differs := disjoint(values, c.a.traits[trait]) && (kind == traitBirth || !agree(names[0], names[1]))
+		if differs && c.link <= mailbox {
+			// The name on an order may be that of whom it is for.
+			sure := c.link <= shareable && c.byID[table] != nil && c.byID[table].grain != eventGrain
+			d.raise(map[bool]certainty{true: apart, false: maybeApart}[sure], kind)
+			conflict = true
+		}
+	}
+	if c.link <= shareable && names[0] != nil && names[1] != nil && !agree(names[0], names[1]) {
+		d.raise(maybeApart, traitName)
+	}
+	return conflict, !conflict && slices.ContainsFunc(names[0], func(name string) bool {
+		return strings.Contains(name, " ") && slices.Contains(names[1], name)
+	})
+}
+
+// overruled reports whether two sets of identifiers of a type put the link in doubt.
+func (c comparison) overruled(kind string, a, b marks) bool {
+	given := func(m mark) bool { return m.id != nil && m.id.Origin == Given }
+	if c.id == nil && slices.ContainsFunc(slices.Collect(maps.Keys(a)), given) && slices.ContainsFunc(slices.Collect(maps.Keys(b)), given) {
+		return false // the request says that both are the person's
+	}
+	if c.id != nil && kind == c.id.Type {
+		if !c.typeOf(kind).unique || !b[mark{id: c.id, kind: kind}] {
+			return false
+		}
+		// Someone who already has another value is not made its owner by a row that holds both.
+		a = maps.Clone(a)
+		delete(a, mark{id: c.id, kind: kind})
+		return c.link < personalID && disjoint(a, b)
+	}
+	return c.typeOf(kind).overrules >= c.link && disjoint(a, b)
+}
+
+func (c comparison) identifiers(d *difference) {
+	for place, theirs := range c.b.at {
+		for m := range theirs {
+			t, kind := c.byID[place.Object], c.typeOf(m.kind)
+			beside := disjoint(c.a.at[place], theirs) // the other has a row of this very table, with another value
+			switch {
+			case !c.overruled(m.kind, c.a.values[m.kind], c.b.values[m.kind]), kind.overrules == noLink && !beside:
+			case kind.unique && (c.id == nil || m.kind != c.id.Type), beside && t.grain == personGrain:
+				d.raise(apart, m.kind)
+			default:
+				d.raise(maybeApart, m.kind)
+			}
+		}
+	}
+}
+
+// ownKeys compares the keys that the two have in one table.
+func (c comparison) ownKeys(d *difference, namesakes bool) {
+	for set, theirs := range c.b.keys {
+		mine := c.a.keys[set]
+		many := set.grain == unknownGrain && (len(mine) > 1 || len(theirs) > 1)
+		if c.link == personalID || set.grain == eventGrain || many || !disjoint(mine, theirs) {
+			continue
+		}
+		differs, lacks := c.rowsDiffer(set.table)
+		switch {
+		case namesakes && c.link == mailbox && !differs:
+		case set.grain == personGrain, differs && (c.link <= shareable || c.movedOn(set.table)):
+			d.raise(apart, "key")
+		case differs, lacks, c.link == noLink, c.movedOn(set.table):
+			d.raise(maybeApart, "key")
+		}
+	}
+}
+
+// rowsDiffer reports whether the two have other surer identities than the link in a
+// table, or whether one has such and the other none.
+func (c comparison) rowsDiffer(t *Table) (differs, lacks bool) {
+	for _, s := range t.Subjects() {
+		mine, theirs := c.a.at[s.Place], c.b.at[s.Place]
+		surer := c.typeOf(s.Identity).overrules >= c.link && c.typeOf(s.Identity).overrules > noLink
+		if surer || c.id != nil && s.Identity == c.id.Type && c.link == mailbox {
+			differs = differs || disjoint(mine, theirs) && disjoint(theirs, withoutLink(c.a.values[s.Identity], c.id))
+			lacks = lacks || surer && c.link == shareable && (len(mine) == 0) != (len(theirs) == 0)
+		}
+	}
+	return differs || c.movedOn(t), lacks
+}
+
+func withoutLink(all marks, id *Identifier) marks {
+	if id == nil || !all[mark{id: id, kind: id.Type}] {
+		return all
+	}
+	all = maps.Clone(all)
+	delete(all, mark{id: id, kind: id.Type})
+	return all
+}
+
+// movedOn reports whether one of the two has given the identifier up for another in a table, where the other has it.
+func (c comparison) movedOn(t *Table) bool {
+	if c.id == nil {
+		return false
+	}
+	m := mark{id: c.id, kind: c.id.Type}
+	return slices.ContainsFunc(t.Subjects(), func(s Subject) bool {
+		left := func(p *profile) bool { return p.at[s.Place][m] && !p.live[m][s.Place] && len(p.at[s.Place]) > 1 }
+		return left(c.a) && c.b.live[m][s.Place] || left(c.b) && c.a.live[m][s.Place]
+	})
+}
+
+// bothUse reports whether both hold the identifier today, in one table that is not of events.
+func (c comparison) bothUse() bool {
+	m := mark{id: c.id, kind: c.id.Type}
+	for place := range c.a.live[m] {
+		if c.b.live[m][place] && c.byID[place.Object].grain != eventGrain {
+			return true
+		}
+	}
+	return false
+}
+
+// parentKeys compares the rows that the two belong to.
+func (c comparison) parentKeys(d *difference) {
+	for _, pair := range [][2]*profile{{c.a, c.b}, {c.b, c.a}} {
+		for set, theirs := range pair[1].parents {
+			mine := Strings{}
+			maps.Copy(mine, pair[0].keys[set])
+			maps.Copy(mine, pair[0].parents[set])
+			switch {
+			case c.link == personalID || !disjoint(mine, theirs):
+			case set.grain == personGrain:
+				d.raise(apart, "key")
+			case set.grain == unknownGrain && len(mine) == 1 && len(theirs) == 1, c.link <= shareable && pair[0].keys[set] != nil:
+				d.raise(maybeApart, "key")
+			}
+		}
+	}
+}
+
+// spellings finds two numbers behind one identifier: a phone without a country code
+// that two countries have, or 007 and 7 in one column of text.
+func (c comparison) spellings(d *difference) {
+	digits := func(s Key) bool { return strings.Trim(string(s), "0123456789") == "" }
+	for place, mine := range c.a.spelled[c.id] {
+		for other, theirs := range c.b.spelled[c.id] {
+			for x := range mine {
+				for y := range theirs {
+					padded := place == other && identity.Rule(c.id.Type) == "other" && digits(x) && digits(y) && disjoint(mine, theirs)
+					if x != y && (padded || !identity.Same(c.id.Type, string(x), string(y))) {
+						d.raise(maybeApart, "spelling")
+					}
+				}
+			}
+		}
+	}
+}

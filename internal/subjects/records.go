@@ -1,0 +1,206 @@
+package subjects
+
+import (
+	"slices"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/identity"
+)
+
+// rolePart addresses one role of one stored row.
+type rolePart struct {
+	file *content
+	row  int64
+	role *role
+}
+
+// record is what one role of a row says of whom it is about, as weighing needs it for one person.
+type record struct {
+	rolePart
+	person int
+	table  *Table
+	hit    *Hit
+	// own is set if the role is the person's, and linked if it is not, though it has a key of theirs.
+	own, linked bool
+	// dependent is the key by which it points to a row that holds an identity given.
+	dependent *anchor
+	// undecided is a list that names the person, and of which nobody has said whether it is all theirs.
+	undecided *anchor
+	// unplaced is set for a guessed role that may be the person's, though nothing in it is known to be.
+	unplaced bool
+	// bare is set if the role has one personal value, and nothing else to say whose it is.
+	bare bool
+
+	values []held
+	keys   []heldKey
+	traits map[string]string
+}
+
+// held is an identity in a record.
+type held struct {
+	*anchor
+	text string
+	// id is the person's identifier that it spells, if any. near is one that it nearly does.
+	id, near *Identifier
+	// disguised is set for a hash or token of the identifier.
+	disguised bool
+	// aside is set if it need not be that of whom the role is about: it is in a list, or names another party.
+	aside bool
+}
+
+// heldKey is a record's own key, or that of the row that it belongs to.
+type heldKey struct {
+	set    *keySet
+	key    Key
+	parent bool
+}
+
+// keepRecords learns from each role of the row that concerns the person, and keeps it for weighing.
+func (h *hearing) keepRecords() {
+	for _, role := range h.table.roles {
+		r := &record{rolePart: rolePart{h.file.content, h.hit.Row, role}, person: h.person, table: h.table, hit: h.hit}
+		_, r.own = h.claims[role]
+		for _, x := range h.readings {
+			if x.role == role {
+				h.enter(r, x)
+			}
+		}
+		r.linked, r.unplaced = r.linked && !r.own && !h.listed[role], h.unplaced(role)
+		concerns := slices.ContainsFunc(r.values, func(v held) bool { return v.id != nil || v.near != nil })
+		if !r.own && !r.linked && !r.unplaced && !concerns && r.dependent == nil {
+			continue
+		}
+		filled := slices.DeleteFunc(slices.Clone(role.personal), func(p catalog.Place) bool { return len(h.file.at(h.hit.Row, p)) == 0 })
+		r.traits, r.bare = h.traits(role), len(filled) == 1 && !role.linked(h.table)
+		h.learnFrom(r)
+		// An own row with nothing to tell people apart by, as most children are, weighs nothing.
+		if !r.own || r.values != nil || r.traits != nil || r.dependent != nil {
+			h.hit.records = append(h.hit.records, r)
+		}
+	}
+}
+
+// enter adds a reading to a record.
+func (h *hearing) enter(r *record, x reading) {
+	switch {
+	case x.kind == byDependent && h.matched(x):
+		r.dependent = x.anchor
+	case (x.kind == byKey || x.kind == byChild) && x.owns():
+		m, matched := x.match(h.person)
+		if matched && m.claim.Shared {
+			return
+		}
+		r.linked = r.linked || matched
+		keys := []string{string(m.key)}
+		if !matched {
+			keys = x.combine(h.file.valuesAt(h.hit.Row, x.places))
+		}
+		for _, key := range keys {
+			r.keys = append(r.keys, heldKey{x.set, Key(key), x.kind == byChild})
+		}
+	case x.kind == bySubject && !r.own && h.matched(x) && h.crowded(x) && !h.ofPeople(x):
+		r.undecided = x.anchor
+	}
+	aside := x.identity != "" && (h.crowded(x) || h.isList(x) && h.ofPeople(x) ||
+		x.kind == byPersonal && (len(x.values) > 1 || hasWord(x.places[0].Column+"."+x.places[0].Path, otherPartyWords)))
+	for _, v := range x.values {
+		value := held{anchor: x.anchor, text: v.text, id: v.identifier(h.person), aside: aside}
+		value.disguised = value.id != nil && !slices.ContainsFunc(v.same, func(m match) bool { return m.id == value.id && m.key == "" })
+		if i := slices.IndexFunc(v.near, func(m match) bool { return m.person == h.person }); i >= 0 && value.id == nil {
+			value.near = v.near[i].id
+		}
+		// Of a list of people, only the person's own element is of any use.
+		if value.id != nil || x.kind != bySubject || !aside || !h.ofPeople(x) {
+			r.values = append(r.values, value)
+		}
+	}
+}
+
+// unplaced reports whether a role is one of several of a type, in a row that is the
+// person's by another type, of which none is known to be theirs: caller and callee, say.
+func (h *hearing) unplaced(r *role) bool {
+	rest := h.table.roles[0]
+	if claim, theirs := h.claims[rest]; r.guessed == "" || !theirs || !claim.Direct || !h.someoneElses(r) {
+		return false
+	}
+	return !slices.ContainsFunc(h.table.anchors, func(a *anchor) bool {
+		_, theirs := h.claims[a.role]
+		return a.kind == bySubject && a.identity == r.guessed && (theirs || h.listed[a.role])
+	})
+}
+
+// learnFrom adds to the person what a record says of them.
+func (h *hearing) learnFrom(r *record) {
+	p := h.People[h.person]
+	for i := range r.values {
+		v := &r.values[i]
+		origin, text := h.originOf(r, *v), v.text
+		if origin == 0 {
+			continue
+		}
+		if v.id == nil {
+			if text = h.plain(*v); text == "" || !h.identifies(v.identity, text) && origin != Found {
+				continue
+			}
+		}
+		changed := v.id == nil
+		if v.id == nil {
+			v.id, changed = p.learn(v.identity, text, origin)
+			v.id.Placeholder = v.id.Placeholder || v.id.Origin != Given && !h.identifies(v.identity, text)
+			v.disguised = text != v.text
+		} else if changed = origin > v.id.Origin; changed {
+			v.id.Origin = origin
+		}
+		if r.own && !v.aside {
+			if len(v.id.Seen) == 0 {
+				changed = true
+			}
+			v.id.see(v.places[0], h.hit.Live)
+		}
+		if (r.own || v.id.Followed) && !v.disguised && p.spell(v.id, text) || changed {
+			h.learned++
+		}
+	}
+	for trait, value := range r.traits {
+		if r.own {
+			p.addTrait(trait, value)
+		}
+	}
+}
+
+// originOf says what a value of a record makes known, or 0 for nothing.
+func (h *hearing) originOf(r *record, v held) Origin {
+	ownKey := slices.ContainsFunc(r.keys, func(k heldKey) bool { return !k.parent && k.set.grain == unknownGrain })
+	switch {
+	case v.kind == byPersonal && (v.aside || !r.own || v.id == nil && !h.graph.isIdentity(v.identity)):
+		return 0
+	case v.aside && (r.own || r.undecided == v.anchor):
+		return Listed
+	case v.aside || !r.own && !r.linked && !r.unplaced:
+		return 0
+	case v.kind == bySubject && v.declared == h.table && (r.own || r.linked && ownKey && !h.isListAt(v.places[0])):
+		// Whoever may make a table can put anything in a copy, so only the tagged column itself is trusted.
+		return Found
+	}
+	return Possible
+}
+
+func (h *hearing) isListAt(place catalog.Place) bool {
+	return h.lists[place] || h.table.listsPeople(place)
+}
+
+// plain gives the identity that a stored value stands for, or "" for a token or hash that leads nowhere.
+func (h *hearing) plain(v held) string {
+	tokens := false
+	if len(h.graph.Vaults) > 0 {
+		if tokens, _ = h.graph.HoldsTokens(v.places[0]); tokens || Unmistakable(v.text) {
+			if value := h.reveal(h.People[h.person], v.text); value != "" {
+				return value
+			}
+		}
+	}
+	if v.steps[0] != "" || tokens && !Unmistakable(v.text) || identity.Key(v.identity, v.text) == "" {
+		return ""
+	}
+	return v.text
+}

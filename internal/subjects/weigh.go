@@ -1,0 +1,382 @@
+package subjects
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/identity"
+)
+
+const (
+	// maxSharers is how many other people may hold a value that still says something
+	// of the person. With more, it is an office's number or a form's default.
+	maxSharers = 10
+	// maxParties bounds the people who are told apart among those who hold one identifier.
+	maxParties = 200
+)
+
+// resolution is what weighing has made of one person, beyond what their Person keeps.
+type resolution struct {
+	// granted has the roles that are theirs though no followed identity or key says so,
+	// and whether that is by an identity given.
+	granted map[rolePart]bool
+	// crowds has the lists that were seen to hold someone else's identity.
+	crowds map[catalog.Place]bool
+	// unconfirmed is set if only a column that is not a subject led to the person.
+	unconfirmed *anchor
+	question    Question
+	// mentioned has the ids of the tables in which rows that are not theirs hold an identity of theirs.
+	mentioned []string
+}
+
+// weighing decides, for one person, which identifiers to follow and which rows are in doubt.
+type weighing struct {
+	*Search
+	*resolution
+	person  *Person
+	records []*record
+	// groups has the records' profiles, by the strongest link that was not used to join them.
+	groups map[strength]*grouping
+	// unique counts their own identifiers of each type that people have one of.
+	unique map[string]int
+}
+
+// grouping is the records, joined by some links.
+type grouping struct {
+	all     []*profile
+	holding map[*Identifier][]*profile
+	of      map[*record]*profile
+	// theirs is all that is known of the person.
+	theirs *profile
+}
+
+// weighings gathers each person's records.
+func (s *Search) weighings(folders []*Folder) []*weighing {
+	all := make([]*weighing, len(s.People))
+	for i, p := range s.People {
+		all[i] = &weighing{Search: s, resolution: &s.resolved[i], person: p, groups: map[strength]*grouping{}, unique: map[string]int{}}
+		for _, id := range p.Identifiers {
+			if id.contested = false; id.theirs() && s.graph.typeOf(id.Type).unique {
+				all[i].unique[id.Type]++
+			}
+		}
+	}
+	for _, folder := range folders {
+		for _, f := range folder.Files {
+			for _, h := range f.Hits {
+				for _, r := range h.records {
+					all[r.person].records = append(all[r.person].records, r)
+				}
+			}
+		}
+	}
+	return all
+}
+
+// weigh takes the next step for each person, and reports whether any calls for judging rows again.
+func (s *Search) weigh(folders []*Folder) (more bool) {
+	for _, w := range s.weighings(folders) {
+		more = w.followNext() || w.findCrowds() || w.grantAsked() || w.grantDecided() || more
+	}
+	return more
+}
+
+// strengthOf is that of an identifier's type, unless the person has two of a type that people have one of.
+func (w *weighing) strengthOf(id *Identifier) strength {
+	if w.unique[id.Type] > 1 && id.Origin != Given {
+		return shareable
+	}
+	return w.graph.typeOf(id.Type).strength
+}
+
+// group joins the records that share a key, or an identifier stronger than some link.
+func (w *weighing) group(link strength) *grouping {
+	if w.groups[link] != nil {
+		return w.groups[link]
+	}
+	g := &grouping{holding: map[*Identifier][]*profile{}, of: map[*record]*profile{}, theirs: w.remembered(w.person)}
+	joined, tied := groups{}, map[*record]bool{}
+	for _, r := range w.records {
+		tied[r] = r.own || r.linked
+		for _, k := range r.keys {
+			joined.join(r, heldKey{set: k.set, key: k.key})
+		}
+		for _, v := range r.values {
+			m, ok := w.markOf(v)
+			if ok && v.kind == bySubject && w.joins(m, link) {
+				joined.join(r, m)
+			}
+		}
+	}
+	byRoot := map[any]*profile{}
+	for _, r := range w.records {
+		root := joined.find(r)
+		if byRoot[root] == nil {
+			byRoot[root] = newProfile()
+			g.all = append(g.all, byRoot[root])
+		}
+		p := byRoot[root]
+		w.addRecord(p, r)
+		g.of[r], p.tied = p, p.tied || tied[r]
+	}
+	for _, p := range g.all {
+		for m := range p.values {
+			for held := range p.values[m] {
+				if held.id != nil {
+					g.holding[held.id] = append(g.holding[held.id], p)
+				}
+			}
+		}
+	}
+	own := newProfile()
+	for _, r := range w.records {
+		if r.own {
+			w.addRecord(own, r)
+		}
+	}
+	g.theirs.absorb(own)
+	w.groups[link] = g
+	return g
+}
+
+func (w *weighing) joins(m mark, link strength) bool {
+	if m.id == nil {
+		// The key of a phone is only a part of it.
+		return w.graph.typeOf(m.kind).strength > max(link, shareable)
+	}
+	return w.strengthOf(m.id) > link && (m.id.Followed || !m.id.theirs() || !m.id.Shared && !m.id.contested)
+}
+
+func (w *weighing) compare(a, b *profile, id *Identifier) difference {
+	link := noLink
+	if id != nil {
+		link = w.strengthOf(id)
+	}
+	return comparison{w.graph, a, b, id, link}.difference()
+}
+
+// parties counts the people among some profiles, and says what tells two of them apart.
+func (w *weighing) parties(profiles []*profile, id *Identifier) (n int, d difference) {
+	var parties []*profile
+	for _, p := range profiles {
+		i := slices.IndexFunc(parties, func(party *profile) bool {
+			found := w.compare(party, p, id)
+			d.raise(found.certainty, found.in)
+			return found.certainty == together
+		})
+		if i < 0 {
+			if n++; n > maxParties {
+				continue
+			}
+			i, parties = len(parties), append(parties, newProfile())
+		}
+		parties[i].absorb(p)
+	}
+	return n, d
+}
+
+// strangers lists the profiles that hold an identifier, and have no stronger link to the person.
+func (w *weighing) strangers(id *Identifier) (theirs *profile, others []*profile) {
+	g := w.group(w.strengthOf(id))
+	return g.theirs, slices.DeleteFunc(slices.Clone(g.holding[id]), func(p *profile) bool { return p.tied })
+}
+
+// followNext follows the identifiers that are nobody else's, the strongest first, and stops
+// at the first strength that gives the person more rows: those bear on the weaker ones.
+func (w *weighing) followNext() (more bool) {
+	for link := personalID; link > noLink && !more; link-- {
+		for _, id := range w.person.Identifiers {
+			if !id.pending() || w.strengthOf(id) != link {
+				continue
+			}
+			theirs, others := w.strangers(id)
+			if id.contested = w.contested(id, theirs, others); id.contested {
+				continue
+			}
+			w.person.follow(id)
+			for _, p := range others {
+				theirs.absorb(p)
+			}
+			more = more || slices.ContainsFunc(w.records, func(r *record) bool { return !r.own && r.holds(id) })
+		}
+	}
+	return more
+}
+
+func (w *weighing) contested(id *Identifier, theirs *profile, others []*profile) bool {
+	if others == nil {
+		return false
+	}
+	n, _ := w.parties(others, id)
+	return n > 1 || w.rivalled(id, others) || slices.ContainsFunc(others, func(p *profile) bool { return w.compare(theirs, p, id).certainty > together })
+}
+
+// rivalled reports whether some profiles spell a phone in a way that is also another number in the tables.
+func (w *weighing) rivalled(id *Identifier, profiles []*profile) bool {
+	for _, r := range w.records {
+		for _, v := range r.values {
+			if v.near != id || r.own {
+				continue
+			}
+			for _, p := range profiles {
+				for _, spellings := range p.spelled[id] {
+					if slices.ContainsFunc(spellings.List(), func(s string) bool { return identity.Same(id.Type, s, v.text) }) {
+						return true
+					}
+				}
+			}
+		}
+	}
+	return false
+}
+
+func (r *record) holds(id *Identifier) bool {
+	return slices.ContainsFunc(r.values, func(v held) bool { return v.id == id })
+}
+
+// anothers reports whether a record that holds an identifier is surely about someone other than the person.
+func (w *weighing) anothers(r *record, id *Identifier) bool {
+	g := w.group(w.strengthOf(id))
+	if g.of[r].tied {
+		// The person's key stands beside an identity that is surely someone else's.
+		return r.linked && len(id.Seen) == 0 && w.belongsToAnother(id)
+	}
+	return w.compare(g.theirs, g.of[r], id).certainty == apart
+}
+
+func (w *weighing) belongsToAnother(id *Identifier) bool {
+	theirs, others := w.strangers(id)
+	return slices.ContainsFunc(others, func(p *profile) bool { return w.compare(theirs, p, id).certainty == apart })
+}
+
+// findCrowds notes the lists in which the person stands beside someone who is surely another.
+func (w *weighing) findCrowds() (more bool) {
+	for _, r := range w.records {
+		if r.undecided == nil || w.crowds[r.undecided.places[0]] {
+			continue
+		}
+		if slices.ContainsFunc(r.values, func(v held) bool {
+			return v.anchor == r.undecided && v.id != nil && !v.id.theirs() && w.belongsToAnother(v.id)
+		}) {
+			if w.crowds == nil {
+				w.crowds = map[catalog.Place]bool{}
+			}
+			w.crowds[r.undecided.places[0]], more = true, true
+		}
+	}
+	return more
+}
+
+func (w *weighing) grant(r *record, asked bool) {
+	if w.granted == nil {
+		w.granted = map[rolePart]bool{}
+	}
+	w.granted[r.rolePart] = asked
+	for _, v := range r.values {
+		if v.id != nil && !v.aside {
+			w.person.grant(v.places[0])
+		}
+	}
+}
+
+// grantAsked gives the person the rows that an identity given leads to by no subject column:
+// one that holds it in a `pii` column, if they are found nowhere else, and one that points to
+// their address. Both are put to an officer unless they plainly are one person's.
+func (w *weighing) grantAsked() (more bool) {
+	found := slices.ContainsFunc(w.person.Identifiers, func(id *Identifier) bool { return len(id.Seen) > 0 }) || len(w.person.Keys) > 0
+	for _, r := range w.records {
+		if _, granted := w.granted[r.rolePart]; granted || r.own {
+			continue
+		}
+		i := slices.IndexFunc(r.values, func(v held) bool {
+			return v.kind == byPersonal && !v.aside && v.id != nil && v.id.Origin == Given && v.id.Followed
+		})
+		switch {
+		case i >= 0 && !found:
+			w.unconfirmed = cmp.Or(w.unconfirmed, r.values[i].anchor)
+		case r.dependent != nil && !w.person.Settled && !w.foundIn(r):
+		default:
+			continue
+		}
+		w.grant(r, true)
+		more = true
+	}
+	return more
+}
+
+// foundIn reports whether the person has a row, by an identity, in a record's table.
+func (w *weighing) foundIn(r *record) bool {
+	return slices.ContainsFunc(w.person.Identifiers, func(id *Identifier) bool {
+		return id.Followed && slices.ContainsFunc(id.Seen, func(s Seen) bool { return s.Place.Object == r.table.ID })
+	})
+}
+
+// grantDecided gives the person the rows in doubt that an officer has said are theirs.
+func (w *weighing) grantDecided() (more bool) {
+	for _, r := range w.records {
+		if _, granted := w.granted[r.rolePart]; !granted && w.person.Decided[r.table.ID] && w.doubt(r) != nil {
+			w.grant(r, false)
+			more = true
+		}
+	}
+	return more
+}
+
+// Question is why the identities that a request gives may not be those of one person.
+type Question struct {
+	// Text is empty if there is no question.
+	Text string
+	// People counts those who would be taken.
+	People int
+}
+
+// Question gives what the last Run has to ask about a person before anything is done for them.
+func (s *Search) Question(person int) Question { return s.resolved[person].question }
+
+// ask works out whether the rows that were found are one person's.
+func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
+	given := slices.DeleteFunc(slices.Clone(w.person.Identifiers), func(id *Identifier) bool { return id.Origin != Given || !id.Followed })
+	own := func(profiles []*profile) []*profile {
+		return slices.DeleteFunc(slices.Clone(profiles), func(p *profile) bool {
+			return !slices.ContainsFunc(p.records, func(r *record) bool { return r.own })
+		})
+	}
+	q.People = 1
+	raise := func(n int, format string, args ...any) {
+		if n > q.People {
+			q = Question{fmt.Sprintf(format, args...), n}
+		}
+	}
+	for _, id := range w.person.Identifiers {
+		// With several given, two people's rows may meet in a value that was followed.
+		if !id.Followed || id.Origin != Given && len(given) == 1 {
+			continue
+		}
+		holding := own(w.group(w.strengthOf(id)).holding[id])
+		n, d := w.parties(holding, id)
+		raise(n, "the identities may match more than one person: the rows that hold one %s are those of %d people, who differ in %s", id.Type, n, d.in)
+		if w.rivalled(id, holding) {
+			raise(2, "the identities may match more than one person: a %s is stored without its country code, and another country's in the tables has the same digits", id.Type)
+		}
+	}
+	if len(given) > 1 {
+		n, d := w.parties(own(w.group(noLink).all), nil)
+		raise(n, "the identities may match more than one person: they lead to %d people, who differ in %s", n, d.in)
+	}
+	dependents := slices.DeleteFunc(own(w.group(shareable).all), func(p *profile) bool {
+		return !slices.ContainsFunc(p.records, func(r *record) bool { return r.own && r.dependent != nil })
+	})
+	if n, _ := w.parties(dependents, nil); n > 1 {
+		raise(n, "the identities may match more than one person: %d people point to the row that holds one", n)
+	}
+	if a := w.unconfirmed; a != nil {
+		only := fmt.Sprintf("the %s is only in %s, which is not tagged `subject`, so the row may not be the person's", a.identity, name(a.places[0]))
+		if q.Text != "" {
+			only += "; and " + q.Text
+		}
+		q.Text = only
+	}
+	return q
+}
