@@ -11,6 +11,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/requests/findings"
 	"github.com/govd/govd/internal/requests/report"
 	"github.com/govd/govd/internal/requests/rows"
 	"github.com/govd/govd/internal/subjects"
@@ -28,6 +29,7 @@ type job struct {
 	search  *subjects.Search
 	graph   *subjects.Graph
 	folders []*subjects.Folder
+	orphans []subjects.Orphans
 }
 
 func (j *job) run(ctx context.Context) (err error) {
@@ -40,8 +42,9 @@ func (j *job) run(ctx context.Context) (err error) {
 	if err := j.find(ctx); err != nil {
 		return err
 	}
-	if j.Report.Approval = j.approvalNeeded(); j.Report.Approval != "" {
-		j.Step = docket.AwaitingApproval
+	extent := findings.Extents(j.search, j.folders)[0]
+	if j.Report.Approval = findings.Approval(j.Request, extent, j.nameless(j.search.Question(0).Text)); j.Report.Approval != "" {
+		j.Step, j.Planned, j.ApprovedBy, j.Report.Expected = docket.AwaitingApproval, extent, "", j.outcome()
 		return j.save(ctx, nil, "awaitApproval")
 	}
 	j.search.DropShared()
@@ -61,15 +64,19 @@ func (j *job) run(ctx context.Context) (err error) {
 	return j.complete(ctx)
 }
 
-func (j *job) complete(ctx context.Context) error {
+func (j *job) outcome() string {
 	switch {
 	case len(j.Report.Obstacles) > 0:
-		j.Complete(report.Partial)
+		return report.Partial
 	case len(j.Report.Tables) == 0 && !j.Restricts():
-		j.Complete(report.NotFound)
-	default:
-		j.Complete(report.Fulfilled)
+		return report.NotFound
 	}
+	return report.Fulfilled
+}
+
+func (j *job) complete(ctx context.Context) error {
+	j.Complete(j.outcome())
+	j.Trail.Person.Settled = j.Planned.People <= 1 && !j.Restricts()
 	j.Open = j.Restricts() || j.Outcome == report.Partial || j.Exports() && j.Outcome == report.Fulfilled
 	if j.Exports() && j.Open {
 		j.Expires = j.Completed.Add(j.ExportLifetime)
@@ -108,20 +115,6 @@ func (j *job) save(ctx context.Context, trail *docket.Trail, step string) error 
 	})
 }
 
-// approvalNeeded is stricter than erasure's: whoever shares a phone with the
-// person must not find their rows in the archive.
-func (j *job) approvalNeeded() string {
-	if j.Status != docket.Pending || j.ApprovedBy != "" {
-		return ""
-	}
-	for _, f := range j.folders {
-		if place, found := f.Conflicting(0); found {
-			return "the identities may match more than one person, since their rows differ in " + j.nameless(f.ColumnName(place))
-		}
-	}
-	return j.NeedsApproval
-}
-
 func (j *job) obstacle(place, cause, remedy string) {
 	if finding := (report.Finding{Place: place, Cause: cause, Remedy: remedy}); !slices.Contains(j.Report.Obstacles, finding) {
 		j.Report.Obstacles = append(j.Report.Obstacles, finding)
@@ -134,12 +127,23 @@ func (j *job) find(ctx context.Context) error {
 		if j.graph, err = subjects.Load(ctx, j.gate.DB); err == nil {
 			j.folders, err = j.search.Run(ctx, j.graph)
 		}
+		if err == nil && j.Type != docket.Rectification {
+			j.orphans, err = j.search.Orphans(ctx, j.folders, func(subjects.Link) bool { return false })
+		}
 		return err
 	})
 	j.folders = slices.DeleteFunc(j.folders, func(f *subjects.Folder) bool { return f.State != catalog.Live })
-	j.Report = report.New()
+	j.Report, j.Trail.Questions = report.New(), nil
+	j.Report.IdentitiesFound, j.Report.Kept = j.Trail.Person.FoundIdentities(), append(j.Report.Kept, findings.Unfollowed(j.Trail.Person)...)
 	for _, f := range j.folders {
 		j.account(f)
+		j.openQuestions(f)
+	}
+	for _, f := range j.folders {
+		if len(j.Report.Tables) == 0 && len(j.Report.Obstacles) == 0 && j.search.Mentioned(0, f.ID) {
+			j.obstacle(j.nameless(f.Label()), "rows that seem someone else's hold an identity of the person's, who has no row of their own",
+				"tag the column `subject` if it says whose row it is, or answer from `govd find`")
+		}
 	}
 	if err == nil && j.Restricts() {
 		err = j.reportUnhidden(ctx)
@@ -174,17 +178,40 @@ func (j *job) account(f *subjects.Folder) {
 			j.obstacle(name, "rows may be the person's: they hold a key of theirs, in a column that was also filled from elsewhere", "declare the column a foreign key with ON ERASE")
 		}
 	}
-	for _, place := range f.Personal {
-		filled := slices.ContainsFunc(f.Files, func(file *subjects.File) bool { return file.Live >= 0 })
-		if filled && !f.Reachable(place) && f.ExemptReason(place) == "" && j.Type != docket.Rectification {
-			j.obstacle(j.nameless(f.ColumnName(place)), "it holds personal data, and nothing links its rows to a subject",
-				"tag a column `subject`, add a key with ON ERASE, or tag this one `erasure_exempt` with the reason")
-		}
-	}
 	for _, key := range f.Unfollowed {
 		if i := slices.IndexFunc(j.folders, func(parent *subjects.Folder) bool { return parent.ID == key.Parent }); i >= 0 && len(theirRows(j.folders[i])) > 0 {
 			j.Report.Kept = append(j.Report.Kept, report.Finding{Place: name, Cause: "its key " + key.Name + " has no ON ERASE, so it is not followed", Remedy: "add the key again with ON ERASE"})
 		}
+	}
+}
+
+// openQuestions reports the rows of a table that may be the person's, and were left.
+func (j *job) openQuestions(f *subjects.Folder) {
+	doubts, filled := findings.Tally{}, false
+	for _, file := range f.Files {
+		filled = filled || file.Live >= 0
+		for _, h := range file.Hits {
+			if h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].Doubt != nil {
+				doubts.Add(h.Verdicts[0].Doubt, true)
+			}
+		}
+	}
+	obstacles := append(findings.Doubts(j.Case, f, doubts), findings.Orphans(j.Case, f, j.orphans)...)
+	for _, place := range f.Personal {
+		if finding, obstructs := findings.Unreachable(f, place, j.Trail.Person); obstructs && filled && j.Type != docket.Rectification {
+			obstacles = append(obstacles, finding)
+		}
+	}
+	for _, o := range obstacles {
+		j.obstacle(j.nameless(o.Place), j.nameless(o.Cause), j.nameless(o.Remedy))
+	}
+	keep := func(finding report.Finding, applies bool) {
+		if finding.Place = j.nameless(finding.Place); applies {
+			j.Report.Kept = append(j.Report.Kept, finding)
+		}
+	}
+	if keep(findings.Decided(f, j.Trail.Person)); len(theirRows(f)) == 0 {
+		keep(findings.Unsearched(j.graph, f, j.Trail.Person))
 	}
 }
 

@@ -32,6 +32,8 @@ var Verbs = []Verb{
 	{Name: "approve", Summary: "Let a request that awaits approval go ahead", apply: approve},
 	{Name: "cancel", Summary: "Withdraw a pending request", apply: cancel, byFiler: true},
 	{Name: "retry", Summary: "Run a partial request again", apply: retry, byFiler: true},
+	{Name: "include", Summary: "Say that a table's rows in doubt are the person's, and run the request again", Takes: "table", apply: retry},
+	{Name: "exclude", Summary: "Say that a table's rows in doubt are not the person's, and run the request again", Takes: "table", apply: retry},
 	{Name: "close", Summary: "Accept an outcome as final, and forget the identities and any archive", apply: closeOut},
 	{Name: "lift", Summary: "End a restriction or an objection", apply: lift},
 	{Name: "verify", Summary: "Record how the person proved who they are", Takes: "method", apply: verify},
@@ -160,12 +162,19 @@ func (d *Desk) PrepareSteering(ctx context.Context, r *gate.Request, id, name, t
 		}
 		r.Note("requests", request.ID)
 		var n *docket.Note
+		var decided *docket.Trail
 		if verb.Takes != "" && request.Open {
 			trail, err := d.Docket.Trail(ctx, tx, id)
-			if err != nil {
-				return nil, err
+			if err == nil && verb.Takes != "table" {
+				n, err = note(r, trail.Person, text)
+			} else if err == nil && request.Unfinished() {
+				var table string
+				if table, err = decide(trail, text, name == "include"); !trail.Person.NamedIn(table) {
+					r.Note("table", table)
+				}
+				decided = trail
 			}
-			if n, err = note(r, trail.Person, text); err != nil {
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -175,6 +184,6 @@ func (d *Desk) PrepareSteering(ctx context.Context, r *gate.Request, id, name, t
 		if err := docket.SavePaperwork(ctx, tx, request); err != nil {
 			return nil, err
 		}
-		return []Request{Describe(request)}, d.Docket.Save(ctx, tx, request, nil)
+		return []Request{Describe(request)}, d.Docket.Save(ctx, tx, request, decided)
 	}, err
 }

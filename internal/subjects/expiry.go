@@ -50,7 +50,7 @@ func (f *Folder) Expired(ctx context.Context, e Expiry, visit func(file *File, r
 // Expire is Run for a search of one person, to whom it gives the expired rows of
 // some tables. It follows no key.
 func (s *Search) Expire(ctx context.Context, g *Graph, limits map[string]Expiry) ([]*Folder, error) {
-	s.graph = g
+	s.begin(g)
 	folders, err := s.list(ctx)
 	if err != nil {
 		return nil, err

@@ -119,3 +119,6 @@ func typeNamed(kind string) identityType {
 
 // distinctiveTypes are those of which one value is seldom in two people's rows by chance.
 var distinctiveTypes = []string{"email", "phone", "username", "national_id", "iban", "credit_card"}
+
+// IsDistinctive reports whether a type is one of those.
+func IsDistinctive(kind string) bool { return slices.Contains(distinctiveTypes, kind) }

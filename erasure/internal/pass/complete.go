@@ -2,14 +2,11 @@ package pass
 
 import (
 	"context"
-	"maps"
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/erasure/internal/certificate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/requests/report"
-	"github.com/govd/govd/internal/subjects"
 )
 
 // complete gives each case its outcome.
@@ -55,6 +52,7 @@ func (p *Pass) complete(ctx context.Context) error {
 func (p *Pass) conclude(ctx context.Context, tx *metastore.Tx, c *Case) error {
 	c.Complete(c.Report.Outcome())
 	c.Event, c.Open = audit.NewID(), c.Outcome == report.Partial && !p.expires()
+	c.Trail.Person.Settled = c.Planned.People <= 1
 	c.Held = c.Open && p.holds.Any()
 	e := event(c, "certify")
 	e.ID, e.Params["outcome"], e.Params[certificate.DigestParameter] = c.Event, c.Outcome, certificate.BodyOf(c.Request).Digest()
@@ -62,82 +60,4 @@ func (p *Pass) conclude(ctx context.Context, tx *metastore.Tx, c *Case) error {
 		e.Objects = append(e.Objects, t.Name)
 	}
 	return p.Gate.Audit.RecordIn(ctx, tx, e)
-}
-
-// lastingRestrictions finds the erased people's restrictions whose other
-// identities still lead to rows, and names them in the reports.
-func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]bool, error) {
-	var all, related []*Case
-	err := p.Gate.DB.View(ctx, func(q metastore.Querier) (err error) {
-		all, err = p.Docket.Restrictions(ctx, q)
-		return err
-	})
-	if err != nil || len(all) == 0 {
-		return nil, err
-	}
-	var erased []*Case
-	search := subjects.Search{Tables: p.Tables, Layout: p.Gate.Layout, Encoder: subjects.Encoder{Store: p.PII}}
-	for _, c := range p.cases {
-		marks := c.Trail.Person.Marks()
-		for _, r := range all {
-			if c.Report.Outcome() != report.Partial && r.Trail.Person.Among(marks) {
-				person := subjects.NewPerson()
-				person.Identities, person.Tokens = r.Trail.Person.Identities, r.Trail.Person.Tokens
-				related, erased, search.People = append(related, r), append(erased, c), append(search.People, person)
-			}
-		}
-	}
-	if related == nil {
-		return nil, nil
-	}
-	folders, err := search.Run(ctx, p.graph)
-	lasting := map[string]bool{}
-	for _, f := range folders {
-		for i, r := range related {
-			if len(f.Matched(i)) > 0 {
-				lasting[r.ID] = true
-			}
-		}
-	}
-	for i, r := range related {
-		if lasting[r.ID] {
-			account{Report: erased[i].Report}.keep("request "+r.ID, "this "+r.Type+" has other identities, which still lead to rows, so it stays in force and keeps them all, encrypted", "erase those too, or lift it")
-		}
-	}
-	return lasting, err
-}
-
-// closeRelated destroys what the people's other requests hold of them, and any
-// archive that mentions them. A restriction lasts while there may be rows to hide.
-func (p *Pass) closeRelated(ctx context.Context, tx *metastore.Tx, lasting map[string]bool) error {
-	others, err := docket.Opened(ctx, tx, docket.Access, docket.Portability, docket.Rectification, docket.Restriction, docket.Objection)
-	if len(others) == 0 || p.expires() {
-		return err
-	}
-	everyone, gone := subjects.Strings{}, subjects.Strings{}
-	for _, c := range p.cases {
-		marks := c.Trail.Person.Marks()
-		if maps.Copy(everyone, marks); !c.Open {
-			maps.Copy(gone, marks)
-		}
-	}
-	for _, r := range others {
-		trail, err := p.Docket.Trail(ctx, tx, r.ID)
-		if err != nil {
-			return err
-		}
-		if lasting[r.ID] || !trail.Person.Among(gone) && (r.Restricts() || !trail.Person.Among(everyone) && !p.needles.Data.Finder().Any(trail.Archive)) {
-			continue
-		}
-		if r.Open = false; !r.Ended() {
-			r.Status, r.Step, r.Report = docket.Cancelled, "", nil
-		}
-		if err := p.Docket.Save(ctx, tx, r, nil); err != nil {
-			return err
-		}
-		if err := p.Gate.Audit.RecordIn(ctx, tx, event(&Case{Request: r}, "closeRelated")); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -74,13 +74,28 @@ func (p *Pass) spare(ctx context.Context, plan *purge.Plan) error {
 }
 
 // heldReport is the report on a person who is under a hold, or nil for anyone else.
-func (p *Pass) heldReport(c *Case) *report.Report {
+func (p *Pass) heldReport(person int) *report.Report {
+	c := p.cases[person]
 	h := p.holds.Person(c.Trail.Person)
 	if h == nil || p.expires() {
 		return nil
 	}
 	a := account{Pass: p, Report: report.New()}
 	a.obstacle("the person's rows", "they are under "+h.Explain(), holdRemedy)
+	a.IdentitiesFound = c.Trail.Person.FoundIdentities()
+	for _, f := range p.folders {
+		t, found := newTable(f), false
+		eachVerdict([]*subjects.Folder{f}, func(_ rowAt, h *subjects.Hit, v subjects.Verdict) {
+			if v.Person == person && (v.About() || v.Changes()) {
+				if found = true; h.Live {
+					t.Held++
+				}
+			}
+		})
+		if found {
+			a.Tables = append(a.Tables, t)
+		}
+	}
 	a.withhold()
 	return a.Report
 }
@@ -88,8 +103,8 @@ func (p *Pass) heldReport(c *Case) *report.Report {
 // setAside ends the cases of held people as partial, and reports whether there were any.
 func (p *Pass) setAside(ctx context.Context) (bool, error) {
 	var held []*Case
-	for _, c := range p.cases {
-		if r := p.heldReport(c); r != nil {
+	for i, c := range p.cases {
+		if r := p.heldReport(i); r != nil {
 			c.Report, held = r, append(held, c)
 		}
 	}

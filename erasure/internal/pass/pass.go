@@ -9,6 +9,7 @@
 package pass
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -25,6 +26,7 @@ import (
 	"github.com/govd/govd/internal/holds"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/requests/findings"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
@@ -97,6 +99,9 @@ type Pass struct {
 	strays map[[2]string]time.Time
 	// doubts has the places whose values of a person may be tokens, whose entries were left.
 	doubts map[*Case][]catalog.Place
+	// orphans are those that there were when the pass began, once orphansFound is set.
+	orphans      []subjects.Orphans
+	orphansFound bool
 	// drained is when the last wait for older statements began; zero after a change.
 	drained time.Time
 	// verified is when the last verification began.
@@ -196,7 +201,7 @@ func (p *Pass) find(ctx context.Context) (err error) {
 		p.folders, err = p.search.Run(ctx, p.graph)
 	}
 	if err == nil {
-		err = p.survey(ctx)
+		err = errors.Join(p.survey(ctx), p.findOrphans(ctx))
 	}
 	if err != nil {
 		return err
@@ -297,9 +302,11 @@ func (p *Pass) Plan(ctx context.Context) (*Case, error) {
 	if err := p.find(ctx); err != nil {
 		return nil, err
 	}
-	if c := p.cases[0]; p.heldReport(c) != nil {
-		c.Report = p.heldReport(c)
-		c.Report.Approval = p.approvalNeeded(0)
+	c := p.cases[0]
+	c.Planned = findings.Extents(&p.search, p.folders)[0]
+	if held := p.heldReport(0); held != nil {
+		c.Report = held
+		held.Approval, held.Expected = cmp.Or(p.question(0), c.NeedsApproval), held.Outcome()
 		return c, nil
 	}
 	if err := p.sweep(ctx); err != nil {
@@ -317,7 +324,6 @@ func (p *Pass) Plan(ctx context.Context) (*Case, error) {
 		return nil, err
 	}
 	p.noteLosses(plans)
-	c := p.cases[0]
 	doomed, err := p.doomedTokens(ctx)
 	for _, entry := range doomed {
 		c.Trail.VaultEntries += int64(len(entry.tokens))
@@ -325,5 +331,9 @@ func (p *Pass) Plan(ctx context.Context) (*Case, error) {
 	if err == nil {
 		err = p.report(ctx, true)
 	}
-	return c, err
+	if err != nil {
+		return nil, err
+	}
+	c.Report.Approval, c.Report.Expected = cmp.Or(p.question(0), c.NeedsApproval), c.Report.Outcome()
+	return c, p.foreseeEndings(ctx, c.Report)
 }

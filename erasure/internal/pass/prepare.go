@@ -11,6 +11,7 @@ import (
 	"github.com/govd/govd/erasure/internal/purge"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/requests/findings"
 	"github.com/govd/govd/internal/requests/report"
 	"github.com/govd/govd/internal/subjects"
 )
@@ -88,17 +89,21 @@ func count(h *subjects.Hit, v subjects.Verdict) report.Rows {
 // people out of new writes. It reports false if a request was cancelled, is
 // held or needs approval, and then changes nothing for the others.
 func (p *Pass) prepare(ctx context.Context) (proceed bool, err error) {
-	var starting, halted []*Case
+	var starting []*Case
+	var extents []docket.Extent
+	halted := map[*Case]string{}
 	for i, c := range p.cases {
 		if c.Status != docket.Pending {
 			continue
 		}
-		starting = append(starting, c)
-		if c.ApprovedBy == "" && p.approvalNeeded(i) != "" {
-			halted = append(halted, c)
+		if starting = append(starting, c); extents == nil {
+			extents = findings.Extents(&p.search, p.folders)
+		}
+		if reason := findings.Approval(c.Request, extents[i], p.question(i)); reason != "" {
+			halted[c] = reason
 		}
 	}
-	if halted != nil {
+	if len(halted) > 0 {
 		return false, p.halt(ctx, halted)
 	}
 	if held, err := p.setAside(ctx); held {
@@ -137,8 +142,8 @@ func event(c *Case, step string) audit.Event {
 }
 
 // halt leaves requests waiting for approval, each with its plan.
-func (p *Pass) halt(ctx context.Context, halted []*Case) error {
-	for _, c := range halted {
+func (p *Pass) halt(ctx context.Context, halted map[*Case]string) error {
+	for c, reason := range halted {
 		// The trail as it was filed: nothing has been acted on.
 		trail, err := p.Docket.Trail(ctx, p.Gate.DB, c.ID)
 		if err != nil {
@@ -149,10 +154,11 @@ func (p *Pass) halt(ctx context.Context, halted []*Case) error {
 		}
 		err = p.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
 			latest, err := docket.Get(ctx, tx, c.ID)
-			if err != nil || latest.Status != docket.Pending || latest.ApprovedBy != "" {
+			if err != nil || latest.Status != docket.Pending || latest.ApprovedBy != c.ApprovedBy {
 				return err
 			}
-			latest.Step, latest.Report = docket.AwaitingApproval, c.Report
+			c.Report.Approval = reason
+			latest.Step, latest.Report, latest.Planned, latest.ApprovedBy = docket.AwaitingApproval, c.Report, c.Planned, ""
 			if err := p.Docket.Save(ctx, tx, latest, nil); err != nil {
 				return err
 			}
@@ -165,14 +171,21 @@ func (p *Pass) halt(ctx context.Context, halted []*Case) error {
 	return nil
 }
 
-// approvalNeeded says why a case must be approved, or "".
-func (p *Pass) approvalNeeded(person int) string {
+// question says why the search may have found more than one person, or "".
+func (p *Pass) question(person int) string {
+	if p.expires() {
+		return ""
+	}
+	text := p.search.Question(person).Text
 	for _, f := range p.folders {
 		for kind, people := range f.Matched(person) {
 			if people > p.ApprovalAbove {
-				return fmt.Sprintf("the %s matches %d people in %s, more than %d", kind, people, f.FullName(), p.ApprovalAbove)
+				text = fmt.Sprintf("the %s matches %d people in %s, more than %d", kind, people, f.FullName(), p.ApprovalAbove)
 			}
 		}
 	}
-	return p.cases[person].NeedsApproval
+	if p.cases[person].Trail.Person.NamedIn(text) {
+		return "the identities may match someone else, in " + report.Withheld
+	}
+	return text
 }

@@ -7,13 +7,13 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/govd/govd/erasure/internal/purge"
 	"github.com/govd/govd/erasure/internal/sweep"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/requests/findings"
 	"github.com/govd/govd/internal/requests/report"
 	"github.com/govd/govd/internal/subjects"
 )
@@ -55,7 +55,8 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 	}
 	for i, c := range p.cases {
 		a := account{p, report.New(), i, c, planning}
-		a.Kept, a.VaultEntries = append(a.Kept, c.Trail.Kept...), c.Trail.VaultEntries
+		a.Kept, a.VaultEntries = append(append(a.Kept, c.Trail.Kept...), findings.Unfollowed(c.Trail.Person)...), c.Trail.VaultEntries
+		a.IdentitiesFound, c.Trail.Questions = c.Trail.Person.FoundIdentities(), nil
 		for _, view := range views {
 			if _, limited := c.Trail.Expiry[view.ID]; limited || !p.expires() {
 				a.table(view)
@@ -74,9 +75,6 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 		if err := a.holders(ctx, holders); err != nil {
 			return err
 		}
-		if planning {
-			a.Approval = p.approvalNeeded(i)
-		}
 		a.withhold()
 		c.Report = a.Report
 	}
@@ -94,11 +92,15 @@ type tableView struct {
 	verdicts map[int][]verdictAt
 	// obstacles hold for everyone.
 	obstacles []report.Finding
+	// unlinked are the personal places that hold a value, and whose rows nothing links to a subject.
+	unlinked []catalog.Place
 }
 
 type verdictAt struct {
 	subjects.Verdict
 	live bool
+	// going is set if the row's file is to be removed, and the row with it.
+	going bool
 }
 
 func (p *Pass) view(f *subjects.Folder) tableView {
@@ -125,16 +127,16 @@ func (p *Pass) view(f *subjects.Folder) tableView {
 		for column, value := range file.Partition() {
 			filled[column] = filled[column] || value != ""
 		}
+		removed := !p.blocked(f.ID) && (!purge.Keeps(f) || file.Named == nil) && slices.ContainsFunc(file.Hits, (*subjects.Hit).Changes)
 		for _, h := range file.Hits {
 			for _, verdict := range h.Verdicts {
-				v.verdicts[verdict.Person] = append(v.verdicts[verdict.Person], verdictAt{verdict, h.Live})
+				v.verdicts[verdict.Person] = append(v.verdicts[verdict.Person], verdictAt{verdict, h.Live, removed && !h.Live})
 			}
 		}
 	}
 	for _, place := range f.Personal {
-		if filled[place.Column] && !p.expires() && !f.Reachable(place) && f.ExemptReason(place) == "" {
-			add(f.ColumnName(place), "it holds personal data, and nothing links its rows to a subject",
-				"tag a column `subject`, add a key with ON ERASE, or tag this one `erasure_exempt` with the reason")
+		if filled[place.Column] && !p.expires() && !f.Reachable(place) {
+			v.unlinked = append(v.unlinked, place)
 		}
 	}
 	return v
@@ -160,6 +162,7 @@ func (a account) table(v tableView) {
 	for _, o := range v.obstacles {
 		a.obstacle(o.Place, o.Cause, o.Remedy)
 	}
+	a.openQuestions(v)
 	if !a.planning && v.Snapshot != nil {
 		version := int64(-1)
 		if v.Snapshot.Snapshot != nil {
@@ -167,11 +170,13 @@ func (a account) table(v tableView) {
 		}
 		a.Verified = append(a.Verified, report.Version{Table: name, Version: version})
 	}
-	t, left, suspects := report.Table{Name: name}, 0, 0
+	t, left, live, suspects := newTable(v.Folder), 0, int64(0), 0
 	for _, verdict := range v.verdicts[a.person] {
 		switch {
 		case verdict.Changes():
-			left++
+			if left++; verdict.live {
+				live++
+			}
 		case verdict.Relation == subjects.Suspect:
 			suspects++
 		case verdict.Fate == subjects.Kept && verdict.live:
@@ -180,7 +185,8 @@ func (a account) table(v tableView) {
 	}
 	trail, stuck := a.trail.Trail.Tables[v.ID], a.stuck[v.ID]
 	if trail != nil {
-		t.History, t.Files = trail.History, len(trail.Files)
+		t.Mode, t.Notes, t.Files = cmp.Or(trail.History.Mode, t.Mode), trail.History.Notes, len(trail.Files)
+		t.VersionsLost, t.ChangesLost = append(t.VersionsLost, trail.History.VersionsLost...), append(t.ChangesLost, trail.History.ChangesLost...)
 		for _, rows := range trail.Files {
 			t.Add(rows)
 		}
@@ -189,7 +195,7 @@ func (a account) table(v tableView) {
 	case held != nil && trail != nil:
 		a.obstacle(name, "it has rows that are under "+held.Explain(), holdRemedy)
 		if a.holds.Table(v.ID) != nil && left > 0 {
-			t.Rows = report.Rows{}
+			t.Rows, t.Held = report.Rows{}, live
 		}
 		t.Files = 0
 	case stuck != nil:
@@ -209,12 +215,41 @@ func (a account) table(v tableView) {
 		a.keep(name, fmt.Sprintf("%d rows of the person's stay, by ON ERASE KEEP", t.Kept), "")
 	}
 	if trail != nil || t.Kept > 0 {
-		t.Mode = cmp.Or(t.Mode, map[bool]string{true: "keep", false: "vacuum"}[purge.Keeps(v.Folder)])
-		t.VersionsLost, t.ChangesLost = append(report.Spans{}, t.VersionsLost...), append(report.Spans{}, t.ChangesLost...)
 		a.Tables = append(a.Tables, t)
 	}
 	if a.mentions(v); !a.expires() {
 		a.unsearched(v, trail != nil || t.Kept > 0)
+	}
+}
+
+// newTable is a table's part of a report, with no rows yet.
+func newTable(f *subjects.Folder) report.Table {
+	history := report.History{Mode: "vacuum", VersionsLost: report.Spans{}, ChangesLost: report.Spans{}}
+	if purge.Keeps(f) {
+		history.Mode = "keep"
+	}
+	return report.Table{Name: f.Label(), History: history}
+}
+
+// openQuestions reports the rows of a table that may be the person's, and were left.
+func (a account) openQuestions(v tableView) {
+	c, doubts := a.trail, findings.Tally{}
+	for _, verdict := range v.verdicts[a.person] {
+		if verdict.Doubt != nil && (!a.planning || !verdict.going) {
+			doubts.Add(verdict.Doubt, verdict.live)
+		}
+	}
+	a.Obstacles = append(a.Obstacles, findings.Doubts(c, v.Folder, doubts)...)
+	if c.Trail.Orphaned[subjects.Key(v.ID)] {
+		a.Obstacles = append(a.Obstacles, findings.Orphans(c, v.Folder, a.orphans)...)
+	}
+	for _, place := range v.unlinked {
+		if finding, obstructs := findings.Unreachable(v.Folder, place, c.Trail.Person); obstructs {
+			a.Obstacles = append(a.Obstacles, finding)
+		}
+	}
+	if finding, excluded := findings.Decided(v.Folder, c.Trail.Person); excluded {
+		a.Kept = append(a.Kept, finding)
 	}
 }
 
@@ -230,9 +265,8 @@ func (a account) unsearched(v tableView, found bool) {
 			a.keep(v.Label(), "its key "+key.Name+" has no ON ERASE, so it is not followed", "add the key again with ON ERASE")
 		}
 	}
-	types := a.graph.IdentityTypes(v.Table)
-	if !found && len(types) > 0 && !slices.ContainsFunc(types, func(kind string) bool { return a.trail.Trail.Person.Identities[kind] != nil }) {
-		a.keep(v.Label(), "its rows are found by "+strings.Join(types, " or ")+", and the request gave none", "file a request with that identity too")
+	if finding, unsearched := findings.Unsearched(a.graph, v.Folder, a.trail.Trail.Person); unsearched && !found {
+		a.Kept = append(a.Kept, finding)
 	}
 }
 
@@ -266,9 +300,9 @@ func (a account) withhold() {
 			}
 		}
 	}
-	for _, findings := range [][]report.Finding{a.Obstacles, a.Kept} {
-		for i := range findings {
-			hide(&findings[i].Place, &findings[i].Cause, &findings[i].Remedy)
+	for _, list := range [][]report.Finding{a.Obstacles, a.Kept} {
+		for i := range list {
+			hide(&list[i].Place, &list[i].Cause, &list[i].Remedy)
 		}
 	}
 	for i := range a.Tables {

@@ -47,6 +47,8 @@ type Request struct {
 	ApprovedBy string    `json:"approved_by,omitempty"`
 	// NeedsApproval, if set, is a reason for approval that no search would find.
 	NeedsApproval string `json:"needs_approval,omitempty"`
+	// Planned is what the plan that was put up for approval would take.
+	Planned Extent `json:"planned,omitzero"`
 	// NotApprover is the id of a principal who may not give it.
 	NotApprover string `json:"not_approver,omitempty"`
 	// Fingerprinted is set once the person is kept out of new writes, so that
@@ -74,6 +76,23 @@ type Request struct {
 	// Awaited has, by table, the version that its consumers must reach before GraceEnds.
 	Awaited   map[string]int64 `json:"awaited,omitempty"`
 	GraceEnds time.Time        `json:"grace_ends,omitzero"`
+}
+
+// Extent is how much a request takes.
+type Extent struct {
+	People int `json:"people"`
+	// Rows has, by table, those of the latest version.
+	Rows map[string]int64 `json:"rows"`
+}
+
+// Exceeds reports whether it has more people, tables or rows than another.
+func (e Extent) Exceeds(other Extent) bool {
+	for table, rows := range e.Rows {
+		if before, known := other.Rows[table]; !known || rows > before {
+			return true
+		}
+	}
+	return e.People > max(other.People, 1)
 }
 
 // Paperwork is what officers record. It is stored apart, since they may change

@@ -24,12 +24,33 @@ type Trail struct {
 	Kept         []report.Finding `json:"kept"`
 	// Redact are the columns, though not tagged `pii`, in which an officer has had mentions replaced.
 	Redact []catalog.Place `json:"redact,omitempty"`
+	// Orphaned has the ids of the tables that had orphans when the request began.
+	Orphaned subjects.Strings `json:"orphaned,omitempty"`
+	// Questions are the tables whose rows in doubt an officer may decide.
+	Questions []Question `json:"questions,omitempty"`
 
 	// Expiry has, by table, the rows that a retention removes.
 	Expiry      map[string]subjects.Expiry `json:"expiry,omitempty"`
 	Corrections []Correction               `json:"corrections,omitempty"`
 	// Archive is the result of an access request.
 	Archive json.RawMessage `json:"archive,omitempty"`
+}
+
+// Question is a table with rows in doubt.
+type Question struct {
+	Table string `json:"table"`
+	Name  string `json:"name"`
+	// Claimable is set if something ties the rows to the person, so that they can be included.
+	Claimable bool `json:"claimable,omitempty"`
+}
+
+// Ask adds to the Questions.
+func (t *Trail) Ask(table, name string, claimable bool) {
+	if i := slices.IndexFunc(t.Questions, func(q Question) bool { return q.Table == table }); i >= 0 {
+		t.Questions[i].Claimable = t.Questions[i].Claimable || claimable
+	} else {
+		t.Questions = append(t.Questions, Question{table, name, claimable})
+	}
 }
 
 // Identity is one as it was filed.

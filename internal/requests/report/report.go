@@ -32,6 +32,20 @@ type Report struct {
 	Verified []Version `json:"verified,omitempty"`
 	// Approval, if set, says why the request must be approved first.
 	Approval string `json:"approval,omitempty"`
+	// IdentitiesFound counts, by type, those that the person's rows led to, beyond the ones given.
+	IdentitiesFound map[string]int `json:"identities_found,omitempty"`
+	// Expected is the outcome that a plan would have.
+	Expected string `json:"expected_outcome,omitempty"`
+	// Ends are the other requests that a plan would end.
+	Ends []Ending `json:"ends,omitempty"`
+}
+
+// Ending is an open request that an erasure ends.
+type Ending struct {
+	ID   string `json:"subject_request_id"`
+	Type string `json:"subject_request_type"`
+	// Archive is set if it has one that has not been closed as delivered.
+	Archive bool `json:"archive,omitempty"`
 }
 
 // New returns an empty report, whose lists are [] in JSON.
@@ -65,6 +79,8 @@ type Table struct {
 	Rows
 	// Kept rows are the person's, and stay by ON ERASE KEEP.
 	Kept int64 `json:"rows_kept"`
+	// Held rows are the person's, and stay under a legal hold.
+	Held int64 `json:"rows_held,omitempty"`
 	// Found counts the person's rows, and Corrected the values changed, for requests that erase nothing.
 	Found     int64 `json:"rows_found,omitempty"`
 	Corrected int64 `json:"values_corrected,omitempty"`
@@ -179,7 +195,7 @@ var Limits = []string{
 	"Exports: query results that were saved, and copies that other tools made outside these tables.",
 	"Disk blocks: deleted files are unlinked, not overwritten.",
 	"A PostgreSQL metastore's dead rows and log, which keep encrypted values until the keys are rotated, and the cache of a replica that crashed and has not been started again.",
-	"Text that names the person other than by the identities given, such as a name in a comment.",
+	"Text that names the person other than by their identities, such as a name in a comment.",
 	"The directory of users and the audit log, which keep the names of the principals who acted.",
 }
 

@@ -1,0 +1,130 @@
+package pass
+
+import (
+	"context"
+	"maps"
+
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/subjects"
+)
+
+// rowAt addresses a stored row.
+type rowAt struct {
+	table, file string
+	row         int64
+}
+
+// lastingRestrictions finds the erased people's restrictions whose other
+// identities lead to rows that stay, and names them in the reports.
+func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]bool, error) {
+	var all, related []*Case
+	err := p.Gate.DB.View(ctx, func(q metastore.Querier) (err error) {
+		all, err = p.Docket.Restrictions(ctx, q)
+		return err
+	})
+	if err != nil || len(all) == 0 {
+		return nil, err
+	}
+	var erased []*Case
+	search := subjects.Search{Tables: p.Tables, Layout: p.Gate.Layout, Encoder: subjects.Encoder{Store: p.PII}}
+	for _, c := range p.cases {
+		marks := c.Trail.Person.Marks()
+		for _, r := range all {
+			if c.Report.Outcome() != report.Partial && r.Trail.Person.Among(marks) {
+				related, erased, search.People = append(related, r), append(erased, c), append(search.People, r.Trail.Person.AsGiven())
+			}
+		}
+	}
+	if related == nil {
+		return nil, nil
+	}
+	folders, err := search.Run(ctx, p.graph)
+	lasting, going := map[string]bool{}, map[rowAt]bool{}
+	eachVerdict(p.folders, func(at rowAt, _ *subjects.Hit, v subjects.Verdict) { going[at] = going[at] || v.Changes() })
+	eachVerdict(folders, func(at rowAt, h *subjects.Hit, v subjects.Verdict) {
+		if h.Live && v.Identity != "" && !going[at] {
+			lasting[related[v.Person].ID] = true
+		}
+	})
+	for i, r := range related {
+		if lasting[r.ID] {
+			account{Report: erased[i].Report}.keep("request "+r.ID,
+				"this "+r.Type+" has other identities, which still lead to rows, so it stays in force and keeps them all, encrypted",
+				"erase those too, or lift it")
+		}
+	}
+	return lasting, err
+}
+
+func eachVerdict(folders []*subjects.Folder, visit func(rowAt, *subjects.Hit, subjects.Verdict)) {
+	for _, f := range folders {
+		for _, file := range f.Files {
+			for _, h := range file.Hits {
+				for _, v := range h.Verdicts {
+					visit(rowAt{f.ID, file.Name, h.Row}, h, v)
+				}
+			}
+		}
+	}
+}
+
+// related lists the open requests that end with the erasures: the people's own, and any
+// whose archive mentions them. A restriction lasts while there may be rows to hide.
+func (p *Pass) related(ctx context.Context, q metastore.Querier, lasting map[string]bool) (ending []*docket.Request, err error) {
+	others, err := docket.Opened(ctx, q, docket.Access, docket.Portability, docket.Rectification, docket.Restriction, docket.Objection)
+	if len(others) == 0 || p.expires() {
+		return nil, err
+	}
+	everyone, gone := subjects.Strings{}, subjects.Strings{}
+	for _, c := range p.cases {
+		marks := c.Trail.Person.Marks()
+		if maps.Copy(everyone, marks); c.Report.Outcome() != report.Partial {
+			maps.Copy(gone, marks)
+		}
+	}
+	for _, r := range others {
+		trail, err := p.Docket.Trail(ctx, q, r.ID)
+		if err != nil {
+			return nil, err
+		}
+		concerned := !r.Restricts() && (trail.Person.Among(everyone) || p.needles.Data.Finder().Any(trail.Archive))
+		if !lasting[r.ID] && (concerned || trail.Person.Among(gone)) {
+			ending = append(ending, r)
+		}
+	}
+	return ending, nil
+}
+
+// foreseeEndings names in a plan the requests that its erasure would end.
+func (p *Pass) foreseeEndings(ctx context.Context, plan *report.Report) error {
+	lasting, err := p.lastingRestrictions(ctx)
+	if err != nil {
+		return err
+	}
+	return p.Gate.DB.View(ctx, func(q metastore.Querier) error {
+		ending, err := p.related(ctx, q, lasting)
+		for _, r := range ending {
+			plan.Ends = append(plan.Ends, report.Ending{ID: r.ID, Type: r.Type, Archive: r.Exports() && r.Ended()})
+		}
+		return err
+	})
+}
+
+// closeRelated destroys what the related requests hold of the people.
+func (p *Pass) closeRelated(ctx context.Context, tx *metastore.Tx, lasting map[string]bool) error {
+	ending, err := p.related(ctx, tx, lasting)
+	for _, r := range ending {
+		if r.Open = false; !r.Ended() {
+			r.Status, r.Step, r.Report = docket.Cancelled, "", nil
+		}
+		if err := p.Docket.Save(ctx, tx, r, nil); err != nil {
+			return err
+		}
+		if err := p.Gate.Audit.RecordIn(ctx, tx, event(&Case{Request: r}, "closeRelated")); err != nil {
+			return err
+		}
+	}
+	return err
+}
