@@ -70,16 +70,18 @@ func TestOnlyAPendingRequestCanBeCancelled(t *testing.T) {
 
 func TestAnIdentityOfManyPeopleWaitsForApproval(t *testing.T) {
 	s := newSite(t).people()
-	s.sql("INSERT INTO s.people SELECT id, 'none@example.org', 'x' FROM range(100, 201); INSERT INTO s.people SELECT id, 'few@example.org', 'x' FROM range(300, 400)")
+	// Nothing says that a key of this table is a person, so only their number speaks against the rows.
+	s.sql(`INSERT INTO s.people SELECT id, 'none@example.org', 'x' FROM range(100, 201);
+		INSERT INTO s.people SELECT id, 'few@example.org', 'x' FROM range(300, 400); ALTER TABLE s.people RENAME TO s.t`)
 	many, few := s.file("none@example.org"), s.file("few@example.org")
 	s.ends(few, "erased")
 	if r := s.requests(many)[0]; !r.AwaitsApproval() || !strings.Contains(r.Report.Approval, "101 people") {
 		t.Fatal(show(r))
 	}
-	s.expect("SELECT count(*) FROM s.people", "104")
+	s.expect("SELECT count(*) FROM s.t", "104")
 	s.must(second(s.Requests.Steer(t.Context(), s.Caller("admin"), many, "approve", "")))
 	s.ends(many, "erased")
-	s.expect("SELECT count(*) FROM s.people", "3")
+	s.expect("SELECT count(*) FROM s.t", "3")
 }
 
 func TestRequestsShareOneCommitAndTheFeedShowsOnlyThem(t *testing.T) {

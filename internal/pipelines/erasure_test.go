@@ -241,3 +241,15 @@ func TestACertificateNamesTheSourcesThatItDidNotSearch(t *testing.T) {
 		}
 	}
 }
+
+func TestErasureReachesTheSourceOfAppliedChanges(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.run(`CREATE TABLE events (id INT, email STRING, city STRING, n INT);
+		ALTER TABLE events ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email');
+		INSERT INTO events VALUES (1, 'old@example.com', 'Faro', 1), (1, NULL, 'Beja', 2), (1, 'ana@example.com', 'Porto', 4), (2, 'bo@example.com', 'Oslo', 1);
+		CREATE STREAMING TABLE cleaned AS SELECT id AS who, email, city, n FROM STREAM events;
+		CREATE STREAMING TABLE latest; APPLY CHANGES INTO latest FROM STREAM cleaned KEYS (who) SEQUENCE BY n`)
+	l.erase("ana@example.com", "erased")
+	l.expect("SELECT city FROM events UNION ALL SELECT city FROM cleaned UNION ALL SELECT city FROM latest", "Oslo", "Oslo", "Oslo")
+}

@@ -33,6 +33,8 @@ type match struct {
 	key   Key
 	claim Claim
 	id    *Identifier
+	// lapsed is set for a row's own key that its latest version does not confirm to be the person's.
+	lapsed bool
 }
 
 // normal appends the form in which an anchor compares a value.
@@ -60,14 +62,15 @@ func (s *Search) index(ctx context.Context, a *anchor) (*index, error) {
 	x := &index{a, s.newLookup(a.signature())}
 	for i, p := range s.People {
 		for key, claim := range p.Keys[a.set.id] {
-			if s.skips(a, i, key, claim) {
+			lapsed := a.kind == byKey && a.declared == a.set.table && s.disowned[possession{i, a.set.id, key}]
+			if s.skips(a, i, key, claim) && !lapsed {
 				continue
 			}
 			forms, err := s.keyForms(ctx, a, p, key)
 			if err != nil {
 				return nil, err
 			}
-			x.add(forms, match{person: i, key: key, claim: claim})
+			x.add(forms, match{person: i, key: key, claim: claim, lapsed: lapsed})
 		}
 	}
 	return x, nil

@@ -221,16 +221,17 @@ func (h *hearing) namesAnother(r reading) bool {
 	}
 	// A value of a type that is unknown for the person proves nothing. Nor does a second
 	// phone, unless the row is tied to them only by a key that may have changed hands.
-	if !slices.ContainsFunc(h.People[h.person].Identifiers, func(id *Identifier) bool { return id.Type == r.identity && id.theirs() }) ||
-		h.graph.typeOf(r.identity).overrules == noLink && slices.ContainsFunc(h.readings, func(other reading) bool {
-			return other.role == r.role && other.kind == byChild && other.owns() && h.matched(other)
-		}) {
+	known := slices.ContainsFunc(h.People[h.person].Identifiers, func(id *Identifier) bool { return id.Type == r.identity && id.theirs() })
+	byParentsKey := slices.ContainsFunc(h.readings, func(other reading) bool {
+		return other.role == r.role && other.kind == byChild && other.owns() && h.matched(other)
+	})
+	if !known || byParentsKey && h.graph.typeOf(r.identity).overrules == noLink {
 		return false
 	}
 	theirs := func(v stored) bool {
 		// Being found beside their key does not make a value theirs: that is the question.
 		id := v.identifier(h.person)
-		return id != nil && id.theirs() && (id.Followed || len(id.Seen) > 0)
+		return id != nil && id.theirs() && (id.Followed || slices.ContainsFunc(id.Seen, func(s Seen) bool { return s.Live || byParentsKey }))
 	}
 	return !slices.ContainsFunc(r.values, theirs) &&
 		slices.ContainsFunc(r.values, func(v stored) bool { return h.canIdentify(r.identity, v.text) })

@@ -82,7 +82,7 @@ func (r reading) people() (all []int) {
 
 // match gives what ties the reading to a person: a key of theirs, or an identifier that is followed.
 func (r reading) match(person int) (best match, found bool) {
-	if i := slices.IndexFunc(r.found, func(m match) bool { return m.person == person }); i >= 0 {
+	if i := slices.IndexFunc(r.found, func(m match) bool { return m.person == person && !m.lapsed }); i >= 0 {
 		return r.found[i], true
 	}
 	for _, v := range r.values {

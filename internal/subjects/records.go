@@ -55,6 +55,11 @@ type heldKey struct {
 	parent bool
 }
 
+// keyMayBePerson reports whether the record's own key is of a table that may have a row for each person.
+func (r *record) keyMayBePerson() bool {
+	return slices.ContainsFunc(r.keys, func(k heldKey) bool { return !k.parent && k.set.grain != eventGrain })
+}
+
 // keepRecords learns from each role of the row that concerns the person, and keeps it for weighing.
 func (h *hearing) keepRecords() {
 	for _, role := range h.table.roles {
@@ -90,7 +95,8 @@ func (h *hearing) enter(r *record, x reading) {
 		if matched && m.claim.Shared {
 			return
 		}
-		r.linked = r.linked || matched
+		lapsed := slices.ContainsFunc(x.found, func(m match) bool { return m.person == h.person && m.lapsed && !m.claim.Shared })
+		r.linked = r.linked || matched || lapsed
 		keys := []string{string(m.key)}
 		if !matched {
 			keys = x.combine(h.file.valuesAt(h.hit.Row, x.places))
@@ -170,7 +176,6 @@ func (h *hearing) learnFrom(r *record) {
 
 // originOf says what a value of a record makes known, or 0 for nothing.
 func (h *hearing) originOf(r *record, v held) Origin {
-	ownKey := slices.ContainsFunc(r.keys, func(k heldKey) bool { return !k.parent && k.set.grain == unknownGrain })
 	switch {
 	case v.kind == byPersonal && (v.aside || !r.own || v.id == nil && !h.graph.isIdentity(v.identity)):
 		return 0
@@ -178,7 +183,7 @@ func (h *hearing) originOf(r *record, v held) Origin {
 		return Listed
 	case v.aside || !r.own && !r.linked && !r.unplaced:
 		return 0
-	case v.kind == bySubject && v.declared == h.table && (r.own || r.linked && ownKey && !h.isListAt(v.places[0])):
+	case v.kind == bySubject && v.declared == h.table && (r.own || r.linked && r.keyMayBePerson() && !h.isListAt(v.places[0])):
 		// Whoever may make a table can put anything in a copy, so only the tagged column itself is trusted.
 		return Found
 	}

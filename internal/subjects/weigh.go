@@ -240,8 +240,9 @@ func (r *record) holds(id *Identifier) bool {
 func (w *weighing) anothers(r *record, id *Identifier) bool {
 	g := w.group(w.strengthOf(id))
 	if g.of[r].tied {
-		// The person's key stands beside an identity that is surely someone else's.
-		return r.linked && len(id.Seen) == 0 && w.belongsToAnother(id)
+		// The person's key stands beside an identity that is surely someone else's. But where
+		// that key may stand for the person, so may an address that they now share.
+		return r.linked && !r.keyMayBePerson() && len(id.Seen) == 0 && w.belongsToAnother(id)
 	}
 	return w.compare(g.theirs, g.of[r], id).certainty == apart
 }
