@@ -164,3 +164,5 @@ func (s site) keyless() {
 		s.T.Errorf("%d sealed records or keys remain", n)
 	}
 }
+
+func second[T any](_ T, err error) error { return err }

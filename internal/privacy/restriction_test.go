@@ -21,7 +21,9 @@ func TestARestrictedPersonVanishesAndComesBackUnchanged(t *testing.T) {
 		UPDATE people SET street = upper(street)`)
 	const everything = "SELECT * FROM people p JOIN orders o ON o.person = p.id JOIN lines ON sale = o.id ORDER BY o.id"
 	before := s.sql(everything)
-	id := s.do("CREATE REQUEST RESTRICTION"+forAnn, "fulfilled", `"in_force":true`)
+	id := s.do("CREATE REQUEST RESTRICTION"+forAnn, "partial", `"in_force":true`, "main.default.phones.phone")
+	s.must(second(s.Requests.Steer(t.Context(), s.Caller("admin"), id, "exclude", "phones")))
+	s.ends(id, "fulfilled")
 
 	s.sql("CREATE TABLE copied AS SELECT * FROM people; CREATE TABLE cloned DEEP CLONE people")
 	for _, source := range []string{"people", "contacts", "people VERSION AS OF 1", "table_changes('people', 0)", "copied", "cloned"} {

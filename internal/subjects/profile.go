@@ -30,9 +30,11 @@ type profile struct {
 	keys, parents map[*keySet]Strings
 	traits        map[string]Strings
 	records       []*record
-	// tied is set if it shares a link with the person's own rows.
+	// tied is set if its records are the person's, or have a key of theirs.
 	tied bool
 }
+
+func (p *profile) own() bool { return p.records[0].own }
 
 func newProfile() *profile {
 	return &profile{values: map[string]marks{}, at: map[catalog.Place]marks{}, live: map[mark]map[catalog.Place]bool{},

@@ -56,6 +56,9 @@ type groups map[any]any
 
 func (g groups) find(x any) any {
 	for g[x] != nil {
+		if above := g[g[x]]; above != nil {
+			g[x] = above // which keeps later walks short
+		}
 		x = g[x]
 	}
 	return x

@@ -97,16 +97,19 @@ func (w *weighing) group(link strength) *grouping {
 		return w.groups[link]
 	}
 	g := &grouping{holding: map[*Identifier][]*profile{}, of: map[*record]*profile{}, theirs: w.remembered(w.person)}
-	joined, tied := groups{}, map[*record]bool{}
+	// The person's rows are never joined to others': one row with a key of each would make them one.
+	type node struct {
+		link        any
+		own, linked bool
+	}
+	joined := groups{}
 	for _, r := range w.records {
-		tied[r] = r.own || r.linked
 		for _, k := range r.keys {
-			joined.join(r, heldKey{set: k.set, key: k.key})
+			joined.join(r, node{heldKey{set: k.set, key: k.key}, r.own, r.linked})
 		}
 		for _, v := range r.values {
-			m, ok := w.markOf(v)
-			if ok && v.kind == bySubject && w.joins(m, link) {
-				joined.join(r, m)
+			if m, ok := w.markOf(v); ok && v.kind == bySubject && w.joins(m, link) {
+				joined.join(r, node{m, r.own, r.linked})
 			}
 		}
 	}
@@ -119,24 +122,20 @@ func (w *weighing) group(link strength) *grouping {
 		}
 		p := byRoot[root]
 		w.addRecord(p, r)
-		g.of[r], p.tied = p, p.tied || tied[r]
+		g.of[r], p.tied = p, r.own || r.linked
 	}
 	for _, p := range g.all {
-		for m := range p.values {
-			for held := range p.values[m] {
-				if held.id != nil {
-					g.holding[held.id] = append(g.holding[held.id], p)
+		for _, values := range p.values {
+			for m := range values {
+				if m.id != nil {
+					g.holding[m.id] = append(g.holding[m.id], p)
 				}
 			}
 		}
-	}
-	own := newProfile()
-	for _, r := range w.records {
-		if r.own {
-			w.addRecord(own, r)
+		if p.own() {
+			g.theirs.absorb(p)
 		}
 	}
-	g.theirs.absorb(own)
 	w.groups[link] = g
 	return g
 }
@@ -340,9 +339,7 @@ func (s *Search) Question(person int) Question { return s.resolved[person].quest
 func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
 	given := slices.DeleteFunc(slices.Clone(w.person.Identifiers), func(id *Identifier) bool { return id.Origin != Given || !id.Followed })
 	own := func(profiles []*profile) []*profile {
-		return slices.DeleteFunc(slices.Clone(profiles), func(p *profile) bool {
-			return !slices.ContainsFunc(p.records, func(r *record) bool { return r.own })
-		})
+		return slices.DeleteFunc(slices.Clone(profiles), func(p *profile) bool { return !p.own() })
 	}
 	q.People = 1
 	raise := func(n int, format string, args ...any) {
