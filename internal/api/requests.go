@@ -30,10 +30,11 @@ type Correction struct {
 	Old    *string `json:"old_value,omitempty" doc:"Correct only the rows that hold this"`
 }
 
-// Steering comes with an extension, a refusal or the record of an identity check.
+// Steering comes with an extension, a refusal, the record of an identity check, or a decision on rows in doubt.
 type Steering struct {
 	Reason string `json:"reason,omitempty"`
 	Method string `json:"method,omitempty"`
+	Table  string `json:"table,omitempty"`
 }
 
 // SubjectRequests are filed all or none.

@@ -30,7 +30,7 @@ func onRequest(verb requests.Verb) *cobra.Command {
 	var t target
 	var output reportFormat
 	var text string
-	waits := slices.Contains([]string{"show", "approve", "retry"}, verb.Name)
+	waits := slices.Contains([]string{"show", "approve", "retry", "include", "exclude"}, verb.Name)
 	cmd := t.command(&cobra.Command{Use: verb.Name + " ID", Short: verb.Summary, Args: cobra.ExactArgs(1)}, func(cmd *cobra.Command, c *client.Client, args []string) error {
 		method, path := http.MethodPost, requestsPath+"/"+url.PathEscape(args[0])
 		var body any
@@ -52,7 +52,11 @@ func onRequest(verb requests.Verb) *cobra.Command {
 		cmd.Flags().BoolVar(&t.work, "wait", false, "wait for the outcome")
 	}
 	if verb.Takes != "" {
-		cmd.Flags().StringVar(&text, verb.Takes, "", "`text` that is kept for good, and so must not name the person")
+		usage := "`text` that is kept for good, and so must not name the person"
+		if verb.Takes == "table" {
+			usage = "the `name` of a table that an obstacle gives"
+		}
+		cmd.Flags().StringVar(&text, verb.Takes, "", usage)
 		_ = cmd.MarkFlagRequired(verb.Takes) // the flag exists
 	}
 	return cmd

@@ -131,7 +131,7 @@ func (s *Server) steeringRoute(operation huma.Operation, verb requests.Verb) {
 		ID   string `path:"id"`
 		Body api.Steering
 	}) (*body[requests.Request], error) {
-		return steer(ctx, caller, in.ID, cmp.Or(in.Body.Reason, in.Body.Method))
+		return steer(ctx, caller, in.ID, cmp.Or(in.Body.Reason, in.Body.Method, in.Body.Table))
 	})
 }
 

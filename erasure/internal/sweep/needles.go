@@ -12,29 +12,37 @@ import (
 type Needles struct {
 	// Data is for tables' files; Log also has what statistics keep of long values.
 	Data, Log *mention.Set
-	size      int
+	// size differs whenever the needles do, which are only ever added to or given up.
+	size int
 }
 
-// NeedlesOf gathers each spelling, hash and token that is distinctive enough to
-// be looked for in free text.
+// NeedlesOf gathers each followed identifier that is distinctive enough to be
+// looked for in free text, with its hashes and tokens.
 func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, people []*subjects.Person) (*Needles, error) {
 	n := &Needles{Data: mention.New(), Log: mention.New()}
 	for i, p := range people {
-		for kind := range p.Identities {
-			plain, tokens, err := e.Forms(ctx, g, p, kind)
+		for _, id := range p.Identifiers {
+			if !id.Followed {
+				continue
+			}
+			digests, tokens, err := e.Disguises(ctx, g, p, id)
 			if err != nil {
 				return nil, err
 			}
-			if !slices.ContainsFunc(p.Identities[kind].List(), mention.Distinctive) {
-				// The unkeyed hash of "42" says as little as "42" does.
-				plain = nil
-			}
-			for _, form := range append(plain, slices.DeleteFunc(tokens, func(t string) bool { return !subjects.Unmistakable(t) })...) {
-				if mention.Distinctive(form) {
-					n.Data.Add(form, i)
-					n.Log.AddCut(form, i)
-					n.size++
+			distinctive := false
+			for _, value := range id.Values() {
+				if n.Data.AddIdentity(id.Type, value, i) {
+					n.Log.AddIdentityCut(id.Type, value, i)
+					distinctive, n.size = true, n.size+1
 				}
+			}
+			if !distinctive {
+				digests = nil // the unkeyed hash of "42" says as little as "42" does
+			}
+			for _, form := range append(digests, slices.DeleteFunc(tokens, func(t string) bool { return !subjects.Unmistakable(t) })...) {
+				n.Data.Add(form, i)
+				n.Log.AddCut(form, i)
+				n.size++
 			}
 		}
 	}

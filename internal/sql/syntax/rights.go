@@ -77,11 +77,14 @@ func (p *parser) createRequest() Statement {
 
 func (p *parser) alterRequest() Statement {
 	s := &AlterRequest{Pos: p.start(), ID: p.expr()}
-	s.Verb = strings.ToLower(p.expect("APPROVE", "CANCEL", "RETRY", "CLOSE", "LIFT", "VERIFY", "EXTEND", "REFUSE"))
+	s.Verb = strings.ToLower(p.expect("APPROVE", "CANCEL", "RETRY", "CLOSE", "LIFT", "VERIFY", "EXTEND", "REFUSE", "INCLUDE", "EXCLUDE"))
 	switch s.Verb {
 	case "verify":
 		p.expect("METHOD")
 		s.Text = p.str()
+	case "include", "exclude":
+		p.expect("TABLE")
+		s.Text = strings.Join(p.name(), ".")
 	case "extend", "refuse":
 		p.expect("REASON")
 		s.Text = p.str()
