@@ -2,12 +2,14 @@ package erasure
 
 import (
 	"context"
+	"slices"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/erasure/internal/fingerprint"
 	"github.com/govd/govd/erasure/internal/watch"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests"
 	"github.com/govd/govd/internal/requests/docket"
@@ -21,16 +23,22 @@ func (s *Service) Lift(ctx context.Context, caller gate.Caller, identities []Ide
 		if err != nil {
 			return gate.Step{}, err
 		}
-		var prints []fingerprint.Print
+		matcher, err := s.env.Prints.Matcher(ctx)
+		if err != nil {
+			return gate.Step{}, err
+		}
 		for kind, spellings := range p.Identities {
+			// A phone's national form would also lift the same number in another country.
+			for _, value := range identity.Specific(kind, spellings.List()) {
+				lifted = append(lifted, matcher.Match(kind, value).Requests...)
+			}
 			for _, spelling := range spellings.List() {
-				prints = append(prints, s.env.Prints.Printer().Of(kind, []byte(spelling)))
+				lifted = append(lifted, matcher.Spelled(kind, spelling)...)
 			}
 		}
-		return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
-			if lifted, err = s.env.Prints.Requests(ctx, tx, prints); err != nil {
-				return err
-			}
+		slices.Sort(lifted)
+		lifted = slices.Compact(lifted)
+		return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
 			for _, id := range lifted {
 				// It would erase the newcomer too.
 				if request, err := docket.Get(ctx, tx, id); err == nil && request.Open {

@@ -2,6 +2,7 @@ package pii
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/govd/govd/internal/identity"
@@ -20,33 +21,60 @@ func entry(token, value string) Entry {
 // Find gives, for each value, the entries that equal it apart from case and
 // outer spaces. It adds none.
 func (v *Vault) Find(ctx context.Context, values []string) (map[string][]Entry, error) {
-	return v.FindAs(ctx, "email", values)
+	return v.find(ctx, values, func(value string) []string { return []string{value, identity.Normalize("email", value)} },
+		func(value, stored string) bool { return sameNormalized("email", value, stored) })
 }
 
 // FindAs is Find for the entries that are the same identity of some type, such
-// as a phone number with other punctuation.
+// as a phone number with other punctuation, or without its country code.
 func (v *Vault) FindAs(ctx context.Context, kind string, values []string) (map[string][]Entry, error) {
+	// Callers often give many spellings of one identity, whose other forms are worked out once.
+	byKey, forms := map[string][]string{}, map[string][]string{}
+	for _, value := range values {
+		key := identity.Key(kind, value)
+		byKey[key] = append(byKey[key], value)
+	}
+	for key, spellings := range byKey {
+		for _, value := range identity.Specific(kind, spellings) {
+			forms[key] = slices.Concat(forms[key], identity.Spellings(kind, value), identity.Guesses(kind, value))
+		}
+	}
+	return v.find(ctx, values, func(value string) []string {
+		normal := identity.Normalize(kind, value)
+		all := append([]string{value, normal}, forms[identity.Key(kind, value)]...)
+		if kind == "phone" { // 00 in front, or (0) after the country's code
+			for _, spelling := range []string{normal, insertZero(normal, 1), insertZero(normal, 2), insertZero(normal, 3)} {
+				all = append(all, spelling, "00"+spelling)
+			}
+		}
+		return all
+	}, func(value, stored string) bool {
+		return sameNormalized(kind, value, stored) || identity.Same(kind, value, stored)
+	})
+}
+
+func sameNormalized(kind, a, b string) bool {
+	normal := identity.Normalize(kind, a)
+	return a == b || normal != "" && normal == identity.Normalize(kind, b)
+}
+
+// find looks where the index files each of a value's forms, which it does without regard to case and punctuation.
+func (v *Vault) find(ctx context.Context, values []string, forms func(string) []string, same func(value, stored string) bool) (map[string][]Entry, error) {
 	m, found := v.mirror, map[string][]Entry{}
 	err := v.read(ctx, func() {
 		for _, value := range values {
-			wanted := identity.Normalize(kind, value)
-			hashes := map[uint64]bool{m.byValue.Hash(value): true, m.byValue.Hash(wanted): true}
-			if kind == "phone" { // 00 in front, or (0) after the country's code
-				for _, spelling := range []string{"00" + wanted, insertZero(wanted, 1), insertZero(wanted, 2), insertZero(wanted, 3)} {
-					hashes[m.byValue.Hash(spelling)], hashes[m.byValue.Hash("00"+spelling)] = true, true
-				}
+			hashes := map[uint64]bool{}
+			for _, form := range forms(value) {
+				hashes[m.byValue.Hash(form)] = true
 			}
-			found[value] = nil
+			delete(found, value)
 			for hash := range hashes {
 				m.byValue.Probe(m.segments, hash, func(_ int, token, stored string) bool {
-					if stored == value || wanted != "" && identity.Normalize(kind, stored) == wanted {
+					if same(value, stored) {
 						found[value] = append(found[value], entry(token, stored))
 					}
 					return false
 				})
-			}
-			if found[value] == nil {
-				delete(found, value)
 			}
 		}
 	}, &m.byValue)

@@ -170,3 +170,17 @@ func TestRotationChangesTheKeyAndNoTokenBesideOtherProcesses(t *testing.T) {
 		t.Error("the old key is still in use, or still stored")
 	}
 }
+
+func TestFindAsFindsAPhoneInItsOtherForms(t *testing.T) {
+	v := vaults(t, t.TempDir(), 1, VaultOptions{Format: token.Formats[0]})[0]
+	through(t, v.Tokenize, "(020) 7946-0958", "+44 20 7946 0958", "+1 207 946 0958")
+	for _, phone := range []string{"+442079460958", "020 7946 0958"} {
+		var stored []string
+		for _, e := range must(v.FindAs(t.Context(), "phone", []string{phone}))[phone] {
+			stored = append(stored, e.Value.Reveal())
+		}
+		if slices.Sort(stored); !slices.Equal(stored, []string{"(020) 7946-0958", "+44 20 7946 0958"}) {
+			t.Errorf("%s: %q", phone, stored)
+		}
+	}
+}

@@ -244,3 +244,12 @@ func northAmerican(d string) []string {
 	area, exchange, line := d[:3], d[3:6], d[6:]
 	return []string{"(" + area + ") " + exchange + "-" + line, area + "-" + exchange + "-" + line, area + "." + exchange + "." + line, area + " " + exchange + " " + line}
 }
+
+// Dialled lists the digits that a number with a country code may be written as without it, or without its plus.
+func (p Phone) Dialled() []string {
+	code, significant := strconv.Itoa(p.Country), phonenumbers.GetNationalSignificantNumber(p.parsed)
+	trunk := phonenumbers.GetNddPrefixForRegion(phonenumbers.GetRegionCodeForCountryCode(p.Country), true)
+	all := []string{p.National, significant, trunk + p.National, trunk + significant, code + p.National, code + significant, code + trunk + significant}
+	slices.Sort(all)
+	return slices.Compact(all)
+}

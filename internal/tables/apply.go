@@ -240,7 +240,7 @@ func (a *application) update(ctx context.Context, old *bind.Relation) (after sta
 	if q, err = a.afterImages(ctx, before, carried); err != nil {
 		return after, err
 	}
-	if after, err = a.admit(ctx, q, carried, asStored, func(ctx context.Context, q *plan.Query, fields []lakehouse.Field) (staged, error) {
+	if after, err = a.admit(wholeRows(ctx), q, carried, asStored, func(ctx context.Context, q *plan.Query, fields []lakehouse.Field) (staged, error) {
 		rows, err := a.stage(ctx, q, fields)
 		return rows, discreet(err)
 	}); err != nil {
@@ -275,7 +275,7 @@ func (a *application) afterImages(ctx context.Context, before staged, fields []l
 			q, err = a.project(ctx, &bind.Relation{Plan: q}, items, fields, asStored)
 		}
 		if err == nil && len(a.raw[i]) > 0 && a.options.Suppress != nil {
-			q, err = a.options.Suppress(ctx, q, a.Schema())
+			q, err = a.options.Suppress(wholeRows(ctx), q, a.Schema())
 		}
 		if err == nil {
 			q, err = a.seal(ctx, q, everyPlace(len(fields)), a.raw[i])

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/lakehouse"
 )
@@ -86,23 +85,26 @@ func (w *Writer) suppressIn(ctx context.Context, files []oldFile) (clean []oldFi
 			clean = append(clean, f)
 			continue
 		}
+		untouched, err := w.countKept(wholeRows(ctx), f)
+		if err != nil {
+			return nil, err
+		}
+		if untouched == f.rows && f.blanked == 0 {
+			clean = append(clean, f)
+			continue
+		}
+		left, err := w.countKept(ctx, f)
+		if err == nil && left > untouched {
+			err = w.checkRestoredEdits()
+		}
+		if err != nil {
+			return nil, err
+		}
 		kept, err := w.keptRows(ctx, f)
 		if err != nil {
 			return nil, err
 		}
-		count, err := w.query(ctx, inputs{"t": named(kept, slices.Concat(w.rowFields(), addressFields))}, "SELECT count(*) FROM t")
-		if err != nil {
-			return nil, err
-		}
-		left, err := engine.Evaluator(w.base.tables.engine)(ctx, count)
-		if err != nil {
-			return nil, err
-		}
-		if left == f.rows && f.blanked == 0 {
-			clean = append(clean, f)
-			continue
-		}
-		w.Suppressed, f.rows = w.Suppressed+f.rows-left.(int64), left.(int64)
+		w.Suppressed, f.rows = w.Suppressed+f.rows-left, left
 		if err := w.storeBin(ctx, &plan.Query{Root: kept.Root, Columns: kept.Columns[:len(w.rowFields())]}, []oldFile{f}, 0, false); err != nil {
 			return nil, err
 		}

@@ -32,7 +32,17 @@ type Registry struct {
 
 	mu       sync.Mutex
 	revision int64
+	known    snapshot
+}
+
+// snapshot is the fingerprints in force at one time, and the requests that left each. It never changes.
+type snapshot struct {
 	prints   map[Print]bool
+	requests map[Print][]string
+}
+
+func (s snapshot) matcher(r *Registry) *Matcher {
+	return &Matcher{Printer: r.Printer(), requests: s.requests}
 }
 
 // Open opens the registry, and reconciles it with the ledger.
@@ -64,6 +74,10 @@ func (r *Registry) Printer() *Printer { return &Printer{mac: r.key.MAC("fingerpr
 // Of is the same for every spelling that normalizes alike.
 func (p *Printer) Of(kind string, value []byte) Print {
 	p.buffer = identity.Append(append(append(p.buffer[:0], kind...), 0), kind, value)
+	return p.sum()
+}
+
+func (p *Printer) sum() Print {
 	p.mac.Reset()
 	p.mac.Write(p.buffer)
 	return Print(p.mac.Sum(p.buffer[:0]))
@@ -76,26 +90,49 @@ func (p *Printer) OfEntry(token, value string) Print {
 
 // Current returns every fingerprint in force. The map must not be changed.
 func (r *Registry) Current(ctx context.Context) (map[Print]bool, error) {
+	known, err := r.load(ctx)
+	return known.prints, err
+}
+
+// Matcher returns a new matcher for the fingerprints in force.
+func (r *Registry) Matcher(ctx context.Context) (*Matcher, error) {
+	known, err := r.load(ctx)
+	return known.matcher(r), err
+}
+
+func (r *Registry) load(ctx context.Context) (snapshot, error) {
 	latest, err := metastore.Revision(ctx, r.db, revision)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err != nil || latest <= r.revision {
-		return r.prints, err
-	}
-	texts, err := metastore.Column[string](ctx, r.db, "SELECT print FROM erasure_fingerprints")
 	if err != nil {
-		return nil, err
+		return snapshot{}, err
+	} else if latest <= r.revision {
+		return r.known, nil
 	}
-	prints := make(map[Print]bool, len(texts))
-	for _, text := range texts {
+	rows, err := metastore.Select(ctx, r.db, func(r *[2]string) []any { return []any{&r[0], &r[1]} }, "SELECT print, request FROM erasure_fingerprints")
+	if err != nil {
+		return snapshot{}, err
+	}
+	known := snapshot{make(map[Print]bool, len(rows)), make(map[Print][]string, len(rows))}
+	// The fingerprints that only one request left share one list.
+	alone := map[string][]string{}
+	for _, row := range rows {
 		var p Print
-		if _, err := hex.Decode(p[:], []byte(text)); err != nil {
-			return nil, err
+		if _, err := hex.Decode(p[:], []byte(row[0])); err != nil {
+			return snapshot{}, err
 		}
-		prints[p] = true
+		request := row[1]
+		if alone[request] == nil {
+			alone[request] = []string{request}
+		}
+		if known.prints[p] {
+			known.requests[p] = append(known.requests[p], request)
+		} else {
+			known.prints[p], known.requests[p] = true, alone[request]
+		}
 	}
-	r.prints, r.revision = prints, latest
-	return prints, nil
+	r.known, r.revision = known, latest
+	return known, nil
 }
 
 // Add stores fingerprints, by the request that they come from.
@@ -120,16 +157,6 @@ func (r *Registry) Add(ctx context.Context, tx *metastore.Tx, prints map[string]
 func insert(ctx context.Context, tx *metastore.Tx, print, request string) (bool, error) {
 	n, err := tx.Exec(ctx, "INSERT INTO erasure_fingerprints VALUES (?, ?) ON CONFLICT DO NOTHING", print, request)
 	return n > 0, err
-}
-
-// Requests lists the requests that left any of some fingerprints.
-func (r *Registry) Requests(ctx context.Context, q metastore.Querier, prints []Print) ([]string, error) {
-	texts := make([]string, len(prints))
-	for i, p := range prints {
-		texts[i] = p.String()
-	}
-	list, args := metastore.In(texts)
-	return metastore.Column[string](ctx, q, "SELECT DISTINCT request FROM erasure_fingerprints WHERE print IN "+list+" ORDER BY 1", args...)
 }
 
 // Lift removes all the fingerprints of some requests.

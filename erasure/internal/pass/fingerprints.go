@@ -2,29 +2,72 @@ package pass
 
 import (
 	"context"
+	"slices"
 
 	"github.com/govd/govd/erasure/internal/fingerprint"
+	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/internal/subjects"
 )
 
+// fingerprints gives, by request, those that are not yet in force. A person's
+// identities grow between rounds, and when a request is retried.
 func (p *Pass) fingerprints(ctx context.Context) (map[string][]fingerprint.Print, error) {
-	prints, printer := map[string][]fingerprint.Print{}, p.Prints.Printer()
+	matcher, err := p.Prints.Matcher(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fresh := map[string][]fingerprint.Print{}
 	for _, c := range p.cases {
-		if c.Fingerprinted {
-			continue
+		var prints []fingerprint.Print
+		for _, link := range p.graph.LinksOf(c.Trail.Person) {
+			prints = append(prints, matcher.OfLink(link.Parent, link.Columns, string(link.Key)))
+		}
+		inForce := func(print fingerprint.Print) bool { return matcher.Left(c.ID, print) }
+		if c.Fingerprinted && !slices.ContainsFunc(prints, inForce) && !keptOut(matcher, c) {
+			continue // They were readmitted.
 		}
 		for kind := range c.Trail.Person.Identities {
-			forms, _, err := p.search.Encoder.Forms(ctx, p.graph, c.Trail.Person, kind)
+			more, err := p.identityPrints(ctx, matcher.Printer, c.Trail.Person, kind)
 			if err != nil {
 				return nil, err
 			}
-			for _, form := range forms {
-				prints[c.ID] = append(prints[c.ID], printer.Of(kind, []byte(form)))
+			prints = append(append(prints, more...), matcher.OfType(c.ID, kind))
+		}
+		fresh[c.ID], c.Fingerprinted = slices.DeleteFunc(prints, inForce), true
+	}
+	return fresh, nil
+}
+
+// keptOut reports whether a request still keeps out any of its person's identities.
+func keptOut(matcher *fingerprint.Matcher, c *Case) bool {
+	for kind, spellings := range c.Trail.Person.Identities {
+		if slices.ContainsFunc(spellings.List(), func(s string) bool { return slices.Contains(matcher.Match(kind, s).Requests, c.ID) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// identityPrints remembers a person's identities of one type, and the hashes of their spellings.
+func (p *Pass) identityPrints(ctx context.Context, printer *fingerprint.Printer, person *subjects.Person, kind string) (prints []fingerprint.Print, err error) {
+	spellings := person.Identities[kind].List()
+	for _, value := range identity.Specific(kind, spellings) {
+		// The hashes of one identity at a time, since some were asked for and others followed.
+		one, asked := subjects.NewPerson(), false
+		one.Identify(kind, value)
+		for _, s := range spellings {
+			if one.Spells(s) || identity.Same(kind, value, s) {
+				one.Identify(kind, s)
+				asked = asked || person.Asked(kind, s)
 			}
 		}
-		for _, link := range p.graph.LinksOf(c.Trail.Person) {
-			prints[c.ID] = append(prints[c.ID], printer.OfLink(link.Parent, link.Columns, string(link.Key)))
+		forms, _, err := p.search.Encoder.Forms(ctx, p.graph, one, kind)
+		if err != nil {
+			return nil, err
 		}
-		c.Fingerprinted = true
+		for _, form := range append(slices.DeleteFunc(forms, one.Spells), value) {
+			prints = append(prints, printer.OfIdentity(kind, form, asked)...)
+		}
 	}
 	return prints, nil
 }

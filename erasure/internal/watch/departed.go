@@ -28,7 +28,7 @@ func (r row) key(columns subjects.KeyColumns) (subjects.Key, bool) {
 }
 
 // marks gives the row's keys and identities in a form that compares across rows.
-func (r row) marks(f *subjects.Folder) (keys, identities []string) {
+func (r row) marks(f *subjects.Folder, seen identityMarks) (keys, identities []string) {
 	for i, columns := range f.Keys() {
 		if key, ok := r.key(columns); ok {
 			keys = append(keys, string(rune('a'+i))+"\x00"+string(key))
@@ -36,14 +36,10 @@ func (r row) marks(f *subjects.Folder) (keys, identities []string) {
 	}
 	for _, s := range f.Subjects() {
 		for _, value := range r[s.Place] {
-			identities = append(identities, identityMark(s.Identity, value))
+			identities = append(identities, seen.of(s.Identity, value))
 		}
 	}
 	return keys, identities
-}
-
-func identityMark(kind, value string) string {
-	return "\x00" + kind + "\x00" + identity.Normalize(kind, value)
 }
 
 func identifying(f *subjects.Folder) (places []catalog.Place) {
@@ -76,14 +72,21 @@ func departed(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) ([]*subje
 	if err != nil || len(deleted) == 0 {
 		return nil, err
 	}
-	remaining, err := stillThere(ctx, f, deleted)
+	for _, r := range deleted {
+		for _, s := range f.Subjects() {
+			// Erasing "n/a" would take everyone else who has it.
+			r[s.Place] = slices.DeleteFunc(r[s.Place], func(value string) bool { return !isKey(f, s.Place) && !identity.Identifies(s.Identity, value) })
+		}
+	}
+	seen := identityMarks{}
+	remaining, err := stillThere(ctx, f, deleted, seen)
 	if err != nil {
 		return nil, err
 	}
 	var people []*subjects.Person
 	byMark := map[string]*subjects.Person{}
 	for _, r := range deleted {
-		keys, identities := r.marks(f)
+		keys, identities := r.marks(f, seen)
 		left := func(mark string) bool { return remaining[mark] }
 		if slices.ContainsFunc(keys, left) || !slices.ContainsFunc(slices.Concat(keys, identities), func(m string) bool { return !left(m) }) {
 			continue
@@ -101,7 +104,7 @@ func departed(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) ([]*subje
 		}
 		for _, s := range f.Subjects() {
 			for _, value := range r[s.Place] {
-				if mark := identityMark(s.Identity, value); !left(mark) {
+				if mark := seen.of(s.Identity, value); !left(mark) {
 					byMark[mark] = p
 					p.Identify(s.Identity, value)
 				}
@@ -109,6 +112,10 @@ func departed(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) ([]*subje
 		}
 	}
 	return people, nil
+}
+
+func isKey(f *subjects.Folder, place catalog.Place) bool {
+	return slices.ContainsFunc(f.Keys(), func(k subjects.KeyColumns) bool { return slices.Contains(k.Places, place) })
 }
 
 func deletedRows(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) (deleted []row, err error) {
@@ -143,20 +150,23 @@ func deletedRows(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) (delet
 }
 
 // stillThere finds which marks of some rows the table's latest version has.
-func stillThere(ctx context.Context, f *subjects.Folder, rows []row) (map[string]bool, error) {
+func stillThere(ctx context.Context, f *subjects.Folder, rows []row, seen identityMarks) (map[string]bool, error) {
 	values, remaining := map[string]bool{}, map[string]bool{}
 	for _, r := range rows {
-		_, identities := r.marks(f)
-		for _, text := range slices.Concat(append(slices.Collect(maps.Values(r)), identities)...) {
+		r.marks(f, seen)
+		for _, text := range slices.Concat(slices.Collect(maps.Values(r))...) {
 			values[text] = true
 		}
 	}
+	for key := range seen {
+		values[key] = true
+	}
 	columns := f.Subjects()
 	wanted := func(text string) bool {
-		return values[text] || slices.ContainsFunc(columns, func(s subjects.Subject) bool { return values[identityMark(s.Identity, text)] })
+		return values[text] || slices.ContainsFunc(columns, func(s subjects.Subject) bool { return values[keyMark(s.Identity, text)] })
 	}
 	err := eachLive(ctx, f, identifying(f), wanted, func(r row) {
-		keys, identities := r.marks(f)
+		keys, identities := r.marks(f, seen)
 		for _, mark := range slices.Concat(keys, identities) {
 			remaining[mark] = true
 		}

@@ -2,47 +2,115 @@ package watch
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/govd/govd/erasure/internal/fingerprint"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/subjects"
 )
 
+// sighting is a row that holds an identity of an erased person.
+type sighting struct {
+	table   string
+	columns []fingerprint.Column
+	fingerprint.Verdict
+}
+
 // Returned looks for erased people in every file of the tables that have a
 // subject column of their own, as after a restored backup or another engine's load.
-func (w Watcher) Returned(ctx context.Context, registry *fingerprint.Registry) (found []Found, err error) {
-	prints, err := registry.Current(ctx)
-	if err != nil || len(prints) == 0 {
+func (w Watcher) Returned(ctx context.Context, registry *fingerprint.Registry) ([]Found, error) {
+	matcher, err := registry.Matcher(ctx)
+	if err != nil || matcher.Empty() {
 		return nil, err
 	}
 	g, err := subjects.Load(ctx, w.Gate.DB)
 	if err != nil {
 		return nil, err
 	}
-	printer, seen := registry.Printer(), map[fingerprint.Print]bool{}
+	var sightings []sighting
 	for _, t := range g.Tables {
 		if len(t.Subjects()) == 0 {
 			continue
+		}
+		tags, err := catalog.Tags(ctx, w.Gate.DB, t.ID)
+		if err != nil {
+			return nil, err
 		}
 		folder, err := subjects.List(ctx, w.Tables, t, w.Gate.Layout.Of(t.Object))
 		if err != nil {
 			return nil, err
 		}
+		columns := fingerprint.Columns(tags, t)
 		for _, file := range folder.Files {
-			for _, s := range t.Subjects() {
-				erased := func(text string) bool { return prints[printer.Of(s.Identity, []byte(text))] }
-				err := file.Each(ctx, []catalog.Place{s.Place}, erased, func(_ int64, _ catalog.Place, text string) {
-					if print := printer.Of(s.Identity, []byte(text)); !seen[print] {
-						p := subjects.NewPerson()
-						p.Identify(s.Identity, text)
-						seen[print], found = true, append(found, Found{Person: p, Origin: "an erased person found again in " + t.FullName()})
+			rows, err := rowsOfErased(ctx, file, columns, matcher)
+			if folder.Note(err) != nil {
+				return nil, err
+			}
+			for _, position := range slices.Sorted(maps.Keys(rows)) {
+				sightings = append(sightings, sighting{t.FullName(), columns, matcher.Judge(columns, rows[position])})
+			}
+		}
+	}
+	return peopleIn(sightings), nil
+}
+
+// rowsOfErased reads, by position, the rows that hold an erased identity.
+func rowsOfErased(ctx context.Context, file *subjects.File, columns []fingerprint.Column, matcher *fingerprint.Matcher) (map[int64][]fingerprint.Value, error) {
+	rows := map[int64][]fingerprint.Value{}
+	for _, c := range columns {
+		if c.Witness {
+			continue
+		}
+		erased := func(text string) bool { return matcher.Match(c.Kind, text).Erased() }
+		if err := file.Each(ctx, []catalog.Place{c.Place}, erased, func(row int64, _ catalog.Place, _ string) { rows[row] = nil }); err != nil {
+			return nil, err
+		}
+	}
+	for i := 0; i < len(columns) && len(rows) > 0; i++ {
+		err := file.Each(ctx, []catalog.Place{columns[i].Place}, func(string) bool { return true }, func(row int64, _ catalog.Place, text string) {
+			if values, wanted := rows[row]; wanted {
+				rows[row] = append(values, fingerprint.Value{Column: i, Text: text})
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// peopleIn names each person who is back, by an identity that their request gave if
+// there is one: the new request follows the others. It never names one that has passed
+// to a newcomer, whom that request would erase.
+func peopleIn(sightings []sighting) (found []Found) {
+	marks, settled := identityMarks{}, map[string]bool{}
+	for _, s := range sightings {
+		for _, v := range s.Passed {
+			settled[marks.of(s.columns[v.Column].Kind, v.Text)] = true
+		}
+	}
+	for _, asked := range []bool{true, false} {
+		for _, s := range sightings {
+			for _, v := range s.Theirs {
+				c := s.columns[v.Column]
+				if v.Asked != asked {
+					continue
+				}
+				if mark := marks.of(c.Kind, v.Text); !settled[mark] {
+					p := subjects.NewPerson()
+					p.Identify(c.Kind, v.Text)
+					settled[mark], found = true, append(found, Found{Person: p, Origin: "an erased person found again in " + s.table})
+				} else if !asked {
+					continue
+				}
+				for _, beside := range s.Theirs {
+					if other := s.columns[beside.Column]; !beside.Asked && other.Party == c.Party && other.Kind != c.Kind {
+						settled[marks.of(other.Kind, beside.Text)] = true
 					}
-				})
-				if folder.Note(err) != nil {
-					return nil, err
 				}
 			}
 		}
 	}
-	return found, nil
+	return found
 }

@@ -14,8 +14,8 @@ import (
 // ClearVaults removes the entries that an erasure removed before, as after a
 // restored backup, and those of erased identities. No row may lead to them any more.
 func (w Watcher) ClearVaults(ctx context.Context, registry *fingerprint.Registry, store *pii.Store) error {
-	prints, err := registry.Current(ctx)
-	if err != nil || len(prints) == 0 {
+	matcher, err := registry.Matcher(ctx)
+	if err != nil || matcher.Empty() {
 		return err
 	}
 	g, err := subjects.Load(ctx, w.Gate.DB)
@@ -30,16 +30,16 @@ func (w Watcher) ClearVaults(ctx context.Context, registry *fingerprint.Registry
 			}
 		}
 	}
-	printer := registry.Printer()
 	for _, id := range g.Vaults {
 		vault, err := store.Vault(ctx, id)
 		if err != nil {
 			return err
 		}
 		tokens, err := vault.Search(ctx, func(token, value string) bool {
-			// An erased customer 42 says nothing about an order 42 that was tokenized since.
-			return prints[printer.OfEntry(token, value)] ||
-				mention.Distinctive(value) && slices.ContainsFunc(kinds, func(kind string) bool { return prints[printer.Of(kind, []byte(value))] })
+			// An erased customer 42 says nothing about an order 42 that was tokenized since,
+			// and an identity that was only followed may be a newcomer's by now.
+			return matcher.Has(matcher.OfEntry(token, value)) ||
+				mention.Distinctive(value) && slices.ContainsFunc(kinds, func(kind string) bool { return matcher.Match(kind, value).Asked })
 		})
 		if err != nil {
 			return err

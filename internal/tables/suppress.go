@@ -1,0 +1,50 @@
+package tables
+
+import (
+	"context"
+	"slices"
+
+	"github.com/govd/govd/internal/engine"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/lakehouse"
+)
+
+type wholeRowsKey struct{}
+
+// wholeRows asks Options.Suppress to drop each row that it would otherwise change,
+// so that counting the rows tells whether it touched any.
+func wholeRows(ctx context.Context) context.Context {
+	return context.WithValue(ctx, wholeRowsKey{}, true)
+}
+
+// SuppressesWholeRows tells Options.Suppress that it must not take an erased person
+// out of a row that is also someone else's, but drop that row.
+func SuppressesWholeRows(ctx context.Context) bool { return ctx.Value(wholeRowsKey{}) != nil }
+
+// countKept counts the rows of a file that suppression lets through.
+func (w *Writer) countKept(ctx context.Context, f oldFile) (int64, error) {
+	kept, err := w.keptRows(ctx, f)
+	if err != nil {
+		return 0, err
+	}
+	count, err := w.query(ctx, inputs{"t": named(kept, slices.Concat(w.rowFields(), addressFields))}, "SELECT count(*) FROM t")
+	if err != nil {
+		return 0, err
+	}
+	n, err := engine.Evaluator(w.base.tables.engine)(ctx, count)
+	if err != nil {
+		return 0, err
+	}
+	return n.(int64), nil
+}
+
+// checkRestoredEdits refuses to take a person out of restored rows if their partition
+// may name them, since a rewritten file keeps its partition.
+func (w *Writer) checkRestoredEdits() error {
+	personal := func(f lakehouse.Field) bool { return w.options.Personal == nil || w.options.Personal(Key(f)) }
+	if slices.ContainsFunc(w.table.PartitionFields(), personal) {
+		return fault.New(fault.Unsupported, "that version has a row of both an erased person and someone else, in a table partitioned by a personal column; "+
+			"use INSERT OVERWRITE from that version instead")
+	}
+	return nil
+}
