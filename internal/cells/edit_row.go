@@ -29,23 +29,18 @@ func (f *File) Apply(r *Row, column string, e Edit) {
 
 // editLeaf edits each value of a leaf, and gives the positions of those that were dropped.
 func (r *Row) editLeaf(l *Leaf, e Edit, path []string) (dropped []int) {
+	if l.IsVariant() {
+		return r.editVariants(l, e, path)
+	}
 	values := r.leaves[l.index]
 	for i, v := range values {
 		if v.IsNull() {
 			continue
 		}
-		var edited []byte
-		var gone bool
-		if l.metadata != nil {
-			names := &r.leaves[l.metadata.index][i]
-			var metadata []byte
-			metadata, edited, gone = e.encodedVariant(names.ByteArray(), v.ByteArray(), path)
-			*names = withBytes(*names, metadata)
-		} else {
-			text := valueText(l, v)
-			if edited, gone = e.text(text, path); unchanged(text, edited) {
-				continue
-			}
+		text := valueText(l, v)
+		edited, gone := e.text(text, path)
+		if unchanged(text, edited) {
+			continue
 		}
 		if gone {
 			dropped = append(dropped, i)

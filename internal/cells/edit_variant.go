@@ -2,7 +2,6 @@ package cells
 
 import (
 	"bytes"
-	"encoding/json"
 
 	"github.com/parquet-go/parquet-go/variant"
 )
@@ -54,8 +53,8 @@ func (e Edit) inVariant(v variant.Value, path []string) (edited variant.Value, d
 	case []byte:
 		text, remake = scalar, variant.Binary
 	default:
-		spelled, _ := json.Marshal(scalar) // only NaN and the infinities fail, which are nobody's
-		text = bytes.Trim(spelled, `"`)
+		spelled, _ := scalarText(v)
+		text = []byte(spelled)
 	}
 	switch after, dropped := e.text(text, path); {
 	case bytes.Equal(text, after):

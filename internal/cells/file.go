@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/footer/lz4view"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/lakehouse"
@@ -23,7 +24,9 @@ type File struct {
 	Leaves []*Leaf
 	Stored storage.File
 
-	parquet  *parquet.File
+	parquet *parquet.File
+	// footer is as it is stored. That of parquet may be a view's, with other offsets.
+	footer   *format.FileMetaData
 	loosened []*Leaf
 }
 
@@ -39,7 +42,9 @@ type Leaf struct {
 	index    int
 	element  *format.SchemaElement
 	def, rep byte
-	metadata *Leaf // of a variant
+	// metadata and variant are set for a variant.
+	metadata *Leaf
+	variant  *variantColumns
 }
 
 // Step is a named field on the way to a leaf.
@@ -82,8 +87,7 @@ func Open(ctx context.Context, store storage.Store, name string, schema *lakehou
 			_ = stored.Close()
 		}
 	}()
-	f.parquet, err = parquet.OpenFile(stored, stored.Info().Size,
-		parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10))
+	f.parquet, f.footer, err = lz4view.Open(stored, stored.Info().Size, parquet.ReadBufferSize(256<<10))
 	if err != nil {
 		return nil, err
 	}
@@ -152,6 +156,7 @@ func (w *walker) node(at Leaf, name string, t *lakehouse.Type) {
 	children, converted := int(e.NumChildren.V), e.ConvertedType
 	_, isList := e.LogicalType.Value.(*format.ListType)
 	_, isMap := e.LogicalType.Value.(*format.MapType)
+	isVariant, guessed := w.holdsVariant(e, t)
 	switch {
 	case children == 0 && e.Type.Valid:
 		at.index, at.element, at.Text = w.indexed, e, isText(e)
@@ -165,16 +170,8 @@ func (w *walker) node(at Leaf, name string, t *lakehouse.Type) {
 		w.enter(&at, "")
 		w.node(at, "<key>", t.Key)
 		w.node(at, "<value>", t.Element)
-	case children == 2 && isVariant(e, t, w.rest[:2]):
-		metadataFirst := w.rest[0].Name == "metadata"
-		w.node(at, "", nil)
-		w.node(at, "", nil)
-		n := len(w.file.Leaves)
-		value, metadata := w.file.Leaves[n-2], w.file.Leaves[n-1]
-		if metadataFirst {
-			value, metadata = metadata, value
-		}
-		value.metadata, w.file.Leaves = metadata, append(w.file.Leaves[:n-2], value)
+	case isVariant:
+		w.variant(at, e, guessed)
 	default:
 		for range children {
 			w.field(at, t.Fields)
@@ -195,10 +192,4 @@ func (w *walker) enter(at *Leaf, name string) *format.SchemaElement {
 		at.Steps = append(at.Steps[:len(at.Steps):len(at.Steps)], Step{name, at.def, at.rep, e.RepetitionType.V == format.Optional})
 	}
 	return e
-}
-
-func isVariant(e *format.SchemaElement, t *lakehouse.Type, parts []format.SchemaElement) bool {
-	_, annotated := e.LogicalType.Value.(*format.VariantType)
-	names := parts[0].Name + "," + parts[1].Name
-	return (annotated || t.Name == "variant") && (names == "metadata,value" || names == "value,metadata") && isText(&parts[0]) && isText(&parts[1])
 }

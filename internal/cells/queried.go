@@ -34,11 +34,16 @@ func InText(text string, t types.Type, path string, visit func(string)) {
 		visit(respell(text, t))
 		return
 	}
-	leaf := typeAt(t, steps)
+	leaf, inside := typeAt(t, steps)
+	if leaf.Kind == types.KindBinary && len(inside) > 0 {
+		InJSON([]byte(text), steps[:len(steps)-len(inside)], func(value string) { InJSON([]byte(respell(value, leaf)), inside, visit) })
+		return
+	}
 	InJSON([]byte(text), steps, func(value string) { visit(respell(value, leaf)) })
 }
 
-func typeAt(t types.Type, path []string) types.Type {
+// typeAt follows a path as far as a type describes it, and also gives the rest of the path.
+func typeAt(t types.Type, path []string) (types.Type, []string) {
 	if t.Kind == types.KindArray {
 		return typeAt(*t.Elem, path)
 	}
@@ -48,7 +53,7 @@ func typeAt(t types.Type, path []string) types.Type {
 	if i := slices.IndexFunc(t.Fields, func(f types.Field) bool { return len(path) > 0 && strings.EqualFold(f.Name, path[0]) }); i >= 0 {
 		return typeAt(t.Fields[i].Type, path[1:])
 	}
-	return t
+	return t, path
 }
 
 func respell(text string, t types.Type) string {

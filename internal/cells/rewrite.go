@@ -8,13 +8,15 @@ import (
 	"os"
 	"slices"
 
-	"github.com/govd/govd/internal/splice"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/compress/zstd"
 	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/govd/govd/internal/footer/lz4view"
+	"github.com/govd/govd/internal/splice"
 )
 
 // Rewrite writes a copy of the file in which some rows are edited. Every row
@@ -29,7 +31,7 @@ func (f *File) Rewrite(ctx context.Context, out *os.File, writer string, edits m
 		if err := errors.Join(out.Truncate(0), rewind(out), f.encode(ctx, out, l, edits)); err != nil {
 			return 0, err
 		}
-		if size, err = f.refit(out, writer); err != nil || size == f.parquet.Size() {
+		if size, err = f.refit(out, writer); err != nil || size == f.Stored.Info().Size {
 			break
 		}
 	}
@@ -102,6 +104,9 @@ func (f *File) encode(ctx context.Context, out io.Writer, l layout, edits map[in
 	var position int64
 	batch := make([]parquet.Row, 512)
 	for _, group := range f.parquet.RowGroups() {
+		if group.NumRows() == 0 {
+			continue
+		}
 		rows := group.Rows()
 		var err error
 		for n := 0; err == nil; {
@@ -159,13 +164,6 @@ func edited(values parquet.Row, edit func(*Row)) parquet.Row {
 	return slices.Concat(row.leaves...)
 }
 
-func chunkStart(m *format.ColumnMetaData) int64 {
-	if m.DictionaryPageOffset > 0 {
-		return min(m.DictionaryPageOffset, m.DataPageOffset)
-	}
-	return m.DataPageOffset
-}
-
 // refit gives a fresh copy a lean footer, at the end of the original's size if
 // there is room, and returns the copy's size.
 func (f *File) refit(out *os.File, writer string) (int64, error) {
@@ -191,7 +189,7 @@ func (f *File) refit(out *os.File, writer string) (int64, error) {
 			c.ColumnIndexOffset, c.ColumnIndexLength, c.OffsetIndexOffset, c.OffsetIndexLength = 0, 0, 0, 0
 			c.MetaData.Statistics = format.Statistics{NullCount: c.MetaData.Statistics.NullCount}
 			c.MetaData.EncodingStats, c.MetaData.SizeStatistics = nil, format.SizeStatistics{}
-			end = max(end, chunkStart(&c.MetaData)+c.MetaData.TotalCompressedSize)
+			end = max(end, lz4view.ChunkStart(&c.MetaData)+c.MetaData.TotalCompressedSize)
 		}
 	}
 	tail, err := thrift.Marshal(new(thrift.CompactProtocol), &footer)
@@ -199,7 +197,7 @@ func (f *File) refit(out *os.File, writer string) (int64, error) {
 		return 0, err
 	}
 	tail = append(binary.LittleEndian.AppendUint32(tail, uint32(len(tail))), "PAR1"...)
-	size := max(f.parquet.Size(), end+int64(len(tail)))
+	size := max(f.Stored.Info().Size, end+int64(len(tail)))
 	if err := out.Truncate(end); err != nil {
 		return 0, err
 	}

@@ -7,21 +7,25 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
+	"github.com/parquet-go/parquet-go/variant"
 )
 
 // Row is one row of a file that is being rewritten.
 type Row struct{ leaves [][]parquet.Value }
 
-func (l *Leaf) withMetadata() []*Leaf {
-	if l.metadata != nil {
-		return []*Leaf{l, l.metadata}
-	}
-	return []*Leaf{l}
-}
-
 // Blank makes a leaf's whole column null, or if it cannot be or notNull is set,
 // gives it the zero of its type. Call it for every leaf of the column.
 func (r *Row) Blank(l *Leaf, notNull bool) {
+	// DuckDB 1.5 crashes on a shredded variant that is NULL, so such a column gets the variant null too.
+	if l.IsVariant() && (l.def == 0 || notNull || len(l.Steps) == 1 && l.rep == 0 && l.variant.root.typed != nil) {
+		for _, column := range l.variant.all {
+			r.leaves[column.index] = nil
+		}
+		null := &shreds{level: l.variant.root}
+		null.set(variant.Null())
+		r.appendVariant(l, null, 0)
+		return
+	}
 	for _, l := range l.withMetadata() {
 		value := parquet.NullValue().Level(0, 0, l.index)
 		if l.def == 0 || notNull {
@@ -37,7 +41,7 @@ func (l *Leaf) Flat() bool { return len(l.Steps) == 1 && l.rep == 0 && l.metadat
 // Nullable reports whether Null can remove what the leaf holds of a path.
 func (l *Leaf) Nullable(path string) bool {
 	_, optional := l.stepAt(path)
-	return optional || l.Text && l.metadata == nil
+	return optional || l.Text
 }
 
 func (l *Leaf) stepAt(path string) (Step, bool) {
@@ -49,10 +53,13 @@ func (l *Leaf) stepAt(path string) (Step, bool) {
 }
 
 // Null removes what a leaf holds of a path that it Selects. Call it for every
-// such leaf. Text that cannot be null becomes empty, and a variant goes whole.
+// such leaf. Text that cannot be null becomes empty, and such a variant the variant null.
 func (r *Row) Null(l *Leaf, path string) {
 	step, optional := l.stepAt(path)
-	if rest, _ := l.Select(path); len(rest) > 0 && l.metadata == nil {
+	if rest, _ := l.Select(path); l.IsVariant() && (len(rest) > 0 || !optional) {
+		r.editVariants(l, Edit{Null: true}, rest)
+		return
+	} else if len(rest) > 0 {
 		r.Edit(l, func(text []byte) []byte { return NullInJSON(text, rest) })
 		return
 	} else if !optional {

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/variant"
+
+	"github.com/govd/govd/internal/footer/lz4view"
 )
 
 // Visit is given a value that is not null, and its row's position from 0. The
@@ -20,17 +20,21 @@ type Visit func(row int64, text []byte)
 // Match visits the values that pass a test, which sees each of a dictionary's
 // entries once. If an entry passes that no row uses, it is visited with row -1.
 func (f *File) Match(ctx context.Context, l *Leaf, test func([]byte) bool, visit Visit) error {
-	if l.metadata != nil {
-		return f.Read(ctx, l, nil, func(row int64, text []byte) {
-			if test(text) {
-				visit(row, text)
-			}
-		})
+	if l.IsVariant() {
+		return f.matchVariants(ctx, l, test, visit)
 	}
 	return f.eachGroup(nil, func(group int, first int64, _ []int64) error {
 		var entry func(int) []byte
 		var passes, used []bool
 		var anyPasses bool
+		testEntries := func(d parquet.Dictionary) {
+			entry = texts(l.element, d.Page().Data())
+			passes, used = make([]bool, d.Len()), make([]bool, d.Len())
+			for i := range passes {
+				passes[i] = test(entry(i))
+			}
+			anyPasses = slices.Contains(passes, true)
+		}
 		err := f.eachPage(ctx, l, group, first, func(p page) bool {
 			if p.Dictionary() == nil {
 				text := texts(l.element, p.Data())
@@ -42,12 +46,7 @@ func (f *File) Match(ctx context.Context, l *Leaf, test func([]byte) bool, visit
 				return true
 			}
 			if entry == nil {
-				entry = texts(l.element, p.Dictionary().Page().Data())
-				passes, used = make([]bool, p.Dictionary().Len()), make([]bool, p.Dictionary().Len())
-				for i := range passes {
-					passes[i] = test(entry(i))
-				}
-				anyPasses = slices.Contains(passes, true)
+				testEntries(p.Dictionary())
 			}
 			if data := p.Data(); anyPasses {
 				indexes := data.Int32()
@@ -60,6 +59,13 @@ func (f *File) Match(ctx context.Context, l *Leaf, test func([]byte) bool, visit
 			}
 			return true
 		})
+		if err == nil && entry == nil {
+			// No page uses the dictionary, if there is one.
+			var d parquet.Dictionary
+			if d, err = f.dictionary(l, group); err == nil && d != nil {
+				testEntries(d)
+			}
+		}
 		for i := range passes {
 			if err == nil && passes[i] && !used[i] {
 				visit(-1, entry(i))
@@ -71,32 +77,16 @@ func (f *File) Match(ctx context.Context, l *Leaf, test func([]byte) bool, visit
 
 // Read visits the values of some rows, given in order, or with nil of all.
 func (f *File) Read(ctx context.Context, l *Leaf, rows []int64, visit Visit) error {
-	return f.eachGroup(rows, func(group int, first int64, rows []int64) error {
-		if l.metadata == nil {
-			return f.read(ctx, l, group, first, rows, visit)
-		}
-		var metadata [][]byte
-		err := f.read(ctx, l.metadata, group, first, rows, func(_ int64, m []byte) { metadata = append(metadata, bytes.Clone(m)) })
-		if err != nil {
-			return err
-		}
-		return f.read(ctx, l, group, first, rows, func(row int64, value []byte) {
-			visit(row, variantText(metadata[0], value))
-			metadata = metadata[1:]
+	if l.IsVariant() {
+		return f.readVariants(ctx, l, rows, func(row int64, text []byte, _ *assembler) {
+			if text != nil {
+				visit(row, text)
+			}
 		})
+	}
+	return f.eachGroup(rows, func(group int, first int64, rows []int64) error {
+		return f.read(ctx, l, group, first, rows, visit)
 	})
-}
-
-// variantText gives JSON, but a bare string as it is. What does not decode stays raw.
-func variantText(metadata, value []byte) []byte {
-	decoded, err := variant.Unmarshal(metadata, value)
-	if text, ok := decoded.(string); ok {
-		return []byte(text)
-	}
-	if encoded, unfit := json.Marshal(decoded); err == nil && unfit == nil {
-		return encoded
-	}
-	return slices.Concat(metadata, value)
 }
 
 func (f *File) read(ctx context.Context, l *Leaf, group int, first int64, rows []int64, visit Visit) error {
@@ -132,7 +122,7 @@ func (f *File) eachGroup(rows []int64, visit func(group int, first int64, rows [
 	var first int64
 	for i, group := range f.parquet.Metadata().RowGroups {
 		n, _ := slices.BinarySearch(rows, first+group.NumRows)
-		if group.NumRows > 0 && (rows == nil || n > 0) {
+		if rows == nil || n > 0 {
 			if err := visit(i, first, rows[:n]); err != nil {
 				return err
 			}
@@ -151,7 +141,10 @@ type page struct {
 
 func (f *File) eachPage(ctx context.Context, l *Leaf, group int, first int64, visit func(page) bool) error {
 	rowGroup := f.parquet.RowGroups()[group]
-	pages := &pageReader{Pages: rowGroup.ColumnChunks()[l.index].Pages(), file: f.Stored, meta: &f.parquet.Metadata().RowGroups[group].Columns[l.index].MetaData}
+	if rowGroup.NumRows() == 0 {
+		return nil
+	}
+	pages := f.pages(l, group)
 	defer pages.Close()
 	for end := first + rowGroup.NumRows(); ctx.Err() == nil; {
 		next, err := pages.next()
@@ -197,16 +190,16 @@ func (p page) each(l *Leaf, visit func(row int64, i int)) {
 // statistics, page indexes, and anything hidden between.
 func (f *File) Slack() ([]byte, error) {
 	var chunks [][2]int64
-	for _, group := range f.parquet.Metadata().RowGroups {
+	for _, group := range f.footer.RowGroups {
 		for _, c := range group.Columns {
-			start := chunkStart(&c.MetaData)
+			start := lz4view.ChunkStart(&c.MetaData)
 			chunks = append(chunks, [2]int64{start, start + c.MetaData.TotalCompressedSize})
 		}
 	}
 	slices.SortFunc(chunks, func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
 	var slack bytes.Buffer
 	var at int64
-	for _, c := range append(chunks, [2]int64{f.parquet.Size(), 0}) {
+	for _, c := range append(chunks, [2]int64{f.Stored.Info().Size, 0}) {
 		if _, err := slack.ReadFrom(io.NewSectionReader(f.Stored, at, max(c[0]-at, 0))); err != nil {
 			return nil, err
 		}

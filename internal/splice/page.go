@@ -12,6 +12,8 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/govd/govd/internal/footer/lz4view"
 )
 
 // maxPage bounds what a header can make a decoder allocate.
@@ -68,6 +70,13 @@ func (c *chunk) inflate(p page, levels int, compressed bool) ([]byte, error) {
 	size := int(p.UncompressedPageSize) - levels
 	if !compressed || size == 0 {
 		return p.body[levels:][:size], nil
+	}
+	if c.meta.Codec == format.Lz4Raw {
+		// The library's codec allocates without end on a damaged page.
+		if c.plain = slices.Grow(c.plain[:0], size)[:size]; !lz4view.Inflate(c.plain, p.body[levels:]) {
+			return nil, ErrLayout
+		}
+		return c.plain, nil
 	}
 	var err error
 	if c.plain, err = parquet.LookupCompressionCodec(c.meta.Codec).Decode(slices.Grow(c.plain[:0], size), p.body[levels:]); err != nil || len(c.plain) != size {

@@ -8,6 +8,7 @@
 package splice
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -20,6 +21,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/govd/govd/internal/footer/lz4view"
 )
 
 // ErrLayout says that the file is not understood well enough, and must be rewritten whole.
@@ -35,16 +38,20 @@ func Split(ctx context.Context, in io.ReaderAt, size int64, rows []int64, rest, 
 			err = ErrLayout // decoders panic on lengths that make no sense
 		}
 	}()
-	file, err := parquet.OpenFile(in, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	file, footer, err := lz4view.Open(in, size)
 	if err != nil {
 		return ErrLayout
 	}
 	s := &splitter{in: in, size: size, leaves: leavesOf(file.Root()), outputs: [2]*output{{File: rest}, {File: taken}}}
+	if s.hasLZ4Frames(footer) {
+		// The engine cannot read those, so the copies are made of the uncompressed view.
+		s.in, s.size, footer = file, file.Size(), file.Metadata()
+	}
 	for _, o := range s.outputs {
 		o.write([]byte(magic))
 	}
 	var first int64
-	for _, group := range file.Metadata().RowGroups {
+	for _, group := range footer.RowGroups {
 		n, _ := slices.BinarySearch(rows, first+group.NumRows)
 		if err := cmp.Or(ctx.Err(), s.group(group, first, rows[:n])); err != nil {
 			return err
@@ -54,7 +61,17 @@ func Split(ctx context.Context, in io.ReaderAt, size int64, rows []int64, rest, 
 	if len(rows) > 0 || first != file.NumRows() {
 		return ErrLayout
 	}
-	return errors.Join(s.outputs[0].finish(*file.Metadata()), s.outputs[1].finish(*file.Metadata()))
+	return errors.Join(s.outputs[0].finish(*footer), s.outputs[1].finish(*footer))
+}
+
+// hasLZ4Frames reports whether the first column chunk has the LZ4 codec in the framing of early Arrow for Rust.
+func (s *splitter) hasLZ4Frames(footer *format.FileMetaData) bool {
+	if len(footer.RowGroups) == 0 || footer.RowGroups[0].Columns[0].MetaData.Codec != format.Lz4 {
+		return false
+	}
+	m := &footer.RowGroups[0].Columns[0].MetaData
+	raw, err := s.read(lz4view.ChunkStart(m), m.TotalCompressedSize)
+	return err == nil && bytes.Contains(raw, []byte("\x04\x22\x4d\x18"))
 }
 
 func leavesOf(c *parquet.Column) (leaves []*parquet.Column) {

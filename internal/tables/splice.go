@@ -79,7 +79,7 @@ func (w *Writer) splice(ctx context.Context, f oldFile, rows []int64) (*newFile,
 		return nil, missingIsDamage(err)
 	}
 	defer in.Close()
-	copied := &newFile{local: filepath.Join(w.dir, fmt.Sprint("spliced-", f.place)), values: f.PartitionValues}
+	copied := &newFile{local: filepath.Join(w.dir, fmt.Sprint("spliced-", f.place)), values: f.PartitionValues, spliced: true}
 	rest, err := os.Create(copied.local)
 	if err != nil {
 		return nil, err

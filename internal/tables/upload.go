@@ -27,6 +27,8 @@ type newFile struct {
 	values     map[string]string
 	// name is what it is called in the table's folder, once that is settled.
 	name string
+	// spliced is set for a copy of an old file. It keeps the schema that it had, in which a variant may be shredded.
+	spliced bool
 }
 
 func rowsIn(files []*newFile) (rows int64) {

@@ -168,7 +168,7 @@ func (w *Writer) Commit(ctx context.Context, op Operation) (*lakehouse.Snapshot,
 	}
 	files := slices.Concat(w.written, changeFiles)
 	for _, f := range files {
-		if hasRequiredFields(w.Schema()) {
+		if hasRequiredFields(w.Schema()) && !f.spliced {
 			if err := cmp.Or(ctx.Err(), w.markRequired(f)); err != nil {
 				return nil, err
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/govd/govd/internal/footer/lz4view"
 	"github.com/govd/govd/lakehouse/internal/action"
 )
 
@@ -22,7 +23,7 @@ func Read(content io.ReaderAt, size int64) (actions []action.Action, err error) 
 			actions, err = nil, ErrMalformed
 		}
 	}()
-	file, err := parquet.OpenFile(content, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(1<<16))
+	file, _, err := lz4view.Open(content, size, parquet.ReadBufferSize(1<<16))
 	// Each action has a name of its own, so no honest file packs more in a byte.
 	if err != nil || file.NumRows() < 0 || file.NumRows() > size*16 {
 		return nil, ErrMalformed
