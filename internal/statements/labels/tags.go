@@ -80,8 +80,8 @@ func setTags(ctx context.Context, r *statements.Request, s *syntax.SetTags) (gat
 	}), nil
 }
 
-// place follows a column's name through struct fields, and from a string or
-// variant on through JSON members.
+// place follows a column's name through struct fields, and from a string, binary
+// or variant on through JSON members.
 func place(ctx context.Context, r *statements.Request, o *catalog.Object, name syntax.Name) (catalog.Place, error) {
 	if o.Kind != acl.Table && o.Kind != acl.View {
 		return catalog.Place{}, fault.New(fault.Invalid, "%v has no columns", o)
@@ -106,7 +106,7 @@ func place(ctx context.Context, r *statements.Request, o *catalog.Object, name s
 			t = t.Fields[field].Type
 		case t.Kind == types.KindMap:
 			return at, fault.New(fault.Unsupported, "an entry of a map cannot be tagged; tag the map")
-		case t.Kind != types.KindString && t.Kind != types.KindVariant:
+		case t.Kind != types.KindString && t.Kind != types.KindBinary && t.Kind != types.KindVariant:
 			return at, fault.New(fault.NotFound, "the column %s has no field %s", shape.Fields[i].Name, personal.Of(step))
 		}
 		at = at.Down(strings.ToLower(step))
