@@ -92,7 +92,7 @@ func (f folder) Open(ctx context.Context, name string) (File, error) {
 		return nil
 	})
 	if err != nil {
-		return nil, failure("open", name, err)
+		return nil, readFailure("open", name, err)
 	}
 	return opened, nil
 }
@@ -125,7 +125,7 @@ func (f folder) Local(ctx context.Context, names []string) ([]string, func(), er
 		return nil
 	})
 	if err != nil {
-		return nil, nil, failure("read", at, err)
+		return nil, nil, readFailure("read", at, err)
 	}
 	return paths, func() {}, nil
 }
@@ -157,7 +157,7 @@ func (f folder) list(ctx context.Context, dir, from string, deep bool) ([]Info, 
 		return ctx.Err()
 	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, failure("list", path.Join(f.dir, dir), err)
+		return nil, readFailure("list", path.Join(f.dir, dir), err)
 	}
 	slices.SortFunc(files, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
 	return files, nil

@@ -116,6 +116,14 @@ func ReadAll(ctx context.Context, s Store, name string) ([]byte, Info, error) {
 	return content, f.Info(), nil
 }
 
+// readFailure is failure for a read, which a file's permissions refuse until someone changes them.
+func readFailure(verb, name string, err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return Refused(verb, name, "its permissions keep govd out", "let the user that govd runs as read it, or delete it")
+	}
+	return failure(verb, name, err)
+}
+
 // failure keeps the operating system's reason but not its copy of the path.
 func failure(verb, name string, err error) error {
 	code := fault.Unavailable

@@ -85,3 +85,13 @@ func IsFresh(ctx context.Context, seen time.Time) bool {
 	since, ok := ctx.Value(freshKey{}).(time.Time)
 	return ok && !seen.Before(since)
 }
+
+type uncachedKey struct{}
+
+// WithoutCaching returns a context in which opening a file leaves no local copy of it once it is closed.
+func WithoutCaching(ctx context.Context) context.Context {
+	return context.WithValue(ctx, uncachedKey{}, true)
+}
+
+// MayCache is false of a context from WithoutCaching.
+func MayCache(ctx context.Context) bool { return ctx.Value(uncachedKey{}) == nil }

@@ -91,6 +91,38 @@ func (s *store) Walk(ctx context.Context, folder string) ([]storage.Info, error)
 	return l.sorted(""), nil
 }
 
+// Browse implements storage.Browser.
+func (s *store) Browse(ctx context.Context, folder string, limit int) (entries []storage.Entry, err error) {
+	prefix := s.prefix
+	if folder != "" {
+		prefix += folder + "/"
+	}
+	add := func(key string, isFolder bool) {
+		// The folder's own marker is no entry, and "a//" is not the folder "a".
+		if name := strings.TrimSuffix(key[len(s.prefix):], "/"); key != prefix {
+			entries = append(entries, storage.Entry{Name: name, Folder: isFolder && storage.ValidName(name), Irregular: !storage.ValidName(name)})
+		}
+	}
+	request := &sdk.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix, Delimiter: aws.String("/")}
+	for pages := sdk.NewListObjectsV2Paginator(s.api, request); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, s.failure("list", s.cacheKey(folder), err)
+		}
+		for _, o := range page.Contents {
+			add(*o.Key, false)
+		}
+		for _, p := range page.CommonPrefixes {
+			add(*p.Prefix, true)
+		}
+		if len(entries) > limit {
+			return nil, storage.ErrTooMany
+		}
+	}
+	slices.SortFunc(entries, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries, nil
+}
+
 // versions lists every version of every object, and picks out the old ones and the delete markers.
 func (s *store) versions(ctx context.Context) (l *listing, old, markers []types.ObjectIdentifier, err error) {
 	l = s.newListing()

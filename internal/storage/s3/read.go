@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/govd/govd/internal/fault"
@@ -59,7 +61,32 @@ func (s *store) fetch(ctx context.Context, name string) (*copied, error) {
 	if status(err) == http.StatusNotFound {
 		s.cache.drop(s.cacheKey(name))
 	}
-	return fresh, s.failure("read", name, err)
+	return fresh, cmp.Or(refusal(name, err), s.failure("read", name, err))
+}
+
+// refusal gives the error for an answer about one object that will not change by itself, or nil.
+func refusal(name string, err error) error {
+	var reply smithy.APIError
+	if !errors.As(err, &reply) {
+		return nil
+	}
+	var cause, remedy string
+	switch code := reply.ErrorCode(); code {
+	case "InvalidObjectState":
+		cause, remedy = "it is archived", "restore it from the archive, or delete it"
+	case "AccessDenied", "AllAccessDisabled":
+		cause, remedy = "the store denies govd access to it", "let govd's credentials read it and use its key, or delete it"
+	case "KMS.DisabledException", "KMS.NotFoundException", "KMS.KMSInvalidStateException", "KMS.AccessDeniedException":
+		cause, remedy = "its key cannot be used: the store answered "+code, "enable its key and let govd's credentials use it, or delete it"
+	case "InvalidRequest":
+		cause, remedy = "the store wants more than govd has, such as a customer's own key", "store it again without that key, or delete it"
+	default:
+		return nil
+	}
+	if id, _, old := storage.ParseOldVersion(name); old {
+		cause = "this is its old version " + id + ", and " + cause
+	}
+	return storage.Refused("read", name, cause, remedy)
 }
 
 // download starts again if the body breaks off, which the SDK leaves to its caller.
@@ -119,7 +146,11 @@ func (s *store) Open(ctx context.Context, name string) (storage.File, error) {
 		s.cache.release(e)
 		return nil, cacheFailure(err)
 	}
-	return file{f, e.info, sync.OnceFunc(func() { s.cache.release(e) })}, nil
+	return file{f, e.info, sync.OnceFunc(func() {
+		if s.cache.release(e); !storage.MayCache(ctx) {
+			s.cache.drop(e.key)
+		}
+	})}, nil
 }
 
 func (s *store) Local(ctx context.Context, names []string) ([]string, func(), error) {
