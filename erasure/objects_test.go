@@ -155,7 +155,7 @@ func TestALoadFromABucketTouchesOnlyNewObjects(t *testing.T) {
 	}
 	c.expect("SELECT (SELECT count(*) FROM s.streamed), (SELECT count(*) FROM s.copied)", "2 | 2")
 	c.sql("DROP TABLE s.streamed")
-	if kept := fmt.Sprint(c.ends(c.file(zoe), "erased").Report.Kept); !strings.Contains(kept, b.URL+"/lake/in some source files there") {
+	if kept := fmt.Sprint(c.ends(c.file(zoe), "erased").Report.Kept); !strings.Contains(kept, b.URL+"/lake/in/1.csv this source file still holds") {
 		t.Error(kept)
 	}
 }

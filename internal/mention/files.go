@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/storage"
@@ -28,15 +30,35 @@ type Result struct {
 	Mentions map[Place]int64
 	// Filled has the keys of the columns that have any value.
 	Filled map[string]bool
+	// Used has the watched values that any row has, and Unused those in a dictionary whose rows do not use them.
+	Used   map[string]bool
+	Unused map[Entry]bool
 }
+
+// Entry is a value in the dictionary of a column, given by its key.
+type Entry struct{ Column, Value string }
+
+// Options say how to search a Parquet file.
+type Options struct {
+	// Schema, if set, turns stored names into the table's.
+	Schema *lakehouse.Snapshot
+	// Numbers has columns that are not text searched too.
+	Numbers bool
+	// Watched, if set, picks values whose use is to be noted. The rows that are Ignored do not count as using them.
+	Watched func(value []byte) bool
+	Ignored func(row int64) bool
+}
+
+// ShortestCut is the least bytes of an identifier that a statistic must keep to be taken for it.
+const ShortestCut = 12
 
 // opaque are the first bytes of formats whose content cannot be searched.
 var opaque = []string{"PAR1", "PARE", "PK\x03\x04", "\x28\xb5\x2f\xfd", "BZh9", "\xfd7zXZ", "7z\xbc\xaf", "\x04\x22\x4d\x18", "\xff\x06\x00\x00sNaPpY", "Obj\x01", "%PDF"}
 
 // InFile searches all of a file: its name, and every byte or, in Parquet, every
-// text value. No statistic or index is trusted. schema may be nil.
-func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info, schema *lakehouse.Snapshot) (Result, error) {
-	result := Result{map[Place]int64{}, map[string]bool{}}
+// text value. No statistic or index is trusted.
+func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info, o Options) (Result, error) {
+	result := Result{Mentions: map[Place]int64{}, Filled: map[string]bool{}, Used: map[string]bool{}, Unused: map[Entry]bool{}}
 	loose, elsewhere := &Finder{set: s, Loose: true}, func(owner int) { result.Mentions[Place{Owner: owner}] = 1 }
 	if loose.Each([]byte(file.Name), elsewhere); file.Irregular {
 		return result, fault.New(fault.Unsupported, "it is a link or a special file, which is not followed")
@@ -47,20 +69,37 @@ func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info
 	}
 	defer stored.Close()
 	content := bufio.NewReader(io.NewSectionReader(stored, 0, stored.Info().Size))
-	if magic, _ := content.Peek(4); string(magic) != "PAR1" {
+	magic, _ := content.Peek(4)
+	if bytes.HasPrefix(magic, []byte("\xfe\xff")) {
+		// A Finder reads big-endian UTF-16 only as far as it is Latin.
+		decoder := unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder()
+		if err := s.Finder().chunks(ctx, decoder.Reader(io.NewSectionReader(stored, 0, stored.Info().Size)), elsewhere); err != nil {
+			return result, err
+		}
+	}
+	if string(magic) != "PAR1" {
 		return result, s.Finder().stream(ctx, content, elsewhere, true)
 	}
-	f, err := cells.Open(ctx, store, file.Name, schema)
+	f, err := cells.Open(ctx, store, file.Name, o.Schema)
 	if err != nil {
 		return result, errors.Join(err, loose.chunks(ctx, content, elsewhere))
 	}
 	defer f.Close()
 	finder := s.Finder()
+	watched := func(text []byte) bool { return o.Watched != nil && o.Watched(text) }
+	test := func(text []byte) bool { return watched(text) || finder.Any(text) }
 	for _, leaf := range f.Leaves {
-		if result.Filled[leaf.Column] = result.Filled[leaf.Column] || f.MayHaveValues(leaf); !leaf.Text {
+		if result.Filled[leaf.Column] = result.Filled[leaf.Column] || f.MayHaveValues(leaf); !leaf.Text && !o.Numbers {
 			continue
 		}
-		err := f.Match(ctx, leaf, finder.Any, func(row int64, text []byte) {
+		err := f.Match(ctx, leaf, test, func(row int64, text []byte) {
+			switch {
+			case !watched(text):
+			case row < 0:
+				result.Unused[Entry{leaf.Column, string(text)}] = true
+			case !result.Used[string(text)] && !o.Ignored(row):
+				result.Used[string(text)] = true
+			}
 			var owners []int
 			finder.Each(text, func(owner int) { owners = append(owners, owner) })
 			slices.Sort(owners)

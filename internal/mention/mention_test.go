@@ -47,7 +47,7 @@ func TestFilesThatAreNotParquet(t *testing.T) {
 		if err := store.Create(t.Context(), name, strings.NewReader(c.content)); err != nil {
 			t.Fatal(err)
 		}
-		result, err := s.InFile(t.Context(), store, storage.Info{Name: name}, nil)
+		result, err := s.InFile(t.Context(), store, storage.Info{Name: name}, Options{})
 		if len(result.Mentions) > 0 != c.found || err != nil != c.unreadable {
 			t.Errorf("%s: %v, %v", name, result.Mentions, err)
 		}

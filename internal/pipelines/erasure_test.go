@@ -235,7 +235,7 @@ func TestACertificateNamesTheSourcesThatItDidNotSearch(t *testing.T) {
 	l.run(`CREATE TABLE t (email STRING); ALTER TABLE t ALTER COLUMN email SET TAGS ('subject' = 'email');
 		COPY INTO t FROM '$LANDING/zipped'; COPY INTO t FROM '$LANDING/columnar'; COPY INTO t FROM '$LANDING/linked'`)
 	kept := fmt.Sprint(l.erase("ana@example.com", "erased").Kept)
-	for _, want := range []string{"zipped/1.csv.gz this source file still holds", "columnar some source files there", "linked some source files there"} {
+	for _, want := range []string{"zipped/1.csv.gz this source file still holds", "columnar/1.parquet this source file still holds", "linked some source files there"} {
 		if !strings.Contains(kept, want) {
 			t.Errorf("%q is not in %s", want, kept)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/archive"
 	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/requests/outside"
 	"github.com/govd/govd/internal/requests/rows"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/subjects"
@@ -53,9 +54,35 @@ func (j *job) export(ctx context.Context, p *gate.Permit) error {
 		a.Tables = append(a.Tables, t)
 		p.Count("rows", int64(len(t.Rows)))
 	}
-	a.Incomplete = len(j.Report.Obstacles) > 0
+	if err := j.reportOutside(ctx); err != nil {
+		return err
+	}
+	a.Disclose(j.Report)
 	j.Trail.Archive, err = json.Marshal(a)
 	return err
+}
+
+// reportOutside names the uploads that fed the person's tables, and the Delta tables that are not registered.
+func (j *job) reportOutside(ctx context.Context) error {
+	sources, err := catalog.Sources(ctx, j.gate.DB)
+	if err != nil {
+		return err
+	}
+	unregistered, err := outside.Unregistered(ctx, j.gate.DB, j.gate.Layout, j.folders)
+	if err != nil {
+		return err
+	}
+	var theirs []string
+	for _, f := range j.folders {
+		if len(theirRows(f)) > 0 {
+			theirs = append(theirs, f.ID)
+		}
+	}
+	for _, finding := range append(outside.Uploads(j.graph, outside.Feeding(j.graph, theirs, sources)), unregistered...) {
+		finding.Place, finding.Cause = j.nameless(finding.Place), j.nameless(finding.Cause)
+		j.Report.Kept = append(j.Report.Kept, finding)
+	}
+	return nil
 }
 
 // readInto leaves out each value that may be another person's, and each column

@@ -109,7 +109,7 @@ func (p *Pass) uncount(f *subjects.Folder) {
 // plans works out the purges that are not empty.
 func (p *Pass) plans(ctx context.Context) (plans []*purge.Plan, err error) {
 	for _, f := range p.folders {
-		e := purge.Evidence{Identifiers: p.needles.Log, Mentioning: p.mentioning(f), NoKeeping: p.noKeeping[f.ID]}
+		e := purge.Evidence{Identifiers: p.needles.Log, Uncut: p.needles.Uncut, Mentioning: p.mentioning(f), NoKeeping: p.noKeeping[f.ID]}
 		involved := len(e.Mentioning) > 0
 		for _, c := range p.cases {
 			if t := c.Trail.Tables[f.ID]; t != nil {

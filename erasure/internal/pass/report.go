@@ -15,6 +15,7 @@ import (
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/requests/findings"
 	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/subjects"
 )
 
@@ -48,7 +49,7 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 	if err != nil {
 		return err
 	}
-	holders := map[string]map[int][]string{}
+	holders := &surroundings{}
 	views := make([]tableView, len(p.folders))
 	for i, f := range p.folders {
 		views[i] = p.view(f)
@@ -109,7 +110,7 @@ func (p *Pass) view(f *subjects.Folder) tableView {
 		v.obstacles = append(v.obstacles, report.Finding{Place: place, Cause: cause, Remedy: remedy})
 	}
 	for _, problem := range f.Problems {
-		add(f.Label(), "it could not be searched in full: "+fault.From(problem).Error(), "repair the table, or drop it and delete its files")
+		add(f.Label(), "it could not be searched in full: "+fault.From(problem).Error(), storage.Remedy(problem, "repair the table, or drop it and delete its files"))
 	}
 	filled := map[string]bool{}
 	for _, file := range p.swept[f.ID] {
@@ -120,7 +121,7 @@ func (p *Pass) view(f *subjects.Folder) tableView {
 			filled[column] = filled[column] || any && !subjects.IsLog(file.Name)
 		}
 		if file.Err != nil && len(file.Result.Mentions) == 0 {
-			add(fileIn(f, file.Name), "it cannot be read: "+fault.From(file.Err).Error(), "remove the file, or replace it by one that can be read")
+			add(fileIn(f, file.Name), "it cannot be read: "+fault.From(file.Err).Error(), storage.Remedy(file.Err, "remove the file, or replace it by one that can be read"))
 		}
 	}
 	for _, file := range f.Files {

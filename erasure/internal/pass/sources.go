@@ -1,118 +1,71 @@
 package pass
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"io"
-	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/ingest"
-	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/requests/outside"
 	"github.com/govd/govd/internal/requests/report"
 	"github.com/govd/govd/internal/subjects"
 )
 
-// anyone is the person for a file that cannot be searched as text.
-const anyone = -1
-
 // sources names the files that the person's tables, and those upstream, were loaded from.
 func (a account) sources(all []catalog.Source) {
-	upstream := slices.Collect(maps.Keys(a.trail.Trail.Tables))
-	for i := 0; i < len(upstream); i++ {
-		if t := a.graph.Table(upstream[i]); t != nil {
-			for _, e := range t.Lineage {
-				if e.Source.Object != "" && !slices.Contains(upstream, e.Source.Object) {
-					upstream = append(upstream, e.Source.Object)
-				}
-			}
-		}
+	sources := outside.Feeding(a.graph, slices.Collect(maps.Keys(a.trail.Trail.Tables)), all)
+	for _, path := range a.trail.Trail.Sources.List() {
+		sources = append(sources, catalog.Source{Path: path})
 	}
-	paths := subjects.Strings{}.Add(a.trail.Trail.Sources.List()...)
-	for _, source := range all {
-		if slices.Contains(upstream, source.Table) {
+	paths := subjects.Strings{}
+	for _, source := range sources {
+		if _, _, uploaded := source.Upload(); !uploaded {
 			paths.Add(source.Path)
 		}
 	}
-	a.OutOfReach = paths.List()
+	a.OutOfReach, a.Kept = paths.List(), append(a.Kept, outside.Uploads(a.graph, sources)...)
 }
 
-// holders names the source files that still mention the person. known keeps, by
-// path and person, what has been found for the other cases.
-func (a account) holders(ctx context.Context, known map[string]map[int][]string) error {
-	for _, path := range a.OutOfReach {
-		if known[path] == nil && !a.expires() {
-			known[path] = mentionsUnder(ctx, path, a.needles.Data.Finder())
+// surroundings is what has been found outside the tables. The reports of a pass's cases share it.
+type surroundings struct {
+	// sources are by path. It is nil until the external locations have been listed.
+	sources      map[string]outside.Holders
+	unregistered []report.Finding
+}
+
+// holders names the source files that still mention the person, and the Delta tables that are not registered.
+func (a account) holders(ctx context.Context, known *surroundings) (err error) {
+	if a.expires() {
+		return nil // a retention is about no one
+	}
+	if known.sources == nil {
+		if known.unregistered, err = outside.Unregistered(ctx, a.Gate.DB, a.Gate.Layout, a.folders); err != nil {
+			return err
 		}
-		for _, file := range known[path][a.person] {
+		known.sources = map[string]outside.Holders{}
+	}
+	a.Kept = append(a.Kept, known.unregistered...)
+	for _, path := range a.OutOfReach {
+		found, searched := known.sources[path]
+		if !searched {
+			if found, err = outside.Search(ctx, a.Gate.DB, a.Gate.Layout, a.folders, path, a.needles.Data); err != nil {
+				return err
+			}
+			known.sources[path] = found
+		}
+		for _, file := range found.Files[a.person] {
 			a.keepOnce(file, "this source file still holds the person", "remove them from it, or delete it; loading it again does not bring them back")
 		}
-		if n := len(known[path][anyone]); n > 0 {
-			a.keepOnce(path, "some source files there are Parquet, in a bucket, behind a link or unreadable, and were not searched", "look for the person in them")
+		if found.Incomplete {
+			a.keepOnce(path, "some source files there are behind a link, unreadable, too many or in no external location, and were not searched",
+				"look for the person in them")
 		}
 	}
-	return ctx.Err()
+	return nil
 }
 
 func (a account) keepOnce(place, cause, remedy string) {
 	if !slices.Contains(a.Kept, report.Finding{Place: place, Cause: cause, Remedy: remedy}) {
 		a.keep(place, cause, remedy)
-	}
-}
-
-// mentionsUnder searches the regular files that a path or a pattern names.
-func mentionsUnder(ctx context.Context, pattern string, finder *mention.Finder) map[int][]string {
-	found := map[int][]string{}
-	if !filepath.IsAbs(pattern) {
-		return map[int][]string{anyone: {pattern}}
-	}
-	roots, _ := filepath.Glob(pattern)
-	for _, root := range append(slices.DeleteFunc(roots, func(root string) bool { return root == pattern }), pattern) {
-		// A link may lead out of the external location.
-		if resolved, err := filepath.EvalSymlinks(root); errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil || resolved != root {
-			found[anyone] = append(found[anyone], root)
-			continue
-		}
-		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.Type()&fs.ModeSymlink != 0 {
-				found[anyone] = append(found[anyone], path)
-			} else if entry.Type().IsRegular() {
-				for person := range mentionsIn(path, finder) {
-					found[person] = append(found[person], path)
-				}
-			}
-			return ctx.Err()
-		})
-	}
-	return found
-}
-
-func mentionsIn(path string, finder *mention.Finder) map[int]bool {
-	in, err := ingest.Text(path)
-	if err != nil {
-		return map[int]bool{anyone: true}
-	}
-	defer in.Close()
-	people, lines := map[int]bool{}, bufio.NewReaderSize(in, 1<<20)
-	if magic, _ := lines.Peek(4); string(magic) == "PAR1" {
-		return map[int]bool{anyone: true}
-	}
-	// Pieces overlap, so that a value is whole in one of them.
-	const overlap = 1024
-	for {
-		piece, err := lines.Peek(lines.Size())
-		if finder.Each(piece, func(person int) { people[person] = true }); err != nil {
-			if !errors.Is(err, io.EOF) {
-				people[anyone] = true
-			}
-			return people
-		}
-		_, _ = lines.Discard(len(piece) - overlap)
 	}
 }

@@ -17,17 +17,11 @@ import (
 	"github.com/govd/govd/internal/subjects"
 )
 
-func (p *Pass) sweep(ctx context.Context) (err error) {
+func (p *Pass) sweep(ctx context.Context) error {
 	if p.expires() {
 		return nil // it has no identity to look for, and its search reads every file
 	}
-	for _, f := range p.folders {
-		if p.swept[f.ID], err = p.sweeper.Folder(ctx, f, p.needles); err != nil {
-			return err
-		}
-		p.markStale(f)
-	}
-	return nil
+	return p.sweepFolders(ctx)
 }
 
 // prune removes the empty folders that are named after any of the people.

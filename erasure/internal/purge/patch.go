@@ -119,14 +119,6 @@ func (s *stains) patchAction(action map[string]map[string]any, sizes map[string]
 	return changed
 }
 
-func (s *stains) stained(file, statistics string) bool {
-	if s.bounds[s.name(file)] || s.ids.Any([]byte(statistics)) {
-		return true
-	}
-	stats := lakehouse.ParseStats(statistics)
-	return s.bounded(s.name(file), stats.MinValues) || s.bounded(s.name(file), stats.MaxValues)
-}
-
 // patchParquet is patchJSON for a checkpoint or sidecar. Other files name its
 // size, so that must not change.
 func (u Purger) patchParquet(ctx context.Context, p *Plan, file lakehouse.LogFile, sizes map[string]int64) error {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/requests/report"
 	"github.com/govd/govd/internal/subjects"
@@ -21,6 +22,8 @@ type Evidence struct {
 	Values subjects.Strings
 	// Identifiers are theirs wherever they stand.
 	Identifiers *mention.Set
+	// Uncut has the identifiers too, to find statistics that are the start of one.
+	Uncut *cells.Uncut
 	// Mentioning are files that a sweep found to hold them, beyond the search's hits.
 	Mentioning map[string]bool
 	// NoKeeping is set once keeping history has failed.

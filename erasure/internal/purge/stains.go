@@ -10,6 +10,7 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/subjects"
@@ -23,10 +24,13 @@ type stains struct {
 	// bounds has the data files whose statistics hold one, and placed those whose
 	// path or partition values do.
 	bounds, placed map[string]bool
+	// mentioning has the data files whose statistics hold an identifier. That alone is no reason to
+	// change the log: the file may still have it. But they lose their bounds if the log is changed.
+	mentioning map[string]bool
 
 	plan     *Plan
 	values   subjects.Strings
-	starts   map[string]bool
+	test     *boundTest
 	ids      *mention.Finder
 	words    *mention.Finder
 	suspects map[string]bool
@@ -44,15 +48,12 @@ var plainParameters = []string{"mode", "partitionBy", "clusterBy", "zOrderBy", "
 
 func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 	s := &stains{files: map[string]lakehouse.LogFile{}, bounds: map[string]bool{}, placed: map[string]bool{},
-		plan: p, values: e.Values, starts: map[string]bool{}, ids: e.Identifiers.Finder(),
+		plan: p, values: e.Values, test: newBoundTest(e), mentioning: map[string]bool{}, ids: e.Identifiers.Finder(),
 		suspects: map[string]bool{}, surviving: map[[2]string]bool{}}
 	words := mention.New()
 	for _, value := range e.Values.List() {
 		if len(value) >= minWord {
 			words.Add(value, 0)
-		}
-		if start, long := startOf(value); long {
-			s.starts[start] = true
 		}
 	}
 	s.words = words.Finder()
@@ -70,8 +71,17 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 	if err != nil {
 		return nil, err
 	}
+	innocent := map[string]bool{}
+	for _, file := range p.Files {
+		innocent[file.Name] = !s.suspects[file.Name]
+	}
 	for _, f := range files {
 		stained := e.Mentioning[f.Name]
+		later := f.Version > p.Snapshot.Version()
+		err := cells.EachBound(ctx, table.Store(), f.Name, func(b cells.Bound) { stained = s.bound(b, innocent, later) || stained })
+		if err != nil && !errors.Is(err, storage.ErrNotFound) && (f.Version >= 0 || !f.Irregular && !fault.Is(err, fault.Corrupt)) {
+			return nil, err
+		}
 		if f.HasActions {
 			actions, err := table.ReadLogFile(ctx, f.Name)
 			if err != nil && !errors.Is(err, storage.ErrNotFound) && f.Version >= 0 {
@@ -88,9 +98,25 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 	return s, nil
 }
 
-func startOf(value string) (string, bool) {
-	runes := []rune(value)
-	return string(runes[:min(len(runes), mention.StatisticLength)]), len(runes) >= mention.StatisticLength
+// bound notes what a minimum or maximum holds, and reports whether it must go. It stays if its file is
+// there and holds no one, or if it comes from a commit later than the search: the next one will tell.
+func (s *stains) bound(b cells.Bound, innocent map[string]bool, later bool) bool {
+	name := s.name(b.Path)
+	mentions := b.String && s.ids.Any([]byte(b.Text))
+	if mentions {
+		s.mentioning[name] = true
+	}
+	if innocent[name] || later && !s.suspects[name] || !mentions && !s.test.reveals(b, s.personal(b.Column)) {
+		return false
+	}
+	s.bounds[name] = true
+	return true
+}
+
+// stained reports whether the statistics that the log has for a path must lose their bounds.
+func (s *stains) stained(path, statistics string) bool {
+	name := s.name(path)
+	return s.bounds[name] || s.mentioning[name] || s.ids.Any([]byte(statistics))
 }
 
 func (s *stains) findSurvivors() {
@@ -119,13 +145,7 @@ func (s *stains) findSurvivors() {
 func (s *stains) action(a lakehouse.Action) bool {
 	switch {
 	case a.Add != nil:
-		name := s.name(a.Add.Path)
-		stats := lakehouse.ParseStats(a.Add.Stats)
-		bounded := s.bounded(name, stats.MinValues) || s.bounded(name, stats.MaxValues) || s.plan.outgrows(name, stats)
-		if bounded {
-			s.bounds[name] = true
-		}
-		return s.place(a.Add.Path, a.Add.PartitionValues) || bounded
+		return s.place(a.Add.Path, a.Add.PartitionValues)
 	case a.Remove != nil:
 		return s.place(a.Remove.Path, a.Remove.PartitionValues)
 	case a.ChangeFile != nil:
@@ -166,32 +186,4 @@ func (s *stains) place(path string, values map[string]string) bool {
 
 func (s *stains) personal(column string) bool {
 	return slices.ContainsFunc(s.plan.Personal, func(p catalog.Place) bool { return p.Column == strings.ToLower(column) })
-}
-
-// bounded reports whether any of a file's minimums, or maximums, is a value.
-func (s *stains) bounded(file string, bounds map[string]any) bool {
-	for column, bound := range bounds {
-		if s.reveals(bound, s.suspects[file], s.personal(column)) {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *stains) reveals(bound any, suspect, personal bool) bool {
-	switch b := bound.(type) {
-	case map[string]any:
-		return slices.ContainsFunc(slices.Collect(maps.Values(b)), func(inner any) bool { return s.reveals(inner, suspect, personal) })
-	case json.Number:
-		return suspect && personal && s.values[subjects.Key(cells.FromLog(lakehouse.Type{Name: "decimal"}, string(b)))]
-	case string:
-		start, long := startOf(b)
-		if !suspect {
-			return false
-		}
-		// A timestamp's bound is spelled otherwise, and cut to the millisecond.
-		return s.ids.Any([]byte(b)) || s.values[subjects.Key(b)] || long && s.starts[start] ||
-			personal && s.values[subjects.Key(cells.FromLog(lakehouse.Type{Name: "timestamp"}, b))]
-	}
-	return false
 }

@@ -104,7 +104,7 @@ func (u Purger) cutLog(ctx context.Context, p *Plan) error {
 	}
 	commit := lakehouse.Commit{ID: uuid.NewString(), UserName: u.Permit.Actor(), Operation: deletion.Operation, Rearranges: true}
 	for _, add := range base.Files() {
-		if p.log.ids.Any([]byte(add.Stats)) || p.log.bounds[p.log.name(add.Path)] {
+		if p.log.stained(add.Path, add.Stats) {
 			clean := *add
 			clean.Stats = withoutBounds(add.Stats)
 			commit.Adds = append(commit.Adds, &clean)

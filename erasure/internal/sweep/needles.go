@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/subjects"
 )
@@ -12,6 +13,8 @@ import (
 type Needles struct {
 	// Data is for tables' files; Log also has what statistics keep of long values.
 	Data, Log *mention.Set
+	// Uncut has them too, to find statistics that are the start of one.
+	Uncut *cells.Uncut
 	// size differs whenever the needles do, which are only ever added to or given up.
 	size int
 }
@@ -19,7 +22,7 @@ type Needles struct {
 // NeedlesOf gathers each followed identifier that is distinctive enough to be
 // looked for in free text, with its hashes and tokens.
 func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, people []*subjects.Person) (*Needles, error) {
-	n := &Needles{Data: mention.New(), Log: mention.New()}
+	n := &Needles{Data: mention.New(), Log: mention.New(), Uncut: &cells.Uncut{}}
 	for i, p := range people {
 		for _, id := range p.Identifiers {
 			if !id.Followed {
@@ -33,6 +36,7 @@ func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, peop
 			for _, value := range id.Values() {
 				if n.Data.AddIdentity(id.Type, value, i) {
 					n.Log.AddIdentityCut(id.Type, value, i)
+					n.Uncut.Add(value, i)
 					distinctive, n.size = true, n.size+1
 				}
 			}
@@ -42,6 +46,7 @@ func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, peop
 			for _, form := range append(digests, slices.DeleteFunc(tokens, func(t string) bool { return !subjects.Unmistakable(t) })...) {
 				n.Data.Add(form, i)
 				n.Log.AddCut(form, i)
+				n.Uncut.Add(form, i)
 				n.size++
 			}
 		}

@@ -24,6 +24,8 @@ type File struct {
 	mention.Result
 	// Err says why it could not be read in full.
 	Err error
+
+	cuts []cutBound
 }
 
 // Mentions reports whether the file mentions a person.
@@ -36,10 +38,11 @@ func (f File) Mentions(person int) bool {
 	return false
 }
 
-// Sweeper reads a file again only if it has changed, or there are more needles.
+// Sweeper reads a file again only if it has changed, or there are more needles or values.
 type Sweeper struct {
-	size  int
-	known map[fileID]File
+	size   int
+	values Values
+	known  map[fileID]File
 }
 
 type fileID struct {
@@ -69,6 +72,10 @@ func (s *Sweeper) Folder(ctx context.Context, f *subjects.Folder, n *Needles) ([
 	if err != nil {
 		return nil, f.Note(err)
 	}
+	searched := make(map[string]*subjects.File, len(f.Files))
+	for _, file := range f.Files {
+		searched[file.Name] = file
+	}
 	var mu sync.Mutex
 	files := make([]File, len(infos))
 	group, ctx := errgroup.WithContext(ctx)
@@ -81,9 +88,11 @@ func (s *Sweeper) Folder(ctx context.Context, f *subjects.Folder, n *Needles) ([
 			if !known {
 				file.Info = info
 				if _, name, _ := storage.ParseOldVersion(info.Name); subjects.IsLog(name) || info.Name == tables.BlankedFile {
-					file.Result, file.Err = n.Log.InFile(ctx, store, info, nil)
+					if file.Result, file.Err = n.Log.InFile(ctx, store, info, mention.Options{}); file.Err == nil {
+						file.Err = file.searchBounds(ctx, store, n)
+					}
 				} else {
-					file.Result, file.Err = n.Data.InFile(ctx, store, info, f.Snapshot.Snapshot)
+					file.Result, file.Err = n.Data.InFile(ctx, store, info, s.watching(f, searched[info.Name]))
 				}
 			}
 			switch {
@@ -99,5 +108,9 @@ func (s *Sweeper) Folder(ctx context.Context, f *subjects.Folder, n *Needles) ([
 			return nil
 		})
 	}
-	return files, group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	countCuts(f.Snapshot.Table, files)
+	return files, nil
 }

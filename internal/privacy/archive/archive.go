@@ -29,6 +29,8 @@ type Archive struct {
 	// Incomplete is set if some places could not be searched.
 	Incomplete bool    `json:"incomplete"`
 	Tables     []Table `json:"tables"`
+	// Gaps are the places that were left out, or could not be searched.
+	Gaps []Gap `json:"not_included,omitempty"`
 }
 
 // New starts an archive.

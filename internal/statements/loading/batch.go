@@ -7,9 +7,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/ingest"
+	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
@@ -40,6 +42,8 @@ type Batch struct {
 	ledger *ledger
 	files  []file
 	schema string
+	// upload is set if the one file was uploaded. The gate records the path of any other.
+	upload *catalog.Source
 }
 
 // fromFile is the origin of a value that comes from a file.
@@ -106,6 +110,12 @@ func (b *Batch) takes(f file) bool {
 // Record must precede the commit of the batch's rows, which must carry its result.
 func (b *Batch) Record(ctx context.Context, p *gate.Permit) (lakehouse.Txn, error) {
 	p.Count("files_loaded", int64(b.New))
+	if b.upload != nil {
+		err := p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error { return catalog.AddSource(ctx, tx, *b.upload) })
+		if err != nil {
+			return lakehouse.Txn{}, err
+		}
+	}
 	return b.ledger.record(ctx, p, b.files, b.schema)
 }
 

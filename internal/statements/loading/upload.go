@@ -44,6 +44,8 @@ type upload struct {
 	exists  bool
 	path    string
 	file    file
+	// source records the upload, so that a request about someone in the table can name it.
+	source catalog.Source
 }
 
 // Upload loads a file into a table, which it creates if need be. A file whose
@@ -86,6 +88,7 @@ func (u *upload) run(ctx context.Context, p *gate.Permit) error {
 
 func (u *upload) receive(dir string) error {
 	u.path = filepath.Join(dir, filepath.Base(filepath.Join("/", cmp.Or(u.Name, "upload"))))
+	u.source = catalog.UploadSource(u.table.ID, filepath.Base(u.path), u.request.Now())
 	out, err := os.OpenFile(u.path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err != nil {
 		return fault.New(fault.Invalid, "the file's name will not do")
@@ -98,7 +101,7 @@ func (u *upload) receive(dir string) error {
 
 // read gives no rows for a file that was loaded before.
 func (u *upload) read(ctx context.Context, t *target.Table, reader ingest.Reader) (*Batch, *plan.Query, error) {
-	b := &Batch{Name: "copy", Force: u.Force}
+	b := &Batch{Name: "copy", Force: u.Force, upload: &u.source}
 	if err := b.recall(ctx, u.request, t); err != nil || !b.takes(u.file) && u.file.size > 0 {
 		return b, nil, err
 	}

@@ -1,0 +1,65 @@
+package purge
+
+import (
+	"strings"
+
+	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/lakehouse"
+)
+
+// The least bytes of a value that make a cut statistic worth a table's history, in a
+// column that is tagged as personal and in any other. Shorter starts are too often someone else's.
+const (
+	shortestPersonalCut = 6
+	shortestOtherCut    = 16
+)
+
+// valueSet is values to recognize in statistics, whole or cut short.
+type valueSet struct {
+	whole subjects.Strings
+	uncut cells.Uncut
+}
+
+func (v *valueSet) add(value string) {
+	v.whole = v.whole.Add(value)
+	v.uncut.Add(value, 0)
+}
+
+// boundTest tells the minimums and maximums that come from the people's rows.
+type boundTest struct {
+	// values are the rows' texts, and scalars what is inside those that are JSON: a variant has bounds for its paths.
+	values, scalars valueSet
+	identifiers     *cells.Uncut
+}
+
+func newBoundTest(e Evidence) *boundTest {
+	t := &boundTest{identifiers: e.Uncut}
+	for _, value := range e.Values.List() {
+		if t.values.add(value); strings.HasPrefix(value, "{") || strings.HasPrefix(value, "[") {
+			cells.InJSON([]byte(value), nil, t.scalars.add)
+		}
+	}
+	return t
+}
+
+// reveals reports whether a bound is one of the values, or the start of one.
+func (t *boundTest) reveals(b cells.Bound, personal bool) bool {
+	if b.String && len(t.identifiers.Owners(b.Text, mention.ShortestCut)) > 0 {
+		return true
+	}
+	return t.values.has(b, personal) || b.InVariant && t.scalars.has(b, personal)
+}
+
+func (v *valueSet) has(b cells.Bound, personal bool) bool {
+	if !b.String {
+		return personal && v.whole[subjects.Key(b.Text)]
+	}
+	if !personal {
+		return v.whole[subjects.Key(b.Text)] || len(v.uncut.Owners(b.Text, shortestOtherCut)) > 0
+	}
+	// A timestamp's bound is spelled otherwise, and cut to the millisecond.
+	asTimestamp := cells.FromLog(lakehouse.Type{Name: "timestamp"}, b.Text)
+	return v.whole[subjects.Key(b.Text)] || v.whole[subjects.Key(asTimestamp)] || len(v.uncut.Owners(b.Text, shortestPersonalCut)) > 0
+}
