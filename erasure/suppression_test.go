@@ -80,3 +80,30 @@ func TestASourceKeepsAPhoneThatARemainingRowSpellsOtherwise(t *testing.T) {
 	s.work()
 	s.expect("SELECT (SELECT count(*) FROM s.calls), (SELECT count(*) FROM s.members)", "2 | 1")
 }
+
+func TestANewcomerWithAFollowedPhoneIsLetIn(t *testing.T) {
+	s := newSite(t)
+	s.sql("CREATE TABLE s.members (id INT PRIMARY KEY, email STRING, phone STRING)")
+	s.tag("members.email=!email members.phone=!phone")
+	s.sql("INSERT INTO s.members VALUES (1, '" + zoe + "', '+44 20 7946 0958')")
+	s.erase(zoe)
+	s.sql("INSERT INTO s.members VALUES (2, NULL, '020 7946 0958'), (3, 'bo@example.org', '020 7946 0958'), (4, '" + zoe + "', '0161 496 0753')")
+	s.expect("SELECT id FROM s.members", "3")
+	if filed, err := s.Erasure.Recheck(t.Context(), s.Caller("admin")); filed != 0 || err != nil {
+		t.Errorf("a recheck filed %d: %v", filed, err)
+	}
+}
+
+func TestARetryKeepsOutTheIdentitiesThatItFinds(t *testing.T) {
+	s := newSite(t).people()
+	// Nothing links this column to a subject, so the request is partial.
+	s.sql("CREATE TABLE s.cards (email STRING, phone STRING); INSERT INTO s.cards VALUES ('" + zoe + "', '+442079460958')")
+	s.tag("cards.phone=phone")
+	id := s.file(zoe)
+	s.ends(id, "partial")
+	s.tag("cards.email=!email cards.phone=!phone")
+	s.must(second(s.Requests.Steer(t.Context(), s.Caller("admin"), id, "retry", "")))
+	s.ends(id, "erased")
+	s.sql("INSERT INTO s.cards VALUES (NULL, '020 7946 0958'), ('" + zoe + "', NULL)")
+	s.expect("SELECT count(*) FROM s.cards", "0")
+}
