@@ -15,11 +15,13 @@ func TestAnArchiveSaysWhatItLeavesOut(t *testing.T) {
 	s.Upload("admin", "visits", "march.csv", "email\n"+ann+"\n")
 	s.Upload("admin", "weather", "rain.csv", "mm\n3\n")
 	s.sql(`ALTER TABLE visits ALTER COLUMN email SET TAGS ('subject' = 'email');
-		CREATE TABLE notes AS SELECT 'text' AS note; ALTER TABLE notes ALTER COLUMN note SET TAGS ('pii' = 'other')`)
+		CREATE TABLE notes AS SELECT 'text' AS note; ALTER TABLE notes ALTER COLUMN note SET TAGS ('pii' = 'other');
+		CREATE TABLE badges AS SELECT 'b-7' AS badge; ALTER TABLE badges ALTER COLUMN badge SET TAGS ('subject' = 'badge')`)
 	files := s.archive(s.do("CREATE REQUEST ACCESS"+forAnn, "partial", "march.csv", "is not registered", "!"+ann, "!rain.csv"))
 	for _, index := range []string{"index.json", "index.html"} {
 		s.has(files[index], "/copy", "not registered for searching", "march.csv", "The original is kept elsewhere", "main.default.notes.note",
-			"nothing in it says whose", "name is withheld", "!"+ann, "!bo@", "!rain.csv", "!<1>", "!ON ERASE", "!CREATE TABLE")
+			"nothing in it says whose", "main.default.badges", "not known for you",
+			"name is withheld", "!"+ann, "!bo@", "!rain.csv", "!<1>", "!ON ERASE", "!CREATE TABLE")
 	}
 }
 

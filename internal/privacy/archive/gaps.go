@@ -14,7 +14,7 @@ type Gap struct {
 	Reason string `json:"reason"`
 }
 
-// reasons say to the person what a report says to an officer, by a phrase of the finding's cause.
+// reasons say to the person what a report says to an officer, by the first phrase that a finding's cause has.
 // The cause itself stays out of the archive: it can quote errors, and count other people's rows.
 var reasons = []struct{ phrase, reason string }{
 	{outside.NotRegistered, "This set of records is stored beside those that were searched, but is not registered for searching. It was not searched."},
@@ -25,8 +25,11 @@ var reasons = []struct{ phrase, reason string }{
 	{"too many for the archive", "Your records here are too many for this archive. You can ask for them separately."},
 	{"nothing links its rows", "This holds personal data, but nothing in it says whose, so it could not be searched."},
 	{"is not followed", "These records refer to others of yours, but are not marked as being about you. They are left out."},
-	{"may be the person's", "Some records here may be yours or someone else's. They are left out."},
-	{"token", "A coded value here may stand for you or for someone else. Its records are left out."},
+	{"was not followed", "One of your identifiers may be someone else's too. Records that only it leads to are left out."},
+	{"an officer decided", "Some records here were reviewed, and judged to be someone else's. They are left out."},
+	{"gone from every file", "Some records here belong to records that no longer exist, so it cannot be told whose they are. They are left out."},
+	{"a token of the person's", "A coded value here may stand for you or for someone else. Its records are left out."},
+	{"rows ", "Some records here may be yours or someone else's. They are left out."},
 }
 
 // withheld stands for the name of a place that may be a person's.
