@@ -7,14 +7,12 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
-	"github.com/govd/govd/lakehouse"
 )
 
 // cannotKeep says why a table's history cannot be kept, or "".
@@ -81,18 +79,9 @@ func (p *Plan) noteEdited() {
 	}
 }
 
-// outgrows reports whether a file's edited values may fall outside its bounds in
+// outgrows reports whether a file's edited values of a column may fall outside its bounds in
 // the log, by which a reader would then skip it.
-func (p *Plan) outgrows(file string, stats lakehouse.Stats) bool {
-	for _, bounds := range []map[string]any{stats.MinValues, stats.MaxValues} {
-		for column := range bounds {
-			if slices.Contains(p.edited[file], strings.ToLower(column)) {
-				return true
-			}
-		}
-	}
-	return false
-}
+func (p *Plan) outgrows(file, column string) bool { return slices.Contains(p.edited[file], column) }
 
 // mayBeNull reports whether the table lets a whole leaf be NULL, whatever a file says.
 func (p *Plan) mayBeNull(leaf *cells.Leaf) bool {

@@ -106,7 +106,10 @@ func (s *stains) bound(b cells.Bound, innocent map[string]bool, later bool) bool
 	if mentions {
 		s.mentioning[name] = true
 	}
-	if innocent[name] || later && !s.suspects[name] || !mentions && !s.test.reveals(b, s.personal(b.Column)) {
+	if innocent[name] || later && !s.suspects[name] {
+		return false
+	}
+	if !mentions && !s.test.reveals(b, s.personal(b.Column)) && !s.plan.outgrows(name, b.Column) {
 		return false
 	}
 	s.bounds[name] = true
