@@ -10,6 +10,9 @@ import (
 // Editable reports whether Apply can change a leaf's values.
 func (l *Leaf) Editable() bool { return !l.Text || l.element.Type.V == format.ByteArray }
 
+// InList reports whether the leaf lies in a list or a map.
+func (l *Leaf) InList() bool { return l.rep > 0 }
+
 // Apply makes a Drop or Rewrite edit in one column of a row of the file.
 func (f *File) Apply(r *Row, column string, e Edit) {
 	for _, l := range f.Leaves {
@@ -19,7 +22,7 @@ func (f *File) Apply(r *Row, column string, e Edit) {
 		}
 		before := slices.Clone(r.leaves[l.index])
 		dropped := r.editLeaf(l, e, rest)
-		if l.rep > 0 && len(dropped) > 0 {
+		if l.InList() && len(dropped) > 0 {
 			r.dropElements(f.innermostList(l), dropped)
 		} else if l.Text && e.Rewrite != nil && l.Steps[len(l.Steps)-1].Name == "<key>" {
 			r.separateKeys(l, before)

@@ -32,23 +32,6 @@ func (t *Table) tellsPeopleApart() (places []catalog.Place) {
 	return places
 }
 
-// Explained counts the rows in which a person's value of a column goes by their
-// erasure. For "", the file's other bytes, it is above zero if the file is rewritten.
-func (f *File) Explained(person int, column string) (n int64) {
-	for _, h := range f.Hits {
-		for _, v := range h.Verdicts {
-			inColumn := func(p catalog.Place) bool { return column == "" || p.Column == column }
-			if v.Person == person && (v.Deletes() || slices.ContainsFunc(v.Null, inColumn)) {
-				n++
-				if column != "" {
-					n += int64(max(len(f.at(h.Row, catalog.Place{Column: column}))-1, 0))
-				}
-			}
-		}
-	}
-	return n
-}
-
 // Others visits the values at some places that pass a test, apart from those that
 // the hits' edits remove.
 func (f *File) Others(ctx context.Context, places []catalog.Place, test func(string) bool, visit func(catalog.Place, string)) error {

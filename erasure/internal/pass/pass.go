@@ -84,6 +84,8 @@ type Pass struct {
 
 	// swept has what the last sweep found, by table.
 	swept map[string][]sweep.File
+	// redactions has what is known of each table's mentions.
+	redactions map[string]*redaction
 	// stuck has why a table cannot be changed.
 	stuck map[string]error
 	// holds is what is held, and held has the tables that are left alone for it.
@@ -118,6 +120,7 @@ type Pass struct {
 func New(env *Env, lease *metastore.Lease, cases []*Case) *Pass {
 	p := &Pass{Env: env, cases: cases, lease: lease, swept: map[string][]sweep.File{}, stuck: map[string]error{},
 		purges: map[string]int{}, uploads: map[string]int{}, refreshes: map[string]int{}, noKeeping: map[string]bool{}, strays: map[[2]string]time.Time{}}
+	p.redactions = map[string]*redaction{}
 	p.holds, p.held = env.Holds.Survey(p.expires()), map[string]*holds.Hold{}
 	p.search = subjects.Search{Tables: env.Tables, Layout: env.Gate.Layout, Encoder: subjects.Encoder{Store: env.PII}}
 	for _, c := range cases {
@@ -211,7 +214,7 @@ func (p *Pass) find(ctx context.Context) (err error) {
 	}
 	for _, f := range p.folders {
 		p.markStale(f)
-		if err := f.Note(errors.Join(p.claimChangeFiles(ctx, f), p.remember(ctx, f))); err != nil {
+		if err := f.Note(errors.Join(p.claimChangeFiles(ctx, f), p.redact(ctx, f), p.remember(ctx, f))); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package pass
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/url"
 	"path"
 	"slices"
@@ -21,7 +22,15 @@ func (p *Pass) sweep(ctx context.Context) error {
 	if p.expires() {
 		return nil // it has no identity to look for, and its search reads every file
 	}
-	return p.sweepFolders(ctx)
+	if err := p.sweepFolders(ctx); err != nil {
+		return err
+	}
+	for _, f := range p.folders {
+		if err := f.Note(errors.Join(p.redact(ctx, f), p.remember(ctx, f))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // prune removes the empty folders that are named after any of the people.
@@ -92,8 +101,14 @@ func (p *Pass) mentioning(f *subjects.Folder) map[string]bool {
 		p.needles.Log.Finder().Each(definition, func(person int) { lasting[person] = true })
 	}
 	for _, file := range p.swept[f.ID] {
-		for place, n := range file.Result.Mentions {
-			if known := searched[file.Name]; known != nil && (known.Live >= 0 || known.Newer()) && n > known.Explained(place.Owner, place.Column) && (place.Column != "" || !known.Stale) {
+		known := searched[file.Name]
+		if known == nil || known.Live < 0 && !known.Newer() {
+			continue
+		}
+		for place := range file.Result.Mentions {
+			// A deleted row leaves a live file only when that is written afresh.
+			n := p.left(f.ID, file, known, place)
+			if (n.live > 0 || n.old > 0 && !changesFor(known, place.Owner)) && (place.Column != "" || !known.Stale) {
 				lasting[place.Owner] = true
 			}
 		}

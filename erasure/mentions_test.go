@@ -1,0 +1,223 @@
+package erasure_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/govd/govd/erasure"
+	"github.com/govd/govd/internal/testenv"
+)
+
+const (
+	bo = "bo@example.org"
+	cy = "cy@example.org"
+)
+
+// notes makes s.notes, whose rows are tied to s.people, and whose body is tagged `pii`.
+func (s site) notes(bodyType, more string) site {
+	s.T.Helper()
+	s.sql(`CREATE TABLE s.notes (n INT, author INT, body ` + bodyType + `, FOREIGN KEY (author) REFERENCES s.people ON ERASE DELETE) ` + more + `;
+		ALTER TABLE s.notes ALTER COLUMN body SET TAGS ('pii' = 'text')`)
+	return s
+}
+
+// asPlanned runs an erasure, which must do what its plan said.
+func (s site) asPlanned(outcome string, identities ...string) *erasure.Report {
+	s.T.Helper()
+	effects := func(r *erasure.Report) (text string) {
+		for _, t := range r.Tables {
+			text += fmt.Sprintln(t.Name, t.Deleted, t.Redacted, t.Shared, t.Unlinked, t.Edited, t.Mode)
+		}
+		return text + show(r.Obstacles)
+	}
+	plan := s.plan(identities...)
+	done := s.ends(s.file(identities...), outcome).Report
+	if effects(plan) != effects(done) {
+		s.T.Errorf("planned:\n%s\ndone:\n%s", effects(plan), effects(done))
+	}
+	return done
+}
+
+func edited(r *erasure.Report) (n int64) {
+	for _, t := range r.Tables {
+		n += t.Edited
+	}
+	return n
+}
+
+func TestAMentionIsReplacedInEveryKindOfValueAndEveryVersion(t *testing.T) {
+	columns := [][3]string{
+		{"STRING", "'Call @, then @.'", "c"},
+		{"STRING", `'{"a" : 1.50, "to": ["@", "bo"]}'`, "c"},
+		{"BINARY", "CAST('ask @' AS BINARY)", "CAST(c AS STRING)"},
+		{"ARRAY<STRING>", "array('x @', NULL, 'it''s', '@ y')", "c"},
+		{"ARRAY<STRUCT<t: STRING, d: DATE>>", "array(named_struct('t', 'to @', 'd', DATE'2020-02-02'), NULL)", "c"},
+		{"MAP<STRING, STRING>", "map('by @', 'k', 'v', 'to @')", "c"},
+		{"STRUCT<a: STRUCT<t: STRING>, b: BINARY, f: DOUBLE>", "named_struct('a', named_struct('t', 'to @'), 'b', X'00FF27', 'f', double('NaN'))", "c"},
+		{"VARIANT", `parse_json('{"by @": [1, "to @"], "n": 2.5}')`, "to_json(c)"},
+	}
+	var types, values, shown []string
+	for i, c := range columns {
+		name := fmt.Sprint("c", i)
+		types, values = append(types, name+" "+c[0]), append(values, c[1])
+		shown = append(shown, strings.NewReplacer("(c", "("+name).Replace("("+c[2]+")"))
+	}
+	row := func(n int, who string) string {
+		return fmt.Sprintf("(%d, 2, %s)", n, strings.ReplaceAll(strings.Join(values, ", "), "@", who))
+	}
+	bothModes(t, func(t *testing.T, mode string) {
+		s := newSite(t).people()
+		s.sql("CREATE TABLE s.t (n INT, author INT, " + strings.Join(types, ", ") + ", FOREIGN KEY (author) REFERENCES s.people ON ERASE DELETE)" +
+			" TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', " + history(mode) + ")")
+		for i := range columns {
+			s.sql(fmt.Sprintf("ALTER TABLE s.t ALTER COLUMN c%d SET TAGS ('pii' = 'text')", i))
+		}
+		s.sql("INSERT INTO s.t VALUES " + row(1, zoe) + ", " + row(2, "[erased]") + ", " + row(3, cy))
+		first := s.version("s.t")
+		s.sql("UPDATE s.t SET author = 3 WHERE n = 1")
+		query := "SELECT " + strings.Join(shown, ", ") + " FROM "
+		want, others := s.sql(query+"s.t WHERE n = 2"), s.sql(query+"s.t WHERE n = 3")
+
+		if r := s.asPlanned("erased", zoe); edited(r) != 1 {
+			t.Error(show(r))
+		}
+		s.clean(zoe)
+		s.expect(query+"s.t WHERE n = 1", want...)
+		s.expect(query+"s.t WHERE n = 3", others...)
+		if mode == "keep" {
+			s.expect(query+fmt.Sprint("s.t VERSION AS OF ", first, " WHERE n = 1"), want...)
+			s.expect(query+fmt.Sprintf("table_changes('s.t', %d) WHERE n = 1", first), slices.Repeat(want, 5)...)
+		}
+	})
+}
+
+func TestAMentionIsReplacedInEveryKindOfTable(t *testing.T) {
+	for name, definition := range map[string]string{
+		"append-only":      "TBLPROPERTIES ('delta.appendOnly' = 'true', ",
+		"partitioned":      "PARTITIONED BY (n) TBLPROPERTIES (",
+		"in the partition": "PARTITIONED BY (body) TBLPROPERTIES (",
+		"column mapping":   "TBLPROPERTIES ('delta.columnMapping.mode' = 'name', ",
+		"deletion vectors": "TBLPROPERTIES ('delta.enableDeletionVectors' = 'true', 'delta.enableChangeDataFeed' = 'true', ",
+	} {
+		t.Run(name, func(t *testing.T) {
+			bothModes(t, func(t *testing.T, mode string) {
+				s := newSite(t).people().notes("STRING", definition+history(mode)+")")
+				s.sql("INSERT INTO s.notes VALUES (1, 1, 'I am " + zoe + "'), (1, 2, 'ask " + zoe + "'), (1, 3, 'ask " + bo + "'), (2, 3, 'or " + zoe + "')")
+				if name == "deletion vectors" {
+					s.sql("INSERT INTO s.notes VALUES (3, 2, 'gone " + zoe + "'), (4, 2, 'x'), (4, 2, 'y'); DELETE FROM s.notes WHERE n = 3")
+				}
+				if r := s.asPlanned("erased", zoe); edited(r) != 2 {
+					t.Error(show(r))
+				}
+				s.clean(zoe)
+				s.expect("SELECT author, body FROM s.notes WHERE n < 4 ORDER BY 1, 2", "2 | ask [erased]", "3 | ask "+bo, "3 | or [erased]")
+			})
+		})
+	}
+}
+
+func TestKeptHistoryOfAnotherEnginesTableStillAnswersFilters(t *testing.T) {
+	s := newSite(t).people()
+	path := filepath.Join(s.Landing, "t")
+	testenv.Peer(t, `import deltalake, pyarrow
+deltalake.write_deltalake(args[0], pyarrow.table({'author': [2, 2, 3], 'body': ['a', args[1] + ' called', 'zz']}))`, path, bo+".uk")
+	s.sql(`CREATE TABLE s.t LOCATION '` + path + `'; ALTER TABLE s.t ALTER COLUMN body SET TAGS ('pii' = 'text');
+		ALTER TABLE s.t ADD FOREIGN KEY (author) REFERENCES s.people ON ERASE DELETE; ALTER TABLE s.t SET TBLPROPERTIES (` + history("keep") + ")")
+	s.asPlanned("erased", bo+".uk") // although nothing but a mention is found
+	s.clean(bo + ".uk")
+	s.expect("SELECT author FROM s.t VERSION AS OF 0 WHERE body = '[erased] called'", "2")
+	got := testenv.Peer(t, `import deltalake
+print(deltalake.DeltaTable(args[0], version=0).to_pyarrow_table().column('body').to_pylist())`, path)
+	if got != "['a', '[erased] called', 'zz']" {
+		t.Error(got)
+	}
+}
+
+func TestSeveralPeoplesEditsOfOneRowAddUp(t *testing.T) {
+	bothModes(t, func(t *testing.T, mode string) {
+		s := newSite(t).people().notes("MAP<STRING, STRING>", "TBLPROPERTIES ("+history(mode)+")")
+		s.sql("INSERT INTO s.notes VALUES (1, 3, map('cc " + zoe + "', 'a', 'cc " + bo + "', '" + bo + " and " + cy + " and " + zoe + "'))")
+		hers, his := s.file(zoe), s.file(bo)
+		if edited(s.ends(hers, "erased").Report) != 1 || edited(s.ends(his, "erased").Report) != 1 {
+			t.Error(show(s.requests()))
+		}
+		s.clean(zoe, bo)
+		s.expect("SELECT array_sort(map_keys(body)), map_values(body) FROM s.notes", `["cc [erased]","cc [erased]-2"] | ["a","[erased] and `+cy+` and [erased]"]`)
+	})
+}
+
+func TestOnlyATaggedPathLosesItsMentions(t *testing.T) {
+	s := newSite(t).people()
+	s.sql(`CREATE TABLE s.events (payload STRING); ALTER TABLE s.events ALTER COLUMN payload.who SET TAGS ('subject' = 'email');
+		ALTER TABLE s.events ALTER COLUMN payload.note SET TAGS ('pii' = 'text');
+		INSERT INTO s.events VALUES ('{"who": "` + zoe + `", "note": "I am ` + zoe + `"}'), ('{"who": "` + bo + `",  "note": "ask ` + zoe + `"}'),
+			('{"who": "` + cy + `", "note": "ask ` + zoe + `", "url": "/?u=` + zoe + `"}')`)
+	s.mentions(s.asPlanned("partial", zoe).Obstacles, "1 stored values", "govd request redact main.s.events.payload")
+	s.expect("SELECT payload FROM s.events ORDER BY 1", `{"who": "`+bo+`",  "note": "ask [erased]"}`,
+		`{"who": "`+cy+`", "note": "ask [erased]", "url": "/?u=`+zoe+`"}`)
+}
+
+func TestARowThatGoesExplainsAllItsMentions(t *testing.T) {
+	s := newSite(t).people()
+	s.sql(`CREATE TABLE s.mail (sender STRING, lines ARRAY<STRUCT<a: STRING, b: STRING>>); ALTER TABLE s.mail ALTER COLUMN sender SET TAGS ('subject' = 'email');
+		INSERT INTO s.mail VALUES ('` + zoe + `', array(named_struct('a', '` + zoe + `', 'b', 'by ` + zoe + `'), named_struct('a', 'to ` + zoe + `', 'b', '')))`)
+	s.asPlanned("erased", zoe)
+}
+
+func TestMentionsThatStayAreObstacles(t *testing.T) {
+	for name, c := range map[string]struct{ setup, says string }{
+		"exempt":           {"ALTER TABLE s.notes ALTER COLUMN body SET TAGS ('erasure_exempt' = 'evidence')", "exempt: evidence"},
+		"a subject column": {"ALTER TABLE s.notes ALTER COLUMN body SET TAGS ('subject' = 'username')", "govd request redact main.s.notes.body"},
+		"a held row":       {"CREATE HOLD suit FOR (email = '" + bo + "') REASON 'a suit'", "held"},
+		"a held table":     {"CREATE HOLD suit ON TABLE s.notes REASON 'a suit'", "legal hold suit"},
+		"a kept row": {`ALTER TABLE s.notes ADD COLUMN payer INT; UPDATE s.notes SET payer = 1, author = NULL;
+			ALTER TABLE s.notes ADD FOREIGN KEY (payer) REFERENCES s.people ON ERASE KEEP`, "kept"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t).people().notes("STRING", "")
+			s.sql("INSERT INTO s.notes VALUES (1, 2, 'ask " + zoe + "');" + c.setup)
+			s.mentions(s.asPlanned("partial", zoe).Obstacles, "main.s.notes", c.says)
+			s.expect("SELECT body FROM s.notes", "ask "+zoe)
+		})
+	}
+}
+
+func TestAnEditThatAConstraintRefusesIsAnObstacle(t *testing.T) {
+	s := newSite(t).people().notes("STRING", "TBLPROPERTIES ('delta.appendOnly' = 'true')")
+	s.sql("INSERT INTO s.notes VALUES (1, 2, 'ask " + zoe + "'); ALTER TABLE s.notes ADD CONSTRAINT addressed CHECK (body LIKE '%@%')")
+	s.mentions(s.ends(s.file(zoe), "partial").Report.Obstacles, "main.s.notes", "cannot be changed")
+	s.expect("SHOW TBLPROPERTIES s.notes ('delta.appendOnly')", "delta.appendOnly | true")
+}
+
+func TestAReplacementThatIsItselfAMentionEnds(t *testing.T) {
+	s := newSite(t).people().notes("STRING", "")
+	s.sql("INSERT INTO s.notes VALUES (1, 2, 'ask erased')")
+	s.mentions(s.asPlanned("partial", "username=erased").Obstacles, "main.s.notes.body")
+}
+
+func TestOneStatementRedactsAColumnForAllWhomItHeldUp(t *testing.T) {
+	bothModes(t, func(t *testing.T, mode string) {
+		s := newSite(t).people()
+		s.sql(`CREATE TABLE s.visits (n INT, url STRING, referrer STRING) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', ` + history(mode) + `);
+			INSERT INTO s.visits VALUES (1, 'hi ` + zoe + `', ''), (2, 'hi ` + bo + `', ''), (3, 'hi dee@example.org', 'from ` + cy + `');
+			UPDATE s.visits SET n = n + 10`)
+		s.mentions(s.asPlanned("partial", zoe).Obstacles, "govd request redact main.s.visits.url")
+		his, theirs := s.file(bo), s.file(cy)
+		s.work()
+		s.expect("SELECT o.place, count(*) FROM (SELECT explode(obstacles) AS o FROM system.privacy.requests) GROUP BY 1 ORDER BY 1",
+			"main.s.visits.referrer | 1", "main.s.visits.url | 2")
+
+		if reopened := s.sql("REDACT MENTIONS IN s.visits.URL"); len(reopened) != 2 {
+			t.Errorf("reopened %q", reopened)
+		}
+		if edited(s.ends(his, "erased").Report) != 1 || s.requests(theirs)[0].Outcome != "partial" {
+			t.Error(show(s.requests()))
+		}
+		s.clean(zoe, bo)
+		s.expect("SELECT url, referrer FROM s.visits ORDER BY n", "hi [erased] | ", "hi [erased] | ", "hi dee@example.org | from "+cy)
+		s.expect("SELECT count(*) FROM system.access.audit WHERE action_name = 'redactMentions'", "1")
+	})
+}

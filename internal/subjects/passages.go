@@ -1,0 +1,205 @@
+package subjects
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/cells"
+)
+
+// Passage is the texts that one row has in one leaf, or in a partition column, and that pass a test.
+type Passage struct {
+	Row  int64
+	Live bool
+	// Place is the leaf's own: its column, and the fields that lead to it.
+	Place catalog.Place
+
+	file    *File
+	leaf    *cells.Leaf
+	texts   [][]byte
+	preview *cells.Preview
+}
+
+// Passages finds the texts that pass a test in the chosen columns.
+func (f *File) Passages(ctx context.Context, chosen func(column string) bool, test func([]byte) bool) (all []*Passage, err error) {
+	r := &reader{File: f}
+	defer r.close()
+	if err := r.open(ctx); err != nil {
+		return nil, err
+	}
+	live, err := f.liveness(ctx)
+	if err != nil {
+		return nil, err
+	}
+	add := func(leaf *cells.Leaf, row int64, text []byte) {
+		if last := len(all) - 1; last < 0 || all[last].leaf != leaf || all[last].Row != row {
+			all = append(all, &Passage{Row: row, Live: live(row), Place: f.folder.placeOf(leaf), file: f, leaf: leaf})
+		}
+		all[len(all)-1].texts = append(all[len(all)-1].texts, bytes.Clone(text))
+	}
+	for _, leaf := range r.file.Leaves {
+		if !leaf.Text || !chosen(leaf.Column) {
+			continue
+		}
+		err := r.file.Match(ctx, leaf, test, func(row int64, text []byte) {
+			if row >= 0 {
+				add(leaf, row, text)
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, column := range slices.Sorted(maps.Keys(f.partition)) {
+		if field, _ := f.folder.Field(column); field.Type.Name == "string" && chosen(column) && test([]byte(f.partition[column])) {
+			leaf := &cells.Leaf{Column: column, Steps: []cells.Step{{Name: column}}, Text: true}
+			for row := range f.Rows {
+				add(leaf, row, []byte(f.partition[column]))
+			}
+		}
+	}
+	return all, f.preview(ctx, r.file, all)
+}
+
+func (t *Table) placeOf(leaf *cells.Leaf) catalog.Place {
+	place := catalog.Place{Object: t.ID, Column: leaf.Column}
+	for _, step := range leaf.Steps[1:] {
+		if strings.Contains(step.Name, ".") {
+			break // no path can name it
+		}
+		place = place.Down(step.Name)
+	}
+	return place
+}
+
+// preview reads the whole column where a list loses an element, which takes its other fields along.
+func (f *File) preview(ctx context.Context, file *cells.File, all []*Passage) error {
+	wanted := map[string][]int64{}
+	for _, p := range all {
+		if h := f.hitAt(p.Row); h != nil && len(p.leaf.Steps) > 1 && slices.ContainsFunc(h.Edits(), func(e Edit) bool {
+			return e.Drop != nil && e.Place.Column == p.Place.Column
+		}) {
+			wanted[p.Place.Column] = append(wanted[p.Place.Column], p.Row)
+		}
+	}
+	for column, rows := range wanted {
+		slices.Sort(rows)
+		previews, err := file.Previews(ctx, column, slices.Compact(rows))
+		if err != nil {
+			return err
+		}
+		for _, p := range all {
+			if p.Place.Column == column {
+				p.preview = previews[p.Row]
+			}
+		}
+	}
+	return nil
+}
+
+func (f *File) findHit(row int64) (i int, found bool) {
+	return slices.BinarySearchFunc(f.Hits, row, func(h *Hit, row int64) int { return cmp.Compare(h.Row, row) })
+}
+
+func (f *File) hitAt(row int64) *Hit {
+	if i, found := f.findHit(row); found {
+		return f.Hits[i]
+	}
+	return nil
+}
+
+// Texts gives the texts as they are stored.
+func (p *Passage) Texts() [][]byte { return p.texts }
+
+// Verdict is what the passage's row is to a person, or nil if it is nothing to them.
+func (p *Passage) Verdict(person int) *Verdict {
+	if h := p.file.hitAt(p.Row); h != nil {
+		if i := slices.IndexFunc(h.Verdicts, func(v Verdict) bool { return v.Person == person }); i >= 0 {
+			return &h.Verdicts[i]
+		}
+	}
+	return nil
+}
+
+// Left gives the texts as a person's erasure would leave them.
+func (p *Passage) Left(person int) [][]byte {
+	v := p.Verdict(person)
+	if v == nil {
+		return p.texts
+	} else if v.Deletes() {
+		return nil
+	}
+	var nulls, edits []cells.Edit
+	for _, place := range v.Null {
+		if place.Column == p.Place.Column {
+			nulls = append(nulls, cells.Edit{Path: place.Path, Null: true})
+		}
+	}
+	for _, e := range (&Hit{Verdicts: []Verdict{*v}}).Edits() {
+		if e.Place.Column == p.Place.Column {
+			edits = append(edits, e.OfCells())
+		}
+	}
+	if p.preview != nil {
+		return p.edited(p.preview.Texts(p.leaf, edits), nulls...)
+	}
+	return p.edited(p.texts, append(nulls, edits...)...)
+}
+
+// edited gives what some edits make of texts of the passage's leaf.
+func (p *Passage) edited(texts [][]byte, edits ...cells.Edit) [][]byte {
+	for _, e := range edits {
+		if _, reaches := p.leaf.Select(e.Path); !reaches {
+			continue
+		}
+		var left [][]byte
+		for _, text := range texts {
+			if after, dropped := e.Text(p.leaf, text); after != nil && (!dropped || !p.leaf.InList()) {
+				left = append(left, after)
+			}
+		}
+		texts = left
+	}
+	return texts
+}
+
+// Rewrite adds an edit to a person's verdict on the row, and reports whether it did. It adds
+// none that would change nothing, that would change its own result again, or that
+// would reach a spared place.
+func (p *Passage) Rewrite(person int, e Edit, spared []catalog.Place) bool {
+	before, equal := p.Left(person), func(a, b [][]byte) bool { return slices.EqualFunc(a, b, bytes.Equal) }
+	after := p.edited(before, e.OfCells())
+	if equal(before, after) || !equal(after, p.edited(after, e.OfCells())) {
+		return false
+	}
+	for _, place := range spared {
+		if overlap(place, e.Place) && !equal(before, p.edited(before, cells.Edit{Path: place.Path, Rewrite: e.Rewrite})) {
+			return false
+		}
+	}
+	i, found := p.file.findHit(p.Row)
+	if !found {
+		p.file.Hits = slices.Insert(p.file.Hits, i, &Hit{Row: p.Row, Live: p.Live})
+	}
+	if h := p.file.Hits[i]; p.Verdict(person) == nil {
+		h.Verdicts = append(h.Verdicts, Verdict{Person: person, Relation: Mentioning})
+	}
+	v := p.Verdict(person)
+	v.Edits = append(v.Edits, e)
+	return true
+}
+
+// Tagged lists the places that have a tag, their own or inherited.
+func (t *Table) Tagged(name string) (places []catalog.Place) {
+	for _, tag := range t.tags {
+		if tag.Name == name && !slices.Contains(places, tag.Place) {
+			places = append(places, tag.Place)
+		}
+	}
+	return places
+}
