@@ -13,6 +13,7 @@ type Identity struct {
 type SubjectRequest struct {
 	ID            string       `json:"subject_request_id,omitempty" doc:"Makes the call safe to repeat"`
 	Type          string       `json:"subject_request_type" doc:"erasure, access, portability, rectification, restriction or objection" minLength:"1"`
+	Case          string       `json:"case_reference,omitempty" doc:"Your own name for the request. It is kept for good, so it must not identify the person"`
 	Regulation    string       `json:"regulation,omitempty" doc:"gdpr (the default) or ccpa"`
 	Submitted     time.Time    `json:"submitted_time,omitzero" required:"false" doc:"When the request was received"`
 	Identities    []Identity   `json:"subject_identities"`
@@ -35,6 +36,16 @@ type Steering struct {
 	Reason string `json:"reason,omitempty"`
 	Method string `json:"method,omitempty"`
 	Table  string `json:"table,omitempty"`
+}
+
+// Redaction names a column whose mentions of people hold up their erasures.
+type Redaction struct {
+	Column string `json:"column" doc:"The table's name and the column's, as in shop.visits.url"`
+}
+
+// IdentityTypes are those by which a request can name a person.
+type IdentityTypes struct {
+	Types []string `json:"identity_types"`
 }
 
 // SubjectRequests are filed all or none.

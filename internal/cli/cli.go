@@ -60,7 +60,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		outcome.status = statusWrongCall
 	}
 	if !errors.Is(err, syscall.EPIPE) {
-		report(stderr, err)
+		reportFailure(stderr, err)
 	}
 	if outcome.status == statusWrongCall {
 		fmt.Fprintf(stderr, "See `%s --help`.\n", cmd.CommandPath())
@@ -81,7 +81,7 @@ func markStart(cmd *cobra.Command, started *bool) {
 	}
 }
 
-func report(w io.Writer, err error) {
+func reportFailure(w io.Writer, err error) {
 	if coded := (*fault.Error)(nil); errors.As(err, &coded) {
 		err = api.ProblemOf(coded)
 	}

@@ -59,6 +59,7 @@ func (f *filingFlags) command(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.file, "ids", "", "CSV `file` with one person a line, under a heading of identity types")
 	flags.StringVar(&f.encoding, "encoding", "", "that file's, if it is not Unicode, such as windows-1252")
+	flags.StringVar(&f.request.Case, "case", "", "your own `reference` for the request; it is kept for good, and so must not name the person")
 	flags.StringVar(&f.request.Regulation, "regulation", "gdpr", "gdpr or ccpa, which sets the deadline")
 	flags.StringVar(&f.received, "received", "", "the `date` of receipt, as 2026-01-31 (default today)")
 	flags.StringVar(&f.request.IdentityCheck, "identity-check", "", "the `method` by which the person proved who they are")
@@ -96,7 +97,7 @@ func requestFile() *cobra.Command {
 	return cmd
 }
 
-func (f *filingFlags) lines(args []string) (lines []people.Line, err error) {
+func (f *filingFlags) lines(cmd *cobra.Command, c *client.Client, args []string) (lines []people.Line, err error) {
 	r, fixed := f.request, f.request.Type
 	if len(args) > 0 {
 		r.Type = strings.ToLower(args[0])
@@ -128,7 +129,11 @@ func (f *filingFlags) lines(args []string) (lines []people.Line, err error) {
 	if err != nil {
 		return nil, err
 	}
-	lines, err = people.Read(content, f.encoding, r)
+	lines, err = people.Read(content, f.encoding, r, func() ([]string, error) {
+		var known api.IdentityTypes
+		err := c.Call(cmd.Context(), http.MethodGet, "/api/v1/subjects/types", nil, &known)
+		return known.Types, err
+	})
 	for _, line := range lines {
 		if err == nil && line.Type == "" {
 			err = fmt.Errorf("line %d: it has no type; add a column `type`, or name one in the command", line.Number)
@@ -157,26 +162,37 @@ func (f *filingFlags) atLine(lines []people.Line, err error) error {
 	return err
 }
 
-func (f *filingFlags) run(cmd *cobra.Command, c *client.Client, args []string) error {
-	lines, err := f.lines(args)
-	if err != nil {
-		return err
-	}
-	var batch api.SubjectRequests
+// plan prints one person's plan in full, and those of several as a summary. JSON has each in full.
+func (f *filingFlags) plan(cmd *cobra.Command, c *client.Client, lines []people.Line) error {
+	all, inFull := newSummary(), f.output.json || len(lines) == 1
 	for i, line := range lines {
-		if batch.Requests = append(batch.Requests, line.SubjectRequest); !f.dryRun {
-			continue
-		}
 		var plan erasure.Report
 		if err := c.Call(cmd.Context(), http.MethodPost, requestsPath+"/plan", line.SubjectRequest, &plan); err != nil {
 			return f.atLine(lines[i:i+1], err)
 		}
-		if err := f.output.plan(cmd.OutOrStdout(), &plan); err != nil {
+		if !inFull {
+			all.add(fmt.Sprint("line ", line.Number), plan.Outcome(), &plan)
+		} else if err := f.output.plan(cmd.OutOrStdout(), &plan); err != nil {
 			return err
 		}
 	}
-	if f.dryRun {
+	if inFull {
 		return nil
+	}
+	return f.output.plans(cmd.OutOrStdout(), all)
+}
+
+func (f *filingFlags) run(cmd *cobra.Command, c *client.Client, args []string) error {
+	lines, err := f.lines(cmd, c, args)
+	if err != nil {
+		return err
+	}
+	if f.dryRun {
+		return f.plan(cmd, c, lines)
+	}
+	var batch api.SubjectRequests
+	for _, line := range lines {
+		batch.Requests = append(batch.Requests, line.SubjectRequest)
 	}
 	var filed []requests.Request
 	if err := c.Call(cmd.Context(), http.MethodPost, requestsPath+"/batch", batch, &filed); err != nil {

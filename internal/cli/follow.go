@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -37,8 +38,11 @@ func follow(cmd *cobra.Command, c *client.Client, all []requests.Request, wait b
 				fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", r.ID, strings.ReplaceAll(step, "_", " "))
 			}
 		}
-		if err := output.request(cmd.OutOrStdout(), r); err != nil {
-			return err
+		// JSON is printed as it comes, and text once it can be summed up.
+		if all[i] = r; output.json {
+			if err := output.request(cmd.OutOrStdout(), r); err != nil {
+				return err
+			}
 		}
 		switch {
 		case wait && r.AwaitsApproval():
@@ -51,7 +55,10 @@ func follow(cmd *cobra.Command, c *client.Client, all []requests.Request, wait b
 			worst = exit{statusPartial, fmt.Errorf("the outcome is partial; remove the obstacles, then: govd request retry %s", r.ID)}
 		}
 	}
-	return worst
+	if output.json {
+		return worst
+	}
+	return cmp.Or(output.requests(cmd.OutOrStdout(), all), worst)
 }
 
 // refresh gets many requests in one call: those filed together mostly end together.

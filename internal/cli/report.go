@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/requests"
 	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/requests/report"
 )
 
 // reportFormat is the flag that picks text or JSON.
@@ -57,7 +59,7 @@ func (f reportFormat) plan(w io.Writer, plan *erasure.Report) error {
 
 func (f reportFormat) request(w io.Writer, r requests.Request) error {
 	return f.print(w, r, func(line func(string, ...any)) {
-		line("Request %s for %s: %s (due %s)", r.ID, r.Type, state(r), r.Due.Format(time.DateOnly))
+		line("%s", headline(r))
 		for i, n := range []*docket.Note{r.IdentityCheck, r.Extension, r.Refusal} {
 			if n != nil {
 				line("%s by %s on %s: %s", []string{"Identity checked", "Extended", "Refused"}[i], n.By, n.Time.Format(time.DateOnly), n.Text)
@@ -75,6 +77,14 @@ func (f reportFormat) request(w io.Writer, r requests.Request) error {
 	})
 }
 
+func headline(r requests.Request) string {
+	text := fmt.Sprintf("Request %s for %s: %s (due %s)", r.ID, r.Type, state(r), r.Due.Format(time.DateOnly))
+	if r.Case != "" {
+		text += ", case " + r.Case
+	}
+	return text
+}
+
 func state(r requests.Request) string {
 	if r.Outcome != "" && (r.Type == docket.Restriction || r.Type == docket.Objection) {
 		return r.Outcome + map[bool]string{true: ", in force", false: ", not in force"}[r.InForce]
@@ -83,6 +93,23 @@ func state(r requests.Request) string {
 		return r.Outcome
 	}
 	return strings.TrimSuffix(r.Status+", "+r.Step, ", ")
+}
+
+// describeErasure has a column for edited rows only if there are any.
+func describeErasure(line func(string, ...any), tables []report.Table) {
+	edits := slices.ContainsFunc(tables, func(t report.Table) bool { return t.Edited > 0 })
+	edited := func(cell any) string {
+		if !edits {
+			return ""
+		}
+		return fmt.Sprint(cell, "\t")
+	}
+	line("\n  table\tdeleted\tredacted\tshared\tunlinked\t" + edited("edited") + "kept\tfiles\thistory\tversions lost")
+	for _, t := range tables {
+		line("  %s\t%d\t%d\t%d\t%d\t"+edited(t.Edited)+"%d\t%d\t%s\t%s",
+			t.Name, t.Deleted, t.Redacted, t.Shared, t.Unlinked, t.Kept, t.Files, t.Mode, t.VersionsLost)
+	}
+	line("")
 }
 
 func describeReport(line func(string, ...any), r *erasure.Report) {
@@ -96,11 +123,7 @@ func describeReport(line func(string, ...any), r *erasure.Report) {
 		}
 		line("")
 	} else if len(r.Tables) > 0 {
-		line("\n  table\tdeleted\tredacted\tshared\tunlinked\tkept\tfiles\thistory\tversions lost")
-		for _, t := range r.Tables {
-			line("  %s\t%d\t%d\t%d\t%d\t%d\t%d\t%s\t%s", t.Name, t.Deleted, t.Redacted, t.Shared, t.Unlinked, t.Kept, t.Files, t.Mode, t.VersionsLost)
-		}
-		line("")
+		describeErasure(line, r.Tables)
 	}
 	for _, t := range r.Tables {
 		for _, note := range t.Notes {

@@ -18,7 +18,7 @@ import (
 )
 
 func requestCommand() *cobra.Command {
-	cmd := group("request", "File, follow and steer people's requests", requestFile(), requestList(), requestExport(), requestReadmit(), requestRecheck(),
+	cmd := group("request", "File, follow and steer people's requests", requestFile(), requestList(), requestExport(), requestReadmit(), requestRecheck(), requestRedact(),
 		onRequest(requests.Verb{Name: "show", Summary: "Print a request's status and report"}))
 	for _, verb := range requests.Verbs {
 		cmd.AddCommand(onRequest(verb))
@@ -62,6 +62,28 @@ func onRequest(verb requests.Verb) *cobra.Command {
 	return cmd
 }
 
+func requestRedact() *cobra.Command {
+	var t target
+	var output reportFormat
+	cmd := t.command(&cobra.Command{
+		Use: "redact TABLE.COLUMN", Short: "Replace the mentions in a column, and retry every erasure that they held up", Args: cobra.ExactArgs(1),
+		Example: "  govd request redact shop.visits.url --dir state --wait",
+	}, func(cmd *cobra.Command, c *client.Client, args []string) error {
+		var reopened []requests.Request
+		if err := c.Call(cmd.Context(), http.MethodPost, requestsPath+"/redact", api.Redaction{Column: args[0]}, &reopened); err != nil {
+			return err
+		}
+		if len(reopened) == 0 {
+			fmt.Fprintln(cmd.ErrOrStderr(), "No open request is held up by mentions in that column.")
+			return nil
+		}
+		return follow(cmd, c, reopened, t.work, output)
+	})
+	output.add(cmd)
+	cmd.Flags().BoolVar(&t.work, "wait", false, "wait for the outcomes")
+	return cmd
+}
+
 func requestExport() *cobra.Command {
 	return new(target).command(&cobra.Command{Use: "export ID FILE", Short: "Save an access request's archive, as a zip file", Args: cobra.ExactArgs(2)},
 		func(cmd *cobra.Command, c *client.Client, args []string) error {
@@ -86,9 +108,9 @@ func requestList() *cobra.Command {
 			return err
 		}
 		return output.print(cmd.OutOrStdout(), all, func(line func(string, ...any)) {
-			line("id\ttype\tstate\treceived\tdue\tfiled by")
+			line("id\ttype\tstate\treceived\tdue\tfiled by\tcase")
 			for _, r := range all {
-				line("%s\t%s\t%s\t%s\t%s\t%s", r.ID, r.Type, state(r), r.Received.Format(time.DateOnly), r.Due.Format(time.DateOnly), r.FiledBy)
+				line("%s\t%s\t%s\t%s\t%s\t%s\t%s", r.ID, r.Type, state(r), r.Received.Format(time.DateOnly), r.Due.Format(time.DateOnly), r.FiledBy, r.Case)
 			}
 		})
 	})

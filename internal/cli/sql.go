@@ -117,7 +117,7 @@ func (c *sqlSession) prompt(cmd *cobra.Command, in *os.File) error {
 			continue
 		}
 		if err := c.run(cmd.Context(), typed); err != nil {
-			report(cmd.ErrOrStderr(), err)
+			reportFailure(cmd.ErrOrStderr(), err)
 		}
 		typed = ""
 	}

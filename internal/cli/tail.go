@@ -66,7 +66,7 @@ func (t *tail) run(cmd *cobra.Command, c *client.Client, _ []string) error {
 		problem := (*api.Problem)(nil)
 		switch down := fault.Is(err, fault.Unavailable) || errors.As(err, &problem) && problem.Code == fault.Unavailable; {
 		case t.follow && down:
-			report(cmd.ErrOrStderr(), err)
+			reportFailure(cmd.ErrOrStderr(), err)
 		case err != nil || !t.follow && !more:
 			return err
 		case more:

@@ -13,6 +13,9 @@ func summary(r *docket.Request) map[string]any {
 	described := Describe(r)
 	data := map[string]any{"subject_request_id": r.ID, "subject_request_type": r.Type, "request_status": r.Status,
 		"expected_completion_time": r.Due, "awaits_approval": described.AwaitsApproval()}
+	if r.Case != "" {
+		data["case_reference"] = r.Case
+	}
 	if described.Outcome != "" {
 		data["outcome"] = described.Outcome
 	}

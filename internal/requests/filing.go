@@ -40,6 +40,8 @@ type Filing struct {
 	ID string
 	// Type is one of Types; by default, erasure.
 	Type string
+	// Case, if set, is the request's reference in the filer's own records. Several may share one.
+	Case string
 	// Regulation is "gdpr", the default, or "ccpa". It sets the deadline.
 	Regulation string
 	// Received is when the person asked; by default, now.
@@ -91,6 +93,9 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*docket.Case, e
 		return nil, fault.New(fault.Invalid, "an objection takes a purpose, such as marketing; a restriction may, and no other request does")
 	case (c.Type == docket.Rectification) != (len(f.Corrections) > 0):
 		return nil, fault.New(fault.Invalid, "a rectification takes corrections, and no other request does")
+	}
+	if c.Paperwork.Case, err = caseReference(f, p); err != nil {
+		return nil, err
 	}
 	if f.IdentityCheck != "" {
 		if c.IdentityCheck, err = note(in.Request, p, f.IdentityCheck); err != nil {

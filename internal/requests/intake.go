@@ -19,20 +19,29 @@ type Intake struct {
 	types []string
 }
 
+// identityTypes lists the known types, and those of the subject columns.
+func (in *Intake) identityTypes(ctx context.Context) ([]string, error) {
+	if in.types != nil {
+		return in.types, nil
+	}
+	tags, err := catalog.AllTags(ctx, in.DB())
+	if err != nil {
+		return nil, err
+	}
+	in.types = slices.Clone(KnownIdentityTypes)
+	for _, t := range tags {
+		if t.Name == catalog.TagSubject && !slices.Contains(in.types, t.Value) {
+			in.types = append(in.types, t.Value)
+		}
+	}
+	return in.types, nil
+}
+
 // Person checks identities. A type that no column has, or a value that cannot be
 // of its type, is taken for a slip, which would otherwise end as a false "not found".
 func (in *Intake) Person(ctx context.Context, identities []Identity) (*subjects.Person, error) {
-	if in.types == nil {
-		tags, err := catalog.AllTags(ctx, in.DB())
-		if err != nil {
-			return nil, err
-		}
-		in.types = slices.Clone(KnownIdentityTypes)
-		for _, t := range tags {
-			if t.Name == catalog.TagSubject && !slices.Contains(in.types, t.Value) {
-				in.types = append(in.types, t.Value)
-			}
-		}
+	if _, err := in.identityTypes(ctx); err != nil {
+		return nil, err
 	}
 	if len(identities) == 0 || len(identities) > maxIdentities {
 		return nil, fault.New(fault.Invalid, "name the person by 1 to %d identities", maxIdentities)

@@ -17,6 +17,8 @@ type Request struct {
 	ID     string `json:"subject_request_id"`
 	Type   string `json:"subject_request_type"`
 	Status string `json:"request_status" enum:"pending,in_progress,completed,cancelled"`
+	// Case is the reference that the request was filed with.
+	Case string `json:"case_reference,omitempty"`
 	// Step is what is being done or waited for.
 	Step       string    `json:"step,omitempty"`
 	Outcome    string    `json:"outcome,omitempty"`
@@ -59,7 +61,7 @@ func (r Request) Settled() bool {
 func Describe(r *docket.Request) Request {
 	described := Request{ID: r.ID, Type: r.Type, Status: r.Status, Step: r.Step, Regulation: r.Regulation, Received: r.Received, Due: r.Due,
 		FiledBy: r.FiledBy, ApprovedBy: r.ApprovedBy, IdentityCheck: r.IdentityCheck, Extension: r.Extension, Refusal: r.Refusal,
-		Purpose: r.Purpose, InForce: r.InForce(), HoldsIdentities: r.Open, Failures: r.Failures, LastError: r.LastError, Report: r.Report}
+		Case: r.Case, Purpose: r.Purpose, InForce: r.InForce(), HoldsIdentities: r.Open, Failures: r.Failures, LastError: r.LastError, Report: r.Report}
 	if r.Status == docket.Completed {
 		described.Outcome, described.Completed = r.Outcome, r.Completed
 	}
@@ -130,7 +132,8 @@ func (d *Desk) Await(ctx context.Context, caller gate.Caller, id string, limit t
 // Columns declares the columns of Rows.
 const Columns = "subject_request_id STRING, subject_request_type STRING, regulation STRING, request_status STRING, step STRING, outcome STRING, " +
 	"received_time TIMESTAMP, due_date DATE, days_left BIGINT, overdue BOOLEAN, completed_time TIMESTAMP, filed_by STRING, approved_by STRING, " +
-	"identity_check STRING, extension_reason STRING, refusal_reason STRING, purpose STRING, in_force BOOLEAN, export_expires TIMESTAMP"
+	"identity_check STRING, extension_reason STRING, refusal_reason STRING, purpose STRING, in_force BOOLEAN, export_expires TIMESTAMP, " +
+	"case_reference STRING, obstacles ARRAY<STRUCT<place: STRING, cause: STRING, remedy: STRING>>"
 
 // Rows lists every request. Days are left only for those whose clock still runs.
 func Rows(ctx context.Context, r *gate.Request) (rows [][]any, err error) {
@@ -144,9 +147,22 @@ func Rows(ctx context.Context, r *gate.Request) (rows [][]any, err error) {
 		}
 		rows = append(rows, []any{q.ID, q.Type, q.Regulation, q.Status, orNull(q.Step), orNull(q.Outcome), q.Received, due, left,
 			outstanding(stored) && lapsed(q.Due, r.Now()), orNull(q.Completed), q.FiledBy, orNull(q.ApprovedBy),
-			textOf(q.IdentityCheck), textOf(q.Extension), textOf(q.Refusal), orNull(q.Purpose), q.InForce, orNull(q.ExportExpires)})
+			textOf(q.IdentityCheck), textOf(q.Extension), textOf(q.Refusal), orNull(q.Purpose), q.InForce, orNull(q.ExportExpires),
+			orNull(q.Case), obstacles(q.Report)})
 	}
 	return rows, err
+}
+
+// obstacles is NULL for a request that has neither a plan nor an outcome.
+func obstacles(r *report.Report) any {
+	if r == nil {
+		return nil
+	}
+	all := []any{}
+	for _, o := range r.Obstacles {
+		all = append(all, []any{o.Place, o.Cause, orNull(o.Remedy)})
+	}
+	return all
 }
 
 func orNull[T comparable](v T) any {

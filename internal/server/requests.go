@@ -33,6 +33,7 @@ func (s *Server) requestRoutes() {
 	route(s, post("fileRequest", path, "File a request", http.StatusCreated), s.fileRequest)
 	route(s, post("fileRequests", path+"/batch", "File many requests, all or none", http.StatusCreated), s.fileRequests)
 	route(s, post("planRequest", path+"/plan", "Say what a request would do, changing nothing", http.StatusOK), s.planRequest)
+	route(s, post("redactMentions", path+"/redact", "Replace the mentions in a column, and retry the erasures that they held up", http.StatusOK), s.redactMentions)
 	route(s, get("listRequests", path, "List the requests, without their reports"), s.listRequests)
 	route(s, get("getRequest", path+"/{id}", "Get a request's status and report"), s.getRequest)
 	route(s, get("getCertificate", path+"/{id}/certificate", "Get a completed request's signed certificate"), s.certificate)
@@ -44,6 +45,7 @@ func (s *Server) requestRoutes() {
 		}
 		s.steeringRoute(operation, verb)
 	}
+	route(s, get("listIdentityTypes", "/api/v1/subjects/types", "List the types of identity that a request can give"), s.identityTypes)
 	route(s, post("findSubject", "/api/v1/subjects/find", "Read every file for mentions of a person", http.StatusOK), s.findSubject)
 	route(s, post("liftSuppression", "/api/v1/subjects/readmit", "Let an erased person be written again", http.StatusOK), s.liftSuppression)
 	route(s, post("recheckSubjects", "/api/v1/subjects/recheck", "Erase again whoever is back in the tables", http.StatusOK), s.recheck)
@@ -60,7 +62,7 @@ func identities(given []api.Identity) []erasure.Identity {
 
 func filing(r api.SubjectRequest) requests.Filing {
 	f := requests.Filing{ID: r.ID, Type: r.Type, Regulation: r.Regulation, Received: r.Submitted, Identities: identities(r.Identities),
-		Purpose: r.Purpose, IdentityCheck: r.IdentityCheck, AwaitApproval: r.AwaitApproval}
+		Case: r.Case, Purpose: r.Purpose, IdentityCheck: r.IdentityCheck, AwaitApproval: r.AwaitApproval}
 	text := func(value *string) *personal.Text {
 		if value == nil {
 			return nil
@@ -94,6 +96,17 @@ func (s *Server) fileRequests(ctx context.Context, caller gate.Caller, in *body[
 func (s *Server) planRequest(ctx context.Context, caller gate.Caller, in *body[api.SubjectRequest]) (*body[*erasure.Report], error) {
 	plan, err := s.w.Erasure.Plan(ctx, caller, filing(in.Body))
 	return &body[*erasure.Report]{plan}, err
+}
+
+func (s *Server) redactMentions(ctx context.Context, caller gate.Caller, in *body[api.Redaction]) (*body[[]requests.Request], error) {
+	column, _ := syntax.ParseName(in.Body.Column) // without one, the gate records the refusal
+	reopened, err := s.w.Requests.Redact(ctx, caller, column)
+	return &body[[]requests.Request]{reopened}, err
+}
+
+func (s *Server) identityTypes(ctx context.Context, caller gate.Caller, _ *struct{}) (*body[api.IdentityTypes], error) {
+	types, err := s.w.Requests.IdentityTypes(ctx, caller)
+	return &body[api.IdentityTypes]{api.IdentityTypes{Types: types}}, err
 }
 
 func (s *Server) listRequests(ctx context.Context, caller gate.Caller, in *struct {

@@ -11,12 +11,12 @@ import (
 	"github.com/govd/govd/internal/identity"
 )
 
-func (l *Line) fill(cells, heading []string) (err error) {
+func (l *Line) fill(cells, heading []string, identityTypes func() ([]string, error)) (err error) {
 	for i, cell := range cells {
 		switch parts := typedValue.FindStringSubmatch(cell); {
 		case cell == "":
 		case heading == nil && parts != nil:
-			err = l.set(columnName(parts[1]), strings.TrimSpace(parts[2]))
+			err = l.set(columnName(parts[1]), strings.TrimSpace(parts[2]), identityTypes)
 		case heading == nil:
 			err = errors.New("expected a heading of identity types, such as `email,phone`, or cells of the form TYPE=VALUE")
 		case i >= len(heading) || heading[i] == "":
@@ -24,7 +24,7 @@ func (l *Line) fill(cells, heading []string) (err error) {
 		case columnName(cell) == heading[i]:
 			err = errors.New("the heading is repeated")
 		default:
-			err = l.set(heading[i], cell)
+			err = l.set(heading[i], cell, identityTypes)
 		}
 		if err != nil {
 			return err
@@ -36,7 +36,10 @@ func (l *Line) fill(cells, heading []string) (err error) {
 	return nil
 }
 
-func (l *Line) set(column, cell string) (err error) {
+// caseColumns head the case reference, unless a column of some table is a subject of that type.
+var caseColumns = []string{"case", "case_reference"}
+
+func (l *Line) set(column, cell string, identityTypes func() ([]string, error)) (err error) {
 	// A spreadsheet is told by ' or ="…" that a cell is text.
 	if inner, quoted := strings.CutPrefix(cell, `="`); quoted {
 		cell = strings.TrimSuffix(inner, `"`)
@@ -45,6 +48,14 @@ func (l *Line) set(column, cell string) (err error) {
 		cell = strings.TrimPrefix(cell, "'")
 	}
 	fields := map[string]*string{"type": &l.Type, "regulation": &l.Regulation, "purpose": &l.Purpose, "request_id": &l.ID, "identity_check": &l.IdentityCheck}
+	if slices.Contains(caseColumns, column) {
+		types, err := identityTypes()
+		if err != nil {
+			return err
+		} else if !slices.Contains(types, column) {
+			fields[column] = &l.Case
+		}
+	}
 	switch {
 	case column == "type" || column == "regulation":
 		*fields[column] = strings.ToLower(cell)

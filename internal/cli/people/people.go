@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
@@ -41,8 +42,9 @@ var (
 
 // Read gives one request a line: cells under a heading, or cells of the form
 // TYPE=VALUE. What a line leaves out comes from defaults. encoding may be empty,
-// for UTF-8 or what a byte order mark says.
-func Read(content []byte, encoding string, defaults api.SubjectRequest) (lines []Line, err error) {
+// for UTF-8 or what a byte order mark says. identityTypes is asked only about a
+// column that may be either the case reference or an identity.
+func Read(content []byte, encoding string, defaults api.SubjectRequest, identityTypes func() ([]string, error)) (lines []Line, err error) {
 	if content, err = decode(content, encoding); err != nil {
 		return nil, err
 	}
@@ -50,9 +52,10 @@ func Read(content []byte, encoding string, defaults api.SubjectRequest) (lines [
 	if err != nil {
 		return nil, err
 	}
+	identityTypes = sync.OnceValues(identityTypes)
 	for _, r := range records {
 		line := Line{r.line, defaults}
-		if err := line.fill(r.cells, heading); err != nil {
+		if err := line.fill(r.cells, heading, identityTypes); err != nil {
 			return nil, fmt.Errorf("line %d: %w", r.line, err)
 		}
 		lines = append(lines, line)

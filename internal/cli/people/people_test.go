@@ -13,7 +13,7 @@ import (
 const plain = "type,email,phone,received\naccess,zoë@example.org,+1 555 0100,2026-01-31\nerasure,bo@example.org,,2026-02-13\n"
 
 func read(content, encoding string) string {
-	lines, err := Read([]byte(content), encoding, api.SubjectRequest{})
+	lines, err := Read([]byte(content), encoding, api.SubjectRequest{}, func() ([]string, error) { return nil, nil })
 	if err != nil {
 		return err.Error()
 	}
@@ -69,5 +69,26 @@ func TestPastedAddressesAreTaken(t *testing.T) {
 		if got := read("email\n"+cell+"\n", ""); !strings.Contains(got, "{email "+cell+" }") {
 			t.Errorf("%s: %s", cell, got)
 		}
+	}
+}
+
+func TestACaseColumnIsTheReferenceUnlessItIsAnIdentity(t *testing.T) {
+	read := func(content string, types ...string) Line {
+		lines, err := Read([]byte(content), "", api.SubjectRequest{Case: "default"}, func() ([]string, error) { return types, nil })
+		if err != nil {
+			t.Fatal(err)
+		}
+		return lines[0]
+	}
+	for content, want := range map[string]string{
+		"email,Case\nal@example.org,#4711": "#4711", "Case Reference;email\nDSR 7;al@example.org": "DSR 7",
+		"email=al@example.org,case=7": "7", "email,case\nal@example.org,": "default",
+	} {
+		if line := read(content, "email"); line.Case != want || len(line.Identities) != 1 {
+			t.Errorf("%q gave %+v", content, line)
+		}
+	}
+	if line := read("case,case_reference\nK-17,DSR 7", "email", "case"); line.Case != "DSR 7" || line.Identities[0] != (api.Identity{Type: "case", Value: "K-17"}) {
+		t.Errorf("%+v", line)
 	}
 }

@@ -12,7 +12,7 @@ function bodyOf(values, element) {
   return {
     subject_request_type: values.type, regulation: values.regulation, await_approval: Boolean(values.wait), identity_check: values.check || undefined,
     submitted_time: values.received ? values.received + "T00:00:00Z" : undefined, purpose: values.purpose || undefined,
-    corrections: values.column && [{ column: values.column, value: values.corrected }],
+    case_reference: values.case || undefined, corrections: values.column && [{ column: values.column, value: values.corrected }],
     subject_identities: all.getAll("identity_type").map((type, i) => ({ identity_type: type.trim(), identity_value: identities[i].trim() })).filter((id) => id.identity_value),
   };
 }
@@ -48,6 +48,7 @@ export function filingPage() {
     h("div.row", field("Type", select("type", types.map((t) => [t, sentence(t)]), { onchange: (e) => showExtras(e.target.value) })), field("Law", select("regulation", [["gdpr", "GDPR"], ["ccpa", "CCPA"]]))),
     identities, button("Add another identity", () => addIdentity("phone"), "link"), extras,
     field("Received on", input("received", { type: "date", value: today, max: today }), "The deadline runs from this day."),
+    field("Case reference", input("case"), "Optional. Your own name for the request, which must not name them."),
     field("How their identity was checked", input("check"), "Optional. It is kept for good, so it must not name them."),
     checkbox("wait", "Wait for approval before acting", true), submit);
   details.addEventListener("input", forget);

@@ -21,8 +21,9 @@ async function requests() {
   const sorted = [...open.sort(byDeadline), ...all.filter((r) => !isOpen(r)).sort(byDeadline).reverse()];
   return [tiles(["Open", open.length], ["Overdue", open.filter((r) => daysLeft(r) < 0).length, "bad"],
     ["Awaiting approval", open.filter((r) => r.step === "awaiting_approval").length, "warn"], ["Finished", all.length - open.length]),
-  card(null, null, searchable("Search by id, type, status or who filed it", sorted, (r) => [r.subject_request_id, r.subject_request_type, standing(r).textContent, r.filed_by].join(" "), (found) => grid([
+  card(null, null, searchable("Search by id, case, type, status or who filed it", sorted, (r) => [r.subject_request_id, r.case_reference, r.subject_request_type, standing(r).textContent, r.filed_by].join(" "), (found) => grid([
     ["Request", (r) => h("a", { href: href("privacy", "requests", r.subject_request_id) }, h("strong", sentence(r.subject_request_type)), " ", code(r.subject_request_id.slice(0, 8)))],
+    ...(all.some((r) => r.case_reference) ? [["Case", (r) => r.case_reference]] : []),
     ["Status", standing], ["Deadline", deadline], ["Received", (r) => day(r.received_time)], ["Law", (r) => r.regulation.toUpperCase()], ["Filed by", (r) => r.filed_by],
   ], found, empty("No requests yet", "File one as soon as a person asks, so that the clock is on record."))))];
 }

@@ -9,7 +9,7 @@ import { capital, card, code, empty, grid, muted, notice, plural } from "./widge
 /** Each count has its words in a plan, and in an account. */
 const counts = {
   rows_deleted: ["to delete", "deleted"], rows_redacted: ["to redact", "redacted"], rows_shared: ["shared", "shared"], rows_unlinked: ["to unlink", "unlinked"],
-  rows_kept: ["to keep", "kept"], rows_found: ["found", "found"], values_corrected: ["to correct", "corrected"],
+  rows_edited: ["to edit", "edited"], rows_kept: ["to keep", "kept"], rows_found: ["found", "found"], values_corrected: ["to correct", "corrected"],
 };
 
 const effect = (t, done) => Object.entries(counts).filter(([key]) => t[key]).map(([key, words]) => `${t[key]} ${words[Number(done)]}`).join(", ") || "Only in old versions";
@@ -21,7 +21,7 @@ async function drawing({ tables, vault_entries }, done) {
   const [copies, keys] = await Promise.all([lineage(), sql("SELECT referenced_table AS `from`, concat_ws('.', table_catalog, table_schema, table_name) AS `to`, true AS dashed " +
     "FROM system.information_schema.table_constraints WHERE on_erase IS NOT NULL")]);
   const names = tables.map((t) => t.table), edges = [...copies, ...keys].filter((e) => e.from !== e.to && names.includes(e.from) && names.includes(e.to));
-  const nodes = tables.map((t) => ({ id: t.table, title: t.table.replace(/^main\./, ""), caption: effect(t, done), tone: t.rows_deleted ? "bad" : t.rows_redacted + t.rows_shared + t.rows_unlinked ? "warn" : "" }));
+  const nodes = tables.map((t) => ({ id: t.table, title: t.table.replace(/^main\./, ""), caption: effect(t, done), tone: t.rows_deleted ? "bad" : t.rows_redacted + t.rows_shared + t.rows_unlinked || t.rows_edited ? "warn" : "" }));
   if (vault_entries) nodes.push({ id: "Vaults", title: "Token vaults", caption: plural(vault_entries, "token"), tone: "bad" });
   const roots = nodes.filter((n) => !edges.some((e) => e.to === n.id)).map((n) => ({ from: "Person", to: n.id }));
   return [graph("The person's tables", [{ id: "Person", title: "The person", caption: `In ${plural(tables.length, "table")}`, tone: "focus" }, ...nodes], [...roots, ...edges]),

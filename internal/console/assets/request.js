@@ -70,7 +70,7 @@ export function requestPage(id) {
     const r = await call("GET", path), stopped = r.request_status === "cancelled" || r.outcome === "refused";
     if (!ended(r)) watch(r, reload);
     return [header([sentence(r.subject_request_type) + " request ", standing(r)], h("code", r.subject_request_id), actions(r, path, reload)),
-      facts(["Law", r.regulation.toUpperCase()], ["Received", day(r.received_time)], ["Deadline", deadline(r)], ["Filed by", r.filed_by], ["Approved by", r.approved_by],
+      facts(["Case", r.case_reference], ["Law", r.regulation.toUpperCase()], ["Received", day(r.received_time)], ["Deadline", deadline(r)], ["Filed by", r.filed_by], ["Approved by", r.approved_by],
         ["Completed", r.completed_time && day(r.completed_time)], ["Purpose", r.purpose], ["Identity check", note(r.identity_check) || muted("None recorded")],
         ["Extended because", note(r.extension)], ["Refused because", note(r.refusal)]),
       !stopped && progress(r),

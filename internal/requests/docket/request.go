@@ -98,10 +98,12 @@ func (e Extent) Exceeds(other Extent) bool {
 // Paperwork is what officers record. It is stored apart, since they may change
 // it while a worker has the request in hand.
 type Paperwork struct {
-	Due           time.Time `json:"due"`
-	IdentityCheck *Note     `json:"identity_check,omitempty"`
-	Extension     *Note     `json:"extension,omitempty"`
-	Refusal       *Note     `json:"refusal,omitempty"`
+	Due time.Time `json:"due"`
+	// Case is the request's reference in the officers' own records.
+	Case          string `json:"case,omitempty"`
+	IdentityCheck *Note  `json:"identity_check,omitempty"`
+	Extension     *Note  `json:"extension,omitempty"`
+	Refusal       *Note  `json:"refusal,omitempty"`
 	// Reminded is the last notice sent about the deadline.
 	Reminded string `json:"reminded,omitempty"`
 }

@@ -18,6 +18,11 @@ type (
 		ID         Expr
 		Verb, Text string
 	}
+	// RedactMentions has the mentions in a table's Column replaced, for the erasures that they hold up.
+	RedactMentions struct {
+		Pos
+		Column Name
+	}
 	// CreateHold places a legal hold on a Table, or on the person with the Identities.
 	CreateHold struct {
 		Pos
@@ -47,6 +52,7 @@ type (
 func init() {
 	register("CREATE REQUEST", (*parser).createRequest)
 	register("ALTER REQUEST", (*parser).alterRequest)
+	register("REDACT MENTIONS IN", func(p *parser) Statement { return &RedactMentions{p.start(), p.name()} })
 	register("CREATE HOLD", (*parser).createHold)
 	register("DROP HOLD", func(p *parser) Statement { return &DropHold{p.start(), p.accept("IF EXISTS"), p.ident()} })
 	register("ALTER", (*parser).setRetention)

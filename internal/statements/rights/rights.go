@@ -31,6 +31,7 @@ type Handlers struct {
 func (h Handlers) Register(r *statements.Runner) {
 	statements.Handle(r, "fileRequest", h.createRequest)
 	statements.Handle(r, "alterRequest", h.alterRequest)
+	statements.Handle(r, "redactMentions", h.redactMentions)
 	statements.Handle(r, "createHold", h.createHold)
 	statements.Handle(r, "dropHold", h.dropHold)
 	statements.Handle(r, "setRetention", setRetention)
@@ -70,11 +71,12 @@ func (h Handlers) createRequest(ctx context.Context, r *statements.Request, s *s
 		f.Corrections = append(f.Corrections, requests.Correction{Column: a.Column, Value: value})
 	}
 	var received, await string
-	options := map[string]*string{"id": &f.ID, "regulation": &f.Regulation, "purpose": &f.Purpose, "identity_check": &f.IdentityCheck, "received": &received, "await_approval": &await}
+	options := map[string]*string{"id": &f.ID, "regulation": &f.Regulation, "purpose": &f.Purpose, "identity_check": &f.IdentityCheck,
+		"received": &received, "await_approval": &await, "case_reference": &f.Case, "case": &f.Case}
 	for _, p := range s.Options {
 		option := options[strings.ToLower(p.Key)]
 		if option == nil {
-			return gate.Step{}, fault.New(fault.Invalid, "a request's options are id, regulation, received, purpose, identity_check and await_approval")
+			return gate.Step{}, fault.New(fault.Invalid, "a request's options are id, case_reference, regulation, received, purpose, identity_check and await_approval")
 		}
 		*option = p.Value
 	}
@@ -96,6 +98,11 @@ func (h Handlers) alterRequest(ctx context.Context, r *statements.Request, s *sy
 		return gate.Step{}, err
 	}
 	change, err := h.Desk.PrepareSteering(ctx, r.Request, cmp.Or(id, &personal.Text{}).Reveal(), s.Verb, s.Text)
+	return h.step(r, change), err
+}
+
+func (h Handlers) redactMentions(ctx context.Context, r *statements.Request, s *syntax.RedactMentions) (gate.Step, error) {
+	change, err := h.Desk.PrepareRedaction(ctx, r.Request, s.Column)
 	return h.step(r, change), err
 }
 
