@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/govd/govd/erasure"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/testenv"
 )
 
@@ -220,4 +222,15 @@ func TestOneStatementRedactsAColumnForAllWhomItHeldUp(t *testing.T) {
 		s.expect("SELECT url, referrer FROM s.visits ORDER BY n", "hi [erased] | ", "hi [erased] | ", "hi dee@example.org | from "+cy)
 		s.expect("SELECT count(*) FROM system.access.audit WHERE action_name = 'redactMentions'", "1")
 	})
+}
+
+func TestARequestReopenedWhileItsCertificateIsSignedStillRuns(t *testing.T) {
+	s := newSite(t).people()
+	s.sql("CREATE TABLE s.visits AS SELECT 'hi " + zoe + "' AS url")
+	id, db := s.ends(s.file(zoe), "partial").ID, s.Requests.Gate.DB
+	certified, err := docket.Get(t.Context(), db, id)
+	s.must(err)
+	s.sql("REDACT MENTIONS IN s.visits.url")
+	s.must(db.Update(t.Context(), func(tx *metastore.Tx) error { return docket.SetCertificate(t.Context(), tx, certified, []byte("{}")) }))
+	s.ends(id, "erased")
 }

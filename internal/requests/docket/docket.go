@@ -217,10 +217,10 @@ func Certificate(ctx context.Context, q metastore.Querier, id string) ([]byte, e
 	return signed, err
 }
 
-// SetCertificate stores a certificate, unless the request has been run again since.
+// SetCertificate stores a certificate, unless the request has been reopened or run again since.
 func SetCertificate(ctx context.Context, tx *metastore.Tx, r *Request, signed []byte) error {
 	latest, err := Get(ctx, tx, r.ID)
-	if err == nil && latest.Event == r.Event {
+	if err == nil && latest.Event == r.Event && latest.Status == Completed {
 		_, err = tx.Exec(ctx, "UPDATE requests SET certificate = ?, stage = ? WHERE id = ?", string(signed), idle, r.ID)
 	}
 	return err
