@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	bo = "bo@example.org"
-	cy = "cy@example.org"
+	boEmail = "bo@example.org"
+	cyEmail = "cy@example.org"
 )
 
 // notes makes s.notes, whose rows are tied to s.people, and whose body is tagged `pii`.
@@ -77,7 +77,7 @@ func TestAMentionIsReplacedInEveryKindOfValueAndEveryVersion(t *testing.T) {
 		for i := range columns {
 			s.sql(fmt.Sprintf("ALTER TABLE s.t ALTER COLUMN c%d SET TAGS ('pii' = 'text')", i))
 		}
-		s.sql("INSERT INTO s.t VALUES " + row(1, zoe) + ", " + row(2, "[erased]") + ", " + row(3, cy))
+		s.sql("INSERT INTO s.t VALUES " + row(1, zoe) + ", " + row(2, "[erased]") + ", " + row(3, cyEmail))
 		first := s.version("s.t")
 		s.sql("UPDATE s.t SET author = 3 WHERE n = 1")
 		query := "SELECT " + strings.Join(shown, ", ") + " FROM "
@@ -107,7 +107,7 @@ func TestAMentionIsReplacedInEveryKindOfTable(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			bothModes(t, func(t *testing.T, mode string) {
 				s := newSite(t).people().notes("STRING", definition+history(mode)+")")
-				s.sql("INSERT INTO s.notes VALUES (1, 1, 'I am " + zoe + "'), (1, 2, 'ask " + zoe + "'), (1, 3, 'ask " + bo + "'), (2, 3, 'or " + zoe + "')")
+				s.sql("INSERT INTO s.notes VALUES (1, 1, 'I am " + zoe + "'), (1, 2, 'ask " + zoe + "'), (1, 3, 'ask " + boEmail + "'), (2, 3, 'or " + zoe + "')")
 				if name == "deletion vectors" {
 					s.sql("INSERT INTO s.notes VALUES (3, 2, 'gone " + zoe + "'), (4, 2, 'x'), (4, 2, 'y'); DELETE FROM s.notes WHERE n = 3")
 				}
@@ -115,7 +115,7 @@ func TestAMentionIsReplacedInEveryKindOfTable(t *testing.T) {
 					t.Error(show(r))
 				}
 				s.clean(zoe)
-				s.expect("SELECT author, body FROM s.notes WHERE n < 4 ORDER BY 1, 2", "2 | ask [erased]", "3 | ask "+bo, "3 | or [erased]")
+				s.expect("SELECT author, body FROM s.notes WHERE n < 4 ORDER BY 1, 2", "2 | ask [erased]", "3 | ask "+boEmail, "3 | or [erased]")
 			})
 		})
 	}
@@ -125,11 +125,11 @@ func TestKeptHistoryOfAnotherEnginesTableStillAnswersFilters(t *testing.T) {
 	s := newSite(t).people()
 	path := filepath.Join(s.Landing, "t")
 	testenv.Peer(t, `import deltalake, pyarrow
-deltalake.write_deltalake(args[0], pyarrow.table({'author': [2, 2, 3], 'body': ['a', args[1] + ' called', 'zz']}))`, path, bo+".uk")
+deltalake.write_deltalake(args[0], pyarrow.table({'author': [2, 2, 3], 'body': ['a', args[1] + ' called', 'zz']}))`, path, boEmail+".uk")
 	s.sql(`CREATE TABLE s.t LOCATION '` + path + `'; ALTER TABLE s.t ALTER COLUMN body SET TAGS ('pii' = 'text');
 		ALTER TABLE s.t ADD FOREIGN KEY (author) REFERENCES s.people ON ERASE DELETE; ALTER TABLE s.t SET TBLPROPERTIES (` + history("keep") + ")")
-	s.asPlanned("erased", bo+".uk") // although nothing but a mention is found
-	s.clean(bo + ".uk")
+	s.asPlanned("erased", boEmail+".uk") // although nothing but a mention is found
+	s.clean(boEmail + ".uk")
 	s.expect("SELECT author FROM s.t VERSION AS OF 0 WHERE body = '[erased] called'", "2")
 	got := testenv.Peer(t, `import deltalake
 print(deltalake.DeltaTable(args[0], version=0).to_pyarrow_table().column('body').to_pylist())`, path)
@@ -141,13 +141,13 @@ print(deltalake.DeltaTable(args[0], version=0).to_pyarrow_table().column('body')
 func TestSeveralPeoplesEditsOfOneRowAddUp(t *testing.T) {
 	bothModes(t, func(t *testing.T, mode string) {
 		s := newSite(t).people().notes("MAP<STRING, STRING>", "TBLPROPERTIES ("+history(mode)+")")
-		s.sql("INSERT INTO s.notes VALUES (1, 3, map('cc " + zoe + "', 'a', 'cc " + bo + "', '" + bo + " and " + cy + " and " + zoe + "'))")
-		hers, his := s.file(zoe), s.file(bo)
+		s.sql("INSERT INTO s.notes VALUES (1, 3, map('cc " + zoe + "', 'a', 'cc " + boEmail + "', '" + boEmail + " and " + cyEmail + " and " + zoe + "'))")
+		hers, his := s.file(zoe), s.file(boEmail)
 		if edited(s.ends(hers, "erased").Report) != 1 || edited(s.ends(his, "erased").Report) != 1 {
 			t.Error(show(s.requests()))
 		}
-		s.clean(zoe, bo)
-		s.expect("SELECT array_sort(map_keys(body)), map_values(body) FROM s.notes", `["cc [erased]","cc [erased]-2"] | ["a","[erased] and `+cy+` and [erased]"]`)
+		s.clean(zoe, boEmail)
+		s.expect("SELECT array_sort(map_keys(body)), map_values(body) FROM s.notes", `["cc [erased]","cc [erased]-2"] | ["a","[erased] and `+cyEmail+` and [erased]"]`)
 	})
 }
 
@@ -155,11 +155,11 @@ func TestOnlyATaggedPathLosesItsMentions(t *testing.T) {
 	s := newSite(t).people()
 	s.sql(`CREATE TABLE s.events (payload STRING); ALTER TABLE s.events ALTER COLUMN payload.who SET TAGS ('subject' = 'email');
 		ALTER TABLE s.events ALTER COLUMN payload.note SET TAGS ('pii' = 'text');
-		INSERT INTO s.events VALUES ('{"who": "` + zoe + `", "note": "I am ` + zoe + `"}'), ('{"who": "` + bo + `",  "note": "ask ` + zoe + `"}'),
-			('{"who": "` + cy + `", "note": "ask ` + zoe + `", "url": "/?u=` + zoe + `"}')`)
+		INSERT INTO s.events VALUES ('{"who": "` + zoe + `", "note": "I am ` + zoe + `"}'), ('{"who": "` + boEmail + `",  "note": "ask ` + zoe + `"}'),
+			('{"who": "` + cyEmail + `", "note": "ask ` + zoe + `", "url": "/?u=` + zoe + `"}')`)
 	s.mentions(s.asPlanned("partial", zoe).Obstacles, "1 stored values", "govd request redact main.s.events.payload")
-	s.expect("SELECT payload FROM s.events ORDER BY 1", `{"who": "`+bo+`",  "note": "ask [erased]"}`,
-		`{"who": "`+cy+`", "note": "ask [erased]", "url": "/?u=`+zoe+`"}`)
+	s.expect("SELECT payload FROM s.events ORDER BY 1", `{"who": "`+boEmail+`",  "note": "ask [erased]"}`,
+		`{"who": "`+cyEmail+`", "note": "ask [erased]", "url": "/?u=`+zoe+`"}`)
 }
 
 func TestARowThatGoesExplainsAllItsMentions(t *testing.T) {
@@ -173,7 +173,7 @@ func TestMentionsThatStayAreObstacles(t *testing.T) {
 	for name, c := range map[string]struct{ setup, says string }{
 		"exempt":           {"ALTER TABLE s.notes ALTER COLUMN body SET TAGS ('erasure_exempt' = 'evidence')", "exempt: evidence"},
 		"a subject column": {"ALTER TABLE s.notes ALTER COLUMN body SET TAGS ('subject' = 'username')", "govd request redact main.s.notes.body"},
-		"a held row":       {"CREATE HOLD suit FOR (email = '" + bo + "') REASON 'a suit'", "held"},
+		"a held row":       {"CREATE HOLD suit FOR (email = '" + boEmail + "') REASON 'a suit'", "held"},
 		"a held table":     {"CREATE HOLD suit ON TABLE s.notes REASON 'a suit'", "legal hold suit"},
 		"a kept row": {`ALTER TABLE s.notes ADD COLUMN payer INT; UPDATE s.notes SET payer = 1, author = NULL;
 			ALTER TABLE s.notes ADD FOREIGN KEY (payer) REFERENCES s.people ON ERASE KEEP`, "kept"},
@@ -204,10 +204,10 @@ func TestOneStatementRedactsAColumnForAllWhomItHeldUp(t *testing.T) {
 	bothModes(t, func(t *testing.T, mode string) {
 		s := newSite(t).people()
 		s.sql(`CREATE TABLE s.visits (n INT, url STRING, referrer STRING) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', ` + history(mode) + `);
-			INSERT INTO s.visits VALUES (1, 'hi ` + zoe + `', ''), (2, 'hi ` + bo + `', ''), (3, 'hi dee@example.org', 'from ` + cy + `');
+			INSERT INTO s.visits VALUES (1, 'hi ` + zoe + `', ''), (2, 'hi ` + boEmail + `', ''), (3, 'hi dee@example.org', 'from ` + cyEmail + `');
 			UPDATE s.visits SET n = n + 10`)
 		s.mentions(s.asPlanned("partial", zoe).Obstacles, "govd request redact main.s.visits.url")
-		his, theirs := s.file(bo), s.file(cy)
+		his, theirs := s.file(boEmail), s.file(cyEmail)
 		s.work()
 		s.expect("SELECT o.place, count(*) FROM (SELECT explode(obstacles) AS o FROM system.privacy.requests) GROUP BY 1 ORDER BY 1",
 			"main.s.visits.referrer | 1", "main.s.visits.url | 2")
@@ -218,8 +218,8 @@ func TestOneStatementRedactsAColumnForAllWhomItHeldUp(t *testing.T) {
 		if edited(s.ends(his, "erased").Report) != 1 || s.requests(theirs)[0].Outcome != "partial" {
 			t.Error(show(s.requests()))
 		}
-		s.clean(zoe, bo)
-		s.expect("SELECT url, referrer FROM s.visits ORDER BY n", "hi [erased] | ", "hi [erased] | ", "hi dee@example.org | from "+cy)
+		s.clean(zoe, boEmail)
+		s.expect("SELECT url, referrer FROM s.visits ORDER BY n", "hi [erased] | ", "hi [erased] | ", "hi dee@example.org | from "+cyEmail)
 		s.expect("SELECT count(*) FROM system.access.audit WHERE action_name = 'redactMentions'", "1")
 	})
 }

@@ -167,5 +167,5 @@ func (p *Pass) redactPassage(f *subjects.Folder, file *subjects.File, passage *s
 
 // editable reports whether a person's mentions may be replaced in a row that has a verdict for them.
 func editable(v *subjects.Verdict) bool {
-	return v.Relation != subjects.Doubtful && v.Relation != subjects.Suspect && v.Fate != subjects.Kept
+	return v.Doubt == nil && v.Relation != subjects.Doubtful && v.Relation != subjects.Suspect && v.Fate != subjects.Kept
 }
