@@ -65,6 +65,11 @@ type Store struct {
 	Layout location.Layout
 }
 
+// Search prepares one for some people.
+func (s *Store) Search(people ...*subjects.Person) subjects.Search {
+	return subjects.Search{People: people, Tables: s.Tables, Layout: s.Layout, Encoder: subjects.Encoder{Store: s.PII}, Successions: s.Docket.Successions}
+}
+
 // Migrate creates or upgrades the package's tables.
 func (s *Store) Migrate(ctx context.Context) error {
 	return s.Docket.DB.Migrate(ctx, "holds", "CREATE TABLE holds (name_key TEXT PRIMARY KEY, id TEXT NOT NULL, sealed BLOB NOT NULL);")

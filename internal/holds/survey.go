@@ -29,7 +29,7 @@ type address struct {
 
 // Survey starts one, which may count restricted people as held. It is empty until Update.
 func (s *Store) Survey(restricted bool) *Survey {
-	return &Survey{store: s, restricted: restricted, search: subjects.Search{Tables: s.Tables, Layout: s.Layout, Encoder: subjects.Encoder{Store: s.PII}}}
+	return &Survey{store: s, restricted: restricted, search: s.Search()}
 }
 
 // Update reads the holds, and searches for the held people, if there are any.

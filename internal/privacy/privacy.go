@@ -80,5 +80,5 @@ func (s *Service) ready(ctx context.Context) ([]*docket.Request, error) {
 }
 
 func (s *Service) newSearch(people ...*subjects.Person) *subjects.Search {
-	return &subjects.Search{People: people, Tables: s.holds.Tables, Layout: s.gate.Layout, Encoder: subjects.Encoder{Store: s.holds.PII}}
+	return new(s.holds.Search(people...))
 }

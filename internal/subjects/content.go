@@ -60,6 +60,9 @@ func (r *reader) close() {
 	}
 }
 
+// minDigest is the length of the shortest hash, MD5, in hex.
+const minDigest = 32
+
 // search adds the rows whose first place of an anchor holds a wanted value.
 func (r *reader) search(ctx context.Context, x *index, signature string) error {
 	if x.wanted.Len() == 0 || r.opened && r.searched[signature] == x.wanted.Len() {
@@ -73,7 +76,9 @@ func (r *reader) search(ctx context.Context, x *index, signature string) error {
 		if x.identity == "" && !x.folded || identity.SurelyNormal(x.identity, text) {
 			return x.wanted.Has(text)
 		}
-		buffer = x.normal(buffer[:0], text)
+		if buffer = x.normal(buffer[:0], text); len(buffer) >= minDigest && x.identity == "phone" && x.kind == bySubject {
+			x.hashed.Store(true)
+		}
 		return x.wanted.Has(buffer)
 	}
 	add := func(row int64, _ []byte) {

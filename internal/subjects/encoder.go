@@ -137,12 +137,13 @@ func (e *Encoder) Forms(ctx context.Context, g *Graph, p *Person, kind string) (
 
 // Disguises gives all that one hash or one vault can have made of an identifier.
 func (e *Encoder) Disguises(ctx context.Context, g *Graph, p *Person, id *Identifier) (digests, tokens []string, err error) {
-	for _, vault := range g.Vaults {
-		if err := e.learnSpellings(ctx, vault, p, id); err != nil {
-			return nil, nil, err
-		}
+	if err := e.learnSpellings(ctx, g, p, id); err != nil {
+		return nil, nil, err
 	}
-	spellings := id.Spellings.List()
+	return e.disguise(ctx, g, p, id.Spellings.List())
+}
+
+func (e *Encoder) disguise(ctx context.Context, g *Graph, p *Person, spellings []string) (digests, tokens []string, err error) {
 	for _, s := range spellings {
 		// These recognize digests that others made; nothing relies on their strength.
 		b := []byte(s)
@@ -173,7 +174,16 @@ func (e *Encoder) Disguises(ctx context.Context, g *Graph, p *Person, id *Identi
 const minEncoded = 9
 
 // learnSpellings adds the spellings of an identifier that only a vault has seen.
-func (e *Encoder) learnSpellings(ctx context.Context, vaultID string, p *Person, id *Identifier) error {
+func (e *Encoder) learnSpellings(ctx context.Context, g *Graph, p *Person, id *Identifier) error {
+	for _, vault := range g.Vaults {
+		if err := e.learnSpellingsIn(ctx, vault, p, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Encoder) learnSpellingsIn(ctx context.Context, vaultID string, p *Person, id *Identifier) error {
 	step, value := catalog.Step("spellings "+id.Type, vaultID), string(id.Value)
 	if _, looked := e.known[encoded{step, value}]; !looked {
 		vault, err := e.Vault(ctx, vaultID)

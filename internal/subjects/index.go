@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/identity"
@@ -22,8 +23,12 @@ type lookup struct {
 	// wanted is the first parts of all values ever indexed. It only grows, so its
 	// size tells whether a file has been searched for all of them.
 	wanted *identity.Set
+	// hashed is the Search's hashedPhones.
+	hashed *atomic.Bool
 	// spellings counts those that each identifier had when it was put in.
 	spellings map[*Identifier]int
+	// guessed has the phones without a country code whose likely spellings have been put in.
+	guessed map[*Identifier]bool
 }
 
 type match struct {
@@ -33,6 +38,8 @@ type match struct {
 	key   Key
 	claim Claim
 	id    *Identifier
+	// guess is the number behind key, if that is only one of those that the identifier may be.
+	guess string
 	// lapsed is set for a row's own key that its latest version does not confirm to be the person's.
 	lapsed bool
 }
@@ -52,7 +59,8 @@ func (s *Search) newLookup(name string) *lookup {
 	if s.wanted[name] == nil {
 		s.wanted[name] = new(identity.Set)
 	}
-	return &lookup{matches: map[string][]match{}, wanted: s.wanted[name], spellings: map[*Identifier]int{}}
+	return &lookup{matches: map[string][]match{}, wanted: s.wanted[name], hashed: s.hashedPhones,
+		spellings: map[*Identifier]int{}, guessed: map[*Identifier]bool{}}
 }
 
 func (s *Search) index(ctx context.Context, a *anchor) (*index, error) {
@@ -100,28 +108,56 @@ func (s *Search) identityIndex(ctx context.Context, a *anchor) (*index, error) {
 	x := &index{a, s.lookups[name]}
 	for i, p := range s.People {
 		for _, id := range p.Identifiers {
-			if id.Type != a.identity || id.Placeholder || x.spellings[id] == len(id.Spellings) {
-				continue
-			}
-			forms, err := s.disguises(ctx, p, id, a.steps[0], tokens)
-			if err != nil {
-				return nil, err
-			}
-			if x.spellings[id] = len(id.Spellings); a.steps[0] == "" {
-				x.add([][]string{{string(id.Value)}}, match{person: i, id: id})
-			}
-			for _, form := range forms {
-				x.add([][]string{{form}}, match{person: i, key: Key(form), id: id})
+			if id.Type == a.identity && !id.Placeholder {
+				if err := s.addIdentifier(ctx, x, match{person: i, id: id}, tokens); err != nil {
+					return nil, err
+				}
 			}
 		}
 	}
 	return x, nil
 }
 
-// disguises gives what may stand for an identifier in a column that was filled through some steps.
-func (s *Search) disguises(ctx context.Context, p *Person, id *Identifier, steps catalog.Steps, holdsTokens bool) ([]string, error) {
+func (s *Search) addIdentifier(ctx context.Context, x *index, m match, holdsTokens bool) error {
+	p, id, steps := s.People[m.person], m.id, x.steps[0]
+	add := func(m match, spellings []string) error {
+		forms, err := s.disguises(ctx, p, spellings, steps, holdsTokens)
+		for _, form := range forms {
+			m.key = Key(form)
+			x.add([][]string{{form}}, m)
+		}
+		return err
+	}
+	if x.spellings[id] != len(id.Spellings) {
+		if err := s.Encoder.learnSpellings(ctx, s.graph, p, id); err != nil {
+			return err
+		}
+		if x.spellings[id] = len(id.Spellings); steps == "" {
+			x.add([][]string{{string(id.Value)}}, m)
+		}
+		if err := add(m, id.Spellings.List()); err != nil {
+			return err
+		}
+	}
+	// A hash cannot be compared with a phone that lacks its country code, so each country's is tried.
+	if id.Type != "phone" || x.guessed[id] || steps == "" && !holdsTokens && !s.hashedPhones.Load() {
+		return nil
+	}
+	x.guessed[id] = true
+	for _, value := range id.Values() {
+		for _, m.guess = range identity.Guesses(id.Type, value) {
+			if err := add(m, []string{m.guess}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// disguises gives what may stand for some spellings in a column that was filled through some steps.
+func (s *Search) disguises(ctx context.Context, p *Person, spellings []string, steps catalog.Steps, holdsTokens bool) ([]string, error) {
 	// A column may have been filled, or masked, with hashes that lineage never saw.
-	forms, tokens, err := s.Encoder.Disguises(ctx, s.graph, p, id)
+	forms, tokens, err := s.Encoder.disguise(ctx, s.graph, p, spellings)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +166,7 @@ func (s *Search) disguises(ctx context.Context, p *Person, id *Identifier, steps
 	if steps == "" {
 		return forms, nil
 	}
-	return s.Encoder.through(ctx, p, steps, append(forms, id.Spellings.List()...))
+	return s.Encoder.through(ctx, p, steps, append(forms, spellings...))
 }
 
 // spells reports whether a stored value, whose key led to a match, really is its identifier.

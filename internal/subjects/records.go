@@ -112,6 +112,9 @@ func (h *hearing) enter(r *record, x reading) {
 	for _, v := range x.values {
 		value := held{anchor: x.anchor, text: v.text, id: v.identifier(h.person), aside: aside}
 		value.disguised = value.id != nil && !slices.ContainsFunc(v.same, func(m match) bool { return m.id == value.id && m.key == "" })
+		if i := slices.IndexFunc(v.same, func(m match) bool { return m.id == value.id && m.guess != "" }); i >= 0 && value.disguised {
+			value.text, value.disguised = v.same[i].guess, false
+		}
 		if i := slices.IndexFunc(v.near, func(m match) bool { return m.person == h.person }); i >= 0 && value.id == nil {
 			value.near = v.near[i].id
 		}

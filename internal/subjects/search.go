@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,6 +28,8 @@ type Search struct {
 	Tables  *tables.Tables
 	Layout  location.Layout
 	Encoder Encoder
+	// Successions lists the identities that rectifications have replaced. Run needs it.
+	Successions func(context.Context) ([]Succession, error)
 
 	graph    *Graph
 	wanted   map[string]*identity.Set
@@ -36,6 +39,10 @@ type Search struct {
 	lookups map[string]*lookup
 	// lists has the subject places that have been seen to hold several values in a row.
 	lists map[catalog.Place]bool
+	// hashedPhones is set once a column of phones has been seen to hold a hash.
+	hashedPhones *atomic.Bool
+	// successions are by type and the key of either value.
+	successions map[[2]string][]Succession
 	// resolved has what weighing has made of each person.
 	resolved []resolution
 	// identifying remembers which values can be identifiers of a type.
@@ -68,6 +75,9 @@ func (s *Search) Forget(f *File) { *f.content = content{} }
 func (s *Search) Run(ctx context.Context, g *Graph) ([]*Folder, error) {
 	s.begin(g)
 	s.Encoder.Forget()
+	if err := s.loadSuccessions(ctx); err != nil {
+		return nil, err
+	}
 	folders, err := s.list(ctx)
 	if err != nil {
 		return nil, err
@@ -98,6 +108,7 @@ func (s *Search) Run(ctx context.Context, g *Graph) ([]*Folder, error) {
 func (s *Search) begin(g *Graph) {
 	if s.wanted == nil {
 		s.wanted, s.lists, s.identifying = map[string]*identity.Set{}, map[catalog.Place]bool{}, map[[2]string]bool{}
+		s.hashedPhones = new(atomic.Bool)
 	}
 	s.graph, s.disowned, s.lookups = g, map[possession]bool{}, map[string]*lookup{}
 	s.resolved = make([]resolution, len(s.People))
@@ -161,8 +172,11 @@ func (s *Search) pass(ctx context.Context, folder *Folder) error {
 			j.indexes = append(j.indexes, x)
 		}
 	}
+	hashed := s.hashedPhones.Load()
 	if err := s.read(ctx, folder, j.indexes); err != nil {
 		return err
+	} else if hashed != s.hashedPhones.Load() {
+		s.learned++
 	}
 	for _, f := range folder.Files {
 		if f.Hits = nil; len(f.candidates) == 0 {

@@ -78,7 +78,7 @@ func (s *Search) weighings(folders []*Folder) []*weighing {
 // weigh takes the next step for each person, and reports whether any calls for judging rows again.
 func (s *Search) weigh(folders []*Folder) (more bool) {
 	for _, w := range s.weighings(folders) {
-		more = w.followNext() || w.findCrowds() || w.grantAsked() || w.grantDecided() || more
+		more = w.recall() || w.followNext() || w.recall() || w.findCrowds() || w.grantAsked() || w.grantDecided() || more
 	}
 	return more
 }

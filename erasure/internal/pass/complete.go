@@ -1,12 +1,14 @@
 package pass
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/erasure/internal/certificate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/subjects"
 )
 
 // complete gives each case its outcome.
@@ -39,7 +41,14 @@ func (p *Pass) complete(ctx context.Context) error {
 				return err
 			}
 		}
-		return p.closeRelated(ctx, tx, lasting)
+		var gone []*subjects.Person
+		for _, c := range p.cases {
+			if !c.Open {
+				gone = append(gone, c.Trail.Person)
+			}
+		}
+		err := p.Docket.ForgetSuccessions(ctx, tx, func(s subjects.Succession) bool { return s.Concerns(gone) })
+		return cmp.Or(err, p.closeRelated(ctx, tx, lasting))
 	})
 	if err != nil {
 		return err

@@ -122,7 +122,7 @@ func New(env *Env, lease *metastore.Lease, cases []*Case) *Pass {
 		purges: map[string]int{}, uploads: map[string]int{}, refreshes: map[string]int{}, noKeeping: map[string]bool{}, strays: map[[2]string]time.Time{}}
 	p.redactions = map[string]*redaction{}
 	p.holds, p.held = env.Holds.Survey(p.expires()), map[string]*holds.Hold{}
-	p.search = subjects.Search{Tables: env.Tables, Layout: env.Gate.Layout, Encoder: subjects.Encoder{Store: env.PII}}
+	p.search = env.Holds.Search()
 	for _, c := range cases {
 		p.search.People = append(p.search.People, c.Trail.Person)
 	}

@@ -28,7 +28,7 @@ func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]bool, error)
 		return nil, err
 	}
 	var erased []*Case
-	search := subjects.Search{Tables: p.Tables, Layout: p.Gate.Layout, Encoder: subjects.Encoder{Store: p.PII}}
+	search := p.Holds.Search()
 	for _, c := range p.cases {
 		marks := c.Trail.Person.Marks()
 		for _, r := range all {

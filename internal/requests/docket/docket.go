@@ -38,7 +38,8 @@ func (d Docket) Migrate(ctx context.Context) error {
 			id TEXT PRIMARY KEY, type TEXT NOT NULL, received BIGINT NOT NULL, stage BIGINT NOT NULL, keyed BIGINT NOT NULL,
 			state TEXT NOT NULL, request TEXT NOT NULL, paperwork TEXT NOT NULL, trail BLOB, certificate TEXT);
 		CREATE INDEX requests_by_stage ON requests (stage);
-		CREATE INDEX requests_by_key ON requests (keyed, type);`)
+		CREATE INDEX requests_by_key ON requests (keyed, type);`, `
+		CREATE TABLE successions (id TEXT PRIMARY KEY, sealed BLOB NOT NULL);`)
 }
 
 func keyName(id string) string { return "request/" + id }
