@@ -78,9 +78,7 @@ func (s *Search) conclude(folders []*Folder) {
 		names[f.ID] = f
 	}
 	for i, w := range s.weighings(folders) {
-		for _, id := range w.person.Identifiers {
-			id.Shared = id.Shared || id.pending()
-		}
+		w.markShared()
 		w.dropCommonValues()
 		w.question = w.ask(func(place catalog.Place) string { return names[place.Object].ColumnName(place) })
 		for _, r := range w.records {
@@ -95,6 +93,20 @@ func (s *Search) conclude(folders []*Folder) {
 	for _, folder := range folders {
 		for _, f := range folder.Files {
 			f.Hits = slices.DeleteFunc(f.Hits, func(h *Hit) bool { h.records = nil; return h.Verdicts == nil })
+		}
+	}
+}
+
+// markShared settles that what is not followed by now, and stands in other rows than the person's, never will be.
+func (w *weighing) markShared() {
+	for _, id := range w.person.Identifiers {
+		id.Shared = id.Shared || id.pending()
+	}
+	for _, r := range w.records {
+		for _, v := range r.values {
+			if !r.own && !v.aside && v.id != nil && !v.id.Followed && len(v.id.Seen) > 0 {
+				v.id.Shared = true
+			}
 		}
 	}
 }

@@ -179,9 +179,13 @@ func (p *Person) FoundIdentities() map[string]int {
 	return counts
 }
 
-// Unsure lists the identifiers that may be the person's, and are not followed.
-func (p *Person) Unsure() []*Identifier {
-	return slices.DeleteFunc(slices.Clone(p.Identifiers), func(id *Identifier) bool {
-		return id.Followed || id.Placeholder || len(id.Seen) == 0
-	})
+// Names reports whether a text that holds the identifier mentions the person. That is so too
+// for a phone that their rows have in a `pii` column, and nobody else's do.
+func (id *Identifier) Names() bool { return id.Followed || id.distinctive() && !id.Shared }
+
+// MayName reports whether such a text mentions either the person or someone else.
+func (id *Identifier) MayName() bool { return !id.Followed && id.distinctive() && id.Shared }
+
+func (id *Identifier) distinctive() bool {
+	return IsDistinctive(id.Type) && !id.Placeholder && (len(id.Seen) > 0 || id.Origin == Given)
 }

@@ -38,7 +38,7 @@ type match struct {
 	key   Key
 	claim Claim
 	id    *Identifier
-	// guess is the number behind key, if that is only one of those that the identifier may be.
+	// guess is the value behind key, if that is only one of those that the identifier may be.
 	guess string
 	// lapsed is set for a row's own key that its latest version does not confirm to be the person's.
 	lapsed bool
@@ -137,6 +137,18 @@ func (s *Search) addIdentifier(ctx context.Context, x *index, m match, holdsToke
 		}
 		if err := add(m, id.Spellings.List()); err != nil {
 			return err
+		}
+		// An id may have been stored in one case. Other ways to mix cases may be other people's ids.
+		for _, m.guess = range identity.Spellings("", string(id.Value)) {
+			if id.Spellings[Key(m.guess)] && identity.Same(id.Type, m.guess, string(id.Value)) || identity.Rule(id.Type) != "other" {
+				continue
+			}
+			if m.key = Key(m.guess); steps == "" {
+				x.add([][]string{{m.guess}}, m)
+			}
+			if err := add(m, []string{m.guess}); err != nil {
+				return err
+			}
 		}
 	}
 	// A hash cannot be compared with a phone that lacks its country code, so each country's is tried.

@@ -30,7 +30,7 @@ func Columns(tags []catalog.Tag, table *subjects.Table) (columns []Column) {
 		return ""
 	}
 	for _, t := range tags {
-		c := Column{Place: t.Place, Kind: t.Value, OnePerson: tagged(t.Place, "subject_list") == "one_person"}
+		c := Column{Place: t.Place, Kind: t.Value, OnePerson: tagged(t.Place, catalog.TagList) == catalog.ListOfOne}
 		c.Witness = t.Name == catalog.TagPII && t.Value == "email" && tagged(t.Place, catalog.TagSubject) == ""
 		if table != nil {
 			c.Party = table.Party(t.Place)

@@ -15,6 +15,8 @@ type Needles struct {
 	Data, Log *mention.Set
 	// Uncut has them too, to find statistics that are the start of one.
 	Uncut *cells.Uncut
+	// Unsure has those that are also someone else's. It is nil if there are none.
+	Unsure *mention.Set
 	// size differs whenever the needles do, which are only ever added to or given up.
 	size int
 }
@@ -25,7 +27,12 @@ func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, peop
 	n := &Needles{Data: mention.New(), Log: mention.New(), Uncut: &cells.Uncut{}}
 	for i, p := range people {
 		for _, id := range p.Identifiers {
-			if !id.Followed {
+			for _, value := range id.Values() {
+				if id.MayName() && n.addUnsure(id.Type, value, i) {
+					n.size++
+				}
+			}
+			if !id.Names() {
 				continue
 			}
 			digests, tokens, err := e.Disguises(ctx, g, p, id)
@@ -52,4 +59,11 @@ func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, peop
 		}
 	}
 	return n, nil
+}
+
+func (n *Needles) addUnsure(kind, value string, person int) bool {
+	if n.Unsure == nil {
+		n.Unsure = mention.New()
+	}
+	return n.Unsure.AddIdentity(kind, value, person)
 }
