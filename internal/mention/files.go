@@ -33,6 +33,8 @@ type Result struct {
 	// Used has the watched values that any row has, and Unused those in a dictionary whose rows do not use them.
 	Used   map[string]bool
 	Unused map[Entry]bool
+	// AlsoIn has the keys of the columns that mention anything in Options.Also.
+	AlsoIn map[string]bool
 }
 
 // Entry is a value in the dictionary of a column, given by its key.
@@ -47,6 +49,8 @@ type Options struct {
 	// Watched, if set, picks values whose use is to be noted. The rows that are Ignored do not count as using them.
 	Watched func(value []byte) bool
 	Ignored func(row int64) bool
+	// Also, if set, is looked for in the same reading, and is no mention.
+	Also *Set
 }
 
 // ShortestCut is the least bytes of an identifier that a statistic must keep to be taken for it.
@@ -87,8 +91,17 @@ func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info
 	defer f.Close()
 	finder := s.Finder()
 	watched := func(text []byte) bool { return o.Watched != nil && o.Watched(text) }
-	test := func(text []byte) bool { return watched(text) || finder.Any(text) }
+	var also *Finder
+	if o.Also != nil {
+		also, result.AlsoIn = o.Also.Finder(), map[string]bool{}
+	}
 	for _, leaf := range f.Leaves {
+		test := func(text []byte) bool {
+			if also != nil && !result.AlsoIn[leaf.Column] && also.Any(text) {
+				result.AlsoIn[leaf.Column] = true
+			}
+			return watched(text) || finder.Any(text)
+		}
 		if result.Filled[leaf.Column] = result.Filled[leaf.Column] || f.MayHaveValues(leaf); !leaf.Text && !o.Numbers {
 			continue
 		}

@@ -153,3 +153,28 @@ func (f *File) Content(ctx context.Context, h *Hit) (string, error) {
 	maps.DeleteFunc(values, func(_ string, v []string) bool { return len(v) == 0 })
 	return fmt.Sprintf("%q", values), nil
 }
+
+// Accounts reports whether a person's verdict on a row covers a whole column of it: the
+// value goes with their erasure, stays by ON ERASE KEEP, or is reported as in doubt.
+func (f *File) Accounts(person int, row int64, column catalog.Place) bool {
+	i, found := slices.BinarySearchFunc(f.Hits, row, func(h *Hit, row int64) int { return int(h.Row - row) })
+	return found && slices.ContainsFunc(f.Hits[i].Verdicts, func(v Verdict) bool {
+		return v.Person == person && (v.Deletes() || v.Doubt != nil || v.About() && v.Fate == Kept || slices.Contains(v.Null, column))
+	})
+}
+
+// Weighed gives the identities of a type that a search takes from one stored text of a column.
+func (t *Table) Weighed(column catalog.Place, kind, text string) (values []string) {
+	for _, a := range t.anchors {
+		place := a.places[0]
+		if a.identity != kind || place.Whole() != column || a.kind == byPersonal && hasWord(place.Column+"."+place.Path, otherPartyWords) {
+			continue
+		}
+		// The text is a leaf's, so the steps of the path that lead to the leaf are not in it.
+		values = append(values, text)
+		for steps := strings.Split(place.Path, "."); place.Path != "" && len(steps) > 0; steps = steps[1:] {
+			cells.InJSON([]byte(text), steps, func(value string) { values = append(values, value) })
+		}
+	}
+	return values
+}

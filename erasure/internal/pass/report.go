@@ -53,6 +53,9 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 	views := make([]tableView, len(p.folders))
 	for i, f := range p.folders {
 		views[i] = p.view(f)
+		if views[i].unsure, err = p.unsureTexts(ctx, views[i], planning); err != nil {
+			return err
+		}
 	}
 	for i, c := range p.cases {
 		a := account{p, report.New(), i, c, planning}
@@ -95,6 +98,8 @@ type tableView struct {
 	obstacles []report.Finding
 	// unlinked are the personal places that hold a value, and whose rows nothing links to a subject.
 	unlinked []catalog.Place
+	// unsure counts, by person and column, the texts that may be about them or someone else.
+	unsure map[int]map[string]int
 }
 
 type verdictAt struct {
@@ -164,6 +169,7 @@ func (a account) table(v tableView) {
 		a.obstacle(o.Place, o.Cause, o.Remedy)
 	}
 	a.openQuestions(v)
+	a.unsure(v)
 	if !a.planning && v.Snapshot != nil {
 		version := int64(-1)
 		if v.Snapshot.Snapshot != nil {

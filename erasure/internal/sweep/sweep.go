@@ -92,7 +92,9 @@ func (s *Sweeper) Folder(ctx context.Context, f *subjects.Folder, n *Needles) ([
 						file.Err = file.searchBounds(ctx, store, n)
 					}
 				} else {
-					file.Result, file.Err = n.Data.InFile(ctx, store, info, s.watching(f, searched[info.Name]))
+					options := s.watching(f, searched[info.Name])
+					options.Also = n.Unsure
+					file.Result, file.Err = n.Data.InFile(ctx, store, info, options)
 				}
 			}
 			switch {
