@@ -234,3 +234,31 @@ func TestARequestReopenedWhileItsCertificateIsSignedStillRuns(t *testing.T) {
 	s.must(db.Update(t.Context(), func(tx *metastore.Tx) error { return docket.SetCertificate(t.Context(), tx, certified, []byte("{}")) }))
 	s.ends(id, "erased")
 }
+
+func TestAListLosesAnElementWithAllItsFields(t *testing.T) {
+	bothModes(t, func(t *testing.T, mode string) {
+		s := newSite(t)
+		s.sql(`CREATE TABLE s.mail (recipients ARRAY<STRUCT<email: STRING, shown: STRING>>) TBLPROPERTIES (` + history(mode) + `);
+			ALTER TABLE s.mail ALTER COLUMN recipients.email SET TAGS ('subject' = 'email', 'subject_list' = 'people');
+			INSERT INTO s.mail VALUES (array(named_struct('email', '` + zoe + `', 'shown', 'Z <` + zoe + `>'), named_struct('email', '` + boEmail + `', 'shown', 'Bo')))`)
+		s.asPlanned("erased", zoe)
+		s.clean(zoe)
+		const want = `[{"email":"` + boEmail + `","shown":"Bo"}]`
+		if s.expect("SELECT recipients FROM s.mail", want); mode == "keep" {
+			s.expect("SELECT recipients FROM s.mail VERSION AS OF 1", want)
+		}
+	})
+}
+
+func TestSomeoneElsesOwnValueIsNoMentionToReplace(t *testing.T) {
+	s := newSite(t)
+	s.table("c", "id INT PRIMARY KEY, email STRING !email, phone STRING ?phone", household)
+	id := s.file(mia, "phone=+44 20 7946 0953")
+	if s.work(); s.requests(id)[0].AwaitsApproval() {
+		s.steer(id, "approve", "")
+	}
+	s.ends(id, "partial")
+	s.steer(id, "exclude", "s.c")
+	s.work()
+	s.expect("SELECT id, phone FROM s.c WHERE id > 2", "4 | 020 7946 0953")
+}

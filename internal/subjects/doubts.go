@@ -84,6 +84,9 @@ func (s *Search) conclude(folders []*Folder) {
 		for _, r := range w.records {
 			if _, decided := w.person.Decided[r.table.ID]; !decided {
 				r.hit.mark(i, w.doubt(r), r.linked || r.unplaced || r.undecided != nil)
+			} else if !r.own && w.mistakenForMention(r) != nil && !slices.ContainsFunc(r.hit.Verdicts, func(v Verdict) bool { return v.Person == i }) {
+				// The officer's word that the row is another's must not get that one's own value replaced.
+				r.hit.Verdicts = append(r.hit.Verdicts, Verdict{Person: i, Relation: Doubtful})
 			}
 			if !r.own && slices.ContainsFunc(r.values, func(v held) bool { return v.id != nil && v.id.Followed }) {
 				w.mentioned = append(w.mentioned, r.table.ID)
