@@ -57,3 +57,16 @@ func TestACaseReferenceCannotNameThePerson(t *testing.T) {
 		t.Error(shown)
 	}
 }
+
+func TestACorrectionOfAListNamesTheOldValue(t *testing.T) {
+	s := newSite(t)
+	s.admin(`CREATE TABLE people AS SELECT 'ana@example.com' AS email, array('Oslo', 'Prto') AS towns;
+		ALTER TABLE people ALTER COLUMN email SET TAGS ('subject' = 'email')`)
+	call := []string{"request", "file", "rectification", "--dir", s.dir, "--id", "email=ana@example.com", "--set", "people.towns=Porto", "--wait"}
+	s.fails(1, "give the old value", call...)
+	s.fails(2, "--old takes", append(call, "--old", "people.town=Prto")...)
+	s.govd(append(call, "--old", "people.towns=Prto")...)
+	if got := s.admin("SELECT array_join(towns, ' ') AS t FROM people"); got != "t\nOslo Porto" {
+		t.Error(got)
+	}
+}

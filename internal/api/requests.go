@@ -26,9 +26,9 @@ type SubjectRequest struct {
 
 // Correction is the right value for a column of the person's rows.
 type Correction struct {
-	Column string  `json:"column" doc:"The table's name and the column's, as in shop.customer.Email"`
+	Column string  `json:"column" doc:"The table's name and the column's, as in shop.customer.Email, and then any path in the column"`
 	Value  *string `json:"value" doc:"As text, or null"`
-	Old    *string `json:"old_value,omitempty" doc:"Correct only the rows that hold this"`
+	Old    *string `json:"old_value,omitempty" doc:"Correct only the values that equal this. A list needs it"`
 }
 
 // Steering comes with an extension, a refusal, the record of an identity check, or a decision on rows in doubt.

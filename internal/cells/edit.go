@@ -8,7 +8,7 @@ import (
 
 // Edit changes the values at and below a path in one column, and leaves the rest.
 // It does the same to a value that a query read as to a row of a file. Exactly one
-// of Null, Drop and Rewrite is set. The functions get each value as Read spells it.
+// of Null, Drop, Rewrite and Correct is set. The functions get each value as Read spells it.
 type Edit struct {
 	// Path is that of a catalog.Place.
 	Path string
@@ -19,6 +19,10 @@ type Edit struct {
 	Drop func(value string) bool
 	// Rewrite gives the new text of a string, a binary, a key, or a scalar in JSON.
 	Rewrite func(text []byte) []byte
+	// Correct may give a new value for each simple value of a query's, spelled as a cast to STRING
+	// does, and nil for NULL. In JSON it sees only what is at the path itself, or in a list there.
+	// What it gives must cast to the value's type.
+	Correct func(stored *string) (right *string, changed bool)
 }
 
 func (e Edit) steps() []string {
@@ -41,6 +45,12 @@ func (e Edit) text(text []byte, path []string) (edited []byte, dropped bool) {
 		return nil, false
 	case e.Rewrite != nil:
 		return append([]byte{}, e.Rewrite(text)...), false
+	case e.Correct != nil:
+		if right, changed := e.Correct(new(string(text))); changed && right == nil {
+			return nil, false
+		} else if changed {
+			return []byte(*right), false
+		}
 	case e.Drop(string(text)):
 		return nil, true
 	case bytes.HasPrefix(text, []byte("[")), bytes.HasPrefix(text, []byte("{")):

@@ -25,10 +25,18 @@ func (e Edit) inJSON(text []byte, path []string) (edited []byte, dropped bool) {
 		return text, false
 	case first == json.Delim('['):
 		return e.inArray(decoder, text, path), false
-	case first == json.Delim('{'):
+	case first != json.Delim('{'):
+	case len(path) == 0 && e.Correct != nil:
+		return text, false
+	default:
 		return e.inObject(decoder, text, path)
 	}
 	value, isString := first.(string)
+	if first == nil && len(path) == 0 && e.Correct != nil {
+		if right, changed := e.Correct(nil); changed && right != nil {
+			return types.AppendQuoted(nil, *right), false
+		}
+	}
 	if first == nil || !isString && len(path) > 0 {
 		return text, false
 	} else if !isString {
@@ -39,8 +47,15 @@ func (e Edit) inJSON(text []byte, path []string) (edited []byte, dropped bool) {
 		return []byte("null"), dropped
 	case string(edited) == value:
 		return text, false
+	case !isString && e.Correct != nil && isNumberOrBoolean(edited):
+		return edited, false
 	}
 	return e.quote(text, edited), dropped
+}
+
+func isNumberOrBoolean(text []byte) bool {
+	parsed, _ := types.ParseJSON(string(text))
+	return parsed.Kind == types.KindDecimal || parsed.Kind == types.KindBoolean
 }
 
 // quote spells an edited scalar as a JSON string, if it can with the escapes that it had.

@@ -15,6 +15,9 @@ func (e Edit) Value(value any, t types.Type) any {
 }
 
 func (e Edit) value(value any, t types.Type, path []string) (edited any, dropped bool) {
+	if len(path) == 0 && e.Correct != nil && !isDocument(t) {
+		return e.correct(value, t), false
+	}
 	if value == nil || len(path) == 0 && e.Null {
 		return nil, false
 	}
@@ -61,6 +64,22 @@ func (e Edit) value(value any, t types.Type, path []string) (edited any, dropped
 		return nil, true
 	}
 	return value, false
+}
+
+func (e Edit) correct(value any, t types.Type) any {
+	var stored *string
+	if value != nil {
+		stored = new(types.Text(value, t))
+	}
+	right, changed := e.Correct(stored)
+	if changed && right == nil {
+		return nil
+	} else if changed {
+		if cast, err := types.Cast(*right, types.String, t); err == nil {
+			return cast
+		}
+	}
+	return value
 }
 
 func (e Edit) entries(entries []types.Entry, t types.Type, path []string) []types.Entry {

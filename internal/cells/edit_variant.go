@@ -2,8 +2,11 @@ package cells
 
 import (
 	"bytes"
+	"time"
 
 	"github.com/parquet-go/parquet-go/variant"
+
+	"github.com/govd/govd/internal/sql/types"
 )
 
 // encodedVariant edits a variant in its binary form, so that the values which it
@@ -40,31 +43,77 @@ func (e Edit) inVariant(v variant.Value, path []string) (edited variant.Value, d
 			}
 		}
 		return variant.MakeArray(kept), false
+	case len(path) == 0 && e.Correct != nil:
+		return e.correctVariant(v), false
 	case v.Basic() == variant.BasicObject:
 		return e.inVariantObject(v.ObjectValue().Fields, path)
 	case v.IsNull():
 		return v, false
 	}
-	var text []byte
-	remake := func(text []byte) variant.Value { return variant.String(string(text)) }
-	switch scalar := v.GoValue().(type) {
-	case string:
-		text = []byte(scalar)
-	case []byte:
-		text, remake = scalar, variant.Binary
-	default:
-		spelled, _ := scalarText(v)
-		text = []byte(spelled)
-	}
+	text := scalarBytes(v)
 	switch after, dropped := e.text(text, path); {
 	case bytes.Equal(text, after):
 		return v, false
 	case after == nil:
 		return variant.Null(), dropped
+	case v.Type() == variant.PrimitiveBinary:
+		return variant.Binary(after), dropped
 	default:
-		return remake(after), dropped
+		return variant.String(string(after)), dropped
 	}
 }
+
+// scalarBytes is a binary's own bytes, and any other scalar's text.
+func scalarBytes(v variant.Value) []byte {
+	if v.Type() == variant.PrimitiveBinary {
+		return v.Bytes()
+	}
+	text, _ := scalarText(v)
+	return []byte(text)
+}
+
+// correctVariant keeps a scalar's kind if the right value is of it, and else makes it a string.
+func (e Edit) correctVariant(v variant.Value) variant.Value {
+	if v.Basic() == variant.BasicObject {
+		return v
+	}
+	var stored *string
+	if !v.IsNull() {
+		stored = new(string(scalarBytes(v)))
+	}
+	right, changed := e.Correct(stored)
+	switch {
+	case !changed:
+		return v
+	case right == nil:
+		return variant.Null()
+	}
+	switch v.GoValue().(type) {
+	case nil, string:
+		return variant.String(*right)
+	case []byte:
+		return variant.Binary([]byte(*right))
+	}
+	if day, err := time.Parse(time.DateOnly, *right); err == nil && v.Type() == variant.PrimitiveDate {
+		return variant.Date(int32(day.Unix() / secondsInOneDay))
+	}
+	parsed, _ := types.ParseJSON(*right)
+	switch scalar, _ := parsed.Scalar(); scalar := scalar.(type) {
+	case bool:
+		return variant.Bool(scalar)
+	case int64:
+		return variant.Int64(scalar)
+	case float64:
+		return variant.Double(scalar)
+	case types.Decimal:
+		if scalar.Unscaled.IsInt64() && scalar.Type().Precision <= maxDecimal8Digits {
+			return variant.Decimal8(scalar.Unscaled.Int64(), byte(scalar.Scale))
+		}
+	}
+	return variant.String(*right)
+}
+
+const maxDecimal8Digits = 18
 
 func (e Edit) inVariantObject(fields []variant.Field, path []string) (edited variant.Value, dropped bool) {
 	names, renamed := make([]string, len(fields)), make([]string, len(fields))

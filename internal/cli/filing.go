@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -48,7 +49,7 @@ type filingFlags struct {
 	request                  api.SubjectRequest
 	ids                      identityFlags
 	file, encoding, received string
-	set, null                []string
+	set, null, old           []string
 	dryRun                   bool
 	output                   reportFormat
 }
@@ -94,6 +95,7 @@ func requestFile() *cobra.Command {
 	cmd.Flags().StringVar(&f.request.Purpose, "to", "", "the `purpose` that an objection is to, or a restriction is limited to")
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "a correction, as `TABLE.COLUMN=VALUE`; repeat it for more")
 	cmd.Flags().StringArrayVar(&f.null, "set-null", nil, "a `TABLE.COLUMN` to correct to NULL")
+	cmd.Flags().StringArrayVar(&f.old, "old", nil, "the wrong value that a correction replaces, as `TABLE.COLUMN=VALUE`; a list needs it")
 	return cmd
 }
 
@@ -115,6 +117,14 @@ func (f *filingFlags) lines(cmd *cobra.Command, c *client.Client, args []string)
 	}
 	for _, column := range f.null {
 		r.Corrections = append(r.Corrections, api.Correction{Column: column})
+	}
+	for _, text := range f.old {
+		column, value, ok := strings.Cut(text, "=")
+		i := slices.IndexFunc(r.Corrections, func(c api.Correction) bool { return c.Column == column && c.Old == nil })
+		if !ok || i < 0 {
+			return nil, wrongCall("--old takes TABLE.COLUMN=VALUE, for a column that --set or --set-null names")
+		}
+		r.Corrections[i].Old = &value
 	}
 	switch {
 	case f.file == "" && r.Type == "":

@@ -9,16 +9,24 @@ import (
 	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/pii"
 )
 
 // maxSteps bounds the keyed functions that are followed one after another.
 const maxSteps = 4
 
+// maxDepth bounds the path of a copy, which a table that is copied into a part of itself makes ever longer.
+const maxDepth = 16
+
 // copyOf is a place that a column's values have reached, and how.
 type copyOf struct {
 	catalog.Place
 	original bool
+	// presumed is set where only a tag suggests a copy, and in what was copied from there.
+	presumed bool
+	// through is the table in which such a copy was presumed.
+	through string
 	// normalized values may have been trimmed, or changed in case.
 	normalized bool
 	steps      catalog.Steps
@@ -26,25 +34,74 @@ type copyOf struct {
 	computed bool
 }
 
-// copiesOf follows lineage downstream. The column itself comes first.
-func copiesOf(g *subjects.Graph, column catalog.Place) []copyOf {
-	all := []copyOf{{Place: column, original: true}}
-	for i := 0; i < len(all); i++ {
-		from := all[i]
-		for _, e := range g.Edges() {
-			if e.Source.Whole() != from.Whole() || e.Target == column || e.Target == from.Place || e.Relation == catalog.Anonymized {
+func placeOf(c *docket.Correction) catalog.Place {
+	return catalog.Place{Object: c.Table, Column: c.Column, Path: c.Path}
+}
+
+// copies lists where a correction may have to be made: its own place first, then the copies that
+// lineage knows, and then those that other engines may have made.
+func (j *job) copies(c *docket.Correction) []copyOf {
+	all := downstream(j.graph, nil, copyOf{Place: placeOf(c), original: true})
+	for _, f := range j.folders {
+		if j.corrected(f.ID) == 0 && !slices.ContainsFunc(f.Files, func(file *subjects.File) bool { return len(file.Hits) > 0 }) {
+			continue
+		}
+		for _, place := range f.Personal {
+			known := slices.ContainsFunc(all, func(other copyOf) bool { return other.Place == place && !other.computed })
+			if known || !j.mayRepeat(c, f, place) {
 				continue
 			}
-			to := copyOf{Place: e.Target, normalized: from.normalized || e.Relation == catalog.Normalized, steps: from.steps.Then(e.Steps)}
-			if from.computed || !e.Relation.Identifies() || e.Source.Path+e.Target.Path != "" || len(strings.Fields(string(to.steps))) > maxSteps {
-				to = copyOf{Place: e.Target.Whole(), computed: true}
+			presumed := copyOf{Place: place, presumed: true, through: f.ID}
+			if field, _ := f.Field(place.Column); c.Seal == "" {
+				presumed.steps = catalog.Steps(field.Text(tables.SealKey))
 			}
-			if !slices.Contains(all, to) {
+			all = downstream(j.graph, all, presumed)
+		}
+	}
+	return all
+}
+
+// downstream appends a place, and those that lineage leads to from it.
+func downstream(g *subjects.Graph, all []copyOf, start copyOf) []copyOf {
+	edges, i := g.Edges(), len(all)
+	for all = append(all, start); i < len(all); i++ {
+		from := all[i]
+		for _, e := range edges {
+			rest, inside := from.Within(e.Source)
+			if _, part := e.Source.Within(from.Place); !inside && !part || e.Relation == catalog.Anonymized {
+				continue
+			}
+			to := copyOf{Place: e.Target.Down(rest), presumed: from.presumed, through: from.through,
+				normalized: from.normalized || e.Relation == catalog.Normalized, steps: from.steps.Then(e.Steps)}
+			if to.Place == all[0].Place || to.Place == from.Place {
+				continue
+			}
+			if from.computed || !inside || !e.Relation.Identifies() || rest != "" && e.Steps != "" ||
+				len(strings.Fields(string(to.steps))) > maxSteps || strings.Count(to.Path, ".") > maxDepth {
+				to = copyOf{Place: e.Target.Whole(), presumed: from.presumed, through: from.through, computed: true}
+			}
+			// What lineage from the original has reached is no presumed copy too.
+			certain := to
+			if certain.presumed, certain.through = false, ""; !slices.Contains(all, to) && !slices.Contains(all, certain) {
 				all = append(all, to)
 			}
 		}
 	}
 	return all
+}
+
+// rightValue gives what a stored value of a copy should be, if it is the right value or a wrong one.
+func (j *job) rightValue(ctx context.Context, c *docket.Correction, copied copyOf, stored *string) (right *string, known bool, err error) {
+	switch {
+	case copied.original:
+		return c.Value, among(c.Replaced, stored), nil
+	case copied.presumed && saysNothing(stored):
+		return nil, false, nil
+	}
+	if right, known, err = j.counterpart(ctx, c, copied, stored); known || err != nil {
+		return right, known, err
+	}
+	return c.Value, copied.steps == "" && j.isWrong(c, stored), nil
 }
 
 // spellings lists what may have been done to a copy's text, likeliest first.

@@ -191,7 +191,7 @@ func (j *job) openQuestions(f *subjects.Folder) {
 	for _, file := range f.Files {
 		filled = filled || file.Live >= 0
 		for _, h := range file.Hits {
-			if h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].Doubt != nil {
+			if h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].Doubt != nil && !j.madeRight(f, file, h) {
 				doubts.Add(h.Verdicts[0].Doubt, true)
 			}
 		}

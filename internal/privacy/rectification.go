@@ -3,21 +3,13 @@ package privacy
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/requests/report"
-	"github.com/govd/govd/internal/requests/rows"
-	"github.com/govd/govd/internal/sql/bind"
-	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
@@ -47,6 +39,12 @@ func (j *job) rectify(ctx context.Context) error {
 	for range maxRounds {
 		changed := map[string]bool{}
 		err := j.step(ctx, "correct", func(ctx context.Context, p *gate.Permit) error {
+			// Every wrong value is known before any row loses the identity that leads to it.
+			for i := range j.Trail.Corrections {
+				if err := j.remember(ctx, p, &j.Trail.Corrections[i]); err != nil {
+					return err
+				}
+			}
 			for i := range j.Trail.Corrections {
 				if err := j.correct(ctx, p, &j.Trail.Corrections[i], changed, stuck); err != nil {
 					return err
@@ -58,8 +56,11 @@ func (j *job) rectify(ctx context.Context) error {
 		case err != nil:
 			return err
 		case len(changed) == 0 && drained:
-			_, err = j.refresh(ctx)
-			return err
+			refreshed, err := j.refresh(ctx)
+			if err != nil {
+				return err
+			}
+			return j.reportLeftovers(ctx, refreshed)
 		case len(changed) == 0:
 			err = j.gate.Drain(ctx, j.StatementWait)
 		default:
@@ -75,13 +76,11 @@ func (j *job) rectify(ctx context.Context) error {
 	return fault.New(fault.Unavailable, "the tables keep changing faster than the rectification can finish")
 }
 
-// leads counts the types of the person's identities that a corrected column holds.
+// leads counts the types of identity that a corrected place holds.
 func (j *job) leads(c docket.Correction) (n int) {
-	if f := j.folder(c.Table); f != nil {
-		for kind := range strings.SplitSeq(f.Holds(catalog.Place{Object: c.Table, Column: c.Column}), ", ") {
-			if j.Trail.Person.Identities[kind] != nil {
-				n++
-			}
+	for _, kind := range j.kinds(&c) {
+		if j.identifies(kind) || j.Trail.Person.Identities[kind] != nil {
+			n++
 		}
 	}
 	return n
@@ -94,11 +93,19 @@ func (j *job) corrected(table string) int64 {
 	return 0
 }
 
+// madeRight reports whether a row is in doubt only for holding a right value, in a table where the
+// request has put that. A search by the old identity cannot know the new one for the person's.
+func (j *job) madeRight(f *subjects.Folder, file *subjects.File, h *subjects.Hit) bool {
+	return j.corrected(f.ID) > 0 && slices.ContainsFunc(file.Values(h, h.Verdicts[0].Doubt.Place), func(value string) bool {
+		return slices.ContainsFunc(j.Trail.Corrections, func(c docket.Correction) bool { return j.means(&c, c.Value, &value) })
+	})
+}
+
 // refresh brings up to date what is computed from the corrected tables.
 func (j *job) refresh(ctx context.Context) (changed bool, err error) {
 	var corrected []string
 	for _, c := range j.Trail.Corrections {
-		for _, copied := range copiesOf(j.graph, catalog.Place{Object: c.Table, Column: c.Column}) {
+		for _, copied := range j.copies(&c) {
 			corrected = append(corrected, copied.Object)
 		}
 	}
@@ -117,32 +124,52 @@ func (j *job) correct(ctx context.Context, p *gate.Permit, c *docket.Correction,
 		j.obstacle("a correction", "its table is gone, or has no row of the person's", "close this request, and file one that names the right table")
 		return nil
 	}
-	for _, copied := range copiesOf(j.graph, catalog.Place{Object: c.Table, Column: c.Column}) {
+	for _, copied := range j.copies(c) {
 		f := j.folder(copied.Object)
-		if f == nil || changed[f.ID] || f.Snapshot.Snapshot == nil {
+		if f == nil || changed[f.ID] || c.Replaced == nil {
 			continue
 		}
-		column := slices.IndexFunc(f.Snapshot.Schema(), func(field lakehouse.Field) bool { return tables.Key(field) == copied.Column })
-		if column < 0 || f.Dataset != nil && f.Dataset.Materialized && copied.computed {
+		field, current := f.Field(copied.Column)
+		if !current || copied.computed || isGenerated(f, field) && !copied.original {
+			j.reportComputed(f, copied)
 			continue
 		}
-		edits, err := j.edits(ctx, p, c, copied, f, column)
-		if err != nil {
-			return err
-		}
-		if len(edits) > 0 && stuck[f.ID+copied.Column] == nil {
-			changed[f.ID], err = true, j.update(ctx, p, f, column, edits, copied.isSealed(c, f.Snapshot.Schema()[column]))
+		name, key := j.nameless(f.ColumnName(copied.Place)), f.ID+copied.Column
+		edits, err := j.edits(ctx, p, c, copied, f)
+		if err == nil && len(edits.rows) > 0 && stuck[key] == nil {
+			changed[f.ID], err = true, j.update(ctx, p, f, edits, copied.isSealed(c, field))
 		}
 		if err != nil && new(subjects.Folder).Note(err) == nil {
-			stuck[f.ID+copied.Column] = err
+			stuck[key] = err
 		} else if err != nil && !errors.Is(err, lakehouse.ErrConflict) {
 			return err
 		}
-		if err := stuck[f.ID+copied.Column]; err != nil {
-			j.obstacle(j.nameless(f.ColumnName(copied.Place)), "it cannot be changed: "+fault.From(err).Error(), "remove the cause")
+		if err := stuck[key]; err != nil {
+			j.obstacle(name, "it cannot be changed: "+fault.From(err).Error(), "remove the cause")
 		}
+		j.reportUnlinked(f, copied)
 	}
 	return nil
+}
+
+func (j *job) reportUnlinked(f *subjects.Folder, copied copyOf) {
+	if !f.AboutPeople() && !copied.presumed {
+		j.obstacle(j.nameless(f.ColumnName(copied.Place)), "it was made from a corrected column, and nothing links its rows to a subject", "make the table again")
+	}
+}
+
+// reportComputed names a column that was computed from a corrected one, unless something computes it again.
+func (j *job) reportComputed(f *subjects.Folder, copied copyOf) {
+	field, current := f.Field(copied.Column)
+	if !current || f.Dataset != nil && f.Dataset.Materialized || isGenerated(f, field) || copied.presumed && j.corrected(copied.through) == 0 {
+		return
+	}
+	j.reportUnlinked(f, copied)
+	for _, v := range theirRows(f) {
+		if f.Shows(v, copied.Column) {
+			j.obstacle(j.nameless(f.ColumnName(copied.Place)), "it was computed from a corrected column", "compute it again, then close this request")
+		}
+	}
 }
 
 func (j *job) folder(id string) *subjects.Folder {
@@ -158,70 +185,56 @@ func among(values []*string, v *string) bool {
 	return slices.ContainsFunc(values, func(other *string) bool { return same(other, v) })
 }
 
-// edits gives the new value for each of the person's rows whose copy is wrong.
-func (j *job) edits(ctx context.Context, p *gate.Permit, c *docket.Correction, copied copyOf, f *subjects.Folder, column int) (map[rows.Address]*string, error) {
-	theirs, field, name := theirRows(f), f.Snapshot.Schema()[column], j.nameless(f.ColumnName(copied.Place))
-	maps.DeleteFunc(theirs, func(_ rows.Address, v subjects.Verdict) bool { return !f.Shows(v, copied.Column) })
-	switch {
-	case c.Replaced != nil && !f.AboutPeople():
-		j.obstacle(name, "it was made from a corrected column, and nothing links its rows to a subject", "make the table again")
-	case c.Replaced != nil && len(theirs) > 0 && copied.computed && !isGenerated(f, field):
-		j.obstacle(name, "it was computed from a corrected column", "compute it again, then close this request")
-	}
-	if copied.computed {
-		return nil, nil
-	}
-	stored := map[rows.Address]*string{}
-	err := rows.Read(ctx, p, f, slices.Collect(maps.Keys(theirs)), []int{column}, func(at rows.Address, row []any) {
-		if stored[at] = nil; row[0] != nil {
-			stored[at] = new(types.Text(row[0], tables.SQLType(field.Type)))
-		}
-	})
-	if err == nil && copied.original {
-		err = j.remember(ctx, c, f, stored)
-	}
-	edits, others := map[rows.Address]*string{}, 0
-	for at, value := range stored {
-		right, known := c.Value, among(c.Replaced, value)
-		if !copied.original && err == nil {
-			right, known, err = j.counterpart(ctx, c, copied, value)
-		}
-		if known && !same(right, value) {
-			edits[at] = right
-		} else if !known && c.Old == nil && !copied.original && value != nil {
-			others++
-		}
-	}
-	if finding := (report.Finding{Place: name, Cause: fmt.Sprintf("%d rows of the person's hold another value than the one corrected, and are left as they are", others)}); others > 0 && !slices.Contains(j.Report.Kept, finding) {
-		j.Report.Kept = append(j.Report.Kept, finding)
-	}
-	return edits, err
-}
-
 func isGenerated(f *subjects.Folder, field lakehouse.Field) bool {
 	return slices.ContainsFunc(f.Snapshot.Schema(), func(from lakehouse.Field) bool { return tables.GeneratedFrom(field, from.Name) })
 }
 
+// findWrong adds to a correction's Replaced the wrong values that its own place holds.
+func (j *job) findWrong(ctx context.Context, p *gate.Permit, c *docket.Correction, f *subjects.Folder) error {
+	col, err := j.read(ctx, p, f, placeOf(c))
+	var wrong []*string
+	found, several := false, false
+	for at := range col.values {
+		n := 0
+		j.each(c, col, at, func(stored *string) (*string, bool) {
+			n++
+			picked := c.Old == nil || j.means(c, stored, c.Old)
+			if found = found || picked || same(stored, c.Value); picked && !same(stored, c.Value) && !among(c.Replaced, stored) && !among(wrong, stored) {
+				wrong = append(wrong, stored)
+			}
+			return nil, false
+		})
+		several = several || n > 1 && c.Old == nil
+	}
+	switch name := j.nameless(f.ColumnName(placeOf(c))); {
+	case several:
+		j.obstacle(name, "a row of the person's holds several values there", "close this request, and file one that gives the old value")
+		return err
+	case !found && len(col.values) > 0 && c.Replaced == nil && (c.Path != "" || c.Old != nil):
+		j.obstacle(name, "no row of the person's holds the value to correct", "close this request, and file one with the right path and old value")
+	}
+	c.Replaced = append(c.Replaced, wrong...)
+	return err
+}
+
 // remember stores the wrong values before they are gone. A corrected identity is
 // added to the person's restrictions and holds first, or their rows would slip out of those.
-func (j *job) remember(ctx context.Context, c *docket.Correction, f *subjects.Folder, stored map[rows.Address]*string) error {
-	known := len(c.Replaced)
-	for _, value := range stored {
-		if !same(value, c.Value) && (c.Old == nil || same(value, c.Old)) && !among(c.Replaced, value) {
-			c.Replaced = append(c.Replaced, value)
-		}
-	}
-	if len(c.Replaced) == known {
+func (j *job) remember(ctx context.Context, p *gate.Permit, c *docket.Correction) error {
+	f, known := j.folder(c.Table), len(c.Replaced)
+	if f == nil {
 		return nil
+	}
+	if err := j.findWrong(ctx, p, c, f); err != nil || len(c.Replaced) == known {
+		return err
 	}
 	marks := j.Trail.Person.Marks()
 	follow := func(p *subjects.Person) (changed bool) {
-		for _, subject := range f.Subjects() {
+		for _, kind := range j.subjectTypes(c) {
 			replaced := func(old *string) bool {
-				return old != nil && p.Identities[subject.Identity][subjects.Key(identity.Normalize(subject.Identity, *old))]
+				return old != nil && slices.ContainsFunc(p.Identities[kind].List(), func(own string) bool { return identity.Same(kind, own, *old) })
 			}
-			if subject.Column == c.Column && c.Value != nil && (p.Among(marks) || slices.ContainsFunc(c.Replaced, replaced)) {
-				changed = p.Identify(subject.Identity, *c.Value) || changed
+			if c.Value != nil && (p.Among(marks) || slices.ContainsFunc(c.Replaced, replaced)) {
+				changed = p.Identify(kind, *c.Value) || changed
 			}
 		}
 		return changed
@@ -238,25 +251,16 @@ func (j *job) remember(ctx context.Context, c *docket.Correction, f *subjects.Fo
 	return j.save(ctx, j.Trail, "progress")
 }
 
-func (j *job) update(ctx context.Context, p *gate.Permit, f *subjects.Folder, column int, edits map[rows.Address]*string, sealed bool) error {
-	changes := rows.Addressed()
-	changes.Columns = append(changes.Columns, bind.Column{Name: "v", Type: types.String})
-	for at, value := range edits {
-		row := []any{at.File, at.Row, nil}
-		if value != nil {
-			row[2] = *value
+// subjectTypes lists the types of identity as which a corrected value, or a copy of it, says whose a row is.
+func (j *job) subjectTypes(c *docket.Correction) (kinds []string) {
+	for _, copied := range j.copies(c) {
+		if f := j.folder(copied.Object); f != nil && !copied.computed {
+			for _, subject := range f.Subjects() {
+				if _, inside := copied.Within(subject.Place); inside && !slices.Contains(kinds, subject.Identity) {
+					kinds = append(kinds, subject.Identity)
+				}
+			}
 		}
-		changes.Rows = append(changes.Rows, row)
 	}
-	q, err := rows.Query(ctx, bind.Inputs{"changes": changes}, fmt.Sprintf("SELECT f, r, 0, CAST(v AS %s) FROM changes", tables.SQLType(f.Snapshot.Schema()[column].Type)))
-	if err != nil {
-		return err
-	}
-	err = rows.Committer{Tables: j.holds.Tables, Permit: p, Operation: "RECTIFY"}.Commit(ctx, f, j.gate.Layout.Of(f.Object), func(w *tables.Writer) error {
-		return w.Apply(ctx, tables.ChangeSet{Rows: q, Sealed: sealed, Clauses: []tables.Clause{{Verb: tables.Update, Columns: []int{column}}}})
-	})
-	if err == nil {
-		j.Trail.Table(f.ID).Corrected += int64(len(edits))
-	}
-	return err
+	return kinds
 }

@@ -1,6 +1,9 @@
 package privacy_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestARectificationReachesCopies(t *testing.T) {
 	s := newSite(t)
@@ -43,4 +46,68 @@ func TestCorrectingTheOnlyIdentityLosesNoOtherCorrectionAndNoHold(t *testing.T) 
 	s.do("CREATE REQUEST RECTIFICATION FOR (email = 'cy@example.org') SET (list.email = 'cy@example.net', list.city = 'Porto')", "fulfilled", `"values_corrected":2`)
 	s.do("CREATE REQUEST ERASURE FOR (email = 'cy@example.net')", "partial", "the legal hold suit")
 	s.expect("SELECT * FROM list", "cy@example.net | Porto")
+}
+
+func TestACorrectionReachesIntoNestedValuesAndTheirCopies(t *testing.T) {
+	s := newSite(t)
+	s.sql(`CREATE TABLE profiles (person INT, home STRUCT<town: STRING, since: DATE>, prefs STRING, extra VARIANT, pets ARRAY<STRUCT<name: STRING, age: INT>>,
+			FOREIGN KEY (person) REFERENCES people (id) ON ERASE DELETE);
+		INSERT INTO profiles SELECT id, named_struct('town', 'Oslo', 'since', DATE'2020-01-01'), '{"Size" : 38, "tags": ["a", "b"], "x": 1.50}',
+			parse_json('{"car": {"seats": 4}, "y": "z"}'), array(named_struct('name', 'Rex', 'age', 3), named_struct('name', 'Tib', 'age', 3)) FROM people;
+		CREATE TABLE flat AS SELECT person, home.town, home AS place FROM profiles`)
+	const correct = "CREATE REQUEST RECTIFICATION" + forAnn + " SET "
+	s.refused("give the old value", correct+"(profiles.pets.name = 'Max')")
+	s.refused("name one of its fields", correct+"(profiles.home = 'x')")
+	s.refused("has no field", correct+"(profiles.home.street = 'x')")
+	s.refused("is no date", correct+"(main.default.profiles.home.since = 'x')")
+	s.do(correct+"(profiles.prefs.tags = 'c')", "partial", "several values")
+	s.do(correct+"(profiles.prefs.colour = 'red')", "partial", "holds the value to correct")
+	s.do(correct+`(profiles.home.town = 'Porto', default.profiles.prefs.size = 40, profiles.prefs.tags = 'c' REPLACING 'b',
+		profiles.extra.car.seats = 5, profiles.pets.name = 'Max' REPLACING 'Tib')`, "fulfilled", `"values_corrected":5`)
+	s.expect("SELECT home, prefs, to_json(extra), pets FROM profiles ORDER BY person",
+		`{"town":"Porto","since":"2020-01-01"} | {"Size" : 40, "tags": ["a", "c"], "x": 1.50} | {"car":{"seats":5},"y":"z"} | [{"name":"Rex","age":3},{"name":"Max","age":3}]`,
+		`{"town":"Oslo","since":"2020-01-01"} | {"Size" : 38, "tags": ["a", "b"], "x": 1.50} | {"car":{"seats":4},"y":"z"} | [{"name":"Rex","age":3},{"name":"Tib","age":3}]`)
+	s.expect("SELECT town, place.town FROM flat ORDER BY person", "Porto | Porto", "Oslo | Oslo")
+}
+
+func TestACorrectionReachesCopiesThatOnlyTagsSuggest(t *testing.T) {
+	s := newSite(t)
+	s.sql(`CREATE TABLE crm (mail STRING, backup STRING, billing STRING, shipping STRING);
+		INSERT INTO crm VALUES (upper('` + ann + `'), 'ann@work.example', '` + annStreet + `', 'Depot 1'), ('bo@example.org', NULL, '` + annStreet + `', NULL);
+		CREATE TABLE events (person INT, payload STRING, FOREIGN KEY (person) REFERENCES people (id) ON ERASE DELETE);
+		INSERT INTO events VALUES (1, '{"user": {"email": "` + ann + `"},  "n": 1}');
+		CREATE TABLE mail AS SELECT array('bo@example.org', '` + ann + `') AS recipients;
+		ALTER TABLE crm ALTER COLUMN mail SET TAGS ('subject' = 'email'); ALTER TABLE crm ALTER COLUMN backup SET TAGS ('pii' = 'email');
+		ALTER TABLE crm ALTER COLUMN billing SET TAGS ('pii' = 'address'); ALTER TABLE crm ALTER COLUMN shipping SET TAGS ('pii' = 'address');
+		ALTER TABLE events ALTER COLUMN payload.user.email SET TAGS ('pii' = 'email');
+		ALTER TABLE mail ALTER COLUMN recipients SET TAGS ('subject' = 'email', 'subject_list' = 'people');
+		CREATE TABLE digest AS SELECT lower(mail) AS m FROM crm`)
+	s.do("CREATE REQUEST RECTIFICATION"+forAnn+" SET (people.email = 'ann@example.net', people.street = 'Elm 1')", "fulfilled")
+	s.expect("SELECT * FROM crm ORDER BY 1", "ann@example.net | ann@work.example | Elm 1 | Depot 1", "bo@example.org | NULL | "+annStreet+" | NULL")
+	s.expect("SELECT payload FROM events", `{"user": {"email": "ann@example.net"},  "n": 1}`)
+	s.expect("SELECT recipients FROM mail", `["bo@example.org","ann@example.net"]`)
+	s.expect("SELECT m FROM digest ORDER BY 1", "ann@example.net", "bo@example.org")
+}
+
+func TestTheSameWordWithAnotherMeaningIsNotCorrected(t *testing.T) {
+	s := newSite(t)
+	for _, table := range []string{"names", "badges"} {
+		s.sql(strings.ReplaceAll(`CREATE TABLE $T AS SELECT 'cy@example.org' AS email, 'Lee' AS first_name, 'Lee' AS last_name, 'n/a' AS phone;
+			ALTER TABLE $T ALTER COLUMN email SET TAGS ('subject' = 'email'); ALTER TABLE $T ALTER COLUMN phone SET TAGS ('pii' = 'phone');
+			ALTER TABLE $T ALTER COLUMN first_name SET TAGS ('pii' = 'name'); ALTER TABLE $T ALTER COLUMN last_name SET TAGS ('pii' = 'name')`, "$T", table))
+	}
+	s.do("CREATE REQUEST RECTIFICATION FOR (email = 'cy@example.org') SET (names.first_name = 'Leigh', names.phone = '+44 20 7946 0958')", "fulfilled")
+	s.expect("SELECT first_name, last_name, phone FROM names", "Leigh | Lee | +44 20 7946 0958")
+	s.expect("SELECT first_name, last_name, phone FROM badges", "Leigh | Lee | n/a")
+}
+
+func TestWhatIsLeftOfACorrectedIdentityIsReported(t *testing.T) {
+	s := newSite(t)
+	s.sql("INSERT INTO orders VALUES (21, 2, NULL, 'a gift for " + ann + "'); CREATE TABLE ads AS SELECT sha2('" + ann + "', 256) AS h")
+	id := s.do("CREATE REQUEST RECTIFICATION"+forAnn+" SET (people.email = 'ann@example.net')", "partial", "main.default.orders.note", "main.default.ads.h", "still hold")
+	s.sql("UPDATE orders SET note = 'a gift' WHERE id = 21; DELETE FROM ads; ALTER REQUEST '" + id + "' RETRY")
+	s.ends(id, "fulfilled")
+
+	s.do("CREATE REQUEST RECTIFICATION FOR (email = 'ann@example.net') SET (people.phone = '+44 20 7946 0958')", "fulfilled", "other people's rows")
+	s.expect("SELECT phone FROM people ORDER BY id", "+44 20 7946 0958", "+1 555 010 0100")
 }

@@ -22,7 +22,7 @@ func (j *job) sealCorrections(ctx context.Context) error {
 			continue
 		}
 		for _, field := range f.Snapshot.Schema() {
-			if tables.Key(field) == c.Column && field.Text(tables.SealKey) != "" {
+			if tables.Key(field) == c.Column && c.Path == "" && field.Text(tables.SealKey) != "" {
 				if err := j.seal(ctx, c, field); err != nil {
 					return err
 				}

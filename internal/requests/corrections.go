@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -20,9 +21,9 @@ const maxCorrections = 50
 
 // Correction is the right value for a column of a person's rows.
 type Correction struct {
-	// Column is the table's name and then the column's.
+	// Column is the table's name, the column's, and then any fields of a struct or members of JSON.
 	Column syntax.Name
-	// Value is nil for NULL. Old, if set, picks the rows that hold it.
+	// Value is nil for NULL. Old, if set, picks the values to correct, and is needed in a list.
 	Value, Old *personal.Text
 }
 
@@ -32,37 +33,94 @@ func resolve(ctx context.Context, r *gate.Request, given []Correction) (all []do
 		return nil, fault.New(fault.LimitExceeded, "a rectification takes at most %d corrections", maxCorrections)
 	}
 	for _, c := range given {
-		if len(c.Column) < 2 {
-			return nil, fault.New(fault.Invalid, "a correction names a table and its column, as in shop.customer.Email")
-		}
-		table, err := Table(ctx, r, c.Column[:len(c.Column)-1])
+		resolved, field, err := locate(ctx, r, c)
 		if err != nil {
 			return nil, err
 		}
-		fields, keys, err := r.Describe(ctx, table)
-		if err != nil {
+		if resolved.Value, err = spell(ctx, r, c.Value, field); err != nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(fields, func(f types.Field) bool { return strings.EqualFold(f.Name, c.Column.Last()) })
-		switch {
-		case i < 0:
-			return nil, fault.New(fault.NotFound, "%v has no column %s", table, personal.Of(c.Column.Last()))
-		case fields[i].Type.Kind >= types.KindArray || fields[i].Type.Kind == types.KindVariant:
-			return nil, fault.New(fault.Unsupported, "%s holds nested values; correct it with UPDATE", fields[i].Name)
-		}
-		resolved := docket.Correction{Table: table.ID, Column: keys[i]}
-		if resolved.Value, err = spell(ctx, r, c.Value, fields[i]); err != nil {
+		if resolved.Old, err = spell(ctx, r, c.Old, field); err != nil {
 			return nil, err
 		}
-		if resolved.Old, err = spell(ctx, r, c.Old, fields[i]); err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(all, func(other docket.Correction) bool { return other.Table == table.ID && other.Column == keys[i] }) {
-			return nil, fault.New(fault.Invalid, "a request corrects %s once at most", fields[i].Name)
+		if slices.ContainsFunc(all, func(other docket.Correction) bool { return clash(resolved, other) }) {
+			return nil, fault.New(fault.Invalid, "a request corrects %s once at most", field.Name)
 		}
 		all = append(all, resolved)
 	}
 	return all, nil
+}
+
+// clash reports whether two corrections could both change one value, or one the other's result.
+func clash(a, b docket.Correction) bool {
+	if a.Table != b.Table || a.Column != b.Column || a.Path != b.Path {
+		return false
+	}
+	undoes := func(a, b docket.Correction) bool { return a.Value != nil && *a.Value == *b.Old }
+	return a.Old == nil || b.Old == nil || *a.Old == *b.Old || undoes(a, b) || undoes(b, a)
+}
+
+// locate finds the place that a correction names. The field has its column's name, and the type of the value there.
+func locate(ctx context.Context, r *gate.Request, c Correction) (at docket.Correction, field types.Field, err error) {
+	table, rest, err := splitName(ctx, r, c.Column)
+	if err != nil {
+		return at, field, err
+	}
+	fields, keys, err := r.Describe(ctx, table)
+	if err != nil {
+		return at, field, err
+	}
+	i := slices.IndexFunc(fields, func(f types.Field) bool { return strings.EqualFold(f.Name, rest[0]) })
+	if i < 0 {
+		return at, field, fault.New(fault.NotFound, "%v has no column %s", table, personal.Of(rest[0]))
+	}
+	field, path := fields[i], rest[1:]
+	at = docket.Correction{Table: table.ID, Column: keys[i], Path: strings.ToLower(strings.Join(path, "."))}
+	if slices.ContainsFunc(path, func(step string) bool { return step == "" || strings.Contains(step, ".") }) {
+		return at, field, fault.New(fault.Unsupported, "a field whose name is empty or holds a dot cannot be named; correct it with UPDATE")
+	}
+	listed := false
+	for ; ; path = path[1:] {
+		for field.Type.Kind == types.KindArray {
+			field.Type, listed = *field.Type.Elem, true
+		}
+		if len(path) == 0 || field.Type.Kind != types.KindStruct || field.Type.FieldIndex(path[0]) < 0 {
+			break
+		}
+		field.Type = field.Type.Fields[field.Type.FieldIndex(path[0])].Type
+	}
+	switch kind := field.Type.Kind; {
+	case kind == types.KindVariant:
+		field.Type, listed = types.String, listed || len(path) == 0
+	case kind == types.KindMap && len(path) == 0:
+		field.Type, listed = types.String, true
+	case kind == types.KindMap:
+		return at, field, fault.New(fault.Unsupported, "an entry of a map cannot be named; name the map, and give the old value")
+	case len(path) > 0 && kind != types.KindString && kind != types.KindBinary:
+		return at, field, fault.New(fault.NotFound, "the column %s has no field %s", field.Name, personal.Of(path[0]))
+	case kind == types.KindStruct:
+		return at, field, fault.New(fault.Invalid, "%s holds a struct there; name one of its fields", field.Name)
+	}
+	if listed && c.Old == nil {
+		return at, field, fault.New(fault.Invalid, "%s holds several values there; give the old value of the one to correct", field.Name)
+	}
+	return at, field, nil
+}
+
+// splitName finds the table that a name starts with, the longest first, and gives the parts that follow.
+func splitName(ctx context.Context, r *gate.Request, name syntax.Name) (table *catalog.Object, rest []string, err error) {
+	const longestTableName = 3
+	if len(name) < 2 {
+		return nil, nil, fault.New(fault.Invalid, "a correction names a table and its column, as in shop.customer.Email")
+	}
+	for n := min(len(name)-1, longestTableName); n > 0; n-- {
+		table, failure := Table(ctx, r, name[:n])
+		if !fault.Is(failure, fault.NotFound) {
+			return table, name[n:], failure
+		}
+		err = cmp.Or(err, failure)
+	}
+	return nil, nil, err
 }
 
 func spell(ctx context.Context, r *gate.Request, value *personal.Text, f types.Field) (*string, error) {

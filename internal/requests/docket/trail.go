@@ -92,9 +92,11 @@ func (t *Table) AddShort(place catalog.Place, value string) {
 
 // Correction is the right value, as text or nil for NULL, of a column.
 type Correction struct {
-	Table  string  `json:"table"`
-	Column string  `json:"column"`
-	Value  *string `json:"value"`
+	Table  string `json:"table"`
+	Column string `json:"column"`
+	// Path leads to a value inside the column, as that of a catalog.Place does.
+	Path  string  `json:"path,omitempty"`
+	Value *string `json:"value"`
 	// Old, if set, picks the rows that hold it.
 	Old *string `json:"old,omitempty"`
 	// Seal is the step that Value and Old have been taken through, for a column

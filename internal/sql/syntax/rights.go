@@ -6,11 +6,15 @@ type (
 	// CreateRequest files a person's request.
 	CreateRequest struct {
 		Pos
-		Type       string
-		Identities []Assignment
-		// Corrections name a table and its column.
-		Corrections []Assignment
+		Type        string
+		Identities  []Assignment
+		Corrections []Correction
 		Options     []Property
+	}
+	// Correction names a table, its column and any path in that. Old, if set, picks the values to correct.
+	Correction struct {
+		Assignment
+		Old Expr
 	}
 	// AlterRequest steers one. Verb is in lower case.
 	AlterRequest struct {
@@ -59,13 +63,21 @@ func init() {
 	register("APPLY RETENTION", func(p *parser) Statement { return &ApplyRetention{p.start()} })
 }
 
-func (p *parser) namedValues() []Assignment {
-	return parenthesized(p, func() Assignment {
-		a := Assignment{Pos: p.pos(), Column: p.name()}
-		p.expect("=")
-		a.Value = p.expr()
-		return a
-	})
+func (p *parser) namedValues() []Assignment { return parenthesized(p, p.namedValue) }
+
+func (p *parser) namedValue() Assignment {
+	a := Assignment{Pos: p.pos(), Column: p.name()}
+	p.expect("=")
+	a.Value = p.expr()
+	return a
+}
+
+func (p *parser) correction() Correction {
+	c := Correction{Assignment: p.namedValue()}
+	if p.accept("REPLACING") {
+		c.Old = p.expr()
+	}
+	return c
 }
 
 func (p *parser) createRequest() Statement {
@@ -73,7 +85,7 @@ func (p *parser) createRequest() Statement {
 	p.expect("FOR")
 	s.Identities = p.namedValues()
 	if p.accept("SET") {
-		s.Corrections = p.namedValues()
+		s.Corrections = parenthesized(p, p.correction)
 	}
 	if p.accept("OPTIONS") {
 		s.Options = p.properties()

@@ -58,17 +58,28 @@ func identities(ctx context.Context, r *statements.Request, given []syntax.Assig
 	return all, nil
 }
 
+func correction(ctx context.Context, r *statements.Request, given syntax.Correction) (c requests.Correction, err error) {
+	c.Column = given.Column
+	if c.Value, err = text(ctx, r, given.Value); err != nil || given.Old == nil {
+		return c, err
+	}
+	if c.Old, err = text(ctx, r, given.Old); err == nil && c.Old == nil {
+		err = fault.New(fault.Invalid, "REPLACING takes the old value, which cannot be NULL")
+	}
+	return c, err
+}
+
 func (h Handlers) createRequest(ctx context.Context, r *statements.Request, s *syntax.CreateRequest) (_ gate.Step, err error) {
 	f := requests.Filing{Type: s.Type}
 	if f.Identities, err = identities(ctx, r, s.Identities); err != nil {
 		return gate.Step{}, err
 	}
 	for _, a := range s.Corrections {
-		value, err := text(ctx, r, a.Value)
+		c, err := correction(ctx, r, a)
 		if err != nil {
 			return gate.Step{}, err
 		}
-		f.Corrections = append(f.Corrections, requests.Correction{Column: a.Column, Value: value})
+		f.Corrections = append(f.Corrections, c)
 	}
 	var received, await string
 	options := map[string]*string{"id": &f.ID, "regulation": &f.Regulation, "purpose": &f.Purpose, "identity_check": &f.IdentityCheck,
