@@ -10,7 +10,7 @@ func TestAMonthOfRequestsIsSummedUpAndOneCommandClearsItsObstacle(t *testing.T) 
 	s := newSite(t)
 	s.admin(`CREATE TABLE people AS SELECT concat('p', id, '@example.org') AS email FROM range(30);
 		ALTER TABLE people ALTER COLUMN email SET TAGS ('subject' = 'email');
-		CREATE TABLE visits AS SELECT concat('seen p', id % 12, '@example.org') AS url FROM range(20)`)
+		CREATE TABLE visits AS SELECT concat('https://shop.example/?u=p', id % 12, '%40example.org&page=2') AS url FROM range(20)`)
 	file := "email,case\n"
 	for i := range 32 {
 		file += fmt.Sprintf("p%d@example.org,#%d\n", i, 4700+i)
@@ -37,7 +37,7 @@ func TestAMonthOfRequestsIsSummedUpAndOneCommandClearsItsObstacle(t *testing.T) 
 
 	s.fails(1, "has no column", "request", "redact", "visits.uri", "--dir", s.dir)
 	says(s.try("request", "redact", "visits.url", "--dir", s.dir, "--wait"), 0, "12 requests: 12 erased.", ", case #4703")
-	if got := s.admin("SELECT url, count(*) AS n FROM visits GROUP BY 1"); got != "url,n\nseen [erased],20" {
+	if got := s.admin("SELECT url, count(*) AS n FROM visits GROUP BY 1"); got != "url,n\nhttps://shop.example/?u=%5Berased%5D&page=2,20" {
 		t.Error(got)
 	}
 	if whole := s.govd("erase", "--dir", s.dir, "--ids", ids, "--wait", "--format", "json"); strings.Count(whole, `"case_reference":"#47`) != 32 {

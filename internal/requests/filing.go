@@ -94,7 +94,7 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*docket.Case, e
 	case (c.Type == docket.Rectification) != (len(f.Corrections) > 0):
 		return nil, fault.New(fault.Invalid, "a rectification takes corrections, and no other request does")
 	}
-	if c.Paperwork.Case, err = caseReference(f, p); err != nil {
+	if c.Case, err = caseReference(f, p); err != nil {
 		return nil, err
 	}
 	if f.IdentityCheck != "" {
