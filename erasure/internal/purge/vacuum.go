@@ -137,12 +137,6 @@ func (u Purger) cutLog(ctx context.Context, p *Plan) error {
 	return u.deleteUnknownLogFiles(ctx, p)
 }
 
-// withoutBounds keeps only the count of rows. Blanking changes those of nulls too.
-func withoutBounds(statistics string) string {
-	stats := lakehouse.ParseStats(statistics)
-	return lakehouse.Stats{NumRecords: stats.NumRecords, TightBounds: stats.TightBounds}.String()
-}
-
 func (u Purger) noteDropped(ctx context.Context, p *Plan, before int64) error {
 	files, err := p.Snapshot.Table.LogFiles(ctx)
 	if err != nil {
