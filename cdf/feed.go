@@ -27,11 +27,13 @@ type Feed struct {
 	// Snapshot is the table at Through, whose schema the changes are read in.
 	Snapshot *lakehouse.Snapshot
 	Files    []File
+	// Erased says that an erasure has since taken rows out of these changes, or edited some.
+	Erased bool
 }
 
 // File is a file that holds changes of one commit.
 type File struct {
-	Path            string // as in the log
+	Path            string // as in the log, or that of a stand-in if an erasure has removed that file
 	Size            int64  // in bytes, or 0 if the log does not say
 	PartitionValues map[string]string
 	Version         int64
@@ -82,7 +84,7 @@ func Read(ctx context.Context, table *lakehouse.Table, r Range) (*Feed, error) {
 		}
 		feed.Files, before = append(feed.Files, files...), c.after
 	}
-	return feed, nil
+	return feed, feed.useStandIns(ctx, table)
 }
 
 func (r Range) versions(ctx context.Context, h *lakehouse.History) (from, through int64, err error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/govd/govd/lakehouse/internal/logfile"
 )
 
-// LogFile is a file under _delta_log.
+// LogFile is a file under _delta_log, or a cleaned copy of one.
 type LogFile struct {
 	storage.Info
 	// Version and Through bound the versions that its name says it covers. Both
@@ -21,9 +21,15 @@ type LogFile struct {
 	HasActions bool
 }
 
-// LogFiles lists every file under _delta_log, hidden and unknown ones too.
+// LogFiles lists every file under _delta_log, hidden and unknown ones too, after
+// the cleaned copies that erasures have kept.
 func (t *Table) LogFiles(ctx context.Context) ([]LogFile, error) {
+	copies, err := t.store.Walk(ctx, logfile.Copies)
+	if err != nil {
+		return nil, err
+	}
 	infos, err := t.store.Walk(ctx, logfile.Folder)
+	infos = append(byBaseName(copies), infos...)
 	files := make([]LogFile, len(infos))
 	for i, info := range infos {
 		f := logfile.Classify(info)
@@ -70,7 +76,7 @@ func (t *Table) CleanLog(ctx context.Context) error {
 	for _, parts := range slices.Backward(h.listing.Checkpoints) {
 		if version := parts[0].Version; version < young && version > h.Oldest() {
 			// A young sidecar may belong to a checkpoint that is being written.
-			return t.dropLogBefore(ctx, version, time.Now().Add(-48*time.Hour))
+			return t.dropLogBefore(ctx, version, time.Now().Add(-48*time.Hour), nil)
 		}
 	}
 	return nil
@@ -82,14 +88,16 @@ func (t *Table) CleanLog(ctx context.Context) error {
 // It can be repeated after a failure, and the table stays readable throughout.
 func (t *Table) DropLogBefore(ctx context.Context, version int64) error {
 	defer t.Forget()
-	return t.dropLogBefore(ctx, version, time.Now().Add(time.Hour))
+	return t.dropLogBefore(ctx, version, time.Now().Add(time.Hour), nil)
 }
 
-func (t *Table) dropLogBefore(ctx context.Context, version int64, sidecarsBefore time.Time) error {
-	listing, err := t.list(ctx, version)
+// dropLogBefore spares the cleaned copies that are in kept.
+func (t *Table) dropLogBefore(ctx context.Context, version int64, sidecarsBefore time.Time, kept map[string]int64) error {
+	listing, err := t.listWithCopies(ctx)
 	if err != nil {
 		return err
 	}
+	listing.Checkpoints = slices.DeleteFunc(listing.Checkpoints, func(parts []logfile.File) bool { return parts[0].Version < version })
 	if len(listing.Checkpoints) == 0 || listing.Checkpoints[0][0].Version != version {
 		return fault.New(fault.Invalid, "the log before version %d is still needed: that version has no checkpoint", version)
 	}
@@ -107,6 +115,9 @@ func (t *Table) dropLogBefore(ctx context.Context, version int64, sidecarsBefore
 	}
 	staleHint := t.checkpointHint(ctx, -1) < version
 	err = t.deleteLogFiles(ctx, func(f LogFile) bool {
+		if _, spared := kept[f.Name]; spared {
+			return false
+		}
 		base := path.Base(f.Name)
 		hint := base == "_last_checkpoint" || base == "._last_checkpoint.crc"
 		return hint && staleHint || f.Version >= 0 && (f.Version < version || f.Version == version && f.Through > version)

@@ -29,13 +29,14 @@ type History struct {
 	times   []time.Time // of listing.Commits, from their files
 }
 
-// History lists the log. Commits are read only when asked for.
+// History lists the log, with the cleaned copies of what erasures have cut from it. Commits
+// are read only when asked for.
 func (t *Table) History(ctx context.Context) (*History, error) {
 	h := &History{table: t}
 	// A listing taken while commits are made can have a later one and not an earlier.
 	for range 2 {
 		var err error
-		if h.listing, err = t.list(ctx, 0); err != nil {
+		if h.listing, err = t.listWithCopies(ctx); err != nil {
 			return nil, err
 		}
 		if h.Latest() < 0 {

@@ -14,7 +14,8 @@ import (
 type Span struct{ From, Through int64 }
 
 // NamedFile is a data file or change file that the retained log names. It may
-// since have been vacuumed.
+// since have been vacuumed. A stand-in counts as one, for the versions of the
+// file that it replaced.
 type NamedFile struct {
 	Path string // as the log last spelled it
 	// Name is its name in the store, or "" if it is outside the table's folder.
@@ -29,6 +30,8 @@ type NamedFile struct {
 	Live []Span
 	// Vectors are the names in the store of its deletion vectors' files.
 	Vectors []string
+	// Replaced says that an erasure has recorded stand-ins for it, so that no version needs the file itself.
+	Replaced bool
 }
 
 // Inventory reads every retained commit, compacted log and checkpoint, and lists
@@ -52,6 +55,11 @@ func (t *Table) Inventory(ctx context.Context) ([]*NamedFile, error) {
 		}
 	}
 	inv.closeAll()
+	record, err := t.HistoryRecord(ctx)
+	if err != nil {
+		return nil, err
+	}
+	inv.addStandIns(record)
 	return slices.SortedFunc(maps.Values(inv.files), func(a, b *NamedFile) int { return strings.Compare(a.Path, b.Path) }), nil
 }
 
@@ -135,4 +143,34 @@ func (inv *inventory) mention(in logfile.File, path string, values map[string]st
 		f.Vectors = append(f.Vectors, name)
 	}
 	return f
+}
+
+func (inv *inventory) addStandIns(record *HistoryRecord) {
+	for _, original := range slices.Collect(maps.Values(inv.files)) {
+		var standIns []StandIn
+		standIns, original.Replaced = record.For(original.Name)
+		for _, s := range standIns {
+			f := inv.files[s.Name]
+			if f == nil {
+				f = &NamedFile{Path: s.Name, Name: s.Name, PartitionValues: s.PartitionValues(original.PartitionValues),
+					IsChangeFile: original.IsChangeFile, Mentioned: original.Mentioned}
+				inv.files[s.Name] = f
+			}
+			f.Mentioned = Span{min(f.Mentioned.From, original.Mentioned.From), max(f.Mentioned.Through, original.Mentioned.Through)}
+			f.Live = joinSpans(slices.Concat(f.Live, original.Live))
+		}
+	}
+}
+
+// joinSpans puts spans in order, and makes one of those that touch.
+func joinSpans(spans []Span) (joined []Span) {
+	slices.SortFunc(spans, func(a, b Span) int { return int(a.From - b.From) })
+	for _, s := range spans {
+		if n := len(joined); n > 0 && s.From <= joined[n-1].Through+1 {
+			joined[n-1].Through = max(joined[n-1].Through, s.Through)
+		} else {
+			joined = append(joined, s)
+		}
+	}
+	return joined
 }

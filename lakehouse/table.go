@@ -129,7 +129,12 @@ func (t *Table) load(ctx context.Context, version int64) (s *Snapshot, err error
 	// a file that is being made, or name one that cleanup then takes.
 	for _, from := range []int64{t.checkpointHint(ctx, version), 0, 0} {
 		var listing logfile.Listing
-		if listing, err = t.list(ctx, from); err != nil {
+		if from == 0 && version >= 0 {
+			listing, err = t.listWithCopies(ctx)
+		} else {
+			listing, err = t.list(ctx, from)
+		}
+		if err != nil {
 			return nil, err
 		}
 		s, err = t.loadFrom(ctx, listing, version)

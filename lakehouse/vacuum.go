@@ -2,6 +2,7 @@ package lakehouse
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/lakehouse/internal/logfile"
+	"github.com/govd/govd/lakehouse/internal/standin"
 )
 
 // inFlight is how long a file that govd wrote may wait for its commit.
@@ -17,7 +19,8 @@ const inFlight = time.Hour
 
 // Garbage lists the files that no version of the last retain needs: removed
 // files, their deletion vectors, change files, and files that no commit names.
-// It spares hidden files, links and nested tables.
+// A stand-in goes when the file that it replaced would have. It spares hidden
+// files, links and nested tables.
 //
 // A retain shorter than the longest write can catch another engine's file just
 // before its commit. A file from NewFileName is safe for an hour regardless.
@@ -48,6 +51,10 @@ func (t *Table) Garbage(ctx context.Context, retain time.Duration) ([]storage.In
 	if err := u.noteCommits(ctx, s.version, now.Add(-max(retain, inFlight))); err != nil {
 		return nil, err
 	}
+	own, err := u.noteStandIns(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var nested []string
 	for _, f := range files {
 		if f.Irregular && u.reachedThrough(f.Name) {
@@ -60,6 +67,10 @@ func (t *Table) Garbage(ctx context.Context, retain time.Duration) ([]storage.In
 	nested = slices.Compact(nested)
 	return slices.DeleteFunc(files, func(f storage.Info) bool {
 		needed, named := u.needed[f.Name]
+		if standin.InFolder(f.Name) || logfile.IsCopy(f.Name) {
+			// One that is not in the record may be about to be.
+			return needed || f.Irregular || !own[f.Name] && now.Sub(f.Modified) < inFlight
+		}
 		awaited := !named && IsNewFileName(f.Name) && now.Sub(f.Modified) < inFlight
 		return needed || awaited || f.Modified.After(u.cutoff) || f.Irregular || hidden(f.Name) ||
 			slices.ContainsFunc(nested, func(folder string) bool { return strings.HasPrefix(f.Name, folder) })
@@ -113,6 +124,32 @@ func (u *usage) note(path string, vector *DeletionVector, needed bool) error {
 		return err
 	}
 	return vectorErr
+}
+
+// noteStandIns passes the need of each replaced file on to its stand-ins, and notes the
+// copies of the log that are in use. It returns the names of all recorded stand-ins.
+func (u *usage) noteStandIns(ctx context.Context) (recorded map[string]bool, err error) {
+	record, err := u.table.HistoryRecord(ctx)
+	if err != nil {
+		return nil, err
+	}
+	recorded = map[string]bool{}
+	for _, files := range record.Files {
+		for _, f := range files {
+			recorded[f.Name] = true
+		}
+	}
+	for name, needed := range maps.Clone(u.needed) {
+		files, _ := record.For(name)
+		for _, f := range files {
+			u.needed[f.Name] = u.needed[f.Name] || needed
+		}
+	}
+	listing, err := u.table.listWithCopies(ctx)
+	for _, f := range slices.Concat(listing.Commits, listing.Compacted, slices.Concat(listing.Checkpoints...)) {
+		u.needed[f.Name] = true
+	}
+	return recorded, err
 }
 
 func (u *usage) reachedThrough(link string) bool {

@@ -34,7 +34,7 @@ type Folder struct {
 // File is a file in a table's folder.
 type File struct {
 	storage.Info
-	// Named is nil if no retained commit names the file.
+	// Named is nil if no retained commit names the file, nor one that it stands in for.
 	Named *lakehouse.NamedFile
 	// Live is its place among the snapshot's files, or -1.
 	Live int
@@ -50,8 +50,8 @@ type File struct {
 	*content
 }
 
-// IsLog reports whether a name in a table's folder belongs to its log.
-func IsLog(name string) bool { return strings.HasPrefix(name, "_delta_log/") }
+// IsLog reports whether a name in a table's folder belongs to its log, or to what erasures have kept of that.
+func IsLog(name string) bool { return lakehouse.IsLogFile(name) }
 
 // List looks at a table's folder and log. What it cannot read is among the
 // Problems, unless trying again may help.

@@ -24,10 +24,10 @@ func (ts *Tables) Changes(ctx context.Context, location string, r cdf.Range) (*S
 	}
 	feed, err := cdf.Read(ctx, s.Table, r)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, changesGone(ctx, s.Table, err)
 	}
 	s.Snapshot = feed.Snapshot
-	src := &source{tables: ts, table: s.Table, byID: s.ColumnMapping() == "id"}
+	src := &source{tables: ts, table: s.Table, feed: true, byID: s.ColumnMapping() == "id"}
 	src.addFields(s.Schema(), s.Partitioned, asValues)
 	src.addFact(ChangeTypeColumn, types.String, 0).stored = &plan.Stored{Name: ChangeTypeColumn}
 	src.addFact("_commit_version", types.BigInt, 1)

@@ -33,7 +33,7 @@ func (w *Writer) Restore(ctx context.Context, old *lakehouse.Snapshot) error {
 			_, err = w.base.Table.DeletedRows(ctx, add.DeletionVector)
 		}
 		if err != nil {
-			return missingIsPast(err)
+			return versionGone(ctx, w.base.Table, err)
 		}
 		returning = append(returning, f)
 	}
@@ -78,10 +78,11 @@ func SameDefinition(a, b *lakehouse.Snapshot) bool {
 		maps.Equal(x.Configuration, y.Configuration) && slices.Equal(x.PartitionColumns, y.PartitionColumns)
 }
 
-// suppressIn rewrites the files that hold a suppressed or blanked row, and returns the rest.
+// suppressIn rewrites the files that hold a suppressed or blanked row or are stand-ins, and returns the rest.
 func (w *Writer) suppressIn(ctx context.Context, files []oldFile) (clean []oldFile, err error) {
 	for _, f := range files {
-		if w.options.Suppress == nil && f.blanked == 0 {
+		mayReturn := f.blanked == 0 && !lakehouse.IsStandIn(f.Add)
+		if w.options.Suppress == nil && mayReturn {
 			clean = append(clean, f)
 			continue
 		}
@@ -89,7 +90,7 @@ func (w *Writer) suppressIn(ctx context.Context, files []oldFile) (clean []oldFi
 		if err != nil {
 			return nil, err
 		}
-		if untouched == f.rows && f.blanked == 0 {
+		if untouched == f.rows && mayReturn {
 			clean = append(clean, f)
 			continue
 		}

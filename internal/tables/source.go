@@ -7,7 +7,6 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
@@ -21,10 +20,10 @@ type source struct {
 	byID   bool
 	// whole is set for the Relation of a snapshot.
 	whole bool
-	// past is set for an old version, whose files may rightly be gone.
-	past    bool
-	columns []sourceColumn
-	files   func(conditions []plan.Condition) []sourceFile
+	// past is set for an old version, and feed for changes. The files of either may rightly be gone.
+	past, feed bool
+	columns    []sourceColumn
+	files      func(conditions []plan.Condition) []sourceFile
 }
 
 type sourceColumn struct {
@@ -121,7 +120,7 @@ func (s *source) Files(ctx context.Context, request plan.Request) (*plan.FileSet
 	}
 	if err := s.mark(ctx, files, set); err != nil {
 		set.Release()
-		return nil, s.missing(err)
+		return nil, s.missing(ctx, err)
 	}
 	return set, nil
 }
@@ -140,7 +139,7 @@ func (s *source) locate(ctx context.Context, files []sourceFile, set *plan.FileS
 	var paths []string
 	if release = func() {}; len(names) > 0 {
 		if paths, release, err = s.table.Store().Local(ctx, names); err != nil {
-			return nil, s.missing(err)
+			return nil, s.missing(ctx, err)
 		}
 	}
 	for i, f := range files {
@@ -151,25 +150,14 @@ func (s *source) locate(ctx context.Context, files []sourceFile, set *plan.FileS
 	return release, nil
 }
 
-func (s *source) missing(err error) error {
-	if s.past {
-		return missingIsPast(err)
+func (s *source) missing(ctx context.Context, err error) error {
+	switch {
+	case s.feed:
+		return changesGone(ctx, s.table, err)
+	case s.past:
+		return versionGone(ctx, s.table, err)
 	}
 	return missingIsDamage(err)
-}
-
-func missingIsPast(err error) error {
-	if fault.Is(err, fault.NotFound) {
-		return fault.New(fault.NotFound, "that version can no longer be read, as it was vacuumed, erased or lost: %w", err)
-	}
-	return err
-}
-
-func missingIsDamage(err error) error {
-	if fault.Is(err, fault.NotFound) {
-		return fault.New(fault.Corrupt, "%w; the table's log names it, so it was vacuumed, erased or lost", err)
-	}
-	return err
 }
 
 type markedRow struct {

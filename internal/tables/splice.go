@@ -19,6 +19,12 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
+// Origin says that a new file is an old one less some rows, with the rest as they were and in their order.
+type Origin struct {
+	Name    string
+	Without []int64
+}
+
 // spliceOut takes the changed rows out of those files that allow it, without the
 // engine. It returns, by place, a small local file of the rows taken from each,
 // and renumbers the hits to address those.
@@ -80,6 +86,7 @@ func (w *Writer) splice(ctx context.Context, f oldFile, rows []int64) (*newFile,
 	}
 	defer in.Close()
 	copied := &newFile{local: filepath.Join(w.dir, fmt.Sprint("spliced-", f.place)), values: f.PartitionValues, spliced: true}
+	copied.origin = &Origin{Name: name, Without: rows}
 	rest, err := os.Create(copied.local)
 	if err != nil {
 		return nil, err

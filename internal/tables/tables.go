@@ -121,6 +121,11 @@ func (ts *Tables) Snapshot(ctx context.Context, location string, asOf *bind.AsOf
 	if err != nil {
 		return nil, err
 	}
+	if s.past {
+		if s.Snapshot, err = s.Table.Readable(ctx, s.Snapshot); err != nil {
+			return nil, versionGone(ctx, s.Table, err)
+		}
+	}
 	return s, nil
 }
 

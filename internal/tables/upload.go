@@ -29,6 +29,7 @@ type newFile struct {
 	name string
 	// spliced is set for a copy of an old file. It keeps the schema that it had, in which a variant may be shredded.
 	spliced bool
+	origin  *Origin
 }
 
 func rowsIn(files []*newFile) (rows int64) {
@@ -118,7 +119,7 @@ func (w *Writer) upload(ctx context.Context, files []*newFile) ([]Digest, error)
 			defer file.Close()
 			hash := sha256.New()
 			_, err = io.Copy(hash, file)
-			digests[i] = Digest{Name: f.name, Size: f.size, SHA256: [32]byte(hash.Sum(nil))}
+			digests[i] = Digest{Name: f.name, Size: f.size, SHA256: [32]byte(hash.Sum(nil)), Origin: f.origin}
 			return err
 		})
 	}

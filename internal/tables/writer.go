@@ -49,6 +49,8 @@ type Digest struct {
 	Name   string
 	Size   int64
 	SHA256 [32]byte
+	// Origin is set for a copy of an old file.
+	Origin *Origin
 }
 
 // Counts are the rows that a write has changed.

@@ -161,6 +161,11 @@ func (s *stream) addedSince(ctx context.Context, next int64) (adds []*lakehouse.
 				e.Version, source, s.table.Object.FullName())
 		}
 	}
+	if adds, err = table.WithStandIns(ctx, adds); errors.Is(err, storage.ErrNotFound) {
+		return nil, gone, nil
+	} else if err != nil {
+		return nil, "", err
+	}
 	// A blanked row may live on, redacted, in a file that no append added.
 	blanked, err := tables.Blanked(ctx, table)
 	if err != nil {

@@ -175,7 +175,7 @@ func (r *refresh) feed(ctx context.Context, source gate.Protected) (_ *bind.Rela
 		return nil, "", err
 	}
 	blanked, err := tables.Blanked(ctx, table)
-	if err != nil || slices.ContainsFunc(changes.Files, func(f cdf.File) bool { file, _ := table.FileName(f.Path); return blanked[file] != nil }) {
+	if err != nil || changes.Erased || slices.ContainsFunc(changes.Files, func(f cdf.File) bool { file, _ := table.FileName(f.Path); return blanked[file] != nil }) {
 		return nil, "an erasure has blanked rows in the change data feed of " + name, err
 	}
 	_, feed, err := r.Store.Tables.Changes(ctx, location, bounds)

@@ -17,6 +17,8 @@ const (
 	Folder         = "_delta_log"
 	Sidecars       = Folder + "/_sidecars"
 	LastCheckpoint = Folder + "/_last_checkpoint"
+	// Copies has a folder for each erasure that cut the log, with cleaned copies of its files under their old names.
+	Copies = "_govd/log"
 )
 
 // Kind is what a log file holds.
@@ -57,13 +59,16 @@ func number(text string, digits int) (int64, bool) {
 	return int64(n), err == nil && len(text) == digits
 }
 
+// IsCopy reports whether a file is a cleaned copy of one that has left the log.
+func IsCopy(name string) bool { return strings.HasPrefix(name, Copies+"/") }
+
 // Classify tells a file's kind from its name.
 func Classify(info storage.Info) File {
 	other := File{Info: info}
 	base, hidden := strings.CutPrefix(path.Base(info.Name), ".")
 	words := strings.Split(base, ".")
 	version, ok := number(words[0], 20)
-	if !ok || len(words) < 2 || path.Dir(info.Name) != Folder {
+	if !ok || len(words) < 2 || path.Dir(info.Name) != Folder && !IsCopy(info.Name) {
 		return other
 	}
 	f := File{Info: info, Version: version, Through: version, part: 1, parts: 1}
@@ -99,7 +104,7 @@ type Listing struct {
 	Checkpoints [][]File
 }
 
-// Sort makes a Listing of files that are in order of name.
+// Sort makes a Listing of files that are in order of base name.
 func Sort(files []storage.Info) Listing {
 	var l Listing
 	partial := map[[2]int64][]File{}

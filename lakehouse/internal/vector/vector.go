@@ -1,4 +1,4 @@
-// Package vector decodes deletion vectors.
+// Package vector decodes deletion vectors, and encodes inline ones.
 package vector
 
 import (

@@ -1,0 +1,46 @@
+package tables
+
+import (
+	"context"
+	"errors"
+
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/lakehouse"
+)
+
+// versionGone explains an error that is about a missing file of an old version, and returns any other as it is.
+func versionGone(ctx context.Context, table *lakehouse.Table, err error) error {
+	return explainGone(ctx, table, err, (*lakehouse.History).FirstReadable,
+		"that version can no longer be read, as it was vacuumed, erased or lost; the earliest available is %d: %w")
+}
+
+// changesGone is versionGone for the change data feed.
+func changesGone(ctx context.Context, table *lakehouse.Table, err error) error {
+	return explainGone(ctx, table, err, (*lakehouse.History).FirstReadableChange,
+		"some of those changes can no longer be read, as they were vacuumed, erased or lost; read the table afresh, or start from version %d: %w")
+}
+
+func explainGone(ctx context.Context, table *lakehouse.Table, cause error,
+	firstReadable func(*lakehouse.History, context.Context) (int64, error), format string) error {
+	if !errors.Is(cause, storage.ErrNotFound) || !fault.Is(cause, fault.NotFound) {
+		return cause
+	}
+	history, err := table.History(ctx)
+	if err != nil {
+		return err
+	}
+	first, err := firstReadable(history, ctx)
+	if err != nil {
+		return err
+	}
+	return fault.New(fault.NotFound, format, first, cause)
+}
+
+// missingIsDamage explains a missing file of the latest version.
+func missingIsDamage(err error) error {
+	if fault.Is(err, fault.NotFound) {
+		return fault.New(fault.Corrupt, "%w; the table's log names it, so it was vacuumed, erased or lost", err)
+	}
+	return err
+}

@@ -1,0 +1,122 @@
+package lakehouse
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/lakehouse/internal/logfile"
+	"github.com/govd/govd/lakehouse/internal/standin"
+	"github.com/govd/govd/lakehouse/internal/vector"
+)
+
+type (
+	// HistoryRecord says what stands in for the files and commits that erasures have removed from a table.
+	HistoryRecord = standin.Record
+	// StandIn is a file with some of the rows of one that an erasure removed.
+	StandIn = standin.File
+)
+
+// HistoryRecordFile is where a table keeps its HistoryRecord, as JSON.
+const HistoryRecordFile = standin.RecordFile
+
+// standInTag marks an Add that no commit has, and none may be given.
+const standInTag = "govd.standIn"
+
+// StandInWith describes a file that has just some rows of a removed one, by their positions.
+func StandInWith(name string, size int64, rows []int64) StandIn {
+	return StandIn{Name: name, Size: size, Rows: standin.RowsAt(rows)}
+}
+
+// StandInWithout describes a file that has all the count rows of a removed one but some.
+func StandInWithout(name string, size, count int64, rows []int64) StandIn {
+	return StandIn{Name: name, Size: size, Rows: standin.RowsExcept(count, rows)}
+}
+
+// NewStandInName makes a name for a stand-in.
+func NewStandInName() string { return path.Join(standin.Folder, NewFileName(false)) }
+
+// Alias is what a cleaned copy of the log calls a removed file whose name was personal.
+func Alias(name string) string { return standin.Alias(name) }
+
+// IsStandIn reports whether an Add was made by WithStandIns. It must not be committed.
+func IsStandIn(f *Add) bool { return f.Tags[standInTag] != "" }
+
+// IsLogFile reports whether a name in a table's folder is that of a file of its log, of a
+// cleaned copy of one, or of its HistoryRecord.
+func IsLogFile(name string) bool {
+	return strings.HasPrefix(name, logfile.Folder+"/") || logfile.IsCopy(name) || name == HistoryRecordFile
+}
+
+// HistoryRecord reads the table's record, which is empty if it has none.
+func (t *Table) HistoryRecord(ctx context.Context) (*HistoryRecord, error) {
+	content, _, err := storage.ReadAll(ctx, t.store, HistoryRecordFile)
+	if errors.Is(err, storage.ErrNotFound) {
+		return standin.New(), nil
+	} else if err != nil {
+		return nil, err
+	}
+	record, err := standin.Decode(content)
+	if err != nil {
+		return nil, fault.New(fault.Corrupt, "the table's %s cannot be read: %w", HistoryRecordFile, err)
+	}
+	return record, nil
+}
+
+// StandInsFor gives the stand-ins for a path in the log, and whether an erasure has replaced that file.
+func (t *Table) StandInsFor(record *HistoryRecord, uri string) (files []StandIn, replaced bool) {
+	name, _ := t.FileName(uri) // nothing replaces a file outside the folder
+	return record.For(name)
+}
+
+// VectorFor turns a vector of a removed file into one that marks the same rows in a stand-in.
+func (t *Table) VectorFor(ctx context.Context, s StandIn, d *DeletionVector) (*DeletionVector, error) {
+	rows, err := t.DeletedRows(ctx, d)
+	if err != nil || d == nil {
+		return nil, err
+	}
+	return vector.Of(s.Rows.Places(rows))
+}
+
+// WithStandIns gives the files to read for some that an old version had: each that an erasure has
+// removed gives way to its stand-ins. Those have no bounds, as their values may have been edited.
+func (t *Table) WithStandIns(ctx context.Context, adds []*Add) ([]*Add, error) {
+	record, err := t.HistoryRecord(ctx)
+	if err != nil || len(record.Files) == 0 {
+		return adds, err
+	}
+	files := make([]*Add, 0, len(adds))
+	for _, add := range adds {
+		standIns, replaced := t.StandInsFor(record, add.Path)
+		if !replaced {
+			files = append(files, add)
+		}
+		for _, s := range standIns {
+			deleted, err := t.VectorFor(ctx, s, add.DeletionVector)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, &Add{
+				Path: s.Name, Size: s.Size, PartitionValues: s.PartitionValues(add.PartitionValues), DeletionVector: deleted,
+				ModificationTime: add.ModificationTime, DataChange: add.DataChange,
+				Stats: Stats{NumRecords: new(s.Rows.Count())}.String(), Tags: map[string]string{standInTag: "true"},
+			})
+		}
+	}
+	return files, nil
+}
+
+// Readable is an old snapshot with its Files as WithStandIns gives them. It is for reading rows, and no base for a commit.
+func (t *Table) Readable(ctx context.Context, s *Snapshot) (*Snapshot, error) {
+	files, err := t.WithStandIns(ctx, s.Files())
+	if err != nil || slices.Equal(files, s.Files()) {
+		return s, err
+	}
+	readable := *s
+	readable.files = &fileSet{lists: fileLists{adds: files, removes: s.Tombstones()}}
+	return &readable, nil
+}
