@@ -34,7 +34,14 @@ func (p *Pass) delete(ctx context.Context, permit *gate.Permit) error {
 		if slices.ContainsFunc(f.Files, func(file *subjects.File) bool { return file.Stale }) {
 			p.refreshes[f.ID]++
 		}
-		d.Writing = func(ctx context.Context, files []tables.Digest) error { return p.noteChangeFiles(ctx, f, files) }
+		d.Writing = func(ctx context.Context, files []tables.Digest) error {
+			for _, file := range files {
+				if file.Origin != nil {
+					p.copies[file.Name] = file
+				}
+			}
+			return p.noteChangeFiles(ctx, f, files)
+		}
 		err := d.Advance(ctx, f, p.Gate.Layout.Of(f.Object))
 		if errors.Is(err, lakehouse.ErrConflict) {
 			p.uncount(f)
@@ -109,7 +116,8 @@ func (p *Pass) uncount(f *subjects.Folder) {
 // plans works out the purges that are not empty.
 func (p *Pass) plans(ctx context.Context) (plans []*purge.Plan, err error) {
 	for _, f := range p.folders {
-		e := purge.Evidence{Identifiers: p.needles.Log, Uncut: p.needles.Uncut, Mentioning: p.mentioning(f), NoKeeping: p.noKeeping[f.ID]}
+		e := purge.Evidence{Identifiers: p.needles.Log, InRows: p.needles.Data, Uncut: p.needles.Uncut, Editable: editable,
+			Mentioning: p.mentioning(f), NoKeeping: p.noKeeping[f.ID]}
 		involved := len(e.Mentioning) > 0
 		for _, c := range p.cases {
 			if t := c.Trail.Tables[f.ID]; t != nil {
@@ -230,7 +238,7 @@ func (p *Pass) noteLosses(plans []*purge.Plan) {
 	for _, plan := range plans {
 		for _, c := range p.involved(plan) {
 			t := c.Trail.Table(plan.ID)
-			if t.History.Mode != "vacuum" {
+			if t.History.Mode != purge.Vacuum {
 				t.History.Mode = plan.Mode
 			}
 			t.History.VersionsLost, t.History.ChangesLost = t.History.VersionsLost.Union(plan.VersionsLost), t.History.ChangesLost.Union(plan.ChangesLost)
@@ -258,7 +266,8 @@ func (p *Pass) purge(ctx context.Context, permit *gate.Permit, plans []*purge.Pl
 		return err
 	}
 	for _, plan := range plans {
-		u := purge.Purger{Permit: permit, Scratch: p.Gate.DB.Scratch(), Abandon: func(ctx context.Context, through int64) error { return p.abandon(ctx, plan, through) }}
+		u := purge.Purger{Permit: permit, Scratch: p.Gate.DB.Scratch(), Copies: p.copies,
+			Abandon: func(ctx context.Context, through int64) error { return p.abandon(ctx, plan, through) }}
 		err := u.Run(ctx, plan)
 		p.purges[plan.ID]++
 		delete(p.swept, plan.ID)

@@ -53,10 +53,7 @@ func (p *Pass) blocked(table string) bool { return p.stuck[table] != nil || p.he
 func (p *Pass) spare(ctx context.Context, plan *purge.Plan) error {
 	var doomed []string
 	for _, file := range slices.Concat(plan.Holders, plan.Strays) {
-		// Blanking takes only the people's own rows from a file.
-		if plan.Mode != "keep" || file.Named == nil || slices.ContainsFunc(file.Hits, func(h *subjects.Hit) bool {
-			return h.Changes() && p.holds.Row(plan.ID, file.Name, h.Row) != nil
-		}) {
+		if plan.Takes(file, func(row int64) bool { return p.holds.Row(plan.ID, file.Name, row) != nil }) {
 			doomed = append(doomed, file.Name)
 		}
 	}

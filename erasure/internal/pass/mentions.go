@@ -147,7 +147,7 @@ func (a account) remedy(f *subjects.Folder, place catalog.Place) (remedy string)
 	default:
 		remedy = "govd leaves a row that is held, kept or in doubt, and text that it cannot write back; settle the row, or UPDATE the text"
 	}
-	if purge.Keeps(f) {
+	if purge.ModeOf(f) == purge.Keep {
 		remedy += "; old versions of such text go only with " + purge.HistoryProperty + " = 'vacuum'"
 	}
 	return remedy

@@ -95,6 +95,8 @@ type Pass struct {
 	purges    map[string]int
 	refreshes map[string]int
 	noKeeping map[string]bool
+	// copies has, by name, the files that deletions have written by taking rows out of others.
+	copies map[string]tables.Digest
 	// uploads counts, by table, the unfinished uploads that were too young to abort.
 	uploads map[string]int
 	// strays has when each file that no commit names was first seen to hold someone.
@@ -120,7 +122,7 @@ type Pass struct {
 func New(env *Env, lease *metastore.Lease, cases []*Case) *Pass {
 	p := &Pass{Env: env, cases: cases, lease: lease, swept: map[string][]sweep.File{}, stuck: map[string]error{},
 		purges: map[string]int{}, uploads: map[string]int{}, refreshes: map[string]int{}, noKeeping: map[string]bool{}, strays: map[[2]string]time.Time{}}
-	p.redactions = map[string]*redaction{}
+	p.redactions, p.copies = map[string]*redaction{}, map[string]tables.Digest{}
 	p.holds, p.held = env.Holds.Survey(p.expires()), map[string]*holds.Hold{}
 	p.search = env.Holds.Search()
 	for _, c := range cases {

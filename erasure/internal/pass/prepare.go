@@ -48,7 +48,7 @@ func (p *Pass) remember(ctx context.Context, f *subjects.Folder) error {
 				t.Files[file.Name] = rows
 			}
 			if t.History.Mode == "" {
-				t.History.Mode = map[bool]string{true: "keep", false: "vacuum"}[purge.Keeps(f)]
+				t.History.Mode = purge.ModeOf(f)
 			}
 			if deletion.AppendOnly(f) {
 				t.History.Note("the table is append-only; that is lifted for the erasure's own commit, and then restored")

@@ -231,10 +231,7 @@ func (a account) table(v tableView) {
 
 // newTable is a table's part of a report, with no rows yet.
 func newTable(f *subjects.Folder) report.Table {
-	history := report.History{Mode: "vacuum", VersionsLost: report.Spans{}, ChangesLost: report.Spans{}}
-	if purge.Keeps(f) {
-		history.Mode = "keep"
-	}
+	history := report.History{Mode: purge.ModeOf(f), VersionsLost: report.Spans{}, ChangesLost: report.Spans{}}
 	return report.Table{Name: f.Label(), History: history}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/govd/govd/erasure/internal/purge"
 	"github.com/govd/govd/erasure/internal/sweep"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/subjects"
@@ -90,7 +91,7 @@ func filesByName(f *subjects.Folder) map[string]*subjects.File {
 
 // mentioning picks the swept files that a purge should take although no tag or
 // key leads to them. History is not given up for a person whom the latest
-// version still mentions, nor where it was asked to be kept.
+// version still mentions, nor where files are overwritten to keep it.
 func (p *Pass) mentioning(f *subjects.Folder) map[string]bool {
 	picked, searched, lasting := map[string]bool{}, filesByName(f), map[int]bool{}
 	if len(p.swept[f.ID]) == 0 {
@@ -122,12 +123,23 @@ func (p *Pass) mentioning(f *subjects.Folder) map[string]bool {
 			case known != nil && known.Stale:
 				picked[file.Name] = true
 			case lasting[place.Owner], f.ExemptReason(catalog.Place{Object: f.ID, Column: place.Column}) != "":
-			case subjects.IsLog(file.Name), known != nil && known.Live < 0 && !known.Newer() && (!purge.Keeps(f) || place.Column == ""):
+			case subjects.IsLog(file.Name), known != nil && known.Live < 0 && !known.Newer() && purgesMention(f, known, place):
 				picked[file.Name] = true
 			}
 		}
 	}
 	return picked
+}
+
+// purgesMention reports whether a purge takes a mention out of an old file.
+func purgesMention(f *subjects.Folder, file *subjects.File, place mention.Place) bool {
+	if mode := purge.ModeOf(f); mode != purge.StandIns || place.Column == "" {
+		return mode == purge.Vacuum || place.Column == ""
+	}
+	// A stand-in would have the rows that are kept or in doubt as they are.
+	return !slices.ContainsFunc(file.Hits, func(h *subjects.Hit) bool {
+		return slices.ContainsFunc(h.Verdicts, func(v subjects.Verdict) bool { return v.Person == place.Owner && !editable(&v) })
+	})
 }
 
 // inNestedTable reports whether a file belongs to a Delta table further down.

@@ -16,50 +16,32 @@ import (
 )
 
 // cannotKeep says why a table's history cannot be kept, or "".
-func (p *Plan) cannotKeep(e Evidence) string {
-	switch {
-	case e.NoKeeping:
-		return ErrCannotKeep.Error()
-	case len(p.log.placed) > 0:
+func (p *Plan) cannotKeep() string {
+	if len(p.log.placed) > 0 {
 		return "a partition value is the person's"
 	}
 	for _, file := range p.Holders {
 		partition := file.Partition()
 		for _, h := range file.Hits {
-			deleted, null := h.Edit()
-			for _, place := range null {
+			deleted, _ := h.Edit()
+			edit := editOf(h)
+			for _, place := range edit.null {
 				if _, partitioned := partition[place.Column]; partitioned {
 					return "a partition column must be emptied"
 				}
 			}
-			if cause := cannotEdit(file, h.Edits(), partition); cause != "" {
+			for column := range partition {
+				if edit.changes(column) {
+					return "a partition value must be edited"
+				}
+			}
+			if cause := p.cannotWrite(file, edit); cause != "" {
 				return cause
 			}
 			for _, leaf := range file.Leaves() {
-				field, known := p.Field(leaf.Column)
-				if deleted && known && !field.Nullable && !leaf.Flat() {
+				if field, known := p.Field(leaf.Column); deleted && known && !field.Nullable && !leaf.Flat() {
 					return "a nested column is NOT NULL"
 				}
-				for _, place := range null {
-					if _, ok := leaf.Select(place.Path); ok && leaf.Column == place.Column && !leaf.Nullable(place.Path) && !p.mayBeNull(leaf) {
-						return "an old file cannot hold NULL in a column that must be emptied"
-					}
-				}
-			}
-		}
-	}
-	return ""
-}
-
-// cannotEdit says why some edits cannot be made in a file as it lies, or "".
-func cannotEdit(file *subjects.File, edits []subjects.Edit, partition map[string]string) string {
-	for _, e := range edits {
-		if _, partitioned := partition[e.Place.Column]; partitioned {
-			return "a partition value must be edited"
-		}
-		for _, leaf := range file.Leaves() {
-			if _, ok := leaf.Select(e.Place.Path); ok && leaf.Column == e.Place.Column && !leaf.Editable() {
-				return "an old file stores a value that must be edited in a form that govd cannot write"
 			}
 		}
 	}
@@ -71,7 +53,7 @@ func (p *Plan) noteEdited() {
 	for _, file := range p.Holders {
 		for _, h := range file.Hits {
 			for _, e := range h.Edits() {
-				if e.Rewrite != nil && Keeps(p.Folder) && !slices.Contains(p.edited[file.Name], e.Place.Column) {
+				if e.Rewrite != nil && !slices.Contains(p.edited[file.Name], e.Place.Column) {
 					p.edited[file.Name] = append(p.edited[file.Name], e.Place.Column)
 				}
 			}
@@ -87,6 +69,15 @@ func (p *Plan) outgrows(file, column string) bool { return slices.Contains(p.edi
 func (p *Plan) mayBeNull(leaf *cells.Leaf) bool {
 	field, known := p.Field(leaf.Column)
 	return leaf.Flat() && (!known || field.Nullable) && leaf.Column != tables.ChangeTypeColumn
+}
+
+// loosen lets a file's copy hold NULL wherever the table does.
+func (p *Plan) loosen(f *cells.File) {
+	for _, leaf := range f.Leaves {
+		if p.mayBeNull(leaf) {
+			f.Loosen(leaf)
+		}
+	}
 }
 
 // keep replaces each holder by a copy in which the people's rows are blank, and
@@ -132,26 +123,10 @@ func (u Purger) blank(ctx context.Context, p *Plan, file *subjects.File, blankRo
 		return err
 	}
 	defer f.Close()
-	for _, leaf := range f.Leaves {
-		if p.mayBeNull(leaf) {
-			f.Loosen(leaf)
-		}
-	}
+	p.loosen(f)
 	edits := map[int64]func(*cells.Row){}
 	for _, h := range file.Hits {
-		_, null := h.Edit()
-		edits[h.Row] = func(row *cells.Row) {
-			for _, place := range null {
-				for _, leaf := range f.Leaves {
-					if _, ok := leaf.Select(place.Path); ok && leaf.Column == place.Column {
-						row.Null(leaf, place.Path)
-					}
-				}
-			}
-			for _, e := range h.Edits() {
-				f.Apply(row, e.Place.Column, e.OfCells())
-			}
-		}
+		edits[h.Row] = editOf(h).inFile(f)
 	}
 	for _, position := range blankRows {
 		edits[position] = func(row *cells.Row) {
@@ -190,11 +165,11 @@ func (u Purger) rewrite(ctx context.Context, p *Plan, f *cells.File, writer stri
 
 // replace overwrites a file at once, and keeps its time: time travel reads it.
 func (u Purger) replace(ctx context.Context, p *Plan, name string, content io.ReadSeeker, modified time.Time) error {
-	digest := sha256.New()
-	if _, err := io.Copy(digest, content); err != nil {
+	entry, err := auditEntry(name, content)
+	if err != nil {
 		return err
 	}
-	if err := u.Permit.WillReplace(ctx, p.ID, []audit.File{{Path: name, SHA256: hex.EncodeToString(digest.Sum(nil))}}); err != nil {
+	if err := u.Permit.WillReplace(ctx, p.ID, []audit.File{entry}); err != nil {
 		return err
 	}
 	store := p.Snapshot.Table.Store()
@@ -206,4 +181,11 @@ func (u Purger) replace(ctx context.Context, p *Plan, name string, content io.Re
 	}
 	u.Permit.Count("files_replaced", 1)
 	return store.Replace(ctx, name, content, modified)
+}
+
+// auditEntry is what the audit log keeps of a file that a purge writes.
+func auditEntry(name string, content io.Reader) (audit.File, error) {
+	digest := sha256.New()
+	_, err := io.Copy(digest, content)
+	return audit.File{Path: name, SHA256: hex.EncodeToString(digest.Sum(nil))}, err
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"path"
 	"strings"
 
@@ -82,7 +83,24 @@ func (u Purger) patchJSON(ctx context.Context, p *Plan, f lakehouse.LogFile, siz
 	if !changed {
 		return nil
 	}
+	if err := u.recordTime(ctx, p, f); err != nil {
+		return err
+	}
 	return u.replace(ctx, p, f.Name, bytes.NewReader(bytes.Join(lines, []byte("\n"))), f.Modified)
+}
+
+// recordTime notes the time of a commit that is about to be overwritten in an object store, which
+// will give it a new one. Times must rise with versions, so that would move every later commit's too.
+func (u Purger) recordTime(ctx context.Context, p *Plan, f lakehouse.LogFile) error {
+	table := p.Snapshot.Table
+	if _, objects := table.Store().(storage.Versioned); !objects || f.Name != fmt.Sprintf("_delta_log/%020d.json", f.Version) {
+		return nil
+	}
+	return u.updateRecord(ctx, p, nil, func(record *lakehouse.HistoryRecord) {
+		if _, known := record.Times[f.Version]; !known {
+			record.Times[f.Version] = f.Modified.UnixMilli()
+		}
+	})
 }
 
 func (s *stains) patchAction(action map[string]map[string]any, sizes map[string]int64) (changed bool) {
@@ -105,7 +123,7 @@ func (s *stains) patchAction(action map[string]map[string]any, sizes map[string]
 		}
 		parameters, _ := fields["operationParameters"].(map[string]any)
 		for name, value := range parameters {
-			if s.quotes(name, value) && value != erased {
+			if s.quotes(name, value) {
 				parameters[name], changed = erased, true
 			}
 		}

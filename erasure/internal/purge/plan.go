@@ -13,15 +13,16 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// HistoryProperty picks a table's mode: "vacuum", the default, or "keep".
-const HistoryProperty = "govd.erasure.history"
-
 // Evidence is what to look for in one table.
 type Evidence struct {
 	// Values are all the text in the people's rows of this table.
 	Values subjects.Strings
 	// Identifiers are theirs wherever they stand.
 	Identifiers *mention.Set
+	// InRows has them without what statistics keep of long ones.
+	InRows *mention.Set
+	// Editable reports whether mentions may be replaced in a row that has a verdict.
+	Editable func(*subjects.Verdict) bool
 	// Uncut has the identifiers too, to find statistics that are the start of one.
 	Uncut *cells.Uncut
 	// Mentioning are files that a sweep found to hold them, beyond the search's hits.
@@ -45,22 +46,31 @@ type Plan struct {
 	log *stains
 	// edited has, by holder, the columns whose values `keep` would rewrite.
 	edited map[string][]string
-}
-
-// Keeps reports whether a table asks for its history to be kept.
-func Keeps(f *subjects.Folder) bool {
-	return f.Snapshot.Snapshot != nil && f.Snapshot.Metadata().Configuration[HistoryProperty] == "keep"
+	// recipes has how the holders' stand-ins are made, and lost the holders that go with nothing in their place.
+	recipes map[*subjects.File]*recipe
+	lost    []*subjects.File
 }
 
 // Empty reports whether there is nothing to do.
 func (p *Plan) Empty() bool { return len(p.Holders)+len(p.Strays) == 0 && !p.log.any() }
 
 // CutsLog reports whether all older versions go.
-func (p *Plan) CutsLog() bool { return p.Mode != "keep" && p.log.any() }
+func (p *Plan) CutsLog() bool { return p.Mode == Vacuum && p.log.any() }
+
+// Takes reports whether a holder or a stray goes whole, or has a row dropped or edited that passes a test.
+func (p *Plan) Takes(file *subjects.File, test func(row int64) bool) bool {
+	if file.Named == nil || slices.Contains(p.lost, file) {
+		return true
+	}
+	if r := p.recipes[file]; r != nil {
+		return slices.ContainsFunc(r.touched(), test)
+	}
+	return slices.ContainsFunc(file.Hits, func(h *subjects.Hit) bool { return h.Changes() && test(h.Row) })
+}
 
 // Prepare works out a purge. It changes nothing.
 func Prepare(ctx context.Context, f *subjects.Folder, e Evidence) (*Plan, error) {
-	p := &Plan{Folder: f, History: report.History{Mode: "vacuum"}, Through: -1, log: &stains{}}
+	p := &Plan{Folder: f, History: report.History{Mode: ModeOf(f)}, Through: -1, log: &stains{}}
 	for _, file := range f.Files {
 		switch holds := slices.ContainsFunc(file.Hits, (*subjects.Hit).Changes) || e.Mentioning[file.Name]; {
 		case holds && file.Named == nil:
@@ -72,23 +82,48 @@ func Prepare(ctx context.Context, f *subjects.Folder, e Evidence) (*Plan, error)
 	if f.Snapshot.Snapshot == nil {
 		return p, nil
 	}
-	p.noteEdited()
-	var err error
-	if p.log, err = inspect(ctx, p, e); err != nil {
+	for _, file := range p.Holders {
+		// A consumer that has a row of the people's must see what became of it. Other rows stay in the feed.
+		if p.Mode != StandIns || slices.ContainsFunc(file.Hits, (*subjects.Hit).Changes) {
+			p.Through = max(p.Through, lastChange(file.Named, f.Snapshot.Version()))
+		}
+	}
+	cause, err := p.planMode(ctx, e)
+	if cause != "" && err == nil {
+		p.Mode, p.Notes, p.recipes, p.edited = Vacuum, nil, nil, nil
+		p.History.Note("history cannot be kept: " + cause)
+		_, err = p.planMode(ctx, e)
+	}
+	if err != nil {
 		return nil, err
 	}
-	for _, file := range p.Holders {
-		p.Through = max(p.Through, lastChange(file.Named, f.Snapshot.Version()))
-	}
-	if Keeps(f) {
-		cause := p.cannotKeep(e)
-		if cause == "" {
-			p.Mode = "keep"
-			return p, nil
-		}
-		p.History.Note("history cannot be kept: " + cause)
-	}
 	return p, p.countLosses(ctx)
+}
+
+// planMode works out what the plan's mode would do, or says why it cannot be used.
+func (p *Plan) planMode(ctx context.Context, e Evidence) (cause string, err error) {
+	switch {
+	case p.Mode == Vacuum:
+		p.lost = p.Holders
+	case e.NoKeeping:
+		return ErrCannotKeep.Error(), nil
+	case p.Mode == Keep:
+		p.noteEdited()
+	default:
+		if err := p.planStandIns(ctx, e); err != nil {
+			return "", err
+		}
+	}
+	if p.log, err = inspect(ctx, p, e); err != nil {
+		return "", err
+	}
+	switch {
+	case p.Mode == Keep:
+		return p.cannotKeep(), nil
+	case p.Mode == StandIns && p.log.namesColumn:
+		return "an old column is named after the person", nil
+	}
+	return "", nil
 }
 
 // lastChange is the last version whose changes are read from a file.
@@ -103,12 +138,15 @@ func lastChange(f *lakehouse.NamedFile, latest int64) int64 {
 }
 
 func (p *Plan) countLosses(ctx context.Context) error {
+	if len(p.lost) == 0 && !p.CutsLog() {
+		return nil
+	}
 	history, err := p.Snapshot.Table.History(ctx)
 	if err != nil {
 		return err
 	}
 	latest := p.Snapshot.Version()
-	if p.log.any() {
+	if p.CutsLog() {
 		p.History.Note("the log holds a value from the person's rows, so it is cut back to a new checkpoint")
 		p.VersionsLost, p.ChangesLost = p.VersionsLost.With(history.Earliest(), latest), p.ChangesLost.With(history.Oldest(), latest)
 		p.Through = latest
@@ -120,7 +158,8 @@ func (p *Plan) countLosses(ctx context.Context) error {
 			explicit[file.Named.Live[0].From] = true
 		}
 	}
-	for _, file := range p.Holders {
+	for _, file := range p.lost {
+		p.Through = max(p.Through, lastChange(file.Named, latest))
 		for _, span := range file.Named.Live {
 			if file.Named.IsChangeFile {
 				p.ChangesLost = p.ChangesLost.With(span.From, span.From)
@@ -136,7 +175,7 @@ func (p *Plan) countLosses(ctx context.Context) error {
 	}
 	for _, gone := range p.Missing {
 		for _, span := range gone.Live {
-			if !gone.IsChangeFile {
+			if !gone.IsChangeFile && !gone.Replaced {
 				p.VersionsLost = p.VersionsLost.Without(span.From, span.Through)
 			}
 		}

@@ -27,14 +27,17 @@ type stains struct {
 	// mentioning has the data files whose statistics hold an identifier. That alone is no reason to
 	// change the log: the file may still have it. But they lose their bounds if the log is changed.
 	mentioning map[string]bool
+	// namesColumn is set if an old definition mentions someone where no cleaning can reach.
+	namesColumn bool
 
 	plan     *Plan
 	values   subjects.Strings
 	test     *boundTest
 	ids      *mention.Finder
+	inNames  *mention.Finder
 	words    *mention.Finder
 	suspects map[string]bool
-	// surviving has the partition values that other people's live rows have.
+	// surviving has the partition values that other people's rows have, and keep after the purge.
 	surviving map[[2]string]bool
 }
 
@@ -50,6 +53,8 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 	s := &stains{files: map[string]lakehouse.LogFile{}, bounds: map[string]bool{}, placed: map[string]bool{},
 		plan: p, values: e.Values, test: newBoundTest(e), mentioning: map[string]bool{}, ids: e.Identifiers.Finder(),
 		suspects: map[string]bool{}, surviving: map[[2]string]bool{}}
+	s.inNames = e.InRows.Finder()
+	s.inNames.Loose = true
 	words := mention.New()
 	for _, value := range e.Values.List() {
 		if len(value) >= minWord {
@@ -89,6 +94,9 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 			}
 			for _, a := range actions {
 				stained = s.action(a) || stained
+				if a.Metadata != nil && e.Mentioning[f.Name] && s.mentions(s.cleanMetadata(*a.Metadata)) && !s.mentions(p.Snapshot.Metadata()) {
+					s.namesColumn = true
+				}
 			}
 		}
 		if stained {
@@ -96,6 +104,12 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 		}
 	}
 	return s, nil
+}
+
+// suspect reports whether a file holds anyone, or is gone and may have. The inventory knows a file by its
+// alias as soon as the log's copies do, while the commits that have its real name may be yet to go.
+func (s *stains) suspect(name string) bool {
+	return s.suspects[name] || s.suspects[lakehouse.Alias(name)]
 }
 
 // bound notes what a minimum or maximum holds, and reports whether it must go. It stays if its file is
@@ -106,7 +120,7 @@ func (s *stains) bound(b cells.Bound, innocent map[string]bool, later bool) bool
 	if mentions {
 		s.mentioning[name] = true
 	}
-	if innocent[name] || later && !s.suspects[name] {
+	if innocent[name] || later && !s.suspect(name) {
 		return false
 	}
 	if !mentions && !s.test.reveals(b, s.personal(b.Column)) && !s.plan.outgrows(name, b.Column) {
@@ -124,6 +138,9 @@ func (s *stains) stained(path, statistics string) bool {
 
 func (s *stains) findSurvivors() {
 	for _, file := range s.plan.Files {
+		if s.plan.Mode == StandIns && file.Named != nil {
+			s.findOldSurvivors(file)
+		}
 		if file.Live < 0 {
 			continue
 		}
@@ -141,6 +158,28 @@ func (s *stains) findSurvivors() {
 			if left > 0 || len(file.Hits) == 0 {
 				s.surviving[[2]string{name, value}] = true
 			}
+		}
+	}
+}
+
+// findOldSurvivors notes the partition values of a file's rows that old versions will still have.
+func (s *stains) findOldSurvivors(file *subjects.File) {
+	r := s.plan.recipes[file]
+	if r == nil && s.suspects[file.Name] {
+		return
+	}
+	for name, value := range file.Named.PartitionValues {
+		var gone int64
+		if r != nil {
+			for _, row := range r.touched() {
+				if r.dropped[row] || r.edited[row].changes(strings.ToLower(name)) {
+					gone++
+				}
+			}
+		}
+		// A value that names the person is theirs, whoever's row it is.
+		if (gone == 0 || gone < file.Rows) && !s.ids.Any([]byte(value)) {
+			s.surviving[[2]string{name, value}] = true
 		}
 	}
 }
@@ -168,6 +207,9 @@ func (s *stains) name(path string) string {
 
 // quotes reports whether one of a commit's parameters holds a value.
 func (s *stains) quotes(name string, value any) bool {
+	if value == erased {
+		return false
+	}
 	text, _ := json.Marshal(value) // it was decoded from JSON
 	return s.ids.Any(text) || !slices.Contains(plainParameters, name) && s.words.Any(text)
 }
@@ -175,16 +217,21 @@ func (s *stains) quotes(name string, value any) bool {
 func (s *stains) place(path string, values map[string]string) bool {
 	name := s.name(path)
 	for column, value := range values {
-		if s.surviving[[2]string{column, value}] || value == "" {
-			continue
-		}
-		field, _ := s.plan.Field(strings.ToLower(column))
-		personal := field.Type.Name == "string" || field.Type.Name == "" || s.personal(column)
-		if s.ids.Any([]byte(value)) || s.suspects[name] && personal && s.values[subjects.Key(cells.FromLog(field.Type, value))] {
+		if s.personalValue(name, column, value) {
 			s.placed[name] = true
 		}
 	}
 	return s.placed[name]
+}
+
+// personalValue reports whether a partition value of a file is the people's alone.
+func (s *stains) personalValue(file, column, value string) bool {
+	if s.surviving[[2]string{column, value}] || value == "" {
+		return false
+	}
+	field, _ := s.plan.Field(strings.ToLower(column))
+	personal := field.Type.Name == "string" || field.Type.Name == "" || s.personal(column)
+	return s.ids.Any([]byte(value)) || personal && s.values[subjects.Key(cells.FromLog(field.Type, value))] && s.suspect(file)
 }
 
 func (s *stains) personal(column string) bool {

@@ -12,12 +12,14 @@ import (
 	"github.com/govd/govd/erasure/internal/deletion"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )
 
-// ErrCannotKeep says that a file of the log could not be patched in place.
-var ErrCannotKeep = errors.New("a checkpoint could not be patched to its own size")
+// ErrCannotKeep says that a purge could not keep history as it had planned, and must be planned again.
+var ErrCannotKeep = errors.New("an old file could not be copied, or a checkpoint patched to its own size")
 
 // Purger carries out plans under one permit.
 type Purger struct {
@@ -26,6 +28,8 @@ type Purger struct {
 	Scratch string
 	// Abandon is told, before the log is cut, the last version that goes.
 	Abandon func(ctx context.Context, through int64) error
+	// Copies has, by name, the files that the deletion has written by taking rows out of others.
+	Copies map[string]tables.Digest
 }
 
 // Run purges a table none of whose Holders is live. Each part can be repeated.
@@ -41,8 +45,14 @@ func (u Purger) Run(ctx context.Context, p *Plan) error {
 	if err := u.remove(ctx, p, p.Strays); err != nil {
 		return err
 	}
-	if p.Mode == "keep" {
+	switch p.Mode {
+	case Keep:
 		return u.keep(ctx, p)
+	case StandIns:
+		if err := u.replaceHolders(ctx, p); err != nil || !p.log.any() {
+			return err
+		}
+		return u.moveLog(ctx, p)
 	}
 	if err := u.remove(ctx, p, p.Holders); err != nil || !p.log.any() {
 		return err
@@ -94,13 +104,39 @@ func (u Purger) delete(ctx context.Context, p *Plan, names []string) error {
 	return p.Snapshot.Table.Store().Delete(ctx, all...)
 }
 
-// cutLog commits clean statistics for live files that need them, writes a
-// checkpoint there without the people's tombstones, and drops all that is older.
+// cutLog starts the log anew without the people's tombstones, and drops all that is older.
 func (u Purger) cutLog(ctx context.Context, p *Plan) error {
+	table := p.Snapshot.Table
+	cut, err := u.restartLog(ctx, p, func(r *lakehouse.Remove) bool { return p.log.suspect(p.log.name(r.Path)) || p.log.personalPath(r.Path) })
+	if err != nil {
+		return err
+	}
+	if err := u.Abandon(ctx, cut-1); err != nil {
+		return err
+	}
+	// Earlier erasures' stand-ins serve only versions that now go.
+	if _, err = table.Store().Stat(ctx, lakehouse.HistoryRecordFile); err == nil {
+		err = u.delete(ctx, p, []string{lakehouse.HistoryRecordFile})
+	}
+	if err != nil && !errors.Is(err, storage.ErrNotFound) {
+		return err
+	}
+	if err := u.noteDropped(ctx, p, cut, nil); err != nil {
+		return err
+	}
+	if err := table.DropLogBefore(ctx, cut); err != nil {
+		return err
+	}
+	return u.deleteUnknownLogFiles(ctx, p)
+}
+
+// restartLog commits clean statistics for the live files that need them, and writes a
+// checkpoint there that omits some tombstones. It returns that version.
+func (u Purger) restartLog(ctx context.Context, p *Plan, omit func(*lakehouse.Remove) bool) (int64, error) {
 	table := p.Snapshot.Table
 	base, err := table.Latest(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	commit := lakehouse.Commit{ID: uuid.NewString(), UserName: u.Permit.Actor(), Operation: deletion.Operation, Rearranges: true}
 	for _, add := range base.Files() {
@@ -116,35 +152,20 @@ func (u Purger) cutLog(ctx context.Context, p *Plan) error {
 	}
 	next, err := table.Commit(ctx, base, commit)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	err = table.Checkpoint(ctx, next, func(r *lakehouse.Remove) bool {
-		name := p.log.name(r.Path)
-		return p.log.suspects[name] || p.log.placed[name] || p.log.ids.Any([]byte(r.Path))
-	})
-	if err != nil {
-		return err
-	}
-	if err := u.Abandon(ctx, next.Version()-1); err != nil {
-		return err
-	}
-	if err := u.noteDropped(ctx, p, next.Version()); err != nil {
-		return err
-	}
-	if err := table.DropLogBefore(ctx, next.Version()); err != nil {
-		return err
-	}
-	return u.deleteUnknownLogFiles(ctx, p)
+	return next.Version(), table.Checkpoint(ctx, next, omit)
 }
 
-func (u Purger) noteDropped(ctx context.Context, p *Plan, before int64) error {
+// noteDropped tells the audit log that the files of the log before a version are about to go, but for some copies.
+func (u Purger) noteDropped(ctx context.Context, p *Plan, before int64, copies map[string]int64) error {
 	files, err := p.Snapshot.Table.LogFiles(ctx)
 	if err != nil {
 		return err
 	}
 	var dropped []audit.File
 	for _, f := range files {
-		if f.Version >= 0 && f.Version < before {
+		if _, kept := copies[f.Name]; !kept && f.Version >= 0 && f.Version < before {
 			dropped = append(dropped, audit.File{Path: f.Name})
 		}
 	}

@@ -91,7 +91,7 @@ type Table struct {
 
 // History is what becomes of a table's older versions.
 type History struct {
-	// Mode is "vacuum" or "keep".
+	// Mode is "stand-ins", "vacuum" or "keep".
 	Mode string `json:"history"`
 	// VersionsLost could be read before and cannot afterwards; ChangesLost are the
 	// versions whose changes have left the feed.

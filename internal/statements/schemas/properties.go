@@ -38,7 +38,7 @@ var settable = []string{
 }
 
 // OwnProperties lists the "govd." properties, and the values that each takes.
-var OwnProperties = map[string][]string{"govd.erasure.history": {"vacuum", "keep"}, "govd.erasure.source": {"true", "false"}}
+var OwnProperties = map[string][]string{"govd.erasure.history": {"stand-ins", "vacuum", "keep"}, "govd.erasure.source": {"true", "false"}}
 
 func isPrivacyProperty(p syntax.Property) bool {
 	return strings.HasPrefix(strings.ToLower(p.Key), "govd.erasure.")
