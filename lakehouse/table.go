@@ -19,6 +19,8 @@ import (
 // and remembers its newest snapshot so that the next costs only the new commits.
 type Table struct {
 	store storage.Store
+	// keepsLog, if set, can stop the log from expiring.
+	keepsLog func(context.Context) (bool, error)
 
 	mu        sync.Mutex
 	newest    *Snapshot

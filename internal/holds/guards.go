@@ -67,3 +67,15 @@ func (s *Store) BeforeVacuum(ctx context.Context, table *catalog.Object, garbage
 	}
 	return v.Irreplaceable(ctx, table.ID, garbage)
 }
+
+// KeepsLog reports whether the table at a location has a held row, which its old versions may be needed to read.
+func (s *Store) KeepsLog(ctx context.Context, location string) (bool, error) {
+	v := s.Survey(false)
+	if err := v.Update(ctx); err != nil || !v.Any() {
+		return false, err
+	}
+	all, err := catalog.OfKind(ctx, s.Docket.DB, acl.Table)
+	return slices.ContainsFunc(all, func(t *catalog.Object) bool {
+		return t.Location != "" && s.Layout.Of(t) == location && v.Within(t.ID, false) != nil
+	}), err
+}

@@ -5,7 +5,6 @@ package holds
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"time"
 
@@ -41,20 +40,12 @@ type Hold struct {
 	Restriction bool `json:"-"`
 }
 
-// String leaves the reason out: that is for privacy officers.
+// String leaves the reason out: that is for privacy officers, and never reaches a report or a certificate.
 func (h *Hold) String() string {
 	if h.Restriction {
 		return "a restriction of processing"
 	}
 	return "the legal hold " + h.Name
-}
-
-// Explain includes the reason.
-func (h *Hold) Explain() string {
-	if h.Restriction {
-		return h.String()
-	}
-	return fmt.Sprintf("%s (%s)", h, h.Reason)
 }
 
 // Store has the holds of one metastore.

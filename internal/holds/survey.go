@@ -6,6 +6,7 @@ import (
 
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/lakehouse"
 )
 
 // Survey knows where the held rows are.
@@ -49,7 +50,7 @@ func (v *Survey) Update(ctx context.Context) error {
 			for _, h := range file.Hits {
 				for _, verdict := range h.Verdicts {
 					// A legal hold comes first in the list, and is the one to name.
-					if at := (address{f.ID, file.Name, h.Row}); verdict.Relation != subjects.Linked && v.rows[at] == nil {
+					if at := (address{f.ID, file.Name, h.Row}); keeps(verdict) && v.rows[at] == nil {
 						v.rows[at] = v.people[verdict.Person]
 					}
 				}
@@ -134,19 +135,21 @@ func (v *Survey) Within(table string, latest bool) *Hold {
 	return nil
 }
 
-// Irreplaceable picks, from files about to be removed, those that have a row
-// under a legal hold which the latest version does not have as it is.
+// Irreplaceable picks, from files about to be removed, those that are needed to read a row under
+// a legal hold which the latest version does not have as it is: its own file, and the other files
+// of the last version that had it.
 func (v *Survey) Irreplaceable(ctx context.Context, table string, doomed []string) (map[string]*Hold, error) {
 	found, f := map[string]*Hold{}, v.folders[table]
 	if f == nil {
 		return found, nil
 	}
 	going, current := subjects.Strings{}.Add(doomed...), map[string]bool{}
+	last := map[*subjects.File]*Hold{}
 	for _, live := range []bool{true, false} {
 		for _, file := range f.Files {
 			for _, h := range file.Hits {
 				hold := v.rows[address{table, file.Name, h.Row}]
-				if hold == nil || hold.Restriction || h.Live != live || !live && !going[subjects.Key(file.Name)] {
+				if hold == nil || hold.Restriction || h.Live != live {
 					continue
 				}
 				content, err := file.Content(ctx, h)
@@ -156,10 +159,37 @@ func (v *Survey) Irreplaceable(ctx context.Context, table string, doomed []strin
 				if live {
 					current[content] = true
 				} else if !current[content] {
-					found[file.Name] = hold
+					last[file] = hold
 				}
 			}
 		}
 	}
+	for file, hold := range last {
+		for _, name := range neededWith(f, file) {
+			if going[subjects.Key(name)] {
+				found[name] = hold
+			}
+		}
+	}
 	return found, nil
+}
+
+// neededWith lists what is read along with a file, at the last version or in the feed that has it.
+func neededWith(f *subjects.Folder, file *subjects.File) []string {
+	names := []string{file.Name}
+	if file.Named == nil || len(file.Named.Live) == 0 {
+		return names
+	}
+	// A row under a deletion vector was last read at some earlier version of the file's.
+	from, through := file.Named.Live[0].From, file.Named.Live[len(file.Named.Live)-1].Through
+	if file.Named.Vectors == nil && (file.Named.Add == nil || file.Named.Add.DeletionVector == nil) {
+		from = through
+	}
+	for _, other := range f.Files {
+		if other.Named != nil && other.Named.IsChangeFile == file.Named.IsChangeFile &&
+			slices.ContainsFunc(other.Named.Live, func(s lakehouse.Span) bool { return s.From <= through && from <= s.Through }) {
+			names = append(append(names, other.Name), other.Named.Vectors...)
+		}
+	}
+	return names
 }

@@ -59,7 +59,7 @@ func TestAnArchiveExpiresAndGoesWithAnErasure(t *testing.T) {
 	if _, err := s.Privacy.Export(t.Context(), s.Caller("clerk"), hers); !fault.Is(err, fault.PermissionDenied) {
 		t.Error(err)
 	}
-	s.sql("UPDATE people SET email = 'new@example.org' WHERE id = 1")
+	s.sql("UPDATE people SET email = 'new@example.org' WHERE id = 1; DROP TABLE lines")
 	byKey := s.do("CREATE REQUEST RESTRICTION FOR (email = 'new@example.org')", "fulfilled")
 	s.do("CREATE REQUEST ERASURE"+forAnn, "erased")
 	gone(hers)

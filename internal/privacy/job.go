@@ -68,7 +68,7 @@ func (j *job) outcome() string {
 	switch {
 	case len(j.Report.Obstacles) > 0:
 		return report.Partial
-	case len(j.Report.Tables) == 0 && !j.Restricts():
+	case len(j.Report.Tables) == 0:
 		return report.NotFound
 	}
 	return report.Fulfilled

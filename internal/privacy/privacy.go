@@ -37,8 +37,8 @@ type Service struct {
 	desk  *requests.Desk
 	gate  *gate.Gate
 	holds *holds.Store
-	// followed has each table's version when the restrictions last followed their keys.
-	followed map[string]int64
+
+	follower follower
 }
 
 // Open creates or upgrades the package's tables.
@@ -47,7 +47,9 @@ func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, o Options
 	return &Service{Options: o, desk: desk, gate: desk.Gate, holds: held}, desk.Gate.DB.Migrate(ctx, "privacy", `
 		CREATE TABLE retention_rules (object TEXT PRIMARY KEY, amount BIGINT NOT NULL, unit TEXT NOT NULL, column_key TEXT NOT NULL);
 		CREATE TABLE retention_schedule (id BIGINT PRIMARY KEY, applied BIGINT NOT NULL, backlog BIGINT NOT NULL);
-		INSERT INTO retention_schedule VALUES (1, 0, 0);`)
+		INSERT INTO retention_schedule VALUES (1, 0, 0);`, `
+		CREATE TABLE restriction_progress (id BIGINT PRIMARY KEY, followed TEXT NOT NULL);
+		INSERT INTO restriction_progress VALUES (1, '');`)
 }
 
 // Work carries out the requests that are ready, unless another process is doing so.
@@ -71,7 +73,7 @@ func (s *Service) Work(ctx context.Context) error {
 // Tend does what falls due with time: reminders, expired archives, retention, and
 // following restricted people to their new rows.
 func (s *Service) Tend(ctx context.Context, now time.Time) error {
-	return errors.Join(s.desk.Remind(ctx, now), s.expireArchives(ctx, now), s.applyRetentionIfDue(ctx, now), s.follow(ctx))
+	return errors.Join(s.desk.Remind(ctx, now), s.expireArchives(ctx, now), s.applyRetentionIfDue(ctx, now), s.followInBackground(ctx))
 }
 
 func (s *Service) ready(ctx context.Context) ([]*docket.Request, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,12 +25,20 @@ func (s *Service) Filter(ctx context.Context, r *gate.Request, table *catalog.Ob
 	if table.System() {
 		return nil, nil
 	}
-	people, err := s.hidden(ctx, r, table)
-	if len(people) == 0 {
+	if open, err := docket.Opened(ctx, r.DB(), docket.Restriction, docket.Objection); len(open) == 0 {
 		return nil, err
 	}
 	g, err := subjects.Load(ctx, s.gate.DB)
 	if err != nil || g.Table(table.ID) == nil {
+		return nil, err
+	}
+	if g.Table(table.ID).AboutPeople() {
+		if err := s.follow(ctx, g); err != nil {
+			return nil, err
+		}
+	}
+	people, err := s.hidden(ctx, r, table)
+	if len(people) == 0 {
 		return nil, err
 	}
 	m, err := s.newSearch(people...).Matcher(ctx, g, g.Table(table.ID))
@@ -66,9 +73,6 @@ func (s *Service) Filter(ctx context.Context, r *gate.Request, table *catalog.Ob
 // hidden lists the people whose restrictions bind a request on a table: those
 // for every purpose, for the one that it declares, and for any that the table is for.
 func (s *Service) hidden(ctx context.Context, r *gate.Request, table *catalog.Object) (people []*subjects.Person, err error) {
-	if open, err := docket.Opened(ctx, r.DB(), docket.Restriction, docket.Objection); len(open) == 0 {
-		return nil, err
-	}
 	err = s.gate.DB.View(ctx, func(q metastore.Querier) error {
 		tags, err := catalog.Tags(ctx, q, table.ChainIDs()...)
 		if err != nil {
@@ -171,66 +175,4 @@ func (j *job) reportUnhidden(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// follow searches again for the restricted people once a table has changed, so
-// that rows which hang on their new rows are hidden too.
-func (s *Service) follow(ctx context.Context) error {
-	var cases []*docket.Case
-	err := s.gate.DB.View(ctx, func(q metastore.Querier) (err error) {
-		cases, err = s.desk.Docket.Restrictions(ctx, q)
-		return err
-	})
-	if err != nil || len(cases) == 0 {
-		return err
-	}
-	g, err := subjects.Load(ctx, s.gate.DB)
-	if err != nil {
-		return err
-	}
-	versions := map[string]int64{}
-	for _, t := range g.Tables {
-		if t.State != catalog.Live || !t.AboutPeople() {
-			continue
-		}
-		if latest, err := s.holds.Tables.Snapshot(ctx, s.gate.Layout.Of(t.Object), nil); err == nil {
-			versions[t.ID+t.Links()] = latest.Version()
-		}
-	}
-	if maps.Equal(versions, s.followed) {
-		return nil
-	}
-	search := s.newSearch()
-	for _, c := range cases {
-		search.People = append(search.People, c.Trail.Person)
-	}
-	return s.gate.Unattended(ctx, gate.Call{Service: "privacy", Action: "restriction.follow"}, func(*gate.Request) {}, func(ctx context.Context, p *gate.Permit) error {
-		if _, err := search.Run(ctx, g); err != nil {
-			return err
-		}
-		search.DropShared()
-		err := p.Conclude(ctx, func(ctx context.Context, tx *metastore.Tx) error {
-			return s.amendRestrictions(ctx, tx, func(c *docket.Case) {
-				if i := slices.IndexFunc(cases, func(found *docket.Case) bool { return found.ID == c.ID }); i >= 0 {
-					c.Trail.Person = subjects.Merge([]*subjects.Person{c.Trail.Person, cases[i].Trail.Person})
-				}
-			})
-		})
-		if err == nil {
-			s.followed = versions
-		}
-		return err
-	})
-}
-
-// amendRestrictions stores what change adds to the trails of those in force.
-func (s *Service) amendRestrictions(ctx context.Context, tx *metastore.Tx, change func(*docket.Case)) error {
-	cases, err := s.desk.Docket.Restrictions(ctx, tx)
-	for _, c := range cases {
-		if err == nil {
-			change(c)
-			err = s.desk.Docket.Save(ctx, tx, c.Request, c.Trail)
-		}
-	}
-	return err
 }

@@ -3,7 +3,6 @@ package privacy_test
 import (
 	"strings"
 	"testing"
-	"time"
 )
 
 func TestARestrictedPersonVanishesAndComesBackUnchanged(t *testing.T) {
@@ -40,7 +39,6 @@ func TestARestrictedPersonVanishesAndComesBackUnchanged(t *testing.T) {
 		"RESTORE people VERSION AS OF 0", "CREATE OR REPLACE TABLE orders AS SELECT 1 AS id", "DROP VAULT safe")
 	s.sql("TRUNCATE TABLE copied; INSERT INTO orders VALUES (12, 1, current_date(), NULL); INSERT INTO lines VALUES (12, 'figs')")
 	s.expect("SELECT id FROM orders", "20")
-	s.must(s.Privacy.Tend(t.Context(), time.Now()))
 	s.expect("SELECT item FROM lines", "oats")
 
 	s.sql("ALTER REQUEST '" + id + "' LIFT; DELETE FROM lines WHERE sale = 12")
@@ -96,4 +94,67 @@ func TestARestrictionOutlastsTheErasureOfSomeOfItsIdentities(t *testing.T) {
 	s.expect("SELECT * FROM club")
 	s.do("CREATE REQUEST ERASURE"+both, "erased", "!stays in force")
 	s.keyless()
+}
+
+func TestAMergeDoesNotInsertARestrictedPersonAgain(t *testing.T) {
+	s := newSite(t)
+	s.sql("CREATE TABLE visits (n BIGINT, email STRING, city STRING); ALTER TABLE visits ALTER COLUMN email SET TAGS ('subject' = 'email')")
+	merge := func(on, rows string) string {
+		return "MERGE INTO visits t USING (SELECT * FROM VALUES " + rows + " v(n, email, city)) s ON " + on +
+			" WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+	}
+	s.sql(merge("t.n = s.n", "(1, '"+ann+"', 'Faro'), (2, 'bo@example.org', 'Oslo')"))
+	id := s.do("CREATE REQUEST RESTRICTION"+forAnn, "fulfilled")
+	for range 2 {
+		s.sql(merge("t.n = s.n", "(1, '"+ann+"', 'Beja'), (2, 'bo@example.org', 'Bodø'), (3, '"+ann+"', 'Porto')"))
+		s.sql(merge("lower(t.email) = lower(s.email)", "(4, upper('"+ann+"'), 'Braga')"))
+	}
+	// Neither the counts nor the version say whether a guess at a hidden value was right.
+	for _, guess := range []string{"Faro", "Evora"} {
+		before := len(s.sql("DESCRIBE HISTORY visits"))
+		s.expect(merge("t.n = s.n AND t.city = s.city", "(1, '"+ann+"', '"+guess+"')"), "1 | 0 | 0 | 1")
+		if len(s.sql("DESCRIBE HISTORY visits")) != before+1 {
+			t.Error("no commit for " + guess)
+		}
+	}
+	// A row that is not hers is inserted, whatever is hidden.
+	s.sql(merge("t.n = s.n", "(1, 'cy@example.org', 'Cork')"))
+	s.sql("ALTER REQUEST '" + id + "' LIFT")
+	s.expect("SELECT n, city FROM visits ORDER BY 1, 2", "1 | Cork", "1 | Evora", "1 | Faro", "2 | Bodø", "3 | Porto")
+}
+
+func TestAConstraintTellsNothingOfHiddenRows(t *testing.T) {
+	s := newSite(t)
+	s.do("CREATE REQUEST RESTRICTION"+forAnn, "fulfilled")
+	s.refused("a restriction of processing hides", "ALTER TABLE people ADD CONSTRAINT c CHECK (street NOT LIKE 'Z%')",
+		"ALTER TABLE people ADD CONSTRAINT c CHECK (street NOT LIKE 'Y%')", "ALTER TABLE orders ALTER COLUMN note SET NOT NULL")
+	s.sql("ALTER TABLE agents ADD CONSTRAINT c CHECK (id > 0)")
+}
+
+func TestAnErasureUncoversNoRowThatItKeeps(t *testing.T) {
+	s := newSite(t)
+	id := s.do("CREATE REQUEST RESTRICTION"+forAnn, "fulfilled")
+	s.do("CREATE REQUEST ERASURE"+forAnn, "erased", "by their keys alone")
+	s.expect("SELECT item FROM lines", "oats")
+	trail, err := s.Requests.Docket.Trail(t.Context(), s.DB, id)
+	if s.must(err); len(trail.Given)+len(trail.Person.Identifiers)+len(trail.Person.Identities) > 0 {
+		t.Error("the restriction still knows who she is")
+	}
+	s.sql("ALTER REQUEST '" + id + "' LIFT")
+	s.expect("SELECT count(*) FROM lines", "3")
+}
+
+func TestARestrictionOfNobodyIsNotFulfilled(t *testing.T) {
+	s := newSite(t)
+	s.do("CREATE REQUEST RESTRICTION FOR (email = 'later@example.org')", "not_found", `"in_force":true`)
+	s.sql("INSERT INTO people VALUES (3, 'later@example.org', NULL, NULL, NULL); INSERT INTO orders VALUES (30, 3, NULL, NULL)")
+	s.expect("SELECT count(*) FROM orders", "3")
+}
+
+func TestARestrictionHidesNoNewcomerWithHerPhone(t *testing.T) {
+	s := newSite(t)
+	s.sql("UPDATE people SET phone = '+44 20 7946 0951' WHERE id = 1; DELETE FROM orders")
+	s.do("CREATE REQUEST RESTRICTION"+forAnn, "fulfilled")
+	s.sql("INSERT INTO people VALUES (3, 'cy@example.org', '020 7946 0951', NULL, NULL)")
+	s.expect("SELECT id FROM people ORDER BY 1", "2", "3")
 }

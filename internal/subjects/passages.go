@@ -131,8 +131,8 @@ func (p *Passage) Left(person int) [][]byte {
 	v := p.Verdict(person)
 	if v == nil {
 		return p.texts
-	} else if v.Deletes() {
-		return nil
+	} else if v.Deletes() || v.About() && v.Fate == Kept && p.file.folder.declares(p.Place) {
+		return nil // a row that stays by ON ERASE KEEP keeps its key and its `pii`, and the report says so
 	}
 	var nulls, edits []cells.Edit
 	for _, place := range v.Null {

@@ -202,6 +202,20 @@ func (p *Person) AsGiven() *Person {
 	return given
 }
 
+// KeysAlone is the person known by nothing but their keys in the sets that some tables' rows
+// hold. It leads to the rows that an erasure keeps, and has no identity.
+func (p *Person) KeysAlone(tables []*Table) *Person {
+	bare := NewPerson()
+	for _, t := range tables {
+		for _, a := range t.anchors {
+			if a.set != nil && a.owns() && p.Keys[a.set.id] != nil {
+				bare.Keys[a.set.id] = maps.Clone(p.Keys[a.set.id])
+			}
+		}
+	}
+	return bare
+}
+
 func (p *Person) addTrait(trait string, values ...string) {
 	if p.Traits == nil {
 		p.Traits = map[string]Strings{}

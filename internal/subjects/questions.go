@@ -154,3 +154,20 @@ func (t *Table) OnePerson() bool {
 func (f *Folder) FileOf(name string, partition map[string]string) *File {
 	return &File{Info: storage.Info{Name: name}, Named: &lakehouse.NamedFile{PartitionValues: partition}, Live: -1, folder: f, content: &content{}}
 }
+
+// declares reports whether a place is tagged as personal, or is one that ties rows to people.
+func (t *Table) declares(place catalog.Place) bool {
+	return t.isPersonal(place) || slices.ContainsFunc(t.anchors, func(a *anchor) bool { return slices.Contains(a.places, place) })
+}
+
+// Leads reports whether a new row of the table can tie further rows to a person:
+// it has a key, or an identity beside something else that says whose it is.
+func (t *Table) Leads() bool {
+	links, subject := 0, false
+	for _, a := range t.anchors {
+		if a.owns() || a.kind == byPersonal && IsDistinctive(a.identity) {
+			links, subject = links+1, subject || a.kind == bySubject
+		}
+	}
+	return len(t.sets) > 0 || subject && (links > 1 || slices.ContainsFunc(t.tags, func(tag catalog.Tag) bool { return tag.Name == catalog.TagList }))
+}

@@ -16,11 +16,8 @@ type Succession struct {
 	Place catalog.Place `json:"place"`
 }
 
-// loadSuccessions reads them once for a Search, and files each under both its values.
+// loadSuccessions reads them, and files each under both its values.
 func (s *Search) loadSuccessions(ctx context.Context) error {
-	if s.successions != nil {
-		return nil
-	}
 	all, err := s.Successions(ctx)
 	if err != nil {
 		return err

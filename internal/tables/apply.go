@@ -22,6 +22,8 @@ const (
 	Delete Verb = iota
 	Update
 	Insert
+	// Skip stands for an insert that is not made. The write commits as if it were.
+	Skip
 )
 
 // Clause is one kind of change.
@@ -81,6 +83,13 @@ func (w *Writer) Apply(ctx context.Context, set ChangeSet) error {
 		}
 	}
 	for i, clause := range set.Clauses {
+		if clause.Verb == Skip {
+			counts, err := a.collect(ctx, inputs{"s": a.changes.relation(asStored)}, "SELECT count(*) FROM s WHERE %s = %d", quote(clauseColumn), i)
+			if err != nil {
+				return err
+			}
+			w.Skipped += counts[0][0].(int64)
+		}
 		if clause.Verb != Insert {
 			continue
 		}
@@ -147,7 +156,7 @@ func (a *application) clausesThat(verb Verb) string {
 // countHits gives the rows deleted or updated in each file, by its place.
 func (a *application) countHits(ctx context.Context) (map[int]int64, error) {
 	in := inputs{"s": a.changes.relation(asStored)}
-	hits := "SELECT * FROM s WHERE NOT " + a.clausesThat(Insert)
+	hits := "SELECT * FROM s WHERE " + a.clausesThat(Update) + " OR " + a.clausesThat(Delete)
 	counts, err := a.collect(ctx, in, "SELECT %s, count(*), count(DISTINCT %s), count(CASE WHEN %s THEN 1 END), count(DISTINCT CASE WHEN %s THEN %[2]s END) FROM (%[5]s) h GROUP BY 1",
 		quote(FileColumn), quote(RowColumn), a.clausesThat(Update), a.clausesThat(Delete), hits)
 	if err != nil {

@@ -22,6 +22,8 @@ type Tables struct {
 	Stores func(location string) (storage.Store, error)
 	// Admit, if set, may refuse a location each time that it is opened.
 	Admit func(location string) error
+	// KeepsLog, if set, says whether the log at a location must not expire.
+	KeepsLog func(ctx context.Context, location string) (bool, error)
 
 	engine  engine.Writer
 	scratch string
@@ -60,6 +62,9 @@ func (ts *Tables) Open(location string) (*lakehouse.Table, error) {
 			ts.evict()
 		}
 		o = &opened{table: lakehouse.Open(store)}
+		if ts.KeepsLog != nil {
+			o.table.KeepLogWhile(func(ctx context.Context) (bool, error) { return ts.KeepsLog(ctx, location) })
+		}
 		ts.open[location] = o
 	}
 	ts.clock++

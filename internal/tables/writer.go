@@ -64,6 +64,8 @@ type Counts struct {
 // After any error, the only call left to make is Close.
 type Writer struct {
 	Counts
+	// Skipped counts the rows of clauses whose verb is Skip.
+	Skipped int64
 
 	base    *Snapshot
 	options Options
@@ -161,7 +163,7 @@ func (w *Writer) Commit(ctx context.Context, op Operation) (*lakehouse.Snapshot,
 	if w.table != w.base.Snapshot {
 		c.Redefined = w.table
 	}
-	if len(w.written)+len(c.Adds)+len(c.Removes)+len(c.Txns) == 0 && c.Redefined == nil {
+	if len(w.written)+len(c.Adds)+len(c.Removes)+len(c.Txns) == 0 && c.Redefined == nil && w.Skipped == 0 {
 		return w.table, nil
 	}
 	changeFiles, err := w.changeFiles(ctx)

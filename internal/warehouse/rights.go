@@ -38,6 +38,7 @@ func (w *Warehouse) wireRights(ctx context.Context) (err error) {
 	w.rights().Register(w.Statements)
 	w.Gate.Forget, w.Gate.Sources.Restriction = w.Tables.Forget, w.Privacy.Filter
 	w.Targets.Suppression, w.Targets.Configured, w.Targets.Holds = w.Erasure.Suppression, w.Erasure.Configured, w.Holds
+	w.Targets.Restriction, w.Tables.KeepsLog = w.Privacy.Filter, w.Holds.KeepsLog
 
 	var tended time.Time
 	for what, work := range map[string]func(context.Context) error{

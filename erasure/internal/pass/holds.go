@@ -78,7 +78,7 @@ func (p *Pass) heldReport(person int) *report.Report {
 		return nil
 	}
 	a := account{Pass: p, Report: report.New()}
-	a.obstacle("the person's rows", "they are under "+h.Explain(), holdRemedy)
+	a.obstacle("the person's rows", "they are under "+h.String(), holdRemedy)
 	a.IdentitiesFound = c.Trail.Person.FoundIdentities()
 	for _, f := range p.folders {
 		t, found := newTable(f), false

@@ -3,7 +3,9 @@ package pass
 import (
 	"context"
 	"maps"
+	"slices"
 
+	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/requests/report"
@@ -16,9 +18,10 @@ type rowAt struct {
 	row         int64
 }
 
-// lastingRestrictions finds the erased people's restrictions whose other
-// identities lead to rows that stay, and names them in the reports.
-func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]bool, error) {
+// lastingRestrictions finds the erased people's restrictions that still have rows to hide, and
+// names them in the reports. One that lasts only for the rows which ON ERASE KEEP leaves comes
+// with the person as they are to be known from now on: by those rows' keys alone.
+func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]*subjects.Person, error) {
 	var all, related []*Case
 	err := p.Gate.DB.View(ctx, func(q metastore.Querier) (err error) {
 		all, err = p.Docket.Restrictions(ctx, q)
@@ -41,21 +44,38 @@ func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]bool, error)
 		return nil, nil
 	}
 	folders, err := search.Run(ctx, p.graph)
-	lasting, going := map[string]bool{}, map[rowAt]bool{}
+	lasting, going := map[string]*subjects.Person{}, map[rowAt]bool{}
 	eachVerdict(p.folders, func(at rowAt, _ *subjects.Hit, v subjects.Verdict) { going[at] = going[at] || v.Changes() })
 	eachVerdict(folders, func(at rowAt, h *subjects.Hit, v subjects.Verdict) {
 		if h.Live && v.Identity != "" && !going[at] {
-			lasting[related[v.Person].ID] = true
+			lasting[related[v.Person].ID] = nil
 		}
 	})
 	for i, r := range related {
-		if lasting[r.ID] {
-			account{Report: erased[i].Report}.keep("request "+r.ID,
-				"this "+r.Type+" has other identities, which still lead to rows, so it stays in force and keeps them all, encrypted",
+		a := account{Report: erased[i].Report}
+		if _, lasts := lasting[r.ID]; lasts {
+			a.keep("request "+r.ID, "this "+r.Type+" has other identities, which still lead to rows, so it stays in force and keeps them all, encrypted",
 				"erase those too, or lift it")
+		} else if kept := p.keeping(slices.Index(p.cases, erased[i])); kept != nil {
+			lasting[r.ID] = erased[i].Trail.Person.KeysAlone(kept)
+			a.keep("request "+r.ID, "this "+r.Type+" stays in force for the rows that are kept, and knows them by their keys alone", "lift it when they may be used")
 		}
 	}
 	return lasting, err
+}
+
+// keeping lists the tables that have a row of a person's which their erasure leaves as it is.
+func (p *Pass) keeping(person int) (all []*subjects.Table) {
+	for _, f := range p.folders {
+		kept := false
+		eachVerdict([]*subjects.Folder{f}, func(_ rowAt, _ *subjects.Hit, v subjects.Verdict) {
+			kept = kept || f.State == catalog.Live && v.Person == person && v.About() && v.Fate == subjects.Kept
+		})
+		if kept {
+			all = append(all, f.Table)
+		}
+	}
+	return all
 }
 
 func eachVerdict(folders []*subjects.Folder, visit func(rowAt, *subjects.Hit, subjects.Verdict)) {
@@ -72,7 +92,7 @@ func eachVerdict(folders []*subjects.Folder, visit func(rowAt, *subjects.Hit, su
 
 // related lists the open requests that end with the erasures: the people's own, and any
 // whose archive mentions them. A restriction lasts while there may be rows to hide.
-func (p *Pass) related(ctx context.Context, q metastore.Querier, lasting map[string]bool) (ending []*docket.Request, err error) {
+func (p *Pass) related(ctx context.Context, q metastore.Querier, lasting map[string]*subjects.Person) (ending []*docket.Request, err error) {
 	others, err := docket.Opened(ctx, q, docket.Access, docket.Portability, docket.Rectification, docket.Restriction, docket.Objection)
 	if len(others) == 0 || p.expires() {
 		return nil, err
@@ -90,7 +110,7 @@ func (p *Pass) related(ctx context.Context, q metastore.Querier, lasting map[str
 			return nil, err
 		}
 		concerned := !r.Restricts() && (trail.Person.Among(everyone) || p.needles.Data.Finder().Any(trail.Archive))
-		if !lasting[r.ID] && (concerned || trail.Person.Among(gone)) {
+		if _, lasts := lasting[r.ID]; !lasts && (concerned || trail.Person.Among(gone)) {
 			ending = append(ending, r)
 		}
 	}
@@ -113,7 +133,16 @@ func (p *Pass) foreseeEndings(ctx context.Context, plan *report.Report) error {
 }
 
 // closeRelated destroys what the related requests hold of the people.
-func (p *Pass) closeRelated(ctx context.Context, tx *metastore.Tx, lasting map[string]bool) error {
+func (p *Pass) closeRelated(ctx context.Context, tx *metastore.Tx, lasting map[string]*subjects.Person) error {
+	for id, bare := range lasting {
+		r, err := docket.Get(ctx, tx, id)
+		if err == nil && bare != nil && r.Open {
+			err = p.Docket.Save(ctx, tx, r, docket.NewTrail(bare))
+		}
+		if err != nil {
+			return err
+		}
+	}
 	ending, err := p.related(ctx, tx, lasting)
 	for _, r := range ending {
 		if r.Open = false; !r.Ended() {

@@ -200,7 +200,7 @@ func (a account) table(v tableView) {
 	}
 	switch held := a.held[v.ID]; {
 	case held != nil && trail != nil:
-		a.obstacle(name, "it has rows that are under "+held.Explain(), holdRemedy)
+		a.obstacle(name, "it has rows that are under "+held.String(), holdRemedy)
 		if a.holds.Table(v.ID) != nil && left > 0 {
 			t.Rows, t.Held = report.Rows{}, live
 		}

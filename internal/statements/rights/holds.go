@@ -49,7 +49,29 @@ func (h Handlers) createHold(ctx context.Context, r *statements.Request, s *synt
 		return gate.Step{}, fault.New(fault.Invalid, "a hold's reason has 1 to %d bytes", maxReasonBytes)
 	}
 	r.Note("hold", s.Name)
-	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return h.Holds.Place(ctx, tx, hold) }), nil
+	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
+		// It binds from now on, however long counting takes.
+		if err := p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error { return h.Holds.Place(ctx, tx, hold) }); err != nil {
+			return err
+		}
+		covered, err := h.Holds.Cover(ctx, &hold)
+		if err != nil {
+			return fault.New(fault.From(err).Code, "the hold is in force, but its rows could not be counted: %w", err)
+		}
+		return r.Send(statements.Columns("name STRING, "+coverageColumns), append([]any{hold.Name}, coverage(&hold, covered[0])...))
+	}), nil
+}
+
+const coverageColumns = "status STRING, rows_covered BIGINT, older_rows_covered BIGINT, tables_covered BIGINT"
+
+func coverage(hold *holds.Hold, c holds.Coverage) []any {
+	row := []any{"in_force", c.Rows, c.Older, c.Tables}
+	if hold.Person == nil {
+		row[2] = nil // all of a table's old files are kept, and are not read to be counted
+	} else if c.Tables == 0 {
+		row[0] = "covers_nobody"
+	}
+	return row
 }
 
 func (h Handlers) dropHold(ctx context.Context, r *statements.Request, s *syntax.DropHold) (gate.Step, error) {
@@ -72,12 +94,19 @@ func (h Handlers) dropHold(ctx context.Context, r *statements.Request, s *syntax
 }
 
 // HoldColumns declares the columns of HoldRows.
-const HoldColumns = "name STRING, table_name STRING, identity_types STRING, reason STRING, placed_by STRING, placed_time TIMESTAMP"
+const HoldColumns = "name STRING, table_name STRING, identity_types STRING, reason STRING, placed_by STRING, placed_time TIMESTAMP, " + coverageColumns
 
 // HoldRows lists the holds in force. It does not say whom one is on.
 func (h Handlers) HoldRows(ctx context.Context, r *gate.Request) (rows [][]any, err error) {
 	all, err := h.Holds.List(ctx, r.DB())
-	for _, hold := range all {
+	if err != nil {
+		return nil, err
+	}
+	covered, err := h.Holds.Cover(ctx, all...)
+	if err != nil {
+		return nil, err
+	}
+	for i, hold := range all {
 		row := []any{hold.Name, nil, nil, hold.Reason, hold.PlacedBy, hold.Placed}
 		if hold.Person != nil {
 			row[2] = strings.Join(slices.Sorted(maps.Keys(hold.Person.Identities)), ", ")
@@ -86,7 +115,7 @@ func (h Handlers) HoldRows(ctx context.Context, r *gate.Request) (rows [][]any, 
 		} else {
 			row[1] = table.FullName()
 		}
-		rows = append(rows, row)
+		rows = append(rows, append(row, coverage(hold, covered[i])...))
 	}
 	return rows, err
 }

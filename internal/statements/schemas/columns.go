@@ -22,8 +22,11 @@ import (
 // redefine is the write that gives a table a new definition, and with verify,
 // first checks its rows against it.
 func redefine(t *target.Table, operation string, d lakehouse.Definition, verify bool) *target.Write {
-	return &target.Write{Table: t, Operation: tables.Operation{Name: operation}, Do: func(ctx context.Context, _ *gate.Permit, w *tables.Writer) error {
+	return &target.Write{Table: t, Operation: tables.Operation{Name: operation}, Do: func(ctx context.Context, p *gate.Permit, w *tables.Writer) error {
 		if err := w.Define(ctx, d); err != nil || !verify {
+			return err
+		}
+		if err := t.RequireNoneRestricted(ctx, p); err != nil {
 			return err
 		}
 		return w.Verify(ctx)

@@ -12,6 +12,7 @@ import (
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/holds"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
@@ -31,6 +32,8 @@ type Store struct {
 	Suppression func(ctx context.Context, table *catalog.Object) (Filter, error)
 	// Reloading is Suppression for rows from a source that an erasure may not have reached.
 	Reloading func(ctx context.Context, table *catalog.Object) (Filter, error)
+	// Restriction gives the filter that hides restricted people from a request, or nil.
+	Restriction func(ctx context.Context, r *gate.Request, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error)
 	// Holds keeps held and restricted rows from being destroyed.
 	Holds *holds.Store
 	// Configured is told of each property in a Write's Own, once that is committed.
@@ -45,7 +48,7 @@ type Table struct {
 	Object *catalog.Object
 	*tables.Snapshot
 	request *statements.Request
-	holds   *holds.Store
+	store   *Store
 }
 
 // Find authorizes an action on a named table and opens it.
@@ -60,7 +63,7 @@ func (s *Store) Find(ctx context.Context, r *statements.Request, action acl.Priv
 // Open opens a table that has been authorized.
 func (s *Store) Open(ctx context.Context, r *statements.Request, o *catalog.Object) (*Table, error) {
 	snapshot, err := s.Tables.Snapshot(ctx, r.Layout().Of(o), nil)
-	return &Table{o, snapshot, r, s.Holds}, err
+	return &Table{o, snapshot, r, s}, err
 }
 
 // Keyed is a relation whose first columns are a snapshot's, ready to be protected.
@@ -109,7 +112,7 @@ func (t *Table) RequireWholesale(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.holds.BeforeReplacing(ctx, t.Object)
+	return t.store.Holds.BeforeReplacing(ctx, t.Object)
 }
 
 // RequireWritable refuses to change the rows of a materialized view.

@@ -193,7 +193,8 @@ func (t *Table) Lineage(values []*plan.Column, schema []lakehouse.Field, places 
 // "updated" or "deleted". Suppressed rows, if there were any, are counted last.
 func Reply(r *statements.Request, counts ...string) func(context.Context, *gate.Permit, *tables.Writer) error {
 	return func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
-		values := map[string]int64{"affected": w.Inserted + w.Updated + w.Deleted, "inserted": w.Inserted, "updated": w.Updated, "deleted": w.Deleted, "suppressed": w.Suppressed}
+		inserted := w.Inserted + w.Skipped // which of them were skipped would tell of hidden rows
+		values := map[string]int64{"affected": inserted + w.Updated + w.Deleted, "inserted": inserted, "updated": w.Updated, "deleted": w.Deleted, "suppressed": w.Suppressed}
 		names := counts
 		if w.Suppressed > 0 {
 			names = append(slices.Clip(names), "suppressed")

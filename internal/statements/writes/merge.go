@@ -102,7 +102,11 @@ func lower(ctx context.Context, r *statements.Request, shape *shape, s *syntax.M
 	if err := l.refuseMasked(set.Clauses, rows.Columns[leading:]); err != nil {
 		return nil, nil, err
 	}
-	set.Rows, err = shape.alignFields(ctx, rows, leading, places)
+	changes, err := l.skipRestricted(ctx, set, rows)
+	if err != nil {
+		return nil, nil, err
+	}
+	set.Rows, err = shape.alignFields(ctx, changes, leading, places)
 	return set, shape.table.Lineage(rows.Columns[leading:], shape.fields, places), err
 }
 
