@@ -240,7 +240,7 @@ func (j *job) remember(ctx context.Context, p *gate.Permit, c *docket.Correction
 		return changed
 	}
 	err := j.gate.DB.Update(ctx, func(tx *metastore.Tx) error {
-		if err := j.holds.Amend(ctx, tx, follow); err != nil {
+		if err := errors.Join(j.holds.Amend(ctx, tx, follow), j.recordSuccessions(ctx, tx, c, c.Replaced[known:])); err != nil {
 			return err
 		}
 		return j.amendRestrictions(ctx, tx, func(restriction *docket.Case) { follow(restriction.Trail.Person) })
@@ -249,6 +249,22 @@ func (j *job) remember(ctx context.Context, p *gate.Permit, c *docket.Correction
 		return err
 	}
 	return j.save(ctx, j.Trail, "progress")
+}
+
+// recordSuccessions keeps the link from a corrected identity to those that it replaces, which old versions go on holding.
+func (j *job) recordSuccessions(ctx context.Context, tx *metastore.Tx, c *docket.Correction, replaced []*string) error {
+	for _, kind := range j.subjectTypes(c) {
+		for _, old := range replaced {
+			if c.Value == nil || old == nil || !identity.Identifies(kind, *old) || identity.Same(kind, *old, *c.Value) {
+				continue
+			}
+			s := subjects.Succession{Type: kind, Old: subjects.Key(*old), New: subjects.Key(*c.Value), Place: placeOf(c)}
+			if err := j.desk.Docket.AddSuccession(ctx, tx, s); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // subjectTypes lists the types of identity as which a corrected value, or a copy of it, says whose a row is.

@@ -111,3 +111,18 @@ func TestWhatIsLeftOfACorrectedIdentityIsReported(t *testing.T) {
 	s.do("CREATE REQUEST RECTIFICATION FOR (email = 'ann@example.net') SET (people.phone = '+44 20 7946 0958')", "fulfilled", "other people's rows")
 	s.expect("SELECT phone FROM people ORDER BY id", "+44 20 7946 0958", "+1 555 010 0100")
 }
+
+// Nothing but the rectification ties the old address, which old versions keep, to the new one.
+func TestErasureReachesAnAddressThatWasRectified(t *testing.T) {
+	s := newSite(t)
+	const old, now = "cy.old@example.org", "cy.new@example.org"
+	s.sql(`CREATE TABLE letters (email STRING); ALTER TABLE letters ALTER COLUMN email SET TAGS ('subject' = 'email');
+		INSERT INTO letters VALUES ('` + old + `'), ('bo@example.org')`)
+	s.do("CREATE REQUEST RECTIFICATION FOR (email = '"+old+"') SET (letters.email = '"+now+"')", "fulfilled")
+	s.onDisk(true, old)
+	s.do("CREATE REQUEST ERASURE FOR (email = '"+now+"')", "erased")
+	s.onDisk(false, old, now)
+	if left, err := s.Requests.Docket.Successions(t.Context()); err != nil || len(left) > 0 {
+		t.Errorf("%d links outlive her: %v", len(left), err)
+	}
+}

@@ -114,7 +114,8 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*docket.Case, e
 	for _, id := range f.Identities {
 		kind := word(id.Type)
 		c.IdentityTypes[kind]++
-		c.Trail.Given = append(c.Trail.Given, docket.Identity{Type: kind, Value: strings.TrimSpace(id.Value.Reveal())})
+		clean, _ := identity.Clean(kind, id.Value.Reveal()) // Person has checked it
+		c.Trail.Given = append(c.Trail.Given, docket.Identity{Type: kind, Value: clean})
 		given = append(given, kind+"="+identity.Normalize(kind, id.Value.Reveal()))
 	}
 	slices.Sort(given)
