@@ -11,17 +11,19 @@ type Identity struct {
 
 // SubjectRequest is a person's request, with OpenDSR's field names.
 type SubjectRequest struct {
-	ID            string       `json:"subject_request_id,omitempty" doc:"Makes the call safe to repeat"`
-	Type          string       `json:"subject_request_type" doc:"erasure, access, portability, rectification, restriction or objection" minLength:"1"`
-	Case          string       `json:"case_reference,omitempty" doc:"Your own name for the request. It is kept for good, so it must not identify the person"`
-	Regulation    string       `json:"regulation,omitempty" doc:"gdpr (the default) or ccpa"`
-	Submitted     time.Time    `json:"submitted_time,omitzero" required:"false" doc:"When the request was received"`
-	Identities    []Identity   `json:"subject_identities"`
-	Purpose       string       `json:"purpose,omitempty" doc:"What an objection is to, or a restriction is limited to"`
-	Corrections   []Correction `json:"corrections,omitempty" doc:"For a rectification"`
-	IdentityCheck string       `json:"identity_check,omitempty" doc:"How the person proved who they are"`
-	AwaitApproval bool         `json:"await_approval,omitempty" doc:"Start the clock, and nothing else"`
-	APIVersion    string       `json:"api_version,omitempty" doc:"Ignored"`
+	ID            string         `json:"subject_request_id,omitempty" doc:"Makes the call safe to repeat"`
+	Type          string         `json:"subject_request_type" doc:"erasure, access, portability, rectification, restriction or objection" minLength:"1"`
+	Case          string         `json:"case_reference,omitempty" doc:"Your own name for the request. It is kept for good, so it must not identify the person"`
+	Regulation    string         `json:"regulation,omitempty" doc:"gdpr (the default) or ccpa"`
+	Submitted     time.Time      `json:"submitted_time,omitzero" required:"false" doc:"When the request was received"`
+	Identities    []Identity     `json:"subject_identities"`
+	Purpose       string         `json:"purpose,omitempty" doc:"What an objection is to, or a restriction is limited to"`
+	Corrections   []Correction   `json:"corrections,omitempty" doc:"For a rectification"`
+	IdentityCheck string         `json:"identity_check,omitempty" doc:"How the person proved who they are"`
+	AwaitApproval bool           `json:"await_approval,omitempty" doc:"Start the clock, and nothing else"`
+	APIVersion    string         `json:"api_version,omitempty" doc:"Ignored"`
+	Callbacks     []string       `json:"status_callback_urls,omitempty" maxItems:"20" doc:"Each is called only if it is the url of a configured notice endpoint"`
+	Extensions    map[string]any `json:"extensions,omitempty" doc:"Ignored, and not stored"`
 }
 
 // Correction is the right value for a column of the person's rows.

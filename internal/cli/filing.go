@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -105,8 +104,8 @@ func (f *filingFlags) lines(cmd *cobra.Command, c *client.Client, args []string)
 		r.Type = strings.ToLower(args[0])
 	}
 	if f.received != "" {
-		if r.Submitted, err = time.Parse(time.DateOnly, f.received); err != nil {
-			return nil, wrongCall("--received takes a date such as 2026-01-31")
+		if r.Submitted, err = requests.ParseReceived(f.received); err != nil {
+			return nil, wrongCall("--received takes a date such as 2026-01-31, or a time such as 2026-01-31T17:00:00-08:00")
 		}
 	}
 	for _, text := range f.set {

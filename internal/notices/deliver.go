@@ -7,6 +7,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -116,6 +117,17 @@ func (o *Outbox) send(ctx context.Context, n stored) error {
 			return err
 		}
 		if n.body, err = key.Open(n.body, n.id); err != nil {
+			return err
+		}
+	}
+	if n.event == Callback {
+		// OpenDSR has the body repeat the address, which is not stored since it may hold a credential.
+		var fields map[string]any
+		if err := json.Unmarshal(n.body, &fields); err != nil {
+			return err
+		}
+		fields["status_callback_url"] = o.endpoints[i].URL
+		if n.body, err = json.Marshal(fields); err != nil {
 			return err
 		}
 	}

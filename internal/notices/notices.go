@@ -33,6 +33,8 @@ const (
 	// RequestRecipients tells those who were given the data to follow suit.
 	RequestRecipients = "request.recipients"
 	PipelineFailed    = "pipeline.failed"
+	// Callback is OpenDSR's, for the endpoints that a request names. Its body is its Data alone.
+	Callback = "request.callback"
 )
 
 var events = []string{RequestStatus, RequestDueSoon, RequestOverdue, RequestRecipients, PipelineFailed}
@@ -100,8 +102,29 @@ type Notice struct {
 	Event string
 	// Data must hold no personal value.
 	Data map[string]any
+	// To has the names of the endpoints that get a Callback.
+	To []string
 	// Personal, if set, gives more data, for the endpoints that may know identities.
 	Personal func() (map[string]any, error)
+}
+
+func (e Endpoint) wants(n Notice) bool {
+	if n.Event == Callback {
+		return slices.Contains(n.To, e.Name)
+	}
+	return len(e.Events) == 0 || slices.Contains(e.Events, n.Event)
+}
+
+// Named gives the names of the endpoints that have some addresses, and counts the addresses that none has.
+func (o *Outbox) Named(urls []string) (names []string, unknown int) {
+	for _, address := range urls {
+		if i := slices.IndexFunc(o.endpoints, func(e Endpoint) bool { return e.URL == address }); i < 0 {
+			unknown++
+		} else if name := o.endpoints[i].Name; !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names, unknown
 }
 
 func keyName(id string) string { return "notice/" + id }
@@ -111,7 +134,7 @@ func keyName(id string) string { return "notice/" + id }
 func (o *Outbox) Add(ctx context.Context, tx *metastore.Tx, n Notice) error {
 	now := time.Now().UTC()
 	for _, e := range o.endpoints {
-		if len(e.Events) > 0 && !slices.Contains(e.Events, n.Event) {
+		if !e.wants(n) {
 			continue
 		}
 		id, data, identifying := "msg_"+uuid.NewString(), maps.Clone(n.Data), 0
@@ -123,7 +146,10 @@ func (o *Outbox) Add(ctx context.Context, tx *metastore.Tx, n Notice) error {
 			maps.Copy(data, more)
 			identifying = 1
 		}
-		body, err := json.Marshal(map[string]any{"type": n.Event, "timestamp": now, "data": data})
+		if n.Event != Callback {
+			data = map[string]any{"type": n.Event, "timestamp": now, "data": data}
+		}
+		body, err := json.Marshal(data)
 		if err != nil {
 			return err
 		}

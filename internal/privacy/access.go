@@ -35,25 +35,30 @@ func (j *job) export(ctx context.Context, p *gate.Permit) error {
 		return err
 	}
 	a := archive.New(j.ID, j.Type)
-	room := maxArchiveBytes
+	room, w := maxArchiveBytes, j.withholder()
 	for _, f := range j.folders {
-		theirs := theirRows(f)
-		if len(theirs) == 0 {
-			continue
-		}
-		t := archive.Table{Name: f.FullName(), About: records[f.ID].About}
-		if len(theirs) <= maxArchiveRows {
-			if err := readInto(ctx, p, &t, f, theirs, &room); err != nil {
+		theirs, earlier := theirRows(f), j.earlier[f.ID]
+		var parts []archive.Table
+		if len(theirs) > 0 && len(theirs) <= maxArchiveRows {
+			parts = append(parts, archive.Table{Name: f.FullName()})
+			if err := readInto(ctx, p, &parts[0], f, theirs, w, &room); err != nil {
 				return err
 			}
 		}
-		if room < 0 || len(theirs) > maxArchiveRows {
+		if len(earlier) > 0 && len(earlier) <= maxArchiveRows {
+			parts = append(parts, earlierTable(f, earlier, w, &room))
+		}
+		if room < 0 && parts != nil || max(len(theirs), len(earlier)) > maxArchiveRows {
 			j.obstacle(j.nameless(f.Label()), "the person's rows are too many for the archive", "export them with SELECT")
 			continue
 		}
-		a.Tables = append(a.Tables, t)
-		p.Count("rows", int64(len(t.Rows)))
+		for _, t := range parts {
+			t.About = records[f.ID].About
+			a.Tables = append(a.Tables, t)
+			p.Count("rows", int64(len(t.Rows)))
+		}
 	}
+	a.HeldBack = w.held()
 	if err := j.reportOutside(ctx); err != nil {
 		return err
 	}
@@ -74,7 +79,7 @@ func (j *job) reportOutside(ctx context.Context) error {
 	}
 	var theirs []string
 	for _, f := range j.folders {
-		if len(theirRows(f)) > 0 {
+		if len(theirRows(f))+len(j.earlier[f.ID]) > 0 {
 			theirs = append(theirs, f.ID)
 		}
 	}
@@ -87,7 +92,7 @@ func (j *job) reportOutside(ctx context.Context) error {
 
 // readInto leaves out each value that may be another person's, and each column
 // that holds only such.
-func readInto(ctx context.Context, p *gate.Permit, t *archive.Table, f *subjects.Folder, theirs map[rows.Address]subjects.Verdict, room *int) error {
+func readInto(ctx context.Context, p *gate.Permit, t *archive.Table, f *subjects.Folder, theirs map[rows.Address]subjects.Verdict, w *withholder, room *int) error {
 	var columns []int
 	schema, verdicts := f.Snapshot.Schema(), slices.Collect(maps.Values(theirs))
 	fields := tables.SQLFields(schema)
@@ -105,7 +110,7 @@ func readInto(ctx context.Context, p *gate.Permit, t *archive.Table, f *subjects
 			if !f.Shows(theirs[at], tables.Key(schema[i])) {
 				value, t.Withheld = nil, true
 			}
-			row[n] = types.AppendJSON(nil, value, fields[i].Type)
+			row[n] = w.clean(catalog.Place{Object: f.ID, Column: tables.Key(schema[i])}, types.AppendJSON(nil, value, fields[i].Type))
 			*room -= len(row[n])
 		}
 		if *room >= 0 {

@@ -30,6 +30,8 @@ type job struct {
 	graph   *subjects.Graph
 	folders []*subjects.Folder
 	orphans []subjects.Orphans
+	// earlier has, by table, the rows for an archive that are not in the latest version.
+	earlier map[string][]earlierRow
 }
 
 func (j *job) run(ctx context.Context) (err error) {
@@ -38,7 +40,9 @@ func (j *job) run(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
-	j.search = j.newSearch(j.Trail.Person)
+	if j.search = j.newSearch(j.Trail.Person); j.Type == docket.Rectification {
+		j.search.Successions = j.earlierSuccessions
+	}
 	if err := j.find(ctx); err != nil {
 		return err
 	}
@@ -92,7 +96,7 @@ func (j *job) step(ctx context.Context, name string, run func(context.Context, *
 	return j.gate.Unattended(ctx, gate.Call{Service: "privacy", Action: j.Type + "." + name}, func(r *gate.Request) {
 		r.Note("requests", j.ID)
 		for _, f := range j.folders {
-			if name != "search" && len(theirRows(f)) > 0 {
+			if name != "search" && len(theirRows(f))+len(j.earlier[f.ID]) > 0 {
 				r.Touch(f.Object)
 			}
 		}
@@ -130,6 +134,13 @@ func (j *job) find(ctx context.Context) error {
 		if err == nil && j.Type != docket.Rectification {
 			j.orphans, err = j.search.Orphans(ctx, j.folders, func(subjects.Link) bool { return false })
 		}
+		j.earlier = map[string][]earlierRow{}
+		for _, f := range j.folders {
+			if err == nil && j.Exports() && f.State == catalog.Live {
+				j.earlier[f.ID], err = earlierRows(ctx, f)
+				err = f.Note(err)
+			}
+		}
 		return err
 	})
 	j.folders = slices.DeleteFunc(j.folders, func(f *subjects.Folder) bool { return f.State != catalog.Live })
@@ -162,9 +173,9 @@ func (j *job) find(ctx context.Context) error {
 func (j *job) account(f *subjects.Folder) {
 	name := j.nameless(f.Label())
 	// A correction may have taken away the identity that led to the rows.
-	if found := theirRows(f); len(found) > 0 || j.corrected(f.ID) > 0 {
+	if found := theirRows(f); len(found)+len(j.earlier[f.ID]) > 0 || j.corrected(f.ID) > 0 {
 		j.Report.Tables = append(j.Report.Tables, report.Table{Name: name, Found: int64(len(found)), Corrected: j.corrected(f.ID),
-			History: report.History{VersionsLost: report.Spans{}, ChangesLost: report.Spans{}}})
+			Rows: report.Rows{Old: int64(len(j.earlier[f.ID]))}, History: report.History{VersionsLost: report.Spans{}, ChangesLost: report.Spans{}}})
 	}
 	for _, problem := range f.Problems {
 		if f.AboutPeople() {

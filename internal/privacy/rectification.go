@@ -267,6 +267,14 @@ func (j *job) recordSuccessions(ctx context.Context, tx *metastore.Tx, c *docket
 	return nil
 }
 
+// earlierSuccessions leaves out those that this request records: it knows whose its right values are.
+func (j *job) earlierSuccessions(ctx context.Context) ([]subjects.Succession, error) {
+	all, err := j.desk.Docket.Successions(ctx)
+	return slices.DeleteFunc(all, func(s subjects.Succession) bool {
+		return slices.ContainsFunc(j.Trail.Corrections, func(c docket.Correction) bool { return c.Value != nil && *c.Value == string(s.New) })
+	}), err
+}
+
 // subjectTypes lists the types of identity as which a corrected value, or a copy of it, says whose a row is.
 func (j *job) subjectTypes(c *docket.Correction) (kinds []string) {
 	for _, copied := range j.copies(c) {

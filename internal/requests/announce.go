@@ -2,6 +2,7 @@ package requests
 
 import (
 	"context"
+	"slices"
 
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/notices"
@@ -30,7 +31,11 @@ func (d *Desk) announce(ctx context.Context, tx *metastore.Tx, r *docket.Request
 	if err := d.notices.Add(ctx, tx, notices.Notice{Event: notices.RequestStatus, Data: summary(r)}); err != nil {
 		return err
 	}
-	if r.Status != docket.Completed || r.Outcome == report.Refused || r.Exports() || r.Type == docket.Retention {
+	callback := map[string]any{"controller_id": "govd", "subject_request_id": r.ID, "request_status": r.Status, "expected_completion_time": r.Due}
+	if err := d.notices.Add(ctx, tx, notices.Notice{Event: notices.Callback, Data: callback, To: r.Callbacks}); err != nil {
+		return err
+	}
+	if r.Status != docket.Completed || r.Exports() || r.Type == docket.Retention || !didAnything(r) {
 		return nil
 	}
 	return d.notices.Add(ctx, tx, notices.Notice{Event: notices.RequestRecipients, Data: summary(r), Personal: func() (map[string]any, error) {
@@ -38,6 +43,18 @@ func (d *Desk) announce(ctx context.Context, tx *metastore.Tx, r *docket.Request
 		if err != nil {
 			return nil, err
 		}
-		return map[string]any{"subject_identities": trail.Given}, nil
+		personal := map[string]any{"subject_identities": trail.Given}
+		if trail.Corrected != nil {
+			personal["corrections"] = trail.Corrected
+		}
+		return personal, nil
 	}})
+}
+
+// didAnything reports whether a completed request erased, corrected or restricted anything,
+// which is what recipients are to be told of (GDPR article 19).
+func didAnything(r *docket.Request) bool {
+	return r.Report != nil && (r.Report.VaultEntries > 0 || slices.ContainsFunc(r.Report.Tables, func(t report.Table) bool {
+		return t.Rows != report.Rows{} && r.Purges() || t.Corrected > 0 || t.Found > 0 && r.Restricts()
+	}))
 }

@@ -2,6 +2,7 @@ package requests
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/govd/govd/internal/metastore"
@@ -12,17 +13,59 @@ import (
 // dueSoon is how long before a deadline the reminder goes.
 const dueSoon = 7 * 24 * time.Hour
 
+// optOutDays are the business days that the CCPA gives an opt-out, or a request to limit (11 CCR 7026, 7027).
+const optOutDays = 15
+
 // deadline is one calendar month on for the GDPR, or three if extended, and 45
-// or 90 days for the CCPA.
-func deadline(regulation string, received time.Time, extended bool) time.Time {
-	months, days := 1, 45
+// or 90 days for the CCPA. It is in the time zone of receipt, since that decides the day.
+func deadline(r *docket.Request, extended bool) time.Time {
+	months, days, received := 1, 45, inOwnZone(r.Received)
 	if extended {
 		months, days = 3, 90
 	}
-	if regulation == "ccpa" {
+	switch {
+	case optsOut(r):
+		return addBusinessDays(received, optOutDays)
+	case r.Regulation == "ccpa":
 		return received.AddDate(0, 0, days)
 	}
 	return AddMonths(received, months)
+}
+
+func optsOut(r *docket.Request) bool { return r.Regulation == "ccpa" && r.Restricts() }
+
+// inOwnZone fixes a time's offset, which a time read from JSON may have as this machine's zone.
+func inOwnZone(t time.Time) time.Time {
+	if _, offset := t.Zone(); offset != 0 {
+		return t.In(time.FixedZone("", offset))
+	}
+	return t.UTC()
+}
+
+// addBusinessDays skips weekends. It counts holidays, so the day it gives is never late.
+func addBusinessDays(t time.Time, days int) time.Time {
+	for days > 0 {
+		if t = t.AddDate(0, 0, 1); t.Weekday() != time.Saturday && t.Weekday() != time.Sunday {
+			days--
+		}
+	}
+	return t
+}
+
+// Day is the date that a time has in its own zone, as midnight in UTC.
+func Day(t time.Time) time.Time { return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) }
+
+// daysLeft counts them in the deadline's zone.
+func daysLeft(due, now time.Time) int64 {
+	return int64(Day(due).Sub(Day(now.In(inOwnZone(due).Location()))) / (24 * time.Hour))
+}
+
+// ParseReceived reads a time of receipt: a date, or a time with its offset.
+func ParseReceived(text string) (time.Time, error) {
+	if strings.Contains(text, "T") {
+		return time.Parse(time.RFC3339, text)
+	}
+	return time.Parse(time.DateOnly, text)
 }
 
 // AddMonths is the same day of another month, or its last if it has no such day.
@@ -34,8 +77,8 @@ func AddMonths(t time.Time, months int) time.Time {
 	return next
 }
 
-// lapsed reports whether the day of a deadline has ended, in UTC.
-func lapsed(due, now time.Time) bool { return !now.Before(due.Truncate(24*time.Hour).AddDate(0, 0, 1)) }
+// lapsed reports whether the day of a deadline has ended.
+func lapsed(due, now time.Time) bool { return daysLeft(due, now) < 0 }
 
 // outstanding reports whether a request's clock still runs.
 func outstanding(r *docket.Request) bool { return !r.Ended() || r.Unfinished() }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
@@ -27,6 +28,20 @@ type Correction struct {
 	Value, Old *personal.Text
 }
 
+func (c Correction) told() docket.Corrected {
+	reveal := func(text *personal.Text) *string {
+		if text == nil {
+			return nil
+		}
+		return new(text.Reveal())
+	}
+	return docket.Corrected{Column: c.Column.String(), Value: reveal(c.Value), Old: reveal(c.Old)}
+}
+
+func isBlank(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsSpace(r) && !unicode.Is(unicode.Cf, r) })
+}
+
 // resolve finds the columns, and spells each value as its column's type does.
 func resolve(ctx context.Context, r *gate.Request, given []Correction) (all []docket.Correction, err error) {
 	if len(given) > maxCorrections {
@@ -36,6 +51,9 @@ func resolve(ctx context.Context, r *gate.Request, given []Correction) (all []do
 		resolved, field, err := locate(ctx, r, c)
 		if err != nil {
 			return nil, err
+		}
+		if c.Value != nil && isBlank(c.Value.Reveal()) {
+			return nil, fault.New(fault.Invalid, "the right value for %s is blank; to clear it, correct it to NULL (--set-null)", field.Name)
 		}
 		if resolved.Value, err = spell(ctx, r, c.Value, field); err != nil {
 			return nil, err

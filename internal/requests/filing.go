@@ -54,6 +54,8 @@ type Filing struct {
 	IdentityCheck string
 	// AwaitApproval starts the clock and nothing else.
 	AwaitApproval bool
+	// Callbacks are addresses to tell of each change of status. Only those of configured endpoints are called.
+	Callbacks []string
 }
 
 // Types are those of the requests that people file.
@@ -78,7 +80,7 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*docket.Case, e
 	}
 	c := &docket.Case{Trail: docket.NewTrail(p), Request: &docket.Request{
 		ID: cmp.Or(f.ID, uuid.NewString()), Type: cmp.Or(word(f.Type), docket.Erasure), Regulation: cmp.Or(word(f.Regulation), "gdpr"), Purpose: word(f.Purpose),
-		Received: cmp.Or(f.Received, in.Now()).UTC().Truncate(time.Second), FiledBy: in.Who().Name, IdentityTypes: map[string]int{},
+		Received: inOwnZone(cmp.Or(f.Received, in.Now())).Truncate(time.Second), FiledBy: in.Who().Name, IdentityTypes: map[string]int{},
 	}}
 	switch {
 	case !slices.Contains(Types, c.Type):
@@ -105,6 +107,10 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*docket.Case, e
 	if c.Trail.Corrections, err = resolve(ctx, in.Request, f.Corrections); err != nil {
 		return nil, err
 	}
+	for _, correction := range f.Corrections {
+		c.Trail.Corrected = append(c.Trail.Corrected, correction.told())
+	}
+	c.Callbacks, c.IgnoredCallbacks = d.notices.Named(f.Callbacks)
 	if d.SecondApproval {
 		c.NeedsApproval, c.NotApprover = "every request does, by someone other than its filer", in.Who().ID
 	} else if f.AwaitApproval {
@@ -121,7 +127,7 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*docket.Case, e
 	slices.Sort(given)
 	mac := d.digests.MAC("request")
 	err = json.NewEncoder(mac).Encode([]any{c.Type, c.Regulation, c.Purpose, given, c.Trail.Corrections})
-	c.Due, c.Digest = deadline(c.Regulation, c.Received, false), mac.Sum(nil)
+	c.Due, c.Digest = deadline(c.Request, false), mac.Sum(nil)
 	return c, err
 }
 
@@ -180,7 +186,7 @@ func (d *Desk) PrepareFiling(ctx context.Context, r *gate.Request, filings ...Fi
 // FileOwn stores a request that govd itself makes. It needs a Type and FiledBy.
 func (d *Desk) FileOwn(ctx context.Context, tx *metastore.Tx, request *docket.Request, trail *docket.Trail) error {
 	request.ID, request.Regulation, request.Received, request.IdentityTypes = uuid.NewString(), "gdpr", time.Now().UTC().Truncate(time.Second), map[string]int{}
-	request.Due = deadline(request.Regulation, request.Received, false)
+	request.Due = deadline(request, false)
 	for kind, spellings := range trail.Person.Identities {
 		request.IdentityTypes[kind] = 1
 		trail.Given = append(trail.Given, docket.Identity{Type: kind, Value: identity.Normalize(kind, spellings.List()[0])})

@@ -40,6 +40,8 @@ type Request struct {
 	ExportExpires time.Time `json:"export_expires,omitzero"`
 	// HoldsIdentities is set while govd still has them, encrypted.
 	HoldsIdentities bool `json:"holds_identities"`
+	// IgnoredCallbacks counts the status_callback_urls that are no configured endpoint's, and so are never called.
+	IgnoredCallbacks int `json:"ignored_callbacks,omitempty"`
 	// Failures counts the attempts in a row that failed. The request is tried again.
 	Failures  int    `json:"failures,omitempty"`
 	LastError string `json:"last_error,omitempty"`
@@ -61,7 +63,8 @@ func (r Request) Settled() bool {
 func Describe(r *docket.Request) Request {
 	described := Request{ID: r.ID, Type: r.Type, Status: r.Status, Step: r.Step, Regulation: r.Regulation, Received: r.Received, Due: r.Due,
 		FiledBy: r.FiledBy, ApprovedBy: r.ApprovedBy, IdentityCheck: r.IdentityCheck, Extension: r.Extension, Refusal: r.Refusal,
-		Case: r.Case, Purpose: r.Purpose, InForce: r.InForce(), HoldsIdentities: r.Open, Failures: r.Failures, LastError: r.LastError, Report: r.Report}
+		Case: r.Case, Purpose: r.Purpose, InForce: r.InForce(), HoldsIdentities: r.Open, IgnoredCallbacks: r.IgnoredCallbacks,
+		Failures: r.Failures, LastError: r.LastError, Report: r.Report}
 	if r.Status == docket.Completed {
 		described.Outcome, described.Completed = r.Outcome, r.Completed
 	}
@@ -133,22 +136,21 @@ func (d *Desk) Await(ctx context.Context, caller gate.Caller, id string, limit t
 const Columns = "subject_request_id STRING, subject_request_type STRING, regulation STRING, request_status STRING, step STRING, outcome STRING, " +
 	"received_time TIMESTAMP, due_date DATE, days_left BIGINT, overdue BOOLEAN, completed_time TIMESTAMP, filed_by STRING, approved_by STRING, " +
 	"identity_check STRING, extension_reason STRING, refusal_reason STRING, purpose STRING, in_force BOOLEAN, export_expires TIMESTAMP, " +
-	"case_reference STRING, obstacles ARRAY<STRUCT<place: STRING, cause: STRING, remedy: STRING>>"
+	"case_reference STRING, obstacles ARRAY<STRUCT<place: STRING, cause: STRING, remedy: STRING>>, rows_found BIGINT"
 
 // Rows lists every request. Days are left only for those whose clock still runs.
 func Rows(ctx context.Context, r *gate.Request) (rows [][]any, err error) {
 	all, err := docket.All(ctx, r.DB())
 	for _, stored := range all {
-		const day = 24 * time.Hour
-		q, due := Describe(stored), stored.Due.Truncate(day)
+		q, due := Describe(stored), Day(stored.Due)
 		var left any
 		if outstanding(stored) {
-			left = int64(due.Sub(r.Now().Truncate(day)) / day)
+			left = daysLeft(stored.Due, r.Now())
 		}
-		rows = append(rows, []any{q.ID, q.Type, q.Regulation, q.Status, orNull(q.Step), orNull(q.Outcome), q.Received, due, left,
+		rows = append(rows, []any{q.ID, q.Type, q.Regulation, q.Status, orNull(q.Step), orNull(q.Outcome), q.Received.UTC(), due, left,
 			outstanding(stored) && lapsed(q.Due, r.Now()), orNull(q.Completed), q.FiledBy, orNull(q.ApprovedBy),
 			textOf(q.IdentityCheck), textOf(q.Extension), textOf(q.Refusal), orNull(q.Purpose), q.InForce, orNull(q.ExportExpires),
-			orNull(q.Case), obstacles(q.Report)})
+			orNull(q.Case), obstacles(q.Report), rowsFound(stored)})
 	}
 	return rows, err
 }
@@ -163,6 +165,18 @@ func obstacles(r *report.Report) any {
 		all = append(all, []any{o.Place, o.Cause, orNull(o.Remedy)})
 	}
 	return all
+}
+
+// rowsFound counts those that a request which erases nothing found in the latest versions.
+func rowsFound(r *docket.Request) any {
+	if r.Report == nil || r.Purges() {
+		return nil
+	}
+	var n int64
+	for _, t := range r.Report.Tables {
+		n += t.Found
+	}
+	return n
 }
 
 func orNull[T comparable](v T) any {

@@ -99,12 +99,14 @@ func extend(request *docket.Request, r *gate.Request, n *docket.Note) string {
 	switch {
 	case !outstanding(request):
 		return "its clock has stopped"
+	case optsOut(request):
+		return "the CCPA allows no extension of an opt-out, or of a request to limit"
 	case request.Extension != nil:
 		return "it has been extended already"
 	case lapsed(request.Due, r.Now()):
 		return "an extension must come before the first deadline has passed"
 	}
-	request.Extension, request.Due, request.Reminded = n, deadline(request.Regulation, request.Received, true), ""
+	request.Extension, request.Due, request.Reminded = n, deadline(request, true), ""
 	return ""
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/mention"
-	"github.com/govd/govd/internal/tables"
 )
 
 // About reports whether the row is about the person, alone or with others.
@@ -128,15 +127,12 @@ func (p *Person) NamedIn(text string) bool {
 func (f *File) Content(ctx context.Context, h *Hit) (string, error) {
 	r := &reader{File: f}
 	defer r.close()
-	own := func(l *cells.Leaf) bool {
-		return l.Column != tables.ChangeTypeColumn && !strings.HasPrefix(l.Column, "_row-")
-	}
 	if !f.whole {
 		rows := make([]int64, len(f.Hits))
 		for i, hit := range f.Hits {
 			rows[i] = hit.Row
 		}
-		if err := r.load(ctx, rows, own); err != nil {
+		if err := r.load(ctx, rows, isOwnLeaf); err != nil {
 			return "", err
 		}
 		f.whole = true
@@ -146,7 +142,7 @@ func (f *File) Content(ctx context.Context, h *Hit) (string, error) {
 		values[column] = []string{value}
 	}
 	for i, leaf := range f.leaves {
-		if own(leaf) && f.partition[leaf.Column] == "" {
+		if isOwnLeaf(leaf) && f.partition[leaf.Column] == "" {
 			values[leaf.Column] = append(values[leaf.Column], f.values[i][h.Row]...)
 		}
 	}

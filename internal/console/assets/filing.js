@@ -12,7 +12,7 @@ function bodyOf(values, element) {
   return {
     subject_request_type: values.type, regulation: values.regulation, await_approval: Boolean(values.wait), identity_check: values.check || undefined,
     submitted_time: values.received ? values.received + "T00:00:00Z" : undefined, purpose: values.purpose || undefined,
-    case_reference: values.case || undefined, corrections: values.column && [{ column: values.column, value: values.corrected, old_value: values.old || undefined }],
+    case_reference: values.case || undefined, corrections: values.column && [{ column: values.column, value: values.clear ? null : values.corrected, old_value: values.old || undefined }],
     subject_identities: all.getAll("identity_type").map((type, i) => ({ identity_type: type.trim(), identity_value: identities[i].trim() })).filter((id) => id.identity_value),
   };
 }
@@ -33,6 +33,7 @@ export function filingPage() {
     field("Value", input("identity", { required: !identities.children.length, autofocus: !identities.children.length }))));
   const showExtras = (type) => put(extras, ["restriction", "objection"].includes(type) && field("Purpose", input("purpose", { required: type === "objection" })),
     type === "rectification" && [field("Column", input("column", { required: true, placeholder: "shop.customer.city" })), field("Right value", input("corrected")),
+      checkbox("clear", "Clear the value instead"),
       field("Wrong value", input("old"), "Optional, except in a list. Only this value is corrected.")]);
 
   async function preview(values, element) {

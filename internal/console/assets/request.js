@@ -12,11 +12,17 @@ const ended = (r) => r.request_status === "completed" || r.request_status === "c
 /** A partial request's clock runs until it is closed. */
 export const isOpen = (r) => !ended(r) || (r.outcome === "partial" && r.holds_identities);
 
-export const daysLeft = (r) => Math.floor(instant(r.expected_completion_time) / dayMs) - Math.floor(Date.now() / dayMs);
+/** The day that a time has in its own zone, which for a request is the one that it was received in. */
+export const ownDay = (text) => day(text.slice(0, 10) + "T00:00:00Z");
+
+export function daysLeft(r) {
+  const due = r.expected_completion_time, offset = instant(due.slice(0, 19) + "Z") - instant(due);
+  return Math.floor((+instant(due) + offset) / dayMs) - Math.floor((Date.now() + offset) / dayMs);
+}
 
 export function deadline(r) {
   const left = daysLeft(r), text = left < 0 ? plural(-left, "day") + " overdue" : left ? plural(left, "day") + " left" : "Due today";
-  return h("span.nowrap", day(r.expected_completion_time), " ", isOpen(r) && badge(text, left < 0 ? "bad" : left <= 7 ? "warn" : ""));
+  return h("span.nowrap", ownDay(r.expected_completion_time), " ", isOpen(r) && badge(text, left < 0 ? "bad" : left <= 7 ? "warn" : ""));
 }
 
 export function standing(r) {
@@ -70,7 +76,7 @@ export function requestPage(id) {
     const r = await call("GET", path), stopped = r.request_status === "cancelled" || r.outcome === "refused";
     if (!ended(r)) watch(r, reload);
     return [header([sentence(r.subject_request_type) + " request ", standing(r)], h("code", r.subject_request_id), actions(r, path, reload)),
-      facts(["Case", r.case_reference], ["Law", r.regulation.toUpperCase()], ["Received", day(r.received_time)], ["Deadline", deadline(r)], ["Filed by", r.filed_by], ["Approved by", r.approved_by],
+      facts(["Case", r.case_reference], ["Law", r.regulation.toUpperCase()], ["Received", ownDay(r.received_time)], ["Deadline", deadline(r)], ["Filed by", r.filed_by], ["Approved by", r.approved_by],
         ["Completed", r.completed_time && day(r.completed_time)], ["Purpose", r.purpose], ["Identity check", note(r.identity_check) || muted("None recorded")],
         ["Extended because", note(r.extension)], ["Refused because", note(r.refusal)]),
       !stopped && progress(r),

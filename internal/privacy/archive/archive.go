@@ -29,6 +29,8 @@ type Archive struct {
 	// Incomplete is set if some places could not be searched.
 	Incomplete bool    `json:"incomplete"`
 	Tables     []Table `json:"tables"`
+	// HeldBack lists the types of data that are held, and whose values the law keeps out of the archive.
+	HeldBack []string `json:"values_withheld_by_law,omitempty"`
 	// Gaps are the places that were left out, or could not be searched.
 	Gaps []Gap `json:"not_included,omitempty"`
 }
@@ -56,6 +58,8 @@ type Table struct {
 	// File is the name of its files in the zip, without .json or .csv.
 	File string `json:"file,omitempty"`
 	About
+	// Earlier is set for rows that only old versions of the table have. Their values are text.
+	Earlier bool     `json:"earlier_versions,omitempty"`
 	Columns []Column `json:"columns"`
 	// Withheld is set if values were left out for being another person's.
 	Withheld bool                `json:"withheld"`

@@ -54,6 +54,9 @@ type Request struct {
 	// Fingerprinted is set once the person is kept out of new writes, so that
 	// running the request again does not undo a lifting of that.
 	Fingerprinted bool `json:"fingerprinted,omitempty"`
+	// Callbacks are the names of the endpoints that the filer asked to have told of each change of status.
+	Callbacks        []string `json:"callbacks,omitempty"`
+	IgnoredCallbacks int      `json:"ignored_callbacks,omitempty"`
 	// Digest is a keyed hash of what was filed, to recognize a repeat.
 	Digest []byte `json:"digest,omitempty"`
 	// IdentityTypes counts the identities given, by type.

@@ -32,6 +32,8 @@ type Trail struct {
 	// Expiry has, by table, the rows that a retention removes.
 	Expiry      map[string]subjects.Expiry `json:"expiry,omitempty"`
 	Corrections []Correction               `json:"corrections,omitempty"`
+	// Corrected are the corrections as they were filed, to tell recipients.
+	Corrected []Corrected `json:"corrected,omitempty"`
 	// Archive is the result of an access request.
 	Archive json.RawMessage `json:"archive,omitempty"`
 }
@@ -104,6 +106,13 @@ type Correction struct {
 	Seal string `json:"seal,omitempty"`
 	// Replaced are the wrong values that were found, to look for in copies.
 	Replaced []*string `json:"replaced,omitempty"`
+}
+
+// Corrected is a correction as it was filed.
+type Corrected struct {
+	Column string  `json:"column"`
+	Value  *string `json:"value"`
+	Old    *string `json:"old_value,omitempty"`
 }
 
 // NewTrail starts a trail.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"strings"
-	"time"
 
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
@@ -95,8 +94,8 @@ func (h Handlers) createRequest(ctx context.Context, r *statements.Request, s *s
 		return gate.Step{}, fault.New(fault.Invalid, "await_approval is true or false")
 	}
 	if received != "" {
-		if f.Received, err = time.Parse(time.DateOnly, received); err != nil {
-			return gate.Step{}, fault.New(fault.Invalid, "received is a date such as '2026-01-31'")
+		if f.Received, err = requests.ParseReceived(received); err != nil {
+			return gate.Step{}, fault.New(fault.Invalid, "received is a date such as '2026-01-31', or a time such as '2026-01-31T17:00:00-08:00'")
 		}
 	}
 	change, err := h.Desk.PrepareFiling(ctx, r.Request, f)
@@ -137,7 +136,7 @@ func (h Handlers) step(r *statements.Request, change requests.Change) gate.Step 
 func reply(r *statements.Request, changed []requests.Request) error {
 	rows := make([][]any, len(changed))
 	for i, c := range changed {
-		rows[i] = []any{c.ID, c.Status, c.Due.Truncate(24 * time.Hour)}
+		rows[i] = []any{c.ID, c.Status, requests.Day(c.Due)}
 	}
 	return r.Send(statements.Columns("subject_request_id STRING, request_status STRING, due_date DATE"), rows...)
 }

@@ -1,0 +1,44 @@
+package subjects
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/lakehouse"
+)
+
+// isOwnLeaf is false for what a writer adds to a row: the kind of change, and row ids.
+func isOwnLeaf(l *cells.Leaf) bool {
+	return l.Column != tables.ChangeTypeColumn && !strings.HasPrefix(l.Column, "_row-")
+}
+
+// Fields gives the texts of a hit's row, by the place of each simple field. Content must have read the row.
+func (f *File) Fields(h *Hit) map[catalog.Place][]string {
+	fields := map[catalog.Place][]string{}
+	for column, value := range f.partition {
+		if value != "" {
+			fields[catalog.Place{Object: f.folder.ID, Column: column}] = []string{value}
+		}
+	}
+	for i, leaf := range f.leaves {
+		if place := f.folder.placeOf(leaf); isOwnLeaf(leaf) && f.partition[leaf.Column] == "" && len(f.values[i][h.Row]) > 0 {
+			fields[place] = append(fields[place], f.values[i][h.Row]...)
+		}
+	}
+	return fields
+}
+
+// ColumnOrder compares places by the latest schema, with dropped columns last.
+func (f *Folder) ColumnOrder(a, b catalog.Place) int {
+	position := func(p catalog.Place) uint {
+		if f.Snapshot.Snapshot == nil {
+			return 0
+		}
+		return uint(slices.IndexFunc(f.Snapshot.Schema(), func(field lakehouse.Field) bool { return tables.Key(field) == p.Column }))
+	}
+	return cmp.Or(cmp.Compare(position(a), position(b)), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Path, b.Path))
+}
