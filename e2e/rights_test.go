@@ -48,11 +48,11 @@ func TestAnOfficersDayOnChinook(t *testing.T) {
 		if strings.HasSuffix(f.Name, ".csv") {
 			counts += fmt.Sprint(f.Name, ":", len(must(csv.NewReader(strings.NewReader(text)).ReadAll()))-1, " ")
 		}
-		if strings.Contains(text, "Peacock") || strings.Contains(text, "chinookcorp") || strings.HasSuffix(f.Name, "customer.csv") && !strings.Contains(text, ",'=1+cmd|x,") {
+		if strings.Contains(text, "Peacock") || strings.Contains(text, "chinookcorp") || f.Name == "data/main.shop.customer.csv" && !strings.Contains(text, ",'=1+cmd|x,") {
 			t.Errorf("%s:\n%s", f.Name, text)
 		}
 	}
-	if want := "data/main.shop.customer.csv:1 data/main.shop.invoice.csv:7 data/main.shop.line.csv:38 "; counts != want {
+	if want := "data/main.shop.customer.csv:1 earlier/main.shop.customer.csv:1 data/main.shop.invoice.csv:7 data/main.shop.line.csv:38 "; counts != want {
 		t.Errorf("the archive has %s", counts)
 	}
 
@@ -69,7 +69,7 @@ func TestAnOfficersDayOnChinook(t *testing.T) {
 	count("59,412")
 
 	s.admin("CREATE HOLD tax ON TABLE shop.invoice REASON 'a tax audit'")
-	erasure := s.expect(s.request(3, "erase", "--id", luis, "--wait"), 200, `"outcome":"partial"`, "main.shop.invoice", "a tax audit").field("subject_request_id")
+	erasure := s.expect(s.request(3, "erase", "--id", luis, "--wait"), 200, `"outcome":"partial"`, "main.shop.invoice", "the legal hold tax").field("subject_request_id")
 	count("58,412")
 	s.fails(1, "no archive", "request", "export", access, zipped, "--dir", s.dir)
 	s.admin("DROP HOLD tax")
@@ -117,8 +117,15 @@ func TestNoticesOutlastAFailingReceiverAndARestart(t *testing.T) {
   - {name: plain, url: "%s/plain", secret_file: %s}
   - {name: named, url: "%[1]s/named", secret_file: %[2]s, events: [request.recipients], identities: true}`, receiver.URL, s.file(secret+"\n")), 0o600))
 	s.request(0, "request", "file", "access", "--id", "email=bo@example.com", "--received", "2026-01-31", "--await-approval")
+	s.admin(`CREATE TABLE t (email STRING, city STRING); ALTER TABLE t ALTER COLUMN email SET TAGS ('subject' = 'email');
+		INSERT INTO t VALUES ('ana@example.com', 'Faro'), ('cy@example.com', 'Rome'), ('di@example.com', 'Oslo');
+		CREATE HOLD suit FOR (email = 'di@example.com') REASON 'a suit'`)
 	s.serve()
+	// Recipients hear nothing of these two, which change nothing.
+	s.request(0, "erase", "--id", "email=nobody@example.com", "--wait")
+	s.request(3, "erase", "--id", "email=di@example.com", "--wait")
 	s.request(0, "erase", "--id", "email=ana@example.com", "--wait")
+	s.request(0, "request", "file", "rectification", "--id", "email=cy@example.com", "--set", "t.city=Porto", "--wait")
 	for refused.Load() < 3 {
 		time.Sleep(20 * time.Millisecond)
 	}
@@ -137,6 +144,11 @@ func TestNoticesOutlastAFailingReceiverAndARestart(t *testing.T) {
 		}
 	}
 	s.expect(answer{status: 200, body: next("/named")}, 200, `"request.recipients"`, `"identity_value":"ana@example.com"`)
+	s.expect(answer{status: 200, body: next("/named")}, 200, `"corrections":[{"column":"t.city","value":"Porto"}]`)
+	s.expect(s.call(s.token("admin"), "POST", "/api/v1/requests", fmt.Sprintf(`{"subject_request_type": "access", "subject_request_id": "dsr",
+		"subject_identities": [{"identity_type": "email", "identity_value": "cy@example.com"}], "extensions": {"shop.example": {"store": 7}},
+		"status_callback_urls": ["%s/named", "%[1]s/not-configured"]}`, receiver.URL)), 201, `"ignored_callbacks":1`)
+	s.expect(answer{status: 200, body: next("/named")}, 200, `"request_status":"pending"`, `"status_callback_url":"`+receiver.URL+`/named"`, `"dsr"`)
 	for awaited := map[string]bool{"request.overdue pending": true, "request.status completed": true, "request.recipients completed": true}; len(awaited) > 0; {
 		var notice struct {
 			Type string
@@ -145,7 +157,7 @@ func TestNoticesOutlastAFailingReceiverAndARestart(t *testing.T) {
 			}
 		}
 		body := next("/plain")
-		if must(0, json.Unmarshal([]byte(body), &notice)); strings.Contains(body, "example.com") {
+		if must(0, json.Unmarshal([]byte(body), &notice)); strings.Contains(body, "example.com") || strings.Contains(body, "Porto") {
 			t.Error(body)
 		}
 		delete(awaited, notice.Type+" "+notice.Data.Status)

@@ -175,8 +175,9 @@ func TestMentionsThatStayAreObstacles(t *testing.T) {
 		"a subject column": {"ALTER TABLE s.notes ALTER COLUMN body SET TAGS ('subject' = 'username')", "govd request redact main.s.notes.body"},
 		"a held row":       {"CREATE HOLD suit FOR (email = '" + boEmail + "') REASON 'a suit'", "held"},
 		"a held table":     {"CREATE HOLD suit ON TABLE s.notes REASON 'a suit'", "legal hold suit"},
-		"a kept row": {`ALTER TABLE s.notes ADD COLUMN payer INT; UPDATE s.notes SET payer = 1, author = NULL;
-			ALTER TABLE s.notes ADD FOREIGN KEY (payer) REFERENCES s.people ON ERASE KEEP`, "kept"},
+		"an untagged column of a kept row": {`ALTER TABLE s.notes ADD COLUMN payer INT; UPDATE s.notes SET payer = 1, author = NULL;
+			ALTER TABLE s.notes ALTER COLUMN body UNSET TAGS ('pii');
+			ALTER TABLE s.notes ADD FOREIGN KEY (payer) REFERENCES s.people ON ERASE KEEP`, "mention the person"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t).people().notes("STRING", "")

@@ -96,6 +96,11 @@ func TestWhoThePersonIs(t *testing.T) {
 			tables: []table{{"t", "n INT, code STRING !customer_id", "(1, 'C-1001'), (2, 'C-1002')"}}},
 		{name: "a national phone that another engine hashed in full", ask: []string{"phone=020 7946 0951"}, outcome: "erased", left: "2",
 			tables: []table{{"t", calls, "(1, sha2('+442079460951', 256)), (2, sha2('+442079460952', 256))"}}},
+		{name: "a number with and without its zeros", ask: []string{"customer_id=1001"}, outcome: "erased", left: "3",
+			tables: []table{{"c", "id INT !customer_id", "(1001)"}, {"t", "n INT, id STRING !customer_id", "(1, '001001'), (2, '1001'), (3, '1002')"}}},
+		{name: "a key that stays by ON ERASE KEEP", ask: []string{kai}, outcome: "erased", why: "ON ERASE KEEP", left: "1",
+			tables: []table{{"c", "id STRING PRIMARY KEY !customer_id, email STRING !email", "('CUST-900017', '" + kai + "')"}, {"t", "n INT, c STRING", "(1, 'CUST-900017')"}},
+			then:   "ALTER TABLE s.t ADD FOREIGN KEY (c) REFERENCES s.c ON ERASE KEEP"},
 		{name: "a placeholder", ask: []string{kai}, outcome: "erased", why: "placeholder", left: "1 2",
 			tables: []table{{"c", customers, "(1, '" + kai + "', '000-000-0000')"}, {"t", calls, "(1, '000-000-0000'), (2, 'n/a')"}}},
 		{name: "a recycled address", ask: []string{"new@example.org"}, outcome: "partial", why: "may be someone else's too", left: "1",
@@ -293,4 +298,14 @@ func TestAPlanCountsHeldRowsAndNamesWhatItEnds(t *testing.T) {
 		s.mentions(s.plan(kai), `"rows_held": 2`, `"expected_outcome": "partial"`)
 		s.sql("DROP HOLD h")
 	}
+}
+
+func TestAHousematesOwnPhoneIsNoMention(t *testing.T) {
+	s := newSite(t)
+	s.table("customers", "id INT PRIMARY KEY, email STRING !email, phone STRING ?phone", household)
+	id := s.file(mia, "phone=+442079460953")
+	s.mentions(s.ends(id, "partial").Report.Obstacles, "as their own")
+	s.steer(id, "exclude", "customers")
+	s.ends(id, "erased")
+	s.expect("SELECT id, phone FROM s.customers WHERE id > 2", "4 | 020 7946 0953")
 }

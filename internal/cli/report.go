@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -68,6 +69,9 @@ func (f reportFormat) request(w io.Writer, r requests.Request) error {
 		if !r.ExportExpires.IsZero() {
 			line("Its archive is kept until %s: govd request export %s FILE.zip", r.ExportExpires.Format(time.DateOnly), r.ID)
 		}
+		if r.Outcome == report.NotFound && r.InForce {
+			line("It covers nobody: check the spelling. It will hide rows that arrive later.")
+		}
 		if r.LastError != "" {
 			line("Its last attempt failed: %s", r.LastError)
 		}
@@ -95,18 +99,19 @@ func state(r requests.Request) string {
 	return strings.TrimSuffix(r.Status+", "+r.Step, ", ")
 }
 
-// describeErasure has a column for edited rows only if there are any.
+// describeErasure has columns for edited and held rows only if there are any.
 func describeErasure(line func(string, ...any), tables []report.Table) {
 	edits := slices.ContainsFunc(tables, func(t report.Table) bool { return t.Edited > 0 })
-	edited := func(cell any) string {
-		if !edits {
+	holds := slices.ContainsFunc(tables, func(t report.Table) bool { return t.Held > 0 })
+	optional := func(shown bool, cell any) string {
+		if !shown {
 			return ""
 		}
 		return fmt.Sprint(cell, "\t")
 	}
-	line("\n  table\tdeleted\tredacted\tshared\tunlinked\t" + edited("edited") + "kept\tfiles\thistory\tversions lost")
+	line("\n  table\tdeleted\tredacted\tshared\tunlinked\t" + optional(edits, "edited") + optional(holds, "held") + "kept\tfiles\thistory\tversions lost")
 	for _, t := range tables {
-		line("  %s\t%d\t%d\t%d\t%d\t"+edited(t.Edited)+"%d\t%d\t%s\t%s",
+		line("  %s\t%d\t%d\t%d\t%d\t"+optional(edits, t.Edited)+optional(holds, t.Held)+"%d\t%d\t%s\t%s",
 			t.Name, t.Deleted, t.Redacted, t.Shared, t.Unlinked, t.Kept, t.Files, t.Mode, t.VersionsLost)
 	}
 	line("")
@@ -116,10 +121,18 @@ func describeReport(line func(string, ...any), r *erasure.Report) {
 	if r.Approval != "" {
 		line("It needs approval: %s.", r.Approval)
 	}
-	if len(r.Tables) > 0 && r.Tables[0].Found > 0 {
-		line("\n  table\trows found\tvalues corrected")
+	var found []string
+	for _, kind := range slices.Sorted(maps.Keys(r.IdentitiesFound)) {
+		found = append(found, fmt.Sprint(r.IdentitiesFound[kind], " ", kind))
+	}
+	if found != nil {
+		line("Other identities found: %s.", strings.Join(found, ", "))
+	}
+	// Only an erasure's tables say what becomes of their history.
+	if len(r.Tables) > 0 && r.Tables[0].Mode == "" {
+		line("\n  table\trows found\tvalues corrected\tearlier rows")
 		for _, t := range r.Tables {
-			line("  %s\t%d\t%d", t.Name, t.Found, t.Corrected)
+			line("  %s\t%d\t%d\t%d", t.Name, t.Found, t.Corrected, t.Old)
 		}
 		line("")
 	} else if len(r.Tables) > 0 {
@@ -132,6 +145,13 @@ func describeReport(line func(string, ...any), r *erasure.Report) {
 	}
 	if r.VaultEntries > 0 {
 		line("Vault entries: %d", r.VaultEntries)
+	}
+	for _, e := range r.Ends {
+		if e.Archive {
+			line("It destroys the archive of request %s for %s: deliver that first.", e.ID, e.Type)
+		} else {
+			line("It ends request %s for %s.", e.ID, e.Type)
+		}
 	}
 	for _, o := range r.Obstacles {
 		line("Obstacle: %s: %s.\n  Remedy: %s.", o.Place, o.Cause, o.Remedy)

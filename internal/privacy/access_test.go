@@ -55,7 +55,7 @@ func TestAnArchiveExpiresAndGoesWithAnErasure(t *testing.T) {
 	s.sql("CREATE USER clerk; GRANT ERASE ON METASTORE TO clerk; UPDATE orders SET note = 'for " + ann + "' WHERE id = 20")
 	hers, mentioning := s.do("CREATE REQUEST ACCESS"+forAnn, "fulfilled"), s.do("CREATE REQUEST ACCESS FOR (email = 'bo@example.org')", "fulfilled")
 	s.sql("UPDATE orders SET note = NULL WHERE id = 20")
-	unrelated := s.do("CREATE REQUEST ACCESS FOR (email = 'bo@example.org')", "fulfilled")
+	unrelated := s.do("CREATE REQUEST ACCESS FOR (email = 'agent@example.org')", "fulfilled")
 	if _, err := s.Privacy.Export(t.Context(), s.Caller("clerk"), hers); !fault.Is(err, fault.PermissionDenied) {
 		t.Error(err)
 	}

@@ -49,7 +49,7 @@ func earlierRows(ctx context.Context, f *subjects.Folder) (all []earlierRow, err
 // earlierTable gives such rows as text, a column for each simple field: their files may have
 // been written under any of the table's schemas.
 func earlierTable(f *subjects.Folder, rows []earlierRow, w *withholder, room *int) archive.Table {
-	t := archive.Table{Name: f.FullName() + " (earlier versions)", Earlier: true}
+	t := archive.Table{Name: f.FullName(), Earlier: true}
 	values, places := make([]map[catalog.Place][]string, len(rows)), map[catalog.Place]bool{}
 	for i, row := range rows {
 		values[i] = row.file.Fields(row.hit)

@@ -42,3 +42,8 @@ func (f *Folder) ColumnOrder(a, b catalog.Place) int {
 	}
 	return cmp.Or(cmp.Compare(position(a), position(b)), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Path, b.Path))
 }
+
+func (f *Folder) holdsNumbers(place catalog.Place) bool {
+	field, _ := f.Field(place.Column)
+	return place.Path == "" && slices.Contains([]string{"long", "integer", "short", "decimal", "double"}, field.Type.Name)
+}

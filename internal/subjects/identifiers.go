@@ -42,6 +42,8 @@ type Identifier struct {
 
 	// contested is set while the latest weighing speaks against following it.
 	contested bool
+	// number is set once a column of numbers is seen to hold it, which shows that leading zeros mean nothing.
+	number bool
 }
 
 // Seen is a place at which a person's rows hold an identifier.

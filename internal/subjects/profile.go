@@ -360,7 +360,7 @@ func (c comparison) spellings(d *difference) {
 		for other, theirs := range c.b.spelled[c.id] {
 			for x := range mine {
 				for y := range theirs {
-					padded := place == other && identity.Rule(c.id.Type) == "other" && digits(x) && digits(y) && disjoint(mine, theirs)
+					padded := place == other && !c.id.number && identity.Rule(c.id.Type) == "other" && digits(x) && digits(y) && disjoint(mine, theirs)
 					if x != y && (padded || !identity.Same(c.id.Type, string(x), string(y))) {
 						d.raise(maybeApart, "spelling")
 					}

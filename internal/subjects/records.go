@@ -115,6 +115,9 @@ func (h *hearing) enter(r *record, x reading) {
 		if i := slices.IndexFunc(v.same, func(m match) bool { return m.id == value.id && m.guess != "" }); i >= 0 && value.disguised {
 			value.text, value.disguised = v.same[i].guess, false
 		}
+		if value.id != nil && h.file.folder.holdsNumbers(x.places[0]) {
+			value.id.number = true
+		}
 		if i := slices.IndexFunc(v.near, func(m match) bool { return m.person == h.person }); i >= 0 && value.id == nil {
 			value.near = v.near[i].id
 		}
@@ -152,7 +155,7 @@ func (h *hearing) learnFrom(r *record) {
 				continue
 			}
 		}
-		changed := v.id == nil
+		var changed bool
 		if v.id == nil {
 			v.id, changed = p.learn(v.identity, text, origin)
 			v.id.Placeholder = v.id.Placeholder || v.id.Origin != Given && !h.identifies(v.identity, text)

@@ -3,7 +3,7 @@
 import { call, literal, quote, sql, tables } from "./api.js";
 import { h, href, icon, put } from "./dom.js";
 import { filingPage } from "./filing.js";
-import { daysLeft, deadline, isOpen, requestPage, standing } from "./request.js";
+import { daysLeft, deadline, isOpen, ownDay, requestPage, standing } from "./request.js";
 import { badge, button, capital, card, code, day, dialog, empty, field, form, grid, header, input, load, muted, searchable, select, sentence, tabs, tiles, toast } from "./widgets.js";
 
 const evidence = (f) => sentence([f.evidence.includes("name") && "its name", f.matched > 0 && `${f.evidence === "text" ? "mentions in " : ""}${f.matched} of ${f.sampled} values`].filter(Boolean).join(", and ") || f.evidence);
@@ -24,13 +24,14 @@ async function requests() {
   card(null, null, searchable("Search by id, case, type, status or who filed it", sorted, (r) => [r.subject_request_id, r.case_reference, r.subject_request_type, standing(r).textContent, r.filed_by].join(" "), (found) => grid([
     ["Request", (r) => h("a", { href: href("privacy", "requests", r.subject_request_id) }, h("strong", sentence(r.subject_request_type)), " ", code(r.subject_request_id.slice(0, 8)))],
     ...(all.some((r) => r.case_reference) ? [["Case", (r) => r.case_reference]] : []),
-    ["Status", standing], ["Deadline", deadline], ["Received", (r) => day(r.received_time)], ["Law", (r) => r.regulation.toUpperCase()], ["Filed by", (r) => r.filed_by],
+    ["Status", standing], ["Deadline", deadline], ["Received", (r) => ownDay(r.received_time)], ["Law", (r) => r.regulation.toUpperCase()], ["Filed by", (r) => r.filed_by],
   ], found, empty("No requests yet", "File one as soon as a person asks, so that the clock is on record."))))];
 }
 
 function holds() {
   const list = load(async () => grid([
     ["Name", (x) => h("strong", x.name)], ["On", (x) => x.table_name ?? `A person, by ${x.identity_types}`], ["Reason", (x) => x.reason],
+    ["Covers", (x) => (x.status === "covers_nobody" ? badge("Nobody", "bad") : `${x.rows_covered} rows`)],
     ["Placed", (x) => `${day(x.placed_time)} by ${x.placed_by}`], ["", (x) => button("Release", () => release(x), "small"), "right"],
   ], await sql("SELECT * FROM system.privacy.holds ORDER BY placed_time DESC"), empty("No legal holds", "A hold keeps a table's rows, or a person's, from erasure and retention.")));
 

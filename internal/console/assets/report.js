@@ -9,7 +9,7 @@ import { capital, card, code, empty, grid, muted, notice, plural } from "./widge
 /** Each count has its words in a plan, and in an account. */
 const counts = {
   rows_deleted: ["to delete", "deleted"], rows_redacted: ["to redact", "redacted"], rows_shared: ["shared", "shared"], rows_unlinked: ["to unlink", "unlinked"],
-  rows_edited: ["to edit", "edited"], rows_kept: ["to keep", "kept"], rows_found: ["found", "found"], values_corrected: ["to correct", "corrected"],
+  rows_edited: ["to edit", "edited"], rows_held: ["held", "held"], rows_kept: ["to keep", "kept"], rows_found: ["found", "found"], values_corrected: ["to correct", "corrected"],
 };
 
 const effect = (t, done) => Object.entries(counts).filter(([key]) => t[key]).map(([key, words]) => `${t[key]} ${words[Number(done)]}`).join(", ") || "Only in old versions";
@@ -33,6 +33,9 @@ const findings = (all) => h("ul", all.map((f) => h("li", code(f.place), " ", f.c
 export async function reportView(report, done) {
   const erases = report.tables.some((t) => t.files);
   return [!done && report.approval && notice("warn", "Nothing changes until this is approved", capital(report.approval) + "."),
+    !done && report.ends && notice("warn", "This ends other requests", h("ul", report.ends.map((e) =>
+      h("li", code(e.subject_request_id), " ", e.subject_request_type, e.archive && ", whose archive is destroyed: deliver it first")))),
+    report.identities_found && h("p", "Other identities found: ", Object.entries(report.identities_found).map(([type, n]) => `${n} ${type}`).join(", ")),
     report.obstacles.length > 0 && notice("bad", "These make the outcome partial", findings(report.obstacles)),
     card(done ? "What was done" : "The plan", null, report.tables.length ? [await drawing(report, done), grid([["Table", (t) => h("strong", t.table)], ["Rows", (t) => effect(t, done), "nowrap"],
       ...(erases ? [["Files", (t) => t.files, "right"], ["Versions lost", (t) => spans(t.versions_lost), "right"]] : []), ...(report.tables.some((t) => t.notes?.length) ? [["Notes", (t) => muted(t.notes?.join("; ")), "note"]] : [])], report.tables)]

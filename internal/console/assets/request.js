@@ -43,16 +43,21 @@ function actions(r, path, reload) {
   const steer = (label, verb, text, { asks, style = "primary", look } = {}) => button(label, () => dialog(label.includes(" ") ? label : label + " this request?", label, async (values) => {
     await (verb ? call("POST", `${path}/${verb}`, asks && values) : call("DELETE", path));
     reload();
-  }, [h("p", text), asks && field(sentence(asks), input(asks, { required: true }), "It is kept for good, so it must not name the person.")], style), look);
+  }, [h("p", text), asks && field(sentence(asks), input(asks, { required: true }),
+    asks === "table" ? "As an obstacle names it, without the column." : "It is kept for good, so it must not name the person.")], style), look);
   const save = (label, name, route, look) => button([icon("download"), label], () => download(name.replace("ID", r.subject_request_id), "GET", path + route), look);
   const erases = ["erasure", "retention"].includes(r.subject_request_type), waiting = r.request_status === "pending";
+  const optsOut = r.regulation === "ccpa" && ["restriction", "objection"].includes(r.subject_request_type);
   return [
-    isOpen(r) && !r.extension && daysLeft(r) >= 0 && steer("Extend", "extend", "The deadline can be put off once. Telling the person is up to you.", { asks: "reason" }),
+    isOpen(r) && !r.extension && !optsOut && daysLeft(r) >= 0 && steer("Extend", "extend", "The deadline can be put off once. Telling the person is up to you.", { asks: "reason" }),
     waiting && [!r.identity_check && steer("Record identity check", "verify", "Say how the person proved who they are.", { asks: "method" }),
       steer("Refuse", "refuse", "The request ends, and nothing is changed.", { asks: "reason", style: "danger" }), steer("Withdraw", "", "The request is cancelled, and nothing is changed.", { style: "danger" })],
     r.step === "awaiting_approval" && steer("Approve", "approve", erases ? "The rows and the history in the plan are destroyed for good." : "govd carries the request out at once.",
       { style: erases ? "danger" : "primary", look: "primary" }),
     r.outcome === "partial" && r.holds_identities && steer("Retry", "retry", "govd runs the request again."),
+    r.holds_identities && r.report?.obstacles.some((o) => o.remedy?.includes("exclude")) && ended(r) && [
+      steer("Include rows", "include", "A table's rows in doubt are the person's. govd runs the request again.", { asks: "table", style: "danger" }),
+      steer("Exclude rows", "exclude", "A table's rows in doubt are not the person's. govd runs the request again.", { asks: "table" })],
     r.in_force ? steer("Lift", "lift", "The person's rows appear in queries again.") : ended(r) && r.holds_identities && steer("Close request", "close", "This accepts the outcome, and destroys the identities and any archive.", { style: "danger" }),
     r.export_expires && save("Download archive", "export-ID.zip", "/export", "primary"),
     erases && r.request_status === "completed" && r.outcome !== "refused" &&

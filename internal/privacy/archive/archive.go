@@ -103,7 +103,11 @@ func Zip(stored []byte) ([]byte, error) {
 	}
 	for i := range a.Tables {
 		t := &a.Tables[i]
-		for t.File = "data/" + unsafe.ReplaceAllString(t.Name, "_"); taken[strings.ToLower(t.File)]; {
+		folder := "data/"
+		if t.Earlier {
+			folder = "earlier/"
+		}
+		for t.File = folder + unsafe.ReplaceAllString(t.Name, "_"); taken[strings.ToLower(t.File)]; {
 			t.File += "_"
 		}
 		add(t.File+".json", t.writeJSON)
