@@ -37,6 +37,7 @@ func Put(ctx context.Context, tx *metastore.Tx, g Grant) error {
 	if !g.Until.IsZero() {
 		until = g.Until.UnixMilli()
 	}
+	tx.Touch(metastore.Securable, g.Securable)
 	_, err := tx.Exec(ctx, `INSERT INTO grants VALUES (?, ?, ?, ?, ?)
 		ON CONFLICT (securable, principal, privilege, deny) DO UPDATE SET until = excluded.until`,
 		g.Securable, g.Principal, g.Privilege, deny, until)
@@ -46,6 +47,7 @@ func Put(ctx context.Context, tx *metastore.Tx, g Grant) error {
 // Revoke removes the grant and the denial of a privilege. Revoking All removes
 // everything that the principal was granted or denied on the securable.
 func Revoke(ctx context.Context, tx *metastore.Tx, securable, principal string, p Privilege) error {
+	tx.Touch(metastore.Securable, securable)
 	_, err := tx.Exec(ctx, "DELETE FROM grants WHERE securable = ? AND principal = ? AND (privilege = ? OR ? = ?)",
 		securable, principal, p, p, All)
 	return err
@@ -53,6 +55,7 @@ func Revoke(ctx context.Context, tx *metastore.Tx, securable, principal string, 
 
 // Clear removes every grant on a securable.
 func Clear(ctx context.Context, tx *metastore.Tx, securable string) error {
+	tx.Touch(metastore.Securable, securable)
 	_, err := tx.Exec(ctx, "DELETE FROM grants WHERE securable = ?", securable)
 	return err
 }
@@ -84,6 +87,7 @@ func Grants(ctx context.Context, q metastore.Querier, securables, principals []s
 
 // SetOwner makes a principal the one owner of a securable.
 func SetOwner(ctx context.Context, tx *metastore.Tx, securable, principal string) error {
+	tx.Touch(metastore.Securable, securable)
 	_, err := tx.Exec(ctx, `INSERT INTO owners VALUES (?, ?)
 		ON CONFLICT (securable) DO UPDATE SET principal = excluded.principal`, securable, principal)
 	return err

@@ -122,7 +122,7 @@ func (r release) checkPrivacy() {
 	must(export.Open("data/main.shop.customer.csv"))
 
 	r.request(0, "request", "lift", r.text("restriction.id"))
-	r.expect(r.request(3, "erase", "--id", "email=held@example.org", "--wait"), 200, "A claim")
+	r.expect(r.request(3, "erase", "--id", "email=held@example.org", "--wait"), 200, "the legal hold")
 	// This one needs the stored tags, keys and lineage.
 	r.expect(r.request(0, "erase", "--id", "email=kept@example.org", "--wait"), 200, `"outcome":"erased"`)
 	r.prints("admin", "SELECT id FROM shop.mailing UNION ALL SELECT customer FROM shop.invoice ORDER BY 1", "3 3 4 4")

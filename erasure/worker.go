@@ -3,10 +3,12 @@ package erasure
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/govd/govd/erasure/internal/fingerprint"
 	"github.com/govd/govd/erasure/internal/pass"
+	"github.com/govd/govd/erasure/internal/watch"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
@@ -81,7 +83,12 @@ func (s *Service) recheckIfDue(ctx context.Context) error {
 func (s *Service) ready(ctx context.Context) (cases []*pass.Case, err error) {
 	db := s.env.Gate.DB
 	requests, err := docket.Runnable(ctx, db)
+	// While govd is closed a hold may be missing, so only those who were erased before are.
+	closed := s.env.Gate.Closed(ctx) != nil
 	for _, r := range requests {
+		if closed && !strings.HasPrefix(r.FiledBy, watch.FoundAgain) {
+			continue
+		}
 		alone := r.Failures >= 2 || r.Type == docket.Retention
 		waits := !r.Purges() || time.Now().Before(r.NotBefore) || alone && len(cases) > 0
 		for table, version := range r.Awaited {

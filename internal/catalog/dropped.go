@@ -15,6 +15,7 @@ func ForgetFolder(ctx context.Context, tx *metastore.Tx, id string) error {
 	}
 	o.Location, o.Managed = "", false
 	details, _ := json.Marshal(o.Details) // plain strings cannot fail
+	tx.Touch(metastore.Securable, id)
 	_, err = tx.Exec(ctx, "UPDATE objects SET details = ? WHERE id = ?", string(details), id)
 	return err
 }
@@ -23,6 +24,7 @@ func ForgetFolder(ctx context.Context, tx *metastore.Tx, id string) error {
 // files are the same, so what is known of their content goes along: column tags,
 // keys and lineage. Grants, filters and masks do not.
 func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error {
+	tx.Touch(metastore.Securable, heir.ID)
 	for _, move := range []string{
 		`INSERT INTO tags SELECT ?, column_key, path, name, value, inherited FROM tags
 			WHERE object = ? AND column_key <> '' ON CONFLICT DO NOTHING`,
@@ -61,6 +63,7 @@ func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error
 // object, all but the tags that erasure needs while its files remain.
 func Anonymize(ctx context.Context, tx *metastore.Tx, o *Object) error {
 	details, _ := json.Marshal(Details{Location: o.Location, Managed: o.Managed}) // plain strings cannot fail
+	tx.Touch(metastore.Securable, o.ID)
 	_, err := tx.Exec(ctx, "UPDATE objects SET name = ?, details = ? WHERE id = ? AND state = ?", "dropped_"+o.ID[:8], string(details), o.ID, Dropped)
 	if err != nil {
 		return err

@@ -114,11 +114,14 @@ func RecordLineage(ctx context.Context, tx *metastore.Tx, edges []Edge) error {
 		if e.Source == e.Target && e.Relation == Copied && e.Steps == "" {
 			continue
 		}
-		_, err := tx.Exec(ctx, "INSERT INTO lineage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+		n, err := tx.Exec(ctx, "INSERT INTO lineage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
 			e.Target.Object, e.Target.Column, e.Target.Path, e.Source.Object, e.Source.Column, e.Source.Path,
 			e.Scan, e.Relation, e.Steps)
 		if err != nil {
 			return err
+		}
+		if n > 0 {
+			tx.Touch(metastore.Securable, e.Target.Object)
 		}
 	}
 	tags, err := Inherited(ctx, tx, edges)
@@ -185,6 +188,7 @@ func AllLineage(ctx context.Context, q metastore.Querier) ([]Edge, error) {
 
 // ForgetLineage removes the edges into a view, and the tags that came by them.
 func ForgetLineage(ctx context.Context, tx *metastore.Tx, view string) error {
+	tx.Touch(metastore.Securable, view)
 	if _, err := tx.Exec(ctx, "DELETE FROM lineage WHERE target = ?", view); err != nil {
 		return err
 	}

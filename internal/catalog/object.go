@@ -170,6 +170,7 @@ func Insert(ctx context.Context, tx *metastore.Tx, o *Object) error {
 		return err
 	}
 	details, _ := json.Marshal(o.Details) // plain strings cannot fail
+	tx.Touch(metastore.Securable, o.ID)
 	_, err := tx.Exec(ctx, "INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 		o.ID, o.Parent.ID, o.Kind, o.Name, o.key(), o.State, o.Created.UnixMilli(), string(details))
 	return nameTaken(err, o)
@@ -191,6 +192,7 @@ func Modify(ctx context.Context, tx *metastore.Tx, id string, change func(*Objec
 		}
 	}
 	details, _ := json.Marshal(o.Details)
+	tx.Touch(metastore.Securable, o.ID)
 	_, err = tx.Exec(ctx, "UPDATE objects SET parent = ?, name = ?, name_key = ?, state = ?, details = ? WHERE id = ?",
 		o.Parent.ID, o.Name, o.key(), o.State, string(details), o.ID)
 	return nameTaken(err, o)

@@ -105,6 +105,7 @@ func (r Rule) Slot() string {
 // PutRule stores a rule.
 func PutRule(ctx context.Context, tx *metastore.Tx, r Rule) error {
 	definition, _ := json.Marshal(r) // plain strings cannot fail
+	tx.Touch(metastore.Securable, r.Object)
 	_, err := tx.Exec(ctx, `INSERT INTO rules VALUES (?, ?, ?, ?) ON CONFLICT (object, slot)
 		DO UPDATE SET function = excluded.function, definition = excluded.definition`,
 		r.Object, r.Slot(), r.Function, string(definition))
@@ -113,6 +114,7 @@ func PutRule(ctx context.Context, tx *metastore.Tx, r Rule) error {
 
 // DropRule empties r's slot, and reports whether it held a rule.
 func DropRule(ctx context.Context, tx *metastore.Tx, r Rule) (bool, error) {
+	tx.Touch(metastore.Securable, r.Object)
 	n, err := tx.Exec(ctx, "DELETE FROM rules WHERE object = ? AND slot = ?", r.Object, r.Slot())
 	return n > 0, err
 }

@@ -11,12 +11,16 @@ type Source struct{ Table, Path string }
 
 // AddSource records a source, so that an erasure can name what it cannot reach.
 func AddSource(ctx context.Context, tx *metastore.Tx, s Source) error {
-	_, err := tx.Exec(ctx, "INSERT INTO sources VALUES (?, ?) ON CONFLICT DO NOTHING", s.Table, s.Path)
+	n, err := tx.Exec(ctx, "INSERT INTO sources VALUES (?, ?) ON CONFLICT DO NOTHING", s.Table, s.Path)
+	if n > 0 {
+		tx.Touch(metastore.Securable, s.Table)
+	}
 	return err
 }
 
 // ForgetSource removes the record of a source.
 func ForgetSource(ctx context.Context, tx *metastore.Tx, s Source) error {
+	tx.Touch(metastore.Securable, s.Table)
 	_, err := tx.Exec(ctx, "DELETE FROM sources WHERE target = ? AND path = ?", s.Table, s.Path)
 	return err
 }

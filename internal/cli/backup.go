@@ -27,7 +27,7 @@ func backupCommand() *cobra.Command {
 				return err
 			}
 			if err = w.Backup(cmd.Context(), args[0]); err == nil {
-				fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s. The master key, the tables, the audit table and the erasure ledger are not in it.\n", args[0])
+				fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s. The master key, the tables, the audit table, the erasure ledger and the record of protections are not in it.\n", args[0])
 			}
 			tidy(cmd, w)
 			return errors.Join(err, w.Close())
@@ -39,7 +39,7 @@ func backupCommand() *cobra.Command {
 func restoreCommand() *cobra.Command {
 	var f folder
 	var replace bool
-	cmd := &cobra.Command{Use: "restore FILE", Short: "Put a backup's metastore into a state folder, and replay later erasures", Args: cobra.ExactArgs(1),
+	cmd := &cobra.Command{Use: "restore FILE", Short: "Put a backup's metastore into a state folder, and replay later erasures and protections", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := f.load()
 			if err != nil {
@@ -55,11 +55,39 @@ func restoreCommand() *cobra.Command {
 			for _, warning := range restored.Warnings {
 				fmt.Fprintln(cmd.ErrOrStderr(), "govd: warning:", printable(warning))
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "Restored the metastore of %s. Repeat whatever was revoked, deactivated or tagged since then.\n", restored.Taken.Format(time.RFC3339))
+			fmt.Fprintf(cmd.ErrOrStderr(), "Restored the metastore of %s.\n", restored.Taken.Format(time.RFC3339))
+			if restored.Closed != nil {
+				fmt.Fprintln(cmd.ErrOrStderr(), "govd: warning:", printable(fault.From(restored.Closed).Error()))
+			} else {
+				fmt.Fprintln(cmd.ErrOrStderr(), "What was revoked, deactivated, masked, tagged, held or restricted since then still is.")
+			}
 			return nil
 		}}
 	f.flags(cmd)
 	cmd.Flags().BoolVar(&replace, "replace", false, "discard the metastore that the folder has")
+	return cmd
+}
+
+func reopenCommand() *cobra.Command {
+	var f folder
+	cmd := &cobra.Command{Use: "reopen", Short: "Serve again after a restore that found no record of later protections", Args: cobra.NoArgs,
+		Example: "  govd reopen --dir state",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := f.load()
+			if err != nil {
+				return err
+			}
+			w, err := warehouse.Open(cmd.Context(), options(f.dir, c))
+			if err != nil {
+				return err
+			}
+			if err = w.Reopen(cmd.Context()); err == nil {
+				fmt.Fprintln(cmd.ErrOrStderr(), "Open, with the grants, masks and holds that the metastore has now.")
+			}
+			tidy(cmd, w)
+			return errors.Join(err, w.Close())
+		}}
+	f.flags(cmd)
 	return cmd
 }
 

@@ -42,7 +42,7 @@ func wrongCall(format string, args ...any) error {
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := group("govd", "Govern Delta Lake tables: identity, access, erasure and audit",
 		initCommand(), serveCommand(), demoCommand(), sqlCommand(), loadCommand(), pipelineCommand(), eraseCommand(), requestCommand(), findCommand(), certificateCommand(),
-		tokenCommand(), keyCommand(), backupCommand(), restoreCommand(), migrateCommand(), auditCommand(), policyCommand(), versionCommand())
+		tokenCommand(), keyCommand(), backupCommand(), restoreCommand(), reopenCommand(), migrateCommand(), auditCommand(), policyCommand(), versionCommand())
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version.String()
 	root.SetArgs(args)
 	root.SetIn(stdin)

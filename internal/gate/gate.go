@@ -39,6 +39,8 @@ type Gate struct {
 	// Drain, by any process, or the next checkpoint could bring back what an
 	// erasure took out of a log.
 	Forget func()
+	// Closed, while it gives a reason, keeps out all who come without the state folder.
+	Closed func(context.Context) error
 
 	forgotten atomic.Int64
 }
@@ -178,6 +180,11 @@ func (g *Gate) request(caller Caller, call Call) *Request {
 
 func (r *Request) identify(ctx context.Context) (err error) {
 	g := r.gate
+	if !r.caller.Impersonated {
+		if err := g.Closed(ctx); err != nil {
+			return err
+		}
+	}
 	if r.caller.Provisioner {
 		r.who.Principal = scim.Principal{ID: r.caller.ID, Name: "scim", Kind: "provisioner"}
 	} else if r.who, err = g.Directory.Identity(ctx, g.DB, r.caller.ID); err != nil && !fault.Is(err, fault.NotFound) {

@@ -66,7 +66,7 @@ func (s *Store) Migrate(ctx context.Context) error {
 	return s.Docket.DB.Migrate(ctx, "holds", "CREATE TABLE holds (name_key TEXT PRIMARY KEY, id TEXT NOT NULL, sealed BLOB NOT NULL);")
 }
 
-func keyName(id string) string { return "hold/" + id }
+func keyName(id string) string { return metastore.Hold.Name(id) }
 
 // Revision changes whenever a hold is placed or lifted.
 func Revision(ctx context.Context, q metastore.Querier) (int64, error) {
@@ -80,6 +80,7 @@ func (s *Store) Place(ctx context.Context, tx *metastore.Tx, h Hold) error {
 	if err != nil {
 		return err
 	}
+	tx.Touch(metastore.Hold, id)
 	h.Format = format
 	plain, err := json.Marshal(h)
 	if err == nil {
@@ -114,6 +115,7 @@ func (s *Store) remove(ctx context.Context, tx *metastore.Tx, name string) error
 	} else if len(ids) == 0 {
 		return fault.New(fault.NotFound, "there is no hold named %s", personal.Of(name))
 	}
+	tx.Touch(metastore.Hold, ids[0])
 	if _, err := tx.Exec(ctx, "DELETE FROM holds WHERE id = ?", ids[0]); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ type Ring struct {
 	last atomic.Pointer[Key]
 }
 
-// check names a key that exists only to tell which master key is in force.
+// check names the first key, which tells which master key is in force.
 const check = "check"
 
 // Open opens the ring, and fails if the master key is not the one that wraps it.
@@ -45,6 +45,15 @@ func Open(ctx context.Context, db *metastore.DB, source Master) (*Ring, error) {
 func (r *Ring) Ready(ctx context.Context) error {
 	_, err := r.Current(ctx, r.db, check)
 	return err
+}
+
+// Lifelong returns a key that is the same in every backup of a metastore, and in no other metastore.
+func (r *Ring) Lifelong(ctx context.Context, name string) (*Key, error) {
+	first, err := r.Current(ctx, r.db, check)
+	if err != nil {
+		return nil, err
+	}
+	return newKey(name, 1, first.Derive("lifelong/"+name)), nil
 }
 
 // unwrap opens a stored key, and returns the master key that did. Another

@@ -11,7 +11,10 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mattn/go-sqlite3"
 
@@ -55,6 +58,7 @@ type DB struct {
 	process *process
 	leases  sync.Map // name → *Lease, while its job runs here
 	raised  sync.Map // name → the last signal that this process broadcast
+	watcher atomic.Pointer[Watcher]
 
 	mu         sync.Mutex
 	components []component
@@ -86,8 +90,9 @@ type Tx struct {
 	Querier
 	// Notes travel with the transaction from whoever changes something to
 	// whoever records the change. They are not stored.
-	Notes []any
-	conn  conn
+	Notes   []any
+	conn    conn
+	touched map[string]bool
 }
 
 // Exec runs a statement and returns the number of rows it changed.
@@ -110,6 +115,22 @@ func (db *DB) UpdateUnsynced(ctx context.Context, fn func(*Tx) error) error {
 }
 
 func (db *DB) write(ctx context.Context, synced bool, fn func(*Tx) error) error {
+	var told Watcher
+	err := db.transact(ctx, synced, func(tx *Tx) error {
+		watcher := db.watcher.Load()
+		if err := fn(tx); err != nil || watcher == nil || len(tx.touched) == 0 {
+			return err
+		}
+		told = *watcher
+		return told.Committing(ctx, tx, slices.Collect(maps.Keys(tx.touched)))
+	})
+	if err == nil && told != nil {
+		told.Committed(ctx)
+	}
+	return err
+}
+
+func (db *DB) transact(ctx context.Context, synced bool, fn func(*Tx) error) error {
 	select {
 	case db.turn <- struct{}{}:
 		defer func() { <-db.turn }()

@@ -41,6 +41,7 @@ func SetRule(ctx context.Context, tx *metastore.Tx, r Rule) error {
 
 // UnsetRule removes an object's rule, if it has one.
 func UnsetRule(ctx context.Context, tx *metastore.Tx, object string) error {
+	tx.Touch(metastore.Securable, object)
 	_, err := tx.Exec(ctx, "DELETE FROM retention_rules WHERE object = ?", object)
 	return err
 }

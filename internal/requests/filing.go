@@ -150,6 +150,11 @@ func (d *Desk) PrepareFiling(ctx context.Context, r *gate.Request, filings ...Fi
 			return nil, err
 		}
 	}
+	if slices.ContainsFunc(filings, func(f Filing) bool { return cmp.Or(word(f.Type), docket.Erasure) == docket.Erasure }) {
+		if err := d.Gate.Closed(ctx); err != nil { // a hold may be missing
+			return nil, err
+		}
+	}
 	placed := func(i int, err error) error {
 		if len(filings) == 1 {
 			return err

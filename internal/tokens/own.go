@@ -96,6 +96,7 @@ func (a *Authority) Revoke(ctx context.Context, tx *metastore.Tx, id string) err
 	if _, err := a.Get(ctx, tx, id); err != nil {
 		return err
 	}
+	tx.Touch(metastore.RevokedTokens, metastore.Revoked)
 	_, err := tx.Exec(ctx, "UPDATE tokens SET revoked = 1 WHERE id = ?", id)
 	return err
 }
@@ -108,6 +109,7 @@ func (a *Authority) RotateKey(ctx context.Context, tx *metastore.Tx, revokeEarli
 		return 0, err
 	}
 	if revokeEarlier {
+		tx.Touch(metastore.RevokedTokens, metastore.Revoked)
 		_, err = tx.Exec(ctx, "UPDATE tokens SET revoked = 1")
 	}
 	return key.Version, err

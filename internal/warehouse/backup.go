@@ -47,12 +47,14 @@ type Restored struct {
 	Taken time.Time
 	// Warnings say where the folder and the backup differ.
 	Warnings []string
+	// Closed, if set, says why nobody will be served.
+	Closed error
 }
 
 // Restore replaces the metastore of a folder that no process has open, and
 // touches neither the master key, the tables, the audit table nor the erasure
 // ledger. If the backup does not fit those, nothing is changed. It returns once
-// the audit sequence is taken up, and the ledger's erasures have been replayed.
+// the audit sequence is taken up, and later protections and erasures have been replayed.
 func Restore(ctx context.Context, options Options, path string) (r Restored, err error) {
 	if options, err = options.resolve(); err != nil {
 		return r, err
@@ -60,7 +62,7 @@ func Restore(ctx context.Context, options Options, path string) (r Restored, err
 	if options.MetastoreURL != "" {
 		return r, fault.New(fault.Unsupported, "a backup is restored to SQLite: unset metastore.url, restore, and then `govd migrate` to an empty schema")
 	}
-	// Events that still wait in the old metastore would go with it.
+	// Events and protections that still wait in the old metastore would go with it.
 	if _, err := os.Stat(filepath.Join(options.Dir, metastore.FileName)); err == nil {
 		if err := flush(ctx, options); err != nil {
 			r.warn("the old metastore could not be read, so its last audit events may be lost: %v", fault.From(err))
@@ -74,9 +76,15 @@ func Restore(ctx context.Context, options Options, path string) (r Restored, err
 			return err
 		}
 		w := &Warehouse{options: options}
+		w.options.staged = true
 		resume := func(ctx context.Context) error { return w.Audit.Resume(ctx) }
+		replay := func(ctx context.Context) error {
+			locked, err := w.Protections.Reconcile(ctx, true)
+			r.Warnings = append(r.Warnings, locked...)
+			return err
+		}
 		adopt := func(ctx context.Context) error { return w.adopt(ctx, &r) }
-		if err := w.open(ctx, scratch, w.migrate, w.expectState(true), w.openGate, resume, w.wire, w.refuseNewer, adopt); err != nil {
+		if err := w.open(ctx, scratch, w.migrate, w.expectState(true), w.openGate, resume, w.wire, w.refuseNewer, replay, adopt); err != nil {
 			return err
 		}
 		return w.Close()
@@ -86,6 +94,7 @@ func Restore(ctx context.Context, options Options, path string) (r Restored, err
 	}
 	w, err := Open(ctx, options)
 	if err == nil {
+		r.Closed = w.Protections.Closed(ctx)
 		err = errors.Join(w.Erasure.Work(ctx), w.Audit.Flush(ctx), w.Close())
 	}
 	if err != nil {
@@ -100,10 +109,10 @@ func (r *Restored) warn(format string, args ...any) {
 
 func flush(ctx context.Context, options Options) error {
 	w := &Warehouse{options: options}
-	if err := w.open(ctx, options.Dir, w.migrate, w.expectState(true), w.openGate); err != nil {
+	if err := w.open(ctx, options.Dir, w.migrate, w.expectState(true), w.openGate, w.wire, w.reconcile); err != nil {
 		return err
 	}
-	return errors.Join(w.Audit.Flush(ctx), w.Close())
+	return errors.Join(w.Protections.Flush(ctx), w.Audit.Flush(ctx), w.Close())
 }
 
 // adopt compares a restored catalog with the tables' folders, and records the restore.

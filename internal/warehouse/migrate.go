@@ -94,6 +94,10 @@ func (w *Warehouse) moveTo(ctx context.Context, to Options) (err error) {
 			return err
 		}
 	}
+	// The record of protections is made anew under the root, when that is first opened.
+	if err := os.RemoveAll(to.localProtections()); err != nil {
+		return err
+	}
 	if err := to.remove(auditFolder, ledgerFile, location.ManagedFolder); err != nil || target == nil {
 		return err
 	}

@@ -35,6 +35,7 @@ import (
 	"github.com/govd/govd/internal/storage/s3"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/internal/tokens"
+	"github.com/govd/govd/internal/warehouse/protections"
 	"github.com/govd/govd/pii"
 	"github.com/govd/govd/policy"
 	"github.com/govd/govd/scim"
@@ -42,11 +43,12 @@ import (
 
 // Names inside the state folder.
 const (
-	masterKeyFile = "master.key"
-	policyFolder  = "policies"
-	ledgerFile    = "erasure-ledger.jsonl"
-	ledgerFolder  = "erasure-ledger"
-	auditFolder   = "audit"
+	masterKeyFile     = "master.key"
+	policyFolder      = "policies"
+	ledgerFile        = "erasure-ledger.jsonl"
+	ledgerFolder      = "erasure-ledger"
+	auditFolder       = "audit"
+	protectionsFolder = "protections"
 )
 
 // Options say where the state is, and set limits. Only Dir is needed.
@@ -77,27 +79,30 @@ type Options struct {
 
 	// moving is set for Migrate, which clears away what an earlier run left.
 	moving bool
+	// staged is set for a backup's metastore until it takes the old one's place.
+	staged bool
 }
 
 // Warehouse is an open state folder. Several processes may have one open.
 type Warehouse struct {
-	DB         *metastore.DB
-	Ring       *keys.Ring
-	Directory  *scim.Directory
-	Tokens     *tokens.Authority
-	Audit      *audit.Log
-	PII        *pii.Store
-	Erasure    *erasure.Service
-	Requests   *requests.Desk
-	Privacy    *privacy.Service
-	Holds      *holds.Store
-	Notices    *notices.Outbox
-	Gate       *gate.Gate
-	Statements *statements.Runner
-	Tables     *tables.Tables
-	Targets    *target.Store
-	Loader     loading.Loader
-	Pipelines  *pipelines.Service
+	DB          *metastore.DB
+	Ring        *keys.Ring
+	Directory   *scim.Directory
+	Tokens      *tokens.Authority
+	Audit       *audit.Log
+	PII         *pii.Store
+	Erasure     *erasure.Service
+	Requests    *requests.Desk
+	Privacy     *privacy.Service
+	Holds       *holds.Store
+	Notices     *notices.Outbox
+	Gate        *gate.Gate
+	Statements  *statements.Runner
+	Tables      *tables.Tables
+	Targets     *target.Store
+	Loader      loading.Loader
+	Pipelines   *pipelines.Service
+	Protections *protections.Keeper
 
 	options Options
 	layout  location.Layout
@@ -118,7 +123,7 @@ func open(ctx context.Context, options Options, create bool) (_ *Warehouse, err 
 	if w.options, err = options.resolve(); err != nil {
 		return nil, err
 	}
-	if err := w.open(ctx, w.options.Dir, w.migrate, w.expectState(!create), w.openGate, w.wire, w.refuseNewer, w.bootstrap, w.sweep); err != nil {
+	if err := w.open(ctx, w.options.Dir, w.migrate, w.expectState(!create), w.openGate, w.wire, w.refuseNewer, w.reconcile, w.bootstrap, w.sweep); err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -204,6 +209,9 @@ func (w *Warehouse) openGate(ctx context.Context) (err error) {
 	}
 	w.jobs = append(w.jobs, w.Audit.Run)
 	w.Gate = &gate.Gate{DB: w.DB, Directory: w.Directory, Audit: w.Audit, Layout: w.layout}
+	if err := w.openProtections(ctx); err != nil {
+		return err
+	}
 	var secrets []*string
 	for i := range w.options.Notices {
 		secrets = append(secrets, &w.options.Notices[i].SecretFile)

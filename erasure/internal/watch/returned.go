@@ -100,7 +100,7 @@ func peopleIn(sightings []sighting) (found []Found) {
 				if mark := marks.of(c.Kind, v.Text); !settled[mark] {
 					p := subjects.NewPerson()
 					p.Identify(c.Kind, v.Text)
-					settled[mark], found = true, append(found, Found{Person: p, Origin: "an erased person found again in " + s.table})
+					settled[mark], found = true, append(found, Found{Person: p, Origin: FoundAgain + s.table})
 				} else if !asked {
 					continue
 				}

@@ -29,6 +29,9 @@ const (
 	offsets = "govd.erasure.sources"
 )
 
+// FoundAgain starts the Origin of someone who was erased before.
+const FoundAgain = "an erased person found again in "
+
 // Found is someone to erase.
 type Found struct {
 	Person *subjects.Person

@@ -42,7 +42,7 @@ func (d Docket) Migrate(ctx context.Context) error {
 		CREATE TABLE successions (id TEXT PRIMARY KEY, sealed BLOB NOT NULL);`)
 }
 
-func keyName(id string) string { return "request/" + id }
+func keyName(id string) string { return metastore.Request.Name(id) }
 
 // Insert stores a new request.
 func (d Docket) Insert(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail) error {
@@ -74,6 +74,9 @@ func (d Docket) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail
 	encoded, err := json.Marshal(r)
 	if err != nil {
 		return err
+	}
+	if r.Protects() {
+		tx.Touch(metastore.Request, r.ID)
 	}
 	stage := idle
 	if (r.Status == Pending || r.Status == InProgress) && r.Step != AwaitingApproval {

@@ -127,6 +127,10 @@ func (r *Request) Exports() bool { return r.Type == Access || r.Type == Portabil
 // Restricts reports whether the request hides rows.
 func (r *Request) Restricts() bool { return r.Type == Restriction || r.Type == Objection }
 
+// Protects reports whether a restored metastore must have the request as it last was:
+// it hides rows, or it was called off and must not run.
+func (r *Request) Protects() bool { return r.Restricts() || r.Status == Cancelled || r.Refusal != nil }
+
 // InForce reports whether it hides them now.
 func (r *Request) InForce() bool { return r.Restricts() && r.Open && r.Status != Pending }
 

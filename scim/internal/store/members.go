@@ -110,6 +110,7 @@ func RemoveMember(ctx context.Context, tx *metastore.Tx, group, member Row) (boo
 func memberChanged(ctx context.Context, tx *metastore.Tx, group, member Row, removed bool) error {
 	history.Note(tx, history.Change{Relation: history.Member, Removed: removed,
 		SubjectID: member.ID, Subject: member.Name, ObjectID: group.ID, Object: group.Name})
+	tx.Touch(metastore.Principal, member.ID)
 	_, err := tx.Exec(ctx, "UPDATE principals SET version = version + 1 WHERE id = ? AND kind = 'user'", member.ID)
 	return err
 }

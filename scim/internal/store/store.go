@@ -125,6 +125,7 @@ func Create(ctx context.Context, tx *metastore.Tx, r *Row) error {
 	if err := claimName(ctx, tx, r); err != nil {
 		return err
 	}
+	tx.Touch(metastore.Principal, r.ID)
 	_, err = tx.Exec(ctx, "INSERT INTO principals VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, ?, 0)",
 		r.ID, r.Kind, r.Name, Fold(r.Name), bit(r.Local), bit(r.Active), r.Attributes, r.Created, r.Modified)
 	if err != nil {
@@ -153,6 +154,7 @@ func Save(ctx context.Context, tx *metastore.Tx, r *Row) error {
 		note(tx, history.Active, r, !r.Active)
 	}
 	r.Version, r.Modified = old.Version+1, time.Now().UnixMilli()
+	tx.Touch(metastore.Principal, r.ID)
 	_, err = tx.Exec(ctx, "UPDATE principals SET name = ?, folded = ?, active = ?, attributes = ?, version = ?, modified = ? WHERE id = ?",
 		r.Name, Fold(r.Name), bit(r.Active), r.Attributes, r.Version, r.Modified, r.ID)
 	if err != nil {
@@ -180,6 +182,7 @@ func Delete(ctx context.Context, tx *metastore.Tx, r Row) error {
 			return err
 		}
 	}
+	tx.Touch(metastore.Principal, r.ID)
 	note(tx, history.Principal, &r, true)
 	return bump(ctx, tx)
 }
@@ -189,6 +192,7 @@ type Key struct{ Attribute, Value string }
 
 // SetKeys replaces a principal's keys.
 func SetKeys(ctx context.Context, tx *metastore.Tx, id string, keys []Key) error {
+	tx.Touch(metastore.Principal, id)
 	if _, err := tx.Exec(ctx, "DELETE FROM principal_keys WHERE id = ?", id); err != nil {
 		return err
 	}

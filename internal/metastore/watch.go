@@ -1,0 +1,40 @@
+package metastore
+
+import "context"
+
+// Entity is a kind of thing whose rows decide who may see or destroy data.
+type Entity string
+
+// The entities. A securable's rows are its own, its grants, tags, rules, keys and lineage.
+const (
+	Securable     Entity = "securable"
+	Principal     Entity = "principal"
+	RevokedTokens Entity = "revoked"
+	Hold          Entity = "hold"
+	Request       Entity = "request"
+)
+
+// Revoked is the id of the one entity of the kind RevokedTokens.
+const Revoked = "1"
+
+// Name is how one entity of the kind is known to a Watcher.
+func (e Entity) Name(id string) string { return string(e) + "/" + id }
+
+// Touch tells the Watcher that the transaction changes an entity's rows.
+func (tx *Tx) Touch(kind Entity, id string) {
+	if tx.touched == nil {
+		tx.touched = map[string]bool{}
+	}
+	tx.touched[kind.Name(id)] = true
+}
+
+// Watcher hears of the transactions that touch something.
+type Watcher interface {
+	// Committing is the transaction's last step.
+	Committing(ctx context.Context, tx *Tx, touched []string) error
+	// Committed is called before Update returns, once other writers may go on.
+	Committed(ctx context.Context)
+}
+
+// Watch sets the database's one Watcher.
+func (db *DB) Watch(w Watcher) { db.watcher.Store(&w) }

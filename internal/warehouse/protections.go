@@ -1,0 +1,66 @@
+package warehouse
+
+import (
+	"context"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/location"
+	"github.com/govd/govd/internal/warehouse/protections"
+)
+
+// localProtections is where the record is without a Root: beside the ledger, which
+// must outlive the metastore for the same reason.
+func (o Options) localProtections() string {
+	if ledger := o.Erasure.Ledger; ledger != "" && ledger != filepath.Join(o.Dir, ledgerFile) {
+		return ledger + "." + protectionsFolder
+	}
+	return filepath.Join(o.Dir, protectionsFolder)
+}
+
+func (w *Warehouse) openProtections(ctx context.Context) (err error) {
+	folder := w.layout.Own(protectionsFolder)
+	if w.options.Root == "" {
+		if folder, err = filepath.Abs(w.options.localProtections()); err == nil {
+			folder, err = location.Resolve(folder)
+		}
+		if err != nil {
+			return err
+		}
+		w.Gate.Layout.Private = append(w.Gate.Layout.Private, folder)
+	}
+	store, err := w.layout.Stores(folder)
+	if err != nil {
+		return err
+	}
+	w.Protections = &protections.Keeper{DB: w.DB, Ring: w.Ring, Audit: w.Audit, Store: store, Staged: w.options.staged}
+	w.Gate.Closed = w.Protections.Closed
+	w.jobs = append(w.jobs, func(ctx context.Context) {
+		if err := w.Protections.Closed(ctx); err != nil && ctx.Err() == nil {
+			slog.Warn(fault.From(err).Error())
+		}
+		w.Requests.Repeat(ctx, "recording protections", w.Protections.Flush)
+	})
+	return w.Protections.Migrate(ctx)
+}
+
+// reconcile notices a metastore that was put back by other means than Restore.
+func (w *Warehouse) reconcile(ctx context.Context) error {
+	locked, err := w.Protections.Reconcile(ctx, false)
+	for _, warning := range locked {
+		slog.Warn(warning)
+	}
+	if err == nil {
+		w.Protections.Committed(ctx) // a process may have ended between a change and its record
+	}
+	return err
+}
+
+// Reopen ends the closure that follows a restore without the record of protections.
+func (w *Warehouse) Reopen(ctx context.Context) error {
+	return w.Gate.Unattended(ctx, gate.Call{Service: "metastore", Action: "reopen"}, func(*gate.Request) {}, func(ctx context.Context, _ *gate.Permit) error {
+		return w.Protections.Reopen(ctx)
+	})
+}

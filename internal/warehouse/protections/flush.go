@@ -1,0 +1,141 @@
+package protections
+
+import (
+	"context"
+	"log/slog"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/storage"
+)
+
+const (
+	lease     = "protections"
+	leasePoll = 5 * time.Millisecond
+)
+
+// Flush returns once the record has every change made so far. A closed metastore
+// writes none, so that its guesses are never taken for the lost record.
+func (k *Keeper) Flush(ctx context.Context) error {
+	first, err := readState(ctx, k.DB)
+	if err != nil || k.Staged || first.closed != "" || first.written >= first.revision {
+		return err
+	}
+	k.flushing.Lock()
+	defer k.flushing.Unlock()
+	for {
+		if s, err := readState(ctx, k.DB); err != nil || s.written >= first.revision {
+			return err
+		}
+		if held, err := k.DB.WithLease(ctx, lease, k.writeChanges); held || err != nil {
+			return err
+		}
+		time.Sleep(leasePoll)
+	}
+}
+
+func (k *Keeper) writeChanges(ctx context.Context, held *metastore.Lease) error {
+	var s state
+	var changed map[string]*file
+	err := k.DB.View(ctx, func(q metastore.Querier) (err error) {
+		if s, err = readState(ctx, q); err == nil {
+			changed, err = k.changedSince(ctx, q, s.written)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var writing errgroup.Group
+	writing.SetLimit(atOnce)
+	forgets := false
+	for entity, f := range changed {
+		forgets = forgets || f.forgets(entity)
+		writing.Go(func() error { return k.write(ctx, entity, f) })
+	}
+	if err := writing.Wait(); err != nil {
+		return err
+	}
+	if err := k.write(ctx, headFile, &file{Revision: s.revision, Total: s.total}); err != nil {
+		return err
+	}
+	if forgets {
+		// A bucket that forbids this is one in which no erasure ends as erased.
+		if err := k.sweep(ctx); err != nil {
+			slog.Warn("old versions of the record of protections could not be removed", "cause", fault.From(err).Error())
+		}
+	}
+	return k.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
+		if _, err := tx.Exec(ctx, "UPDATE protection_state SET written = ? WHERE written = ?", s.revision, s.written); err != nil {
+			return err
+		}
+		return held.Check(ctx, tx)
+	})
+}
+
+// forgets reports whether an earlier version of the file may name a person, and this one may not.
+func (f *file) forgets(entity string) bool {
+	kind, _ := split(entity)
+	return kind == metastore.Hold || kind == metastore.Request || slices.ContainsFunc(f.Rows[parts[kind][0].table], func(r row) bool {
+		return r.text("state") == string(catalog.Dropped) || r.number("deleted") != 0
+	})
+}
+
+// sweep removes what is left of replaced files, and of writes that a crash cut short.
+func (k *Keeper) sweep(ctx context.Context) error {
+	if versioned, ok := k.Store.(storage.Versioned); ok {
+		return versioned.Expunge(ctx, nil)
+	}
+	for _, kind := range []metastore.Entity{metastore.Hold, metastore.Request} {
+		files, err := k.Store.List(ctx, string(kind), "")
+		for _, f := range files {
+			if err == nil && strings.HasPrefix(path.Base(f.Name), ".") {
+				err = k.Store.Delete(ctx, f.Name)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type change struct {
+	entity   string
+	revision int64
+}
+
+func revisionsSince(ctx context.Context, q metastore.Querier, since int64) ([]change, error) {
+	return metastore.Select(ctx, q, func(c *change) []any { return []any{&c.entity, &c.revision} },
+		"SELECT entity, revision FROM protection_revisions WHERE revision > ?", since)
+}
+
+func (k *Keeper) changedSince(ctx context.Context, q metastore.Querier, since int64) (map[string]*file, error) {
+	changes, err := revisionsSince(ctx, q, since)
+	changed := map[string]*file{}
+	for _, c := range changes {
+		kind, id := split(c.entity)
+		f := &file{Revision: c.revision, Rows: map[string][]row{}}
+		for _, p := range parts[kind] {
+			if f.Rows[p.table], err = p.read(ctx, q, id); err != nil {
+				return nil, err
+			}
+		}
+		versions, err := k.Ring.Versions(ctx, q, c.entity)
+		if err != nil {
+			return nil, err
+		}
+		if len(versions) > 0 {
+			f.Key = versions[0].Material()
+		}
+		changed[c.entity] = f
+	}
+	return changed, err
+}

@@ -1,0 +1,152 @@
+package protections
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/govd/govd/audit"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/requests/docket"
+)
+
+// Reconcile compares the metastore with the record, once every package has migrated.
+// A metastore that is older, however it was put back, has the record replayed into
+// it, or is closed. A record that is lost or older is made anew, unless the metastore
+// is known to be a backup's. The warnings name what was locked.
+func (k *Keeper) Reconcile(ctx context.Context, restored bool) (warnings []string, err error) {
+	// The head is read first, since another process may be adding to both.
+	head, unusable := k.read(ctx, headFile)
+	if unusable != nil && !fault.Is(unusable, fault.Corrupt) {
+		return nil, unusable
+	}
+	s, err := readState(ctx, k.DB)
+	if err != nil || s.closed != "" {
+		return nil, err
+	}
+	if unusable == nil && head.Revision < s.written && restored {
+		unusable = fault.New(fault.Corrupt, "the record of protections at %s is older than the backup", k.Store.Location())
+	} else if unusable == nil && head.Revision < s.written {
+		if head, unusable = k.read(ctx, headFile); unusable == nil && head.Revision < s.written {
+			return nil, k.rebuild(ctx, nil)
+		}
+		return nil, nil // it was being written, or will be looked at the next time
+	}
+	switch {
+	case unusable != nil && restored:
+		return nil, k.close(ctx, unusable)
+	case unusable != nil && s.revision == 0 && k.hasForeignHead(ctx):
+		// A new installation must not wipe the record that a restore of the old one needs.
+		return nil, fault.New(fault.Conflict, "%w; restore that installation's backup, or move the record away", unusable)
+	case unusable != nil:
+		return nil, k.rebuild(ctx, nil)
+	case head.Revision <= s.revision:
+		return nil, nil
+	}
+	files, err := k.readAll(ctx, head)
+	if fault.Is(err, fault.Corrupt) {
+		return nil, k.close(ctx, err)
+	} else if err != nil {
+		return nil, err
+	}
+	err = k.DB.Update(ctx, func(tx *metastore.Tx) error {
+		if now, err := readState(ctx, tx); err != nil || now.revision != s.revision {
+			return err // another replica has replayed it
+		}
+		r := &replay{tx: tx, ring: k.Ring}
+		if err := r.all(ctx, s, files); err != nil {
+			return err
+		}
+		warnings = r.warnings
+		return k.record(ctx, tx, "replayProtections", map[string]string{"entities": strconv.Itoa(len(r.later))})
+	})
+	return warnings, err
+}
+
+func (k *Keeper) hasForeignHead(ctx context.Context) bool {
+	if _, err := k.Store.Stat(ctx, headFile); err != nil {
+		return false
+	}
+	_, err := k.read(ctx, headFile) // another process may just have written the first
+	return err != nil
+}
+
+func (k *Keeper) close(ctx context.Context, cause error) error {
+	return k.DB.Update(ctx, func(tx *metastore.Tx) error {
+		if _, err := tx.Exec(ctx, "UPDATE protection_state SET closed = ?", fault.From(cause).Error()); err != nil {
+			return err
+		}
+		return k.record(ctx, tx, "close", nil)
+	})
+}
+
+// Reopen takes a closed metastore as it stands for the truth, and makes the record anew.
+func (k *Keeper) Reopen(ctx context.Context) error {
+	if s, err := readState(ctx, k.DB); err != nil {
+		return err
+	} else if s.closed == "" {
+		return fault.New(fault.Invalid, "govd is not closed")
+	}
+	return k.rebuild(ctx, func(tx *metastore.Tx) error {
+		_, err := tx.Exec(ctx, "UPDATE protection_state SET closed = ''")
+		return err
+	})
+}
+
+// rebuild has every entity written again, and removes the files of any others.
+func (k *Keeper) rebuild(ctx context.Context, also func(*metastore.Tx) error) error {
+	present, err := k.list(ctx)
+	if err != nil {
+		return err
+	}
+	known, err := everything(ctx, k.DB)
+	if err != nil {
+		return err
+	}
+	if err := k.Store.Delete(ctx, slices.DeleteFunc(present, func(entity string) bool { return known[entity] })...); err != nil {
+		return err
+	}
+	return k.DB.Update(ctx, func(tx *metastore.Tx) error {
+		known, err := everything(ctx, tx)
+		for entity := range known {
+			tx.Touch(split(entity))
+		}
+		if err == nil {
+			_, err = tx.Exec(ctx, "DELETE FROM protection_revisions")
+		}
+		if err == nil {
+			_, err = tx.Exec(ctx, "UPDATE protection_state SET total = 0")
+		}
+		if err == nil && also != nil {
+			err = also(tx)
+		}
+		return err
+	})
+}
+
+// everything names the entities that a metastore has.
+func everything(ctx context.Context, q metastore.Querier) (map[string]bool, error) {
+	all := map[string]bool{metastore.Securable.Name(catalog.Root().ID): true, metastore.RevokedTokens.Name(metastore.Revoked): true}
+	for _, kind := range []metastore.Entity{metastore.Securable, metastore.Principal, metastore.Hold} {
+		ids, err := metastore.Column[string](ctx, q, "SELECT id FROM "+parts[kind][0].table)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range ids {
+			all[kind.Name(id)] = true
+		}
+	}
+	requests, err := docket.All(ctx, q)
+	for _, r := range requests {
+		if r.Protects() {
+			all[metastore.Request.Name(r.ID)] = true
+		}
+	}
+	return all, err
+}
+
+func (k *Keeper) record(ctx context.Context, tx *metastore.Tx, action string, params map[string]string) error {
+	return k.Audit.RecordIn(ctx, tx, audit.Event{Service: "metastore", Action: action, ActorName: "govd", Params: params})
+}

@@ -1,0 +1,154 @@
+package protections
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/metastore"
+)
+
+// part is the rows of one table that belong to an entity.
+type part struct {
+	table string
+	// column holds the entity's id.
+	column string
+	// key, if set, tells the rows apart: a restored metastore then keeps those that the
+	// record has no like of. Without it, the record's rows are the only ones.
+	key []string
+}
+
+// The tables that replay treats in a way of their own.
+const (
+	objects     = "objects"
+	grants      = "grants"
+	lineage     = "lineage"
+	constraints = "constraints"
+)
+
+// parts has each entity's own table first.
+var parts = map[metastore.Entity][]part{
+	metastore.Securable: {
+		{objects, "id", nil},
+		{"owners", "securable", nil},
+		{"retention_rules", "object", nil},
+		{grants, "securable", []string{"principal", "privilege", "deny"}},
+		{"tags", "object", []string{"column_key", "path", "name"}},
+		{"rules", "object", []string{"slot"}},
+		{constraints, "object", []string{"name_key"}},
+		{lineage, "target", []string{"target_column", "target_path", "source", "source_column", "source_path"}},
+		{"sources", "target", []string{"path"}},
+	},
+	metastore.Principal:     {{"principals", "id", nil}, {"principal_keys", "id", nil}, {"memberships", "member_id", nil}},
+	metastore.RevokedTokens: {{"tokens", "CAST(revoked AS TEXT)", []string{"id"}}},
+	metastore.Hold:          {{"holds", "id", nil}},
+	metastore.Request:       {{"requests", "id", nil}},
+}
+
+func split(entity string) (kind metastore.Entity, id string) {
+	name, id, _ := strings.Cut(entity, "/")
+	return metastore.Entity(name), id
+}
+
+// row has its cells by column. A cell with no field set is NULL.
+type row map[string]cell
+
+type cell struct {
+	Number *int64  `json:"n,omitempty"`
+	Text   *string `json:"t,omitempty"`
+	Bytes  []byte  `json:"b,omitempty"`
+}
+
+func (c cell) value() any {
+	switch {
+	case c.Number != nil:
+		return *c.Number
+	case c.Text != nil:
+		return *c.Text
+	case c.Bytes != nil:
+		return c.Bytes
+	}
+	return nil
+}
+
+func (r row) text(column string) string {
+	text, _ := r[column].value().(string)
+	return text
+}
+
+func (r row) number(column string) int64 {
+	number, _ := r[column].value().(int64)
+	return number
+}
+
+func (p part) read(ctx context.Context, q metastore.Querier, id string) (all []row, err error) {
+	rows, err := q.QueryContext(ctx, "SELECT * FROM "+p.table+" WHERE "+p.column+" = ?", id)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	values, targets := make([]any, len(columns)), make([]any, len(columns))
+	for i := range values {
+		targets[i] = &values[i]
+	}
+	for err == nil && rows.Next() {
+		err = rows.Scan(targets...)
+		r := row{}
+		for i, column := range columns {
+			var c cell
+			switch v := values[i].(type) {
+			case int64:
+				c.Number = &v
+			case string:
+				c.Text = &v
+			case []byte:
+				c.Bytes = v
+			}
+			r[column] = c
+		}
+		all = append(all, r)
+	}
+	return all, cmp.Or(err, rows.Err())
+}
+
+// clear removes what the recorded rows take the place of.
+func (p part) clear(ctx context.Context, tx *metastore.Tx, id string, recorded []row) error {
+	query, args := "DELETE FROM "+p.table+" WHERE "+p.column+" = ?", []any{id}
+	if p.key == nil {
+		_, err := tx.Exec(ctx, query, args...)
+		return err
+	}
+	if p.table == "tokens" {
+		query, args = "DELETE FROM tokens WHERE 1 = 1", nil // it was not revoked yet
+	}
+	query += " AND " + strings.Join(p.key, " = ? AND ") + " = ?"
+	for _, r := range recorded {
+		args := slices.Clone(args)
+		for _, column := range p.key {
+			args = append(args, r[column].value())
+		}
+		if _, err := tx.Exec(ctx, query, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// insert trusts the columns' names, which come from a sealed file.
+func (p part) insert(ctx context.Context, tx *metastore.Tx, rows []row) error {
+	for _, r := range rows {
+		columns := slices.Sorted(maps.Keys(r))
+		values := make([]any, len(columns))
+		for i, column := range columns {
+			values[i] = r[column].value()
+		}
+		list, args := metastore.In(values)
+		if _, err := tx.Exec(ctx, "INSERT INTO "+p.table+" ("+strings.Join(columns, ", ")+") VALUES "+list, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
