@@ -82,6 +82,14 @@ func (t *Table) actions(ctx context.Context, base, at *Snapshot, c *Commit) ([]A
 	for _, d := range c.Domains {
 		actions = append(actions, Action{Domain: &d})
 	}
+	if clustering := target.domains[clusteringDomain]; clustering != base.domains[clusteringDomain] {
+		actions = append(actions, Action{Domain: clustering})
+	}
+	for _, f := range c.Restated {
+		add := *f
+		add.DataChange = false
+		actions = append(actions, Action{Add: &add})
+	}
 	for _, f := range c.Removes {
 		actions = append(actions, Action{Remove: &Remove{
 			Path: f.Path, DeletionTimestamp: now, DataChange: !c.Rearranges, ExtendedFileMetadata: true, PartitionValues: f.PartitionValues,
@@ -108,7 +116,7 @@ func (t *Table) actions(ctx context.Context, base, at *Snapshot, c *Commit) ([]A
 }
 
 func (c *Commit) info(base *Snapshot, now int64) *CommitInfo {
-	blind := c.Reads == nil && len(c.Removes) == 0 && !c.Rearranges
+	blind := c.Reads == nil && len(c.Removes) == 0 && len(c.Restated) == 0 && !c.Rearranges
 	info := &CommitInfo{
 		Timestamp: now, ID: c.ID, UserName: c.UserName, Operation: c.Operation, EngineInfo: "govd",
 		IsolationLevel: "Serializable", IsBlindAppend: &blind, Parameters: map[string]any{}, Metrics: map[string]any{},

@@ -40,6 +40,8 @@ type Commit struct {
 	Adds        []*Add
 	Removes     []*Add
 	ChangeFiles []*ChangeFile
+	// Restated are live files with new statistics. They change no data, whatever else the commit does.
+	Restated []*Add
 	// Rearranges says that the rows stay as they are: dataChange is false.
 	Rearranges bool
 	// KeepsRowIDs says that rewritten rows were given their stable row ids.

@@ -6,10 +6,10 @@ import (
 	"github.com/govd/govd/lakehouse/internal/action"
 )
 
-// paths is the data files that c adds or removes.
+// paths is the data files that c adds, removes or restates.
 func (c *Commit) paths() map[string]bool {
 	paths := map[string]bool{}
-	for _, f := range slices.Concat(c.Adds, c.Removes) {
+	for _, f := range slices.Concat(c.Adds, c.Removes, c.Restated) {
 		paths[action.Decoded(f.Path)] = true
 	}
 	return paths

@@ -27,6 +27,9 @@ type Definition struct {
 	Description      string
 	// Features are wanted beyond those that the schema and properties imply.
 	Features []string
+	// ClusteringColumns are paths of physical names, or for columns that have none yet, of their names.
+	// govd keeps them for the engines that cluster; it does not order rows by them itself.
+	ClusteringColumns [][]string
 }
 
 // Definition returns a copy whose lists and properties may be changed.
@@ -35,7 +38,7 @@ func (s *Snapshot) Definition() Definition {
 	maps.Copy(properties, s.metadata.Configuration)
 	return Definition{
 		Schema: slices.Clone(s.fields), PartitionColumns: slices.Clone(s.metadata.PartitionColumns),
-		Properties: properties, Description: s.metadata.Description,
+		Properties: properties, Description: s.metadata.Description, ClusteringColumns: s.ClusteringColumns(),
 	}
 }
 
@@ -62,7 +65,7 @@ func Define(s *Snapshot, d Definition) (*Snapshot, error) {
 			}
 		}
 	}
-	if err := checkProperties(m.Configuration); err != nil {
+	if err := checkProperties(s.metadata, m.Configuration); err != nil {
 		return nil, err
 	}
 	fields := d.Schema
@@ -79,6 +82,9 @@ func Define(s *Snapshot, d Definition) (*Snapshot, error) {
 	if err := partition(m, fields, d.PartitionColumns); err != nil {
 		return nil, err
 	}
+	if err := defineStatsColumns(s, m, fields); err != nil {
+		return nil, err
+	}
 	text, err := json.Marshal(schema.Struct(fields))
 	if err != nil {
 		return nil, err
@@ -86,10 +92,17 @@ func Define(s *Snapshot, d Definition) (*Snapshot, error) {
 	m.SchemaString = string(text)
 	next := *s
 	next.metadata = m
-	if next.protocol, err = feature.Upgrade(s.protocol, append(feature.Needed(m, fields), d.Features...)); err != nil {
+	features := append(feature.Needed(m, fields), d.Features...)
+	if len(d.ClusteringColumns) > 0 {
+		features = append(features, "clustering")
+	}
+	if next.protocol, err = feature.Upgrade(s.protocol, features); err != nil {
 		return nil, err
 	}
 	if err := next.interpret(); err != nil {
+		return nil, err
+	}
+	if err := next.defineClustering(s, d.ClusteringColumns); err != nil {
 		return nil, err
 	}
 	return &next, nil
@@ -138,30 +151,6 @@ const (
 
 // ownProperties are kept by the protocol, whatever a Definition says.
 var ownProperties = []string{maxColumnID, RowIDColumn, RowCommitVersionColumn, timestampsSinceVersion, timestampsSinceTime}
-
-func checkProperties(properties map[string]string) error {
-	for name, value := range properties {
-		want := ""
-		switch {
-		case name == fileRetention || name == logRetention:
-			if _, ok := parseInterval(value); !ok {
-				want = "an interval such as 'interval 7 days'"
-			}
-		case name == checkpointInterval:
-			if n, err := strconv.Atoi(value); err != nil || n < 1 {
-				want = "a positive number"
-			}
-		case name == "delta.appendOnly" || strings.HasPrefix(name, "delta.enable") || strings.HasPrefix(name, "delta.checkpoint.writeStats"):
-			if !strings.EqualFold(value, "true") && !strings.EqualFold(value, "false") {
-				want = "true or false"
-			}
-		}
-		if want != "" {
-			return fault.New(fault.Invalid, "the table property %s must be %s", personal.Of(name), want)
-		}
-	}
-	return nil
-}
 
 var intervalUnits = map[string]time.Duration{
 	"nanosecond": time.Nanosecond, "microsecond": time.Microsecond, "millisecond": time.Millisecond, "second": time.Second,

@@ -128,8 +128,13 @@ func (s *Snapshot) ColumnMapping() string {
 // ChangeDataFeed reports whether writers must record the rows they change.
 func (s *Snapshot) ChangeDataFeed() bool { return s.metadata.Enabled("delta.enableChangeDataFeed") }
 
-// Writable refuses, by name, a feature that govd cannot honour as a writer.
-func (s *Snapshot) Writable() error { return feature.CheckWrite(s.protocol) }
+// Writable refuses, by name, a feature that govd cannot honour as a writer, or a property that it cannot read.
+func (s *Snapshot) Writable() error {
+	if err := feature.CheckWrite(s.protocol); err != nil {
+		return err
+	}
+	return checkBindingProperties(s.metadata)
+}
 
 // Txn returns the last version that an application recorded.
 func (s *Snapshot) Txn(appID string) (version int64, ok bool) {

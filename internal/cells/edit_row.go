@@ -82,9 +82,9 @@ func valueText(l *Leaf, v parquet.Value) []byte {
 		physical = parquet.DoubleType
 	default:
 		content := v.ByteArray()
-		return append([]byte{}, texts(l.element, parquet.ByteArrayType.NewValues(content, []uint32{0, uint32(len(content))}))(0)...)
+		return append([]byte{}, texts(l, parquet.ByteArrayType.NewValues(content, []uint32{0, uint32(len(content))}))(0)...)
 	}
-	return texts(l.element, physical.NewValues(v.Bytes(), nil))(0)
+	return texts(l, physical.NewValues(v.Bytes(), nil))(0)
 }
 
 // separateKeys keeps the keys of each map distinct after they were rewritten.

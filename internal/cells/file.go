@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/footer"
 	"github.com/govd/govd/internal/footer/lz4view"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/storage"
@@ -41,6 +42,7 @@ type Leaf struct {
 
 	index    int
 	element  *format.SchemaElement
+	calendar footer.Calendar
 	def, rep byte
 	// metadata and variant are set for a variant.
 	metadata *Leaf
@@ -92,12 +94,13 @@ func Open(ctx context.Context, store storage.Store, name string, schema *lakehou
 		return nil, err
 	}
 	w := walker{file: f, rest: f.parquet.Metadata().Schema[1:]}
+	calendar := footer.CalendarOf(f.footer.KeyValueMetadata)
 	var fields []lakehouse.Field
 	if schema != nil {
 		fields, w.byID = schema.Schema(), schema.ColumnMapping() == "id"
 	}
 	for range f.parquet.Metadata().Schema[0].NumChildren.V {
-		w.field(Leaf{}, fields)
+		w.field(Leaf{calendar: calendar}, fields)
 	}
 	return f, nil
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/govd/govd/internal/footer"
 	"github.com/govd/govd/internal/footer/lz4view"
-	"github.com/govd/govd/internal/splice"
 )
 
 // Rewrite writes a copy of the file in which some rows are edited. Every row
@@ -175,15 +175,15 @@ func (f *File) refit(out *os.File, writer string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	footer, original, end := *fresh.Metadata(), f.parquet.Metadata(), int64(len("PAR1"))
-	footer.Schema, footer.CreatedBy, footer.ColumnOrders = slices.Clone(original.Schema), writer, nil
-	for i := range footer.Schema {
+	meta, original, end := *fresh.Metadata(), f.parquet.Metadata(), int64(len("PAR1"))
+	meta.Schema, meta.CreatedBy, meta.ColumnOrders = slices.Clone(original.Schema), writer, nil
+	for i := range meta.Schema {
 		if slices.ContainsFunc(f.loosened, func(l *Leaf) bool { return l.element == &original.Schema[i] }) {
-			footer.Schema[i].RepetitionType.V = format.Optional
+			meta.Schema[i].RepetitionType.V = format.Optional
 		}
 	}
-	footer.KeyValueMetadata = splice.Harmless(original.KeyValueMetadata)
-	for _, group := range footer.RowGroups {
+	meta.KeyValueMetadata = footer.SparkNotes(original.KeyValueMetadata)
+	for _, group := range meta.RowGroups {
 		for i := range group.Columns {
 			c := &group.Columns[i]
 			c.ColumnIndexOffset, c.ColumnIndexLength, c.OffsetIndexOffset, c.OffsetIndexLength = 0, 0, 0, 0
@@ -192,7 +192,7 @@ func (f *File) refit(out *os.File, writer string) (int64, error) {
 			end = max(end, lz4view.ChunkStart(&c.MetaData)+c.MetaData.TotalCompressedSize)
 		}
 	}
-	tail, err := thrift.Marshal(new(thrift.CompactProtocol), &footer)
+	tail, err := thrift.Marshal(new(thrift.CompactProtocol), &meta)
 	if err != nil {
 		return 0, err
 	}

@@ -28,7 +28,7 @@ func (f *File) Match(ctx context.Context, l *Leaf, test func([]byte) bool, visit
 		var passes, used []bool
 		var anyPasses bool
 		testEntries := func(d parquet.Dictionary) {
-			entry = texts(l.element, d.Page().Data())
+			entry = texts(l, d.Page().Data())
 			passes, used = make([]bool, d.Len()), make([]bool, d.Len())
 			for i := range passes {
 				passes[i] = test(entry(i))
@@ -37,7 +37,7 @@ func (f *File) Match(ctx context.Context, l *Leaf, test func([]byte) bool, visit
 		}
 		err := f.eachPage(ctx, l, group, first, func(p page) bool {
 			if p.Dictionary() == nil {
-				text := texts(l.element, p.Data())
+				text := texts(l, p.Data())
 				p.each(l, func(row int64, i int) {
 					if value := text(i); test(value) {
 						visit(row, value)
@@ -95,9 +95,9 @@ func (f *File) read(ctx context.Context, l *Leaf, group int, first int64, rows [
 		if !all && rows[0] >= p.next {
 			return true
 		}
-		data, text := p.Data(), texts(l.element, p.Data())
+		data, text := p.Data(), texts(l, p.Data())
 		if d := p.Dictionary(); d != nil {
-			entry, indexes := texts(l.element, d.Page().Data()), data.Int32()
+			entry, indexes := texts(l, d.Page().Data()), data.Int32()
 			text = func(i int) []byte { return entry(int(indexes[i])) }
 		}
 		p.each(l, func(row int64, i int) {

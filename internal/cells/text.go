@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/govd/govd/internal/footer"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/lakehouse"
 )
@@ -42,7 +43,8 @@ func is(e *format.SchemaElement, t deprecated.ConvertedType) bool {
 }
 
 // texts gives the text of the i-th of a page's values, good until the next call.
-func texts(e *format.SchemaElement, data encoding.Values) func(i int) []byte {
+func texts(l *Leaf, data encoding.Values) func(i int) []byte {
+	e := l.element
 	var buffer []byte
 	spell := func(put func(out []byte, i int) []byte) func(int) []byte {
 		return func(i int) []byte { buffer = put(buffer[:0], i); return buffer }
@@ -53,16 +55,20 @@ func texts(e *format.SchemaElement, data encoding.Values) func(i int) []byte {
 		bits := data.Boolean()
 		return spell(func(out []byte, i int) []byte { return strconv.AppendBool(out, bits[i/8]>>(i%8)&1 == 1) })
 	case encoding.Int32:
-		values, put := data.Int32(), integers(e)
+		values, put := data.Int32(), integers(e, l.calendar)
 		return spell(func(out []byte, i int) []byte { return put(out, int64(values[i])) })
 	case encoding.Int64:
-		values, put := data.Int64(), integers(e)
+		values, put := data.Int64(), integers(e, l.calendar)
 		return spell(func(out []byte, i int) []byte { return put(out, values[i]) })
 	case encoding.Int96:
 		values := data.Int96()
 		return spell(func(out []byte, i int) []byte {
 			v := values[i]
-			return time.Unix((int64(v[2])-unixJulianDay)*secondsInOneDay, int64(v[1])<<32|int64(v[0])).UTC().AppendFormat(out, timeLayout)
+			at := time.Unix((int64(v[2])-unixJulianDay)*secondsInOneDay, int64(v[1])<<32|int64(v[0])).UTC()
+			if l.calendar.LegacyInt96 {
+				at = fromLegacy(l.calendar, at)
+			}
+			return at.AppendFormat(out, timeLayout)
 		})
 	case encoding.Float:
 		values := data.Float()
@@ -86,7 +92,15 @@ func texts(e *format.SchemaElement, data encoding.Values) func(i int) []byte {
 	return raw
 }
 
-func integers(e *format.SchemaElement) func([]byte, int64) []byte {
+// fromLegacy takes an unknown time zone as UTC: a query refuses such a value, but it must not stop an erasure.
+func fromLegacy(calendar footer.Calendar, stored time.Time) time.Time {
+	if at, err := calendar.Timestamp(stored); err == nil {
+		return at
+	}
+	return footer.FromJulian(stored)
+}
+
+func integers(e *format.SchemaElement, calendar footer.Calendar) func([]byte, int64) []byte {
 	if places, decimal := scale(e); decimal && places != 0 {
 		return func(out []byte, n int64) []byte { return append(out, decimalText(big.NewInt(n), places)...) }
 	}
@@ -96,7 +110,11 @@ func integers(e *format.SchemaElement) func([]byte, int64) []byte {
 	switch {
 	case date || is(e, deprecated.Date):
 		return func(out []byte, n int64) []byte {
-			return time.Unix(n*secondsInOneDay, 0).UTC().AppendFormat(out, time.DateOnly)
+			day := time.Unix(n*secondsInOneDay, 0).UTC()
+			if calendar.Legacy {
+				day = footer.FromJulian(day)
+			}
+			return day.AppendFormat(out, time.DateOnly)
 		}
 	case stamp != nil:
 		unit := stamp.Unit.Value.Duration()
@@ -109,6 +127,11 @@ func integers(e *format.SchemaElement) func([]byte, int64) []byte {
 		toTime = time.UnixMicro
 	default:
 		return func(out []byte, n int64) []byte { return strconv.AppendInt(out, n, 10) }
+	}
+	if calendar.Legacy && (stamp == nil || stamp.IsAdjustedToUTC) {
+		return func(out []byte, n int64) []byte {
+			return fromLegacy(calendar, toTime(n).UTC()).AppendFormat(out, timeLayout)
+		}
 	}
 	return func(out []byte, n int64) []byte { return toTime(n).UTC().AppendFormat(out, timeLayout) }
 }

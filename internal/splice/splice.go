@@ -16,12 +16,12 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/govd/govd/internal/footer"
 	"github.com/govd/govd/internal/footer/lz4view"
 )
 
@@ -38,20 +38,20 @@ func Split(ctx context.Context, in io.ReaderAt, size int64, rows []int64, rest, 
 			err = ErrLayout // decoders panic on lengths that make no sense
 		}
 	}()
-	file, footer, err := lz4view.Open(in, size)
+	file, meta, err := lz4view.Open(in, size)
 	if err != nil {
 		return ErrLayout
 	}
 	s := &splitter{in: in, size: size, leaves: leavesOf(file.Root()), outputs: [2]*output{{File: rest}, {File: taken}}}
-	if s.hasLZ4Frames(footer) {
+	if s.hasLZ4Frames(meta) {
 		// The engine cannot read those, so the copies are made of the uncompressed view.
-		s.in, s.size, footer = file, file.Size(), file.Metadata()
+		s.in, s.size, meta = file, file.Size(), file.Metadata()
 	}
 	for _, o := range s.outputs {
 		o.write([]byte(magic))
 	}
 	var first int64
-	for _, group := range footer.RowGroups {
+	for _, group := range meta.RowGroups {
 		n, _ := slices.BinarySearch(rows, first+group.NumRows)
 		if err := cmp.Or(ctx.Err(), s.group(group, first, rows[:n])); err != nil {
 			return err
@@ -61,15 +61,15 @@ func Split(ctx context.Context, in io.ReaderAt, size int64, rows []int64, rest, 
 	if len(rows) > 0 || first != file.NumRows() {
 		return ErrLayout
 	}
-	return errors.Join(s.outputs[0].finish(*footer), s.outputs[1].finish(*footer))
+	return errors.Join(s.outputs[0].finish(*meta), s.outputs[1].finish(*meta))
 }
 
 // hasLZ4Frames reports whether the first column chunk has the LZ4 codec in the framing of early Arrow for Rust.
-func (s *splitter) hasLZ4Frames(footer *format.FileMetaData) bool {
-	if len(footer.RowGroups) == 0 || footer.RowGroups[0].Columns[0].MetaData.Codec != format.Lz4 {
+func (s *splitter) hasLZ4Frames(meta *format.FileMetaData) bool {
+	if len(meta.RowGroups) == 0 || meta.RowGroups[0].Columns[0].MetaData.Codec != format.Lz4 {
 		return false
 	}
-	m := &footer.RowGroups[0].Columns[0].MetaData
+	m := &meta.RowGroups[0].Columns[0].MetaData
 	raw, err := s.read(lz4view.ChunkStart(m), m.TotalCompressedSize)
 	return err == nil && bytes.Contains(raw, []byte("\x04\x22\x4d\x18"))
 }
@@ -193,28 +193,21 @@ func (o *output) add(p part) format.ColumnChunk {
 	return format.ColumnChunk{MetaData: m}
 }
 
-func (o *output) finish(footer format.FileMetaData) error {
+func (o *output) finish(meta format.FileMetaData) error {
 	for _, f := range o.filters {
 		f.of.BloomFilterOffset, f.of.BloomFilterLength = o.at, int32(len(f.content))
 		o.write(f.content)
 	}
-	footer.NumRows, footer.RowGroups, footer.KeyValueMetadata = 0, o.groups, Harmless(footer.KeyValueMetadata)
+	meta.NumRows, meta.RowGroups, meta.KeyValueMetadata = 0, o.groups, footer.SparkNotes(meta.KeyValueMetadata)
 	for i := range o.groups {
 		g := &o.groups[i]
 		for _, c := range g.Columns {
 			g.TotalByteSize, g.TotalCompressedSize = g.TotalByteSize+c.MetaData.TotalUncompressedSize, g.TotalCompressedSize+c.MetaData.TotalCompressedSize
 		}
 		first := g.Columns[0].MetaData
-		g.Ordinal, g.FileOffset, footer.NumRows = int16(i), cmp.Or(first.DictionaryPageOffset, first.DataPageOffset), footer.NumRows+g.NumRows
+		g.Ordinal, g.FileOffset, meta.NumRows = int16(i), cmp.Or(first.DictionaryPageOffset, first.DataPageOffset), meta.NumRows+g.NumRows
 	}
-	tail, err := thrift.Marshal(new(thrift.CompactProtocol), &footer)
+	tail, err := thrift.Marshal(new(thrift.CompactProtocol), &meta)
 	o.write(append(binary.LittleEndian.AppendUint32(tail, uint32(len(tail))), magic...))
 	return cmp.Or(err, o.err)
-}
-
-// Harmless keeps, of a footer's notes, only Spark's, which say which calendar the dates are in.
-func Harmless(notes []format.KeyValue) []format.KeyValue {
-	return slices.DeleteFunc(slices.Clone(notes), func(note format.KeyValue) bool {
-		return !strings.HasPrefix(note.Key, "org.apache.spark.") || strings.HasSuffix(note.Key, ".metadata")
-	})
 }

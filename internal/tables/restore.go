@@ -12,6 +12,7 @@ import (
 // Restore brings back the rows and the definition of an older version. It must
 // be the write's only change.
 func (w *Writer) Restore(ctx context.Context, old *lakehouse.Snapshot) error {
+	w.restores = true
 	w.base.noteScan(everyFile)
 	if err := w.restoreDefinition(ctx, old); err != nil {
 		return err
@@ -40,7 +41,7 @@ func (w *Writer) Restore(ctx context.Context, old *lakehouse.Snapshot) error {
 	w.removed = slices.DeleteFunc(slices.Clone(w.base.Files()), func(f *lakehouse.Add) bool { return current[id(f)] == nil })
 	returning, err := w.suppressIn(ctx, returning)
 	for _, f := range returning {
-		w.readded = append(w.readded, WithoutBounds(f.Add, w.Schema(), w.personal))
+		w.readded = append(w.readded, w.republished(f.Add))
 	}
 	return err
 }
@@ -75,7 +76,8 @@ func (w *Writer) restoreDefinition(ctx context.Context, old *lakehouse.Snapshot)
 func SameDefinition(a, b *lakehouse.Snapshot) bool {
 	x, y := a.Metadata(), b.Metadata()
 	return x.SchemaString == y.SchemaString && x.Description == y.Description &&
-		maps.Equal(x.Configuration, y.Configuration) && slices.Equal(x.PartitionColumns, y.PartitionColumns)
+		maps.Equal(x.Configuration, y.Configuration) && slices.Equal(x.PartitionColumns, y.PartitionColumns) &&
+		slices.EqualFunc(a.ClusteringColumns(), b.ClusteringColumns(), slices.Equal)
 }
 
 // suppressIn rewrites the files that hold a suppressed or blanked row or are stand-ins, and returns the rest.

@@ -133,8 +133,8 @@ func (w *Writer) write(ctx context.Context, q *plan.Query, into staged, buckets 
 func (w *Writer) fileSize() int64 {
 	text := strings.TrimSuffix(strings.ToLower(w.table.Metadata().Configuration["delta.targetFileSize"]), "b")
 	digits := strings.TrimRight(text, "kmg")
-	n, err := strconv.ParseInt(digits, 10, 32)
-	if err != nil || n < 1 {
+	n, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil || n < 1 || n >= 1<<32 && digits != text {
 		return defaultFileSize
 	}
 	return n << map[string]int{"k": 10, "m": 20, "g": 30}[text[len(digits):]]

@@ -7,9 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -51,57 +48,16 @@ func (w *Writer) describe(f *newFile) error {
 		return err
 	}
 	f.size = info.Size()
-	if f.stats, err = lakehouse.FileStats(file, f.size, w.indexed(), func(field lakehouse.Field) bool { return !w.personal(field) }); err != nil {
+	if f.stats, err = w.statisticsOf(file, f.size); err != nil {
 		return err
 	}
 	f.rows = *f.stats.NumRecords
 	return nil
 }
 
-func (w *Writer) personal(f lakehouse.Field) bool {
-	return w.options.Personal != nil && w.options.Personal(Key(f))
-}
-
-// indexed is the columns that get statistics.
-func (w *Writer) indexed() []lakehouse.Field {
-	fields := slices.DeleteFunc(slices.Clone(w.Schema()), func(f lakehouse.Field) bool { return w.table.Partitioned(f.Physical) })
-	properties := w.table.Metadata().Configuration
-	if w.table.Supports("clustering") {
-		return fields
-	}
-	if list, ok := properties["delta.dataSkippingStatsColumns"]; ok {
-		return slices.DeleteFunc(fields, func(f lakehouse.Field) bool {
-			return !slices.ContainsFunc(strings.Split(list, ","), func(name string) bool { return strings.EqualFold(strings.Trim(name, " `"), f.Name) })
-		})
-	}
-	count, err := strconv.Atoi(properties["delta.dataSkippingNumIndexedCols"])
-	if err != nil {
-		count = 32
-	}
-	if count < 0 {
-		return fields
-	}
-	return fields[:min(count, len(fields))]
-}
-
 func (w *Writer) addOf(f *newFile) *lakehouse.Add {
 	f.name = lakehouse.NewFileName(false)
 	return &lakehouse.Add{Path: f.name, PartitionValues: f.values, Size: f.size, ModificationTime: time.Now().UnixMilli(), Stats: f.stats.String()}
-}
-
-// WithoutBounds is a copy of an add that has no bounds for some columns.
-func WithoutBounds(f *lakehouse.Add, schema []lakehouse.Field, drop func(lakehouse.Field) bool) *lakehouse.Add {
-	add, stats := *f, lakehouse.ParseStats(f.Stats)
-	for _, field := range schema {
-		if drop(field) {
-			delete(stats.MinValues, field.Physical)
-			delete(stats.MaxValues, field.Physical)
-		}
-	}
-	if add.Stats != "" {
-		add.Stats = stats.String()
-	}
-	return &add
 }
 
 // upload puts files in the table's folder.

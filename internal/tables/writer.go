@@ -24,7 +24,7 @@ type Options struct {
 	ID string
 	// Session names the user in the commit, and evaluates columns' defaults.
 	Session bind.Session
-	// Personal picks, by Key, the columns that get no bounds in the log.
+	// Personal picks, by Key, the columns whose values must not become bounds in the log.
 	Personal func(key string) bool
 	// Suppress, if set, filters inserted and restored rows, and fails an update
 	// that it would drop a row from. The first columns of rows are those of the
@@ -86,6 +86,8 @@ type Writer struct {
 	changes          []*plan.Query
 	needsChangeFiles bool
 	rearranges       bool
+	// redefined is set by Define, and restores by Restore.
+	redefined, restores bool
 }
 
 // Begin starts a write on top of a snapshot. Close must follow.
@@ -116,6 +118,7 @@ func (w *Writer) Define(ctx context.Context, d lakehouse.Definition) (err error)
 	if w.table, err = lakehouse.Define(w.table, d); err != nil {
 		return err
 	}
+	w.redefined = true
 	return cmp.Or(w.table.Writable(), w.checkExpressions(ctx))
 }
 
@@ -163,7 +166,8 @@ func (w *Writer) Commit(ctx context.Context, op Operation) (*lakehouse.Snapshot,
 	if w.table != w.base.Snapshot {
 		c.Redefined = w.table
 	}
-	if len(w.written)+len(c.Adds)+len(c.Removes)+len(c.Txns) == 0 && c.Redefined == nil && w.Skipped == 0 {
+	c.Restated = w.mendedFiles()
+	if len(w.written)+len(c.Restated)+len(c.Adds)+len(c.Removes)+len(c.Txns) == 0 && c.Redefined == nil && w.Skipped == 0 {
 		return w.table, nil
 	}
 	changeFiles, err := w.changeFiles(ctx)

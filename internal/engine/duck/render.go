@@ -22,6 +22,9 @@ const maxRecursion = 100
 // is unique in the statement, so none is ever qualified. The first failure is
 // kept in err, and the text is then void.
 type renderer struct {
+	// conversions has the SQL of the callbacks that scans and writes share, by purpose.
+	conversions map[string]string
+
 	ctx    context.Context
 	names  map[*plan.Column]string
 	shared map[*plan.Shared]string

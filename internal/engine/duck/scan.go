@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/footer"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
@@ -28,7 +29,7 @@ func (r *renderer) scan(n *plan.Scan) (string, error) {
 		}
 		return clauses{from: "range(0)"}.selecting(items), nil
 	}
-	groups, err := groupFiles(set, n.Columns)
+	groups, err := r.groupFiles(set, n.Columns)
 	if err != nil {
 		return "", err
 	}
@@ -49,20 +50,28 @@ type fileGroup struct {
 	declared []declaration
 }
 
-func groupFiles(set *plan.FileSet, columns []*plan.Column) ([]*fileGroup, error) {
+func (r *renderer) groupFiles(set *plan.FileSet, columns []*plan.Column) ([]*fileGroup, error) {
 	// DuckDB matches flat columns by name by itself. For the rest, the files must
 	// be asked what they hold.
 	needsFooters := set.CSV == nil && (set.ByID || slices.ContainsFunc(columns, func(c *plan.Column) bool {
 		return c.Type.Contains(types.KindStruct) || c.Type.Contains(types.KindVariant)
 	}))
+	dated := set.CSV == nil && slices.ContainsFunc(columns, func(c *plan.Column) bool { return hasCalendar(c.Type) })
 	var groups []*fileGroup
 	var declared []declaration
 	var layout string
+	var legacy bool
 	byKind := map[string]*fileGroup{}
 	for place, f := range set.Files {
-		if needsFooters || place == 0 {
+		var calendar footer.Calendar
+		if dated {
+			calendar = readCalendar(f.Path)
+		}
+		wasLegacy := legacy
+		if legacy = calendar != (footer.Calendar{}); needsFooters || place == 0 || legacy || wasLegacy {
 			var err error
-			if declared, err = declareAll(set, columns, f.Path, needsFooters); err != nil {
+			d := &declarer{renderer: r, byID: set.ByID, calendar: calendar}
+			if declared, err = d.all(set, columns, f.Path, needsFooters || legacy); err != nil {
 				return nil, err
 			}
 			layout = fmt.Sprint(declared)

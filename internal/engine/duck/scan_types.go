@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parquet-go/parquet-go"
+
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/footer"
 	"github.com/govd/govd/internal/personal"
@@ -26,8 +28,7 @@ func identifier(name string) string {
 	return `"` + strings.NewReplacer(`"`, `""`, valueMark, "\uFFFD").Replace(name) + `"`
 }
 
-func declareAll(set *plan.FileSet, columns []*plan.Column, path string, useFooter bool) ([]declaration, error) {
-	d := &declarer{byID: set.ByID}
+func (d *declarer) all(set *plan.FileSet, columns []*plan.Column, path string, useFooter bool) ([]declaration, error) {
 	var root *footer.Node
 	if useFooter {
 		var err error
@@ -61,9 +62,11 @@ func readFooter(path string) (*footer.Node, error) {
 }
 
 type declarer struct {
-	byID    bool
-	depth   int
-	problem string
+	renderer *renderer
+	calendar footer.Calendar
+	byID     bool
+	depth    int
+	problem  string
 }
 
 // field declares a column, or a struct's field. parent is nil if the footer was
@@ -112,7 +115,7 @@ func (d *declarer) value(node *footer.Node, s plan.Stored, t types.Type, at stri
 		return d.variant(node, t, at)
 	case t.Kind == types.KindTimestamp:
 		// Quicker than a cast, which goes through the calendar.
-		return "TIMESTAMPTZ", "make_timestamp(epoch_us(" + at + "))"
+		return "TIMESTAMPTZ", d.inGregorian(node, t, "make_timestamp(epoch_us("+at+"))")
 	case t.Kind == types.KindArray:
 		typ, value = d.value(element, s.Parts[0], *t.Elem, item)
 		return typ + "[]", eachElement(at, item, value)
@@ -123,7 +126,15 @@ func (d *declarer) value(node *footer.Node, s plan.Stored, t types.Type, at stri
 	case t.Kind == types.KindStruct:
 		return d.fields(node, s, t, at)
 	}
-	return typeSQL(t), at
+	return typeSQL(t), d.inGregorian(node, t, at)
+}
+
+// inGregorian converts a value if the file has it in Spark's legacy calendar.
+func (d *declarer) inGregorian(node *footer.Node, t types.Type, at string) string {
+	if node == nil || node.Leaf == nil || !t.IsDatetime() || !d.calendar.Covers(node.Leaf) {
+		return at
+	}
+	return d.renderer.fromLegacy(d.calendar, node.Leaf.Kind() == parquet.Int32, t, at)
 }
 
 func (d *declarer) fields(node *footer.Node, s plan.Stored, t types.Type, at string) (typ, value string) {

@@ -160,6 +160,7 @@ func (c *creation) copied(ctx context.Context) (d lakehouse.Definition, rows *pl
 		return d, nil, err
 	}
 	d = s.Definition()
+	d.ClusteringColumns = s.ClusteringNames()
 	d.Schema = unstored(lakehouse.Type{Fields: slices.DeleteFunc(d.Schema, tables.IsState)}, c.Clone).Fields
 	maps.DeleteFunc(d.Properties, func(key, _ string) bool { return !copiedProperty(key) })
 	if c.Clone {

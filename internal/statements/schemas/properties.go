@@ -3,6 +3,7 @@ package schemas
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/govd/govd/acl"
@@ -65,9 +66,14 @@ func canonical(key string) (string, error) {
 	return key, nil
 }
 
+var highestVersions = map[string]int{"delta.minreaderversion": 3, "delta.minwriterversion": 7}
+
 func putProperties(d *lakehouse.Definition, properties []syntax.Property) error {
 	for _, p := range properties {
-		if strings.EqualFold(p.Key, "delta.minReaderVersion") || strings.EqualFold(p.Key, "delta.minWriterVersion") {
+		if highest, ok := highestVersions[strings.ToLower(p.Key)]; ok {
+			if version, err := strconv.Atoi(p.Value); err != nil || version < 1 || version > highest {
+				return fault.New(fault.Invalid, "the table property %s must be a number from 1 to %d", personal.Of(p.Key), highest)
+			}
 			continue // the protocol follows from the features in use
 		}
 		if feature, ok := strings.CutPrefix(p.Key, "delta.feature."); ok && feature != "clustering" && (p.Value == "supported" || p.Value == "enabled") {

@@ -153,11 +153,15 @@ func (l Layout) add(f *action.Add) record {
 	}
 	r["partitionValues_parsed"] = typed(l.Partitions, partition, same)
 	if s := stats.Parse(f.Stats); f.Stats != "" {
-		r["stats_parsed"] = record{
+		parsed := record{
 			"numRecords": value(s.NumRecords), "tightBounds": value(s.TightBounds),
-			"minValues": typed(l.Data, s.MinValues, same), "maxValues": typed(l.Data, s.MaxValues, same),
 			"nullCount": typed(l.Data, s.NullCount, func(schema.Type) schema.Type { return schema.Type{Name: "long"} }),
 		}
+		// Bounds that are there but empty would tell deltalake that no row matches.
+		if !s.Private && len(s.MinValues) > 0 {
+			parsed["minValues"], parsed["maxValues"] = typed(l.Data, s.MinValues, same), typed(l.Data, s.MaxValues, same)
+		}
+		r["stats_parsed"] = parsed
 	}
 	return r
 }

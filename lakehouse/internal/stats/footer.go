@@ -1,13 +1,16 @@
 package stats
 
 import (
+	"errors"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/govd/govd/internal/footer"
 	"github.com/govd/govd/lakehouse/internal/schema"
 )
 
@@ -31,7 +34,7 @@ func FromFooter(content io.ReaderAt, size int64, fields []schema.Field, bounded 
 		switch {
 		case c == nil:
 		case c.Leaf() && c.MaxRepetitionLevel() == 0:
-			s.note(file, c, bounds)
+			s.note(file, c, f.Type, bounds)
 		default:
 			for _, sub := range f.Type.Fields {
 				visit(sub, c, bounds)
@@ -40,36 +43,42 @@ func FromFooter(content io.ReaderAt, size int64, fields []schema.Field, bounded 
 	}
 	for _, f := range fields {
 		visit(f, file.Root(), bounded(f))
+		// A copy of an old file lacks the columns that were added since.
+		if !slices.ContainsFunc(file.Root().Columns(), func(c *parquet.Column) bool {
+			return strings.EqualFold(c.Name(), f.Physical) || f.ID != 0 && c.ID() == f.ID
+		}) && hasBounds(f.Type) {
+			s.NullCount = Put(s.NullCount, []string{f.Physical}, file.NumRows())
+		}
 	}
 	return s, nil
 }
 
-func (s *Stats) note(file *parquet.File, c *parquet.Column, bounds bool) {
+func (s *Stats) note(file *parquet.File, c *parquet.Column, t schema.Type, bounds bool) {
 	var nulls int64
 	var ends []parquet.Value
 	for _, group := range file.RowGroups() {
 		chunk := group.ColumnChunks()[c.Index()].(*parquet.FileColumnChunk)
 		nulls += chunk.NullCount()
-		if chunk.NullCount() < chunk.NumValues() {
-			low, high, ok := chunk.Bounds()
-			// Writers give none for long strings, and deltalake's pyarrow reader
-			// takes a missing bound to mean that no row matches.
-			if !ok && c.Type().Kind() == parquet.ByteArray {
-				low, high, ok = parquet.ValueOf(""), parquet.ValueOf(highest), true
-			}
-			ends, bounds = append(ends, low, high), bounds && ok
+		if !bounds || chunk.NullCount() >= chunk.NumValues() {
+			continue
+		}
+		if low, high, ok := chunk.Bounds(); ok && c.Type().Kind() != parquet.Int96 {
+			ends = append(ends, low, high)
+		} else if bounds = hasBounds(t) && t.Name != "string"; bounds { // text is too slow to read for this
+			ends, bounds = measure(chunk, ends)
 		}
 	}
 	s.NullCount = Put(s.NullCount, c.Path(), nulls)
-	if !bounds || len(ends) == 0 {
+	if !bounds || len(ends) == 0 || slices.ContainsFunc(ends, isNaN) {
 		return
 	}
-	low := FromParquet(c.Type(), slices.MinFunc(ends, c.Type().Compare))
-	high := FromParquet(c.Type(), slices.MaxFunc(ends, c.Type().Compare))
+	low := asType(t, c.Type(), slices.MinFunc(ends, c.Type().Compare))
+	high := asType(t, c.Type(), slices.MaxFunc(ends, c.Type().Compare))
 	if text, ok := low.(string); ok {
+		legacy := footer.CalendarOf(file.Metadata().KeyValueMetadata).Covers(c.Type())
 		if c.Type().Kind() == parquet.ByteArray {
 			low, high = prefix(text), above(high.(string))
-		} else if !inCalendar(text) || !inCalendar(high.(string)) {
+		} else if !inCalendar(text) || !inCalendar(high.(string)) || legacy && text < "1900" {
 			return
 		}
 	}
@@ -78,8 +87,55 @@ func (s *Stats) note(file *parquet.File, c *parquet.Column, bounds bool) {
 	}
 }
 
-// inCalendar reports whether a date's year has the four digits that readers expect.
-func inCalendar(date string) bool { return strings.IndexByte(date, '-') == 4 }
+// measure reads a chunk whose footer has no bounds, as after its lowest or
+// highest row was taken out, and adds its own to ends.
+func measure(chunk parquet.ColumnChunk, ends []parquet.Value) (_ []parquet.Value, ok bool) {
+	defer func() { ok = recover() == nil && ok }() // decoders panic on pages that make no sense
+	pages := chunk.Pages()
+	defer pages.Close()
+	for {
+		page, err := pages.ReadPage()
+		if err != nil {
+			return ends, errors.Is(err, io.EOF)
+		}
+		if kind := chunk.Type().Kind(); (kind == parquet.Float || kind == parquet.Double) && hasNaN(page) {
+			return ends, false
+		}
+		if low, high, found := page.Bounds(); found {
+			ends = append(ends, low.Clone(), high.Clone())
+		}
+		parquet.Release(page)
+	}
+}
+
+func hasNaN(page parquet.Page) bool {
+	values := make([]parquet.Value, 1024)
+	for reader := page.Values(); ; {
+		n, err := reader.ReadValues(values)
+		if found := slices.ContainsFunc(values[:n], isNaN); found || err != nil {
+			return found
+		}
+	}
+}
+
+func isNaN(v parquet.Value) bool {
+	return v.Kind() == parquet.Double && math.IsNaN(v.Double()) || v.Kind() == parquet.Float && math.IsNaN(float64(v.Float()))
+}
+
+// asType spells a stored value as one of the column's type, which may have been widened since.
+func asType(t schema.Type, stored parquet.Type, v parquet.Value) any {
+	if t.Name == "double" && v.Kind() == parquet.Float {
+		return FromParquet(parquet.DoubleType, parquet.DoubleValue(float64(v.Float())))
+	}
+	value := FromParquet(stored, v)
+	if date, ok := value.(string); ok && t.Name == "timestamp_ntz" && v.Kind() == parquet.Int32 {
+		return date + "T00:00:00"
+	}
+	return value
+}
+
+// inCalendar reports whether a date's year is one that all readers take: 1 to 9999.
+func inCalendar(date string) bool { return strings.IndexByte(date, '-') == 4 && date >= "0001" }
 
 func prefix(text string) string {
 	count := 0

@@ -5,6 +5,7 @@ package stats
 import (
 	"encoding/json"
 	"math/big"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,24 +19,40 @@ type Stats struct {
 	MinValues  map[string]any `json:"minValues,omitempty"`
 	MaxValues  map[string]any `json:"maxValues,omitempty"`
 	NullCount  map[string]any `json:"nullCount,omitempty"`
-	// TightBounds is false if the bounds may count deleted rows.
+	// TightBounds is false if the bounds may be wider than the file's live rows.
 	TightBounds *bool `json:"tightBounds,omitempty"`
+	// Private says that the log has the bounds under keys that other engines do not read. See Publish.
+	Private bool `json:"-"`
+}
+
+// stored is Stats as the log has them.
+type stored struct {
+	Stats
+	PrivateMin map[string]any `json:"govdMinValues,omitempty"`
+	PrivateMax map[string]any `json:"govdMaxValues,omitempty"`
 }
 
 // Parse reads an add's statistics. What it cannot read, it treats as absent.
 func Parse(text string) Stats {
-	var s Stats
+	var s stored
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	if decoder.Decode(&s) != nil {
 		return Stats{}
 	}
-	return s
+	if s.PrivateMin != nil && s.MinValues == nil && s.MaxValues == nil {
+		s.MinValues, s.MaxValues, s.Private = s.PrivateMin, s.PrivateMax, true
+	}
+	return s.Stats
 }
 
 // String is the form kept in an add.
 func (s Stats) String() string {
-	text, _ := json.Marshal(s)
+	out := stored{Stats: s}
+	if s.Private {
+		out.PrivateMin, out.PrivateMax, out.MinValues, out.MaxValues = s.MinValues, s.MaxValues, nil, nil
+	}
+	text, _ := json.Marshal(out)
 	return string(text)
 }
 
@@ -73,6 +90,8 @@ func Text(value any) (string, bool) {
 		return v, true
 	case json.Number:
 		return string(v), true
+	case int64:
+		return strconv.FormatInt(v, 10), true
 	}
 	return "", false
 }

@@ -1,0 +1,81 @@
+package tables
+
+import (
+	"io"
+	"slices"
+
+	"github.com/govd/govd/lakehouse"
+)
+
+func (w *Writer) personal(f lakehouse.Field) bool {
+	return w.options.Personal != nil && w.options.Personal(Key(f))
+}
+
+// statisticsOf describes a new file for the log, with no personal value.
+func (w *Writer) statisticsOf(file io.ReaderAt, size int64) (lakehouse.Stats, error) {
+	fields := w.table.StatsFields()
+	// Personal numbers and times are measured too, to see that they fit the bounds that will stand in for theirs.
+	stats, err := lakehouse.FileStats(file, size, fields, func(f lakehouse.Field) bool { return !w.personal(f) || f.Type.Name != "string" })
+	stats.Publish(fields, w.personal)
+	return stats, err
+}
+
+// republished is a copy of an old add, with statistics as a new file would have them.
+func (w *Writer) republished(f *lakehouse.Add) *lakehouse.Add {
+	return w.withStatistics(f, lakehouse.ParseStats(f.Stats), w.table.StatsFields())
+}
+
+func (w *Writer) withStatistics(f *lakehouse.Add, stats lakehouse.Stats, fields []lakehouse.Field) *lakehouse.Add {
+	add := *f
+	if add.Stats == "" {
+		return &add
+	}
+	// The file may have bounds of columns or fields that no longer get any.
+	for _, column := range w.Schema() {
+		listed := slices.ContainsFunc(fields, func(f lakehouse.Field) bool { return f.Physical == column.Physical })
+		if w.personal(column) && (!listed || column.Type.Name == "struct") {
+			delete(stats.MinValues, column.Physical)
+			delete(stats.MaxValues, column.Physical)
+		}
+	}
+	stats.Publish(fields, w.personal)
+	add.Stats = stats.String()
+	return &add
+}
+
+// mendedFiles gives new statistics to the files that govd wrote and that the commit leaves in place, if
+// theirs would mislead other readers: they come from an earlier release, or lack a column that is new.
+// A plain append mends nothing, so that its cost and its conflicts do not grow with the table.
+func (w *Writer) mendedFiles() (mended []*lakehouse.Add) {
+	if w.base.Snapshot == nil || !w.rearranges && len(w.removed) == 0 && !w.redefined {
+		return nil
+	}
+	leaving := map[string]bool{}
+	for _, f := range slices.Concat(w.removed, w.readded) {
+		leaving[f.Path] = true
+	}
+	fields := w.table.StatsFields()
+	// A new column is NULL in every old file, unless it is a dropped one that RESTORE brings back.
+	var added []string
+	for _, f := range fields {
+		if !w.restores && !slices.ContainsFunc(w.base.Schema(), func(old lakehouse.Field) bool { return Key(old) == Key(f) }) {
+			added = append(added, f.Physical)
+		}
+	}
+	for _, f := range w.base.Files() {
+		if leaving[f.Path] || !lakehouse.IsNewFileName(f.Path) {
+			continue
+		}
+		stats := lakehouse.ParseStats(f.Stats)
+		if !stats.Misleads(fields) {
+			continue
+		}
+		for _, column := range added {
+			if stats.NumRecords != nil && stats.NullCount != nil {
+				stats.NullCount[column] = *stats.NumRecords
+			}
+		}
+		mended = append(mended, w.withStatistics(f, stats, fields))
+	}
+	return mended
+}
