@@ -3,6 +3,7 @@ package cells
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ func AsText(expression string, t types.Type) string {
 
 func isDocument(t types.Type) bool { return t.IsNested() || t.Kind == types.KindVariant }
 
+// readable matches bytes that are text, and are unlikely to have come from decoding a string that was no base64.
+var readable = regexp.MustCompile(`^[ -~]{5,}$`)
+
 // InText visits the values at a path in what AsText made, each with the text that
 // it has in a file, so that a query and a search agree on whose row it is.
 func InText(text string, t types.Type, path string, visit func(string)) {
@@ -39,7 +43,15 @@ func InText(text string, t types.Type, path string, visit func(string)) {
 		InJSON([]byte(text), steps[:len(steps)-len(inside)], func(value string) { InJSON([]byte(respell(value, leaf)), inside, visit) })
 		return
 	}
-	InJSON([]byte(text), steps, func(value string) { visit(respell(value, leaf)) })
+	InJSON([]byte(text), steps, func(value string) {
+		visit(respell(value, leaf))
+		// In a variant's JSON, a binary is a string in base64.
+		if leaf.Kind == types.KindVariant {
+			if raw := respell(value, types.Binary); raw != value && readable.MatchString(raw) {
+				visit(raw)
+			}
+		}
+	})
 }
 
 // typeAt follows a path as far as a type describes it, and also gives the rest of the path.

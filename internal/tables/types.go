@@ -38,8 +38,7 @@ type form bool
 
 const (
 	asValues form = false
-	// asStored leaves them encoded, so that a copied row keeps every bit: JSON
-	// cannot tell a date from a string.
+	// asStored leaves them encoded, so that a copied row keeps every bit, and costs no decoding.
 	asStored form = true
 )
 

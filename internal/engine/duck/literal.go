@@ -79,6 +79,8 @@ func spell(v any, t types.Type) string {
 		case types.KindDayTime:
 			return fmt.Sprintf("%d days %d microseconds", v/types.Day.Size(), v%types.Day.Size())
 		}
+	case string:
+		return v // a variant keeps its tags
 	case []byte:
 		var text []byte
 		for _, b := range v {

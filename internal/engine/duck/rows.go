@@ -112,8 +112,11 @@ func (r *rows) fetch() {
 	r.chunk = make([]any, r.left*width)
 	for n, f := range r.fields {
 		read := reader(duckdb.DataChunkGetVector(chunk, duckdb.IdxT(n)), f.Type)
+		hasVariant := f.Type.Contains(types.KindVariant)
 		for i := range r.left {
-			r.chunk[i*width+n] = read(i)
+			if r.chunk[i*width+n] = read(i); hasVariant {
+				r.chunk[i*width+n] = types.Untagged(r.chunk[i*width+n], f.Type)
+			}
 		}
 	}
 }

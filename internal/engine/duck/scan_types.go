@@ -170,23 +170,23 @@ func anyType(node *footer.Node) string {
 
 const encodedVariant = `STRUCT(metadata BLOB, "value" BLOB)`
 
-// encodeVariant gives the unshredded binary form of a value of DuckDB's VARIANT.
-func encodeVariant(variant string) string {
+// unshred gives the unshredded binary form of a value of DuckDB's VARIANT.
+func unshred(variant string) string {
 	return "CAST(variant_to_parquet_variant(" + variant + ") AS " + encodedVariant + ")"
 }
 
 // variant reads a file that marks the group as a variant, which DuckDB decodes,
 // or an older one that has only the two binaries.
 func (d *declarer) variant(node *footer.Node, t types.Type, at string) (typ, value string) {
-	typ, decoded, encoded := "VARIANT", at, encodeVariant(at)
+	typ, encoded := "VARIANT", unshred(at)
 	if !node.Variant {
 		if len(node.Fields) != 2 {
 			d.problem = "it has a shredded variant that is not marked as a variant"
 		}
-		typ, decoded, encoded = encodedVariant, fmt.Sprintf("variant_bytes_to_variant((%s).metadata || (%[1]s).value)", at), at
+		typ, encoded = encodedVariant, at
 	}
 	if t.Kind == types.KindVariant {
-		return typ, unlessNull(at, "coalesce(CAST(CAST("+decoded+" AS JSON) AS VARCHAR), 'null')")
+		return typ, unlessNull(at, "coalesce("+d.renderer.decodeVariant(encoded)+", 'null')")
 	}
 	return typ, unlessNull(at, fmt.Sprintf("struct_pack(f0 := (%s).metadata, f1 := (%[1]s).value)", encoded))
 }

@@ -21,7 +21,7 @@ var _ engine.Writer = (*Engine)(nil)
 
 // Write implements engine.Writer.
 func (e *Engine) Write(ctx context.Context, q *plan.Query, out engine.Output) ([]engine.Written, error) {
-	rows, err := e.run(ctx, q, func(_ *renderer, sql string) (string, error) { return copyTo(sql, q.Fields(), out) }, []types.Field{{Type: types.BigInt}})
+	rows, err := e.run(ctx, q, func(r *renderer, sql string) (string, error) { return r.copyTo(sql, q.Fields(), out) }, []types.Field{{Type: types.BigInt}})
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (e *Engine) Write(ctx context.Context, q *plan.Query, out engine.Output) ([
 	return written, err
 }
 
-func copyTo(sql string, fields []types.Field, out engine.Output) (string, error) {
+func (r *renderer) copyTo(sql string, fields []types.Field, out engine.Output) (string, error) {
 	var names, items, ids []string
 	for i := range fields {
 		names = append(names, fmt.Sprint("w", i))
@@ -54,7 +54,7 @@ func copyTo(sql string, fields []types.Field, out engine.Output) (string, error)
 		if s.Name == "" {
 			continue
 		}
-		value, err := storedValue(s, fields[i].Type, names[i], 0)
+		value, err := r.storedValue(s, fields[i].Type, names[i], 0)
 		if err != nil {
 			return "", err
 		}
@@ -77,23 +77,23 @@ func copyTo(sql string, fields []types.Field, out engine.Output) (string, error)
 var errNothingToStore = fault.New(fault.Unsupported, "rows cannot be stored while a table, struct, array or map holds nothing but the type void")
 
 // storedValue turns a value from govd's own form into the one for a Parquet file.
-func storedValue(s plan.Stored, t types.Type, at string, depth int) (string, error) {
+func (r *renderer) storedValue(s plan.Stored, t types.Type, at string, depth int) (string, error) {
 	item := fmt.Sprint("e", depth)
 	switch {
 	case t.Kind == types.KindNull:
 		return "", errNothingToStore
 	case t.Kind == types.KindVariant:
-		return unlessNull(at, encodeVariant("CAST(CAST("+at+" AS JSON) AS VARIANT)")), nil
+		return unlessNull(at, r.encodeVariant(at)), nil
 	case s.Variant:
 		return unlessNull(at, fmt.Sprintf(`struct_pack(metadata := (%s).f0, "value" := (%[1]s).f1)`, at)), nil
 	case t.Kind == types.KindTimestamp:
 		return "make_timestamptz(epoch_us(" + at + "))", nil
 	case t.Kind == types.KindArray:
-		value, err := storedValue(s.Parts[0], *t.Elem, item, depth+1)
+		value, err := r.storedValue(s.Parts[0], *t.Elem, item, depth+1)
 		return eachElement(at, item, value), err
 	case t.Kind == types.KindMap:
-		key, keyErr := storedValue(s.Parts[0], *t.Key, item+".key", depth+1)
-		value, err := storedValue(s.Parts[1], *t.Elem, item+".value", depth+1)
+		key, keyErr := r.storedValue(s.Parts[0], *t.Key, item+".key", depth+1)
+		value, err := r.storedValue(s.Parts[1], *t.Elem, item+".value", depth+1)
 		return eachEntry(at, item, key, value), cmp.Or(keyErr, err)
 	case t.Kind != types.KindStruct:
 		return at, nil
@@ -103,7 +103,7 @@ func storedValue(s plan.Stored, t types.Type, at string, depth int) (string, err
 		if part.Name == "" {
 			continue
 		}
-		value, err := storedValue(part, t.Fields[i].Type, fmt.Sprintf("(%s).f%d", at, i), depth)
+		value, err := r.storedValue(part, t.Fields[i].Type, fmt.Sprintf("(%s).f%d", at, i), depth)
 		if err != nil {
 			return "", err
 		}

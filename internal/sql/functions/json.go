@@ -65,6 +65,9 @@ func init() {
 
 // toJSON spells a value as to_json does, or as a variant keeps it.
 func toJSON(v any, t types.Type, variant bool) (j types.JSON) {
+	if variant && !t.IsNested() {
+		return types.VariantScalar(v, t)
+	}
 	switch v := v.(type) {
 	case []any:
 		if j.Kind = t.Kind; t.Kind == types.KindArray {

@@ -16,7 +16,7 @@ func init() {
 		Function{Names: "variant_get, try_variant_get, :", Sig: "variant, string, const string='variant'", Build: variantGet},
 		Function{Names: "is_variant_null", Sig: "variant -> boolean", DuckDB: "$1 IS NOT DISTINCT FROM 'null'"},
 		Function{Names: "schema_of_variant", Sig: "variant -> string", Go: func(a Values) any {
-			j, _ := types.ParseJSON(a.str(0))
+			j, _ := types.ParseVariant(a.str(0))
 			return schemaText(infer(j, true), true)
 		}},
 		Function{Names: "to_variant_object", Sig: "any -> variant", Build: func(c *plan.Call) plan.Expr {
@@ -40,7 +40,7 @@ func parseVariant(a Values) any {
 // canonical spells a variant as Spark prints it: keys in order, and numbers by their value.
 func canonical(j types.JSON) string {
 	return rewrite(j, func(j types.JSON) types.JSON {
-		if j.Kind == types.KindDecimal {
+		if j.Kind == types.KindDecimal && j.Tag == 0 {
 			j.Text = types.Text(j.Scalar())
 		}
 		if j.Kind == types.KindStruct {
@@ -53,7 +53,7 @@ func canonical(j types.JSON) string {
 			j.Items = mapped(entries, func(e types.Entry) types.JSON { return e.Value.(types.JSON) })
 		}
 		return j
-	}).String()
+	}).Variant()
 }
 
 func variantGet(c *plan.Call) plan.Expr {
@@ -63,7 +63,7 @@ func variantGet(c *plan.Call) plan.Expr {
 		if !valid || slices.ContainsFunc(steps, func(s step) bool { return s.forEach }) {
 			invalid("[INVALID_VARIANT_GET_PATH] a variant's path is $, then keys and indexes such as .a[0]")
 		}
-		j, _ := types.ParseJSON(a.str(0))
+		j, _ := types.ParseVariant(a.str(0))
 		j, found := follow(j, steps, false, false)
 		if !found {
 			return nil

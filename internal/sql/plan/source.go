@@ -76,7 +76,7 @@ type Stored struct {
 	// Parts are a struct's fields, an array's element, or a map's key and value.
 	Parts []Stored
 	// Variant marks a variant. Typed as a struct of two binaries, metadata and
-	// value, it keeps its encoding; typed as VARIANT it passes through JSON.
+	// value, it keeps its encoding; typed as VARIANT it passes through tagged JSON.
 	Variant bool
 }
 

@@ -39,13 +39,13 @@ func convert(v any, from, to Type, lenient bool) (any, bool) {
 	case v == nil:
 		return nil, true
 	case from.Kind == KindVariant && to.Kind != KindVariant:
-		parsed, ok := ParseJSON(v.(string))
+		parsed, ok := ParseVariant(v.(string))
 		if !ok {
 			return nil, false
 		}
 		return parsed.As(to, lenient)
 	case to.Kind == KindVariant && from.Kind != KindVariant:
-		return variantText(v, from), true
+		return toVariant(v, from).Variant(), true
 	case to.Kind == KindString:
 		return Text(v, from), true
 	case from.IsNested() || to.IsNested():
@@ -89,18 +89,16 @@ func convert(v any, from, to Type, lenient bool) (any, bool) {
 	return nil, false
 }
 
-func variantText(v any, t Type) string {
-	switch v := v.(type) {
-	case Decimal:
-		return Text(JSON{Kind: KindDecimal, Text: v.String()}.Scalar())
-	case []any:
-		items := make([]string, len(v))
-		for i, item := range v {
-			items[i] = variantText(item, t.Child(i))
-		}
-		return "[" + strings.Join(items, ",") + "]"
+func toVariant(v any, t Type) JSON {
+	items, nested := v.([]any)
+	if !nested {
+		return VariantScalar(v, t)
 	}
-	return string(AppendJSON(nil, v, t))
+	j := JSON{Kind: KindArray}
+	for i, item := range items {
+		j.Items = append(j.Items, toVariant(item, t.Child(i)))
+	}
+	return j
 }
 
 func convertNested(v any, from, to Type, lenient bool) (any, bool) {

@@ -25,6 +25,9 @@ func Text(v any, t Type) string {
 	case Decimal:
 		return v.String()
 	case string:
+		if t.Kind == KindVariant {
+			return Untagged(v, t).(string)
+		}
 		return v
 	case []byte:
 		return string([]rune(string(v)))
@@ -120,8 +123,8 @@ func AppendJSON(out []byte, v any, t Type) []byte {
 			return append(out, formatFloat(v, t)...)
 		}
 	case string:
-		if t.Kind == KindVariant && json.Valid([]byte(v)) {
-			return append(out, v...)
+		if plain := Text(v, t); t.Kind == KindVariant && json.Valid([]byte(plain)) {
+			return append(out, plain...)
 		}
 	case []Entry:
 		out = append(out, '{')

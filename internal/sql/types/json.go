@@ -14,6 +14,7 @@ type JSON struct {
 	Text  string   // of a scalar
 	Keys  []string // of an object
 	Items []JSON
+	Tag   Tag // of a scalar in a variant
 }
 
 // ParseJSON reads one JSON value.
@@ -29,6 +30,11 @@ func readJSON(s *string) (j JSON) {
 	const filler = " \t\r\n,:"
 	*s = strings.TrimLeft(*s, filler)
 	switch first := (*s)[0]; first {
+	case tagMark[0]:
+		tag := Tag((*s)[1])
+		*s = (*s)[2:]
+		j = readJSON(s)
+		j.Tag = tag
 	case '[', '{':
 		if j.Kind = KindArray; first == '{' {
 			j.Kind = KindStruct
@@ -65,9 +71,14 @@ func readJSON(s *string) (j JSON) {
 }
 
 // String spells j without spaces.
-func (j JSON) String() string { return string(j.append(nil)) }
+func (j JSON) String() string { return string(j.append(nil, false)) }
 
-func (j JSON) append(out []byte) []byte {
+func (j JSON) append(out []byte, tagged bool) []byte {
+	if j.Tag != 0 && tagged {
+		out = append(out, tagMark[0], byte(j.Tag))
+	} else if j.Tag == TagDecimal {
+		j.Text = Text(j.Scalar())
+	}
 	switch j.Kind {
 	case KindNull:
 		return append(out, "null"...)
@@ -80,7 +91,7 @@ func (j JSON) append(out []byte) []byte {
 			if out = comma(out, i); j.Kind == KindStruct {
 				out = append(AppendQuoted(out, j.Keys[i]), ':')
 			}
-			out = item.append(out)
+			out = item.append(out, tagged)
 		}
 		return append(out, brackets[1])
 	}
@@ -89,13 +100,16 @@ func (j JSON) append(out []byte) []byte {
 
 // Scalar is the SQL value that a variant holds for a JSON scalar.
 func (j JSON) Scalar() (any, Type) {
+	if v, t, ok := j.taggedScalar(); ok {
+		return v, t
+	}
 	switch j.Kind {
 	case KindBoolean:
 		return j.Text == "true", Boolean
 	case KindString:
 		return j.Text, String
 	case KindDecimal:
-		if n, err := strconv.ParseInt(j.Text, 10, 64); err == nil {
+		if n, err := strconv.ParseInt(j.Text, 10, 64); err == nil && j.Tag != TagDecimal {
 			return n, BigInt
 		}
 		if d, ok := ParseDecimal(j.Text); ok && !strings.ContainsAny(j.Text, "eE") && d.Type().Precision <= MaxPrecision {
@@ -125,7 +139,7 @@ func (j JSON) As(t Type, lenient bool) (any, bool) {
 	items := []any{}
 	switch {
 	case t.Kind == KindVariant:
-		return j.String(), true
+		return j.Variant(), true
 	case j.Kind != KindArray && j.Kind != KindStruct:
 		v, from := j.Scalar()
 		if !CanCast(from, t) {

@@ -32,7 +32,7 @@ const (
 	KindArray                    // []any
 	KindMap                      // []Entry
 	KindStruct                   // []any, one for each field
-	KindVariant                  // string, JSON text
+	KindVariant                  // string, JSON text; inside a query, with Tags
 )
 
 // MaxPrecision is the most digits that a decimal holds.
