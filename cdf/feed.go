@@ -50,7 +50,8 @@ type File struct {
 // lakehouse.ErrVersionGone.
 //
 // A commit made while the feed was off is read only if it rewrote no file, since
-// otherwise rows that it merely copied would show as deleted and inserted.
+// otherwise rows that it merely copied would show as deleted and inserted. That
+// of an erasure which kept history has no changes.
 func Read(ctx context.Context, table *lakehouse.Table, r Range) (*Feed, error) {
 	history, err := table.History(ctx)
 	if err != nil {
@@ -68,6 +69,10 @@ func Read(ctx context.Context, table *lakehouse.Table, r Range) (*Feed, error) {
 	if err != nil {
 		return nil, err
 	}
+	record, err := table.HistoryRecord(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for e, err := range history.Entries(ctx, feed.From, feed.Through) {
 		if err != nil {
 			return nil, err
@@ -78,13 +83,17 @@ func Read(ctx context.Context, table *lakehouse.Table, r Range) (*Feed, error) {
 				return nil, err
 			}
 		}
+		if !c.after.ChangeDataFeed() && c.finishedErasure(record) {
+			feed.Erased, before = true, c.after
+			continue
+		}
 		files, err := c.files(ctx, feed.Snapshot)
 		if err != nil {
 			return nil, err
 		}
 		feed.Files, before = append(feed.Files, files...), c.after
 	}
-	return feed, feed.useStandIns(ctx, table)
+	return feed, feed.useStandIns(ctx, table, record)
 }
 
 func (r Range) versions(ctx context.Context, h *lakehouse.History) (from, through int64, err error) {

@@ -7,11 +7,7 @@ import (
 )
 
 // useStandIns has the feed read the stand-ins of the files that erasures have removed.
-func (feed *Feed) useStandIns(ctx context.Context, table *lakehouse.Table) error {
-	record, err := table.HistoryRecord(ctx)
-	if err != nil || len(record.Files) == 0 {
-		return err
-	}
+func (feed *Feed) useStandIns(ctx context.Context, table *lakehouse.Table, record *lakehouse.HistoryRecord) (err error) {
 	var files []File
 	for _, original := range feed.Files {
 		standIns, replaced := table.StandInsFor(record, original.Path)
@@ -32,4 +28,20 @@ func (feed *Feed) useStandIns(ctx context.Context, table *lakehouse.Table) error
 	}
 	feed.Files = files
 	return nil
+}
+
+// finishedErasure reports whether the commit is an erasure's own, and each file that it removed has been
+// replaced. What it changed is then gone from the earlier versions too, so it has changed nothing.
+func (c commit) finishedErasure(record *lakehouse.HistoryRecord) bool {
+	removed, replaced := 0, 0
+	for _, a := range c.Actions {
+		if a.Remove == nil || c.Info.Operation != "ERASE" {
+			continue
+		}
+		removed++
+		if _, ok := c.table.StandInsFor(record, a.Remove.Path); ok {
+			replaced++
+		}
+	}
+	return removed > 0 && replaced == removed
 }

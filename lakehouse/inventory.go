@@ -14,8 +14,8 @@ import (
 type Span struct{ From, Through int64 }
 
 // NamedFile is a data file or change file that the retained log names. It may
-// since have been vacuumed. A stand-in counts as one, for the versions of the
-// file that it replaced.
+// since have been vacuumed. A stand-in counts as one, with the versions, the Add and
+// the Vectors of the file that it replaced.
 type NamedFile struct {
 	Path string // as the log last spelled it
 	// Name is its name in the store, or "" if it is outside the table's folder.
@@ -153,11 +153,11 @@ func (inv *inventory) addStandIns(record *HistoryRecord) {
 			f := inv.files[s.Name]
 			if f == nil {
 				f = &NamedFile{Path: s.Name, Name: s.Name, PartitionValues: s.PartitionValues(original.PartitionValues),
-					IsChangeFile: original.IsChangeFile, Mentioned: original.Mentioned}
+					IsChangeFile: original.IsChangeFile, Add: original.Add, Mentioned: original.Mentioned}
 				inv.files[s.Name] = f
 			}
 			f.Mentioned = Span{min(f.Mentioned.From, original.Mentioned.From), max(f.Mentioned.Through, original.Mentioned.Through)}
-			f.Live = joinSpans(slices.Concat(f.Live, original.Live))
+			f.Live, f.Vectors = joinSpans(slices.Concat(f.Live, original.Live)), slices.Concat(f.Vectors, original.Vectors)
 		}
 	}
 }

@@ -9,21 +9,23 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// versionGone explains an error that is about a missing file of an old version, and returns any other as it is.
+// versionGone adds the first version that reads to an error that says that an old version, or a
+// file of one, is gone. It returns any other error as it is.
 func versionGone(ctx context.Context, table *lakehouse.Table, err error) error {
-	return explainGone(ctx, table, err, (*lakehouse.History).FirstReadable,
+	return explainGone(ctx, table, err, (*lakehouse.History).FirstReadable, (*lakehouse.History).Earliest,
 		"that version can no longer be read, as it was vacuumed, erased or lost; the earliest available is %d: %w")
 }
 
 // changesGone is versionGone for the change data feed.
 func changesGone(ctx context.Context, table *lakehouse.Table, err error) error {
-	return explainGone(ctx, table, err, (*lakehouse.History).FirstReadableChange,
+	return explainGone(ctx, table, err, (*lakehouse.History).FirstReadableChange, (*lakehouse.History).Oldest,
 		"some of those changes can no longer be read, as they were vacuumed, erased or lost; read the table afresh, or start from version %d: %w")
 }
 
 func explainGone(ctx context.Context, table *lakehouse.Table, cause error,
-	firstReadable func(*lakehouse.History, context.Context) (int64, error), format string) error {
-	if !errors.Is(cause, storage.ErrNotFound) || !fault.Is(cause, fault.NotFound) {
+	firstReadable func(*lakehouse.History, context.Context) (int64, error), firstInLog func(*lakehouse.History) int64, format string) error {
+	leftLog := errors.Is(cause, lakehouse.ErrVersionGone)
+	if !leftLog && !errors.Is(cause, storage.ErrNotFound) || !fault.Is(cause, fault.NotFound) {
 		return cause
 	}
 	history, err := table.History(ctx)
@@ -31,8 +33,13 @@ func explainGone(ctx context.Context, table *lakehouse.Table, cause error,
 		return err
 	}
 	first, err := firstReadable(history, ctx)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case leftLog && first == firstInLog(history):
+		return cause // it names that version already
+	case leftLog:
+		cause = lakehouse.ErrVersionGone
 	}
 	return fault.New(fault.NotFound, format, first, cause)
 }

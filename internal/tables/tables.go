@@ -123,13 +123,14 @@ func (ts *Tables) Snapshot(ctx context.Context, location string, asOf *bind.AsOf
 	default:
 		s.Snapshot, err = atTime(ctx, s.Table, asOf)
 	}
-	if err != nil {
-		return nil, err
+	if s.past && err == nil {
+		s.Snapshot, err = s.Table.Readable(ctx, s.Snapshot)
 	}
-	if s.past {
-		if s.Snapshot, err = s.Table.Readable(ctx, s.Snapshot); err != nil {
-			return nil, versionGone(ctx, s.Table, err)
-		}
+	switch {
+	case s.past && err != nil:
+		return nil, versionGone(ctx, s.Table, err)
+	case err != nil:
+		return nil, err
 	}
 	return s, nil
 }

@@ -59,7 +59,7 @@ func (p *Plan) CutsLog() bool { return p.Mode == Vacuum && p.log.any() }
 
 // Takes reports whether a holder or a stray goes whole, or has a row dropped or edited that passes a test.
 func (p *Plan) Takes(file *subjects.File, test func(row int64) bool) bool {
-	if file.Named == nil || slices.Contains(p.lost, file) {
+	if p.Mode == Vacuum || file.Named == nil || slices.Contains(p.lost, file) {
 		return true
 	}
 	if r := p.recipes[file]; r != nil {
