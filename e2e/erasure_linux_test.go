@@ -30,6 +30,8 @@ type cost struct {
 	peakMB    float64
 	// rewriting is the part of an erasure that writes and commits the new files.
 	rewriting time.Duration
+	// standIns is the size of all that an erasure leaves under _govd, and table that of the rest of the table's folder.
+	standIns, table int64
 }
 
 func (s *site) timeErasure(args ...string) cost {
@@ -43,7 +45,20 @@ func (s *site) timeErasure(args ...string) cost {
 	c := cost{wall: time.Since(start), cpu: state.UserTime() + state.SystemTime(), peakMB: float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
 	must(fmt.Sscanf(copied.admin(`SELECT 1000 * (unix_micros(max(event_time)) - unix_micros(min(start_time))) AS ns
 		FROM system.access.audit WHERE action_name = 'erasure.delete'`), "ns\n%d", &c.rewriting))
+	folder := copied.location("events")
+	c.standIns = folderBytes(filepath.Join(folder, "_govd"))
+	c.table = folderBytes(folder) - c.standIns
 	return c
+}
+
+func folderBytes(dir string) (size int64) {
+	must(0, filepath.Walk(dir, func(_ string, info os.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			size += info.Size()
+		}
+		return err
+	}))
+	return size
 }
 
 // timeCopy copies the table's files, and syncs each.
@@ -101,6 +116,15 @@ func BenchmarkErasure(b *testing.B) {
 t.delete("email = '` + everywhere + `'")
 t.vacuum(0, dry_run=False, enforce_retention_duration=False, full=True)`)
 				b.Logf("in one file %v\nin all %v\n1,000 people %v\ndeltalake %v\nDuckDB %v\nrewriting %v, copying %v", one, all, many, deltalake, duckdb, all.rewriting, copying.wall)
+				// After a rewrite, the first version's files are not the ones that the delete copies, so each needs a stand-in of its own.
+				rewritten := s.clone()
+				rewritten.admin(fmt.Sprintf("UPDATE events SET amount = 0 WHERE id %% %d = 1", perFile))
+				twice := rewritten.timeErasure("--id", "email="+everywhere)
+				b.Logf("in all, and in an older copy of each %v", twice)
+				for name, c := range map[string]cost{"one-file": one, "all": all, "thousand": many, "older-copies": twice} {
+					b.Logf("stand-ins, %s: %d bytes beside a table of %d", name, c.standIns, c.table)
+					b.ReportMetric(float64(c.standIns), name+"-stand-in-bytes")
+				}
 				for name, pair := range map[string][2]cost{"all/one-file": {all, one}, "thousand/one": {many, all}, "govd/deltalake": {all, deltalake}, "govd/duckdb": {all, duckdb},
 					"rewrite/copy": {{wall: all.rewriting}, copying}} {
 					b.ReportMetric(pair[0].wall.Seconds()/pair[1].wall.Seconds(), name)
@@ -122,7 +146,7 @@ func typical(turns []cost) cost {
 		slices.Sort(times)
 		return times[len(times)/2]
 	}
-	return cost{median(walls), median(cpus), peak, median(rewritings)}
+	return cost{median(walls), median(cpus), peak, median(rewritings), turns[0].standIns, turns[0].table}
 }
 
 func (c cost) String() string {
