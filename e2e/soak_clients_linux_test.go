@@ -58,7 +58,7 @@ func (k *soak) optimize() {
 }
 
 func (k *soak) switchHistory() {
-	k.run("changes of history mode", fmt.Sprintf("ALTER TABLE orders SET TBLPROPERTIES ('govd.erasure.history' = '%s')", []string{"keep", "vacuum"}[rand.N(2)]))
+	k.run("changes of history mode", fmt.Sprintf("ALTER TABLE orders SET TBLPROPERTIES ('govd.erasure.history' = '%s')", []string{"stand-ins", "keep", "vacuum"}[rand.N(3)]))
 }
 
 // land puts a whole file of new rows into the source's folder, and has a statement load it.

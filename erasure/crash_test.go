@@ -35,6 +35,10 @@ func (s site) resumes(id, token string) {
 	r := s.ends(id, "erased")
 	s.clean(zoe, zoeStreet, token)
 	s.expect("SELECT id, email, street, detokenize(t, 's.v') FROM s.people FULL JOIN s.mailing USING (id)", "2 | bo@example.org | Birch Lane 2 | bo@example.org")
+	if mode := r.Report.Tables[0].Mode; mode == standIns && r.Report.Tables[1].Mode == standIns {
+		s.expect("SELECT id FROM s.people VERSION AS OF 1", "2")
+		s.expect("SELECT id, _change_type, _commit_version FROM table_changes('s.people', 0)", "2 | insert | 1")
+	}
 	s.expect("SHOW TBLPROPERTIES s.people ('delta.appendOnly')", "delta.appendOnly | true")
 	if len(r.Report.Tables) != 2 || r.Report.Tables[0].Deleted != 1 || r.Report.Tables[1].Deleted != 1 || r.Report.VaultEntries != 1 || r.HoldsIdentities {
 		s.T.Error(show(r))
@@ -85,39 +89,69 @@ func (s site) faulty(table string) *storagetest.Faulty {
 	return f
 }
 
-// Every write is tried, and a sample of the reads unless GOVD_TEST_EXHAUSTIVE is set.
 func TestARequestResumesFromEachStorageCall(t *testing.T) {
 	bothModes(t, func(t *testing.T, mode string) {
 		base, token := stage(t, mode)
-		id, folder := base.file(zoe), strings.TrimPrefix(base.location("s.people"), base.Dir)
-		var mu sync.Mutex
-		var calls []string
-		s := base.copy(t)
-		s.faulty(s.Dir + folder).Before = func(method, _ string) { mu.Lock(); calls = append(calls, method); mu.Unlock() }
-		s.work()
-		if len(calls) < 50 {
-			t.Fatalf("only %d calls were seen", len(calls))
-		}
-		for i, method := range calls {
-			ways := []storagetest.Mode{storagetest.Crash, storagetest.CrashAfterward}
-			if !slices.Contains([]string{"Create", "Replace", "Adopt", "Delete"}, method) {
-				if ways = []storagetest.Mode{storagetest.Refuse}; i%25 != 0 && os.Getenv("GOVD_TEST_EXHAUSTIVE") == "" {
-					continue
-				}
-			}
-			for _, way := range ways {
-				t.Run(fmt.Sprint(i+1, method, way), func(t *testing.T) {
-					s := base.copy(t)
-					f := s.faulty(s.Dir + folder)
-					f.FailAt(i+1, way)
-					_ = s.Erasure.Work(t.Context())
-					f.FailAt(0, way)
-					s.Tables.Forget()
-					s.resumes(id, token)
-				})
-			}
-		}
+		id := base.file(zoe)
+		base.atEachStorageCall(t, "s.people", func(s site) { s.resumes(id, token) })
 	})
+}
+
+// The table has been through one erasure, so this one replaces stand-ins and cleaned commits too.
+// Her street is a partition of its own, and a predicate in the log quotes it.
+func TestStandInsOutlastACrashAtEachStorageCall(t *testing.T) {
+	loadShapes(t)
+	base := newSite(t)
+	base.sql("CREATE TABLE s.t (id BIGINT, email STRING, street STRING, region STRING) PARTITIONED BY (street)")
+	testenv.Peer(t, `write_deltalake(args[0], pa.concat_tables([rows(1, 2), rows(3, 4, 5).set_column(2, "street", pa.array(["Shared Street"] * 3))]), mode="append")
+DeltaTable(args[0]).update(predicate=f"street = '{STREET}' OR id = 4", new_values={"region": "'r9'"})`, base.location("s.t"))
+	base.sql(tagEmailAndStreet)
+	base.erase("p3@example.org")
+	past := base.past("s.t", "id NOT IN (1, 5)")
+	ids := []string{base.file(zoe), base.file("p5@example.org")}
+	base.atEachStorageCall(t, "s.t", func(s site) {
+		s.still(past)
+		for _, id := range ids {
+			if done := s.ends(id, "erased").Report.Tables[0]; done.Mode != standIns || len(done.VersionsLost) > 0 {
+				s.T.Error(show(done))
+			}
+		}
+		s.clean(zoe, zoeStreet, "p5@example.org")
+		s.still(past)
+	})
+}
+
+// atEachStorageCall works on a copy of the site for each call to a table's storage, fails that call, and checks
+// what is left. Every write is tried, and a sample of the reads unless GOVD_TEST_EXHAUSTIVE is set.
+func (s site) atEachStorageCall(t *testing.T, table string, check func(site)) {
+	folder := strings.TrimPrefix(s.location(table), s.Dir)
+	var mu sync.Mutex
+	var calls []string
+	trial := s.copy(t)
+	trial.faulty(trial.Dir + folder).Before = func(method, _ string) { mu.Lock(); calls = append(calls, method); mu.Unlock() }
+	trial.work()
+	if len(calls) < 50 {
+		t.Fatalf("only %d calls were seen", len(calls))
+	}
+	for i, method := range calls {
+		ways := []storagetest.Mode{storagetest.Crash, storagetest.CrashAfterward}
+		if !slices.Contains([]string{"Create", "Replace", "Adopt", "Delete"}, method) {
+			if ways = []storagetest.Mode{storagetest.Refuse}; i%25 != 0 && os.Getenv("GOVD_TEST_EXHAUSTIVE") == "" {
+				continue
+			}
+		}
+		for _, way := range ways {
+			t.Run(fmt.Sprint(i+1, method, way), func(t *testing.T) {
+				s := s.copy(t)
+				f := s.faulty(s.Dir + folder)
+				f.FailAt(i+1, way)
+				_ = s.Erasure.Work(t.Context())
+				f.FailAt(0, way)
+				s.Tables.Forget()
+				check(s)
+			})
+		}
+	}
 }
 
 // slowCopy starts a CREATE TABLE AS that has read Zoë, and commits only once released.

@@ -51,6 +51,14 @@ func (s site) erasedAsPlanned(mode string, identities ...string) {
 	}
 }
 
+// keptVersions gives the clauses for the latest version, and for the first if a mode keeps it.
+func keptVersions(mode string) []string {
+	if mode == "vacuum" {
+		return []string{""}
+	}
+	return []string{"", "VERSION AS OF 0"}
+}
+
 var shreddings = map[string]string{
 	"fully":  "auto",
 	"partly": "STRUCT(uid INTEGER)",
@@ -83,8 +91,10 @@ func TestAShreddedVariantIsSearchedByPath(t *testing.T) {
 		s.erasedAsPlanned(mode, "customer_id=4711")
 		s.clean(zoe, zoeStreet)
 		s.expect(fmt.Sprintf(others, ""), want...)
-		if mode == "keep" {
+		if mode != "vacuum" {
 			s.expect(fmt.Sprintf(others, "VERSION AS OF 0"), want...)
+		}
+		if mode == "keep" {
 			if got := testenv.Peer(s.T, `print(duckdb.sql(f"SELECT payload.home.street::TEXT FROM '{args[0]}/a.parquet'").fetchall())`, path); got != "[('Elm Road 2',), (None,), ('Elm Road 3',), (None,)]" {
 				s.T.Errorf("DuckDB reads %s", got)
 			}
@@ -100,7 +110,7 @@ func TestAShreddedVariantLosesOnlyTheRedactedPaths(t *testing.T) {
 			ALTER TABLE s.t ALTER COLUMN payload.home.street SET TAGS ('pii' = 'address')`)
 		s.erasedAsPlanned(mode, zoe)
 		s.clean(zoe, zoeStreet)
-		for _, version := range map[string][]string{"vacuum": {""}, "keep": {"", "VERSION AS OF 0"}}[mode] {
+		for _, version := range keptVersions(mode) {
 			s.expect(`SELECT payload:uid::int AS u, payload:email::string, payload:home.street::string, payload:home.floor::int, payload:visits[0].by::string,
 				payload:visits[1].n::int FROM s.t `+version+" WHERE payload:uid::int < 4713 ORDER BY u",
 				"4711 | NULL | NULL | 1 | NULL | 2", "4712 | p2@example.org | Elm Road 2 | 2 | p2@example.org | 2")
@@ -268,7 +278,7 @@ func TestJSONInABinaryColumnIsSearchedAndNulledByPath(t *testing.T) {
 		s.erasedAsPlanned(mode, zoe)
 		s.clean(zoe)
 		s.expect("SELECT id FROM s.t", "2")
-		for _, version := range map[string][]string{"vacuum": {""}, "keep": {"", "VERSION AS OF 0"}}[mode] {
+		for _, version := range keptVersions(mode) {
 			s.expect("SELECT CAST(body AS STRING) AS b FROM s.u "+version+" ORDER BY b",
 				`{"from": {"email": "bo@example.org"}, "n": 7}`, `{"from": {"email": null}, "n": 7}`)
 		}
@@ -289,7 +299,7 @@ func TestAValueOfThePersonsLeavesTheDictionariesThatDoNotUseIt(t *testing.T) {
 		s.clean(zoe, zoeStreet)
 		s.expect("SELECT street FROM s.t ORDER BY id", "Elm Road 2", "Elm Road 3", "Elm Road 4")
 		s.expect("SELECT street FROM s.filtered ORDER BY id", "Elm Road 2", "Elm Road 4")
-		if mode == "keep" {
+		if mode != "vacuum" {
 			s.expect("SELECT street FROM s.filtered VERSION AS OF 1 ORDER BY id", "Elm Road 2", "Elm Road 4")
 		}
 	})

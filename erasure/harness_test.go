@@ -60,6 +60,13 @@ func (s site) copy(t testing.TB, configure ...func(*warehouse.Options)) site {
 		change(&options)
 	}
 	s.must(os.CopyFS(options.Dir, os.DirFS(s.Dir)))
+	// A commit's time is its file's.
+	s.must(filepath.Walk(s.Dir, func(path string, info os.FileInfo, _ error) error {
+		if filepath.Base(filepath.Dir(path)) != "_delta_log" {
+			return nil
+		}
+		return os.Chtimes(options.Dir+strings.TrimPrefix(path, s.Dir), time.Time{}, info.ModTime())
+	}))
 	s.must(os.Chmod(filepath.Join(options.Dir, "master.key"), 0o600))
 	w, err := warehouse.Open(t.Context(), options)
 	s.must(err)
@@ -188,9 +195,17 @@ func show(v any) string {
 }
 
 func bothModes(t *testing.T, test func(t *testing.T, mode string)) {
-	for _, mode := range []string{"vacuum", "keep"} {
+	for _, mode := range []string{standIns, "vacuum", "keep"} {
 		t.Run(mode, func(t *testing.T) { test(t, mode) })
 	}
 }
 
-func history(mode string) string { return "'govd.erasure.history' = '" + mode + "'" }
+const standIns = "stand-ins"
+
+// history is the property that picks a mode. For the default it is one that means nothing.
+func history(mode string) string {
+	if mode == standIns {
+		return "'history' = 'default'"
+	}
+	return "'govd.erasure.history' = '" + mode + "'"
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -66,11 +67,14 @@ func TestEveryShapeInAVersionedBucket(t *testing.T) {
 		for shape, steps := range govdShapes {
 			tables[shape] = strings.ReplaceAll("CREATE TABLE s.t (id BIGINT, email STRING, street STRING, region STRING) "+steps[0]+";"+govdRows+steps[1], "s.t", "s."+shape)
 		}
-		before := map[string][]string{}
+		inDepth := []string{"sidecar", "partition_value", "change_files", "beside_deletion_vector", "govd_history"}
+		before, pasts := map[string][]string{}, []past{}
 		for shape, create := range tables {
 			c.sql(create + strings.ReplaceAll(`; ALTER TABLE @ ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email');
 				ALTER TABLE @ ALTER COLUMN street SET TAGS ('pii' = 'address'); ALTER TABLE @ SET TBLPROPERTIES (`+history(mode)+")", "@", "s."+shape))
-			before[shape] = c.other.others("s."+shape, "")
+			if before[shape] = c.other.others("s."+shape, ""); mode == standIns && slices.Contains(inDepth, shape) {
+				pasts = append(pasts, c.other.past("s."+shape, "id <> 1"))
+			}
 		}
 		if testenv.Residue(t, c.other.Dir, zoe) == "" {
 			t.Fatal("the other replica has cached nothing of her")
@@ -81,6 +85,9 @@ func TestEveryShapeInAVersionedBucket(t *testing.T) {
 		if found := c.residue(zoe, zoeStreet); found != "" {
 			t.Error(found)
 		}
+		for _, p := range pasts {
+			c.other.still(p)
+		}
 		for shape, rows := range before {
 			peer := c.peerRows("read(args[0])", c.bucket.Current(c.location("s."+shape)))
 			if want := strings.Join(rows, "\n"); want == "" || strings.Join(c.other.others("s."+shape, ""), "\n") != want || peer != want {
@@ -88,6 +95,15 @@ func TestEveryShapeInAVersionedBucket(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnOverwrittenCommitKeepsItsTimeInABucket(t *testing.T) {
+	c := newCluster(t, s3test.New(t))
+	c.peopleInTheLog(history("keep")).sql("INSERT INTO s.people VALUES (4, 'di@example.org', 'Dune Way 4')")
+	past := c.past("s.people", "id <> 1")
+	time.Sleep(time.Second) // a bucket's times may be whole seconds
+	c.erase(zoe)
+	c.other.still(past)
 }
 
 func TestWhatABucketKeepsOutOfSight(t *testing.T) {

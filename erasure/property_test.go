@@ -39,9 +39,9 @@ func (g *generator) do(format string, args ...any) {
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 func (g *generator) add(fate string) (t *generated, options string) {
-	t = &generated{name: fmt.Sprint("s.t", len(g.tables)), fate: fate, keep: g.IntN(2) == 0, rows: map[int][]int{}}
+	t = &generated{name: fmt.Sprint("s.t", len(g.tables)), fate: fate, rows: map[int][]int{}}
 	g.tables = append(g.tables, t)
-	return t, pick(g.Rand, "", "", "PARTITIONED BY (whose) ") + "TBLPROPERTIES (" + history(map[bool]string{true: "keep", false: "vacuum"}[t.keep]) +
+	return t, pick(g.Rand, "", "", "PARTITIONED BY (whose) ") + "TBLPROPERTIES (" + history(pick(g.Rand, standIns, standIns, "keep", "vacuum")) +
 		pick(g.Rand, "", ", 'delta.checkpointInterval' = '2'", ", 'delta.columnMapping.mode' = 'name'", ", 'delta.enableChangeDataFeed' = 'false'") + ")"
 }
 
@@ -148,6 +148,7 @@ func TestRandomWarehousesLoseThePersonAndNobodyElse(t *testing.T) {
 			}
 			latest, left := map[string]int64{}, map[string]string{}
 			for _, table := range g.tables {
+				table.keep = true
 				if latest[table.name], left[table.name] = g.version(table.name), "0"; table.fate == "REDACT" {
 					left[table.name] = g.sql("SELECT count(*) FROM " + table.name + " WHERE whose = 0")[0]
 				}
@@ -155,7 +156,7 @@ func TestRandomWarehousesLoseThePersonAndNobodyElse(t *testing.T) {
 			for _, planned := range g.plan("qmark0x@example.org").Tables {
 				// A partition that only she is in cannot be kept.
 				table := g.tables[slices.IndexFunc(g.tables, func(t *generated) bool { return "main."+t.name == planned.Name })]
-				table.keep = planned.Mode == "keep"
+				table.keep = planned.Mode != "vacuum"
 			}
 			before := g.bystanders(latest)
 			g.holds("qmark0x")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/govd/govd/internal/requests/report"
 	"github.com/govd/govd/internal/testenv"
 )
 
@@ -86,6 +87,47 @@ func TestEveryShapeLosesThePersonAndNobodyElse(t *testing.T) {
 	})
 }
 
+// keptByStandIns checks s.t after Zoë's erasure, and after all that should leave its past as it is.
+func (s site) keptByStandIns(done report.Table, past past, stored map[string][32]byte) {
+	s.T.Helper()
+	path := s.location("s.t")
+	if done.Mode != standIns || len(done.VersionsLost)+len(done.ChangesLost) > 0 {
+		s.T.Errorf("history was lost: %s", show(done))
+	}
+	s.notOverwritten(path, stored)
+	s.still(past)
+
+	s.sql("VACUUM s.t")
+	testenv.Peer(s.T, "try:\n DeltaTable(args[0]).vacuum(dry_run=False, full=True)\nexcept Exception as e:\n assert 'feature' in str(e).lower(), e", path)
+	s.still(past)
+
+	// The next person is in the stand-ins, and often in the cleaned commits' statistics.
+	past = s.past("s.t", "id <> 2")
+	s.erase("p2@example.org")
+	s.clean("p2@example.org")
+	s.still(past)
+
+	for _, v := range past.readable[:min(4, len(past.readable))] {
+		old := fmt.Sprint("s.t VERSION AS OF ", v)
+		want := s.rows("SELECT * FROM " + old)
+		if got := s.rows(fmt.Sprintf("CREATE TABLE s.clone%d CLONE %s; SELECT * FROM s.clone%[1]d", v, old)); got != want {
+			s.T.Errorf("a clone of version %d has\n%s\nwant\n%s", v, got, want)
+		}
+		if slices.Contains(s.sql("SHOW TBLPROPERTIES s.t"), "delta.appendOnly | true") {
+			continue
+		}
+		if got := s.rows("RESTORE s.t TO" + strings.TrimPrefix(old, "s.t") + "; SELECT * FROM s.t"); got != want {
+			s.T.Errorf("restored, version %d has\n%s\nwant\n%s", v, got, want)
+		}
+		if got, want := s.peerRows("read(args[0])", path), strings.Join(s.others("s.t", ""), "\n"); got != want {
+			s.T.Errorf("restored, version %d has for deltalake\n%s\nwant\n%s", v, got, want)
+		}
+	}
+	if found := testenv.Residue(s.T, filepath.Join(path, "_delta_log"), "_govd/"); found != "" {
+		s.T.Errorf("the log names a stand-in: %s", found)
+	}
+}
+
 func (s site) eraseFromShape(shape, mode string) {
 	t, path := s.T, s.location("s.t")
 	s.sql(`ALTER TABLE s.t ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email');
@@ -106,6 +148,7 @@ func (s site) eraseFromShape(shape, mode string) {
 		t.Fatalf("to begin with, govd reads\n%s\nand deltalake\n%s", rows, peerBefore[latest])
 	}
 
+	past, stored := s.past("s.t", "id <> 1 OR id IS NULL"), s.digests(path)
 	plan := s.plan(zoe)
 	if len(plan.Tables) != 1 || len(plan.Obstacles) > 0 {
 		t.Fatalf("the plan: %s", show(plan))
@@ -117,6 +160,11 @@ func (s site) eraseFromShape(shape, mode string) {
 	}
 	if kept := mode == "keep" && !slices.Contains(historyIsLost, shape); kept != (planned.Mode == "keep") || done.Mode != planned.Mode {
 		t.Errorf("planned %s\ndone %s", show(planned), show(done))
+	}
+
+	if mode == standIns {
+		s.keptByStandIns(done, past, stored)
+		return
 	}
 
 	var lost, named []int64

@@ -28,7 +28,7 @@ const people = `
 
 // The last file of t holds Ana and Cy, and no stream has read it when she is erased.
 func TestErasureNeitherLosesNorDoublesOthersRows(t *testing.T) {
-	for _, mode := range []string{"vacuum", "keep"} {
+	for _, mode := range []string{"stand-ins", "vacuum", "keep"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			l := newLake(t)

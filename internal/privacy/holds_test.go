@@ -36,7 +36,8 @@ func TestAHeldPersonIsKeptWhileOthersAreErased(t *testing.T) {
 	s.expect("SELECT id FROM people ORDER BY 1", "1", "2")
 	s.refused("the legal hold suit", "DROP TABLE lines")
 
-	// Her deleted order is now in an old file alone, beside Bo's.
+	// Her deleted order is now in an old file alone, beside Bo's, and that file would get no stand-in.
+	s.sql("ALTER TABLE orders SET TBLPROPERTIES ('govd.erasure.history' = 'vacuum')")
 	s.sql("DELETE FROM orders WHERE id = 10; VACUUM orders")
 	bo := s.do("CREATE REQUEST ERASURE FOR (email = 'bo@example.org')", "partial", "the legal hold suit")
 	s.expect("SELECT note FROM orders VERSION AS OF 1 WHERE id = 10", "leap day gift")

@@ -6,7 +6,7 @@ import (
 )
 
 func TestRetentionPurgesATableAndItsCopies(t *testing.T) {
-	for _, mode := range []string{"vacuum", "keep"} {
+	for _, mode := range []string{"stand-ins", "vacuum", "keep"} {
 		t.Run(mode, func(t *testing.T) {
 			s := newSite(t)
 			s.sql(`ALTER TABLE orders SET TBLPROPERTIES ('govd.erasure.history' = '` + mode + `');

@@ -15,7 +15,7 @@ const (
 	Keep = "keep"
 )
 
-const defaultMode = Vacuum
+const defaultMode = StandIns
 
 // ModeOf is the mode that a table asks for.
 func ModeOf(f *subjects.Folder) string {
