@@ -12,12 +12,24 @@ import (
 	"github.com/google/uuid"
 )
 
-func (k *soak) insert() {
-	rows, values := k.newRows("orders", 1+rand.N(4)), []string{}
+func (k *soak) insert() { k.insertRows(k.newRows("orders", 1+rand.N(4))...) }
+
+// insertFor gives someone a row for sure.
+func (k *soak) insertFor(person *modelPerson) (row *modelRow) {
+	k.insist(func() bool {
+		k.change(func() { row = k.addRow("orders", person) })
+		return k.insertRows(row)
+	})
+	return row
+}
+
+func (k *soak) insertRows(rows ...*modelRow) bool {
+	var values []string
 	for _, r := range rows {
 		values = append(values, fmt.Sprintf("(%d, '%s', '%s', 'secret', 0)", r.id, r.person.email, r.region))
 	}
-	switch a := k.run("inserts", "INSERT INTO orders VALUES "+strings.Join(values, ", ")); a.status {
+	a := k.run("inserts", "INSERT INTO orders VALUES "+strings.Join(values, ", "))
+	switch a.status {
 	case 200:
 		k.acknowledge(rows)
 	case 409:
@@ -27,6 +39,7 @@ func (k *soak) insert() {
 			}
 		})
 	}
+	return a.status == 200
 }
 
 // update changes one row, and so rewrites a file that an erasure may be at work on.
@@ -34,20 +47,23 @@ func (k *soak) update() {
 	var row *modelRow
 	k.change(func() {
 		if all := k.rows["orders"]; len(all) > 0 {
-			if r := all[len(all)-1-rand.N(min(len(all), 50))]; !r.written.IsZero() {
+			if r := all[len(all)-1-rand.N(min(len(all), 50))]; !r.written.IsZero() && r.person != k.objector {
 				row = r
-				row.tried++
 			}
 		}
 	})
-	if row == nil {
-		return
+	if row != nil {
+		k.updateRow(row)
 	}
+}
+
+func (k *soak) updateRow(row *modelRow) {
+	k.change(func() { row.tried++ })
 	a := k.run("updates", fmt.Sprint("UPDATE orders SET updates = updates + 1 WHERE id = ", row.id), 400)
 	k.change(func() {
 		if a.status == 200 {
 			row.updated = append(row.updated, time.Now())
-		} else if a.status == 400 && !row.person.filed {
+		} else if a.status == 400 && row.person.filed.IsZero() {
 			k.t.Errorf("only someone who is being erased cannot be updated: %s", a.body)
 		}
 	})
@@ -81,33 +97,6 @@ func (k *soak) load() {
 
 func (k *soak) refresh() { k.land("clicks", "pipeline runs", "REFRESH PIPELINE flow") }
 
-func (k *soak) erase() {
-	var person *modelPerson
-	k.change(func() {
-		person = k.people[len(k.people)-doomed]
-		person.filed = true
-		k.addPerson()
-	})
-	id := uuid.NewString()
-	body := fmt.Sprintf(`{"subject_request_id": %q, "subject_request_type": "erasure", "regulation": "gdpr",
-		"subject_identities": [{"identity_type": "email", "identity_value": %q}]}`, id, person.email)
-	var a answer
-	if k.insist(func() bool {
-		return k.send("erasures filed", k.admin, "POST", "/api/v1/requests", body).status/100 == 2
-	}) && k.insist(func() bool {
-		a = k.send("erasure polls", k.admin, "GET", "/api/v1/requests/"+id, "")
-		return a.field("request_status") == "completed"
-	}) {
-		if outcome := a.field("outcome"); outcome != "erased" && outcome != "not_found" {
-			k.t.Errorf("the erasure of %s: %s", person.email, a.body)
-		}
-		k.count("erasures that ended " + a.field("outcome"))
-		k.change(func() { person.erased = time.Now() })
-	} else {
-		k.t.Logf("the erasure of %s did not end: %s", person.email, a.body)
-	}
-}
-
 func (k *soak) provision() {
 	name := uuid.NewString()
 	if k.send("SCIM users made", k.scim, "POST", "/scim/v2/Users", `{"userName": "`+name+`"}`).status == 201 {
@@ -124,7 +113,10 @@ func (k *soak) switchAccess() {
 			f = needed
 		}
 	}
-	on := !f.on
+	k.setAccess(f, !f.on)
+}
+
+func (k *soak) setAccess(f *fact, on bool) {
 	patch := func(path, operation string) answer {
 		return k.send("SCIM changes", k.scim, "PATCH", "/scim/v2/"+path, `{"schemas": ["urn:ietf:params:scim:api:messages:2.0:PatchOp"], "Operations": [`+operation+`]}`)
 	}

@@ -52,7 +52,9 @@ type soak struct {
 	admin, scim, reader, readerID    string
 	granted, active, global, support fact
 	groups                           map[*fact]string
-	checkpoints                      []string
+	checkpoints, backups             []string
+	// restriction is the id of the objector's request, while that is in force.
+	restriction string
 }
 
 // TestSoak runs every kind of client at once against a server that is killed
@@ -74,6 +76,7 @@ func TestSoak(t *testing.T) {
 	}{
 		{300, k.insert}, {800, k.update}, {4000, k.optimize}, {1200, k.load}, {1500, k.refresh}, {1000, k.erase}, {5000, k.switchHistory}, {500, k.provision}, {500, k.switchAccess},
 		{200, k.query}, {1000, func() { k.inspect(soakTables[rand.N(len(soakTables))]) }}, {4000, k.checkpoint},
+		{1500, k.switchRestriction}, {5000, k.backUp},
 	} {
 		clients.Go(func() {
 			for time.Sleep(rand.N(client.pause * time.Millisecond)); running(); time.Sleep(rand.N(2 * client.pause * time.Millisecond)) {
@@ -128,6 +131,7 @@ func newSoak(t *testing.T, length time.Duration) *soak {
 	for f, on := range map[*fact]bool{&k.healthy: true, &k.granted: true, &k.active: true, &k.global: false, &k.support: false} {
 		f.on, f.since = on, time.Now()
 	}
+	k.backUp()
 	return k
 }
 
@@ -224,43 +228,65 @@ func (k *soak) insist(try func() bool) bool {
 	return true
 }
 
-// settle checks everything once more, after one last kill.
+// settle checks everything once more: after one last kill, and then after a restore.
 func (k *soak) settle() {
-	s := k.site
 	k.disturb(0)
 	k.load()
 	k.refresh()
+	k.checkTables()
+	k.checkUsers()
+	k.restore()
+	k.stop(syscall.SIGTERM)
+	k.checkAudit()
+	k.checkCoverage()
+	k.t.(*testing.T).Run("residue", func(t *testing.T) { k.checkResidue(t) })
+}
+
+func (k *soak) checkTables() {
 	for _, table := range soakTables {
 		if !k.inspect(table) {
 			k.t.Errorf("%s cannot be read", table[0])
 		}
 	}
+	s := k.site
 	s.rows(k.admin, "SELECT * FROM gold ORDER BY region", s.sql(k.admin, "SELECT region, count(*), sum(id) FROM silver GROUP BY region ORDER BY region").field("rows"))
 	s.rows(k.admin, "SELECT count(*) FROM silver WHERE detokenize(token, 'emails') IS NULL", "[[0]]")
-	users := s.expect(s.sql(k.admin, "SHOW USERS"), 200).body
+}
+
+func (k *soak) checkUsers() {
+	users := k.site.expect(k.site.sql(k.admin, "SHOW USERS"), 200).body
 	for _, name := range k.users {
 		if !strings.Contains(users, name) {
 			k.t.Errorf("lost: the user %s", name)
 		}
 	}
-	k.stop(syscall.SIGTERM)
+}
 
-	s.govd(append([]string{"audit", "verify", "--dir", s.dir, "--tables"}, k.checkpoints...)...)
-	k.checkEvents(parseEvents(s.govd("audit", "tail", "--dir", s.dir)))
-	var erased []string
-	for _, person := range k.people {
-		if person.filed {
-			erased = append(erased, person.email)
-		}
+func (k *soak) checkAudit() {
+	s := k.site
+	if o := s.try(append([]string{"audit", "verify", "--dir", s.dir, "--tables"}, k.checkpoints...)...); o.status != 0 {
+		k.t.Errorf("the audit log does not verify: %+v", o)
+		return
 	}
-	for _, what := range []string{"inserts", "loads", "pipeline runs", "erasures filed", "kills"} {
+	k.checkEvents(parseEvents(s.govd("audit", "tail", "--dir", s.dir)))
+}
+
+func (k *soak) checkCoverage() {
+	for _, what := range []string{"inserts", "loads", "pipeline runs", "erasures filed", "kills", "holds", "restrictions filed", "restores"} {
 		if k.counts[what] == 0 {
 			k.t.Errorf("the soak had no %s", what)
 		}
 	}
-	k.t.(*testing.T).Run("residue", func(t *testing.T) {
-		if found := residue([]*site{{t: t, dir: s.dir}}, erased...); found != "" {
-			t.Errorf("someone erased is on disk:\n%s", found)
+}
+
+func (k *soak) checkResidue(t testing.TB) {
+	var erased []string
+	for _, person := range k.people {
+		if !person.erased.IsZero() {
+			erased = append(erased, person.email)
 		}
-	})
+	}
+	if found := residue([]*site{{t: t, dir: k.site.dir}}, erased...); found != "" {
+		t.Errorf("someone erased is on disk:\n%s", found)
+	}
 }

@@ -21,6 +21,8 @@ type model struct {
 	rows map[string][]*modelRow
 	// people are erased in order, but for the first few, who never are.
 	people []*modelPerson
+	// objector is never erased. Their processing is restricted now and then, and they have only orders.
+	objector *modelPerson
 	// requests are the ids of those that must have an audit event.
 	requests []string
 	users    []string
@@ -34,9 +36,10 @@ const (
 )
 
 type modelPerson struct {
-	email  string
-	filed  bool
-	erased time.Time
+	email string
+	// filed is when their erasure was first sent.
+	filed, erased    time.Time
+	held, restricted fact
 }
 
 type modelRow struct {
@@ -55,11 +58,12 @@ func newModel(t testing.TB) *model {
 	for range bystanders + doomed {
 		m.addPerson()
 	}
+	m.objector = &modelPerson{email: "objector@soak.example.org", restricted: fact{since: time.Now()}}
 	return m
 }
 
 func (m *model) addPerson() {
-	m.people = append(m.people, &modelPerson{email: fmt.Sprintf("person%d@soak.example.org", len(m.people))})
+	m.people = append(m.people, &modelPerson{email: fmt.Sprintf("person%d@soak.example.org", len(m.people)), restricted: fact{since: time.Now()}})
 }
 
 func (m *model) change(f func()) {
@@ -83,10 +87,19 @@ func (m *model) newRows(source string, n int) []*modelRow {
 	m.Lock()
 	defer m.Unlock()
 	for range n {
-		who := []int{rand.N(bystanders), len(m.people) - 1 - rand.N(doomed+1), rand.N(len(m.people))}[rand.N(3)]
-		m.rows[source] = append(m.rows[source], &modelRow{id: len(m.rows[source]), person: m.people[who], region: []string{"eu", "us"}[rand.N(2)]})
+		who := m.people[[]int{rand.N(bystanders), len(m.people) - 1 - rand.N(doomed+1), rand.N(len(m.people))}[rand.N(3)]]
+		if source == "orders" && rand.N(6) == 0 {
+			who = m.objector
+		}
+		m.addRow(source, who)
 	}
 	return slices.Clone(m.rows[source][len(m.rows[source])-n:])
+}
+
+func (m *model) addRow(source string, who *modelPerson) *modelRow {
+	row := &modelRow{id: len(m.rows[source]), person: who, region: []string{"eu", "us"}[rand.N(2)]}
+	m.rows[source] = append(m.rows[source], row)
+	return row
 }
 
 func (m *model) acknowledge(rows []*modelRow) {
@@ -131,6 +144,8 @@ func (m *model) check(r reading) {
 		switch {
 		case before(row.person.erased, r.began):
 			fail("revived: row %d is of %s", row.id, row.person.email)
+		case row.person.restricted.was(true, r.began):
+			fail("forbidden: row %d is restricted", row.id)
 		case got.Updates > row.tried:
 			fail("doubled: row %d has %d updates of %d", row.id, got.Updates, row.tried)
 		case r.covers == nil:
@@ -142,7 +157,11 @@ func (m *model) check(r reading) {
 		seen[row.id] = true
 	}
 	for _, row := range known {
-		if r.covers != nil && r.covers(row) && before(row.written, r.began) && !row.person.filed && !seen[row.id] {
+		switch person := row.person; {
+		case r.covers == nil || !r.covers(row) || !before(row.written, r.began) || seen[row.id]:
+		case person.held.was(true, r.began) && before(row.written, person.filed):
+			fail("lost: row %d is held", row.id)
+		case person.filed.IsZero() && person.restricted.was(false, r.began):
 			fail("lost: row %d", row.id)
 		}
 	}
@@ -153,7 +172,8 @@ func (m *model) checkEvents(events []event) {
 	times := map[string]int{}
 	for i, e := range events {
 		if times[e.RequestID]++; e.Seq != int64(i+1) {
-			m.t.Fatalf("event %d has seq %d", i+1, e.Seq)
+			m.t.Errorf("event %d has seq %d", i+1, e.Seq)
+			return
 		}
 	}
 	for _, id := range m.requests {
