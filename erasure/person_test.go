@@ -125,7 +125,24 @@ func TestWhoThePersonIs(t *testing.T) {
 			then:   "CREATE TABLE s.sandbox AS SELECT email, phone FROM s.c; INSERT INTO s.sandbox VALUES ('" + kai + "', '+442079460952')"},
 		{name: "two emails that the request gives as hers", ask: []string{kai, "kai@work.example"}, outcome: "erased", left: "3",
 			tables: []table{{"t", "n INT, email STRING !email", "(1, '" + kai + "'), (2, 'kai@work.example'), (3, '" + bo + "')"}}},
+		{name: "an id that counts from 0", ask: []string{kai}, outcome: "partial", why: "main.s.t.c", left: "1 2",
+			tables: []table{{"customers", "id INT !customer_id, email STRING !email", "(0, '" + kai + "'), (1, '" + bo + "')"}, {"t", "n INT, c INT !customer_id", "(1, 0), (2, 1)"}}},
+		{name: "a contact entered twice", ask: []string{kai}, outcome: "partial", why: "main.s.contacts.phone", left: "2",
+			tables: []table{people, {"contacts", customers, "(1, '" + kai + "', NULL), (2, NULL, '020 7946 0951')"}}, then: "CREATE VIEW s.t AS SELECT id AS n FROM s.contacts"},
+		{name: "a stranger at her IP address", ask: []string{kai}, outcome: "partial", why: "beside another phone", left: "1",
+			tables: []table{{"sessions", "email STRING !email, ip STRING !ip", "('" + kai + "', '81.2.69.160')"},
+				{"dials", "phone STRING !phone, ip STRING !ip", "('020 7946 0444', '81.2.69.160')"}, {"t", calls, "(1, '020 7946 0444')"}}},
+		{name: "the recipient of her gift", ask: []string{kai}, outcome: "partial", why: "may be about someone else", left: "1",
+			tables: []table{{"orders", "email STRING !email, recipient_phone STRING !phone", "('" + kai + "', '020 7946 0444')"}, {"t", calls, "(1, '020 7946 0444')"}}},
+		{name: "the buyer of her gift", ask: []string{"phone=020 7946 0444"}, outcome: "erased", left: "1",
+			tables: []table{{"orders", "email STRING !email, recipient_phone STRING !phone", "('" + kai + "', '020 7946 0444')"}, {"t", "n INT, email STRING !email", "(1, '" + kai + "')"}}},
+		{name: "an agent in a table of agents", ask: []string{kai}, outcome: "erased", left: "2",
+			tables: []table{{"agents", "email STRING !email, agent_phone STRING !phone", "('" + kai + "', '020 7946 0444')"}, {"t", calls, "(1, '020 7946 0444'), (2, '020 7946 0445')"}}},
+		{name: "an old phone with her email", ask: []string{kai, "phone=020 7946 0951"}, outcome: "erased", left: "2 3 4",
+			tables: []table{{"t", strings.Replace(customers, "id", "n", 1), household}}, then: "UPDATE s.t SET phone = '020 7946 0222' WHERE n = 1"},
 
+		{name: "a phone that its holder has given up", ask: []string{"phone=020 7946 0951"}, why: "has been replaced", left: "1 2 3 4",
+			tables: []table{{"t", strings.Replace(customers, "id", "n", 1), household}}, then: "UPDATE s.t SET phone = '020 7946 0222' WHERE n = 1"},
 		{name: "one's email and another's phone", ask: []string{kai, "phone=+442079460952"}, why: "2 people", left: "1 2 3 4",
 			tables: []table{{"t", strings.Replace(customers, "id", "n", 1), household}}},
 		{name: "the same without a key", ask: []string{kai, "phone=+442079460952"}, why: "2 people", left: "1 2 3 4",
@@ -162,6 +179,15 @@ func TestWhoThePersonIs(t *testing.T) {
 			s.expect("SELECT n FROM s.t ORDER BY 1", strings.Fields(c.left)...)
 		})
 	}
+}
+
+func TestColumnsGoWithThePartyTheyAreNamedFor(t *testing.T) {
+	s := newSite(t)
+	s.table("transfers", "n INT, from_email STRING !email, from_phone STRING !phone, to_email STRING !email, to_name STRING ?name",
+		"(1, '"+kai+"', '020 7946 0951', '"+bo+"', 'Bo Berg'), (2, '"+mia+"', '020 7946 0953', '"+kai+"', 'Kai Lund')")
+	s.erase(kai)
+	s.expect("SELECT concat_ws(' ', n, from_email, from_phone, to_email, to_name) FROM s.transfers ORDER BY 1", "1 "+bo+" Bo Berg", "2 "+mia+" 020 7946 0953")
+	s.clean(kai, "Kai Lund", "7946 0951")
 }
 
 func TestAnOfficerDecidesTheRowsInDoubt(t *testing.T) {

@@ -32,7 +32,7 @@ func (w *weighing) doubt(r *record) *Doubt {
 		d := &Doubt{Place: v.places[0]}
 		switch {
 		case r.unplaced:
-			d.Cause = fmt.Sprintf("of the person's have several columns with a %s, and nothing says which are theirs", v.identity)
+			d.Cause = fmt.Sprintf("of the person's have a %s in a column that may be about someone else", v.identity)
 			d.Tag = fmt.Sprintf("give the columns about one person the same `%s` tag", catalog.TagRole)
 		case r.linked && v.kind == bySubject && len(v.id.Seen) == 0:
 			d.Cause = fmt.Sprintf("have a key of the person's, but another %s", v.identity)
@@ -45,12 +45,24 @@ func (w *weighing) doubt(r *record) *Doubt {
 			d.Tag = fmt.Sprintf("tag that list `%s`: '%s' or '%s'", catalog.TagList, catalog.ListOfPeople, catalog.ListOfOne)
 		case v.id.Origin == Possible:
 			d.Cause = fmt.Sprintf("hold a %s that the person's rows have too, in a copy or in a column that is not tagged `subject`", v.identity)
+		case w.rivalIn(r, v.id) != "":
+			d.Cause = fmt.Sprintf("hold a %s of the person's beside another %s, and so may well be someone else's", v.identity, w.rivalIn(r, v.id))
 		default:
 			d.Cause = fmt.Sprintf("hold a %s of the person's that may be someone else's too, and nothing else says whose they are", v.identity)
 		}
 		return d
 	}
 	return w.mistakenForMention(r)
+}
+
+// rivalIn names the type of a record's identity that is not the person's, and is no weaker than one that is.
+func (w *weighing) rivalIn(r *record, id *Identifier) string {
+	for _, v := range r.values {
+		if _, says := w.markOf(v); says && v.id == nil && v.kind == bySubject && w.graph.typeOf(v.identity).strength >= w.strengthOf(id) {
+			return v.identity
+		}
+	}
+	return ""
 }
 
 // mistakenForMention finds another's row in which the person's identity is that row's own too,

@@ -269,8 +269,10 @@ func (c comparison) identifiers(d *difference) {
 	}
 }
 
-// ownKeys compares the keys that the two have in one table.
+// ownKeys compares the keys that the two have in one table. Two rows that differ in
+// nothing else may be one person's, entered twice.
 func (c comparison) ownKeys(d *difference, namesakes bool) {
+	otherwise := d.certainty > together
 	for set, theirs := range c.b.keys {
 		mine := c.a.keys[set]
 		many := set.grain == unknownGrain && (len(mine) > 1 || len(theirs) > 1)
@@ -280,9 +282,9 @@ func (c comparison) ownKeys(d *difference, namesakes bool) {
 		differs, lacks := c.rowsDiffer(set.table)
 		switch {
 		case namesakes && c.link == mailbox && !differs:
-		case set.grain == personGrain, differs && (c.link <= shareable || c.movedOn(set.table)):
+		case set.grain == personGrain && (differs || otherwise), differs && (c.link <= shareable || c.movedOn(set.table)):
 			d.raise(apart, "key")
-		case differs, lacks, c.link == noLink, c.movedOn(set.table):
+		case set.grain == personGrain, differs, lacks, c.link == noLink, c.movedOn(set.table):
 			d.raise(maybeApart, "key")
 		}
 	}

@@ -2,6 +2,7 @@ package subjects
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/identity"
@@ -158,7 +159,11 @@ func (h *hearing) learnFrom(r *record) {
 		var changed bool
 		if v.id == nil {
 			v.id, changed = p.learn(v.identity, text, origin)
-			v.id.Placeholder = v.id.Placeholder || v.id.Origin != Given && !h.identifies(v.identity, text)
+			if v.id.Origin != Given && !h.identifies(v.identity, text) {
+				// Ids may count from 0, which elsewhere may stand for nobody.
+				counted := r.own && h.table.grain == personGrain && h.graph.typeOf(v.identity).unique && strings.Trim(text, "0123456789.") == ""
+				v.id.Shared, v.id.Placeholder = v.id.Shared || counted, !counted && !v.id.Shared
+			}
 			v.disguised = text != v.text
 		} else if changed = origin > v.id.Origin; changed {
 			v.id.Origin = origin

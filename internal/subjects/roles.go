@@ -194,6 +194,8 @@ func (b *roleBuilder) separateSubjects() {
 			}
 		}
 	}
+	b.separateOtherParties()
+	b.gatherByName()
 	for _, e := range b.t.Lineage {
 		if e.Source.Object == b.t.ID && e.Relation.Identifies() && !slices.Contains(b.placed, e.Target) {
 			b.assign(e.Target, b.node(e.Source))

@@ -2,7 +2,6 @@ package subjects
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
@@ -209,7 +208,17 @@ func (w *weighing) contested(id *Identifier, theirs *profile, others []*profile)
 		return false
 	}
 	n, _ := w.parties(others, id)
-	return n > 1 || w.rivalled(id, others) || slices.ContainsFunc(others, func(p *profile) bool { return w.compare(theirs, p, id).certainty > together })
+	return n > 1 || w.rivalled(id, others) || slices.ContainsFunc(others, func(p *profile) bool {
+		return w.compare(theirs, p, id).certainty > together || w.leadsOn(id, theirs, p)
+	})
+}
+
+// leadsOn reports whether a value that strangers share, such as an IP address, is all
+// that would make a phone or a card the person's.
+func (w *weighing) leadsOn(id *Identifier, theirs, other *profile) bool {
+	return w.strengthOf(id) == shareable && !IsDistinctive(id.Type) && slices.ContainsFunc(distinctiveTypes, func(kind string) bool {
+		return len(other.values[kind]) > 0 && (len(theirs.values[kind]) == 0 || disjoint(theirs.values[kind], other.values[kind]))
+	})
 }
 
 // rivalled reports whether some profiles spell a phone in a way that is also another number in the tables.
@@ -324,57 +333,3 @@ func (w *weighing) grantDecided() (more bool) {
 	return more
 }
 
-// Question is why the identities that a request gives may not be those of one person.
-type Question struct {
-	// Text is empty if there is no question.
-	Text string
-	// People counts those who would be taken.
-	People int
-}
-
-// Question gives what the last Run has to ask about a person before anything is done for them.
-func (s *Search) Question(person int) Question { return s.resolved[person].question }
-
-// ask works out whether the rows that were found are one person's.
-func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
-	given := slices.DeleteFunc(slices.Clone(w.person.Identifiers), func(id *Identifier) bool { return id.Origin != Given || !id.Followed })
-	own := func(profiles []*profile) []*profile {
-		return slices.DeleteFunc(slices.Clone(profiles), func(p *profile) bool { return !p.own() })
-	}
-	q.People = 1
-	raise := func(n int, format string, args ...any) {
-		if n > q.People {
-			q = Question{fmt.Sprintf(format, args...), n}
-		}
-	}
-	for _, id := range w.person.Identifiers {
-		// With several given, two people's rows may meet in a value that was followed.
-		if !id.Followed || id.Origin != Given && len(given) == 1 {
-			continue
-		}
-		holding := own(w.group(w.strengthOf(id)).holding[id])
-		n, d := w.parties(holding, id)
-		raise(n, "the identities may match more than one person: the rows that hold one %s are those of %d people, who differ in %s", id.Type, n, d.in)
-		if w.rivalled(id, holding) {
-			raise(2, "the identities may match more than one person: a %s is stored without its country code, and another country's in the tables has the same digits", id.Type)
-		}
-	}
-	if len(given) > 1 {
-		n, d := w.parties(own(w.group(noLink).all), nil)
-		raise(n, "the identities may match more than one person: they lead to %d people, who differ in %s", n, d.in)
-	}
-	dependents := slices.DeleteFunc(own(w.group(shareable).all), func(p *profile) bool {
-		return !slices.ContainsFunc(p.records, func(r *record) bool { return r.own && r.dependent != nil })
-	})
-	if n, _ := w.parties(dependents, nil); n > 1 {
-		raise(n, "the identities may match more than one person: %d people point to the row that holds one", n)
-	}
-	if a := w.unconfirmed; a != nil {
-		only := fmt.Sprintf("the %s is only in %s, which is not tagged `subject`, so the row may not be the person's", a.identity, name(a.places[0]))
-		if q.Text != "" {
-			only += "; and " + q.Text
-		}
-		q.Text = only
-	}
-	return q
-}

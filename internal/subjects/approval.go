@@ -1,0 +1,101 @@
+package subjects
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/identity"
+)
+
+// Question is why the identities that a request gives may not be those of one person.
+type Question struct {
+	// Text is empty if there is no question.
+	Text string
+	// People counts those who would be taken.
+	People int
+}
+
+// Question gives what the last Run has to ask about a person before anything is done for them.
+func (s *Search) Question(person int) Question { return s.resolved[person].question }
+
+// ask works out whether the rows that were found are one person's.
+func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
+	given := slices.DeleteFunc(slices.Clone(w.person.Identifiers), func(id *Identifier) bool { return id.Origin != Given || !id.Followed })
+	own := func(profiles []*profile) []*profile {
+		return slices.DeleteFunc(slices.Clone(profiles), func(p *profile) bool { return !p.own() })
+	}
+	q.People = 1
+	raise := func(n int, format string, args ...any) {
+		if n > q.People {
+			q = Question{fmt.Sprintf(format, args...), n}
+		}
+	}
+	for _, id := range w.person.Identifiers {
+		// With several given, two people's rows may meet in a value that was followed.
+		if !id.Followed || id.Origin != Given && len(given) == 1 {
+			continue
+		}
+		holding := own(w.group(w.strengthOf(id)).holding[id])
+		n, d := w.parties(holding, id)
+		raise(n, "the identities may match more than one person: the rows that hold one %s are those of %d people, who differ in %s", id.Type, n, d.in)
+		if w.rivalled(id, holding) {
+			raise(2, "the identities may match more than one person: a %s is stored without its country code, and another country's in the tables has the same digits", id.Type)
+		}
+	}
+	if len(given) > 1 {
+		n, d := w.parties(own(w.group(noLink).all), nil)
+		raise(n, "the identities may match more than one person: they lead to %d people, who differ in %s", n, d.in)
+	}
+	dependents := slices.DeleteFunc(own(w.group(shareable).all), func(p *profile) bool {
+		return !slices.ContainsFunc(p.records, func(r *record) bool { return r.own && r.dependent != nil })
+	})
+	if n, _ := w.parties(dependents, nil); n > 1 {
+		raise(n, "the identities may match more than one person: %d people point to the row that holds one", n)
+	}
+	for _, id := range given {
+		if place, left := w.givenUp(id); left && q.Text == "" {
+			q.Text = fmt.Sprintf("the %s has been replaced by another in %s, so whoever holds it now may be someone else", id.Type, name(place))
+		}
+	}
+	if a := w.unconfirmed; a != nil {
+		only := fmt.Sprintf("the %s is only in %s, which is not tagged `subject`, so the row may not be the person's", a.identity, name(a.places[0]))
+		if q.Text != "" {
+			only += "; and " + q.Text
+		}
+		q.Text = only
+	}
+	return q
+}
+
+// givenUp finds a place at which those who would be taken have replaced an identifier given, and
+// where that makes it likely to be someone else's now: a phone passes to a new holder,
+// and an address that had to be rectified may have been another's all along.
+func (w *weighing) givenUp(id *Identifier) (left catalog.Place, found bool) {
+	rectified := slices.ContainsFunc(w.successions[[2]string{id.Type, identity.Key(id.Type, string(id.Value))}], func(s Succession) bool {
+		return identity.Same(s.Type, string(id.Value), string(s.Old))
+	})
+	if w.person.Settled || w.strengthOf(id) > shareable && !rectified {
+		return left, false
+	}
+	m := mark{id: id, kind: id.Type}
+	ofPeople := func(place catalog.Place) bool { return w.graph.byID[place.Object].grain != eventGrain }
+	for _, p := range w.group(w.strengthOf(id)).holding[id] {
+		if !p.own() || slices.ContainsFunc(slices.Collect(maps.Keys(p.live[m])), ofPeople) {
+			continue
+		}
+		for other, places := range p.live {
+			for place := range places {
+				// Another identity given that they still hold shows who is asking.
+				if other.id != nil && other.id != id && other.id.Origin == Given {
+					return left, false
+				}
+				if other != m && p.at[place][m] && ofPeople(place) {
+					left, found = place, true
+				}
+			}
+		}
+	}
+	return left, found
+}
