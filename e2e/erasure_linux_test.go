@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,11 +35,14 @@ type cost struct {
 	standIns, table int64
 }
 
+// allErased matches the outcome of one request, or the summary of many.
+var allErased = regexp.MustCompile(`: erased|: \d+ erased\.`)
+
 func (s *site) timeErasure(args ...string) cost {
 	copied := s.clone()
 	defer os.RemoveAll(copied.dir)
 	cmd, start := copied.command(append([]string{"erase", "--dir", copied.dir, "--wait"}, args...)...), time.Now()
-	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), ": erased") || strings.Contains(string(out), "not_found") {
+	if out, err := cmd.CombinedOutput(); err != nil || !allErased.Match(out) || strings.Contains(string(out), "not_found") {
 		s.t.Fatalf("%v\n%.2000s", err, out)
 	}
 	state := cmd.ProcessState
