@@ -194,6 +194,9 @@ func TestARedactedRowMovesToAnotherPartitionInOldVersionsToo(t *testing.T) {
 	want[2] = "3 | NULL | NULL | NULL"
 	s.expect("SELECT * FROM s.parcels VERSION AS OF 1 ORDER BY n", want...)
 	s.expect("TRUNCATE TABLE s.parcels; RESTORE s.parcels TO VERSION AS OF 1; SELECT * FROM s.parcels ORDER BY n", want...)
+	if found := testenv.Residue(t, filepath.Join(s.location("s.parcels"), "_delta_log"), "_govd/"); found != "" {
+		t.Errorf("RESTORE has committed a stand-in: %s", found)
+	}
 }
 
 func TestMentionsThatOnlyOldVersionsHaveAreTakenOut(t *testing.T) {
