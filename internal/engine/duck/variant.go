@@ -46,24 +46,25 @@ func (r *renderer) decodeVariant(encoded string) string {
 	return r.conversion("decode a variant", c, "("+encoded+").metadata", "("+encoded+").value")
 }
 
-// encodeVariant renders the struct of metadata and value for a variant.
+// encodeVariant renders the struct of metadata and value for a variant. A callback gives only
+// one value, so they travel together, behind ten digits that say where the metadata ends.
 func (r *renderer) encodeVariant(at string) string {
-	part := func(name string) string {
-		encode := func(args []any) (any, error) {
-			j, parsed := types.ParseVariant(args[0].(string))
-			v, ok := toEncoding(j)
-			if !parsed || !ok {
-				return nil, errUnstorableVariant
-			}
-			var names variant.MetadataBuilder
-			if value := variant.Encode(&names, v); name == "value" {
-				return value, nil
-			}
-			return names.AppendTo(nil), nil
+	const digits = 10
+	encode := func(args []any) (any, error) {
+		j, parsed := types.ParseVariant(args[0].(string))
+		v, ok := toEncoding(j)
+		if !parsed || !ok {
+			return nil, errUnstorableVariant
 		}
-		return r.conversion("encode a variant's "+name, &callback{params: []types.Type{types.Variant}, result: types.Binary, row: encode}, at)
+		var names variant.MetadataBuilder
+		value := variant.Encode(&names, v)
+		metadata := names.AppendTo(nil)
+		return slices.Concat(fmt.Appendf(nil, "%0*d", digits, digits+len(metadata)), metadata, value), nil
 	}
-	return fmt.Sprintf(`struct_pack(metadata := %s, "value" := %s)`, part("metadata"), part("value"))
+	joined := r.conversion("encode a variant", &callback{params: []types.Type{types.Variant}, result: types.Binary, row: encode}, at)
+	end := fmt.Sprintf("CAST(decode(joined[1:%d]) AS BIGINT)", digits)
+	return fmt.Sprintf(`list_transform([%s], lambda joined: struct_pack(metadata := joined[%d:%s], "value" := joined[%[3]s + 1:]))[1]`,
+		joined, digits+1, end)
 }
 
 func fromEncoding(v variant.Value) (j types.JSON) {
