@@ -46,7 +46,7 @@ func (s site) resumes(id, token string) {
 }
 
 func TestARequestResumesFromEachStep(t *testing.T) {
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		base, token := stage(t, mode)
 		id := base.file(zoe)
 		var seen []string
@@ -90,7 +90,7 @@ func (s site) faulty(table string) *storagetest.Faulty {
 }
 
 func TestARequestResumesFromEachStorageCall(t *testing.T) {
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		base, token := stage(t, mode)
 		id := base.file(zoe)
 		base.atEachStorageCall(t, "s.people", func(s site) { s.resumes(id, token) })

@@ -67,7 +67,7 @@ func TestWhatLeadsToAPerson(t *testing.T) {
 			query: "SELECT * FROM s.mail ORDER BY 1", want: []string{"NULL | bo@example.org", "cy@example.org | NULL"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			bothModes(t, func(t *testing.T, mode string) {
+			everyMode(t, func(t *testing.T, mode string) {
 				s := newSite(t).people()
 				s.sql(strings.ReplaceAll(c.setup, "$LANDING", s.Landing))
 				for _, table := range s.sql("SELECT table_name FROM information_schema.tables WHERE table_schema = 's' AND table_type <> 'VIEW'") {

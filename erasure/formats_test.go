@@ -68,7 +68,7 @@ var shreddings = map[string]string{
 
 func eachShredding(t *testing.T, test func(s site, mode, path string)) {
 	loadFormats(t)
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		for name, shredding := range shreddings {
 			t.Run(name, func(t *testing.T) {
 				s := newSite(t)
@@ -134,7 +134,7 @@ func TestAnUntaggedShreddedVariantIsSwept(t *testing.T) {
 
 func TestAVariantsBoundsLeaveTheLog(t *testing.T) {
 	loadFormats(t)
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		for _, where := range []string{"commit", "checksum", "checkpoint", "parsed"} {
 			for key, value := range map[string]string{"$['email']": zoe, "$['home']['street']": zoeStreet} {
 				t.Run(where+key, func(t *testing.T) {
@@ -162,7 +162,7 @@ func (s site) vacuumed(path string) {
 
 func TestVerificationFindsAnIdentifierInZ85(t *testing.T) {
 	loadFormats(t)
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		for _, where := range []string{"commit", "checksum", "checkpoint"} {
 			s := newSite(t)
 			s.vacuumed(s.foreign("t", mode, "variant_bounds(*args)", where, "$['email']", zoe))
@@ -176,7 +176,7 @@ func TestVerificationFindsAnIdentifierInZ85(t *testing.T) {
 
 func TestACutStatisticLeavesTheLog(t *testing.T) {
 	loadFormats(t)
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		for _, maximum := range []string{"Zyzzyva Cs", "Zyzzyva Cres\U0010FFFF", "Zyzzyva C\x7f", "Zyzzyw"} {
 			s := newSite(t)
 			path := s.foreign("t", mode, "bounded(args[0], 'street', 'Elm', args[1])", maximum)
@@ -200,7 +200,7 @@ func TestACutStatisticLeavesTheLog(t *testing.T) {
 
 func TestVerificationFindsACutIdentifierOnlyWhereItsFileIsGone(t *testing.T) {
 	loadFormats(t)
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t)
 		s.vacuumed(s.foreign("t", mode, "bounded(args[0], 'email', 'p', args[1])", "zoë.quillfeather.vb"))
 		s.holds("quillfeather")
@@ -218,7 +218,7 @@ func TestVerificationFindsACutIdentifierOnlyWhereItsFileIsGone(t *testing.T) {
 
 func TestEveryFramingOfLZ4IsSearchedAndRewritten(t *testing.T) {
 	loadFormats(t)
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		for _, shape := range []string{"hadoop_lz4", "bare_lz4", "raw_lz4"} {
 			t.Run(shape, func(t *testing.T) {
 				s := newSite(t)
@@ -246,7 +246,7 @@ func (framedLZ4) Encode(dst, src []byte) ([]byte, error) {
 
 func TestLZ4FramesAreSearchedAndRewritten(t *testing.T) {
 	loadFormats(t)
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		type row struct {
 			ID     int64  `parquet:"id"`
 			Email  string `parquet:"email,plain"`
@@ -266,7 +266,7 @@ write_log(args[0], f"{1:020}.json", [{"add": added(args[0], "a.parquet")}])`, fi
 
 func TestJSONInABinaryColumnIsSearchedAndNulledByPath(t *testing.T) {
 	loadFormats(t)
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		const write = `write_deltalake(args[0], pa.table({"id": pa.array([1, 2], pa.int32()),
 			"body": [json.dumps({"from": {"email": e}, "n": 7}).encode() for e in (EMAIL, "bo@example.org")]}))`
 		s := newSite(t).people(history(mode))
@@ -287,7 +287,7 @@ func TestJSONInABinaryColumnIsSearchedAndNulledByPath(t *testing.T) {
 
 func TestAValueOfThePersonsLeavesTheDictionariesThatDoNotUseIt(t *testing.T) {
 	loadFormats(t)
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t)
 		s.foreign("t", mode, "write_deltalake(args[0], rows(1, 4)); categorical(args[0], (2, 1, 3), (0, 2)); categorical(args[0], (1, 5), ())")
 		s.foreign("filtered", mode, "write_deltalake(args[0], rows(4)); categorical(args[0], (2, 1, 3), (0,))")

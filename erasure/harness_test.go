@@ -194,7 +194,7 @@ func show(v any) string {
 	return string(text)
 }
 
-func bothModes(t *testing.T, test func(t *testing.T, mode string)) {
+func everyMode(t *testing.T, test func(t *testing.T, mode string)) {
 	for _, mode := range []string{standIns, "vacuum", "keep"} {
 		t.Run(mode, func(t *testing.T) { test(t, mode) })
 	}

@@ -70,7 +70,7 @@ func TestAMentionIsReplacedInEveryKindOfValueAndEveryVersion(t *testing.T) {
 	row := func(n int, who string) string {
 		return fmt.Sprintf("(%d, 2, %s)", n, strings.ReplaceAll(strings.Join(values, ", "), "@", who))
 	}
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t).people()
 		s.sql("CREATE TABLE s.t (n INT, author INT, " + strings.Join(types, ", ") + ", FOREIGN KEY (author) REFERENCES s.people ON ERASE DELETE)" +
 			" TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', " + history(mode) + ")")
@@ -105,7 +105,7 @@ func TestAMentionIsReplacedInEveryKindOfTable(t *testing.T) {
 		"deletion vectors": "TBLPROPERTIES ('delta.enableDeletionVectors' = 'true', 'delta.enableChangeDataFeed' = 'true', ",
 	} {
 		t.Run(name, func(t *testing.T) {
-			bothModes(t, func(t *testing.T, mode string) {
+			everyMode(t, func(t *testing.T, mode string) {
 				s := newSite(t).people().notes("STRING", definition+history(mode)+")")
 				s.sql("INSERT INTO s.notes VALUES (1, 1, 'I am " + zoe + "'), (1, 2, 'ask " + zoe + "'), (1, 3, 'ask " + boEmail + "'), (2, 3, 'or " + zoe + "')")
 				if name == "deletion vectors" {
@@ -139,7 +139,7 @@ print(deltalake.DeltaTable(args[0], version=0).to_pyarrow_table().column('body')
 }
 
 func TestSeveralPeoplesEditsOfOneRowAddUp(t *testing.T) {
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t).people().notes("MAP<STRING, STRING>", "TBLPROPERTIES ("+history(mode)+")")
 		s.sql("INSERT INTO s.notes VALUES (1, 3, map('cc " + zoe + "', 'a', 'cc " + boEmail + "', '" + boEmail + " and " + cyEmail + " and " + zoe + "'))")
 		hers, his := s.file(zoe), s.file(boEmail)
@@ -202,7 +202,7 @@ func TestAReplacementThatIsItselfAMentionEnds(t *testing.T) {
 }
 
 func TestOneStatementRedactsAColumnForAllWhomItHeldUp(t *testing.T) {
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t).people()
 		s.sql(`CREATE TABLE s.visits (n INT, url STRING, referrer STRING) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', ` + history(mode) + `);
 			INSERT INTO s.visits VALUES (1, 'hi ` + zoe + `', ''), (2, 'hi ` + boEmail + `', ''), (3, 'hi dee@example.org', 'from ` + cyEmail + `');
@@ -237,7 +237,7 @@ func TestARequestReopenedWhileItsCertificateIsSignedStillRuns(t *testing.T) {
 }
 
 func TestAListLosesAnElementWithAllItsFields(t *testing.T) {
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t)
 		s.sql(`CREATE TABLE s.mail (recipients ARRAY<STRUCT<email: STRING, shown: STRING>>) TBLPROPERTIES (` + history(mode) + `);
 			ALTER TABLE s.mail ALTER COLUMN recipients.email SET TAGS ('subject' = 'email', 'subject_list' = 'people');

@@ -55,7 +55,7 @@ func (c cluster) residue(values ...string) (found string) {
 
 func TestEveryShapeInAVersionedBucket(t *testing.T) {
 	loadShapes(t)
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		c := newCluster(t, s3test.New(t))
 		tables := map[string]string{}
 		for _, shape := range deltalakeShapes {

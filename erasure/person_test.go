@@ -257,7 +257,7 @@ func TestAListLosesOnlyThePersonsElement(t *testing.T) {
 		{"unless nothing tells", "list", "DROP TABLE s.c; VACUUM s.t", "partial"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			bothModes(t, func(t *testing.T, mode string) {
+			everyMode(t, func(t *testing.T, mode string) {
 				s := newSite(t)
 				if c.outcome == "erased" {
 					s.table("c", customers, household)

@@ -67,7 +67,7 @@ func (s site) version(table string) (v int64) {
 
 func TestEveryShapeLosesThePersonAndNobodyElse(t *testing.T) {
 	loadShapes(t)
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		for _, shape := range deltalakeShapes {
 			t.Run(shape, func(t *testing.T) {
 				s := newSite(t)

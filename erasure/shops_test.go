@@ -68,7 +68,7 @@ func TestSakilaKeepsOtherPeoplesPaymentsForHerRental(t *testing.T) {
 }
 
 func TestChinookLosesAnEmployeeAndNoCustomer(t *testing.T) {
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t)
 		s.load("chinook", "Customer", "Employee", "Invoice")
 		s.tag(`Customer.Email=!email Customer.Phone=!phone Customer.LastName=name Employee.Email=!email Employee.Phone=!phone

@@ -332,4 +332,3 @@ func (w *weighing) grantDecided() (more bool) {
 	}
 	return more
 }
-
