@@ -73,11 +73,11 @@ func TestARestoreKeepsErasuresAndTheAuditSequence(t *testing.T) {
 			must(0, os.RemoveAll(people))
 			must(0, os.CopyFS(people, os.DirFS(oldFiles)))
 		}
-		s.fails(0, "is newer than the backup", "restore", "--dir", s.dir, "--replace", backup)
+		s.govd("restore", "--dir", s.dir, "--replace", backup)
 		if status, out := s.check("residue.py", s.dir, "zoe@example.org", "7 Quokka Lane"); status != 0 {
 			t.Error(out)
 		}
-		s.fails(1, "no table", "sql", "--dir", s.dir, "-e", "SELECT * FROM newer")
+		s.admin("SELECT * FROM newer")
 		got := s.admin(keyedCheck + "; SELECT detokenize(street, 'v') AS s FROM tokens; SELECT email FROM people; " +
 			"SELECT coalesce(detokenize('" + hers[0] + "', 'v'), detokenize('" + hers[1] + "', 'v'), 'gone') AS her; " +
 			"SELECT max(seq) = count(*) AND count(DISTINCT event_id) = count(*) AND count_if(action_name = 'restore') > 0 AS gapless FROM system.access.audit")

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -26,6 +27,10 @@ func newBackedUp(t *testing.T) backedUp {
 		CREATE TABLE s.o AS SELECT 1 AS n, 'p5@example.com' AS buyer; CREATE TABLE s.mine AS SELECT 1 AS n;
 		CREATE VIEW s.narrowed AS SELECT id FROM s.c; CREATE VIEW s.dropped AS SELECT note FROM s.c;
 		CREATE FUNCTION s.shown (id BIGINT) RETURN true; ALTER TABLE s.c SET ROW FILTER s.shown ON (id);
+		CREATE VIEW s.inner AS SELECT 'secret' AS v; CREATE VIEW s.outer AS SELECT v FROM s.inner;
+		CREATE VAULT s.safe; CREATE TABLE s.t AS SELECT tokenize('a', 's.safe') AS t;
+		CREATE TABLE s.unrelated AS SELECT 'p55@example.com' AS word; ALTER TABLE s.unrelated ALTER COLUMN word SET TAGS ('subject' = 'email');
+		CREATE PIPELINE s.flow AS 'CREATE OR REFRESH MATERIALIZED VIEW wide AS SELECT * FROM c';
 		CREATE HOLD lifted FOR (email = 'p5@example.com') REASON 'over';
 		GRANT USE SCHEMA ON SCHEMA s TO users; GRANT SELECT ON SCHEMA s TO team; GRANT SELECT ON SCHEMA s TO gone`)
 	for _, user := range []string{"kept", "revoked", "denied", "deactivated", "robbed", "left", "orphaned", "owner", "granted"} {
@@ -45,7 +50,13 @@ func newBackedUp(t *testing.T) backedUp {
 		CREATE OR REPLACE VIEW s.narrowed AS SELECT id FROM s.c WHERE id = 3;
 		ALTER TABLE s.c ALTER COLUMN street SET TAGS ('pii' = 'address'); ALTER TABLE s.o ALTER COLUMN buyer SET TAGS ('subject' = 'email');
 		DROP HOLD lifted; CREATE HOLD claim FOR (email = 'p2@example.com') REASON 'a claim';
+		DROP VIEW s.inner; CREATE VIEW s.inner AS SELECT 'hidden' AS v; DROP VAULT s.safe; DROP PIPELINE s.flow; CREATE SECRET s.lost;
+		ALTER TABLE s.unrelated ALTER COLUMN word UNSET TAGS ('subject'); ALTER TABLE s.unrelated ALTER COLUMN word SET TAGS ('erasure_exempt' = 'a sample');
+		CREATE TABLE s.copy AS SELECT email FROM s.c;
+		CREATE PIPELINE s.fresh AS 'CREATE OR REFRESH MATERIALIZED VIEW ids AS SELECT id FROM c'; REFRESH PIPELINE s.fresh;
 		CREATE TABLE s.newer AS SELECT 1 AS n; CREATE HOLD whole ON TABLE s.newer REASON 'an audit'`)
+	g.request(0, "request", "file", "rectification", "--id", "email=p5@example.com", "--set", "s.c.email=p55@example.com", "--wait")
+	g.admin("INSERT INTO s.o VALUES (2, 'p5@example.com')")
 	for line := range strings.Lines(g.govd("token", "list", "--dir", g.dir, "--format", "csv")) {
 		if id, rest, _ := strings.Cut(line, ","); strings.HasPrefix(rest, "robbed,") {
 			g.govd("token", "revoke", id, "--dir", g.dir)
@@ -74,10 +85,15 @@ func (g backedUp) expectProtected() {
 	}
 	g.rows(g.tokens["kept"], "SELECT min(id), max(id), max(note) FROM s.c", `[[2,5,"***"]]`)
 	g.rows(g.tokens["kept"], "SELECT * FROM s.narrowed", "[[3]]")
+	g.rows(g.tokens["kept"], "SELECT * FROM s.outer", `[["hidden"]]`)
 	if a := g.sql(g.tokens["kept"], "SELECT * FROM s.dropped"); a.status == 200 {
 		g.t.Errorf("a dropped view is open again: %s", a.body)
 	}
 	g.signal(syscall.SIGTERM)
+	for statement, refusal := range map[string]string{"REFRESH PIPELINE s.flow": "NOT_FOUND", "SELECT detokenize(t, 's.safe') FROM s.t": "NOT_FOUND", "DROP TABLE s.newer": "whole"} {
+		g.fails(1, refusal, "sql", "--dir", g.dir, "-e", statement)
+	}
+	g.admin("REFRESH PIPELINE s.fresh")
 	g.prints("admin", "SELECT name FROM system.privacy.holds ORDER BY 1", "claim whole",
 		"SELECT tag_value FROM information_schema.column_tags WHERE column_name = 'street'", "address")
 	g.expect(g.request(0, "request", "show", g.calledOff), 200, `"cancelled"`)
@@ -88,14 +104,30 @@ func TestARestoreReopensNothing(t *testing.T) {
 	g := newBackedUp(t)
 	for range 2 { // the second replays what the first has left
 		g.lose("metastore.db*")
-		g.fails(0, "main.s.dropped was dropped after the backup", "restore", "--dir", g.dir, g.backup)
+		g.govd("restore", "--dir", g.dir, g.backup)
 		g.expectProtected()
-		g.admin("REVOKE ALL PRIVILEGES ON VIEW s.dropped FROM users; DROP VIEW s.dropped")
 	}
 	g.expect(g.request(3, "erase", "--id", "email=p2@example.com", "--wait"), 200, "claim")
-	g.request(0, "erase", "--id", "email=p5@example.com", "--wait")
-	g.prints("admin", "SELECT count(*) FROM s.o", "0", "SELECT id FROM s.c ORDER BY id", "2 3 4 6")
+	g.request(0, "erase", "--id", "email=p55@example.com", "--wait")
+	g.prints("admin", "SELECT count(*) FROM s.o", "0", "SELECT id FROM s.c ORDER BY id", "2 3 4 6",
+		"SELECT count(*) FROM s.copy", "4", "SELECT count(*) FROM s.unrelated", "1")
 	g.govd("audit", "verify", "--dir", g.dir)
+}
+
+func TestARestoreSalvagesWhatWasDroppedByMistake(t *testing.T) {
+	t.Parallel()
+	r, backup, files := release{site: newSite(t)}, filepath.Join(t.TempDir(), "backup"), t.TempDir()
+	r.admin("CREATE SCHEMA s; CREATE VAULT s.v; CREATE TABLE s.t AS SELECT tokenize('a', 's.v') AS k; CREATE USER ana; GRANT USAGE, SELECT ON CATALOG main TO ana")
+	must(0, os.CopyFS(files, os.DirFS(filepath.Join(r.dir, "tables"))))
+	r.govd("backup", "--dir", r.dir, backup)
+	r.admin("DROP SCHEMA s CASCADE; CREATE SCHEMA s")
+	must(0, os.CopyFS(filepath.Join(r.dir, "tables"), os.DirFS(files)))
+	said := r.try("restore", "--dir", r.dir, "--replace", backup).stderr
+	named := func(kind string) string {
+		return regexp.MustCompile(kind + ` (\S+) was dropped`).FindStringSubmatch(said)[1]
+	}
+	r.prints("admin", "SELECT detokenize(k, '"+named("VAULT")+"') FROM "+named("TABLE"), "a")
+	r.fails(1, "", "sql", "--dir", r.dir, "--as", "ana", "-e", "SELECT * FROM "+named("TABLE"))
 }
 
 func TestARestoreWithoutTheRecordStartsClosed(t *testing.T) {

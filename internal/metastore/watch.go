@@ -12,6 +12,7 @@ const (
 	RevokedTokens Entity = "revoked"
 	Hold          Entity = "hold"
 	Request       Entity = "request"
+	Succession    Entity = "succession"
 )
 
 // Revoked is the id of the one entity of the kind RevokedTokens.

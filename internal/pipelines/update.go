@@ -96,6 +96,7 @@ func (s *Service) declare(ctx context.Context, pipeline *catalog.Object, n *node
 		}
 		if err == nil && o != nil {
 			err = s.gate.DB.Update(ctx, func(tx *metastore.Tx) error {
+				tx.Touch(metastore.Securable, pipeline.ID)
 				_, err := tx.Exec(ctx, "INSERT INTO pipeline_steps VALUES (?, ?) ON CONFLICT DO NOTHING", pipeline.ID, stepOf(o, text))
 				return err
 			})

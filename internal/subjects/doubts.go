@@ -44,7 +44,7 @@ func (w *weighing) doubt(r *record) *Doubt {
 			d.Cause = fmt.Sprintf("hold a %s that one of the person's rows lists, which may be their own", v.identity)
 			d.Tag = fmt.Sprintf("tag that list `%s`: '%s' or '%s'", catalog.TagList, catalog.ListOfPeople, catalog.ListOfOne)
 		case v.id.Origin == Possible:
-			d.Cause = fmt.Sprintf("hold a %s that the person's rows have too, in a copy or in a column that is not tagged `subject`", v.identity)
+			d.Cause = fmt.Sprintf("hold a %s that may be the person's: it was put in the place of theirs, or their rows have it in a copy or in a column that is not tagged `subject`", v.identity)
 		case w.rivalIn(r, v.id) != "":
 			d.Cause = fmt.Sprintf("hold a %s of the person's beside another %s, and so may well be someone else's", v.identity, w.rivalIn(r, v.id))
 		default:

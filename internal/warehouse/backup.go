@@ -149,7 +149,7 @@ func (w *Warehouse) adopt(ctx context.Context, r *Restored) error {
 			id, _, _ := strings.Cut(f.Name, "/")
 			if folder := managed.Location() + "/" + id; !known[folder] {
 				known[folder] = true
-				r.warn("%s is newer than the backup, so erasure does not reach it; move it to an external location and register it, or delete it", folder)
+				r.warn("%s is no table that govd knows, so erasure does not reach it; move it to an external location and register it, or delete it", folder)
 			}
 		}
 		return w.Audit.RecordIn(ctx, tx, audit.Event{Service: "metastore", Action: "restore", ActorName: "govd",

@@ -35,7 +35,7 @@ func (w *Warehouse) openProtections(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	w.Protections = &protections.Keeper{DB: w.DB, Ring: w.Ring, Audit: w.Audit, Store: store, Staged: w.options.staged}
+	w.Protections = &protections.Keeper{DB: w.DB, Ring: w.Ring, Audit: w.Audit, Store: store, Layout: w.layout, Staged: w.options.staged}
 	w.Gate.Closed = w.Protections.Closed
 	w.jobs = append(w.jobs, func(ctx context.Context) {
 		if err := w.Protections.Closed(ctx); err != nil && ctx.Err() == nil {

@@ -146,6 +146,7 @@ func (r *refresh) recordSources(ctx context.Context, p *gate.Permit) error {
 	for _, read := range r.request.Tables() {
 		if err == nil && !slices.Contains(known, read.Table.ID) {
 			err = p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error {
+				tx.Touch(metastore.Securable, r.table.Object.ID)
 				_, err := tx.Exec(ctx, "INSERT INTO dataset_sources VALUES (?, ?) ON CONFLICT DO NOTHING", r.table.Object.ID, read.Table.ID)
 				return err
 			})

@@ -21,7 +21,7 @@ type storedSuccession struct {
 	subjects.Succession
 }
 
-func successionKey(id string) string { return "succession/" + id }
+func successionKey(id string) string { return metastore.Succession.Name(id) }
 
 // AddSuccession stores that one identity has taken the place of another.
 func (d Docket) AddSuccession(ctx context.Context, tx *metastore.Tx, s subjects.Succession) error {
@@ -30,6 +30,7 @@ func (d Docket) AddSuccession(ctx context.Context, tx *metastore.Tx, s subjects.
 	if err != nil {
 		return err
 	}
+	tx.Touch(metastore.Succession, id)
 	plain, err := json.Marshal(storedSuccession{format, s})
 	if err == nil {
 		_, err = tx.Exec(ctx, "INSERT INTO successions VALUES (?, ?)", id, key.Seal(plain, id))
@@ -55,6 +56,7 @@ func (d Docket) ForgetSuccessions(ctx context.Context, tx *metastore.Tx, passes 
 		if !passes(s) {
 			return nil
 		}
+		tx.Touch(metastore.Succession, id)
 		if _, err := tx.Exec(ctx, "DELETE FROM successions WHERE id = ?", id); err != nil {
 			return err
 		}

@@ -110,9 +110,7 @@ func (h Handlers) HoldRows(ctx context.Context, r *gate.Request) (rows [][]any, 
 		row := []any{hold.Name, nil, nil, hold.Reason, hold.PlacedBy, hold.Placed}
 		if hold.Person != nil {
 			row[2] = strings.Join(slices.Sorted(maps.Keys(hold.Person.Identities)), ", ")
-		} else if table, err := catalog.ByID(ctx, r.DB(), hold.Table); fault.Is(err, fault.NotFound) {
-			row[1] = hold.Table // it is newer than the backup that was restored
-		} else if err != nil {
+		} else if table, err := catalog.ByID(ctx, r.DB(), hold.Table); err != nil {
 			return nil, err
 		} else {
 			row[1] = table.FullName()

@@ -80,10 +80,13 @@ func (k *Keeper) writeChanges(ctx context.Context, held *metastore.Lease) error 
 	})
 }
 
+// withIdentities are the entities whose files hold people's identities, until they end.
+var withIdentities = []metastore.Entity{metastore.Hold, metastore.Request, metastore.Succession}
+
 // forgets reports whether an earlier version of the file may name a person, and this one may not.
 func (f *file) forgets(entity string) bool {
 	kind, _ := split(entity)
-	return kind == metastore.Hold || kind == metastore.Request || slices.ContainsFunc(f.Rows[parts[kind][0].table], func(r row) bool {
+	return slices.Contains(withIdentities, kind) || slices.ContainsFunc(f.Rows[parts[kind][0].table], func(r row) bool {
 		return r.text("state") == string(catalog.Dropped) || r.number("deleted") != 0
 	})
 }
@@ -93,7 +96,7 @@ func (k *Keeper) sweep(ctx context.Context) error {
 	if versioned, ok := k.Store.(storage.Versioned); ok {
 		return versioned.Expunge(ctx, nil)
 	}
-	for _, kind := range []metastore.Entity{metastore.Hold, metastore.Request} {
+	for _, kind := range withIdentities {
 		files, err := k.Store.List(ctx, string(kind), "")
 		for _, f := range files {
 			if err == nil && strings.HasPrefix(path.Base(f.Name), ".") {

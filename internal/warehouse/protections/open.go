@@ -15,7 +15,7 @@ import (
 // Reconcile compares the metastore with the record, once every package has migrated.
 // A metastore that is older, however it was put back, has the record replayed into
 // it, or is closed. A record that is lost or older is made anew, unless the metastore
-// is known to be a backup's. The warnings name what was locked.
+// is known to be a backup's. The warnings name what could not be put back as it was.
 func (k *Keeper) Reconcile(ctx context.Context, restored bool) (warnings []string, err error) {
 	// The head is read first, since another process may be adding to both.
 	head, unusable := k.read(ctx, headFile)
@@ -55,7 +55,7 @@ func (k *Keeper) Reconcile(ctx context.Context, restored bool) (warnings []strin
 		if now, err := readState(ctx, tx); err != nil || now.revision != s.revision {
 			return err // another replica has replayed it
 		}
-		r := &replay{tx: tx, ring: k.Ring}
+		r := &replay{tx: tx, ring: k.Ring, layout: k.Layout}
 		if err := r.all(ctx, s, files); err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func (k *Keeper) rebuild(ctx context.Context, also func(*metastore.Tx) error) er
 // everything names the entities that a metastore has.
 func everything(ctx context.Context, q metastore.Querier) (map[string]bool, error) {
 	all := map[string]bool{metastore.Securable.Name(catalog.Root().ID): true, metastore.RevokedTokens.Name(metastore.Revoked): true}
-	for _, kind := range []metastore.Entity{metastore.Securable, metastore.Principal, metastore.Hold} {
+	for _, kind := range []metastore.Entity{metastore.Securable, metastore.Principal, metastore.Hold, metastore.Succession} {
 		ids, err := metastore.Column[string](ctx, q, "SELECT id FROM "+parts[kind][0].table)
 		if err != nil {
 			return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/keys"
+	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/storage"
 )
@@ -24,10 +25,11 @@ const patience = 20 * time.Second
 
 // Keeper keeps the record of one metastore.
 type Keeper struct {
-	DB    *metastore.DB
-	Ring  *keys.Ring
-	Audit *audit.Log
-	Store storage.Store
+	DB     *metastore.DB
+	Ring   *keys.Ring
+	Audit  *audit.Log
+	Store  storage.Store
+	Layout location.Layout
 	// Staged is set for a metastore that is not in use yet, which writes no record.
 	Staged bool
 

@@ -5,13 +5,15 @@ import (
 	"maps"
 
 	"github.com/govd/govd/internal/keys"
+	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
 )
 
 // replay puts the record's later state into an older metastore.
 type replay struct {
-	tx   *metastore.Tx
-	ring *keys.Ring
+	tx     *metastore.Tx
+	ring   *keys.Ring
+	layout location.Layout
 	// later are the files of the entities that changed after the metastore's last change.
 	later    map[string]*file
 	warnings []string
@@ -26,14 +28,13 @@ func (r *replay) all(ctx context.Context, s state, files map[string]*file) error
 			return err
 		}
 		s.revision = max(s.revision, f.Revision)
-		if kind, _ := split(entity); kind == metastore.Securable {
-			securables = append(securables, entity)
+		if kind, id := split(entity); kind == metastore.Securable {
+			securables = append(securables, id)
 		} else {
 			others = append(others, entity)
 		}
 	}
-	// What the metastore had yet to record is recorded now. The files of
-	// securables that it lacks stay as they are, for a later backup that has them.
+	// What the metastore had yet to record is recorded now.
 	known, err := revisionsSince(ctx, r.tx, 0)
 	if err != nil {
 		return err
@@ -49,10 +50,19 @@ func (r *replay) all(ctx context.Context, s state, files map[string]*file) error
 	if err := r.replace(ctx, others); err != nil {
 		return err
 	}
+	for _, query := range []string{
+		"DELETE FROM memberships WHERE group_id IN (SELECT id FROM principals WHERE deleted <> 0)",
+		"UPDATE restriction_progress SET followed = ''",
+		"UPDATE revisions SET value = value + 1 WHERE name IN ('directory', 'holds')",
+	} {
+		if _, err := r.tx.Exec(ctx, query); err != nil {
+			return err
+		}
+	}
 	return r.securables(ctx, securables)
 }
 
-// replace takes principals, revoked tokens, holds and requests as they last were.
+// replace takes entities as they last were.
 // All go before any comes, since a name may have passed from one to another.
 func (r *replay) replace(ctx context.Context, entities []string) error {
 	for _, entity := range entities {
@@ -78,15 +88,6 @@ func (r *replay) replace(ctx context.Context, entities []string) error {
 			if _, err := r.ring.Add(ctx, r.tx, entity, f.Key); err != nil {
 				return err
 			}
-		}
-	}
-	for _, query := range []string{
-		"DELETE FROM memberships WHERE group_id IN (SELECT id FROM principals WHERE deleted <> 0)",
-		"UPDATE restriction_progress SET followed = ''",
-		"UPDATE revisions SET value = value + 1 WHERE name IN ('directory', 'holds')",
-	} {
-		if _, err := r.tx.Exec(ctx, query); err != nil {
-			return err
 		}
 	}
 	return nil

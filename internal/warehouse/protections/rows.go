@@ -15,36 +15,26 @@ type part struct {
 	table string
 	// column holds the entity's id.
 	column string
-	// key, if set, tells the rows apart: a restored metastore then keeps those that the
-	// record has no like of. Without it, the record's rows are the only ones.
-	key []string
 }
 
 // The tables that replay treats in a way of their own.
 const (
-	objects     = "objects"
-	grants      = "grants"
-	lineage     = "lineage"
-	constraints = "constraints"
+	objects = "objects"
+	grants  = "grants"
 )
 
 // parts has each entity's own table first.
 var parts = map[metastore.Entity][]part{
 	metastore.Securable: {
-		{objects, "id", nil},
-		{"owners", "securable", nil},
-		{"retention_rules", "object", nil},
-		{grants, "securable", []string{"principal", "privilege", "deny"}},
-		{"tags", "object", []string{"column_key", "path", "name"}},
-		{"rules", "object", []string{"slot"}},
-		{constraints, "object", []string{"name_key"}},
-		{lineage, "target", []string{"target_column", "target_path", "source", "source_column", "source_path"}},
-		{"sources", "target", []string{"path"}},
+		{objects, "id"}, {"owners", "securable"}, {grants, "securable"}, {"tags", "object"}, {"rules", "object"},
+		{"constraints", "object"}, {"lineage", "target"}, {"sources", "target"}, {"retention_rules", "object"},
+		{"dataset_sources", "dataset"}, {"pipeline_states", "pipeline"}, {"pipeline_steps", "pipeline"},
 	},
-	metastore.Principal:     {{"principals", "id", nil}, {"principal_keys", "id", nil}, {"memberships", "member_id", nil}},
-	metastore.RevokedTokens: {{"tokens", "CAST(revoked AS TEXT)", []string{"id"}}},
-	metastore.Hold:          {{"holds", "id", nil}},
-	metastore.Request:       {{"requests", "id", nil}},
+	metastore.Principal:     {{"principals", "id"}, {"principal_keys", "id"}, {"memberships", "member_id"}},
+	metastore.RevokedTokens: {{"tokens", "CAST(revoked AS TEXT)"}},
+	metastore.Hold:          {{"holds", "id"}},
+	metastore.Request:       {{"requests", "id"}},
+	metastore.Succession:    {{"successions", "id"}},
 }
 
 func split(entity string) (kind metastore.Entity, id string) {
@@ -116,21 +106,12 @@ func (p part) read(ctx context.Context, q metastore.Querier, id string) (all []r
 
 // clear removes what the recorded rows take the place of.
 func (p part) clear(ctx context.Context, tx *metastore.Tx, id string, recorded []row) error {
-	query, args := "DELETE FROM "+p.table+" WHERE "+p.column+" = ?", []any{id}
-	if p.key == nil {
-		_, err := tx.Exec(ctx, query, args...)
+	if p.table != "tokens" {
+		_, err := tx.Exec(ctx, "DELETE FROM "+p.table+" WHERE "+p.column+" = ?", id)
 		return err
 	}
-	if p.table == "tokens" {
-		query, args = "DELETE FROM tokens WHERE 1 = 1", nil // it was not revoked yet
-	}
-	query += " AND " + strings.Join(p.key, " = ? AND ") + " = ?"
-	for _, r := range recorded {
-		args := slices.Clone(args)
-		for _, column := range p.key {
-			args = append(args, r[column].value())
-		}
-		if _, err := tx.Exec(ctx, query, args...); err != nil {
+	for _, token := range recorded { // which the metastore may have as not revoked
+		if _, err := tx.Exec(ctx, "DELETE FROM tokens WHERE id = ?", token.text("id")); err != nil {
 			return err
 		}
 	}

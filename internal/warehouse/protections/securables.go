@@ -1,7 +1,6 @@
 package protections
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,48 +8,40 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/securable"
 	"github.com/govd/govd/scim"
 )
 
-// dataless are the kinds that come back though the backup lacks them, parents first:
-// a later mask needs its function, and a table may have moved to a later schema.
-var dataless = []acl.Kind{acl.Catalog, acl.Schema, acl.Function}
-
-// securables gives each securable its latest name, definition and owner, the grants
-// that both states have, and the denials, tags, masks, filters and keys that either has.
-func (r *replay) securables(ctx context.Context, entities []string) error {
-	rank := func(entity string) int {
-		if own := r.later[entity].Rows[objects]; len(own) > 0 && slices.Contains(dataless, acl.Kind(own[0].text("kind"))) {
-			return slices.Index(dataless, acl.Kind(own[0].text("kind")))
-		}
-		return len(dataless)
+// securables takes the catalog as it last was, but for later grants. A mix of two states
+// would not do: a tag can open rows as well as shut them, and an old key can lose them.
+func (r *replay) securables(ctx context.Context, ids []string) error {
+	salvaged, err := r.salvage(ctx, ids)
+	if err != nil {
+		return err
 	}
-	slices.SortFunc(entities, func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) })
-	var dropped []string
-	for _, entity := range entities {
-		_, id := split(entity)
-		f := r.later[entity]
-		if own := f.Rows[objects]; len(own) > 0 && own[0].text("state") == string(catalog.Live) {
-			if err := r.object(ctx, id, own[0], rank(entity) < len(dataless)); err != nil {
-				return err
-			}
-		} else if len(own) > 0 && own[0].text("state") == string(catalog.Dropped) {
-			dropped = append(dropped, id)
-		}
-	}
-	for _, entity := range entities {
-		_, id := split(entity)
-		if state, err := r.stateOf(ctx, id); err != nil {
+	ids = slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(salvaged, id) })
+	for _, id := range ids {
+		rows := r.later[metastore.Securable.Name(id)].Rows
+		if rows[grants], err = r.narrowGrants(ctx, id, rows[grants]); err != nil {
 			return err
-		} else if state != "" {
-			if err := r.merge(ctx, id, r.later[entity]); err != nil {
+		}
+		if len(rows[objects]) > 0 {
+			if err := r.dropIfEmpty(ctx, rows[objects][0]); err != nil {
 				return err
 			}
 		}
+		r.tx.Touch(metastore.Securable, id)
 	}
-	for _, id := range dropped {
+	entities := make([]string, len(ids))
+	for i, id := range ids {
+		entities[i] = metastore.Securable.Name(id)
+	}
+	if err := r.replace(ctx, entities); err != nil {
+		return err
+	}
+	for _, id := range salvaged {
 		if err := r.lock(ctx, id); err != nil {
 			return err
 		}
@@ -58,82 +49,97 @@ func (r *replay) securables(ctx context.Context, entities []string) error {
 	return nil
 }
 
-// stateOf is empty for a securable that the metastore lacks.
-func (r *replay) stateOf(ctx context.Context, id string) (catalog.State, error) {
-	if id == catalog.Root().ID {
-		return catalog.Live, nil
+// stored gives a securable that the metastore has live, or nil.
+func (r *replay) stored(ctx context.Context, id string) (*catalog.Object, error) {
+	live, err := metastore.Column[string](ctx, r.tx, "SELECT id FROM objects WHERE id = ? AND state = ?", id, catalog.Live)
+	if len(live) == 0 {
+		return nil, err
 	}
-	states, err := metastore.Column[catalog.State](ctx, r.tx, "SELECT state FROM objects WHERE id = ?", id)
-	return append(states, "")[0], err
+	return catalog.ByID(ctx, r.tx, id)
 }
 
-// object stores a securable's own row. Whatever had its name gives way.
-func (r *replay) object(ctx context.Context, id string, latest row, evenIfNew bool) error {
-	if state, err := r.stateOf(ctx, id); err != nil || state != catalog.Live && (state != "" || !evenIfNew) {
-		return err
+func hasKeys(kind acl.Kind) bool { return kind == acl.Secret || kind == acl.Vault }
+
+func hasFiles(ctx context.Context, layout location.Layout, table *catalog.Object) (bool, error) {
+	store, err := layout.Stores(layout.Of(table))
+	if err != nil {
+		return false, err
 	}
-	rivals, err := metastore.Column[string](ctx, r.tx, "SELECT id FROM objects WHERE parent = ? AND name_key = ? AND id <> ?",
-		latest.text("parent"), latest.text("name_key"), id)
-	for _, rival := range rivals {
-		suffix := "_" + rival[:min(len(rival), 8)]
-		r.tx.Touch(metastore.Securable, rival)
-		_, err = r.tx.Exec(ctx, "UPDATE objects SET name = name || ?, name_key = name_key || ? WHERE id = ?", suffix, suffix, rival)
-	}
-	own := parts[metastore.Securable][0]
-	if err == nil {
-		err = own.clear(ctx, r.tx, id, nil)
-	}
-	if err == nil {
-		err = own.insert(ctx, r.tx, []row{latest})
-	}
-	return err
+	log, err := store.List(ctx, "_delta_log", "")
+	return len(log) > 0, err
 }
 
-func (r *replay) merge(ctx context.Context, id string, f *file) error {
-	r.tx.Touch(metastore.Securable, id)
-	for _, p := range parts[metastore.Securable][1:] {
-		rows, err := r.admit(ctx, p, id, f.Rows[p.table])
-		if err == nil {
-			err = p.clear(ctx, r.tx, id, rows)
+// salvage lists what was dropped later, and has content that is there again: the backup's keys,
+// or files that were put back. Each gets a name that no view or function uses.
+func (r *replay) salvage(ctx context.Context, ids []string) (salvaged []string, err error) {
+	dropped := func(id string) bool {
+		f := r.later[metastore.Securable.Name(id)]
+		return f != nil && len(f.Rows[objects]) > 0 && f.Rows[objects][0].text("state") == string(catalog.Dropped)
+	}
+	for _, id := range ids {
+		if !dropped(id) {
+			continue
 		}
-		if err == nil {
-			err = p.insert(ctx, r.tx, rows)
+		o, err := r.stored(ctx, id)
+		there := o != nil && hasKeys(o.Kind)
+		if o != nil && o.Managed && o.RunAs == "" && o.Serves == "" {
+			there, err = hasFiles(ctx, r.layout, o)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
-	}
-	return nil
-}
-
-// admit leaves out later grants, and the keys and lineage that lead to tables which the metastore lacks.
-func (r *replay) admit(ctx context.Context, p part, id string, recorded []row) (admitted []row, err error) {
-	if p.table == grants {
-		return r.narrowGrants(ctx, p, id, recorded)
-	}
-	for _, row := range recorded {
-		var key catalog.Key
-		if p.table == constraints {
-			if err := json.Unmarshal([]byte(row.text("definition")), &key); err != nil {
+		for ; there && dropped(o.ID) && !slices.Contains(salvaged, o.ID); o = o.Parent {
+			salvaged = append(salvaged, o.ID)
+			suffix := "_" + o.ID[:8]
+			if _, err := r.tx.Exec(ctx, "UPDATE objects SET name = name || ?, name_key = name_key || ? WHERE id = ?", suffix, suffix, o.ID); err != nil {
 				return nil, err
 			}
 		}
-		if state, err := r.stateOf(ctx, cmp.Or(row.text("source"), key.Parent, id)); err != nil {
-			return nil, err
-		} else if state != "" {
-			admitted = append(admitted, row)
-		}
 	}
-	return admitted, nil
+	return salvaged, nil
 }
 
-// narrowGrants removes the metastore's grants, and returns those that are still in
-// force, each with the sooner of its two ends, and the recorded denials.
-func (r *replay) narrowGrants(ctx context.Context, p part, id string, recorded []row) (kept []row, err error) {
-	stored, err := p.read(ctx, r.tx, id)
+// lock leaves a salvaged securable to its owner, whatever is granted on its schema.
+func (r *replay) lock(ctx context.Context, id string) error {
+	o, err := catalog.ByID(ctx, r.tx, id)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	r.warnings = append(r.warnings, fmt.Sprintf("%v was dropped after the backup, so it has a new name and is denied to all but its owner; "+
+		"drop it again, or REVOKE ALL PRIVILEGES ON %[1]v FROM users", o))
+	if err := acl.Clear(ctx, r.tx, id); err != nil {
+		return err
+	}
+	return securable.Grant(ctx, r.tx, o, scim.Principal{ID: scim.EveryoneID, Name: "users", Kind: scim.Group}, acl.Grant{Privilege: acl.All, Deny: true})
+}
+
+// dropIfEmpty marks as dropped a later secret or vault, whose keys are lost,
+// and a later managed table whose files are.
+func (r *replay) dropIfEmpty(ctx context.Context, latest row) error {
+	o := &catalog.Object{Kind: acl.Kind(latest.text("kind"))}
+	if known, err := r.stored(ctx, latest.text("id")); known != nil || err != nil || latest.text("state") != string(catalog.Live) {
+		return err
+	}
+	if err := json.Unmarshal([]byte(latest.text("details")), &o.Details); err != nil {
+		return err
+	}
+	if o.Managed {
+		if there, err := hasFiles(ctx, r.layout, o); there || err != nil {
+			return err
+		}
+	} else if !hasKeys(o.Kind) {
+		return nil
+	}
+	r.warnings = append(r.warnings, fmt.Sprintf("the %s %s is newer than the backup, and its content is lost", o.Kind, latest.text("name")))
+	state, details := string(catalog.Dropped), "{}"
+	latest["state"], latest["name_key"], latest["details"] = cell{Text: &state}, cell{}, cell{Text: &details}
+	return nil
+}
+
+// narrowGrants gives the recorded denials, and the recorded grants that the
+// metastore has too, each with the sooner of its two ends.
+func (r *replay) narrowGrants(ctx context.Context, id string, recorded []row) (kept []row, err error) {
+	stored, err := part{grants, "securable"}.read(ctx, r.tx, id)
 	key := func(g row) [2]string { return [2]string{g.text("principal"), g.text("privilege")} }
 	earlier := map[[2]string]row{}
 	for _, g := range stored {
@@ -151,20 +157,5 @@ func (r *replay) narrowGrants(ctx context.Context, p part, id string, recorded [
 			kept = append(kept, g)
 		}
 	}
-	_, err = r.tx.Exec(ctx, "DELETE FROM grants WHERE securable = ? AND deny = 0", id)
 	return kept, err
-}
-
-// lock leaves to its owner a securable that was dropped later, and has come back:
-// grants on its schema would otherwise open it.
-func (r *replay) lock(ctx context.Context, id string) error {
-	if state, err := r.stateOf(ctx, id); err != nil || state != catalog.Live {
-		return err
-	}
-	o, err := catalog.ByID(ctx, r.tx, id)
-	if err != nil {
-		return err
-	}
-	r.warnings = append(r.warnings, fmt.Sprintf("%v was dropped after the backup, so it is denied to all but its owner; to open it, REVOKE ALL PRIVILEGES ON %[1]v FROM users", o))
-	return securable.Grant(ctx, r.tx, o, scim.Principal{ID: scim.EveryoneID, Name: "users", Kind: scim.Group}, acl.Grant{Privilege: acl.All, Deny: true})
 }
