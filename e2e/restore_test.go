@@ -50,9 +50,9 @@ func newBackedUp(t *testing.T) backedUp {
 		CREATE OR REPLACE VIEW s.narrowed AS SELECT id FROM s.c WHERE id = 3;
 		ALTER TABLE s.c ALTER COLUMN street SET TAGS ('pii' = 'address'); ALTER TABLE s.o ALTER COLUMN buyer SET TAGS ('subject' = 'email');
 		DROP HOLD lifted; CREATE HOLD claim FOR (email = 'p2@example.com') REASON 'a claim';
-		DROP VIEW s.inner; CREATE VIEW s.inner AS SELECT 'hidden' AS v; DROP VAULT s.safe; DROP PIPELINE s.flow; CREATE SECRET s.lost;
+		DROP VIEW s.inner; CREATE VIEW s.inner AS SELECT 'hidden' AS v; DROP VAULT s.safe; DROP PIPELINE s.flow; CREATE VAULT s.lost; CREATE SECRET s.salt;
 		ALTER TABLE s.unrelated ALTER COLUMN word UNSET TAGS ('subject'); ALTER TABLE s.unrelated ALTER COLUMN word SET TAGS ('erasure_exempt' = 'a sample');
-		CREATE TABLE s.copy AS SELECT email FROM s.c;
+		CREATE TABLE s.copy AS SELECT salted_hash(email, 's.salt') AS email FROM s.c;
 		CREATE PIPELINE s.fresh AS 'CREATE OR REFRESH MATERIALIZED VIEW ids AS SELECT id FROM c'; REFRESH PIPELINE s.fresh;
 		CREATE TABLE s.newer AS SELECT 1 AS n; CREATE HOLD whole ON TABLE s.newer REASON 'an audit'`)
 	g.request(0, "request", "file", "rectification", "--id", "email=p5@example.com", "--set", "s.c.email=p55@example.com", "--wait")
@@ -108,7 +108,7 @@ func TestARestoreReopensNothing(t *testing.T) {
 		g.expectProtected()
 	}
 	g.expect(g.request(3, "erase", "--id", "email=p2@example.com", "--wait"), 200, "claim")
-	g.request(0, "erase", "--id", "email=p55@example.com", "--wait")
+	g.expect(g.request(3, "erase", "--id", "email=p55@example.com", "--wait"), 200, "the column is exempt")
 	g.prints("admin", "SELECT count(*) FROM s.o", "0", "SELECT id FROM s.c ORDER BY id", "2 3 4 6",
 		"SELECT count(*) FROM s.copy", "4", "SELECT count(*) FROM s.unrelated", "1")
 	g.govd("audit", "verify", "--dir", g.dir)

@@ -47,7 +47,7 @@ type Version struct {
 
 const maxSecretLength = 1024
 
-func secretKey(id string) string { return "secret/" + id }
+func secretKey(id string) string { return metastore.Secret.Name(id) }
 
 // AddSecretVersion makes a secret, or its next version: a random one if from is
 // nil. Versions are kept even when the securable is dropped, since erasure must
@@ -63,6 +63,7 @@ func (s *Store) AddSecretVersion(ctx context.Context, tx *metastore.Tx, id strin
 	if len(material) == 0 || len(material) > maxSecretLength {
 		return fault.New(fault.Invalid, "a secret has 1 to %d bytes", maxSecretLength)
 	}
+	tx.Touch(metastore.Secret, id)
 	key, err := s.ring.Add(ctx, tx, secretKey(id), material)
 	if err == nil {
 		_, err = tx.Exec(ctx, "INSERT INTO secret_versions VALUES (?, ?, ?, ?, ?)", id, key.Version, mode, imported, time.Now().UnixMilli())
@@ -184,6 +185,7 @@ func (s *Store) recordNormalization(ctx context.Context, id, kind string) error 
 		return err
 	}
 	return s.db.Update(ctx, func(tx *metastore.Tx) error {
+		tx.Touch(metastore.Secret, id)
 		_, err := tx.Exec(ctx, "INSERT INTO secret_normalizations VALUES (?, ?) ON CONFLICT DO NOTHING", id, kind)
 		return err
 	})

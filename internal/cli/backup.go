@@ -46,7 +46,7 @@ func restoreCommand() *cobra.Command {
 				return err
 			}
 			if _, err := os.Stat(filepath.Join(f.dir, metastore.FileName)); err == nil && !replace {
-				return fault.New(fault.AlreadyExists, "%s has a metastore. --replace discards it, and with it every token, secret and grant newer than the backup.", f.dir)
+				return fault.New(fault.AlreadyExists, "%s has a metastore. --replace discards it, and with it every token, vault entry and grant newer than the backup.", f.dir)
 			}
 			restored, err := warehouse.Restore(cmd.Context(), options(f.dir, c), args[0])
 			if err != nil {

@@ -13,6 +13,7 @@ const (
 	Hold          Entity = "hold"
 	Request       Entity = "request"
 	Succession    Entity = "succession"
+	Secret        Entity = "secret"
 )
 
 // Revoked is the id of the one entity of the kind RevokedTokens.

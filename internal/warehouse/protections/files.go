@@ -29,8 +29,8 @@ type file struct {
 	Total int64 `json:"total,omitempty"`
 	// Rows are an entity's, by table. One that has gone has none.
 	Rows map[string][]row `json:"rows,omitempty"`
-	// Key is the material of the key that bears the entity's name, if there is one.
-	Key []byte `json:"key,omitempty"`
+	// Keys are the versions of the key that bears the entity's name, if there is one.
+	Keys [][]byte `json:"keys,omitempty"`
 }
 
 func (k *Keeper) write(ctx context.Context, name string, f *file) error {

@@ -135,8 +135,8 @@ func (k *Keeper) changedSince(ctx context.Context, q metastore.Querier, since in
 		if err != nil {
 			return nil, err
 		}
-		if len(versions) > 0 {
-			f.Key = versions[0].Material()
+		for _, key := range versions {
+			f.Keys = append(f.Keys, key.Material())
 		}
 		changed[c.entity] = f
 	}

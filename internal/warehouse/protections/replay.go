@@ -84,8 +84,8 @@ func (r *replay) replace(ctx context.Context, entities []string) error {
 				return err
 			}
 		}
-		if f.Key != nil {
-			if _, err := r.ring.Add(ctx, r.tx, entity, f.Key); err != nil {
+		for _, material := range f.Keys {
+			if _, err := r.ring.Add(ctx, r.tx, entity, material); err != nil {
 				return err
 			}
 		}

@@ -35,6 +35,8 @@ var parts = map[metastore.Entity][]part{
 	metastore.Hold:          {{"holds", "id"}},
 	metastore.Request:       {{"requests", "id"}},
 	metastore.Succession:    {{"successions", "id"}},
+	// Without a later secret, erasure could not find the hashes that it made.
+	metastore.Secret: {{"secret_versions", "secret"}, {"secret_normalizations", "secret"}},
 }
 
 func split(entity string) (kind metastore.Entity, id string) {

@@ -58,8 +58,6 @@ func (r *replay) stored(ctx context.Context, id string) (*catalog.Object, error)
 	return catalog.ByID(ctx, r.tx, id)
 }
 
-func hasKeys(kind acl.Kind) bool { return kind == acl.Secret || kind == acl.Vault }
-
 func hasFiles(ctx context.Context, layout location.Layout, table *catalog.Object) (bool, error) {
 	store, err := layout.Stores(layout.Of(table))
 	if err != nil {
@@ -81,7 +79,7 @@ func (r *replay) salvage(ctx context.Context, ids []string) (salvaged []string, 
 			continue
 		}
 		o, err := r.stored(ctx, id)
-		there := o != nil && hasKeys(o.Kind)
+		there := o != nil && (o.Kind == acl.Secret || o.Kind == acl.Vault)
 		if o != nil && o.Managed && o.RunAs == "" && o.Serves == "" {
 			there, err = hasFiles(ctx, r.layout, o)
 		}
@@ -113,7 +111,7 @@ func (r *replay) lock(ctx context.Context, id string) error {
 	return securable.Grant(ctx, r.tx, o, scim.Principal{ID: scim.EveryoneID, Name: "users", Kind: scim.Group}, acl.Grant{Privilege: acl.All, Deny: true})
 }
 
-// dropIfEmpty marks as dropped a later secret or vault, whose keys are lost,
+// dropIfEmpty marks as dropped a later vault, whose entries are lost,
 // and a later managed table whose files are.
 func (r *replay) dropIfEmpty(ctx context.Context, latest row) error {
 	o := &catalog.Object{Kind: acl.Kind(latest.text("kind"))}
@@ -127,7 +125,7 @@ func (r *replay) dropIfEmpty(ctx context.Context, latest row) error {
 		if there, err := hasFiles(ctx, r.layout, o); there || err != nil {
 			return err
 		}
-	} else if !hasKeys(o.Kind) {
+	} else if o.Kind != acl.Vault {
 		return nil
 	}
 	r.warnings = append(r.warnings, fmt.Sprintf("the %s %s is newer than the backup, and its content is lost", o.Kind, latest.text("name")))
