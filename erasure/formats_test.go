@@ -128,7 +128,7 @@ func TestAnUntaggedShreddedVariantIsSwept(t *testing.T) {
 	for _, shredding := range shreddings {
 		s := newSite(t).people()
 		s.foreign("t", "vacuum", "variants(*args)", shredding)
-		s.mentions(s.ends(s.file(zoe), "partial").Report.Obstacles, "s.t.payload", "1 stored values mention")
+		s.mentions(s.ends(s.file(zoe), "partial").Report.Obstacles, "s.t.payload", "1 stored value mentions")
 	}
 }
 

@@ -157,7 +157,7 @@ func TestOnlyATaggedPathLosesItsMentions(t *testing.T) {
 		ALTER TABLE s.events ALTER COLUMN payload.note SET TAGS ('pii' = 'text');
 		INSERT INTO s.events VALUES ('{"who": "` + zoe + `", "note": "I am ` + zoe + `"}'), ('{"who": "` + boEmail + `",  "note": "ask ` + zoe + `"}'),
 			('{"who": "` + cyEmail + `", "note": "ask ` + zoe + `", "url": "/?u=` + zoe + `"}')`)
-	s.mentions(s.asPlanned("partial", zoe).Obstacles, "1 stored values", "govd request redact main.s.events.payload")
+	s.mentions(s.asPlanned("partial", zoe).Obstacles, "1 stored value", "govd request redact main.s.events.payload")
 	s.expect("SELECT payload FROM s.events ORDER BY 1", `{"who": "`+boEmail+`",  "note": "ask [erased]"}`,
 		`{"who": "`+cyEmail+`", "note": "ask [erased]", "url": "/?u=`+zoe+`"}`)
 }

@@ -297,7 +297,7 @@ func TestRowsWhoseParentHasGoneAreAnObstacle(t *testing.T) {
 	s.sql(`ALTER TABLE s.orders ADD FOREIGN KEY (c) REFERENCES s.customers ON ERASE DELETE; DELETE FROM s.customers WHERE id = 1;
 		ALTER TABLE s.customers SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 seconds'); VACUUM s.customers RETAIN 0 HOURS`)
 	s.erase(bo) // who has a row of his own, so they are not his
-	s.mentions(s.plan(kai).Obstacles, "main.s.orders.c", "1 rows point to rows of main.s.customers that are gone")
+	s.mentions(s.plan(kai).Obstacles, "main.s.orders.c", "1 row points to rows of main.s.customers that are gone")
 	id := s.file(kai)
 	s.ends(id, "partial")
 	s.refused(fault.Invalid, second(s.Requests.Steer(t.Context(), s.Caller("admin"), id, "include", "orders")))

@@ -89,10 +89,10 @@ func (s *summary) add(name, state string, r *report.Report) {
 }
 
 // counted matches a count in a cause, such as the 3 of "3 stored values".
-var counted = regexp.MustCompile(`(^| )\d+ ([a-z]+ ){0,2}?(rows?|values?|people|uploads?|files?)\b`)
+var counted = regexp.MustCompile(`(^| )\d+ ([a-z]+ ){0,2}?(rows?|values?|texts?|people|uploads?|files?)\b`)
 
 func (s *summary) note(heading, name string, f report.Finding) {
-	f.Cause = counted.ReplaceAllStringFunc(f.Cause, func(count string) string {
+	f.Cause = counted.ReplaceAllStringFunc(report.Uncounted(f.Cause), func(count string) string {
 		start := strings.IndexAny(count, "0123456789")
 		return count[:start] + "some" + strings.TrimLeft(count[start:], "0123456789")
 	})

@@ -10,31 +10,39 @@ import (
 
 // whole tells a mention from part of a longer word, address or number:
 // al@example.com is not in sal@example.com, j.al@example.com or al@example.com.br.
-func (f *Finder) whole(text []byte, at span) bool {
+func (f *Finder) whole(text []byte, at span) certainty {
 	if startsInsideEscape(text, at.from) {
-		return false
+		return none
 	}
 	match := text[at.from:at.to]
 	before, after := surroundings(text, at)
-	left, right := "", ""
+	joiners := ""
 	switch {
+	case f.set.returnPaths[string(match)]:
+		return wholeReturnPath(before, after)
 	case f.Loose:
-	case bytes.IndexByte(match, '@') >= 0:
-		if left, right = ".-_+", ".-"; followsApostrophe(before, after) {
-			return false
-		}
+	case bytes.IndexByte(match, '@') >= 0 || bytes.Contains(match, []byte("=40")):
+		return f.wholeAddress(before, match, after)
 	case !bytes.ContainsFunc(match, unicode.IsLetter):
-		left, right = ".-", ".-"
+		joiners = ".-"
 	}
+	typeWords, plain := f.set.plain[string(match)]
 	last, size := utf8.DecodeLastRune(before)
-	if size > 0 && strings.ContainsRune(left, last) {
+	// A word may be joined to a bare number, as in customer-10001234.json.
+	if size > 0 && strings.ContainsRune(joiners, last) && (!plain || len(before) > 1 && isDigit(before[len(before)-2])) {
 		last, _ = utf8.DecodeLastRune(before[:len(before)-size])
 	}
 	next, size := utf8.DecodeRune(after)
-	if size > 0 && strings.ContainsRune(right, next) {
+	if size > 0 && strings.ContainsRune(joiners, next) && (!plain || len(after) > 1 && isDigit(after[1])) {
 		next, _ = utf8.DecodeRune(after[size:])
 	}
-	return !joins(last) && (!joins(next) || f.set.cut[string(match)])
+	switch {
+	case joins(last) || joins(next) && !f.set.cut[string(match)]:
+		return none
+	case plain:
+		return f.evidence(before, match, after, typeWords)
+	}
+	return sure
 }
 
 func joins(r rune) bool {

@@ -33,7 +33,7 @@ type Result struct {
 	// Used has the watched values that any row has, and Unused those in a dictionary whose rows do not use them.
 	Used   map[string]bool
 	Unused map[Entry]bool
-	// AlsoIn has the keys of the columns that mention anything in Options.Also.
+	// AlsoIn has the keys of the columns that have an unsure mention, or mention anything in Options.Also.
 	AlsoIn map[string]bool
 }
 
@@ -46,6 +46,8 @@ type Options struct {
 	Schema *lakehouse.Snapshot
 	// Numbers has columns that are not text searched too.
 	Numbers bool
+	// Log says that the file is part of a Delta log.
+	Log bool
 	// Watched, if set, picks values whose use is to be noted. The rows that are Ignored do not count as using them.
 	Watched func(value []byte) bool
 	Ignored func(row int64) bool
@@ -62,7 +64,8 @@ var opaque = []string{"PAR1", "PARE", "PK\x03\x04", "\x28\xb5\x2f\xfd", "BZh9", 
 // InFile searches all of a file: its name, and every byte or, in Parquet, every
 // text value. No statistic or index is trusted.
 func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info, o Options) (Result, error) {
-	result := Result{Mentions: map[Place]int64{}, Filled: map[string]bool{}, Used: map[string]bool{}, Unused: map[Entry]bool{}}
+	result := Result{Mentions: map[Place]int64{}, Filled: map[string]bool{}, Used: map[string]bool{}, Unused: map[Entry]bool{},
+		AlsoIn: map[string]bool{}}
 	loose, elsewhere := &Finder{set: s, Loose: true}, func(owner int) { result.Mentions[Place{Owner: owner}] = 1 }
 	if loose.Each([]byte(file.Name), elsewhere); file.Irregular {
 		return result, fault.New(fault.Unsupported, "it is a link or a special file, which is not followed")
@@ -82,25 +85,27 @@ func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info
 		}
 	}
 	if string(magic) != "PAR1" {
-		return result, s.Finder().stream(ctx, content, elsewhere, true)
+		return result, (&Finder{set: s, delimited: !o.Log, inLog: o.Log}).stream(ctx, content, elsewhere, true)
 	}
 	f, err := cells.Open(ctx, store, file.Name, o.Schema)
 	if err != nil {
 		return result, errors.Join(err, loose.chunks(ctx, content, elsewhere))
 	}
 	defer f.Close()
-	finder := s.Finder()
+	finder := &Finder{set: s, delimited: o.Numbers, inLog: o.Log}
 	watched := func(text []byte) bool { return o.Watched != nil && o.Watched(text) }
 	var also *Finder
 	if o.Also != nil {
-		also, result.AlsoIn = o.Also.Finder(), map[string]bool{}
+		also = &Finder{set: o.Also, Lenient: true}
 	}
 	for _, leaf := range f.Leaves {
 		test := func(text []byte) bool {
-			if also != nil && !result.AlsoIn[leaf.Column] && also.Any(text) {
+			finder.doubted = false
+			mentions := finder.Any(text)
+			if finder.doubted || also != nil && !result.AlsoIn[leaf.Column] && also.Any(text) {
 				result.AlsoIn[leaf.Column] = true
 			}
-			return watched(text) || finder.Any(text)
+			return mentions || watched(text)
 		}
 		if result.Filled[leaf.Column] = result.Filled[leaf.Column] || f.MayHaveValues(leaf); !leaf.Text && !o.Numbers {
 			continue

@@ -18,7 +18,9 @@ func (s *Set) AddIdentity(kind, value string, owner int) (added bool) {
 	}
 	for _, spelling := range textSpellings(kind, value) {
 		s.Add(spelling, owner)
-		added = true
+		if added = true; kind == "email" {
+			s.addMailForms(spelling, owner)
+		}
 	}
 	return added
 }

@@ -27,6 +27,10 @@ type Set struct {
 	words identity.Set
 	// cut marks the entries that are only the start of an identifier.
 	cut map[string]bool
+	// plain has the entries that require evidence, each with the words of its type's name.
+	plain map[string][]string
+	// returnPaths marks the addresses that have an equals sign for their @.
+	returnPaths map[string]bool
 	// numbers are the identifiers that may be grouped in any way, such as phones.
 	numbers numberIndex
 	// shortest is the least length of an identifier in owners, from its first word on.
@@ -37,7 +41,8 @@ type shape struct{ offset, length int }
 
 // New returns an empty set.
 func New() *Set {
-	return &Set{owners: map[string][]int{}, shapes: map[string][]shape{}, cut: map[string]bool{}, shortest: 1 << 30}
+	return &Set{owners: map[string][]int{}, shapes: map[string][]shape{}, cut: map[string]bool{},
+		plain: map[string][]string{}, returnPaths: map[string]bool{}, shortest: 1 << 30}
 }
 
 // Distinctive reports whether a value is unlikely to occur in text by chance.
@@ -129,6 +134,16 @@ type Finder struct {
 	// Loose lets an identifier run into what surrounds it, as in a file's name or
 	// beside the bytes of a binary format.
 	Loose bool
+	// Lenient has unsure mentions count too: an address that may be the end of a longer one, as
+	// in invoice_ana@example.com, or an identifier that requires evidence and has none.
+	Lenient bool
+	// Others are addresses, as Address gives them, that are known to be someone else's.
+	Others map[string]bool
+
+	// delimited is set for a file such as CSV, in which a value stands alone, and inLog for a Delta log.
+	delimited, inLog bool
+	// doubted is set by each unsure mention.
+	doubted bool
 }
 
 // Finder returns a new finder.
@@ -206,7 +221,7 @@ func (f *Finder) searchWords(text []byte, found func(owner int, at span)) {
 			if at.from < 0 || at.to > len(text) {
 				continue
 			}
-			if owners := s.owners[string(text[at.from:at.to])]; owners != nil && f.whole(text, at) {
+			if owners := s.owners[string(text[at.from:at.to])]; owners != nil && f.accepts(f.whole(text, at)) {
 				for _, owner := range owners {
 					found(owner, at)
 				}

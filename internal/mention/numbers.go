@@ -106,8 +106,14 @@ func (f *Finder) searchNumbers(text []byte, found func(owner int, at span)) {
 	}
 }
 
-// gapBefore gives the start of the separators that end at an offset.
+// gapBefore gives the start of the separators that end at an offset. A number may be wrapped
+// over a line, and the next may be indented or quoted.
 func gapBefore(text []byte, offset int) int {
+	const maxIndent = 16
+	start := max(0, offset-maxIndent)
+	if line, wrapped := bytes.CutSuffix(bytes.TrimRight(text[start:offset], " \t>"), []byte("\n")); wrapped {
+		offset = start + len(bytes.TrimSuffix(line, []byte("\r")))
+	}
 	from := offset
 	for from > 0 && offset-from < maxGap && separates(text[from-1]) {
 		from--
@@ -133,7 +139,7 @@ func (f *Finder) codeEndingAt(text []byte, end int, n number) (at span, ok bool)
 		}
 	}
 	if strings.Trim(n.code, digits) != "" {
-		return at, f.whole(text, at)
+		return at, f.accepts(f.whole(text, at))
 	}
 	// The key of a code of digits has no leading zeros, which may be a group of their own.
 	for from := at.from; from > 0 && strings.IndexByte("0.-", text[from-1]) >= 0 && !startsInsideEscape(text, from-2); from-- {
@@ -142,7 +148,7 @@ func (f *Finder) codeEndingAt(text []byte, end int, n number) (at span, ok bool)
 		}
 	}
 	at.to += zeroFraction(text, at)
-	return at, f.wholeNumber(text, at)
+	return at, f.accepts(f.wholeNumber(text, at))
 }
 
 // zeroFraction measures the ".0" that a floating-point column leaves after a number.

@@ -13,6 +13,8 @@ const maxPhoneDigits = 20
 
 var extension = regexp.MustCompile(`^[ ,;]{0,2}(?:x|ext[.:=]?|extension) ?\d{1,7}\b`)
 
+var unwrapped = strings.NewReplacer("\r", "", "\n", " ", "\t", "", ">", "")
+
 // phoneEndingAt matches a phone whose last digit is just before an offset. It tries
 // each group before that as the start, the longest number first.
 func (f *Finder) phoneEndingAt(text []byte, end int, n number) (span, bool) {
@@ -37,9 +39,9 @@ func (f *Finder) phoneEndingAt(text []byte, end int, n number) (span, bool) {
 	for i := len(starts) - 1; i >= 0; i-- {
 		at := withOpening(text, span{starts[i], end})
 		_, after := surroundings(text, at)
-		spelling := string(text[at.from:at.to]) + string(extension.Find(after))
+		spelling := unwrapped.Replace(string(text[at.from:at.to])) + string(extension.Find(after))
 		at.to += len(extension.Find(text[end:])) + zeroFraction(text, at)
-		if p, ok := identity.ParsePhone(spelling); ok && f.wholeNumber(text, at) && n.phone.Same(p) {
+		if p, ok := identity.ParsePhone(spelling); ok && n.phone.Same(p) && f.accepts(f.wholeNumber(text, at)) {
 			return at, true
 		}
 	}
@@ -101,29 +103,62 @@ var (
 	groupsBefore = regexp.MustCompile(`(?:^|[^\d\pL.:/ -]|(?:^|\D) )((?:\d ?){1,8}) $`)
 	groupsAfter  = regexp.MustCompile(`^ (?:\d{1,2}(?:$|[.,;)"'](?:\D|$))|\d{2,4} \d{2,4}(?:$|[^\d ]| \D| $)|\d{3,6}(?:$|[.,;)"'](?:\D|$)| \D| $))`)
 	negative     = regexp.MustCompile(`[:\[,] ?-$`)
+	// dateBefore and dateAfter are a date or a timestamp in a file's name. uuidBefore is most of a UUID.
+	dateBefore = regexp.MustCompile(`(?:^|\D)(?:19|20)\d\d-?[01]\d-?[0-3]\d(?:[t_-]?\d{4,6}z?)?[.-]$`)
+	dateAfter  = regexp.MustCompile(`^[.-](?:19|20)\d\d-?[01]\d-?[0-3]\d`)
+	uuidBefore = regexp.MustCompile(`(?:-[\da-f]{4}){3}-$`)
 )
 
 // wholeNumber tells a phone or a code from a piece of a longer number.
-func (f *Finder) wholeNumber(text []byte, at span) bool {
+func (f *Finder) wholeNumber(text []byte, at span) certainty {
 	number := text[at.from:at.to]
 	before, after := surroundings(text, at)
 	opens := !isDigit(number[0])
 	if !opens && (endsWord(text[:at.from]) || endsWord(before)) || startsWord(after) || startsInsideEscape(text, at.from) || notPhones.Match(number) {
-		return false
+		return none
 	}
 	if number[0] != '+' && countryBefore.Match(before) || number[0] != '0' && !opens && len(number) <= len("2345-6789") && areaBefore.Match(before) {
-		return false
+		return none
 	}
 	if f.Loose {
-		return true
+		return sure
 	}
-	if !opens && joinedBefore.Match(before) || joinedAfter.Match(after) || isSolid(number) && negative.Match(before) {
-		return false
+	if isSolid(number) && negative.Match(before) {
+		return none
+	}
+	// A long number that starts as a phone does may be complete, whatever digits stand beside it.
+	const fullLength = 10
+	long := len(number)-len(bytes.Map(dropDigits, number)) >= fullLength
+	dialled := long && (opens || number[0] == '0')
+	if left, right := !opens && joinedBefore.Match(before), joinedAfter.Match(after); left || right {
+		dashed := (!left || bytes.HasSuffix(before, []byte("-"))) && (!right || after[0] == '-')
+		switch {
+		case !long || uuidBefore.Match(before):
+			return none
+		case (!left || dateBefore.Match(before)) && (!right || dateAfter.Match(after)):
+			return sure
+		case dashed && (dialled || isSolid(number)), dialled && !left:
+			return unsure
+		}
+		return none
 	}
 	// A space continues only a number that is itself grouped by spaces. A lone 1 is North America's code.
 	spaced := bytes.IndexByte(number, ' ') >= 0 && !bytes.ContainsAny(number, "-.x")
 	if groups := groupsBefore.FindSubmatch(before); groups != nil && number[0] != '0' && number[0] != '+' && (spaced && !opens || string(groups[1]) == "1" && !isSolid(number)) {
-		return false
+		return none
 	}
-	return !spaced || !groupsAfter.Match(after)
+	switch {
+	case !spaced || !groupsAfter.Match(after):
+		return sure
+	case dialled:
+		return unsure
+	}
+	return none
+}
+
+func dropDigits(r rune) rune {
+	if r >= '0' && r <= '9' {
+		return -1
+	}
+	return r
 }

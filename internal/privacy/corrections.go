@@ -2,7 +2,6 @@ package privacy
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -102,7 +101,7 @@ func (j *job) edits(ctx context.Context, p *gate.Permit, c *docket.Correction, c
 		}
 	}
 	finding := report.Finding{Place: j.nameless(f.ColumnName(copied.Place)),
-		Cause: fmt.Sprintf("%d rows of the person's hold another value than the one corrected, and are left as they are", others)}
+		Cause: report.Counted(others, "rows of the person's hold another value than the one corrected, and will be left alone")}
 	if others > 0 && !slices.Contains(j.Report.Kept, finding) {
 		j.Report.Kept = append(j.Report.Kept, finding)
 	}

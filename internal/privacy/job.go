@@ -156,6 +156,9 @@ func (j *job) find(ctx context.Context) error {
 				"tag the column `subject` if it says whose row it is, or answer from `govd find`")
 		}
 	}
+	if err == nil && j.Exports() {
+		err = j.reportTexts(ctx)
+	}
 	if err == nil && j.Restricts() {
 		err = j.reportUnhidden(ctx)
 	}

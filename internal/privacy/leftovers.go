@@ -2,7 +2,6 @@ package privacy
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -123,12 +122,12 @@ func (j *job) reportMentions(ctx context.Context, f *subjects.Folder, wrong *men
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(left)) {
-		j.obstacle(name, fmt.Sprintf("%d values still hold an identity that was corrected", left[name]),
+		j.obstacle(name, report.Counted(left[name], "values still hold an identity that was corrected"),
 			"UPDATE them, or tag the column with its type if it holds the person's own, and retry; if they are right as they are, close this request")
 	}
 	for _, name := range slices.Sorted(maps.Keys(others)) {
 		j.Report.Kept = append(j.Report.Kept, report.Finding{Place: name,
-			Cause: fmt.Sprintf("%d values in other people's rows are the identity that was corrected, and are left as they are", others[name])})
+			Cause: report.Counted(others[name], "values in other people's rows are the identity that was corrected, and will be left alone")})
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/govd/govd/internal/fault"
@@ -8,7 +9,7 @@ import (
 	"github.com/govd/govd/internal/requests/docket"
 )
 
-// decide records an officer's word on a table's rows in doubt, and gives the table's full name.
+// decide records an officer's word on a table's rows or texts in doubt, and gives the table's full name.
 // The table is named as the report has it, or by the end of that name.
 func decide(trail *docket.Trail, table string, theirs bool) (string, error) {
 	table = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(table), "`", ""))
@@ -24,11 +25,19 @@ func decide(trail *docket.Trail, table string, theirs bool) (string, error) {
 	case named[0].Name != named[len(named)-1].Name:
 		return "", fault.New(fault.Invalid, "%s fits several tables; give its catalog and schema too", personal.Of(table))
 	}
+	// Rows are included before texts, which are then asked about again.
+	hasRows := slices.ContainsFunc(named, func(q docket.Question) bool { return q.Claimable })
+	hasTexts := slices.ContainsFunc(named, func(q docket.Question) bool { return q.Texts })
 	for _, q := range named {
-		if theirs && !q.Claimable {
+		switch {
+		case q.Texts && theirs && hasRows:
+		case q.Texts:
+			trail.AnswerTexts(q, theirs)
+		case !theirs || q.Claimable:
+			trail.Person.Decide(q.Table, theirs)
+		case !hasTexts:
 			return "", fault.New(fault.Invalid, "nothing ties those rows to this person rather than another, so they can only be excluded, or deleted by hand")
 		}
-		trail.Person.Decide(q.Table, theirs)
 	}
 	return named[0].Name, nil
 }

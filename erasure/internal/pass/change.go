@@ -116,7 +116,7 @@ func (p *Pass) uncount(f *subjects.Folder) {
 // plans works out the purges that are not empty.
 func (p *Pass) plans(ctx context.Context) (plans []*purge.Plan, err error) {
 	for _, f := range p.folders {
-		e := purge.Evidence{Identifiers: p.needles.Log, InRows: p.needles.Data, Uncut: p.needles.Uncut, Editable: editable,
+		e := purge.Evidence{Identifiers: p.needles.Traces, InRows: p.needles.Data, Uncut: p.needles.Uncut, Editable: editable,
 			Mentioning: p.mentioning(f), NoKeeping: p.noKeeping[f.ID]}
 		involved := len(e.Mentioning) > 0
 		for _, c := range p.cases {

@@ -36,6 +36,9 @@ func (p *Pass) complete(ctx context.Context) error {
 		if err := p.checkHolds(ctx, tx); err != nil {
 			return err
 		}
+		if err := p.redactPaperwork(ctx, tx, lasting); err != nil {
+			return err
+		}
 		for _, c := range p.cases {
 			if err := p.conclude(ctx, tx, c); err != nil {
 				return err

@@ -14,8 +14,8 @@ import (
 // Mention is a place that mentions a person.
 type Mention struct {
 	Place string `json:"place"`
-	// Where is "latest version", "older files", "log", "stray file", "catalog", or
-	// for a place that could not be read, why not.
+	// Where is "latest version", "older files", "log", "stray file", "catalog", "unsure" for
+	// texts that may be about someone else, or for a place that could not be read, why not.
 	Where string `json:"where"`
 	Count int64  `json:"count"`
 }
@@ -32,6 +32,13 @@ func (p *Pass) Find(ctx context.Context) ([]Mention, error) {
 	for _, f := range p.folders {
 		for _, problem := range f.Problems {
 			counts[[2]string{f.Label(), "unreadable: " + fault.From(problem).Error()}] = 0
+		}
+		unsure, err := p.countUnsure(ctx, f, false)
+		if err != nil {
+			return nil, err
+		}
+		for column, n := range unsure[0] {
+			counts[[2]string{f.ColumnName(catalog.Place{Column: column}), "unsure"}] = n.live + n.old
 		}
 		searched := filesByName(f)
 		for _, file := range p.swept[f.ID] {

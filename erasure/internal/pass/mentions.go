@@ -2,7 +2,6 @@ package pass
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -121,7 +120,7 @@ func (a account) mentions(v tableView) {
 	for _, column := range slices.Sorted(maps.Keys(byColumn)) {
 		place, cause := catalog.Place{Object: v.ID, Column: column}, "old versions or deleted rows "+report.Mentioned
 		if n := byColumn[column].live; n > 0 {
-			cause = fmt.Sprintf("%d stored values %s", n, report.Mentioned)
+			cause = report.Counted(n, "stored values "+report.Mentioned)
 		}
 		a.obstacle(v.ColumnName(place), cause, a.remedy(v.Folder, place))
 	}

@@ -86,6 +86,8 @@ type Pass struct {
 	swept map[string][]sweep.File
 	// redactions has what is known of each table's mentions.
 	redactions map[string]*redaction
+	// others has the addresses in tagged columns that contain one of the people's, and are someone else's.
+	others map[string]bool
 	// stuck has why a table cannot be changed.
 	stuck map[string]error
 	// holds is what is held, and held has the tables that are left alone for it.

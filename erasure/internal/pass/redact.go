@@ -94,6 +94,9 @@ func (p *Pass) redact(ctx context.Context, f *subjects.Folder) error {
 		}
 	}
 	state.looked, state.read = state.looked || eager, read
+	if err := p.redactUnsure(ctx, f, scopes); err != nil {
+		return err
+	}
 	return p.countLeft(ctx, f, swept)
 }
 

@@ -3,7 +3,6 @@ package pass
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -53,7 +52,7 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 	views := make([]tableView, len(p.folders))
 	for i, f := range p.folders {
 		views[i] = p.view(f)
-		if views[i].unsure, err = p.unsureTexts(ctx, views[i], planning); err != nil {
+		if views[i].unsure, err = p.countUnsure(ctx, f, planning); err != nil {
 			return err
 		}
 	}
@@ -99,7 +98,7 @@ type tableView struct {
 	// unlinked are the personal places that hold a value, and whose rows nothing links to a subject.
 	unlinked []catalog.Place
 	// unsure counts, by person and column, the texts that may be about them or someone else.
-	unsure map[int]map[string]int
+	unsure map[int]map[string]tally
 }
 
 type verdictAt struct {
@@ -209,17 +208,17 @@ func (a account) table(v tableView) {
 		a.obstacle(name, "it cannot be changed: "+fault.From(stuck).Error(), "remove the cause")
 		t.Rows, t.Files = report.Rows{}, 0
 	case left > 0 && !a.planning:
-		a.obstacle(name, fmt.Sprintf("%d rows of the person's are still in its files", left), "find out what keeps writing them")
+		a.obstacle(name, report.Counted(left, "rows of the person's are still in its files"), "find out what keeps writing them")
 	}
 	if n := a.uploads[v.ID]; n > 0 && trail == nil {
-		a.obstacle(name, fmt.Sprintf("%d uploads to it are unfinished, and cannot be searched", n), "wait for them to end, or abort them")
+		a.obstacle(name, report.Counted(n, "uploads to it are unfinished, and cannot be searched"), "wait for them to end, or abort them")
 	}
 	if suspects > 0 {
-		a.obstacle(name, fmt.Sprintf("%d rows may be the person's: they hold a key of theirs, in a column that was also filled from elsewhere", suspects),
+		a.obstacle(name, report.Counted(suspects, "rows may be the person's, by a key of theirs in a column that was also filled from elsewhere"),
 			"declare the column a foreign key with ON ERASE, or delete those rows and VACUUM")
 	}
 	if t.Kept > 0 {
-		a.keep(name, fmt.Sprintf("%d rows of the person's stay, by ON ERASE KEEP", t.Kept), "")
+		a.keep(name, report.Counted(t.Kept, "rows of the person's stay, by ON ERASE KEEP"), "")
 	}
 	if trail != nil || t.Kept > 0 {
 		a.Tables = append(a.Tables, t)

@@ -26,6 +26,9 @@ func (p *Pass) sweep(ctx context.Context) error {
 	if err := p.sweepFolders(ctx); err != nil {
 		return err
 	}
+	if err := p.findOthersAddresses(ctx); err != nil {
+		return err
+	}
 	for _, f := range p.folders {
 		if err := f.Note(errors.Join(p.redact(ctx, f), p.remember(ctx, f))); err != nil {
 			return err
@@ -72,7 +75,7 @@ func (p *Pass) verify(ctx context.Context) (settled bool, err error) {
 				}
 				return false, nil
 			}
-			if known := searched[file.Name]; len(file.Result.Mentions) > 0 && !subjects.IsLog(file.Name) && (known == nil || known.Info != file.Info) {
+			if known := searched[file.Name]; len(file.Result.Mentions)+len(file.AlsoIn) > 0 && !subjects.IsLog(file.Name) && (known == nil || known.Info != file.Info) {
 				return false, nil
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// cutBound is a statistic of a data file that may be the start of someone's identifier.
+// cutBound is a statistic of a data file that may be the start of someone's identifier, or is one that requires evidence.
 type cutBound struct {
 	path  string
 	owner int
@@ -19,6 +19,11 @@ type cutBound struct {
 func (f *File) searchBounds(ctx context.Context, store storage.Store, n *Needles) error {
 	finder := n.Log.Finder()
 	return cells.EachBound(ctx, store, f.Name, func(b cells.Bound) {
+		if owners, named := n.Log.PlainOwners(b.Column, []byte(b.Text)); named {
+			for _, owner := range owners {
+				f.cuts = append(f.cuts, cutBound{b.Path, owner})
+			}
+		}
 		if !b.String {
 			return
 		}

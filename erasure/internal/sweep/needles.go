@@ -15,7 +15,11 @@ type Needles struct {
 	Data, Log *mention.Set
 	// Uncut has them too, to find statistics that are the start of one.
 	Uncut *cells.Uncut
-	// Unsure has those that are also someone else's. It is nil if there are none.
+	// Traces is Log, but asks no evidence of a plain word or number. It is for cleaning a log.
+	Traces *mention.Set
+	// Shared has those that are also someone else's. It is nil if there are none.
+	Shared *mention.Set
+	// Unsure has both kinds, for a lenient search of the texts that may mention the people.
 	Unsure *mention.Set
 	// size differs whenever the needles do, which are only ever added to or given up.
 	size int
@@ -24,11 +28,11 @@ type Needles struct {
 // NeedlesOf gathers each followed identifier that is distinctive enough to be
 // looked for in free text, with its hashes and tokens.
 func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, people []*subjects.Person) (*Needles, error) {
-	n := &Needles{Data: mention.New(), Log: mention.New(), Uncut: &cells.Uncut{}}
+	n := &Needles{Data: mention.New(), Log: mention.New(), Traces: mention.New(), Unsure: mention.New(), Uncut: &cells.Uncut{}}
 	for i, p := range people {
 		for _, id := range p.Identifiers {
 			for _, value := range id.Values() {
-				if id.MayName() && n.addUnsure(id.Type, value, i) {
+				if id.MayName() && n.addShared(id.Type, value, i) {
 					n.size++
 				}
 			}
@@ -43,6 +47,10 @@ func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, peop
 			for _, value := range id.Values() {
 				if n.Data.AddIdentity(id.Type, value, i) {
 					n.Log.AddIdentityCut(id.Type, value, i)
+					n.Data.RequireEvidence(id.Type, value)
+					n.Log.RequireEvidence(id.Type, value)
+					n.Traces.AddIdentityCut(id.Type, value, i)
+					n.Unsure.AddIdentity(id.Type, value, i)
 					n.Uncut.Add(value, i)
 					distinctive, n.size = true, n.size+1
 				}
@@ -53,6 +61,7 @@ func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, peop
 			for _, form := range append(digests, slices.DeleteFunc(tokens, func(t string) bool { return !subjects.Unmistakable(t) })...) {
 				n.Data.Add(form, i)
 				n.Log.AddCut(form, i)
+				n.Traces.AddCut(form, i)
 				n.Uncut.Add(form, i)
 				n.size++
 			}
@@ -61,9 +70,10 @@ func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, peop
 	return n, nil
 }
 
-func (n *Needles) addUnsure(kind, value string, person int) bool {
-	if n.Unsure == nil {
-		n.Unsure = mention.New()
+func (n *Needles) addShared(kind, value string, person int) bool {
+	if n.Shared == nil {
+		n.Shared = mention.New()
 	}
-	return n.Unsure.AddIdentity(kind, value, person)
+	n.Unsure.AddIdentity(kind, value, person)
+	return n.Shared.AddIdentity(kind, value, person)
 }

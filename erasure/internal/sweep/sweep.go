@@ -88,12 +88,12 @@ func (s *Sweeper) Folder(ctx context.Context, f *subjects.Folder, n *Needles) ([
 			if !known {
 				file.Info = info
 				if _, name, _ := storage.ParseOldVersion(info.Name); subjects.IsLog(name) || info.Name == tables.BlankedFile {
-					if file.Result, file.Err = n.Log.InFile(ctx, store, info, mention.Options{}); file.Err == nil {
+					if file.Result, file.Err = n.Log.InFile(ctx, store, info, mention.Options{Log: true}); file.Err == nil {
 						file.Err = file.searchBounds(ctx, store, n)
 					}
 				} else {
 					options := s.watching(f, searched[info.Name])
-					options.Also = n.Unsure
+					options.Also = n.Shared
 					file.Result, file.Err = n.Data.InFile(ctx, store, info, options)
 				}
 			}

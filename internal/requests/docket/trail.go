@@ -28,6 +28,8 @@ type Trail struct {
 	Orphaned subjects.Strings `json:"orphaned,omitempty"`
 	// Questions are the tables whose rows in doubt an officer may decide.
 	Questions []Question `json:"questions,omitempty"`
+	// Texts has, by table, what an officer has said of the texts that may mention the person.
+	Texts map[string]TextAnswers `json:"texts,omitempty"`
 
 	// Expiry has, by table, the rows that a retention removes.
 	Expiry      map[string]subjects.Expiry `json:"expiry,omitempty"`
@@ -44,15 +46,53 @@ type Question struct {
 	Name  string `json:"name"`
 	// Claimable is set if something ties the rows to the person, so that they can be included.
 	Claimable bool `json:"claimable,omitempty"`
+	// Texts is set if it is about texts and not rows, and Old if only old versions have those.
+	Texts bool `json:"texts,omitempty"`
+	Old   bool `json:"old,omitempty"`
 }
 
 // Ask adds to the Questions.
 func (t *Trail) Ask(table, name string, claimable bool) {
-	if i := slices.IndexFunc(t.Questions, func(q Question) bool { return q.Table == table }); i >= 0 {
+	if i := slices.IndexFunc(t.Questions, func(q Question) bool { return q.Table == table && !q.Texts }); i >= 0 {
 		t.Questions[i].Claimable = t.Questions[i].Claimable || claimable
 	} else {
-		t.Questions = append(t.Questions, Question{table, name, claimable})
+		t.Questions = append(t.Questions, Question{Table: table, Name: name, Claimable: claimable})
 	}
+}
+
+// Answer says whether texts are about the person. It is empty until an officer has said.
+type Answer string
+
+// The answers.
+const (
+	Included Answer = "included"
+	Excluded Answer = "excluded"
+)
+
+// TextAnswers are for the texts that a table's latest version has, and for those that only old ones have.
+// To exclude the first says nothing of the second, which may have been changed because they were the person's.
+type TextAnswers struct {
+	Latest Answer `json:"latest,omitempty"`
+	Old    Answer `json:"old,omitempty"`
+}
+
+// AnswerTexts records an officer's word on a question about texts.
+func (t *Trail) AnswerTexts(q Question, theirs bool) {
+	answers := t.Texts[q.Table]
+	switch {
+	case theirs && q.Old:
+		answers.Old = Included
+	case theirs:
+		answers = TextAnswers{Included, Included}
+	case q.Old:
+		answers.Old = Excluded
+	default:
+		answers.Latest = Excluded
+	}
+	if t.Texts == nil {
+		t.Texts = map[string]TextAnswers{}
+	}
+	t.Texts[q.Table] = answers
 }
 
 // Identity is one as it was filed.

@@ -32,15 +32,15 @@ func (t Tally) Add(d *subjects.Doubt, live bool) {
 // Doubts gives an obstacle for each cause, and notes in the case that an officer may decide the table.
 func Doubts(c *docket.Case, f *subjects.Folder, t Tally) (all []report.Finding) {
 	for d, n := range t {
-		rows := fmt.Sprint(n.latest, " rows")
+		rows := report.Counted(n.latest, "rows "+d.Cause)
 		if n.latest == 0 {
-			rows = fmt.Sprint(n.older, " rows of older versions")
+			rows = report.Counted(n.older, "rows of older versions "+d.Cause)
 		}
 		remedy := fmt.Sprintf("say whether they are the person's, with `govd request include ID --table %s` or `exclude`", f.FullName())
 		if d.Tag != "" {
 			remedy += "; or " + d.Tag + ", and retry"
 		}
-		all = append(all, report.Finding{Place: f.ColumnName(d.Place), Cause: rows + " " + d.Cause, Remedy: remedy})
+		all = append(all, report.Finding{Place: f.ColumnName(d.Place), Cause: report.Articles(rows), Remedy: remedy})
 		c.Trail.Ask(f.ID, f.FullName(), true)
 	}
 	slices.SortFunc(all, func(a, b report.Finding) int {
@@ -58,7 +58,7 @@ func Orphans(c *docket.Case, f *subjects.Folder, orphans []subjects.Orphans) (al
 		c.Trail.Ask(f.ID, f.FullName(), false)
 		all = append(all, report.Finding{
 			Place: f.ColumnName(o.Place),
-			Cause: fmt.Sprintf("%d rows point to rows of %s that are gone from every file, so they may be anyone's", o.Rows, o.Parent.FullName()),
+			Cause: report.Counted(o.Rows, "rows point to rows of "+o.Parent.FullName()+" that are gone from every file, and may be anyone's"),
 			Remedy: fmt.Sprintf("delete them and VACUUM the table, and retry; or if they are not the person's, `govd request exclude ID --table %s`",
 				f.FullName()),
 		})
@@ -74,7 +74,7 @@ func Unreachable(f *subjects.Folder, place catalog.Place, p *subjects.Person) (r
 		return report.Finding{}, false
 	}
 	unsearchable := slices.ContainsFunc(strings.Split(f.Holds(place), ", "), func(kind string) bool {
-		return !slices.Contains(textTypes, kind) && (!subjects.IsDistinctive(kind) || p.Identities[kind] == nil)
+		return !IsText(kind) && (!subjects.IsDistinctive(kind) || p.Identities[kind] == nil)
 	})
 	return report.Finding{Place: f.ColumnName(place), Cause: "it holds personal data, and nothing links its rows to a subject",
 		Remedy: "tag a column `subject`, add a key with ON ERASE, or tag this one `erasure_exempt` with the reason"}, unsearchable
@@ -82,6 +82,9 @@ func Unreachable(f *subjects.Folder, place catalog.Place, p *subjects.Person) (r
 
 // textTypes are the values of the `pii` tag for a column that may mention people.
 var textTypes = []string{"text", "free_text", "url", "json"}
+
+// IsText reports whether a value of the `pii` tag is one of those.
+func IsText(kind string) bool { return slices.Contains(textTypes, kind) }
 
 // Unsearched says so if none of the person's identities is of a type by which a table's rows are found.
 func Unsearched(g *subjects.Graph, f *subjects.Folder, p *subjects.Person) (report.Finding, bool) {
@@ -104,7 +107,7 @@ func Unfollowed(p *subjects.Person) (all []report.Finding) {
 		}
 	}
 	for _, cause := range slices.Sorted(maps.Keys(causes)) {
-		all = append(all, report.Finding{Place: "the person's rows", Cause: cause})
+		all = append(all, report.Finding{Place: "the person's rows", Cause: report.Articles(cause)})
 	}
 	return all
 }
