@@ -108,9 +108,9 @@ func TestNoMatchIsNotFound(t *testing.T) {
 // Each case ends partial, names the place, and ends erased once its remedy is applied.
 func TestWhatMakesAnErasurePartial(t *testing.T) {
 	for _, c := range []struct{ name, setup, place, cause, remedy string }{
-		{"free text", "CREATE TABLE s.tickets AS SELECT 1 AS n, 'Call " + zoe + ", please' AS body", "main.s.tickets.body", "mention the person",
+		{"free text", "CREATE TABLE s.tickets AS SELECT 1 AS n, 'Call " + zoe + ", please' AS body", "main.s.tickets.body", "mentions the person",
 			"UPDATE s.tickets SET body = 'Call her'"},
-		{"an unkeyed hash", "CREATE TABLE s.ads AS SELECT sha2('" + zoe + "', 256) AS h", "main.s.ads.h", "mention the person", "DELETE FROM s.ads"},
+		{"an unkeyed hash", "CREATE TABLE s.ads AS SELECT sha2('" + zoe + "', 256) AS h", "main.s.ads.h", "mentions the person", "DELETE FROM s.ads"},
 		{"no link", "CREATE TABLE s.streets AS SELECT street FROM s.people WHERE id = 2", "main.s.streets.street", "nothing links",
 			"ALTER TABLE s.streets ALTER COLUMN street SET TAGS ('erasure_exempt' = 'only delivery routes')"},
 		{"a view's text", "CREATE VIEW s.vip AS SELECT id FROM s.people WHERE email = '" + zoe + "'", "main.s.vip", "definition", "DROP VIEW s.vip"},

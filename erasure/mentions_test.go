@@ -177,7 +177,7 @@ func TestMentionsThatStayAreObstacles(t *testing.T) {
 		"a held table":     {"CREATE HOLD suit ON TABLE s.notes REASON 'a suit'", "legal hold suit"},
 		"an untagged column of a kept row": {`ALTER TABLE s.notes ADD COLUMN payer INT; UPDATE s.notes SET payer = 1, author = NULL;
 			ALTER TABLE s.notes ALTER COLUMN body UNSET TAGS ('pii');
-			ALTER TABLE s.notes ADD FOREIGN KEY (payer) REFERENCES s.people ON ERASE KEEP`, "mention the person"},
+			ALTER TABLE s.notes ADD FOREIGN KEY (payer) REFERENCES s.people ON ERASE KEEP`, "mentions the person"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t).people().notes("STRING", "")
