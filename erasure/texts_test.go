@@ -14,7 +14,7 @@ const ana = "ana@example.com"
 func (s site) users() site {
 	s.T.Helper()
 	s.table("users", "id BIGINT PRIMARY KEY !customer_id, email STRING !email, phone STRING !phone, login STRING !username, first STRING ?name",
-		`(10001234, '`+ana+`', '+44 20 7946 0958', 'sunshine', 'Ana'), (10001235, 'maria.`+ana+`', NULL, 'sunshine.girl', 'Sunshine'),
+		`(10001234, '`+ana+`', '+44 20 7946 0958', 'sunshine', 'Ana'), (10001235, 'maria_`+ana+`', NULL, 'sunshine.girl', 'Sunshine'),
 		(10001236, '`+mia+`', '020 7946 0953', 'mia77', 'Mia'), (10001237, '`+uta+`', '020 7946 0953', 'uta77', 'Uta')`)
 	return s
 }
@@ -43,7 +43,7 @@ func TestSureMentionsAreReplacedAndOthersAreNoObstacle(t *testing.T) {
 		"/exports/«"+ana+"».json", "mail «"+ana+"».Thanks", "«"+ana+"»-please call", "«ana=40example.com»", "bounce+«ana=example.com»@x.io",
 		"rec-20260102-«02079460958».wav", "«020 7946\n0958»", "hi @«sunshine» there", "?user=«sunshine»&a=1", "/users/«sunshine»/likes",
 		"customer_id=«10001234»", "customer #«10001234» rang", `{"author": "«sunshine»"}`, "«sunshine»", "«10001234»",
-		"to "+ana+".au", "to ban"+ana, "to maria."+ana+" today", "j."+ana, "ana=example.com")
+		"to "+ana+".au", "to ban"+ana, "to maria_"+ana+" today", "j."+ana, "ana=example.com")
 	s.asPlanned("erased", ana)
 	s.expect(allTexts, want...)
 	s.expect("SELECT login, first FROM s.users WHERE id = 10001235", "sunshine.girl | Sunshine")
@@ -51,19 +51,19 @@ func TestSureMentionsAreReplacedAndOthersAreNoObstacle(t *testing.T) {
 }
 
 func TestUnsureTextsWaitForAnOfficer(t *testing.T) {
-	marked := []string{"invoice_«" + ana + "».pdf", "q=mail+«" + ana + "»+now", "«" + ana + "».zip", "17-«02079460958»-3",
+	marked := []string{"invoice_«" + ana + "».pdf", "q=mail+«" + ana + "»+now", "«" + ana + "».zip", "17-«02079460958»-3", "Thanks.«" + ana + "»",
 		"Lovely week at the «Sunshine» Hotel", "«Sunshine» Hotel", "order «10001234» is late", `{"weather": "«sunshine»"}`}
 	for _, body := range []string{"body STRING ?text", "body STRING"} {
 		for _, c := range [][2]string{{"exclude", "vacuum"}, {"include", "vacuum"}, {"include", "keep"}} {
 			t.Run(body+" "+c[0]+" "+c[1], func(t *testing.T) {
 				s := newSite(t).users()
-				before, after := s.texts(body, c[1], append(marked, "to maria."+ana+" today")...)
+				before, after := s.texts(body, c[1], append(marked, "to maria_"+ana+" today")...)
 				version := s.version("s.texts")
 				plan, id := s.plan(ana), s.file(ana)
 				if found := s.ends(id, "partial").Report.Obstacles; len(found) != 1 || show(found) != show(plan.Obstacles) {
 					t.Errorf("planned %s, got %s", show(plan.Obstacles), show(found))
 				}
-				s.mentions(plan.Obstacles, "main.s.texts.body", "8 texts may mention")
+				s.mentions(plan.Obstacles, "main.s.texts.body", "9 texts may mention")
 				s.expect(allTexts, before...)
 				s.steer(id, c[0], "texts")
 				if s.ends(id, "erased"); c[0] == "exclude" {

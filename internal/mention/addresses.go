@@ -2,6 +2,7 @@ package mention
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -50,9 +51,18 @@ func (f *Finder) wholeAddress(before, address, after []byte) certainty {
 		return none
 	case head == nil:
 		return domainEnds(address, tail)
+	case tail == nil && firstName.Match(head) && !leadIn.Match(head):
+		return none
 	}
 	return min(unsure, domainEnds(address, tail))
 }
+
+var (
+	// firstName starts the usual first.last@example.com, which is no mention of last@example.com.
+	firstName = regexp.MustCompile(`^[\pL.-]+\.$`)
+	// leadIn is a word that is likelier to stand before an address than to be a part of it.
+	leadIn = regexp.MustCompile(`^(?:address|at|cc|contact|customer|e-?mail|from|here|mail|me|please|regards|thanks|to|user|you)\.$`)
+)
 
 func inDomain(r rune) bool { return joins(r) || r == '.' || r == '-' }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -80,7 +79,7 @@ func (p *Pass) eachUnsurePassage(ctx context.Context, f *subjects.Folder, chosen
 }
 
 // findOthersAddresses learns the addresses that tagged columns hold, and that only contain one of the
-// people's. Once maria.ana@example.com is known to be an address, no text that has it is unsure for ana@.
+// people's. Once maria_ana@example.com is known to be an address, no text that has it is unsure for ana@.
 func (p *Pass) findOthersAddresses(ctx context.Context) error {
 	p.others = nil
 	others := map[string]bool{}
@@ -155,9 +154,6 @@ func names(finder *mention.Finder, text []byte, person int) (found bool) {
 	return found
 }
 
-// dottedAddress matches a value that is just first.last@example.com, which is no mention of last@example.com.
-var dottedAddress = regexp.MustCompile(`^\pL+\.[^\s@]+@[^\s@]+$`)
-
 // explained reports whether a place's tag says what a text is. Someone whose first name is
 // Robert does not mention the user robert, and an identity in its own column has been weighed.
 func (p *Pass) explained(f *subjects.Folder, place catalog.Place, person int, text []byte) bool {
@@ -166,9 +162,6 @@ func (p *Pass) explained(f *subjects.Folder, place catalog.Place, person int, te
 		if shared.Lenient, shared.Others = true, p.others; names(shared, text, person) {
 			return isTaggedValue(f, place.Whole(), p.cases[person].Trail.Person, string(text))
 		}
-	}
-	if _, rest, _ := strings.Cut(mention.Address(string(text)), "."); dottedAddress.Match(text) && p.cases[person].Trail.Person.Spells(rest) {
-		return true
 	}
 	owners, _ := p.needles.Data.PlainOwners("", text)
 	return slices.ContainsFunc(kindsAt(f, place), func(kind string) bool {
