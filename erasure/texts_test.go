@@ -54,7 +54,7 @@ func TestUnsureTextsWaitForAnOfficer(t *testing.T) {
 	marked := []string{"invoice_«" + ana + "».pdf", "q=mail+«" + ana + "»+now", "«" + ana + "».zip", "17-«02079460958»-3", "Thanks.«" + ana + "»",
 		"Lovely week at the «Sunshine» Hotel", "«Sunshine» Hotel", "order «10001234» is late", `{"weather": "«sunshine»"}`}
 	for _, body := range []string{"body STRING ?text", "body STRING"} {
-		for _, c := range [][2]string{{"exclude", "vacuum"}, {"include", "vacuum"}, {"include", "keep"}} {
+		for _, c := range [][2]string{{"exclude", "vacuum"}, {"include", "vacuum"}, {"include", "keep"}, {"include", standIns}} {
 			t.Run(body+" "+c[0]+" "+c[1], func(t *testing.T) {
 				s := newSite(t).users()
 				before, after := s.texts(body, c[1], append(marked, "to maria_"+ana+" today")...)
@@ -72,7 +72,7 @@ func TestUnsureTextsWaitForAnOfficer(t *testing.T) {
 				}
 				s.expect(allTexts, after...)
 				s.clean("invoice_ana", "Sunshine Hotel", "order 10001234", "02079460958")
-				if c[1] == "keep" {
+				if c[1] != "vacuum" {
 					s.expect(strings.Replace(allTexts, "ORDER", fmt.Sprint("VERSION AS OF ", version, " ORDER"), 1), after...)
 				}
 			})
@@ -92,7 +92,7 @@ func TestAWholeValueOfAnUntaggedColumnCanBeRedactedOrExcluded(t *testing.T) {
 }
 
 func TestATextThatWasUpdatedAwayIsNotExcludedWithTheRest(t *testing.T) {
-	bothModes(t, func(t *testing.T, mode string) {
+	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t).users()
 		s.texts("body STRING ?text", mode, "Mia owes, rang from 020 7946 0953", "Uta rang from 020 7946 0953")
 		id := s.ends(s.file(mia), "partial").ID

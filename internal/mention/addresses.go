@@ -77,6 +77,8 @@ func domainEnds(address, tail []byte) certainty {
 	switch {
 	case startsWord(tail) && slices.ContainsFunc(labels, isTopLevel), labels[0] == ownLast && isSuffix(ownLast+"."+labels[1]):
 		return none
+	case labels[0] == ownLast && len(labels) == 2 && len(labels[1]) == 2 && isTopLevel(labels[1]) && !slices.Contains(shortWords, labels[1]):
+		return none
 	case startsWord(tail), slices.ContainsFunc(labels[1:], isTopLevel):
 		return unsure
 	case labels[0] == ownLast && utf8.RuneCountInString(labels[1]) == 1:
@@ -84,6 +86,9 @@ func domainEnds(address, tail []byte) certainty {
 	}
 	return sure
 }
+
+// shortWords are countries' domains that also end a file's name or start a sentence.
+var shortWords = strings.Fields("ai am as at be by cc do id im in is it md me ms my no pl ps py re rs sh so to us")
 
 // privateTopLevels are in use, although no registry has them.
 var privateTopLevels = []string{"corp", "example", "internal", "invalid", "lan", "local", "localhost", "test"}

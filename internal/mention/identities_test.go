@@ -48,6 +48,21 @@ var texts = []struct {
 	}},
 }
 
+func TestWhatMayBeALongerAddressIsUnsure(t *testing.T) {
+	s := New()
+	s.AddIdentity("email", "ana@corp.example", 0)
+	lenient := s.Finder()
+	lenient.Lenient = true
+	for text, want := range map[string]certainty{
+		"ana@corp.example.json": sure, "ana@corp.example.md": unsure, "x_ana@corp.example": unsure, "2024.ana@corp.example": unsure,
+		"ana@corp.example.au": none, "old.ana@corp.example": none, "o'ana@corp.example": none,
+	} {
+		if s.Finder().Any([]byte(text)) != (want == sure) || lenient.Any([]byte(text)) != (want != none) {
+			t.Errorf("%s: want the certainty %d", text, want)
+		}
+	}
+}
+
 func everyone(int) bool { return true }
 
 func TestMentionsAreFoundAndReplacedExactly(t *testing.T) {
