@@ -61,6 +61,9 @@ func (d Docket) Insert(ctx context.Context, tx *metastore.Tx, r *Request, t *Tra
 
 // SavePaperwork stores the part of a request that Save leaves alone.
 func SavePaperwork(ctx context.Context, tx *metastore.Tx, r *Request) error {
+	if r.Protects() {
+		tx.Touch(metastore.Request, r.ID)
+	}
 	encoded, err := json.Marshal(r.Paperwork)
 	if err == nil {
 		_, err = tx.Exec(ctx, "UPDATE requests SET paperwork = ? WHERE id = ?", string(encoded), r.ID)
