@@ -282,7 +282,7 @@ class Shop(Lake):
         for n, p in enumerate(chosen):
             email, phone = self.rng.choice(p.emails()), self.rng.choice(p.phones())
             by_email = ("email", self.spell.email(email), email in p.shared)
-            by_phone = ("phone", self.spell.phone(phone), phone in p.shared)
+            by_phone = ("phone", self.spell.phone(phone), phone in p.shared or phone == p.earlier_phone)  # it may have a new holder
             kind, value, shared = [
                 by_email, by_phone, ("customer_id", self.spell.customer_id(p), False), by_email, by_phone,
                 ("user_id", self.spell.user_id(p), False), ("loyalty_number", self.spell.loyalty(p), False)][n % 7]

@@ -19,7 +19,7 @@ var (
 		group handle household iban idfa imei ip mac mobile msisdn name order org organization phone plate postal
 		session team ticket token vehicle vin visitor`)
 	// eventWords name a table that has many rows about one person.
-	eventWords = strings.Fields(`appointment booking call case click comment deliveries delivery event invoice item line
+	eventWords = strings.Fields(`appointment booking call case checkout click comment deliveries delivery event invoice item line
 		log login message note order payment post purchase rental review sale session shipment ticket transaction visit`)
 	// layerWords say nothing of a table's rows.
 	layerWords = strings.Fields(`archive backup bronze cdc change clean copy current dim export gold history latest
