@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/metastore/metastoretest"
 	"github.com/govd/govd/internal/storage/s3/s3test"
 )
@@ -155,6 +156,30 @@ func TestMigratingASQLiteInstallation(t *testing.T) {
 	restored.join(b, metastoretest.PostgresURL(t))
 	restored.govd("migrate", "--dir", restored.dir)
 	works(restored)
+}
+
+// The test takes later changes out of the tables, as pg_restore of an earlier dump would.
+func TestAnOlderPostgreSQLMetastoreReopensNothing(t *testing.T) {
+	b, url := s3test.New(t), metastoretest.PostgresURL(t)
+	r := release{site: &site{t: t, dir: t.TempDir()}}
+	r.join(b, url)
+	r.govd("init", "--dir", r.dir)
+	r.admin(`CREATE USER ana; CREATE TABLE c AS SELECT 'bo@example.org' AS email; ALTER TABLE c ALTER COLUMN email SET TAGS ('subject' = 'email');
+		ALTER USER ana DEACTIVATE; CREATE HOLD claim FOR (email = 'bo@example.org') REASON 'a claim'; CREATE SECRET salt`)
+	token := r.token("admin")
+	r.govd("token", "revoke", strings.Split(strings.Fields(r.govd("token", "list", "--dir", r.dir, "--format", "csv"))[1], ",")[0], "--dir", r.dir)
+	db := must(metastore.OpenPostgres(t.Context(), t.TempDir(), url))
+	must(0, db.Update(t.Context(), func(tx *metastore.Tx) error {
+		_, err := tx.Exec(t.Context(), `UPDATE principals SET active = 1; UPDATE tokens SET revoked = 0; DELETE FROM holds; DELETE FROM tags;
+			UPDATE protection_state SET revision = 1, written = 1`)
+		return err
+	}))
+	must(0, db.Close())
+	r.fails(1, "deactivated", "sql", "--dir", r.dir, "--as", "ana", "-e", "SELECT 1")
+	r.prints("admin", "SELECT name, status FROM system.privacy.holds", "claim,in_force")
+	r.serve()
+	defer r.signal(syscall.SIGTERM)
+	r.expect(r.sql(token, "SELECT 1"), 401)
 }
 
 func TestAMigrationThatStopsHalfWayLeavesNoCopyUnseen(t *testing.T) {

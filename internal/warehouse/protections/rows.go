@@ -31,7 +31,7 @@ var parts = map[metastore.Entity][]part{
 		{"dataset_sources", "dataset"}, {"pipeline_states", "pipeline"}, {"pipeline_steps", "pipeline"},
 	},
 	metastore.Principal:     {{"principals", "id"}, {"principal_keys", "id"}, {"memberships", "member_id"}},
-	metastore.RevokedTokens: {{"tokens", "CAST(revoked AS TEXT)"}},
+	metastore.RevokedTokens: {{"tokens", "revoked"}},
 	metastore.Hold:          {{"holds", "id"}},
 	metastore.Request:       {{"requests", "id"}},
 	metastore.Succession:    {{"successions", "id"}},
