@@ -68,7 +68,11 @@ func (s site) version(table string) (v int64) {
 func TestEveryShapeLosesThePersonAndNobodyElse(t *testing.T) {
 	loadShapes(t)
 	everyMode(t, func(t *testing.T, mode string) {
-		for _, shape := range deltalakeShapes {
+		for i, shape := range deltalakeShapes {
+			// The default removes old files as vacuum does, so a short run gives that mode every third shape.
+			if mode == "vacuum" && i%3 != 0 && os.Getenv("GOVD_TEST_EXHAUSTIVE") == "" {
+				continue
+			}
 			t.Run(shape, func(t *testing.T) {
 				s := newSite(t)
 				path := filepath.Join(s.Landing, "t")
