@@ -59,13 +59,13 @@ func (t *Table) deleteLogFiles(ctx context.Context, doomed func(LogFile) bool) e
 }
 
 // KeepLogWhile has CleanLog drop nothing for as long as a condition holds. Call it before the table is used.
-func (t *Table) KeepLogWhile(condition func(context.Context) (bool, error)) { t.keepsLog = condition }
+func (t *Table) KeepLogWhile(condition func(context.Context) (bool, error)) { t.keepsLog = &condition }
 
 // CleanLog drops the part of the log that is older than the table's
 // delta.logRetentionDuration and that a checkpoint makes unnecessary.
 func (t *Table) CleanLog(ctx context.Context) error {
 	if t.keepsLog != nil {
-		if keep, err := t.keepsLog(ctx); keep || err != nil {
+		if keep, err := (*t.keepsLog)(ctx); keep || err != nil {
 			return err
 		}
 	}

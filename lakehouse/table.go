@@ -20,7 +20,7 @@ import (
 type Table struct {
 	store storage.Store
 	// keepsLog, if set, can stop the log from expiring.
-	keepsLog func(context.Context) (bool, error)
+	keepsLog *func(context.Context) (bool, error) // a pointer, so that Table stays comparable
 
 	mu        sync.Mutex
 	newest    *Snapshot
