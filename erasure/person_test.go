@@ -335,3 +335,15 @@ func TestAHousematesOwnPhoneIsNoMention(t *testing.T) {
 	s.ends(id, "erased")
 	s.expect("SELECT id, phone FROM s.customers WHERE id > 2", "4 | 020 7946 0953")
 }
+
+func TestAPhoneStaysSharedWhileOneHoldersErasureIsOpen(t *testing.T) {
+	s := newSite(t)
+	s.table("c", customers, household)
+	s.table("t", calls, "(1, '+442079460953')")
+	s.ends(s.file(mia), "partial")
+	byPhone := s.file("phone=020 7946 0953")
+	s.waits(byPhone, "erasure is still open")
+	s.steer(byPhone, "cancel", "")
+	s.mentions(s.ends(s.file(uta), "partial").Report, "may be someone else's too")
+	s.expect("SELECT n FROM s.t", "1")
+}

@@ -58,7 +58,8 @@ type Store struct {
 
 // Search prepares one for some people.
 func (s *Store) Search(people ...*subjects.Person) subjects.Search {
-	return subjects.Search{People: people, Tables: s.Tables, Layout: s.Layout, Encoder: subjects.Encoder{Store: s.PII}, Successions: s.Docket.Successions}
+	return subjects.Search{People: people, Tables: s.Tables, Layout: s.Layout, Encoder: subjects.Encoder{Store: s.PII},
+		Successions: s.Docket.Successions, Disputes: s.Docket.Disputes}
 }
 
 // Migrate creates or upgrades the package's tables.

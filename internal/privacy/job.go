@@ -1,6 +1,7 @@
 package privacy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -46,8 +47,12 @@ func (j *job) run(ctx context.Context) (err error) {
 	if err := j.find(ctx); err != nil {
 		return err
 	}
-	extent := findings.Extents(j.search, j.folders)[0]
-	if j.Report.Approval = findings.Approval(j.Request, extent, j.nameless(j.search.Question(0).Text)); j.Report.Approval != "" {
+	merging, err := j.questionNewIdentities(ctx)
+	if err != nil {
+		return err
+	}
+	extent, question := findings.Extents(j.search, j.folders)[0], cmp.Or(j.search.Question(0).Text, merging)
+	if j.Report.Approval = findings.Approval(j.Request, extent, j.nameless(question)); j.Report.Approval != "" {
 		j.Step, j.Planned, j.ApprovedBy, j.Report.Expected = docket.AwaitingApproval, extent, "", j.outcome()
 		return j.save(ctx, nil, "awaitApproval")
 	}

@@ -251,30 +251,6 @@ func (j *job) remember(ctx context.Context, p *gate.Permit, c *docket.Correction
 	return j.save(ctx, j.Trail, "progress")
 }
 
-// recordSuccessions keeps the link from a corrected identity to those that it replaces, which old versions go on holding.
-func (j *job) recordSuccessions(ctx context.Context, tx *metastore.Tx, c *docket.Correction, replaced []*string) error {
-	for _, kind := range j.subjectTypes(c) {
-		for _, old := range replaced {
-			if c.Value == nil || old == nil || !identity.Identifies(kind, *old) || identity.Same(kind, *old, *c.Value) {
-				continue
-			}
-			s := subjects.Succession{Type: kind, Old: subjects.Key(*old), New: subjects.Key(*c.Value), Place: placeOf(c)}
-			if err := j.desk.Docket.AddSuccession(ctx, tx, s); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// earlierSuccessions leaves out those that this request records: it knows whose its right values are.
-func (j *job) earlierSuccessions(ctx context.Context) ([]subjects.Succession, error) {
-	all, err := j.desk.Docket.Successions(ctx)
-	return slices.DeleteFunc(all, func(s subjects.Succession) bool {
-		return slices.ContainsFunc(j.Trail.Corrections, func(c docket.Correction) bool { return c.Value != nil && *c.Value == string(s.New) })
-	}), err
-}
-
 // subjectTypes lists the types of identity as which a corrected value, or a copy of it, says whose a row is.
 func (j *job) subjectTypes(c *docket.Correction) (kinds []string) {
 	for _, copied := range j.copies(c) {

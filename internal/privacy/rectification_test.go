@@ -126,3 +126,33 @@ func TestErasureReachesAnAddressThatWasRectified(t *testing.T) {
 		t.Errorf("%d links outlive her: %v", len(left), err)
 	}
 }
+
+func TestCorrectingToAnAddressThatOthersHoldAwaitsApproval(t *testing.T) {
+	s := newSite(t)
+	s.sql(`CREATE TABLE letters (email STRING); ALTER TABLE letters ALTER COLUMN email SET TAGS ('subject' = 'email');
+		INSERT INTO letters VALUES ('zed@example.org')`)
+	id := s.file("CREATE REQUEST RECTIFICATION" + forAnn + " SET (people.email = 'ZED@example.org')")
+	if r := s.get(id); !r.AwaitsApproval() || !strings.Contains(r.Report.Approval, "1 rows of main.default.letters") {
+		t.Fatalf("want it to wait: %+v", r.Report)
+	}
+	s.expect("SELECT email FROM people WHERE id = 1", ann)
+	s.sql("ALTER REQUEST '" + id + "' APPROVE")
+	s.ends(id, "fulfilled")
+	s.expect("SELECT email FROM people WHERE id = 1", "ZED@example.org")
+}
+
+// The address may have been typed in the wrong row, and be someone else's.
+func TestWhoeverComesWithARectifiedAddressLaterIsNotTaken(t *testing.T) {
+	for name, table := range map[string]string{"in a table that held it": "letters", "in another": "alerts"} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.sql(`CREATE TABLE letters (email STRING); ALTER TABLE letters ALTER COLUMN email SET TAGS ('subject' = 'email');
+				CREATE TABLE alerts (email STRING); ALTER TABLE alerts ALTER COLUMN email SET TAGS ('subject' = 'email');
+				INSERT INTO letters VALUES ('` + ann + `')`)
+			s.do("CREATE REQUEST RECTIFICATION"+forAnn+" SET (people.email = 'ann@example.net')", "fulfilled")
+			s.sql("INSERT INTO " + table + " VALUES ('" + ann + "')")
+			s.do("CREATE REQUEST ERASURE FOR (email = 'ann@example.net')", "partial", "may be someone else's too")
+			s.expect("SELECT email FROM "+table, ann)
+		})
+	}
+}

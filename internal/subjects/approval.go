@@ -58,6 +58,9 @@ func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
 		if place, left := w.givenUp(id); left && q.Text == "" {
 			q.Text = fmt.Sprintf("the %s has been replaced by another in %s, so whoever holds it now may be someone else", id.Type, name(place))
 		}
+		if q.Text == "" && w.disputed(id) {
+			q.Text = fmt.Sprintf("the %s was shared with someone whose erasure is still open, so its rows may be either person's", id.Type)
+		}
 	}
 	if a := w.unconfirmed; a != nil {
 		only := fmt.Sprintf("the %s is only in %s, which is not tagged `subject`, so the row may not be the person's", a.identity, name(a.places[0]))

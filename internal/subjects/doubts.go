@@ -92,6 +92,7 @@ func (s *Search) conclude(folders []*Folder) {
 	for i, w := range s.weighings(folders) {
 		w.markShared()
 		w.dropCommonValues()
+		w.countHolding()
 		w.question = w.ask(func(place catalog.Place) string { return names[place.Object].ColumnName(place) })
 		for _, r := range w.records {
 			if _, decided := w.person.Decided[r.table.ID]; !decided {

@@ -30,6 +30,8 @@ type Search struct {
 	Encoder Encoder
 	// Successions lists the identities that rectifications have replaced. Run needs it.
 	Successions func(context.Context) ([]Succession, error)
+	// Disputes lists the identities that open erasures have found to be shared. Run needs it too.
+	Disputes func(context.Context) ([]Dispute, error)
 
 	graph    *Graph
 	wanted   map[string]*identity.Set
@@ -43,6 +45,8 @@ type Search struct {
 	hashedPhones *atomic.Bool
 	// successions are by type and the key of either value.
 	successions map[[2]string][]Succession
+	// disputes are by type and key.
+	disputes map[[2]string][]Dispute
 	// resolved has what weighing has made of each person.
 	resolved []resolution
 	// identifying remembers which values can be identifiers of a type.
@@ -75,7 +79,7 @@ func (s *Search) Forget(f *File) { *f.content = content{} }
 func (s *Search) Run(ctx context.Context, g *Graph) ([]*Folder, error) {
 	s.begin(g)
 	s.Encoder.Forget()
-	if err := s.loadSuccessions(ctx); err != nil {
+	if err := cmp.Or(s.loadSuccessions(ctx), s.loadDisputes(ctx)); err != nil {
 		return nil, err
 	}
 	folders, err := s.list(ctx)

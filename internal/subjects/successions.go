@@ -2,6 +2,7 @@ package subjects
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
@@ -14,6 +15,74 @@ type Succession struct {
 	Old   Key           `json:"old"`
 	New   Key           `json:"new"`
 	Place catalog.Place `json:"place"`
+	// Left counts the person's rows that went on holding the old value.
+	Left RowCounts `json:"left"`
+}
+
+// RowCounts has, by table id, how many rows of the latest version hold a value in a `subject` column.
+// A table in which only old versions hold it has 0.
+type RowCounts map[string]int
+
+// add counts a record, if it holds the identifier in a column that is itself tagged. Copies say nothing new.
+func (c RowCounts) add(r *record, id *Identifier) {
+	if slices.ContainsFunc(r.values, func(v held) bool { return v.id == id && v.kind == bySubject && v.declared == r.table }) {
+		rows := c[r.table.ID]
+		if r.hit.Live {
+			rows++
+		}
+		c[r.table.ID] = rows
+	}
+}
+
+func (w *weighing) countHolding() {
+	w.holding = map[*Identifier]RowCounts{}
+	for _, r := range w.records {
+		for i, v := range r.values {
+			if !r.own || v.id == nil || slices.ContainsFunc(r.values[:i], func(earlier held) bool { return earlier.id == v.id }) {
+				continue
+			}
+			if w.holding[v.id] == nil {
+				w.holding[v.id] = RowCounts{}
+			}
+			w.holding[v.id].add(r, v.id)
+		}
+	}
+}
+
+// Holding counts the rows of a person's in which the last Run found one of their identities.
+func (s *Search) Holding(person int, kind, value string) RowCounts {
+	counts := RowCounts{}
+	for id, rows := range s.resolved[person].holding {
+		if id.Type == kind && identity.Same(kind, string(id.Value), value) {
+			maps.Copy(counts, rows)
+		}
+	}
+	return counts
+}
+
+// spreadSinceRectified reports whether an identity that a rectification took from the person is in more
+// rows now, with no other link to them, than it was left in. Its real owner may have signed up since.
+func (w *weighing) spreadSinceRectified(id *Identifier, others []*profile) bool {
+	if id.Origin == Given {
+		return false
+	}
+	return slices.ContainsFunc(w.successions[[2]string{id.Type, identity.Key(id.Type, string(id.Value))}], func(s Succession) bool {
+		if _, inUse := id.seenAt(s.Place); inUse || !identity.Same(s.Type, string(id.Value), string(s.Old)) {
+			return false
+		}
+		now := RowCounts{}
+		for _, p := range others {
+			for _, r := range p.records {
+				now.add(r, id)
+			}
+		}
+		for table, rows := range now {
+			if left, known := s.Left[table]; !known || rows > left {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // loadSuccessions reads them, and files each under both its values.

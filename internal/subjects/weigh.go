@@ -28,6 +28,8 @@ type resolution struct {
 	question    Question
 	// mentioned has the ids of the tables in which rows that are not theirs hold an identity of theirs.
 	mentioned []string
+	// holding counts, for each of their identifiers, their rows that hold it.
+	holding map[*Identifier]RowCounts
 }
 
 // weighing decides, for one person, which identifiers to follow and which rows are in doubt.
@@ -206,6 +208,9 @@ func (w *weighing) followNext() (more bool) {
 func (w *weighing) contested(id *Identifier, theirs *profile, others []*profile) bool {
 	if others == nil {
 		return false
+	}
+	if w.disputed(id) || w.spreadSinceRectified(id, others) {
+		return true
 	}
 	n, _ := w.parties(others, id)
 	return n > 1 || w.rivalled(id, others) || slices.ContainsFunc(others, func(p *profile) bool {

@@ -39,7 +39,8 @@ func (d Docket) Migrate(ctx context.Context) error {
 			state TEXT NOT NULL, request TEXT NOT NULL, paperwork TEXT NOT NULL, trail BLOB, certificate TEXT);
 		CREATE INDEX requests_by_stage ON requests (stage);
 		CREATE INDEX requests_by_key ON requests (keyed, type);`, `
-		CREATE TABLE successions (id TEXT PRIMARY KEY, sealed BLOB NOT NULL);`)
+		CREATE TABLE successions (id TEXT PRIMARY KEY, sealed BLOB NOT NULL);
+		CREATE TABLE disputes (request TEXT PRIMARY KEY, sealed BLOB NOT NULL);`)
 }
 
 func keyName(id string) string { return metastore.Request.Name(id) }
@@ -91,6 +92,9 @@ func (d Docket) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail
 		return err
 	}
 	if err := d.move(ctx, tx, r); err != nil {
+		return err
+	}
+	if err := d.saveDisputes(ctx, tx, r, t); err != nil {
 		return err
 	}
 	var sealed []byte

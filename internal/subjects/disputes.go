@@ -1,0 +1,45 @@
+package subjects
+
+import (
+	"context"
+	"slices"
+
+	"github.com/govd/govd/internal/identity"
+)
+
+// Dispute is an identity that someone whose erasure is still open shared with another person.
+// That erasure has removed the rows which showed the value to be shared. Without this record,
+// the other person's request would take the rows that only the value reaches, unasked.
+type Dispute struct {
+	Type  string `json:"type"`
+	Value Key    `json:"value"`
+}
+
+// Disputes lists the person's identities that were found to be someone else's too.
+func (p *Person) Disputes() (all []Dispute) {
+	for _, id := range p.Identifiers {
+		if id.Shared && id.theirs() {
+			all = append(all, Dispute{id.Type, id.Value})
+		}
+	}
+	return all
+}
+
+func (s *Search) loadDisputes(ctx context.Context) error {
+	all, err := s.Disputes(ctx)
+	s.disputes = map[[2]string][]Dispute{}
+	for _, d := range all {
+		key := [2]string{d.Type, identity.Key(d.Type, string(d.Value))}
+		s.disputes[key] = append(s.disputes[key], d)
+	}
+	return err
+}
+
+func (s *Search) disputed(id *Identifier) bool {
+	if len(s.disputes) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(s.disputes[[2]string{id.Type, identity.Key(id.Type, string(id.Value))}], func(d Dispute) bool {
+		return identity.Same(id.Type, string(id.Value), string(d.Value))
+	})
+}
