@@ -102,6 +102,7 @@ func (r *Resolver) Protect(ctx context.Context, o *catalog.Object, t *Table) (*b
 	if rule, err := r.host.Restricted(ctx, o, t); err != nil {
 		return nil, Protection{}, err
 	} else if rule != nil {
+		rule.Infallible = true
 		p.rules = append(p.rules, placed{Rule: *rule, label: "restrictions of processing", column: -1})
 	}
 	if err := p.layer(); err != nil {

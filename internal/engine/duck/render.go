@@ -245,7 +245,7 @@ func (r *renderer) fence(n *plan.Fence) clauses {
 		unknown[i] = nothing(c.Type)
 	}
 	opaque := clauses{from: "range(1)", where: []string{nothing(types.Boolean)}}
-	both := r.subquery("(" + r.open(n.Input).selecting(r.list(columns)) + ") UNION ALL (" + opaque.selecting(unknown) + ")")
+	both := r.subquery("(" + r.fenced(n) + ") UNION ALL (" + opaque.selecting(unknown) + ")")
 	return r.subquery(both.selecting(r.list(columns)) + " OFFSET 0")
 }
 

@@ -30,13 +30,13 @@ func graft(n, old, fresh plan.Node, extra []*plan.Column) plan.Node {
 		}
 		return &plan.Project{Input: graft(n.Shared.Query.Root, old, fresh, extra), Items: items}
 	case *plan.Filter:
-		return &plan.Filter{Input: graft(n.Input, old, fresh, extra), Cond: n.Cond}
+		return &plan.Filter{Input: graft(n.Input, old, fresh, extra), Cond: n.Cond, Infallible: n.Infallible}
 	case *plan.Explode:
 		copied := *n
 		copied.Input = graft(n.Input, old, fresh, extra)
 		return &copied
 	case *plan.Fence:
-		return &plan.Fence{Input: graft(n.Input, old, fresh, extra)}
+		return &plan.Fence{Input: graft(n.Input, old, fresh, extra), Rules: n.Rules}
 	}
 	return graft(plan.InputOf(n), old, fresh, extra) // a sort, which a table does not keep
 }

@@ -135,7 +135,7 @@ func (e env) tableFunction(x *syntax.TableFunction, s *scope) source {
 		q, err = Assign(q, f.Returns.Fields)
 		e.check(x, err)
 	}
-	return sourceOf(e.fence(q.Root), x.Name, q.Columns)
+	return sourceOf(e.fence(q.Root, false), x.Name, q.Columns)
 }
 
 func (e env) usesColumns(arg syntax.Expr, s *scope) bool {

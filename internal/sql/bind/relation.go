@@ -103,17 +103,18 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 	}
 	rawScope := &scope{bindings: slices.Clone(result.bindings)}
 	guarded := r.View != nil && !passesThrough(raw.Root)
+	ruled := r.View == nil
 	for _, rule := range r.Filters {
 		// A filter that lets this caller see everything needs no fence.
 		if cond := e.inside(at, rule.Resolver).condition(rule.Expr, rawScope, "a row filter"); functions.ValueOf(cond) != true {
 			if rule.Fenced && guarded {
-				result.node = e.fence(result.node)
+				result.node = e.fence(result.node, ruled)
 			}
-			result.node, guarded = &plan.Filter{Input: result.node, Cond: cond}, true
+			result.node, guarded = &plan.Filter{Input: result.node, Cond: cond, Infallible: rule.Infallible}, true
 		}
 	}
 	if guarded && slices.ContainsFunc(r.Columns, func(c Column) bool { return c.Mask != nil && c.Mask.Fenced }) {
-		result.node = e.fence(result.node)
+		result.node = e.fence(result.node, ruled)
 	}
 	items := plan.Keep(raw.Columns)
 	for i, c := range r.Columns {
@@ -137,16 +138,16 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 		result.node = &plan.Project{Input: result.node, Items: items}
 	}
 	if guarded {
-		result.node = e.fence(result.node)
+		result.node = e.fence(result.node, ruled)
 	}
 	return result
 }
 
-func (e env) fence(n plan.Node) plan.Node {
+func (e env) fence(n plan.Node, rules bool) plan.Node {
 	if e.unfenced {
 		return n
 	}
-	return &plan.Fence{Input: n}
+	return &plan.Fence{Input: n, Rules: rules}
 }
 
 // passesThrough reports whether n only picks columns from input that is raw or already fenced.

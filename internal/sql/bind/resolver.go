@@ -110,6 +110,8 @@ type Rule struct {
 	Resolver Resolver
 	// Fenced keeps Expr from ever running on a row that an earlier filter hides.
 	Fenced bool
+	// Infallible vouches that no value makes this filter fail, whatever functions it calls.
+	Infallible bool
 }
 
 // View is a stored query.

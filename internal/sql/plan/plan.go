@@ -69,10 +69,19 @@ type (
 	Filter struct {
 		Input Node
 		Cond  Expr
+		// Infallible is set if govd wrote Cond itself, and knows that no value makes it fail.
+		Infallible bool
 	}
 	// Fence makes an engine finish its input for a row before anything above
 	// sees that row, so no expression above can fail on a value withheld below.
-	Fence struct{ Input Node }
+	Fence struct {
+		Input Node
+		// Rules is set if Input applies a table's filters and masks.
+		Rules bool
+		// Isolated is set by Prepare if Input can fail on something withheld. Nothing above may
+		// then choose which rows Input computes, or the failure would answer questions about them.
+		Isolated bool
+	}
 	// Join is "INNER", "LEFT", "RIGHT", "FULL", "SEMI" or "ANTI". On may be nil.
 	Join struct {
 		Kind        string

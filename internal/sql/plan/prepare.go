@@ -20,7 +20,17 @@ func (q *Query) Reads() []Origin { return Prepare(q).Reads }
 
 // Prepare leaves q as it is, and returns a plan with the same rows.
 func Prepare(q *Query) *Prepared {
-	p := &preparer{needed: map[*Column]bool{}, uses: map[*Shared]int{}, copies: map[*Shared]*Shared{}, wanted: map[*Shared]map[int]bool{}}
+	// Which fences must be isolated shows only once their unused columns are gone.
+	isolated := map[*Fence]bool{}
+	if prepared := prepare(q, isolated); len(isolated) == 0 {
+		return prepared
+	}
+	return prepare(q, isolated)
+}
+
+func prepare(q *Query, isolated map[*Fence]bool) *Prepared {
+	p := &preparer{needed: map[*Column]bool{}, uses: map[*Shared]int{}, copies: map[*Shared]*Shared{},
+		wanted: map[*Shared]map[int]bool{}, isolated: isolated, failures: failures{}}
 	p.countUses(q)
 	p.Query = p.query(q, nil)
 	for _, shared := range slices.Backward(p.order) { // so that all its users have said what they need
@@ -53,6 +63,13 @@ type preparer struct {
 	order  []*Shared
 	copies map[*Shared]*Shared
 	wanted map[*Shared]map[int]bool
+
+	isolated map[*Fence]bool
+	failures failures
+	// fenced is set beneath a Fence, and withheld where expressions there run on what the reader may not see.
+	fenced, withheld bool
+	// risks counts the expressions so far that can fail on something withheld.
+	risks int
 }
 
 func (p *preparer) countUses(q *Query) {
@@ -82,6 +99,9 @@ func (p *preparer) query(q *Query, below []test) *Query {
 }
 
 func (p *preparer) expr(e Expr) Expr {
+	if p.withheld && mayFail(e) {
+		p.risks++
+	}
 	switch e := MapOperands(e, p.expr).(type) {
 	case *Ref:
 		p.need(e.Column)
@@ -124,6 +144,10 @@ func (p *preparer) read(columns []*Column) {
 
 // node prepares n, of whose rows only those that pass the tests matter.
 func (p *preparer) node(n Node, below []test) Node {
+	if p.fenced && !p.withheld && dropsRows(n) {
+		p.withheld = true
+		defer func() { p.withheld = false }()
+	}
 	switch n := n.(type) {
 	case *Scan:
 		return p.scan(n, below)
@@ -143,14 +167,14 @@ func (p *preparer) node(n Node, below []test) Node {
 			return nil
 		})), items}
 	case *Filter:
+		risks := p.risks
 		cond := p.expr(n.Cond)
-		return &Filter{p.node(n.Input, slices.Concat(below, tests(cond))), cond}
-	case *Fence:
-		p.Fenced, below = true, slices.Clone(below)
-		for i := range below {
-			below[i].crossed = true
+		if n.Infallible {
+			p.risks = risks
 		}
-		return &Fence{p.node(n.Input, below)}
+		return &Filter{p.node(n.Input, slices.Concat(below, tests(cond))), cond, n.Infallible}
+	case *Fence:
+		return p.fence(n, below)
 	case *Join:
 		return p.join(n, below)
 	case *Aggregate:
@@ -183,13 +207,42 @@ func (p *preparer) node(n Node, below []test) Node {
 	return n
 }
 
+func dropsRows(n Node) bool {
+	switch n := n.(type) {
+	case *Filter, *Join, *Limit, *Explode:
+		return true
+	case *SetOp:
+		return n.Op != "UNION"
+	}
+	return false
+}
+
+// fence lets the tests through unless something beneath can fail on a withheld value. That is
+// any part of a filter or mask, and whatever a view computes before it drops rows.
+func (p *preparer) fence(n *Fence, below []test) Node {
+	p.Fenced, below = true, slices.Clone(below)
+	if p.isolated[n] {
+		below = nil
+	}
+	for i := range below {
+		below[i].crossed = true
+	}
+	fenced, withheld, risks := p.fenced, p.withheld, p.risks
+	p.fenced, p.withheld = true, withheld || n.Rules
+	input := p.node(n.Input, below)
+	if p.fenced, p.withheld = fenced, withheld; p.risks > risks {
+		p.isolated[n] = true
+	}
+	return &Fence{Input: input, Rules: n.Rules, Isolated: p.isolated[n]}
+}
+
 func (p *preparer) scan(n *Scan, below []test) Node {
 	scan := &Scan{Source: n.Source}
 	var node Node = scan
 	for _, t := range only(below, n.Columns) {
 		scan.Conditions = append(scan.Conditions, Condition{n.Ordinals[slices.Index(n.Columns, t.column)], t.op, t.values})
 		if t.crossed {
-			node = &Filter{node, p.expr(t.expr())}
+			node = &Filter{Input: node, Cond: p.expr(t.expr())}
 		}
 	}
 	scan.Columns, scan.Ordinals = p.leaf(n.Columns, n.Ordinals)
@@ -248,6 +301,9 @@ func (p *preparer) use(n *Use, below []test) Node {
 			inline.Items = append(inline.Items, Item{c, &Ref{n.Shared.Query.Columns[n.Ordinals[i]]}})
 		}
 		return p.node(inline, below)
+	}
+	if p.fenced && p.failures.inShared(n.Shared) {
+		p.risks++
 	}
 	if p.copies[n.Shared] == nil {
 		p.copies[n.Shared], p.wanted[n.Shared] = &Shared{}, map[int]bool{}
