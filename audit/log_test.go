@@ -181,7 +181,7 @@ func TestACrashIsSettledFromTheTablesLog(t *testing.T) {
 	for _, e := range f.intact(4) {
 		got = append(got, fmt.Sprint(e.Response.Status, len(e.Commits), len(e.Files)))
 	}
-	if want := "[500 0 0 500 0 0 200 1 2 500 0 0]"; fmt.Sprint(got) != want {
+	if want := "[500 0 0 500 0 0 200 1 3 500 0 0]"; fmt.Sprint(got) != want {
 		t.Errorf("status, commits, files: %v, want %v", got, want)
 	}
 }

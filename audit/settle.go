@@ -46,7 +46,7 @@ func (l *Log) settleOrphans(ctx context.Context) error {
 }
 
 // settleCommits asks the tables' logs which of an event's commits landed, and
-// returns how many did. Those get the digest of their log file, those that did
+// returns how many did. Those get the digests of their log files, those that did
 // not are dropped, and one that cannot be told is kept as it is.
 func (l *Log) settleCommits(ctx context.Context, row *event.Row, succeeded bool) (landed int) {
 	for _, c := range slices.Clone(row.Commits) {
@@ -68,6 +68,10 @@ func (l *Log) settleCommits(ctx context.Context, row *event.Row, succeeded bool)
 			landed++
 			if content, _, err := storage.ReadAll(ctx, store, name); err == nil {
 				row.Files = append(row.Files, storedFiles(c.TableID, c.ID, []File{{Path: name, SHA256: digest(content)}})...)
+			}
+			// That govd wrote no checkpoint is recorded too, so that a forged one cannot pass for its own.
+			if sum, err := fileDigest(ctx, store, checkpointName(c.Version)); err == nil || errors.Is(err, storage.ErrNotFound) {
+				row.Files = append(row.Files, storedFiles(c.TableID, c.ID, []File{{Path: checkpointName(c.Version), SHA256: sum}})...)
 			}
 		default:
 			forgetCommit(row, c.TableID, c.ID)

@@ -2,14 +2,9 @@ package audit
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net/http"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +13,6 @@ import (
 	"github.com/govd/govd/audit/internal/event"
 	"github.com/govd/govd/audit/internal/outbox"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -55,17 +49,27 @@ type ledger struct {
 	newest int64
 	// contents holds the digests that each file may have, by the digest of its path.
 	contents map[string][]string
+	// attempted holds the digests that a file may have been given before its content was first recorded.
+	attempted map[string][]string
+	// landed has the versions at which govd is known to have made a commit.
+	landed map[int64]bool
+	// summaries has the names of the checkpoints and compacted files, which are checked apart.
+	summaries map[string]bool
+	// seen are the files whose content no event had.
+	seen     []File
 	problems []TableProblem
 }
 
-// VerifyTables reports the commits to tables that govd did not make, and the
-// files that no longer are as govd wrote them. It believes the events, so it
+// VerifyTables reports the commits to tables that govd did not make, the checkpoints that
+// disagree with the commits, and the files that no longer are as govd wrote or first saw them.
+// It records the content of the files that are new to it. It believes the events, so it
 // means little unless Verify passes.
 func (l *Log) VerifyTables(ctx context.Context, tables []Table) ([]TableProblem, error) {
 	// The logs are listed first: an event is durable before its commit is tried.
 	listed, ledgers := time.Now(), map[string]*ledger{}
 	for _, t := range tables {
-		g := &ledger{Table: t, commits: map[int64][]string{}, contents: map[string][]string{}, first: math.MaxInt64, newest: -1}
+		g := &ledger{Table: t, commits: map[int64][]string{}, contents: map[string][]string{}, first: math.MaxInt64, newest: -1,
+			attempted: map[string][]string{}, landed: map[int64]bool{}, summaries: map[string]bool{}}
 		store, err := l.options.Stores(t.Location)
 		if err == nil {
 			g.table = lakehouse.Open(store)
@@ -83,7 +87,12 @@ func (l *Log) VerifyTables(ctx context.Context, tables []Table) ([]TableProblem,
 		g := ledgers[t.ID]
 		if g.history != nil {
 			g.fail(g.checkCommits(ctx, horizon))
-			g.fail(g.checkFiles(ctx))
+			g.fail(g.checkSummaries(ctx))
+			g.fail(g.checkLiveFiles(ctx))
+			g.fail(g.checkContents(ctx, horizon))
+		}
+		if err := l.recordSeen(ctx, g); err != nil {
+			return nil, err
 		}
 		problems = append(problems, g.problems...)
 	}
@@ -106,15 +115,13 @@ func (l *Log) fillLedgers(ctx context.Context, ledgers map[string]*ledger, liste
 			if g := ledgers[c.TableID]; g != nil {
 				g.commits[c.Version], g.first = append(g.commits[c.Version], c.ID), min(g.first, c.Version)
 				if certain {
-					g.newest = max(g.newest, c.Version)
+					g.newest, g.landed[c.Version] = max(g.newest, c.Version), true
 				}
 			}
 		}
 		for _, f := range files {
-			if g := ledgers[f.TableID]; g != nil && certain {
-				g.contents[f.PathSHA256] = []string{f.SHA256}
-			} else if g != nil && (f.CommitID != "" || g.contents[f.PathSHA256] != nil) {
-				g.contents[f.PathSHA256] = append(g.contents[f.PathSHA256], f.SHA256)
+			if g := ledgers[f.TableID]; g != nil {
+				g.enterFile(f, certain)
 			}
 		}
 	}
@@ -153,6 +160,21 @@ func (l *Log) fillLedgers(ctx context.Context, ledgers map[string]*ledger, liste
 	return horizon, err
 }
 
+// enterFile notes a content of a file. certain says that the event which gives it succeeded.
+func (g *ledger) enterFile(f event.File, certain bool) {
+	known := g.contents[f.PathSHA256]
+	switch {
+	case f.CommitID == firstSeen:
+		g.contents[f.PathSHA256] = slices.Concat(known, g.attempted[f.PathSHA256], []string{f.SHA256})
+	case certain:
+		g.contents[f.PathSHA256] = []string{f.SHA256}
+	case f.CommitID != "" || known != nil:
+		g.contents[f.PathSHA256] = append(known, f.SHA256)
+	default:
+		g.attempted[f.PathSHA256] = append(g.attempted[f.PathSHA256], f.SHA256)
+	}
+}
+
 func (g *ledger) report(format string, args ...any) {
 	g.problems = append(g.problems, TableProblem{g.Name, fmt.Sprintf(format, args...)})
 }
@@ -177,56 +199,14 @@ func (g *ledger) checkCommits(ctx context.Context, horizon time.Time) error {
 			return err
 		}
 		watched := e.Version >= g.first || !g.registered && e.Time.After(g.Since) && e.Time.After(horizon)
-		if watched && !slices.Contains(g.commits[e.Version], e.Info.ID) {
-			g.report("version %d (%.40q, at %s) was not committed by govd", e.Version, e.Info.Operation, e.Time.Format(time.RFC3339))
-		}
-	}
-	return nil
-}
-
-func (g *ledger) checkFiles(ctx context.Context) error {
-	s, err := g.table.At(ctx, g.history.Latest())
-	if err != nil {
-		return err
-	}
-	for _, add := range s.Files() {
-		name, err := g.table.FileName(add.Path)
-		if err == nil {
-			_, err = g.table.Store().Stat(ctx, name)
-		}
-		if errors.Is(err, storage.ErrNotFound) {
-			g.report("the file %q is missing", path.Base(name))
-		} else if err != nil {
-			return err
-		}
-	}
-	files, err := g.table.Store().Walk(ctx, "")
-	for _, f := range files {
-		allowed := g.contents[digest([]byte(f.Name))]
-		if allowed == nil {
+		if !watched || slices.Contains(g.commits[e.Version], e.Info.ID) {
 			continue
 		}
-		switch sum, err := fileDigest(ctx, g.table.Store(), f.Name); {
-		case errors.Is(err, storage.ErrNotFound):
-		case err != nil:
-			return err
-		case slices.Contains(allowed, sum):
-		case slices.Equal(allowed, []string{""}):
-			g.report("the file %q is back, though govd removed it", path.Base(f.Name))
-		default:
-			g.report("the file %q was altered", path.Base(f.Name))
+		lost := ""
+		if g.landed[e.Version] {
+			lost = ", and has overwritten the commit that govd made"
 		}
+		g.report("version %d (%.40q, at %s) was not committed by govd%s", e.Version, e.Info.Operation, e.Time.Format(time.RFC3339), lost)
 	}
-	return err
-}
-
-func fileDigest(ctx context.Context, store storage.Store, name string) (string, error) {
-	f, err := store.Open(ctx, name)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	h := sha256.New()
-	_, err = io.Copy(h, io.NewSectionReader(f, 0, f.Info().Size))
-	return hex.EncodeToString(h.Sum(nil)), err
+	return nil
 }

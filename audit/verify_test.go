@@ -230,8 +230,8 @@ func TestVerifyTables(t *testing.T) {
 	// Cleaning the log does not hide it.
 	p, cleaned := must(f.Begin(f.ctx, Event{})), lakehouse.OpenFolder(dir)
 	f.commit(p, dir, true)
-	check(p.Finish(f.ctx, 200, "", nil))
 	check(cleaned.Checkpoint(f.ctx, must(cleaned.Latest(f.ctx)), nil))
+	check(p.Finish(f.ctx, 200, "", nil))
 	check(cleaned.DropLogBefore(f.ctx, 3))
 	problems("version 2")
 }

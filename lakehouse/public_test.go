@@ -43,6 +43,9 @@ func TestPublicTablesSurviveACheckpoint(t *testing.T) {
 				t.Errorf("the log counts %d rows, want %d", rows, public.Rows)
 			}
 			inventoryAgreesWithSnapshots(t, table)
+			for _, summary := range get(table.CheckSummaries(ctx)) {
+				equal(t, summary.Differs, "")
+			}
 			if public.Name == "table_with_liquid_clustering" {
 				failsWith(t, table.Checkpoint(ctx, s, nil), `"liquid"`)
 				return

@@ -59,16 +59,17 @@ func (c *Console) callback(w http.ResponseWriter, r *http.Request) {
 		c.turnBack(w, r, caller, fault.New(fault.Unauthenticated, "the sign-in was declined, or did not begin in this browser"))
 		return
 	}
-	principal, err := c.w.Tokens.FinishLogin(r.Context(), c.attempt(r, words), query.Get("code"))
-	if caller.ID = principal.ID; err != nil {
-		c.turnBack(w, r, caller, err)
+	bearer, err := c.w.Tokens.FinishLogin(r.Context(), c.attempt(r, words), query.Get("code"))
+	if caller.ID = bearer.Principal.ID; err != nil {
+		c.api.Door.RefuseSignIn(r.Context(), front, err, caller, bearer.Stranger)
+		showFailure(w, r, err)
 		return
 	}
 	var token personal.Text
 	err = c.w.Gate.Do(r.Context(), caller, gate.Call{Service: front, Action: "startSession"}, func(_ context.Context, request *gate.Request) (gate.Step, error) {
 		return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
 			var made tokens.Token
-			made, token, err = c.w.Tokens.Issue(ctx, tx, principal.ID, sessionComment, c.config.Console.SessionLifetime)
+			made, token, err = c.w.Tokens.Issue(ctx, tx, caller.ID, sessionComment, c.config.Console.SessionLifetime)
 			request.Note("token", made.ID)
 			return err
 		}), nil
@@ -83,7 +84,7 @@ func (c *Console) callback(w http.ResponseWriter, r *http.Request) {
 
 // turnBack records why a sign-in failed before the gate.
 func (c *Console) turnBack(w http.ResponseWriter, r *http.Request, caller gate.Caller, cause error) {
-	c.api.Door.RefuseSignIn(r.Context(), front, cause, caller)
+	c.api.Door.RefuseSignIn(r.Context(), front, cause, caller, tokens.Stranger{})
 	showFailure(w, r, cause)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/tokens"
 )
 
 const (
@@ -25,6 +26,7 @@ type refusal struct {
 	front, action, message  string
 	status                  int
 	address, actorID, actor string
+	stranger                tokens.Stranger
 }
 
 // refusals records them. Anyone can cause one, so under a flood they are
@@ -42,8 +44,12 @@ func newRefusals(log *audit.Log) *refusals {
 }
 
 func (r refusal) event(count int) audit.Event {
-	return audit.Event{Service: r.front, Action: r.action, ActorID: r.actorID, ActorName: r.actor, SourceIP: r.address,
+	e := audit.Event{Service: r.front, Action: r.action, ActorID: r.actorID, ActorName: r.actor, SourceIP: r.address,
 		Decision: audit.Deny, Status: r.status, Error: r.message, Params: map[string]string{"count": strconv.Itoa(count)}}
+	if r.stranger.Issuer != "" {
+		e.Params["issuer"], e.Params["subject"] = r.stranger.Issuer, r.stranger.Subject
+	}
+	return e
 }
 
 func (rs *refusals) record(ctx context.Context, r refusal, actor string, c gate.Caller) {

@@ -8,6 +8,7 @@ import (
 	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/securable"
+	"github.com/govd/govd/lakehouse"
 )
 
 // CreateTable stores a new table from Place, with a managed folder unless
@@ -63,4 +64,9 @@ func (p *Permit) CreateTable(ctx context.Context, table *catalog.Object, write f
 		_ = securable.Abandon(context.WithoutCancel(ctx), g.DB, g.Layout, table)
 	}
 	return err
+}
+
+// TakeOn records the content of the files of a table that is being registered.
+func (p *Permit) TakeOn(ctx context.Context, tableID string, table *lakehouse.Table) error {
+	return p.pending.TakeOn(ctx, tableID, table)
 }

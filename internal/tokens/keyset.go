@@ -21,10 +21,14 @@ import (
 const (
 	// fetchGap is the least time between two fetches of an issuer's keys.
 	fetchGap = time.Second
-	// Keys are fetched again after keysFresh. While the issuer is down, they
-	// serve until keysStale.
+	// Keys older than keysFresh are fetched again before they are used. While the
+	// issuer is down, they serve until keysStale.
 	keysFresh = 5 * time.Minute
 	keysStale = time.Hour
+	// From keysAging on they are fetched in the background, so that steady traffic never waits.
+	keysAging = 4 * time.Minute
+	// downFor is how long after a failed fetch nobody waits for another, if a known key will do.
+	downFor = 15 * time.Second
 
 	fetchTimeout     = 10 * time.Second
 	maxDocumentBytes = 1 << 20
@@ -45,6 +49,7 @@ type issuer struct {
 	mu      sync.Mutex
 	keys    []jwkset.JWK
 	fetched time.Time
+	failed  time.Time
 	// next is the fetch that has been asked for and has not started.
 	next *fetch
 
@@ -61,19 +66,28 @@ type fetch struct {
 // key returns the keys that could have made a signature.
 func (i *issuer) key(ctx context.Context, id, algorithm string) (jwt.VerificationKeySet, error) {
 	found, age := i.cached(id, algorithm)
-	if len(found.Keys) > 0 && age < keysStale {
-		if age > keysFresh {
+	usable := len(found.Keys) > 0 && age < keysStale
+	if usable && (age < keysFresh || i.down()) {
+		if age > keysAging {
 			i.request()
 		}
 		return found, nil
 	}
-	if err := i.refresh(ctx); err != nil {
-		return found, fault.From(err)
+	if err := i.refresh(ctx); err != nil && usable && ctx.Err() == nil {
+		return found, nil
+	} else if err != nil {
+		return jwt.VerificationKeySet{}, fault.From(err)
 	}
 	if found, _ = i.cached(id, algorithm); len(found.Keys) == 0 {
 		return found, refuse("it is signed with a key that its issuer does not publish")
 	}
 	return found, nil
+}
+
+func (i *issuer) down() bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return time.Since(i.failed) < downFor
 }
 
 func (i *issuer) cached(id, algorithm string) (found jwt.VerificationKeySet, age time.Duration) {
@@ -120,13 +134,13 @@ func (i *issuer) run(f *fetch) {
 	i.mu.Unlock()
 
 	keys, err := i.download()
+	i.mu.Lock()
+	defer i.mu.Unlock()
 	if err != nil {
-		f.err = fault.New(fault.Unavailable, "cannot fetch the keys of the issuer %s: %w", i.URL, err)
+		i.failed, f.err = time.Now(), fault.New(fault.Unavailable, "cannot fetch the keys of the issuer %s: %w", i.URL, err)
 		return
 	}
-	i.mu.Lock()
 	i.keys, i.fetched = keys, time.Now()
-	i.mu.Unlock()
 }
 
 func (i *issuer) download() ([]jwkset.JWK, error) {

@@ -13,7 +13,6 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/scim"
 )
 
 // Login is one sign-in by OpenID Connect's authorization code flow, with PKCE.
@@ -59,18 +58,17 @@ func (a *Authority) LoginURL(ctx context.Context, l Login) (string, error) {
 }
 
 // FinishLogin trades the code that the browser brought back for an ID token, and says whom that names.
-func (a *Authority) FinishLogin(ctx context.Context, l Login, code string) (scim.Principal, error) {
+func (a *Authority) FinishLogin(ctx context.Context, l Login, code string) (Bearer, error) {
 	token, err := a.exchange(ctx, l, code)
 	if err != nil {
-		return scim.Principal{}, err
+		return Bearer{}, err
 	}
-	bearer, err := a.verifyFor(ctx, a.issuers[l.Issuer], l.ClientID, token, func(claims jwt.MapClaims) error {
+	return a.verifyFor(ctx, a.issuers[l.Issuer], l.ClientID, token, func(claims jwt.MapClaims) error {
 		if party, stated := claims["azp"]; claims["nonce"] != l.Nonce || stated && party != l.ClientID {
 			return refuse("it was made for another sign-in")
 		}
 		return nil
 	})
-	return bearer.Principal, err
 }
 
 func (a *Authority) exchange(ctx context.Context, l Login, code string) (string, error) {

@@ -1,6 +1,7 @@
 package tokens
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/netip"
@@ -70,16 +71,25 @@ func (a *Authority) verifyOutside(ctx context.Context, i *issuer, token string) 
 
 // verifyFor checks an issuer's token for an audience, and with one more check of its claims.
 func (a *Authority) verifyFor(ctx context.Context, i *issuer, audience, token string, check func(jwt.MapClaims) error) (Bearer, error) {
-	claims, err := parse(token, i.URL, audience, outsideMethods, func(t *jwt.Token) (any, error) {
+	claims, refused := parse(token, i.URL, audience, outsideMethods, func(t *jwt.Token) (any, error) {
 		id, _ := t.Header["kid"].(string)
 		return i.key(ctx, id, t.Method.Alg())
 	}, jwt.WithLeeway(clockSkew))
-	if err == nil {
-		err = check(claims)
+	if claims == nil {
+		return Bearer{}, refused
 	}
-	if err != nil {
-		return Bearer{}, err
+	if refused == nil {
+		refused = check(claims)
 	}
+	bearer, err := a.match(ctx, i, claims)
+	if bearer.Principal.ID == "" {
+		bearer.Stranger = i.stranger(claims)
+	}
+	return bearer, cmp.Or(refused, err)
+}
+
+// match finds the user whom an issuer's claims name.
+func (a *Authority) match(ctx context.Context, i *issuer, claims jwt.MapClaims) (Bearer, error) {
 	value, _ := claims[i.Claim].(string)
 	if value == "" {
 		return Bearer{}, refuse("it lacks the claim %s", i.Claim)
@@ -92,4 +102,17 @@ func (a *Authority) verifyFor(ctx context.Context, i *issuer, audience, token st
 		return Bearer{}, refuse("its claim %s must match one user, but %v", i.Claim, err)
 	}
 	return Bearer{Principal: principal}, err
+}
+
+// Stranger is someone whom a trusted issuer vouches for, and who is no user of govd's.
+type Stranger struct{ Issuer, Subject string }
+
+// stranger names them by the issuer's id for them, and so keeps their address out of the audit
+// log. Only a token that has no `sub` is named by its claim, unless that is an address too.
+func (i *issuer) stranger(claims jwt.MapClaims) Stranger {
+	subject, _ := claims["sub"].(string)
+	if claimed, _ := claims[i.Claim].(string); subject == "" && i.Attribute != "emails.value" {
+		subject = claimed
+	}
+	return Stranger{Issuer: i.URL, Subject: subject}
 }

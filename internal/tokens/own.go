@@ -117,7 +117,7 @@ func (a *Authority) RotateKey(ctx context.Context, tx *metastore.Tx, revokeEarli
 
 func (a *Authority) verifyOwn(ctx context.Context, token string) (Bearer, error) {
 	var signer *keys.Key
-	claims, err := parse(token, self, self, []string{"EdDSA"}, func(t *jwt.Token) (any, error) {
+	claims, refused := parse(token, self, self, []string{"EdDSA"}, func(t *jwt.Token) (any, error) {
 		versions, err := a.ring.Versions(ctx, a.db, signingKey)
 		if err != nil {
 			return nil, fault.From(err)
@@ -129,8 +129,8 @@ func (a *Authority) verifyOwn(ctx context.Context, token string) (Bearer, error)
 		}
 		return nil, refuse("it is signed with an unknown key")
 	})
-	if err != nil {
-		return Bearer{}, err
+	if claims == nil {
+		return Bearer{}, refused
 	}
 	id, _ := claims["jti"].(string)
 	stored, err := a.Get(ctx, a.db, id)
@@ -145,6 +145,9 @@ func (a *Authority) verifyOwn(ctx context.Context, token string) (Bearer, error)
 		if bearer.Principal, err = a.directory.ByID(ctx, a.db, stored.PrincipalID); err != nil {
 			return bearer, err
 		}
+	}
+	if refused != nil {
+		return bearer, refused
 	}
 	if stored.Revoked || !time.Now().Before(stored.Expires) {
 		return bearer, refuse("it has been revoked, or has expired")

@@ -21,7 +21,8 @@ var reasons = []struct {
 }
 
 // parse checks a token's signature, issuer, audience and times. The library
-// skips each check unless asked, so every token goes through here.
+// skips each check unless asked, so every token goes through here. If the signature
+// is good and only a claim is refused, the claims come with the error, to say who tried.
 func parse(token, issuer, audience string, methods []string, key jwt.Keyfunc, more ...jwt.ParserOption) (jwt.MapClaims, error) {
 	claims := jwt.MapClaims{}
 	parsed, err := jwt.ParseWithClaims(token, claims, key, append(more, jwt.WithValidMethods(methods), jwt.WithIssuer(issuer),
@@ -35,10 +36,13 @@ func parse(token, issuer, audience string, methods []string, key jwt.Keyfunc, mo
 	if coded := (*fault.Error)(nil); errors.As(err, &coded) {
 		return nil, coded
 	}
+	if !errors.Is(err, jwt.ErrTokenInvalidClaims) { // which the library checks after the signature
+		claims = nil
+	}
 	for _, reason := range reasons {
 		if errors.Is(err, reason.err) {
-			return nil, refuse("%s", reason.text)
+			return claims, refuse("%s", reason.text)
 		}
 	}
-	return nil, refuse("it is malformed")
+	return claims, refuse("it is malformed")
 }

@@ -28,6 +28,8 @@ type Bearer struct {
 	SCIM bool
 	// TokenID is set for govd's own tokens.
 	TokenID string
+	// Stranger is set, beside a refusal, if the token's signature is good and it names no user.
+	Stranger Stranger
 }
 
 // Authority issues and checks tokens. It checks no privileges.

@@ -228,6 +228,7 @@ func TestKeysOfAnIssuerThatIsDownExpire(t *testing.T) {
 	token := w.sign(jwt.SigningMethodRS256, "first", first, nil)
 	w.accepts(token)
 	w.published.Store(nil)
+	w.issuers[w.url].fetched = time.Now().Add(-keysFresh)
 	w.accepts(token)
 	w.issuers[w.url].fetched = time.Now().Add(-keysStale)
 	if _, err := w.Verify(t.Context(), token); !fault.Is(err, fault.Unavailable) {
@@ -238,5 +239,42 @@ func TestKeysOfAnIssuerThatIsDownExpire(t *testing.T) {
 func TestIssuerSettings(t *testing.T) {
 	if got := (Issuer{URL: "http://idp.example"}).Problems(); len(got) != 4 {
 		t.Errorf("problems = %q", got)
+	}
+}
+
+func TestAWithdrawnKeyIsRefusedAtOnceAfterAnIdleSpell(t *testing.T) {
+	w := newWorld(t)
+	token := w.sign(jwt.SigningMethodRS256, "first", first, nil)
+	w.accepts(token)
+	w.published.Store(&map[string]*rsa.PrivateKey{"second": second})
+	w.issuers[w.url].fetched = time.Now().Add(-keysFresh)
+	w.refuses("a withdrawn key", token, "does not publish")
+}
+
+func TestOnlyAGoodSignatureSaysWhoTried(t *testing.T) {
+	w := newWorld(t)
+	past := time.Now().Add(-time.Hour).Unix()
+	for name, c := range map[string]struct {
+		key    *rsa.PrivateKey
+		claims jwt.MapClaims
+		user   string
+		who    Stranger
+	}{
+		"expired":       {first, jwt.MapClaims{"exp": past}, w.user, Stranger{}},
+		"unprovisioned": {first, jwt.MapClaims{"oid": "other", "sub": "s-1"}, "", Stranger{w.url, "s-1"}},
+		"with no sub":   {first, jwt.MapClaims{"oid": "other", "exp": past}, "", Stranger{w.url, "other"}},
+		"forged":        {second, jwt.MapClaims{"exp": past, "sub": "s-1"}, "", Stranger{}},
+	} {
+		bearer, err := w.Verify(t.Context(), w.sign(jwt.SigningMethodRS256, "first", c.key, c.claims))
+		if !fault.Is(err, fault.Unauthenticated) || bearer.Principal.ID != c.user || bearer.Stranger != c.who {
+			t.Errorf("%s: %+v, %v", name, bearer, err)
+		}
+	}
+
+	id, _ := w.issue(w.user)
+	key := must(w.ring.Current(t.Context(), w.db, signingKey))
+	expired := w.sign(jwt.SigningMethodEdDSA, "1", key.Signer(), jwt.MapClaims{"iss": self, "aud": self, "jti": id, "exp": past})
+	if bearer, err := w.Verify(t.Context(), expired); !fault.Is(err, fault.Unauthenticated) || bearer.Principal.ID != w.user || bearer.TokenID != id {
+		t.Errorf("govd's own: %+v, %v", bearer, err)
 	}
 }
