@@ -242,3 +242,32 @@ for name in os.listdir(sys.argv[1] + "/_delta_log"):
 	testenv.RunPython(t, appendAt, dir+"/t", "-3600")
 	s.fails(1, "main.default.t: version 1", "audit", "verify", "--dir", s.dir, "--tables")
 }
+
+func TestVerifyCoversCheckpointsAndOtherEnginesFiles(t *testing.T) {
+	s, dir := newSite(t), t.TempDir()
+	const prelude = `import sys, os, glob, json, shutil, deltalake, pyarrow as pa, pyarrow.parquet as pq
+t = sys.argv[1]; checkpoint = t + "/_delta_log/%020d.checkpoint.parquet" % 2
+def rewrite(change):
+    old = pq.read_table(checkpoint)
+    pq.write_table(pa.Table.from_pylist(change(old.to_pylist()), old.schema), checkpoint)
+`
+	python := func(program string) { testenv.RunPython(t, prelude+program, dir+"/t") }
+	python(`for x in 1, 2: deltalake.write_deltalake(t, pa.table({"x": [x]}), mode="append")`)
+	s.admin(fmt.Sprintf("CREATE EXTERNAL LOCATION l URL '%s'; CREATE TABLE t LOCATION '%[1]s/t'; INSERT INTO t VALUES (3)", dir))
+	python(`deltalake.DeltaTable(t).create_checkpoint(); shutil.copytree(t, t + ".good")`)
+	verify := []string{"audit", "verify", "--dir", s.dir, "--tables"}
+	for _, c := range [][2]string{
+		// This is first: no verification has read the file yet.
+		{"was altered", `with open(glob.glob(t + "/*.snappy.parquet")[0], "r+b") as f: f.seek(10); f.write(b"x")`},
+		{"about the table's files", `rewrite(lambda rows: [r for r in rows if not (r["add"] and "govd" in r["add"]["path"])])`},
+		{"about a file's statistics", `rewrite(lambda rows: [{**r, "add": r["add"] and {**r["add"], "stats": '{"maxValues":{"x":0}}'}} for r in rows])`},
+		{"commits to check it against are gone", `rewrite(lambda rows: [r for r in rows if not r["add"]]); os.remove(t + "/_delta_log/%020d.json" % 0)`},
+		{"is in no version", `pq.write_table(pa.table({"x": [9]}), t + "/planted.parquet")`},
+		{"has overwritten the commit that govd made", `open(t + "/_delta_log/%020d.json" % 2, "w").write('{"commitInfo":{}}')`},
+	} {
+		python(c[1])
+		s.fails(1, c[0], verify...)
+		python(`shutil.rmtree(t); shutil.copytree(t + ".good", t)`)
+		s.govd(verify...)
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/erasure/internal/fingerprint"
+	"github.com/govd/govd/erasure/internal/overwrite"
 	"github.com/govd/govd/erasure/internal/pass"
 	"github.com/govd/govd/erasure/internal/watch"
 	"github.com/govd/govd/internal/catalog"
@@ -57,6 +58,7 @@ type Options struct {
 type Service struct {
 	env     pass.Env
 	watcher watch.Watcher
+	commits overwrite.Watcher
 	signer  *keys.Key
 	desk    *requests.Desk
 }
@@ -73,6 +75,11 @@ func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, o Options
 	}}
 	s.watcher = watch.Watcher{Gate: g, Tables: ts, ApprovalAbove: s.env.ApprovalAbove, File: s.fileFound}
 	s.env.BeforePurge = func(ctx context.Context) { _ = s.watcher.Sources(ctx) } // Work reports a broken source
+	s.commits = overwrite.Watcher{Gate: g, Tables: ts, Notices: desk.Notices}
+	if err := s.commits.Migrate(ctx); err != nil {
+		return nil, err
+	}
+	ts.Committed = s.commits.Committed
 	if s.signer, err = ring.Ensure(ctx, "erasure.certificate"); err != nil {
 		return nil, err
 	}

@@ -57,7 +57,9 @@ func (s *Service) Lift(ctx context.Context, caller gate.Caller, identities []Ide
 func (s *Service) Recheck(ctx context.Context, caller gate.Caller) (filed int, err error) {
 	err = s.call(ctx, caller, "recheckErasures", acl.ManagePrivacy, func(context.Context, *gate.Request) (gate.Step, error) {
 		return gate.Run(func(ctx context.Context, _ *gate.Permit) (err error) {
-			filed, err = s.recheck(ctx)
+			if err = s.commits.CheckAll(ctx); err == nil {
+				filed, err = s.recheck(ctx)
+			}
 			return err
 		}), nil
 	})

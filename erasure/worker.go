@@ -53,6 +53,10 @@ func (s *Service) Work(ctx context.Context) error {
 	return err
 }
 
+// WatchCommits reads again those of govd's recent commits that are due. It reports any that
+// another engine has overwritten, and does again what an erasure has lost by that.
+func (s *Service) WatchCommits(ctx context.Context) error { return s.commits.CheckDue(ctx) }
+
 // anythingToDo spares an idle server the writes that a lease takes.
 func (s *Service) anythingToDo(ctx context.Context) (bool, error) {
 	db := s.env.Gate.DB

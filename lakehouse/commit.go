@@ -83,6 +83,9 @@ func (t *Table) Commit(ctx context.Context, base *Snapshot, c Commit) (*Snapshot
 		next, err := t.try(ctx, at, &c, actions)
 		if err == nil {
 			t.remember(next)
+			if t.committed != nil {
+				(*t.committed)(ctx, next.version, &c)
+			}
 			t.maintain(ctx, next)
 			return next, nil
 		}
@@ -92,6 +95,18 @@ func (t *Table) Commit(ctx context.Context, base *Snapshot, c Commit) (*Snapshot
 		time.Sleep(rand.N(time.Duration(min(attempt+1, 20)) * time.Millisecond))
 	}
 	return nil, conflict("%d commits in a row got in first", maxAttempts)
+}
+
+// AfterCommit has a function told of each commit that lands. Call it before the table is used.
+func (t *Table) AfterCommit(tell func(ctx context.Context, version int64, c *Commit)) {
+	t.committed = &tell
+}
+
+// CommitID reads the id of the commit that a version has now. It fails with
+// storage.ErrNotFound if the log has no such commit.
+func (t *Table) CommitID(ctx context.Context, version int64) (string, error) {
+	actions, _, err := t.readJSON(ctx, logfile.CommitName(version))
+	return infoOf(actions).ID, err
 }
 
 var errTaken = errors.New("the version is taken")

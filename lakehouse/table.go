@@ -21,6 +21,8 @@ type Table struct {
 	store storage.Store
 	// keepsLog, if set, can stop the log from expiring.
 	keepsLog *func(context.Context) (bool, error) // a pointer, so that Table stays comparable
+	// committed, if set, is told of each commit that has landed.
+	committed *func(ctx context.Context, version int64, c *Commit)
 
 	mu        sync.Mutex
 	newest    *Snapshot

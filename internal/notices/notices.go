@@ -33,11 +33,13 @@ const (
 	// RequestRecipients tells those who were given the data to follow suit.
 	RequestRecipients = "request.recipients"
 	PipelineFailed    = "pipeline.failed"
+	// CommitOverwritten says that another engine has replaced a commit of govd's.
+	CommitOverwritten = "table.commit_overwritten"
 	// Callback is OpenDSR's, for the endpoints that a request names. Its body is its Data alone.
 	Callback = "request.callback"
 )
 
-var events = []string{RequestStatus, RequestDueSoon, RequestOverdue, RequestRecipients, PipelineFailed}
+var events = []string{RequestStatus, RequestDueSoon, RequestOverdue, RequestRecipients, PipelineFailed, CommitOverwritten}
 
 // Endpoint is a receiver of notices.
 type Endpoint struct {

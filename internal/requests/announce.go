@@ -28,17 +28,17 @@ func summary(r *docket.Request) map[string]any {
 
 // announce runs while the request's trail can still be opened.
 func (d *Desk) announce(ctx context.Context, tx *metastore.Tx, r *docket.Request) error {
-	if err := d.notices.Add(ctx, tx, notices.Notice{Event: notices.RequestStatus, Data: summary(r)}); err != nil {
+	if err := d.Notices.Add(ctx, tx, notices.Notice{Event: notices.RequestStatus, Data: summary(r)}); err != nil {
 		return err
 	}
 	callback := map[string]any{"controller_id": "govd", "subject_request_id": r.ID, "request_status": r.Status, "expected_completion_time": r.Due}
-	if err := d.notices.Add(ctx, tx, notices.Notice{Event: notices.Callback, Data: callback, To: r.Callbacks}); err != nil {
+	if err := d.Notices.Add(ctx, tx, notices.Notice{Event: notices.Callback, Data: callback, To: r.Callbacks}); err != nil {
 		return err
 	}
 	if r.Status != docket.Completed || r.Exports() || r.Type == docket.Retention || !didAnything(r) {
 		return nil
 	}
-	return d.notices.Add(ctx, tx, notices.Notice{Event: notices.RequestRecipients, Data: summary(r), Personal: func() (map[string]any, error) {
+	return d.Notices.Add(ctx, tx, notices.Notice{Event: notices.RequestRecipients, Data: summary(r), Personal: func() (map[string]any, error) {
 		trail, err := d.Docket.Trail(ctx, tx, r.ID)
 		if err != nil {
 			return nil, err

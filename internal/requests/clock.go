@@ -124,7 +124,7 @@ func (d *Desk) Remind(ctx context.Context, now time.Time) error {
 				if err := docket.SavePaperwork(ctx, tx, r); err != nil {
 					return err
 				}
-				return d.notices.Add(ctx, tx, notices.Notice{Event: event, Data: summary(r)})
+				return d.Notices.Add(ctx, tx, notices.Notice{Event: event, Data: summary(r)})
 			})
 		}
 	}

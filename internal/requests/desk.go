@@ -31,7 +31,7 @@ type Desk struct {
 	// SecondApproval makes every request wait for someone other than its filer.
 	SecondApproval bool
 
-	notices *notices.Outbox
+	Notices *notices.Outbox
 	digests *keys.Key
 	mu      sync.Mutex
 	changed chan struct{}
@@ -39,7 +39,7 @@ type Desk struct {
 
 // Open creates or upgrades the package's tables.
 func Open(ctx context.Context, g *gate.Gate, ring *keys.Ring, outbox *notices.Outbox) (_ *Desk, err error) {
-	d := &Desk{Gate: g, notices: outbox, changed: make(chan struct{})}
+	d := &Desk{Gate: g, Notices: outbox, changed: make(chan struct{})}
 	d.Docket = docket.Docket{DB: g.DB, Ring: ring, Moved: d.announce}
 	if d.digests, err = ring.Ensure(ctx, "requests.digest"); err != nil {
 		return nil, err

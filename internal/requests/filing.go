@@ -110,7 +110,7 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*docket.Case, e
 	for _, correction := range f.Corrections {
 		c.Trail.Corrected = append(c.Trail.Corrected, correction.told())
 	}
-	c.Callbacks, c.IgnoredCallbacks = d.notices.Named(f.Callbacks)
+	c.Callbacks, c.IgnoredCallbacks = d.Notices.Named(f.Callbacks)
 	if d.SecondApproval {
 		c.NeedsApproval, c.NotApprover = "every request does, by someone other than its filer", in.Who().ID
 	} else if f.AwaitApproval {

@@ -33,10 +33,7 @@ func (o Orphans) Concern(p *Person) bool {
 // Orphans finds those that concern any of the people, in the folders of the last Run.
 // It leaves out the rows of these people, and those whose parent known says is accounted for.
 func (s *Search) Orphans(ctx context.Context, folders []*Folder, known func(Link) bool) (all []Orphans, err error) {
-	c := census{Search: s, folders: map[string]*Folder{}, keys: map[*keySet][]uint64{}, seed: maphash.MakeSeed(), known: known}
-	for _, f := range folders {
-		c.folders[f.ID] = f
-	}
+	c := s.census(folders, known)
 	for _, f := range folders {
 		var counted []*role
 		for _, a := range f.anchors {
@@ -63,6 +60,14 @@ type census struct {
 	keys  map[*keySet][]uint64
 	seed  maphash.Seed
 	known func(Link) bool
+}
+
+func (s *Search) census(folders []*Folder, known func(Link) bool) census {
+	c := census{Search: s, folders: map[string]*Folder{}, keys: map[*keySet][]uint64{}, seed: maphash.MakeSeed(), known: known}
+	for _, f := range folders {
+		c.folders[f.ID] = f
+	}
+	return c
 }
 
 // isLink reports whether erasure changes rows by an anchor, which holds another table's keys as they are.
@@ -99,15 +104,7 @@ func (c census) count(ctx context.Context, f *Folder, a *anchor) (int, error) {
 	}
 	var latest, older int
 	for _, file := range f.Files {
-		lost, rows := func(key string) bool { found, _ := c.has(ctx, a.set, key); return !found }, map[int64]bool{}
-		err := file.eachKey(ctx, a.places, lost, func(row int64, key string) {
-			if !file.isAnyones(row) && !c.known(Link{a.set.table.ID, columnsOf(a.set.places), Key(key)}) {
-				rows[row] = true
-			}
-		})
-		if err == nil && len(rows) > 0 {
-			err = c.dropLinked(ctx, file, a, rows)
-		}
+		rows, err := c.orphansIn(ctx, file, a)
 		if err != nil {
 			return 0, err
 		}
@@ -132,8 +129,72 @@ func (c census) count(ctx context.Context, f *Folder, a *anchor) (int, error) {
 	return older, nil
 }
 
+// orphansIn gives the keys of a file's orphans by one anchor, by row. The parent's keys must have been read.
+func (c census) orphansIn(ctx context.Context, file *File, a *anchor) (map[int64]string, error) {
+	lost, rows := func(key string) bool { found, _ := c.has(ctx, a.set, key); return !found }, map[int64]string{}
+	err := file.eachKey(ctx, a.places, lost, func(row int64, key string) {
+		if !file.isAnyones(row) && !c.known(Link{a.set.table.ID, columnsOf(a.set.places), Key(key)}) {
+			rows[row] = key
+		}
+	})
+	if err == nil && len(rows) > 0 {
+		err = c.dropLinked(ctx, file, a, rows)
+	}
+	return rows, err
+}
+
+// Child is a person who is known only by a key that rows of a table still point to.
+type Child struct {
+	*Person
+	Table *Table
+}
+
+// ChildrenOfErased finds the rows that point to an erased person's row, of which no file is left.
+// It needs no Run, and gives one person for each key.
+func (s *Search) ChildrenOfErased(ctx context.Context, g *Graph, erased func(Link) bool) (found []Child, err error) {
+	s.begin(g)
+	folders, err := s.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c, seen := s.census(folders, func(l Link) bool { return !erased(l) }), map[possession]bool{}
+	for _, f := range folders {
+		for _, a := range f.anchors {
+			if a.kind != byChild || !c.isLink(f, a) {
+				continue
+			}
+			keys, err := c.lostKeys(ctx, f, a)
+			if f.Note(err) != nil {
+				return nil, err
+			}
+			for _, key := range keys.List() {
+				if at := (possession{set: a.set.id, key: Key(key)}); !seen[at] {
+					p := NewPerson()
+					p.claim(at.set, at.key, Claim{Fate: Deleted})
+					seen[at], found = true, append(found, Child{p, f.Table})
+				}
+			}
+		}
+	}
+	return found, nil
+}
+
+func (c census) lostKeys(ctx context.Context, f *Folder, a *anchor) (keys Strings, err error) {
+	if _, err := c.has(ctx, a.set, ""); err != nil {
+		return nil, err
+	}
+	for _, file := range f.Files {
+		rows, err := c.orphansIn(ctx, file, a)
+		if err != nil {
+			return nil, err
+		}
+		keys = keys.Add(slices.Collect(maps.Values(rows))...)
+	}
+	return keys, nil
+}
+
 // dropLinked takes from some rows those that another identity or key still ties to someone.
-func (c census) dropLinked(ctx context.Context, file *File, lost *anchor, rows map[int64]bool) (err error) {
+func (c census) dropLinked(ctx context.Context, file *File, lost *anchor, rows map[int64]string) (err error) {
 	for _, a := range lost.role.anchors {
 		var failed error
 		linked := func(value string) bool { return c.identifies(a.identity, value) }
@@ -147,7 +208,7 @@ func (c census) dropLinked(ctx context.Context, file *File, lost *anchor, rows m
 			}
 		}
 		err = file.eachKey(ctx, a.places, func(string) bool { return true }, func(row int64, key string) {
-			if rows[row] && failed == nil && linked(key) {
+			if _, orphan := rows[row]; orphan && failed == nil && linked(key) {
 				delete(rows, row)
 			}
 		})

@@ -24,6 +24,8 @@ type Tables struct {
 	Admit func(location string) error
 	// KeepsLog, if set, says whether the log at a location must not expire.
 	KeepsLog func(ctx context.Context, location string) (bool, error)
+	// Committed, if set, is told of each commit that lands.
+	Committed func(ctx context.Context, location string, version int64, c *lakehouse.Commit)
 
 	engine  engine.Writer
 	scratch string
@@ -64,6 +66,9 @@ func (ts *Tables) Open(location string) (*lakehouse.Table, error) {
 		o = &opened{table: lakehouse.Open(store)}
 		if ts.KeepsLog != nil {
 			o.table.KeepLogWhile(func(ctx context.Context) (bool, error) { return ts.KeepsLog(ctx, location) })
+		}
+		if ts.Committed != nil {
+			o.table.AfterCommit(func(ctx context.Context, version int64, c *lakehouse.Commit) { ts.Committed(ctx, location, version, c) })
 		}
 		ts.open[location] = o
 	}

@@ -43,6 +43,7 @@ func (w *Warehouse) wireRights(ctx context.Context) (err error) {
 	var tended time.Time
 	for what, work := range map[string]func(context.Context) error{
 		"erasure": w.Erasure.Work, "a request": w.Privacy.Work, "sending notices": w.Notices.Work,
+		"watching recent commits": w.Erasure.WatchCommits,
 		"privacy upkeep": func(ctx context.Context) error {
 			if time.Since(tended) < tendEvery {
 				return nil

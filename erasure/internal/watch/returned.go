@@ -19,6 +19,7 @@ type sighting struct {
 
 // Returned looks for erased people in every file of the tables that have a
 // subject column of their own, as after a restored backup or another engine's load.
+// It also finds the rows that point to an erased person's by an ON ERASE key.
 func (w Watcher) Returned(ctx context.Context, registry *fingerprint.Registry) ([]Found, error) {
 	matcher, err := registry.Matcher(ctx)
 	if err != nil || matcher.Empty() {
@@ -52,7 +53,15 @@ func (w Watcher) Returned(ctx context.Context, registry *fingerprint.Registry) (
 			}
 		}
 	}
-	return peopleIn(sightings), nil
+	found := peopleIn(sightings)
+	search := subjects.Search{Tables: w.Tables, Layout: w.Gate.Layout}
+	children, err := search.ChildrenOfErased(ctx, g, func(l subjects.Link) bool {
+		return matcher.Has(matcher.OfLink(l.Parent, l.Columns, string(l.Key)))
+	})
+	for _, child := range children {
+		found = append(found, Found{Person: child.Person, Origin: FoundAgain + child.Table.FullName()})
+	}
+	return found, err
 }
 
 // rowsOfErased reads, by position, the rows that hold an erased identity.

@@ -1,0 +1,144 @@
+package overwrite
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	"github.com/govd/govd/audit"
+	"github.com/govd/govd/erasure/internal/deletion"
+	"github.com/govd/govd/erasure/internal/fingerprint"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/notices"
+	"github.com/govd/govd/internal/requests/rows"
+	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/lakehouse"
+)
+
+// recover reports each commit that a table has lost. If an erasure made any, it makes that again
+// where it can, and in any case has the tables checked for people who are back.
+func (w Watcher) recover(ctx context.Context, lease *metastore.Lease, location string) error {
+	watched, err := w.list(ctx, "location = ?", location)
+	if err != nil {
+		return err
+	}
+	table, err := w.tableAt(ctx, location)
+	if err != nil {
+		return err
+	}
+	var lost []commit
+	var swaps []swap
+	for _, c := range watched {
+		var s swap
+		if isLost, err := w.isLost(ctx, c); err != nil {
+			return err
+		} else if !isLost {
+			continue
+		}
+		if lost = append(lost, c); json.Unmarshal([]byte(c.swap), &s) == nil && s.Removed != nil {
+			swaps = append(swaps, s)
+		}
+	}
+	redone := false
+	if table != nil && swaps != nil {
+		if redone, err = w.redo(ctx, table, location, swaps); err != nil {
+			return err
+		}
+	}
+	return w.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
+		for _, c := range lost {
+			// The folder of a dropped table may have been used again.
+			if table != nil {
+				if err := w.report(ctx, tx, table, c, redone); err != nil {
+					return err
+				}
+			}
+			if err := c.forget(ctx, tx); err != nil {
+				return err
+			}
+		}
+		return lease.Check(ctx, tx)
+	})
+}
+
+// tableAt gives nil if no table is at a location any more.
+func (w Watcher) tableAt(ctx context.Context, location string) (*subjects.Table, error) {
+	g, err := subjects.Load(ctx, w.Gate.DB)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(g.Tables, func(t *subjects.Table) bool { return w.Gate.Layout.Of(t.Object) == location }); i >= 0 {
+		return g.Tables[i], nil
+	}
+	return nil, nil
+}
+
+func (w Watcher) report(ctx context.Context, tx *metastore.Tx, table *subjects.Table, c commit, redone bool) error {
+	params := map[string]string{"version": fmt.Sprint(c.version), "operation": c.operation, "commit_id": c.id}
+	data := map[string]any{"table": table.FullName(), "version": c.version, "operation": c.operation}
+	if c.operation == deletion.Operation {
+		params["redone"], data["redone"] = fmt.Sprint(redone), redone
+		if err := fingerprint.SetRecheck(ctx, tx, true); err != nil {
+			return err
+		}
+	}
+	const message = "another writer has overwritten a commit of govd's"
+	slog.WarnContext(ctx, message, "table_id", table.ID, "version", c.version, "operation", c.operation)
+	return errors.Join(
+		w.Gate.Audit.RecordIn(ctx, tx, audit.Event{Service: "tables", Action: "commitOverwritten", ActorName: "govd",
+			Objects: []string{table.FullName()}, Params: params, Status: http.StatusConflict, Error: message}),
+		w.Notices.Add(ctx, tx, notices.Notice{Event: notices.CommitOverwritten, Data: data}))
+}
+
+// redo puts an erasure's files back in the place of those that it has since purged, which the log names again.
+func (w Watcher) redo(ctx context.Context, table *subjects.Table, location string, swaps []swap) (done bool, err error) {
+	w.Tables.Forget() // what is remembered may follow from the lost commit
+	folder, err := subjects.List(ctx, w.Tables, table, location)
+	if err != nil || folder.Snapshot == nil || folder.Snapshot.Snapshot == nil {
+		return false, err
+	}
+	removed, added, ok := against(folder.Snapshot.Snapshot, swaps)
+	if !ok {
+		return false, nil
+	}
+	// While the old files are whole, erasing their people afresh tells the change feed too.
+	if purged, err := anyPurged(ctx, folder.Snapshot.Table, removed); !purged {
+		return false, err
+	}
+	touch := func(r *gate.Request) { r.Touch(table.Object) }
+	err = w.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "erasure.redo"}, touch, func(ctx context.Context, p *gate.Permit) error {
+		committer := rows.Committer{Tables: w.Tables, Permit: p, Operation: deletion.Operation}
+		return committer.Commit(ctx, folder, location, func(writer *tables.Writer) error { return writer.Reinstate(ctx, removed, added) })
+	})
+	if errors.Is(err, storage.ErrNotFound) {
+		return false, nil // a VACUUM has taken the erasure's files, which no commit named any more
+	}
+	return err == nil, err
+}
+
+// anyPurged reports whether erasure has deleted any of some files, or blanked rows in one.
+func anyPurged(ctx context.Context, table *lakehouse.Table, files []*lakehouse.Add) (bool, error) {
+	blanked, err := tables.Blanked(ctx, table)
+	if err != nil {
+		return false, err
+	}
+	for _, f := range files {
+		name, err := table.FileName(f.Path)
+		if err == nil {
+			_, err = table.Store().Stat(ctx, name)
+		}
+		if errors.Is(err, storage.ErrNotFound) || blanked[name] != nil {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
