@@ -14,23 +14,33 @@ import (
 	"github.com/govd/govd/internal/warehouse"
 )
 
+// with opens the state folder for the time that use takes.
+func (f *folder) with(cmd *cobra.Command, use func(*warehouse.Warehouse) error) error {
+	c, err := f.load()
+	if err != nil {
+		return err
+	}
+	w, err := warehouse.Open(cmd.Context(), options(f.dir, c))
+	if err != nil {
+		return err
+	}
+	err = use(w)
+	tidy(cmd, w)
+	return errors.Join(err, w.Close())
+}
+
 func backupCommand() *cobra.Command {
 	var f folder
 	cmd := &cobra.Command{Use: "backup FILE", Short: "Write the metastore and its wrapped keys to a new file", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := f.load()
-			if err != nil {
+			return f.with(cmd, func(w *warehouse.Warehouse) error {
+				err := w.Backup(cmd.Context(), args[0])
+				if err == nil {
+					fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s. The master key, the tables, the audit table, the erasure ledger "+
+						"and the record of protections are not in it.\n", args[0])
+				}
 				return err
-			}
-			w, err := warehouse.Open(cmd.Context(), options(f.dir, c))
-			if err != nil {
-				return err
-			}
-			if err = w.Backup(cmd.Context(), args[0]); err == nil {
-				fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s. The master key, the tables, the audit table, the erasure ledger and the record of protections are not in it.\n", args[0])
-			}
-			tidy(cmd, w)
-			return errors.Join(err, w.Close())
+			})
 		}}
 	f.flags(cmd)
 	return cmd
@@ -73,19 +83,13 @@ func reopenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reopen", Short: "Serve again after a restore that found no record of later protections", Args: cobra.NoArgs,
 		Example: "  govd reopen --dir state",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := f.load()
-			if err != nil {
+			return f.with(cmd, func(w *warehouse.Warehouse) error {
+				err := w.Reopen(cmd.Context())
+				if err == nil {
+					fmt.Fprintln(cmd.ErrOrStderr(), "Open, with the grants, masks and holds that the metastore has now.")
+				}
 				return err
-			}
-			w, err := warehouse.Open(cmd.Context(), options(f.dir, c))
-			if err != nil {
-				return err
-			}
-			if err = w.Reopen(cmd.Context()); err == nil {
-				fmt.Fprintln(cmd.ErrOrStderr(), "Open, with the grants, masks and holds that the metastore has now.")
-			}
-			tidy(cmd, w)
-			return errors.Join(err, w.Close())
+			})
 		}}
 	f.flags(cmd)
 	return cmd
