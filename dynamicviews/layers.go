@@ -3,6 +3,7 @@ package dynamicviews
 import (
 	"slices"
 
+	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/bind"
 )
@@ -11,6 +12,9 @@ import (
 // 0 is the metastore.
 type placed struct {
 	bind.Rule
+	// stored is the rule as the catalog has it, unless it is govd's or the operator's, and holder what it is set on.
+	stored catalog.Rule
+	holder *catalog.Object
 	// label names the rule to people, and text tells whether two masks are one.
 	label, text string
 	// column is the one that it masks, or -1 for a filter.
@@ -22,13 +26,25 @@ type placed struct {
 	level, authority int
 }
 
+// sameAs reports whether two rules run one function on the same arguments, for the same purpose.
+func (r *placed) sameAs(other *placed) bool { return r.column == other.column && r.text == other.text }
+
+// maskedName is the name of the column that a rule masks, or "" for a filter.
+func (p *protector) maskedName(rule *placed) string {
+	if rule.column < 0 {
+		return ""
+	}
+	return p.relation.Columns[rule.column].Name
+}
+
 // layer puts the rules on the relation. A rule's function gets stored values, so
 // whoever owns a table could otherwise read, through a rule of their own, what a
 // policy on its catalog hides from them.
 func (p *protector) layer() error {
 	slices.SortStableFunc(p.rules, func(a, b placed) int { return a.level - b.level })
-	for i, rule := range p.rules {
-		if err := p.put(&rule, p.rules[:i]); err != nil {
+	for i := range p.rules {
+		p.rules[i].holder = p.table.Chain()[p.rules[i].level]
+		if err := p.put(&p.rules[i], p.rules[:i]); err != nil {
 			return err
 		}
 	}
@@ -50,15 +66,14 @@ func (p *protector) put(rule *placed, earlier []placed) error {
 				p.subject(), rule.label, outer.label, p.table.Chain()[outer.level])
 		}
 	}
-	name := ""
+	name := p.maskedName(rule)
 	if rule.column < 0 {
 		p.relation.Filters, p.applied.Filters = append(p.relation.Filters, rule.Rule), append(p.applied.Filters, rule.label)
 	} else {
-		name = p.relation.Columns[rule.column].Name
-		p.relation.Columns[rule.column].Mask, p.applied.Masks[name] = &rule.Rule, rule.label
+		p.relation.Columns[rule.column].Mask, p.applied.Masks[name] = new(rule.Rule), rule.label
 	}
 	if p.applied.SetOn[name] == nil {
-		p.applied.SetOn[name] = p.table.Chain()[rule.level]
+		p.applied.SetOn[name] = rule.holder
 	}
 	return nil
 }

@@ -29,6 +29,8 @@ type Protection struct {
 	// SetOn gives the outermost object that carries a rule: by name for a masked
 	// column, and under "" for the filters. The operator's policy is on the metastore.
 	SetOn map[string]*catalog.Object
+	// InheritedFrom gives, by the same keys, the objects whose rules the table has as a copy.
+	InheritedFrom map[string][]*catalog.Object
 }
 
 // Any reports whether the caller sees less than the table holds.
@@ -64,10 +66,14 @@ func (r *Resolver) Protect(ctx context.Context, o *catalog.Object, t *Table) (*b
 	if err != nil {
 		return nil, Protection{}, err
 	}
+	inherited, err := r.inheritedRules(ctx, o)
+	if err != nil {
+		return nil, Protection{}, err
+	}
 	relation := *t.Relation
 	relation.Name, relation.Columns, relation.Filters = o.Path(), slices.Clone(relation.Columns), slices.Clone(relation.Filters)
 	p := &protector{resolver: r, table: o, keys: t.Keys, tags: tags, relation: &relation,
-		applied: Protection{Masks: map[string]string{}, SetOn: map[string]*catalog.Object{}}}
+		applied: Protection{Masks: map[string]string{}, SetOn: map[string]*catalog.Object{}, InheritedFrom: map[string][]*catalog.Object{}}}
 
 	var columns []policy.Column
 	for i, key := range t.Keys {
@@ -76,10 +82,10 @@ func (r *Resolver) Protect(ctx context.Context, o *catalog.Object, t *Table) (*b
 			columns = append(columns, policy.Column{Name: c.Name, Type: c.Type.String(), Tags: catalog.TagValues(p.tagsOf(key))})
 		}
 	}
-	var policies []policy.TagPolicy
-	for _, rule := range rules {
-		if rule.Name != "" {
-			policies = append(policies, policy.TagPolicy{ID: policyID(rule), To: rule.To, Except: append([]string{}, rule.Except...)})
+	policies := tagPolicies(rules, inherited)
+	if len(policies) > 0 {
+		if p.lifted, err = catalog.LiftedOn(ctx, r.db, o.ID); err != nil {
+			return nil, Protection{}, err
 		}
 	}
 	binding, restrictions, err := r.host.Restrictions(ctx, r.via, o, columns, policies)
@@ -108,8 +114,28 @@ func (r *Resolver) Protect(ctx context.Context, o *catalog.Object, t *Table) (*b
 	if err := p.layer(); err != nil {
 		return nil, Protection{}, err
 	}
+	err = p.inherit(ctx, slices.DeleteFunc(inherited, func(rule catalog.InheritedRule) bool {
+		return rule.Name != "" && !slices.Contains(binding, policyID(rule.Rule))
+	}))
+	if err != nil {
+		return nil, Protection{}, err
+	}
 	r.host.Protected(o, t.Version, p.applied)
 	return &relation, p.applied, nil
+}
+
+// tagPolicies says whom each policy among a table's own and inherited rules is for.
+func tagPolicies(rules []catalog.Rule, inherited []catalog.InheritedRule) (policies []policy.TagPolicy) {
+	rules = slices.Clip(rules)
+	for _, rule := range inherited {
+		rules = append(rules, rule.Rule)
+	}
+	for _, rule := range rules {
+		if rule.Name != "" && !slices.ContainsFunc(policies, func(p policy.TagPolicy) bool { return p.ID == policyID(rule) }) {
+			policies = append(policies, policy.TagPolicy{ID: policyID(rule), To: rule.To, Except: append([]string{}, rule.Except...)})
+		}
+	}
+	return policies
 }
 
 func policyID(rule catalog.Rule) string { return rule.Object + "/" + rule.Name }
@@ -122,6 +148,7 @@ type protector struct {
 	tags     []catalog.Tag
 	relation *bind.Relation
 	rules    []placed
+	lifted   map[catalog.Lifted]bool
 	applied  Protection
 }
 
@@ -160,7 +187,7 @@ func (p *protector) apply(ctx context.Context, rule catalog.Rule) error {
 		label = "policy " + rule.Name
 	}
 	chain := p.table.ChainIDs()
-	next := placed{label: label, text: function.ID, column: -1, level: slices.Index(chain, rule.Object)}
+	next := placed{stored: rule, label: label, text: function.ID, column: -1, level: slices.Index(chain, rule.Object)}
 	if next.authority = slices.Index(chain, rule.Authority); next.authority < 0 {
 		next.authority = next.level
 	}

@@ -2,7 +2,6 @@ package dynamicviews
 
 import (
 	"context"
-	"slices"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
@@ -10,60 +9,21 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// applyPolicy adds a tag policy if the table matches it: WHEN holds, and each
-// entry of MATCH COLUMNS finds a column.
+// applyPolicy adds a tag policy wherever the table matches it, and it has not been lifted.
 func (p *protector) applyPolicy(ctx context.Context, policy catalog.Rule) error {
-	if policy.When != nil && !policy.When.Holds(p.tagsOf("")) {
-		return nil
-	}
-	matches := map[string][]string{}
-	for _, m := range policy.Match {
-		matches[m.Alias] = p.matching(m.Test)
-		if len(matches[m.Alias]) == 0 {
-			return nil
+	instances, ambiguous := policy.Instances(p.keys, p.tags)
+	for _, rule := range instances {
+		if p.lifted[catalog.Lifted{Place: catalog.Place{Object: p.table.ID, Column: rule.Column}, Rule: rule.ID()}] {
+			continue
 		}
-	}
-	targets := []string{""}
-	if policy.Mask {
-		targets = matches[policy.Column]
-	}
-	for _, target := range targets {
-		rule := policy
-		rule.Column, rule.Using = target, slices.Clone(policy.Using)
-		for i, a := range rule.Using {
-			switch {
-			case a.Column == "":
-			case policy.Mask && a.Column == policy.Column:
-				rule.Using[i].Column = target
-			case len(matches[a.Column]) == 1:
-				rule.Using[i].Column = matches[a.Column][0]
-			default:
-				return fault.New(fault.Conflict, "policy %s cannot be applied to %v: several columns match %s", policy.Name, p.subject(), a.Column)
-			}
+		if ambiguous != "" {
+			return fault.New(fault.Conflict, "policy %s cannot be applied to %v: several columns match %s", policy.Name, p.subject(), ambiguous)
 		}
 		if err := p.apply(ctx, rule); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// matching lists the keys of the columns that pass a test. If the version at
-// hand has none but another version does, that one is given, so that time travel
-// to before a tagged column existed is refused instead of unfiltered.
-func (p *protector) matching(test catalog.TagTest) []string {
-	var keys []string
-	for _, key := range p.keys {
-		if key != "" && test.Holds(p.tagsOf(key)) {
-			keys = append(keys, key)
-		}
-	}
-	for _, t := range p.tags {
-		if keys == nil && t.Column != "" && test.Holds(p.tagsOf(t.Column)) {
-			keys = []string{t.Column}
-		}
-	}
-	return keys
 }
 
 // fitted adapts a policy's mask to a column of any type, since tags follow values

@@ -88,6 +88,20 @@ missing contains {"privilege": input.action, "level": last, "cause": "approval"}
 	not owns(last)
 }
 
+# A copy of filtered rows that cannot carry the filter is shared only by a grant on itself.
+missing contains {"privilege": input.action, "level": last, "cause": "copy"} if {
+	object.direct_grants_only
+	not owns(last)
+	not granted_directly
+}
+
+granted_directly if {
+	some grant in in_force
+	not grant.deny
+	grant.level == last
+	covers(grant, input.action, last)
+}
+
 changes_objects if input.action in {"MODIFY", "MANAGE", "APPLY TAG"}
 
 changes_objects if startswith(input.action, "CREATE ")

@@ -129,6 +129,13 @@ test_only_the_owner_reads_what_awaits_approval if {
 	not allowed(ask("ann", "SELECT", links, grants))
 }
 
+test_inherited_grants_do_not_reach_what_takes_a_direct_one if {
+	links := json.patch(chain("owner", "TABLE"), [{"op": "add", "path": "/3/direct_grants_only", "value": true}])
+	allowed(ask("owner", "SELECT", links, usage))
+	allowed(ask("ann", "SELECT", links, with_usage([grant("SELECT", 3)])))
+	not allowed(ask("ann", "SELECT", links, with_usage([grant("SELECT", 2), grant("MODIFY", 3)])))
+}
+
 test_privacy_officers_erase_and_browse_but_do_not_read if {
 	root := [{"type": "METASTORE", "owner": "root"}]
 	allowed(ask("ann", "ERASE", root, [grant("MANAGE PRIVACY", 0)]))

@@ -65,6 +65,8 @@ type Securable struct {
 	Tags           map[string][]string `json:"tags"`
 	System         bool                `json:"system"`
 	AwaitsApproval bool                `json:"awaits_approval"`
+	// DirectGrantsOnly keeps grants on the object's containers from reaching it.
+	DirectGrantsOnly bool `json:"direct_grants_only,omitempty"`
 }
 
 // Grant is a grant or denial on the securable at Level of the chain.

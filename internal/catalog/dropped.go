@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/govd/govd/internal/metastore"
 )
@@ -22,7 +23,7 @@ func ForgetFolder(ctx context.Context, tx *metastore.Tx, id string) error {
 
 // Succeed hands a dropped table's folder to the table now registered there. The
 // files are the same, so what is known of their content goes along: column tags,
-// keys and lineage. Grants, filters and masks do not.
+// keys, lineage and the rules that it inherits. Grants and its own filters and masks do not.
 func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error {
 	tx.Touch(metastore.Securable, heir.ID)
 	for _, move := range []string{
@@ -30,6 +31,10 @@ func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error
 			WHERE object = ? AND column_key <> '' ON CONFLICT DO NOTHING`,
 		`INSERT INTO lineage SELECT ?, target_column, target_path, source, source_column, source_path, scan, relation, steps
 			FROM lineage WHERE target = ? ON CONFLICT DO NOTHING`,
+		`INSERT INTO copies SELECT ?, target_column, source, source_column, batch, likeness, masked_for FROM copies
+			WHERE target = ? AND source <> target ON CONFLICT DO NOTHING`,
+		`INSERT INTO copies SELECT target, target_column, ?, source_column, batch, likeness, masked_for FROM copies
+			WHERE source = ? ON CONFLICT DO NOTHING`,
 		"UPDATE lineage SET source = ? WHERE source = ?",
 	} {
 		if _, err := tx.Exec(ctx, move, heir.ID, dropped.ID); err != nil {
@@ -68,10 +73,40 @@ func Anonymize(ctx context.Context, tx *metastore.Tx, o *Object) error {
 	if err != nil {
 		return err
 	}
-	if _, err := tx.Exec(ctx, "DELETE FROM rules WHERE object = ?", o.ID); err != nil {
+	if err := anonymizeRules(ctx, tx, o); err != nil {
 		return err
 	}
 	needed, names := metastore.In(append([]string{TagPII}, SubjectTags...))
 	_, err = tx.Exec(ctx, "DELETE FROM tags WHERE name NOT IN "+needed+" AND object = ?", append(names, o.ID)...)
 	return err
+}
+
+// anonymizeRules keeps what copies inherit from a dropped object, without its free text. An argument
+// that was a constant is then missing, as one that a copy lacks.
+func anonymizeRules(ctx context.Context, tx *metastore.Tx, o *Object) error {
+	rules, err := Rules(ctx, tx, o.ID)
+	if err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, "DELETE FROM rules WHERE object = ?", o.ID); err != nil {
+		return err
+	}
+	// A policy's tests and a column's key are someone's words too, so rules that no copy can need all go.
+	copied, err := metastore.Column[string](ctx, tx, `SELECT c.source FROM copies c JOIN objects t ON t.id = c.source
+		JOIN objects s ON s.id = t.parent WHERE ? IN (t.id, s.id, s.parent) AND c.source <> c.target LIMIT 1`, o.ID)
+	if len(copied) == 0 {
+		return err
+	}
+	for i, rule := range rules {
+		if rule.Comment = ""; rule.Name != "" {
+			rule.Name = fmt.Sprint("dropped_", i)
+		}
+		for n := range rule.Using {
+			rule.Using[n].Constant = ""
+		}
+		if err := PutRule(ctx, tx, rule); err != nil {
+			return err
+		}
+	}
+	return nil
 }

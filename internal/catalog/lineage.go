@@ -36,6 +36,7 @@ type Edge struct {
 	Relation Relation
 	// Steps are the keyed functions applied to a copy, first to last.
 	Steps Steps
+	Copying
 }
 
 // Steps is a list of "function:object id", joined by spaces.
@@ -123,6 +124,9 @@ func RecordLineage(ctx context.Context, tx *metastore.Tx, edges []Edge) error {
 		if n > 0 {
 			tx.Touch(metastore.Securable, e.Target.Object)
 		}
+	}
+	if err := recordCopies(ctx, tx, edges); err != nil {
+		return err
 	}
 	tags, err := Inherited(ctx, tx, edges)
 	if err != nil {

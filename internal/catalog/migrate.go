@@ -11,7 +11,7 @@ func Migrate(ctx context.Context, db *metastore.DB) error {
 	if err := migratePatterns(ctx, db); err != nil {
 		return err
 	}
-	return db.Migrate(ctx, "catalog", `
+	err := db.Migrate(ctx, "catalog", `
 		CREATE TABLE objects (
 			id TEXT PRIMARY KEY, parent TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
 			name_key TEXT, state TEXT NOT NULL, created BIGINT NOT NULL, details TEXT NOT NULL,
@@ -33,5 +33,9 @@ func Migrate(ctx context.Context, db *metastore.DB) error {
 			scan BIGINT NOT NULL, relation TEXT NOT NULL, steps TEXT NOT NULL,
 			PRIMARY KEY (target, target_column, target_path, source, source_column, source_path, scan, relation, steps));
 		CREATE INDEX lineage_by_source ON lineage (source);
-		CREATE TABLE sources (target TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (target, path));`)
+		CREATE TABLE sources (target TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (target, path));`, copiesTables)
+	if err != nil {
+		return err
+	}
+	return trustPresentSources(ctx, db)
 }

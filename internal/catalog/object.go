@@ -61,7 +61,7 @@ type Details struct {
 	Alias string `json:"alias,omitempty"`
 	// Creator is the principal who made the object. Unlike an owner, it cannot be chosen.
 	Creator string `json:"creator,omitempty"`
-	// Trusts are the creators of what a function named when it was defined.
+	// Trusts are the creators of what a function, view or dataset named when it was defined.
 	Trusts []string `json:"trusts,omitempty"`
 	// Process is the one that is creating a pending table.
 	Process string `json:"process,omitempty"`

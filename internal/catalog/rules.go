@@ -21,6 +21,8 @@ type Rule struct {
 	// Authority is the id of the outermost object of the chain that the rule's
 	// author could manage. The rule may not look behind one set further out.
 	Authority string `json:"authority,omitempty"`
+	// Author is the principal who set it.
+	Author string `json:"author,omitempty"`
 
 	// The rest is for policies, which have a Name.
 	Name    string        `json:"name,omitempty"`
@@ -101,6 +103,9 @@ func (r Rule) Slot() string {
 	}
 	return "filter"
 }
+
+// ID names a rule for as long as its slot is filled.
+func (r Rule) ID() string { return r.Object + "/" + r.Slot() }
 
 // PutRule stores a rule.
 func PutRule(ctx context.Context, tx *metastore.Tx, r Rule) error {

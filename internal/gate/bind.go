@@ -39,7 +39,7 @@ func (r *Request) Bind(ctx context.Context, q *syntax.Query) (*plan.Query, error
 // BindWith is Bind with a resolver that wraps the request's own, as for the
 // target of a write.
 func (r *Request) BindWith(ctx context.Context, resolver bind.Resolver, q *syntax.Query) (*plan.Query, error) {
-	bound, err := bind.New(r.Session(), resolver).Query(ctx, q)
+	bound, err := r.BindUnread(ctx, resolver, q)
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +51,25 @@ func (r *Request) BindWith(ctx context.Context, resolver bind.Resolver, q *synta
 		}
 	}
 	return bound, nil
+}
+
+// BindUnread is BindWith for a query that will not run, so the event does not list its columns as read.
+func (r *Request) BindUnread(ctx context.Context, resolver bind.Resolver, q *syntax.Query) (*plan.Query, error) {
+	return r.bind(ctx, r.Session(), resolver, q)
+}
+
+// BindDefinition checks SQL that is to be stored, with the caller's rights but for any reader.
+func (r *Request) BindDefinition(ctx context.Context, resolver bind.Resolver, q *syntax.Query) (*plan.Query, error) {
+	session := r.Session()
+	session.Parameters, session.Anyone = nil, true
+	return r.bind(ctx, session, resolver, q)
+}
+
+func (r *Request) bind(ctx context.Context, session bind.Session, resolver bind.Resolver, q *syntax.Query) (*plan.Query, error) {
+	binder := bind.New(session, resolver)
+	bound, err := binder.Query(ctx, q)
+	r.valueNames = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.valueNames, binder.ValueNames()))))
+	return bound, err
 }
 
 // Describe lists the columns of a table or view, and their keys in the catalog.
@@ -99,16 +118,13 @@ func (r *Request) Definitions() string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(r.definitions))), "\n;")
 }
 
-// Creators lists who made the objects that queries bound so far name.
-func (r *Request) Creators() []string {
-	return slices.Compact(slices.Sorted(slices.Values(r.creators)))
-}
-
 // Rehearsal is what someone would get by reading a table or view.
 type Rehearsal struct {
 	Tables []Protected
 	// Columns are the stored columns that reach them.
 	Columns []Exposed
+	// Masked gives, by the id of a table, the outputs that come through one of its masks.
+	Masked map[string][]string
 }
 
 // Exposed is a stored column, and how much of it a reader gets.
@@ -129,6 +145,7 @@ func (r *Request) Rehearse(ctx context.Context, who *scim.Identity, o *catalog.O
 	if err != nil {
 		return result, err
 	}
+	result.Masked = MaskedOutputs(bound)
 	for _, c := range bound.Columns {
 		for _, from := range c.Lineage {
 			if stored, ok := from.ID.(dynamicviews.Origin); ok && !slices.Contains(result.Columns, Exposed{stored, relation(from)}) {
@@ -137,6 +154,19 @@ func (r *Request) Rehearse(ctx context.Context, who *scim.Identity, o *catalog.O
 		}
 	}
 	return result, nil
+}
+
+// MaskedOutputs gives, by the id of a table, the outputs of a query that come through one of its masks.
+func MaskedOutputs(q *plan.Query) map[string][]string {
+	outputs := map[string][]string{}
+	for _, c := range q.Columns {
+		for _, from := range c.Lineage {
+			if stored, ok := from.ID.(dynamicviews.Origin); ok && from.Masked && !slices.Contains(outputs[stored.Place.Object], c.Name) {
+				outputs[stored.Place.Object] = append(outputs[stored.Place.Object], c.Name)
+			}
+		}
+	}
+	return outputs
 }
 
 // EngineFor says which engine would run a plan, or "" if there is only one.

@@ -29,6 +29,9 @@ func (h host) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privile
 		if err == nil {
 			h.reached, h.creators = append(h.reached, o.ID), append(h.creators, o.Creator)
 			h.definitions = append(h.definitions, o.Definition)
+			if len(via) == 0 {
+				h.direct = append(h.direct, o)
+			}
 			if len(via) == 0 && (o.Kind == acl.Table || o.Kind == acl.View) {
 				h.named = append(h.named, o.FullName())
 			}
@@ -49,22 +52,6 @@ func (h host) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privile
 		return nil, err
 	}
 	return l.object, h.requireTrusted(ctx, via[len(via)-1], l.object)
-}
-
-// requireTrusted keeps a stranger from taking the name of a mapping table that
-// was dropped or renamed, and so deciding what a filter or mask lets through.
-func (r *Request) requireTrusted(ctx context.Context, definer, o *catalog.Object) error {
-	if definer.Kind != acl.Function || o.Creator == "" || slices.Contains(definer.Trusts, o.Creator) {
-		return nil
-	}
-	creator, err := r.IdentityOf(ctx, o.Creator)
-	if err != nil && !fault.Is(err, fault.NotFound) {
-		return err
-	}
-	if v, err := r.askBuiltIn(ctx, creator, acl.Manage, definer); err != nil || v.Allow {
-		return err
-	}
-	return r.refuse("a function that this statement needs names an object that someone else has made since; its owner must define it again")
 }
 
 // requireBehind refuses unless the owner of the innermost view or function may

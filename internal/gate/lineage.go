@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/govd/govd/acl"
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/sql/plan"
@@ -14,10 +15,12 @@ import (
 type Written struct {
 	Key     string
 	Origins []plan.Origin
+	// Converted is set if storing the values changes them, as from DOUBLE to INT.
+	Converted bool
 }
 
 // Lineage gives the edges of one write, for Permit.WillCommit.
-func Lineage(target *catalog.Object, columns []Written) []catalog.Edge {
+func (r *Request) Lineage(target *catalog.Object, columns []Written) []catalog.Edge {
 	scans := map[string][]int{}
 	for _, c := range columns {
 		for _, o := range c.Origins {
@@ -41,6 +44,12 @@ func Lineage(target *catalog.Object, columns []Written) []catalog.Edge {
 			for _, step := range o.Steps {
 				e.Steps = e.Steps.Then(catalog.Step(step.Function, step.Object))
 			}
+			if target.Kind == acl.Table {
+				e.Copying = catalog.Copying{Likeness: likeness(o, c.Converted), OtherRow: o.OtherRow}
+				if o.Altered {
+					e.MaskedFor = r.who.ID
+				}
+			}
 			edges = append(edges, e)
 		}
 		if len(edges) == before {
@@ -48,6 +57,24 @@ func Lineage(target *catalog.Object, columns []Written) []catalog.Edge {
 		}
 	}
 	return edges
+}
+
+func likeness(o plan.Origin, converted bool) catalog.Likeness {
+	l := catalog.Changed
+	switch {
+	case o.Summed:
+		return ""
+	case o.Hashed || o.Flow == plan.Anonymized:
+		return catalog.Disguised
+	case o.Flow == plan.Copied && len(o.Path) == 0 && !converted:
+		l = catalog.Exact
+	case o.Flow <= plan.Normalized && len(o.Path) == 0:
+		l = catalog.Respelled
+	}
+	for _, step := range o.Steps {
+		l = l.After(step.Function)
+	}
+	return l
 }
 
 func relation(o plan.Origin) catalog.Relation {

@@ -39,9 +39,11 @@ type Request struct {
 	reached                      []string // ids of the objects that queries have named
 	creators                     []string // of those objects
 	cleanups                     []func()
-	definitions                  []string // of the views and functions among them
-	paths                        []string // that it reads files from
-	named                        []string // full names of the tables and views in the statement's own text
+	definitions                  []string          // of the views and functions among them
+	paths                        []string          // that it reads files from
+	named                        []string          // full names of the tables and views in the statement's own text
+	direct                       []*catalog.Object // that the statement's own text names
+	valueNames                   []string          // column names that queries have made from values, in lower case
 	notes                        map[string][]string
 	mu                           sync.Mutex
 	counts                       map[string]int64
@@ -141,7 +143,7 @@ func (r *Request) event(failure error) audit.Event {
 	}
 	// Until its names have resolved, any word may be a value that lost its quotes.
 	if r.prepared && !fault.Is(failure, fault.NotFound) {
-		e.Statement = syntax.Redact(r.call.SQL)
+		e.Statement = syntax.Redact(r.call.SQL, r.valueNames...)
 	} else {
 		e.Statement = syntax.Skeleton(r.call.SQL, strings.Split(strings.Join(r.objects, "."), ".")...)
 	}

@@ -101,6 +101,11 @@ func (s *Service) create(ctx context.Context, r *statements.Request, c *syntax.C
 	if _, err := readScript(o); err != nil {
 		return gate.Step{}, err
 	}
+	nameable, err := catalog.AllNameable(ctx, r.DB())
+	if err != nil {
+		return gate.Step{}, err
+	}
+	o.Trusts = nameable.CreatorsIn(o.Definition, o.Scope, o.RunAs)
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
 		if err := store(ctx, tx, r, o, exists); err != nil {
 			return err

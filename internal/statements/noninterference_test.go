@@ -22,11 +22,14 @@ const twinRules = `
 	CREATE TABLE staff AS SELECT 'ana' AS who, 'eu' AS region;
 	CREATE FUNCTION mapped(r STRING) RETURN current_user() = 'admin' OR EXISTS (SELECT 1 FROM staff WHERE who = current_user() AND region = r);
 	CREATE FUNCTION member(r STRING) RETURN CASE WHEN r IS NULL THEN false ELSE is_account_group_member(concat('team_', r)) END;
-	CREATE FUNCTION hide(v STRING, id BIGINT) RETURN if(id % 2 = 0, v, '0');
+	CREATE FUNCTION hide(v STRING, id BIGINT) RETURN if(id % 2 = 0 OR current_user() = 'admin', v, '0');
 	CREATE FUNCTION zero(v BIGINT) RETURN 0L;
 	CREATE TABLE ruled (id BIGINT, region STRING, ssn STRING, pay BIGINT, doc STRING);
 	CREATE TABLE tagged (id BIGINT, region STRING, ssn STRING, pay BIGINT, doc STRING) PARTITIONED BY (region);
 	CREATE TABLE raw LIKE ruled;
+	CREATE TABLE failing LIKE ruled;
+	CREATE FUNCTION picky(r STRING, id BIGINT) RETURN if(1 DIV (id + 1) >= 0, r = 'eu', false);
+	ALTER TABLE failing SET ROW FILTER picky ON (region, id);
 	ALTER TABLE ruled SET ROW FILTER mapped ON (region);
 	ALTER TABLE ruled ALTER COLUMN ssn SET MASK hide USING COLUMNS (id);
 	ALTER TABLE tagged ALTER COLUMN region SET TAGS ('geo' = '');
@@ -35,7 +38,19 @@ const twinRules = `
 	CREATE POLICY money ON SCHEMA default COLUMN MASK zero TO users EXCEPT admin FOR TABLES MATCH COLUMNS has_tag('money') AS m ON COLUMN m;
 	CREATE VIEW joined AS SELECT raw.* FROM raw JOIN staff USING (region) WHERE who = current_user();
 	CREATE VIEW viewed AS SELECT id, region, CASE WHEN is_member('hr') THEN ssn ELSE '0' END AS ssn, pay, doc FROM joined;
+	GRANT SELECT, MODIFY ON TABLE failing TO ana;
 	GRANT SELECT, MODIFY ON TABLE ruled TO ana; GRANT SELECT, MODIFY ON TABLE tagged TO ana; GRANT SELECT ON VIEW viewed TO ana`
+
+// twinCopies are made by admin, whom no rule binds. Ana may read all of the schema that holds them.
+const twinCopies = `
+	CREATE CATALOG away; GRANT USAGE, SELECT ON CATALOG away TO ana;
+	CREATE TABLE away.default.cloned CLONE ruled;
+	CREATE OR REFRESH MATERIALIZED VIEW away.default.kept AS SELECT * FROM tagged;
+	CREATE TABLE away.default.changed AS SELECT id, region, reverse(ssn) AS ssn, pay - 1 AS pay, doc FROM away.default.kept;
+	CREATE TABLE away.default.bare AS SELECT id, '' AS region, ssn, pay, doc FROM tagged;
+	CREATE TABLE checked (id BIGINT, pay BIGINT, bonus BIGINT, CONSTRAINT less CHECK (bonus < pay));
+	INSERT INTO checked SELECT id, pay, 0 FROM tagged WHERE region = 'eu';
+	ALTER TABLE checked DROP ROW FILTER; GRANT SELECT, MODIFY ON TABLE checked TO ana`
 
 // twin makes one of two warehouses that look alike to ana. The tame one hides few
 // rows, and values on which nothing fails. The wild one hides more rows in more
@@ -59,6 +74,10 @@ func twin(t *testing.T, wild bool) *warehousetest.Warehouse {
 		}
 		w.Run("admin", fmt.Sprintf("UPDATE %s SET id = id + 1 WHERE region <> 'eu' AND id < 5; DELETE FROM %[1]s WHERE id IN (8, 900)", table))
 	}
+	// The filter fails on the hidden row -1 in both, and only that row's other columns differ.
+	w.Run("admin", fmt.Sprintf(`INSERT INTO failing SELECT id, 'eu', '1', 1, '{}' FROM range(30);
+		INSERT INTO failing SELECT id, %s, %s, %s, %s FROM range(-1, 0)`, region, ssn, pay, doc))
+	w.Run("admin", twinCopies)
 	return w
 }
 
@@ -69,7 +88,7 @@ func (p prober) pick(choices ...string) string { return choices[p.IntN(len(choic
 
 func (p prober) source() string {
 	table := p.pick("ruled", "tagged")
-	return p.pick(table, table, "viewed", "joined_too", fmt.Sprintf("%s VERSION AS OF %d", table, p.IntN(5)),
+	return p.pick(table, table, "viewed", "joined_too", "away.default."+p.pick("cloned", "kept", "changed", "changed", "bare"), fmt.Sprintf("%s VERSION AS OF %d", table, p.IntN(5)),
 		fmt.Sprintf("(SELECT id, region, ssn, pay, doc FROM table_changes('%s', %d, 4))", table, p.IntN(4)))
 }
 
@@ -98,6 +117,11 @@ func (p prober) statement() string {
 		text = p.pick("SELECT count(*) FROM $S a JOIN $Z b ON a.id = b.id WHERE $R",
 			"SELECT count(*) FROM range(60) b WHERE NOT EXISTS (SELECT 1 FROM $S a WHERE a.id = b.id AND $R)",
 			"SELECT count(*) FROM range(60) b LEFT JOIN $S a ON a.id = b.id AND $R")
+	case n < 26:
+		text = p.pick("SELECT count(*) FROM failing a WHERE $G", "SELECT id FROM failing a WHERE $G LIMIT 1", "DELETE FROM failing a WHERE $G",
+			"SELECT count(*) FROM failing a JOIN range(6, 8) b ON a.pay = b.id")
+	case n < 29:
+		text = "UPDATE checked SET bonus = $N + 7"
 	case n < 74:
 		text = p.pick(
 			"SELECT count(*), min(a.ssn), max(a.pay), count(DISTINCT a.doc) FROM $S a WHERE $C",
@@ -128,7 +152,8 @@ func (p prober) statement() string {
 			"SELECT * FROM table_changes('$T', 1)", "SHOW TABLES", "SHOW SCHEMAS", "SHOW TABLES IN maybe", "SELECT possibly()", "VACUUM $T DRY RUN",
 			"SELECT * FROM information_schema."+p.pick("tables", "columns", "routines", "schemata", "column_tags"))
 	}
-	return strings.NewReplacer("$S", p.source(), "$Z", p.source(), "$C", p.condition(), "$R", p.risky(), "$T", p.pick("ruled", "tagged"),
+	return strings.NewReplacer("$S", p.source(), "$Z", p.source(), "$C", p.condition(), "$G", p.pick("a.pay > 100", "a.pay = 7", "a.ssn = '7'", "a.region = 'us'"),
+		"$R", p.risky(), "$T", p.pick("ruled", "tagged"),
 		"$N", fmt.Sprint(p.IntN(16)), "$O", p.pick("ruled", "tagged", "viewed", "raw", "perhaps", "maybe.t")).Replace(text)
 }
 
@@ -193,7 +218,7 @@ func TestWithoutFencesHiddenDataShows(t *testing.T) {
 	var leak string
 	interfere(t, 1000, func(w *warehousetest.Warehouse) { w.Gate.Engine = unfenced{w.Gate.Engine} }, func(difference string) bool {
 		leak = difference
-		return false
+		return !strings.Contains(leak, "wild: [DATA_ERROR")
 	})
 	if t.Log(leak); !strings.Contains(leak, "wild: [DATA_ERROR") {
 		t.Error("no statement failed on a hidden value")

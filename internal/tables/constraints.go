@@ -62,14 +62,21 @@ func (w *Writer) constraints() (all []constraint, err error) {
 	}
 	lakehouse.Type{Fields: w.Schema()}.Walk(func(t lakehouse.Type) {
 		for _, f := range t.Fields {
-			var invariant struct{ Expression struct{ Expression string } }
-			if text := f.Text("delta.invariants"); text != "" {
-				_ = json.Unmarshal([]byte(text), &invariant) // an empty expression is refused
-				add("the invariant of "+f.Name, "\x00", invariant.Expression.Expression)
+			if f.Text(invariantKey) != "" {
+				add("the invariant of "+f.Name, "\x00", Invariant(f)) // an empty expression is refused
 			}
 		}
 	})
 	return all, err
+}
+
+const invariantKey = "delta.invariants"
+
+// Invariant is the SQL of a field's invariant, or "" if it has none that can be read.
+func Invariant(f lakehouse.Field) string {
+	var invariant struct{ Expression struct{ Expression string } }
+	_ = json.Unmarshal([]byte(f.Text(invariantKey)), &invariant)
+	return invariant.Expression.Expression
 }
 
 // notNull tests that a value and its parts are NULL only where they may be. It is

@@ -65,7 +65,7 @@ async function rulesTab(t) {
   const [filters, masks, policies, [view]] = await Promise.all([about(t, "row_filters"), about(t, "column_masks"),
     t.isView ? [] : sql(`SHOW EFFECTIVE POLICIES ON TABLE ${quote(...t.path)}`).catch(unlessDenied), t.isView ? about(t, "views") : []]);
   const rules = [...filters.map((f) => ["Row filter", f.target_columns, f.filter_name, "Everyone"]), ...masks.map((m) => ["Column mask", m.column_name, m.mask_name, "Everyone"]),
-    ...(policies ?? []).map((p) => [sentence(p.policy_type), `By the policy ${p.policy_name} on ${p.on_securable}`, p.function,
+    ...(policies ?? []).map((p) => [sentence(p.policy_type), `${p.column_name ? `${p.column_name}, by` : "By"} the policy ${p.policy_name} on ${p.on_securable ?? "a source"}`, p.function,
       p.to_principals + (p.except_principals?.length ? `, except ${p.except_principals}` : "")])];
   return [view?.view_definition && card("Definition", null, h("pre.padded", view.view_definition)),
     card(null, null, grid([["Rule", (r) => badge(r[0], "info")], ["On", (r) => r[1]], ["Function", (r) => code(r[2])], ["Binds", (r) => r[3]]], rules,

@@ -119,7 +119,7 @@ func (s *Service) declare(ctx context.Context, r *statements.Request, o *catalog
 		return nil, err
 	}
 	wanted.Materialized = d.Materialized
-	trial := &refresh{Service: s, definition: d, request: r, table: &target.Table{Object: o}, trial: true}
+	trial := &refresh{Service: s, definition: d, request: r, table: &target.Table{Object: o}, trial: true, declaring: true}
 	if exists {
 		if err := mayRedeclare(ctx, r, o, d, wanted); err != nil {
 			return nil, err
@@ -133,12 +133,19 @@ func (s *Service) declare(ctx context.Context, r *statements.Request, o *catalog
 			return nil, err
 		}
 	}
+	// The flows may not have been bound to their ends, as when a path holds no file yet.
+	nameable, err := catalog.AllNameable(ctx, r.DB())
+	if err != nil {
+		return nil, err
+	}
+	o.Trusts = slices.Concat(r.Trusts(), nameable.CreatorsIn(strings.Join(wanted.Statements, "\n"), r.Scope(), r.Who().ID))
 	o.RunAs, o.Scope, o.Dataset, o.Comment = r.Who().ID, r.Scope(), &wanted, d.Comment
 	if exists {
 		return func(ctx context.Context, p *gate.Permit) error {
 			return p.Conclude(ctx, func(ctx context.Context, tx *metastore.Tx) error {
 				return catalog.Modify(ctx, tx, o.ID, func(stored *catalog.Object) {
 					stored.RunAs, stored.Scope, stored.Dataset, stored.Comment = o.RunAs, o.Scope, o.Dataset, o.Comment
+					stored.Trusts = o.Trusts
 				})
 			})
 		}, nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/personal"
@@ -15,7 +16,6 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements/loading"
-	"github.com/govd/govd/internal/statements/schemas"
 	"github.com/govd/govd/internal/statements/target"
 	"github.com/govd/govd/internal/tables"
 )
@@ -42,7 +42,7 @@ func (r *refresh) bindAll(ctx context.Context) (streams []*stream, err error) {
 			continue
 		}
 		if err == nil {
-			err = cmp.Or(in.check(rows), schemas.RequireNames(declared.Query, rows), loading.RequireNoTokens(rows))
+			err = cmp.Or(in.check(rows), r.requireNames(rows), loading.RequireNoTokens(rows))
 		}
 		var f *flow
 		if err == nil {
@@ -55,7 +55,31 @@ func (r *refresh) bindAll(ctx context.Context) (streams []*stream, err error) {
 		}
 		r.bound = append(r.bound, f)
 	}
-	return streams, nil
+	if r.declaring {
+		return streams, nil
+	}
+	return streams, r.requireTrusted(ctx)
+}
+
+// requireTrusted refuses a source whose name a stranger has taken since the dataset was declared,
+// or since its pipeline was last replaced.
+func (r *refresh) requireTrusted(ctx context.Context) error {
+	dataset := *r.table.Object
+	if id := dataset.Dataset.Pipeline; id != "" {
+		pipeline, err := catalog.ByID(ctx, r.request.DB(), id)
+		if err != nil {
+			return err
+		}
+		dataset.Trusts = slices.Concat(dataset.Trusts, pipeline.Trusts)
+	}
+	return r.request.RequireTrusted(ctx, &dataset)
+}
+
+// requireNames refuses to add a column that is named after a value. One that the table has may stay.
+func (r *refresh) requireNames(rows *plan.Query) error {
+	return r.request.RequireNames(slices.DeleteFunc(rows.Fields(), func(f types.Field) bool {
+		return r.table.Snapshot != nil && types.StructOf(tables.SQLFields(r.table.Schema())...).FieldIndex(f.Name) >= 0
+	})...)
 }
 
 // bindFlows finds the mistakes that a refresh would meet before it reads a row.

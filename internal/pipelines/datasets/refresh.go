@@ -46,6 +46,8 @@ type refresh struct {
 	table   *target.Table
 	// trial binds the flows only to learn their columns.
 	trial bool
+	// declaring is set while a definition is checked, whose author accepts the sources as they are.
+	declaring bool
 
 	bound   []*flow
 	outcome Outcome

@@ -34,6 +34,7 @@ type Binder struct {
 	relations, work int
 	shared          map[*plan.Query]*plan.Shared
 	expansions      []expansion
+	naming          naming
 	// unfenced is set only by the test that shows what the fence prevents.
 	unfenced bool
 }
@@ -44,7 +45,8 @@ func New(session Session, resolver Resolver) *Binder {
 		session.Now = time.Now()
 	}
 	session.Now = session.Now.UTC().Truncate(time.Microsecond)
-	return &Binder{session: session, resolver: resolver, shared: map[*plan.Query]*plan.Shared{}}
+	return &Binder{session: session, resolver: resolver, shared: map[*plan.Query]*plan.Shared{},
+		naming: naming{fromValues: map[string]bool{}, chosen: map[string]bool{}}}
 }
 
 // env is where a piece of text is bound: the statement itself, or a definition

@@ -69,14 +69,14 @@ func TestNoConditionDecidesWhetherARuleFails(t *testing.T) {
 
 func TestOnlyRulesThatCannotFailSkipFiles(t *testing.T) {
 	for rule, skips := range map[string]bool{
-		"region = 'eu' OR is_member(concat('team_', region))":                   true,
-		"upper(trim(region)) = user_attribute('region') OR id % 2 = 0":          true,
-		"EXISTS (SELECT 1 FROM range(9) s WHERE s.id = pay) AND ssn LIKE '1%'":  true,
-		"try_cast(ssn AS INT) < 2 AND pay < (SELECT max(id) FROM range(9))":     true,
-		"CAST(ssn AS INT) < 2":                                                  false,
-		"pay + 1 > 0":                                                           false,
-		"id % pay = 0":                                                          false,
-		"region LIKE ssn":                                                       false,
+		"region = 'eu' OR is_member(concat('team_', region))":                  true,
+		"upper(trim(region)) = user_attribute('region') OR id % 2 = 0":         true,
+		"EXISTS (SELECT 1 FROM range(9) s WHERE s.id = pay) AND ssn LIKE '1%'": true,
+		"try_cast(ssn AS INT) < 2 AND pay < (SELECT max(id) FROM range(9))":    true,
+		"CAST(ssn AS INT) < 2": false,
+		"pay + 1 > 0":          false,
+		"id % pay = 0":         false,
+		"region LIKE ssn":      false,
 		"pay = (SELECT s.id FROM range(9) s WHERE string(s.id) = ssn)":          false,
 		"EXISTS (SELECT 1 FROM range(9) s WHERE s.id = CAST(region AS BIGINT))": false,
 	} {

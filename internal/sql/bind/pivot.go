@@ -46,6 +46,7 @@ func (e env) pivot(x *syntax.Pivot, outer *scope) source {
 			labels = append(labels, types.Text(c.Value, c.Type))
 		}
 		label, match := value.Alias, e.apply(x, "and", conds...)
+		unnamed := label == "" && slices.ContainsFunc(keys, func(key plan.Expr) bool { return key.Type().Kind != types.KindBoolean })
 		if label == "" {
 			if label = strings.Join(labels, ", "); len(labels) > 1 {
 				label = "{" + label + "}"
@@ -57,6 +58,11 @@ func (e env) pivot(x *syntax.Pivot, outer *scope) source {
 				output.name += "_" + item.Alias
 			} else if len(aggregates) > 1 {
 				output.name += "_" + item.Text
+			}
+			if item := x.Aggregates[i]; unnamed || len(aggregates) > 1 && item.Alias == "" && holdsValue(item.Text) {
+				e.naming.madeFromValue(output.name)
+			} else {
+				e.naming.choose(output.name)
 			}
 			b.outputs = append(b.outputs, output)
 		}

@@ -67,6 +67,7 @@ func (e env) rename(at syntax.Node, bindings []binding, table string, names []st
 	if n := len(visible(bindings, nil)); names != nil && len(names) != n {
 		e.invalid(at, "%d names are given for %d columns", len(names), n)
 	}
+	e.naming.choose(names...)
 	bindings = slices.DeleteFunc(slices.Clone(bindings), func(b binding) bool { return b.merged })
 	for i := range bindings {
 		if bindings[i].table = (syntax.Name{table}); len(names) > 0 && !bindings[i].hidden {
@@ -100,6 +101,7 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 	result := sourceOf(raw.Root, name, raw.Columns)
 	for i, c := range r.Columns {
 		result.bindings[i].hidden = c.Hidden
+		e.naming.choose(c.Name)
 	}
 	rawScope := &scope{bindings: slices.Clone(result.bindings)}
 	guarded := r.View != nil && !passesThrough(raw.Root)
@@ -113,16 +115,22 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 			result.node, guarded = &plan.Filter{Input: result.node, Cond: cond, Infallible: rule.Infallible}, true
 		}
 	}
-	if guarded && slices.ContainsFunc(r.Columns, func(c Column) bool { return c.Mask != nil && c.Mask.Fenced }) {
+	if guarded && slices.ContainsFunc(r.Columns, func(c Column) bool { return c.Mask != nil && c.Mask.Fenced || c.PartialMasks != nil }) {
 		result.node = e.fence(result.node, ruled)
 	}
 	items := plan.Keep(raw.Columns)
 	for i, c := range r.Columns {
-		if c.Mask == nil {
+		if !c.masked() {
 			continue
 		}
-		inner := e.inside(at, c.Mask.Resolver)
-		value := inner.cast(at, inner.rowExpr(c.Mask.Expr, rawScope, "a mask"), raw.Columns[i].Type)
+		value := items[i].Expr
+		if c.Mask != nil {
+			inner := e.inside(at, c.Mask.Resolver)
+			value = inner.cast(at, inner.rowExpr(c.Mask.Expr, rawScope, "a mask"), raw.Columns[i].Type)
+		}
+		for _, partial := range c.PartialMasks {
+			value = e.behind(at, partial, rawScope, value)
+		}
 		altered := !plan.Same(value, items[i].Expr)
 		guarded = guarded || altered
 		items[i] = define(raw.Columns[i].Name, value)
@@ -134,7 +142,7 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 		items[i].Column.Lineage = plan.Trace(plan.Merge(items[i].Column.Lineage, own), func(o *plan.Origin) { o.Masked, o.Altered = true, o.Altered || altered })
 		result.bindings[i].value = ref(items[i].Column)
 	}
-	if slices.ContainsFunc(r.Columns, func(c Column) bool { return c.Mask != nil }) {
+	if slices.ContainsFunc(r.Columns, Column.masked) {
 		result.node = &plan.Project{Input: result.node, Items: items}
 	}
 	if guarded {
@@ -142,6 +150,8 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 	}
 	return result
 }
+
+func (c Column) masked() bool { return c.Mask != nil || c.PartialMasks != nil }
 
 func (e env) fence(n plan.Node, rules bool) plan.Node {
 	if e.unfenced {

@@ -98,6 +98,8 @@ type Column struct {
 	Hidden bool
 	// Mask replaces the value, and is cast to the column's type.
 	Mask *Rule
+	// PartialMasks each have their say on what Mask leaves.
+	PartialMasks []PartialMask
 	// NotNull and Comment are for DESCRIBE. The binder ignores them.
 	NotNull bool
 	Comment string

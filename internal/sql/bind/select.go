@@ -107,8 +107,8 @@ func (e env) selectList(b *block, x *syntax.Select, input *scope) {
 			e.invalid(item.Expr, "only a function that makes rows takes a list of aliases")
 		}
 		output := binding{name: item.Alias, value: e.expr(item.Expr, earlier)}
-		if item.Alias == "" {
-			output.name = columnName(item)
+		if e.naming.choose(item.Alias); item.Alias == "" {
+			output.name = e.nameOf(item)
 		} else if !slices.ContainsFunc(input.bindings, func(c binding) bool { return !c.hidden && strings.EqualFold(c.name, item.Alias) }) {
 			earlier.bindings = append(earlier.bindings, output)
 		}

@@ -17,6 +17,10 @@ type Origin struct {
 	// with the same Scan come from the same row.
 	Scan int
 	Flow Flow
+	// Summed is set if the value is a count, sum or average, and Hashed if it went through a hash with no key.
+	Summed, Hashed bool
+	// OtherRow is set if a window function may have taken it from another row of that Scan.
+	OtherRow bool
 	// Steps are the keyed functions applied, first to last. They are kept under
 	// every Flow.
 	Steps []Step
@@ -59,6 +63,7 @@ func Lineage(e Expr) []Origin {
 			return weaken(Lineage(e.Args[1]), e.Flow)
 		}
 		return Trace(lineageOfAll(e.Args), func(o *Origin) {
+			o.Hashed = o.Hashed || slices.Contains(hashes, e.Name)
 			switch {
 			case e.Path == nil:
 				o.Flow = max(o.Flow, e.Flow)
@@ -78,15 +83,25 @@ func Lineage(e Expr) []Origin {
 		return weaken(lineageOfAll(slices.Concat(e.In, refs(e.Query.Columns))), Derived)
 	case *AggregateCall:
 		if e.Filter != nil {
-			return Merge(Lineage(e.Call), weaken(Lineage(e.Filter), max(e.Call.Flow, Derived)))
+			return summed(e.Call, Merge(Lineage(e.Call), weaken(Lineage(e.Filter), max(e.Call.Flow, Derived))))
 		}
-		return Lineage(e.Call)
+		return summed(e.Call, Lineage(e.Call))
 	case *WindowCall:
-		return Lineage(e.Call)
+		return Trace(summed(e.Call, Lineage(e.Call)), func(o *Origin) { o.OtherRow = true })
 	case *Lambda:
 		return Lineage(e.Body)
 	}
 	return nil
+}
+
+var hashes = []string{"md5", "sha", "sha1", "sha2", "crc32", "hash", "xxhash64"}
+
+// summed marks the origins of an aggregate that counts, sums or averages.
+func summed(aggregate *Call, origins []Origin) []Origin {
+	if aggregate.Flow != Anonymized && !slices.Contains([]string{"sum", "avg", "mean"}, aggregate.Name) {
+		return origins
+	}
+	return Trace(origins, func(o *Origin) { o.Summed = true })
 }
 
 func refs(columns []*Column) []Expr {
@@ -130,5 +145,5 @@ func Merge(a, b []Origin) []Origin {
 
 func (o Origin) same(p Origin) bool {
 	return o.Scan == p.Scan && o.Flow == p.Flow && o.Masked == p.Masked && o.Altered == p.Altered && o.ID == p.ID &&
-		slices.Equal(o.Path, p.Path) && slices.Equal(o.Steps, p.Steps)
+		o.Summed == p.Summed && o.Hashed == p.Hashed && o.OtherRow == p.OtherRow && slices.Equal(o.Path, p.Path) && slices.Equal(o.Steps, p.Steps)
 }

@@ -48,8 +48,12 @@ func Split(script string) []Piece {
 // Redact drops comments and replaces with "?" every literal, and every name
 // that has no letter or starts with a digit. Other names stay, so use it only
 // for a statement whose names all resolved.
-func Redact(text string) string {
+// It also replaces the names in hide, which are sorted and in lower case.
+func Redact(text string, hide ...string) string {
 	return redact(text, func(t token) bool {
+		if _, hidden := slices.BinarySearch(hide, strings.ToLower(t.text)); hidden && !keywords[t.key] {
+			return false
+		}
 		return strings.ContainsFunc(t.text, unicode.IsLetter) && !unicode.IsDigit(rune(t.text[0]))
 	})
 }

@@ -107,7 +107,7 @@ func (e *explanation) verdict(v gate.Verdict, o *catalog.Object) {
 }
 
 // reading adds what happens once SELECT is allowed: filters, masks, or a failure
-// behind a view. Tables that the asker may not see are not named.
+// behind a view. Tables that the asker may not see are not named, and nor are their rules.
 func (e *explanation) reading(ctx context.Context, r *statements.Request, o *catalog.Object) error {
 	rehearsal, failure := r.Rehearse(ctx, e.who, o)
 	if failure != nil {
@@ -118,6 +118,7 @@ func (e *explanation) reading(ctx context.Context, r *statements.Request, o *cat
 		if seen, err := r.May(ctx, policy.See, t.Table); err != nil {
 			return err
 		} else if !seen {
+			e.hiddenSource(o, t, rehearsal.Masked[t.Table.ID])
 			continue
 		}
 		if t.Table.ID != o.ID {
@@ -131,4 +132,20 @@ func (e *explanation) reading(ctx context.Context, r *statements.Request, o *cat
 		}
 	}
 	return nil
+}
+
+// hiddenSource says what the rules of a table that the asker may not see do to the view at hand.
+func (e *explanation) hiddenSource(view *catalog.Object, t gate.Protected, maskedOutputs []string) {
+	const detail = "on a source that you may not see"
+	once := func(kind, object string) {
+		if !slices.ContainsFunc(e.rows, func(row []any) bool { return row[1] == kind && row[3] == object && row[5] == detail }) {
+			e.add(kind, "", object, "", detail)
+		}
+	}
+	if len(t.Filters) > 0 {
+		once("row filter", view.String())
+	}
+	for _, column := range maskedOutputs {
+		once("mask", "COLUMN "+view.FullName()+"."+column)
+	}
 }

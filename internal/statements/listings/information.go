@@ -1,6 +1,7 @@
 package listings
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -175,7 +176,7 @@ func privileges(ctx context.Context, r *gate.Request, o *catalog.Object) (rows [
 
 func rules(masks bool) func(context.Context, *gate.Request, *catalog.Object) ([][]any, error) {
 	return func(ctx context.Context, r *gate.Request, o *catalog.Object) (rows [][]any, err error) {
-		all, err := catalog.Rules(ctx, r.DB(), o.ID)
+		all, err := ownAndInheritedRules(ctx, r, o)
 		if all = slices.DeleteFunc(all, func(rule catalog.Rule) bool { return rule.Name != "" || rule.Mask != masks }); len(all) == 0 {
 			return nil, err
 		}
@@ -190,7 +191,7 @@ func rules(masks bool) func(context.Context, *gate.Request, *catalog.Object) ([]
 			}
 			var using []string
 			for _, a := range rule.Using {
-				using = append(using, shape.NameOf(a.Column)+a.Constant)
+				using = append(using, cmp.Or(shape.NameOf(a.Column)+a.Constant, "?")) // a copy may lack the column
 			}
 			row := []any{function.FullName(), strings.Join(using, ", ")}
 			if masks {
@@ -200,6 +201,20 @@ func rules(masks bool) func(context.Context, *gate.Request, *catalog.Object) ([]
 		}
 		return rows, nil
 	}
+}
+
+func ownAndInheritedRules(ctx context.Context, r *gate.Request, o *catalog.Object) ([]catalog.Rule, error) {
+	all, err := catalog.Rules(ctx, r.DB(), o.ID)
+	if err != nil {
+		return nil, err
+	}
+	inherited, err := catalog.InheritedRules(ctx, r.DB(), o, "")
+	for _, rule := range inherited {
+		if !slices.ContainsFunc(all, func(other catalog.Rule) bool { return other.ID() == rule.ID() && slices.Equal(other.Using, rule.Using) }) {
+			all = append(all, rule.Rule)
+		}
+	}
+	return all, err
 }
 
 func constraints(ctx context.Context, r *gate.Request, o *catalog.Object) (rows [][]any, err error) {

@@ -39,7 +39,12 @@ func createView(ctx context.Context, r *statements.Request, s *syntax.CreateView
 	if o.Columns, err = viewColumns(s, bound); err != nil {
 		return step, err
 	}
-	if o.Definition, o.Scope = s.Text, r.Scope(); !s.Alter {
+	if s.Columns == nil {
+		if err := r.RequireNames(bound.Fields()...); err != nil {
+			return step, err
+		}
+	}
+	if o.Definition, o.Scope, o.Trusts = s.Text, r.Scope(), r.Trusts(); !s.Alter {
 		o.Comment, o.Properties = s.Comment, nil
 	}
 	o.SetProperty(catalog.PropertyApprovedBy, "")
@@ -58,15 +63,13 @@ func createView(ctx context.Context, r *statements.Request, s *syntax.CreateView
 		if err := catalog.ForgetLineage(ctx, tx, o.ID); err != nil {
 			return err
 		}
-		return catalog.RecordLineage(ctx, tx, gate.Lineage(o, written))
+		return catalog.RecordLineage(ctx, tx, r.Lineage(o, written))
 	}), nil
 }
 
 // bindDefinition checks stored SQL with its author's rights, for any reader.
 func bindDefinition(ctx context.Context, r *statements.Request, o *catalog.Object, resolver bind.Resolver, q *syntax.Query) (*plan.Query, error) {
-	session := r.Session()
-	session.Parameters, session.Anyone = nil, true
-	bound, err := bind.New(session, resolver).Query(ctx, q)
+	bound, err := r.BindDefinition(ctx, resolver, q)
 	if err == nil && r.Reached(o) {
 		return nil, fault.New(fault.Invalid, "%v would depend on itself", o)
 	}
@@ -148,7 +151,7 @@ func createFunction(ctx context.Context, r *statements.Request, s *syntax.Create
 	if err != nil {
 		return gate.Step{}, err
 	}
-	if o.Trusts = r.Creators(); o.Returns == "" && !s.Table {
+	if o.Trusts = r.Trusts(); o.Returns == "" && !s.Table {
 		o.Returns = bound.Columns[0].Type.String()
 	}
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return store(ctx, tx, r, o, exists) }), nil

@@ -14,7 +14,6 @@ import (
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
-	"github.com/govd/govd/policy"
 )
 
 func createPolicy(ctx context.Context, r *statements.Request, s *syntax.CreatePolicy) (gate.Step, error) {
@@ -146,59 +145,4 @@ func dropPolicy(ctx context.Context, r *statements.Request, s *syntax.DropPolicy
 		}
 		return err
 	}), err
-}
-
-func showPolicies(ctx context.Context, r *statements.Request, s *syntax.ShowPolicies) (gate.Step, error) {
-	o, err := r.Use(ctx, policy.Share, acl.Kind(s.Kind), s.Name)
-	if err != nil {
-		return gate.Step{}, err
-	}
-	holders := []*catalog.Object{o}
-	if s.Effective {
-		holders = o.Chain()
-	}
-	var rows [][]any
-	for _, holder := range holders {
-		rules, err := catalog.Rules(ctx, r.DB(), holder.ID)
-		if err != nil {
-			return gate.Step{}, err
-		}
-		for _, rule := range rules {
-			if rule.Name == "" {
-				continue
-			}
-			row, err := policyRow(ctx, r, holder, rule)
-			if err != nil {
-				return gate.Step{}, err
-			}
-			rows = append(rows, row)
-		}
-	}
-	return r.Reply(statements.Columns("policy_name STRING, policy_type STRING, on_securable STRING, function STRING, "+
-		"to_principals ARRAY<STRING>, except_principals ARRAY<STRING>, comment STRING"), rows), nil
-}
-
-func policyRow(ctx context.Context, r *statements.Request, holder *catalog.Object, rule catalog.Rule) ([]any, error) {
-	function, err := catalog.ByID(ctx, r.DB(), rule.Function)
-	if err != nil {
-		return nil, err
-	}
-	row := []any{rule.Name, "ROW_FILTER", holder.String(), function.FullName()}
-	if rule.Mask {
-		row[1] = "COLUMN_MASK"
-	}
-	for _, ids := range [][]string{rule.To, rule.Except} {
-		names := []any{}
-		for _, id := range ids {
-			p, err := r.Directory().ByID(ctx, r.DB(), id)
-			if err != nil {
-				return nil, err
-			}
-			if p.Deleted.IsZero() {
-				names = append(names, p.Name)
-			}
-		}
-		row = append(row, names)
-	}
-	return append(row, statements.OrNull(rule.Comment)), nil
 }

@@ -33,6 +33,11 @@ func setRule(ctx context.Context, r *statements.Request, s *syntax.SetRule) (gat
 		what = "Mask"
 	}
 	r.SetAction(verb + what)
+	if s.Call == nil {
+		if step, handled, err := lift(ctx, r, s, what); handled {
+			return step, err
+		}
+	}
 	table, err := r.UseTable(ctx, acl.Manage, s.Table)
 	if err != nil {
 		return gate.Step{}, err
@@ -92,7 +97,7 @@ func complete(ctx context.Context, r *statements.Request, on *catalog.Object, ru
 	if err != nil {
 		return nil, err
 	}
-	rule.Function = function.ID
+	rule.Function, rule.Author = function.ID, r.Who().ID
 	if managed, err := r.Visible(ctx, acl.Manage, on.Parent.Chain()); err != nil {
 		return nil, err
 	} else if len(managed) > 0 {

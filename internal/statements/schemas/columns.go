@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -137,6 +138,18 @@ func MayLose(ctx context.Context, r *statements.Request, t *target.Table, f lake
 	return err
 }
 
+// keepsInheritedFilters refuses to drop a column by which an inherited filter hides rows, which would stay.
+func keepsInheritedFilters(ctx context.Context, r *statements.Request, t *target.Table, f lakehouse.Field) error {
+	rules, err := catalog.InheritedRules(ctx, r.DB(), t.Object, "")
+	for _, rule := range rules {
+		if !rule.Mask && rule.Complete() && slices.Contains(rule.Using, catalog.Argument{Column: tables.Key(f)}) {
+			return fault.New(fault.Invalid, "%v inherits a row filter that uses the column %s; "+
+				"someone who manages that filter must first lift it with DROP ROW FILTER", t.Object, f.Name)
+		}
+	}
+	return err
+}
+
 func dropColumns(ctx context.Context, store *target.Store, r *statements.Request, s *syntax.DropColumns) (*target.Write, error) {
 	t, err := store.Find(ctx, r, acl.Manage, s.Table)
 	if err == nil {
@@ -155,7 +168,7 @@ func dropColumns(ctx context.Context, store *target.Store, r *statements.Request
 			case len(siblings) == 1, len(name) == 1 && t.Partitioned(siblings[i].Physical):
 				return nil, fault.New(fault.Invalid, "%s cannot be dropped: it is a partition column, or the only one left", personal.Of(name.String()))
 			case len(name) == 1:
-				err = MayLose(ctx, r, t, siblings[i])
+				err = cmp.Or(MayLose(ctx, r, t, siblings[i]), keepsInheritedFilters(ctx, r, t, siblings[i]))
 			}
 			dropped = true
 			return slices.Delete(siblings, i, i+1), err

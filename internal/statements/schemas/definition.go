@@ -34,7 +34,7 @@ func (c *creation) definition(ctx context.Context) (d lakehouse.Definition, rows
 	case c.Query != nil:
 		if rows, err = c.request.Bind(ctx, c.Query); err == nil {
 			d.Schema, err = each(rows.Fields(), looseField)
-			err = cmp.Or(err, RequireNames(c.Query, rows))
+			err = cmp.Or(err, c.request.RequireNames(rows.Fields()...))
 		}
 	case c.Columns == nil:
 		err = fault.New(fault.Invalid, "a table needs columns, a query, or the LOCATION of an existing Delta table")
@@ -63,25 +63,6 @@ func (c *creation) definition(ctx context.Context) (d lakehouse.Definition, rows
 		}
 	}
 	return d, rows, cmp.Or(putProperties(&d, c.Properties), checkComputed(d))
-}
-
-// RequireNames refuses to name a column after a string in the query. Names reach
-// the audit log and the table's schema, where no erasure can.
-func RequireNames(q *syntax.Query, rows *plan.Query) error {
-	switch body := q.Body.(type) {
-	case *syntax.SetOp:
-		return RequireNames(&syntax.Query{Body: body.Inputs[0]}, rows)
-	case *syntax.Select:
-		for _, item := range body.Items {
-			_, constant := item.Expr.(*syntax.Literal)
-			named := slices.ContainsFunc(rows.Fields(), func(f types.Field) bool { return f.Name == item.Text })
-			if _, column := item.Expr.(*syntax.Ident); item.Alias == "" && !column && (constant || named) && strings.ContainsAny(item.Text, `'"`) {
-				at := item.Expr.Position()
-				return fault.New(fault.Invalid, "this column would be named after a string in it; give it a name with AS").At(at.Line, at.Column)
-			}
-		}
-	}
-	return nil
 }
 
 func looseField(f types.Field) (lakehouse.Field, error) { return tables.NewField(tables.Loosened(f)) }

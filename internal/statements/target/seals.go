@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
@@ -35,15 +36,17 @@ func (w *Write) Edges(ctx context.Context, r *statements.Request, writer *tables
 
 // sealed adds the step that the writer has put on the values of each sealed column.
 func (w *Write) sealed(edges []catalog.Edge, writer *tables.Writer) []catalog.Edge {
-	edges = slices.Clip(edges)
+	edges = slices.Clone(edges)
 	for _, f := range writer.Schema() {
 		if !slices.Contains(writer.Sealed(), tables.Key(f)) {
 			continue
 		}
 		place, step := catalog.Place{Object: w.Object.ID, Column: tables.Key(f)}, catalog.Steps(f.Text(tables.SealKey))
-		for _, e := range edges {
+		function, _, _ := strings.Cut(string(step), ":")
+		for i, e := range edges {
 			if e.Target == place && e.Source.Object != "" {
-				e.Steps = e.Steps.Then(step)
+				e.Steps, e.Likeness = e.Steps.Then(step), e.Likeness.After(function)
+				edges[i].Likeness = "" // no value is stored as it came
 				edges = append(edges, e)
 			}
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
+	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
@@ -90,7 +91,9 @@ func (t *Table) Transparent(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	_, protection, err := t.Visible(ctx)
-	if err != nil || protection.Any() {
+	if fault.Is(err, fault.PermissionDenied) {
+		return false, nil
+	} else if err != nil || protection.Any() {
 		return false, err
 	}
 	// A mask on a dropped column binds no longer, but the log may quote its values.
@@ -136,8 +139,32 @@ func (t *Table) RequireUnbound(ctx context.Context, uses func(column string) boo
 			err = t.request.Require(ctx, acl.Manage, protection.SetOn[column])
 		}
 	}
+	for column := range protection.InheritedFrom {
+		// A filter that the table cannot carry hides none of its rows.
+		if err != nil || column == "" && len(protection.Filters) == 0 || column != "" && !uses(column) {
+			continue
+		}
+		var may bool
+		if may, err = t.MayLift(ctx, protection, column); !may && err == nil {
+			err = fault.New(fault.PermissionDenied, "this would tell of what %v hides by a rule that it inherits as a copy; "+
+				"it takes someone who manages that rule", t.Object)
+		}
+	}
 	return err
 }
+
+// MayLift reports whether the caller could lift all masks of a column, or for "" all filters.
+func (t *Table) MayLift(ctx context.Context, protection dynamicviews.Protection, column string) (bool, error) {
+	holders := slices.Clone(protection.InheritedFrom[column])
+	if holder := protection.SetOn[column]; holder != nil {
+		holders = append(holders, holder)
+	}
+	managed, err := t.request.Visible(ctx, acl.Manage, holders)
+	return len(managed) == len(holders), err
+}
+
+// RequireNames refuses new columns that a query has named after values.
+func (t *Table) RequireNames(columns ...types.Field) error { return t.request.RequireNames(columns...) }
 
 // Column finds a field by name.
 func Column(fields []lakehouse.Field, name string) (int, error) {

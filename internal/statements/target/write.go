@@ -13,6 +13,8 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/sql/bind"
+	"github.com/govd/govd/internal/sql/functions"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
@@ -125,7 +127,7 @@ func (s *Store) Commit(ctx context.Context, r *statements.Request, p *gate.Permi
 // another, it also records that those rows are not from there, so that they never
 // go by that table's retention rule.
 func (w *Write) edges(ctx context.Context, r *statements.Request) ([]catalog.Edge, error) {
-	edges := gate.Lineage(w.Object, w.Lineage)
+	edges := r.Lineage(w.Object, w.Lineage)
 	if w.Snapshot == nil || w.Snapshot.Snapshot == nil || len(w.Files()) == 0 {
 		return edges, nil
 	}
@@ -169,7 +171,9 @@ func personalColumns(ctx context.Context, r *statements.Request, table *catalog.
 // whatever is written to them.
 func (t *Table) Lineage(values []*plan.Column, schema []lakehouse.Field, places []int) (written []gate.Written) {
 	for i, place := range places {
-		written = append(written, gate.Written{Key: tables.Key(schema[place]), Origins: values[i].Lineage})
+		stored, err := functions.Assign(&plan.Ref{Column: values[i]}, tables.SQLType(schema[place].Type))
+		converted := err != nil || bind.PassedOn(stored) == nil
+		written = append(written, gate.Written{Key: tables.Key(schema[place]), Origins: values[i].Lineage, Converted: converted})
 	}
 	for _, generated := range schema {
 		for place, f := range schema {

@@ -45,7 +45,7 @@ SELECT source_column_name, target_column_name, relation FROM system.access.colum
 SELECT source_table_full_name FROM system.access.table_lineage WHERE target_table_full_name = 'main.default.seen';
 > main.default.people
 SHOW EFFECTIVE POLICIES ON TABLE copy;
-> emails | COLUMN_MASK | CATALOG main | main.default.redact | ["users"] | ["trusted"] | NULL
+> emails | COLUMN_MASK | CATALOG main | main.default.redact | ["users"] | ["trusted"] | NULL | shout
 
 -- A copy's owner can lift neither the tag nor the policy.
 @ana
@@ -85,9 +85,12 @@ ALTER TABLE cloned SET TAGS ('open' = '');
 @bo
 SELECT count(*) FROM cloned;
 > 1
+SELECT count(*) FROM copy;
+! PERMISSION_DENIED copy of filtered rows
 
 -- Two masks on a column are an error.
 @admin
+DROP POLICY us ON SCHEMA default;
 CREATE FUNCTION blank(v STRING) RETURN '';
 ALTER TABLE cloned ALTER COLUMN email SET MASK blank;
 @bo

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/acl"
+	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/bind"
@@ -60,6 +61,8 @@ type lowering struct {
 	request *statements.Request
 	shape   *shape
 	given   *target.Given
+	// protection is what binds the caller on the target.
+	protection dynamicviews.Protection
 
 	target, source         syntax.Relation
 	targetName, sourceName syntax.Name
@@ -102,6 +105,9 @@ func lower(ctx context.Context, r *statements.Request, shape *shape, s *syntax.M
 	if err := l.refuseMasked(set.Clauses, rows.Columns[leading:]); err != nil {
 		return nil, nil, err
 	}
+	if err := l.refuseGuesses(ctx, set.Clauses); err != nil {
+		return nil, nil, err
+	}
 	changes, err := l.skipRestricted(ctx, set, rows)
 	if err != nil {
 		return nil, nil, err
@@ -115,8 +121,8 @@ func (l *lowering) bindRelations(ctx context.Context) error {
 	if err := l.request.Require(ctx, acl.Select, t.Object); err != nil {
 		return err
 	}
-	visible, _, err := t.Visible(ctx)
-	if err != nil {
+	visible, protection, err := t.Visible(ctx)
+	if l.protection = protection; err != nil {
 		return err
 	}
 	for i, name := range address {

@@ -43,6 +43,9 @@ func (s *shape) receive(value types.Field) (int, error) {
 	if err != nil || !changed {
 		return place, err
 	}
+	if err := s.table.RequireNames(value); err != nil {
+		return 0, err
+	}
 	d := s.table.Definition()
 	d.Schema = grown.Fields
 	if s.evolved, err = lakehouse.Define(s.table.Snapshot.Snapshot, d); err != nil {

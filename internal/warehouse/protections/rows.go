@@ -28,6 +28,7 @@ var parts = map[metastore.Entity][]part{
 	metastore.Securable: {
 		{objects, "id"}, {"owners", "securable"}, {grants, "securable"}, {"tags", "object"}, {"rules", "object"},
 		{"constraints", "object"}, {"lineage", "target"}, {"sources", "target"}, {"retention_rules", "object"},
+		{"copies", "target"}, {"lifted_rules", "object"},
 		{"dataset_sources", "dataset"}, {"pipeline_states", "pipeline"}, {"pipeline_steps", "pipeline"},
 	},
 	metastore.Principal:     {{"principals", "id"}, {"principal_keys", "id"}, {"memberships", "member_id"}},

@@ -1,0 +1,267 @@
+package dynamicviews
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/sql/bind"
+	"github.com/govd/govd/internal/sql/functions"
+	"github.com/govd/govd/internal/sql/plan"
+	"github.com/govd/govd/internal/sql/syntax"
+	"github.com/govd/govd/internal/sql/types"
+)
+
+// CopyHost is what a Resolver also needs of its Host for a table that was copied from one with
+// filters or masks. Without it, such a table cannot be read.
+type CopyHost interface {
+	// Session describes the caller, and CallerID is their id.
+	Session() bind.Session
+	CallerID() string
+	// Manages reports whether a principal may manage an object.
+	Manages(ctx context.Context, principal string, o *catalog.Object) (bool, error)
+	// InRuleOfManager reports whether via ends in a filter or mask whose owner may manage an object.
+	InRuleOfManager(ctx context.Context, via Via, o *catalog.Object) (bool, error)
+	// RequireDirectGrant refuses a caller who reaches a table only by a grant on a container.
+	RequireDirectGrant(ctx context.Context, via Via, table *catalog.Object) error
+}
+
+const inheritedSuffix = " (inherited)"
+
+// inherited is a rule of another table that binds the caller on this one.
+type inherited struct {
+	placed
+	from catalog.InheritedRule
+	// function is nil if it has been dropped.
+	function *catalog.Object
+}
+
+// inheritedRules lists the rules that have followed values into a table.
+func (r *Resolver) inheritedRules(ctx context.Context, table *catalog.Object) ([]catalog.InheritedRule, error) {
+	host, able := r.host.(CopyHost)
+	caller := ""
+	if able {
+		caller = host.CallerID()
+	}
+	rules, err := catalog.InheritedRules(ctx, r.db, table, caller)
+	if len(rules) > 0 && !able {
+		return nil, fault.New(fault.Unsupported, "this host cannot read a copy of a table that has filters or masks")
+	}
+	return rules, err
+}
+
+// inherit adds the rules of the table's sources to its own, which must be in place.
+func (p *protector) inherit(ctx context.Context, rules []catalog.InheritedRule) error {
+	var all []*inherited
+	for _, rule := range rules {
+		next, err := p.admit(ctx, rule)
+		if err != nil {
+			return err
+		}
+		if next == nil {
+			continue
+		}
+		if i := slices.IndexFunc(all, func(other *inherited) bool { return other.sameAs(&next.placed) }); i >= 0 {
+			all[i].from.Exact = all[i].from.Exact && next.from.Exact
+		} else {
+			all = append(all, next)
+		}
+		name := p.maskedName(&next.placed)
+		p.applied.InheritedFrom[name] = append(p.applied.InheritedFrom[name], rule.Holder)
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	own := p.rules
+	for _, rule := range all {
+		p.rules = append(p.rules, rule.placed)
+	}
+	for _, rule := range own {
+		if err := p.requireNoPeeking(ctx, &rule, p.rules[len(own):]); err != nil {
+			return err
+		}
+	}
+	for _, rule := range all {
+		add := p.inheritFilter
+		if rule.column >= 0 {
+			add = p.inheritMask
+		}
+		if err := add(ctx, rule); err != nil {
+			return err
+		}
+	}
+	return p.orderFilters(ctx, all)
+}
+
+// admit prepares an inherited rule, or returns nil if it hides nothing more from the caller.
+func (p *protector) admit(ctx context.Context, rule catalog.InheritedRule) (*inherited, error) {
+	next := &inherited{from: rule}
+	next.placed = placed{stored: rule.Rule, holder: rule.Holder, text: rule.Function, column: -1, label: "a function that was dropped"}
+	if rule.Mask {
+		if next.column = slices.Index(p.keys, rule.Column); next.column < 0 {
+			return nil, nil // this version does not have the column
+		}
+		next.reads, next.text = []int{next.column}, next.text+"\x00"+rule.Column
+	}
+	next.from.Using = slices.Clone(rule.Using)
+	for i, a := range rule.Using {
+		if at := slices.Index(p.keys, a.Column); a.Column != "" && at >= 0 {
+			next.reads = append(next.reads, at)
+		} else if a.Column != "" {
+			next.from.Using[i] = catalog.Argument{}
+		}
+		next.text += "\x00" + next.from.Using[i].Column + a.Constant
+	}
+	// A policy may match the copy's own tags as well.
+	if slices.ContainsFunc(p.rules, func(own placed) bool {
+		return rule.Name != "" && rule.Alike && own.stored.ID() == rule.RuleID && own.sameAs(&next.placed)
+	}) {
+		return nil, nil
+	}
+	// A rule may look people up in a copy of the very table that it guards.
+	via := p.resolver.via
+	if trusted, err := p.copyHost().InRuleOfManager(ctx, via, rule.Holder); err != nil || trusted ||
+		slices.ContainsFunc(via, func(o *catalog.Object) bool { return o.ID == rule.Function }) {
+		return nil, err
+	}
+	function, err := catalog.ByID(ctx, p.resolver.db, rule.Function)
+	if err != nil && !fault.Is(err, fault.NotFound) {
+		return nil, err
+	}
+	if err == nil && function.State == catalog.Live {
+		next.function, next.label = function, function.FullName()
+	}
+	if rule.Name != "" {
+		next.label = "policy " + rule.Name
+	}
+	next.label += inheritedSuffix
+	if exempt, err := p.exempt(ctx, next); exempt || err != nil {
+		return nil, err
+	}
+	return next, nil
+}
+
+func (p *protector) copyHost() CopyHost { return p.resolver.host.(CopyHost) }
+
+// exempt reports whether a rule lets the caller see everything, whatever its arguments hold.
+func (p *protector) exempt(ctx context.Context, rule *inherited) (bool, error) {
+	if rule.function == nil {
+		return false, nil
+	}
+	call, missing, err := p.call(rule, func(int) bool { return false })
+	if err != nil {
+		return false, err
+	}
+	result, err := bind.New(p.copyHost().Session(), call.Resolver).Expr(ctx, call.Expr, missing)
+	if err != nil {
+		return false, fault.From(err).At(0, 0)
+	}
+	if !rule.from.Mask {
+		return functions.ValueOf(result) == true, nil
+	}
+	passed := bind.PassedOn(result)
+	return passed != nil && passed.Name == missing[0].Name, nil
+}
+
+// call spells a call of the rule's function. A column that the table lacks, or that usable does not
+// pass, is given by a name that is returned among the missing.
+func (p *protector) call(rule *inherited, usable func(column int) bool) (_ bind.Rule, missing []types.Field, err error) {
+	arguments := rule.from.Using
+	if rule.from.Mask {
+		arguments = append([]catalog.Argument{{Column: rule.from.Column}}, arguments...)
+	}
+	if len(arguments) > len(rule.function.Columns) {
+		return bind.Rule{}, nil, fault.New(fault.Invalid, "%s is refused, since %s no longer takes its arguments", p.subject(), rule.label)
+	}
+	call := &syntax.Call{Name: rule.function.Path()}
+	for i, a := range arguments {
+		takes, err := syntax.ParseType(rule.function.Columns[i].Type)
+		var argument syntax.Expr
+		switch at := slices.Index(p.keys, a.Column); {
+		case err != nil:
+		case a.Constant != "":
+			argument, err = syntax.ParseExpr(a.Constant)
+		case a.Column != "" && usable(at) && functions.Coerces(p.relation.Columns[at].Type, takes):
+			argument = &syntax.Ident{Name: syntax.Name{p.relation.Columns[at].Name}}
+		default:
+			name := fmt.Sprint("govd$missing", i)
+			argument, missing = &syntax.Ident{Name: syntax.Name{name}}, append(missing, types.Field{Name: name, Type: takes})
+		}
+		if err != nil {
+			return bind.Rule{}, nil, err
+		}
+		call.Args = append(call.Args, argument)
+	}
+	return bind.Rule{Expr: call, Resolver: onlyFunction{p.resolver, rule.function}}, missing, nil
+}
+
+// inheritMask runs a mask as it is if the column holds what it was written for, and has no other.
+// Otherwise the mask only decides; see bind.PartialMask.
+func (p *protector) inheritMask(ctx context.Context, rule *inherited) error {
+	column := &p.relation.Columns[rule.column]
+	if other := p.applied.Masks[column.Name]; other == "" {
+		p.applied.Masks[column.Name] = rule.label
+	} else if other != rule.label && other+inheritedSuffix != rule.label {
+		p.applied.Masks[column.Name] = other + " and " + rule.label
+	}
+	if rule.function == nil {
+		column.Mask = &bind.Rule{Expr: &syntax.Literal{}}
+		return nil
+	}
+	hidden, err := p.maskedFrom(ctx, &rule.placed, p.rules)
+	if err != nil {
+		return err
+	}
+	usable := func(at int) bool { return hidden[at] == nil }
+	mask, missing, err := p.call(rule, usable)
+	if err != nil {
+		return err
+	}
+	shared := slices.ContainsFunc(p.rules, func(other placed) bool { return other.column == rule.column && !other.sameAs(&rule.placed) })
+	if rule.from.Exact && missing == nil && !shared {
+		mask.Expr = fitted(mask.Expr.(*syntax.Call), rule.function, column.Type)
+		column.Mask = &mask
+		return nil
+	}
+	mask, missing, err = p.call(rule, func(at int) bool { return at != rule.column && usable(at) })
+	column.PartialMasks = append(slices.Clip(column.PartialMasks), bind.PartialMask{Rule: mask, Missing: missing})
+	return err
+}
+
+// inheritFilter gives a filter its call. If the table lacks a column for it, the rows cannot be told
+// apart, so only those who were given this very table may read it.
+func (p *protector) inheritFilter(ctx context.Context, rule *inherited) error {
+	if rule.from.Complete() && rule.function == nil {
+		return fault.New(fault.Invalid, "%s inherits a row filter whose function was dropped; "+
+			"whoever manages that filter can lift it with ALTER TABLE … DROP ROW FILTER", p.subject())
+	}
+	if rule.from.Complete() {
+		filter, missing, err := p.call(rule, func(int) bool { return true })
+		if err != nil {
+			return err
+		}
+		if missing == nil {
+			rule.Rule, p.applied.Filters = filter, append(p.applied.Filters, rule.label)
+			return p.requireNoPeeking(ctx, &rule.placed, p.rules)
+		}
+	}
+	return p.copyHost().RequireDirectGrant(ctx, p.resolver.via, p.table)
+}
+
+// canFail reports whether some row could make a filter fail.
+func (p *protector) canFail(ctx context.Context, filter bind.Rule) (bool, error) {
+	if filter.Infallible {
+		return false, nil
+	}
+	fields := make([]types.Field, len(p.relation.Columns))
+	for i, c := range p.relation.Columns {
+		fields[i] = types.Field{Name: c.Name, Type: c.Type}
+	}
+	condition, err := bind.New(p.copyHost().Session(), filter.Resolver).Expr(ctx, filter.Expr, fields)
+	if err != nil {
+		return false, fault.From(err).At(0, 0)
+	}
+	return plan.CanFail(condition), nil
+}

@@ -1,0 +1,158 @@
+package catalog
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/govd/govd/internal/metastore"
+)
+
+// Likeness is how a stored value relates to the one that it was made from, as far as masks and
+// row filters go. Counts, sums and averages have none.
+type Likeness string
+
+const (
+	// Exact values equal their source's.
+	Exact Likeness = "exact"
+	// Respelled values differ from their source's at most in case, outer spaces or type.
+	Respelled Likeness = "respelled"
+	// Changed values went through an expression, and may still show their source's.
+	Changed Likeness = "changed"
+	// Tokenized values hide their source's, until they are Detokenized.
+	Tokenized Likeness = "tokenized"
+	// Detokenized values are what their source's tokens stand for.
+	Detokenized Likeness = "detokenized"
+	// Disguised values are hashed or anonymized. Each still stands for a row of the source.
+	Disguised Likeness = "disguised"
+)
+
+// After is the likeness once salted_hash, tokenize or detokenize has been applied.
+func (l Likeness) After(function string) Likeness {
+	switch {
+	case l == "" || l == Disguised:
+		return l
+	case function == "salted_hash":
+		return Disguised
+	case function == "tokenize" && l == Detokenized, function == "detokenize" && l == Tokenized:
+		return Changed
+	case function == "tokenize":
+		return Tokenized
+	}
+	return Detokenized
+}
+
+// Copying is what a write knows of an Edge beyond its lineage. Edges that are read back lack it.
+type Copying struct {
+	Likeness Likeness
+	// MaskedFor is the writer, if the source's masks had already hidden what they hide from them.
+	MaskedFor string
+	// OtherRow is set if the value may come from another row than the rest of its Scan, as with lag.
+	OtherRow bool
+}
+
+// columnCopy says that a write filled a column of one table from a column of another.
+type columnCopy struct {
+	target, source Place
+	// batch is shared by the columns that a write took from one row of the source.
+	batch     string
+	likeness  Likeness
+	maskedFor string
+}
+
+// copiesTables also makes what it can of the lineage that an earlier release recorded.
+const copiesTables = `
+	CREATE TABLE copies (
+		target TEXT NOT NULL, target_column TEXT NOT NULL, source TEXT NOT NULL, source_column TEXT NOT NULL,
+		batch TEXT NOT NULL, likeness TEXT NOT NULL, masked_for TEXT NOT NULL,
+		PRIMARY KEY (target, source, batch, target_column, source_column, likeness, masked_for));
+	CREATE TABLE lifted_rules (
+		object TEXT NOT NULL, column_key TEXT NOT NULL, rule TEXT NOT NULL, PRIMARY KEY (object, column_key, rule));
+	INSERT INTO copies
+	SELECT DISTINCT l.target, l.target_column, l.source, l.source_column, 'scan ' || CAST(l.scan AS VARCHAR),
+		CASE WHEN l.steps LIKE '%salted_hash:%' THEN 'disguised'
+			WHEN l.steps LIKE '%detokenize:%' THEN 'detokenized'
+			WHEN l.steps <> '' THEN 'tokenized'
+			WHEN l.relation = 'copied' AND l.source_path = '' AND l.target_path = '' THEN 'exact'
+			WHEN l.relation = 'normalized' AND l.source_path = '' AND l.target_path = '' THEN 'respelled'
+			ELSE 'changed' END, ''
+	FROM lineage l JOIN objects o ON o.id = l.target
+	WHERE o.kind = 'TABLE' AND l.source <> '' AND l.relation <> 'anonymized'
+		AND NOT (l.source = l.target AND l.source_column = l.target_column)
+		AND NOT (l.steps = '' AND EXISTS (SELECT 1 FROM lineage seal WHERE seal.target = l.target AND seal.source = l.target
+			AND seal.target_column = l.target_column AND seal.source_column = l.target_column AND seal.steps <> ''));`
+
+// recordCopies stores what one write copied. A write like an earlier one adds nothing.
+func recordCopies(ctx context.Context, tx *metastore.Tx, edges []Edge) error {
+	type sourceRow struct {
+		table    string
+		scan     int
+		otherRow bool
+	}
+	batches := map[sourceRow][]Edge{}
+	for _, e := range edges {
+		if e.Likeness != "" && e.Source.Whole() != e.Target.Whole() {
+			row := sourceRow{e.Source.Object, e.Scan, e.OtherRow}
+			batches[row] = append(batches[row], e)
+		}
+	}
+	for _, edges := range batches {
+		parts := make([]string, len(edges))
+		for i, e := range edges {
+			parts[i] = fmt.Sprintf("%q %q %s", e.Source.Column, e.Target.Column, e.Likeness)
+		}
+		slices.Sort(parts)
+		digest := sha256.Sum256(fmt.Append(nil, slices.Compact(parts)))
+		for _, e := range edges {
+			n, err := tx.Exec(ctx, "INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", e.Target.Object,
+				e.Target.Column, e.Source.Object, e.Source.Column, fmt.Sprintf("%x", digest[:16]), e.Likeness, e.MaskedFor)
+			if err != nil {
+				return err
+			}
+			if n > 0 {
+				tx.Touch(metastore.Securable, e.Target.Object)
+			}
+		}
+	}
+	return nil
+}
+
+// upstreamTables starts a query with the ids of all that one table was copied from, at any remove.
+const upstreamTables = `WITH RECURSIVE upstream(id) AS (
+	SELECT source FROM copies WHERE target = ?
+	UNION SELECT c.source FROM copies c JOIN upstream u ON c.target = u.id) `
+
+// copiesLeadingTo lists the copies into a table, and into all that it was copied from.
+func copiesLeadingTo(ctx context.Context, q metastore.Querier, table string) ([]columnCopy, error) {
+	return metastore.Select(ctx, q, func(c *columnCopy) []any {
+		return []any{&c.target.Object, &c.target.Column, &c.source.Object, &c.source.Column, &c.batch, &c.likeness, &c.maskedFor}
+	}, upstreamTables+`SELECT target, target_column, source, source_column, batch, likeness, masked_for FROM copies
+		WHERE target IN (SELECT id FROM upstream UNION SELECT CAST(? AS TEXT)) ORDER BY 1, 2, 3, 4, 5, 6, 7`, table, table)
+}
+
+// Lifted is a rule that no longer binds a copy: a mask on one of its columns, or a filter on the table.
+type Lifted struct {
+	Place
+	// Rule is the rule's ID.
+	Rule string
+}
+
+// Lift frees a copy, and what is copied from it, of an inherited rule.
+func Lift(ctx context.Context, tx *metastore.Tx, l Lifted) error {
+	tx.Touch(metastore.Securable, l.Object)
+	_, err := tx.Exec(ctx, "INSERT INTO lifted_rules VALUES (?, ?, ?) ON CONFLICT DO NOTHING", l.Object, l.Column, l.Rule)
+	return err
+}
+
+// LiftedOn gives the set of rules that are lifted on a table, or on any that it was copied from.
+func LiftedOn(ctx context.Context, q metastore.Querier, table string) (map[Lifted]bool, error) {
+	all, err := metastore.Select(ctx, q, func(l *Lifted) []any { return []any{&l.Object, &l.Column, &l.Rule} },
+		upstreamTables+`SELECT object, column_key, rule FROM lifted_rules
+		WHERE object IN (SELECT id FROM upstream UNION SELECT CAST(? AS TEXT))`, table, table)
+	set := map[Lifted]bool{}
+	for _, l := range all {
+		set[l] = true
+	}
+	return set, err
+}

@@ -1,0 +1,202 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/govd/govd/acl"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/metastore"
+)
+
+// InheritedRule is a filter or mask that has followed values into a copy. Its Column and Using are
+// the copy's. An argument that the copy does not hold unchanged is the zero Argument.
+type InheritedRule struct {
+	Rule
+	// RuleID is the rule's ID where it is set, and Holder the object that it is set on.
+	RuleID string
+	Holder *Object
+	// Exact is set if the masked column holds the very values that the mask was written for,
+	// and Alike if it holds those or Respelled ones.
+	Exact, Alike bool
+}
+
+// Complete reports whether the copy has every column that the rule's function is given.
+func (r InheritedRule) Complete() bool { return !slices.Contains(r.Using, Argument{}) }
+
+// carried is a rule on its way through the copies.
+type carried struct {
+	InheritedRule
+	table string
+	// start is the table and column on which it set out.
+	start Place
+	// tags are those of that table and its containers, on which a policy's WHEN held.
+	tags []Tag
+	// tokens counts the tokenizations that hide the masked values here.
+	tokens int
+}
+
+const (
+	maxTokenDepth = 3
+	maxCarried    = 200_000
+)
+
+// InheritedRules lists the filters and masks of all that a table was copied from, as they bear on
+// that table now. So a rule that is set late reaches existing copies, and one that is dropped leaves
+// them. A mask does not follow values that the reader themselves copied from behind it.
+func InheritedRules(ctx context.Context, q metastore.Querier, table *Object, reader string) ([]InheritedRule, error) {
+	ruled, err := metastore.Column[string](ctx, q, upstreamTables+`
+		SELECT t.id FROM upstream u JOIN objects t ON t.id = u.id JOIN objects s ON s.id = t.parent
+		WHERE t.kind = ? AND EXISTS (SELECT 1 FROM rules r WHERE r.object IN (t.id, s.id, s.parent)) ORDER BY 1`, table.ID, acl.Table)
+	if len(ruled) == 0 {
+		return nil, err
+	}
+	copies, err := copiesLeadingTo(ctx, q, table.ID)
+	if err != nil {
+		return nil, err
+	}
+	lifted, err := LiftedOn(ctx, q, table.ID)
+	if err != nil {
+		return nil, err
+	}
+	batches := batchesBySource(copies)
+	var queue []carried
+	for _, id := range ruled {
+		own, err := rulesOfSource(ctx, q, id, batches[id])
+		if err != nil {
+			return nil, err
+		}
+		queue = append(queue, slices.DeleteFunc(own, func(c carried) bool { return lifted[c.lifting()] })...)
+	}
+	var arrived []InheritedRule
+	for seen := map[string]bool{}; len(queue) > 0; queue = queue[1:] {
+		for _, batch := range batches[queue[0].table] {
+			for _, next := range queue[0].through(batch, reader) {
+				key := fmt.Sprintf("%s %q %q %q %t %t %d", next.table, next.RuleID, next.Column, next.Using, next.Exact, next.Alike, next.tokens)
+				if seen[key] || lifted[next.lifting()] || next.lifting().Place == next.start {
+					continue
+				}
+				seen[key] = true
+				if excused, err := next.excused(ctx, q); err != nil {
+					return nil, err
+				} else if excused {
+					continue
+				}
+				queue = append(queue, next)
+				if next.table == table.ID && next.tokens == 0 {
+					arrived = append(arrived, next.InheritedRule)
+				}
+			}
+		}
+		if len(seen) > maxCarried {
+			return nil, fault.New(fault.LimitExceeded, "filters and masks reach this table's sources in more than %d ways", maxCarried)
+		}
+	}
+	return arrived, nil
+}
+
+func (c carried) lifting() Lifted { return Lifted{Place{Object: c.table, Column: c.Column}, c.RuleID} }
+
+// excused reports whether a copy under the policy has itself a tag that WHEN excepts, as with
+// NOT has_tag('public'). To set that tag there takes a manager of the policy.
+func (c carried) excused(ctx context.Context, q metastore.Querier) (bool, error) {
+	if c.When == nil {
+		return false, nil
+	}
+	tags, err := Tags(ctx, q, c.table)
+	if err != nil || c.When.Holds(slices.Concat(c.tags, withoutColumns(tags))) {
+		return false, err
+	}
+	table, err := ByID(ctx, q, c.table)
+	return err == nil && slices.Contains(table.ChainIDs(), c.Holder.ID), err
+}
+
+func withoutColumns(tags []Tag) []Tag {
+	return slices.DeleteFunc(slices.Clone(tags), func(t Tag) bool { return t.Column != "" })
+}
+
+// batchesBySource groups copies by the table that they read, and then by their batch.
+func batchesBySource(copies []columnCopy) map[string][][]columnCopy {
+	batches, places := map[string][][]columnCopy{}, map[[3]string]int{}
+	for _, c := range copies {
+		source := c.source.Object
+		key := [3]string{source, c.target.Object, c.batch}
+		if _, known := places[key]; !known {
+			places[key], batches[source] = len(batches[source]), append(batches[source], nil)
+		}
+		batches[source][places[key]] = append(batches[source][places[key]], c)
+	}
+	return batches
+}
+
+// rulesOfSource lists what is set on a table, and the policies that match it. The table may have
+// been dropped, so its columns are known only from their tags and their copies.
+func rulesOfSource(ctx context.Context, q metastore.Querier, id string, batches [][]columnCopy) (all []carried, err error) {
+	source, err := ByID(ctx, q, id)
+	if err != nil {
+		return nil, err
+	}
+	chain := source.ChainIDs()
+	rules, err := Rules(ctx, q, chain...)
+	if err != nil {
+		return nil, err
+	}
+	tags, err := Tags(ctx, q, chain...)
+	if err != nil {
+		return nil, err
+	}
+	keys := map[string]bool{}
+	for _, t := range tags {
+		keys[t.Column] = true
+	}
+	for _, c := range slices.Concat(batches...) {
+		keys[c.source.Column] = true
+	}
+	for _, rule := range rules {
+		instances, _ := rule.Instances(slices.Sorted(maps.Keys(keys)), tags)
+		for _, instance := range instances {
+			inherited := InheritedRule{instance, rule.ID(), source.Chain()[slices.Index(chain, rule.Object)], true, true}
+			all = append(all, carried{InheritedRule: inherited, table: id,
+				start: Place{Object: id, Column: instance.Column}, tags: withoutColumns(tags)})
+		}
+	}
+	return all, nil
+}
+
+// through gives what becomes of a rule in the table that one batch was written to.
+func (c carried) through(batch []columnCopy, reader string) (all []carried) {
+	next := c
+	next.table, next.Using = batch[0].target.Object, slices.Clone(c.Using)
+	for i, a := range c.Using {
+		if a.Column == "" {
+			continue
+		}
+		next.Using[i] = Argument{}
+		if at := slices.IndexFunc(batch, func(b columnCopy) bool { return b.source.Column == a.Column && b.likeness == Exact }); at >= 0 {
+			next.Using[i].Column = batch[at].target.Column
+		}
+	}
+	if !c.Mask {
+		if next.table == c.table {
+			return nil // the rows are under the filter already
+		}
+		return []carried{next}
+	}
+	for _, b := range batch {
+		if b.source.Column != c.Column || b.likeness == Disguised || b.maskedFor != "" && b.maskedFor == reader {
+			continue
+		}
+		next.Column, next.Exact, next.tokens = b.target.Column, c.Exact && b.likeness == Exact, c.tokens
+		next.Alike = c.Alike && (b.likeness == Exact || b.likeness == Respelled)
+		switch b.likeness {
+		case Tokenized:
+			next.tokens = min(c.tokens+1, maxTokenDepth)
+		case Detokenized:
+			next.tokens = max(c.tokens-1, 0)
+		}
+		all = append(all, next)
+	}
+	return all
+}

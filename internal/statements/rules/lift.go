@@ -1,0 +1,64 @@
+package rules
+
+import (
+	"context"
+	"slices"
+
+	"github.com/govd/govd/acl"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/sql/syntax"
+	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/policy"
+)
+
+// lift handles DROP MASK and DROP ROW FILTER where the table has no such rule of its own, but inherits
+// some. It lifts those that the caller manages where they are set. Otherwise handled is false.
+func lift(ctx context.Context, r *statements.Request, s *syntax.SetRule, what string) (step gate.Step, handled bool, err error) {
+	table, err := r.UseTable(ctx, policy.Describe, s.Table)
+	if err != nil {
+		return step, true, err
+	}
+	shape, err := statements.ShapeOf(ctx, r.Request, table)
+	if err != nil {
+		return step, true, err
+	}
+	slot, err := Resolve(ctx, r, shape, s.Column, nil)
+	if err != nil {
+		return step, false, nil //nolint:nilerr // said once the caller is known to manage the table
+	}
+	own, err := catalog.Rules(ctx, r.DB(), table.ID)
+	if err != nil || slices.ContainsFunc(own, func(rule catalog.Rule) bool { return rule.Slot() == slot.Slot() }) {
+		return step, err != nil, err
+	}
+	inherited, err := catalog.InheritedRules(ctx, r.DB(), table, "")
+	inherited = slices.DeleteFunc(inherited, func(rule catalog.InheritedRule) bool { return rule.Column != slot.Column })
+	if len(inherited) == 0 {
+		return step, err != nil, err
+	}
+	r.SetAction("lift" + what)
+	var lifted []catalog.Lifted
+	for _, rule := range inherited {
+		if may, err := r.May(ctx, acl.Manage, rule.Holder); err != nil {
+			return step, true, err
+		} else if may {
+			r.Touch(rule.Holder)
+			lifted = append(lifted, catalog.Lifted{Place: catalog.Place{Object: table.ID, Column: slot.Column}, Rule: rule.RuleID})
+		}
+	}
+	if lifted == nil {
+		return step, true, fault.New(fault.PermissionDenied,
+			"%v inherits that rule from a table that it was copied from; only someone who manages the rule there can lift it", table)
+	}
+	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
+		for _, l := range lifted {
+			r.Note("lifted_rules", l.Rule)
+			if err := catalog.Lift(ctx, tx, l); err != nil {
+				return err
+			}
+		}
+		return nil
+	}), true, nil
+}
