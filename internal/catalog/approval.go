@@ -40,7 +40,7 @@ func Stewarded(ctx context.Context, q metastore.Querier, o *Object, tags []Tag) 
 	}
 	upstream, err := metastore.Column[string](ctx, q, `
 		WITH RECURSIVE upstream(id) AS (
-			SELECT CAST(? AS TEXT)
+			SELECT id FROM objects WHERE id = ?
 			UNION SELECT l.source FROM lineage l JOIN upstream u ON l.target = u.id
 			JOIN tags t ON t.object = l.source AND t.column_key = l.source_column AND t.name = ?)
 		SELECT s.parent FROM upstream u JOIN objects t ON t.id = u.id JOIN objects s ON s.id = t.parent`, o.ID, TagPII)

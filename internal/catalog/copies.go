@@ -128,7 +128,7 @@ func copiesLeadingTo(ctx context.Context, q metastore.Querier, table string) ([]
 	return metastore.Select(ctx, q, func(c *columnCopy) []any {
 		return []any{&c.target.Object, &c.target.Column, &c.source.Object, &c.source.Column, &c.batch, &c.likeness, &c.maskedFor}
 	}, upstreamTables+`SELECT target, target_column, source, source_column, batch, likeness, masked_for FROM copies
-		WHERE target IN (SELECT id FROM upstream UNION SELECT CAST(? AS TEXT)) ORDER BY 1, 2, 3, 4, 5, 6, 7`, table, table)
+		WHERE target IN (SELECT id FROM upstream UNION SELECT id FROM objects WHERE id = ?) ORDER BY 1, 2, 3, 4, 5, 6, 7`, table, table)
 }
 
 // Lifted is a rule that no longer binds a copy: a mask on one of its columns, or a filter on the table.
@@ -149,7 +149,7 @@ func Lift(ctx context.Context, tx *metastore.Tx, l Lifted) error {
 func LiftedOn(ctx context.Context, q metastore.Querier, table string) (map[Lifted]bool, error) {
 	all, err := metastore.Select(ctx, q, func(l *Lifted) []any { return []any{&l.Object, &l.Column, &l.Rule} },
 		upstreamTables+`SELECT object, column_key, rule FROM lifted_rules
-		WHERE object IN (SELECT id FROM upstream UNION SELECT CAST(? AS TEXT))`, table, table)
+		WHERE object IN (SELECT id FROM upstream UNION SELECT id FROM objects WHERE id = ?)`, table, table)
 	set := map[Lifted]bool{}
 	for _, l := range all {
 		set[l] = true
