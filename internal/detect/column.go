@@ -32,6 +32,8 @@ type tally struct {
 	// checks counts bare numbers by the check digit that they pass.
 	checks   map[string]int
 	distinct map[uint64]bool
+	// versionLike counts the values that are IP addresses in form, but could as well be versions.
+	versionLike int
 }
 
 // maxExamined bounds the work on one value.
@@ -63,6 +65,9 @@ func (t *tally) add(value string, patterns []Pattern) {
 		} else if !whole {
 			mentioned[s.Type] = mentioned[s.Type] || s.sure
 		}
+		if whole && s.Type == IP && couldBeVersion(value) {
+			t.versionLike++
+		}
 		if whole && s.sure {
 			t.sure[s.Type]++
 		}
@@ -83,7 +88,8 @@ func enough(kind string) float64 {
 	return 0.5
 }
 
-func (t *tally) findings(hinted string) (all []Finding) {
+// findings takes the type that the place's name announces, and whether that name speaks of versions.
+func (t *tally) findings(hinted string, ofVersions bool) (all []Finding) {
 	whole := maps.Clone(t.whole)
 	for _, n := range t.checks {
 		if len(t.distinct) >= 10 && n*10 >= t.sampled*9 && whole[Card] < n {
@@ -97,6 +103,8 @@ func (t *tally) findings(hinted string) (all []Finding) {
 		share, mentions := float64(whole[kind])/float64(max(t.sampled, 1)), t.mentions[kind]
 		switch {
 		case kind == "":
+			continue
+		case kind == IP && hinted != IP && mentions == 0 && (ofVersions || t.versionLike == whole[IP]):
 			continue
 		case kind == hinted && f.Matched > 0:
 			f.Confidence, f.Evidence = 0.8+0.2*share, "name and values"

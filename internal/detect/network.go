@@ -3,6 +3,7 @@ package detect
 import (
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -47,4 +48,21 @@ func ipv4(c candidate) verdict {
 		return maybe
 	}
 	return sure
+}
+
+// couldBeVersion reports whether an address starts with a small number, as 1.2.3.4 does. A column of real
+// addresses has some that do not, or else is of the private network 10.
+func couldBeVersion(address string) bool {
+	parsed, err := netip.ParseAddr(address)
+	if err != nil || !parsed.Is4() {
+		return false
+	}
+	parts := parsed.As4()
+	return parts[0] < 10 || parts[0] > 10 && parts[0] < 32 && slices.Max(parts[:]) < 100
+}
+
+var versionWords = set("version versions ver build release revision rev firmware sdk section chapter")
+
+func namesVersion(column string) bool {
+	return slices.ContainsFunc(Words(column), func(word string) bool { return versionWords[word] })
 }

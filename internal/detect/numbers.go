@@ -10,6 +10,8 @@ import (
 var numberRules = []rule{
 	{kind: IBAN, digits: 8, shrinks: true, form: regexp.MustCompile(`[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z0-9]){11,30}`),
 		judge: func(c candidate) verdict { return when(checksum.IBAN(c.text), sure) }},
+	{kind: IBAN, digits: 8, needs: ".", form: regexp.MustCompile(`[A-Za-z]{2}\d\d(?:\.[A-Za-z0-9]{4}){2,7}(?:\.[A-Z0-9]{1,3}\b)?`),
+		judge: func(c candidate) verdict { return when(checksum.IBAN(c.text), sure) }},
 	nationalID(9, `\d{3}-\d\d-\d{4}`, checksum.SSN, sure),
 	nationalID(11, `\d{3}\.\d{3}\.\d{3}-\d\d`, checksum.CPF, sure),
 	nationalID(7, `(?:\d{8}|[XYZ]-?\d{7})-?[A-Z]`, checksum.DNI, maybe),
@@ -22,7 +24,7 @@ var numberRules = []rule{
 		return checksum.SSN(text) || bareID(checksum.Compact(text)) != ""
 	}, no),
 	{kind: Card, digits: 12, shrinks: true, judge: card,
-		form: regexp.MustCompile(`\d{12,19}|\d{4}(?:[ -]\d{3,6}){2,4}(?:[ -]\d{1,2})?`)},
+		form: regexp.MustCompile(`\d{12,19}|\d{4}(?:[ -]\d{3,6}){2,4}(?:[ -]\d{1,2})?|\d{4}(?:\.\d{3,6}){2,4}(?:\.\d{1,2})?`)},
 	{kind: BirthDate, digits: 5, form: regexp.MustCompile(dateForm), judge: about(BirthDate, no)},
 	{kind: PostalCode, digits: 2, form: regexp.MustCompile(letteredPostalForm), judge: about(PostalCode, maybe)},
 	{kind: PostalCode, digits: 4, form: regexp.MustCompile(`\d{5}-\d{3,4}|\d{3} \d\d|\d{4,6}`), judge: func(c candidate) verdict {

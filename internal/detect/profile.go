@@ -141,7 +141,7 @@ func (p *Profile) Findings() []Finding {
 	if !p.canHold(hinted) || inner != nil && p.tally.sampled == 0 {
 		hinted = ""
 	}
-	all := p.tally.findings(hinted)
+	all := p.tally.findings(hinted, namesVersion(p.name))
 	for _, f := range inner {
 		if !slices.ContainsFunc(all, func(g Finding) bool { return g.Type == f.Type && slices.Equal(g.Path, f.Path) }) {
 			all = append(all, f)

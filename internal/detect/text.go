@@ -96,8 +96,11 @@ type rule struct {
 // rules are tried in this order, and the first to claim some text keeps it.
 var rules = slices.Concat(networkRules, numberRules, phoneRules, proseRules)
 
-// Text finds personal data in a text. The spans are in order, and do not overlap.
-func Text(text string, patterns []Pattern) (spans []Span) {
+// Text finds personal data in a text, also where it is escaped or is grouped by
+// other spaces and hyphens than ASCII's. The spans are in order, and do not overlap.
+func Text(original string, patterns []Pattern) (spans []Span) {
+	plain := plainTextOf(original)
+	text := plain.text
 	taken := make([]bool, len(text))
 	claim := func(s Span) {
 		for i := s.Start; i < s.End; i++ {
@@ -111,16 +114,37 @@ func Text(text string, patterns []Pattern) (spans []Span) {
 			r.find(text, taken, claim)
 		}
 	}
+	spans = append(spans, matches(text, patterns)...)
+	for i, s := range spans {
+		spans[i].Start, spans[i].End = plain.original(s.Start), plain.original(s.End)
+	}
+	// A user's pattern may spell out an escape or a special character.
+	if text != original {
+		spans = append(spans, matches(original, patterns)...)
+	}
+	return merge(slices.DeleteFunc(spans, func(s Span) bool { return s.Start >= s.End }))
+}
+
+func matches(text string, patterns []Pattern) (spans []Span) {
 	for _, p := range patterns {
 		if p.Values != nil {
 			for _, at := range p.Values.FindAllStringIndex(text, -1) {
-				if at[0] < at[1] {
-					spans = append(spans, Span{p.Type, at[0], at[1], true})
-				}
+				spans = append(spans, Span{p.Type, at[0], at[1], true})
 			}
 		}
 	}
-	return merge(spans)
+	return spans
+}
+
+// IsValue reports whether a short text is by itself someone's data, such as a phone number or a full name.
+func IsValue(text string) bool {
+	return len(text) <= maxRetried && slices.ContainsFunc(Text(text, nil), func(s Span) bool {
+		if s.Type == Name { // a heading such as Mark Up or Max Temp starts like a name
+			parts := words(plain(text))
+			return len(parts) > 1 && givenNames[parts[0]] && familyNames[parts[len(parts)-1]] && !alsoWords[parts[len(parts)-1]]
+		}
+		return s.End-s.Start == len(text) && s.Type != PostalCode
+	})
 }
 
 // merge joins spans that overlap, so that a user's pattern never uncovers a part
@@ -204,19 +228,6 @@ func countDigits(text string) (n int) {
 		}
 	}
 	return n
-}
-
-// Redact replaces each span of some types, or with none of any, by its type in brackets.
-func Redact(text string, patterns []Pattern, only []string) string {
-	var out strings.Builder
-	done := 0
-	for _, s := range Text(text, patterns) {
-		if len(only) == 0 || slices.Contains(only, s.Type) {
-			out.WriteString(text[done:s.Start] + "[" + strings.ToUpper(s.Type) + "]")
-			done = s.End
-		}
-	}
-	return out.String() + text[done:]
 }
 
 // Known reports whether a type is built in, or is a pattern's.

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/testenv"
 )
 
@@ -52,8 +53,52 @@ func TestRedact(t *testing.T) {
 	}
 }
 
+func TestRedactSeesThroughGroupingAndEscapes(t *testing.T) {
+	spaced := func(space, text string) string { return strings.ReplaceAll(text, " ", space) }
+	for text, want := range map[string]string{
+		"card " + spaced("\u00a0", "4532 0151 1283 0366"):            "card [CREDIT_CARD]",
+		"card " + spaced(".", "4532 0151 1283 0366") + ".":           "card [CREDIT_CARD].",
+		"card " + spaced("\u2013", "4532 0151 1283 0366"):            "card [CREDIT_CARD]",
+		"to " + spaced("\u202f", "DE41 5001 0517 0123 4567 89"):      "to [IBAN]",
+		"to " + spaced(".", "DE41 5001 0517 0123 4567 89"):           "to [IBAN]",
+		"call " + spaced("&nbsp;", "+33 6 12 34 56 78"):              "call [PHONE]",
+		"call 415\u2011555\u20110132, ssn 078\u201005\u20101120":     "call [PHONE], ssn [NATIONAL_ID]",
+		"call ４１５－５５５－０１３２ or ka\u200bi@example.org":                 "call [PHONE] or [EMAIL]",
+		"call 415-555-0132/415-555-0133":                             "call [PHONE]/[PHONE]",
+		"/u?email=%C5%82ucja%40example.org&phone=%2B14155550132":     "/u?email=[EMAIL]&phone=[PHONE]",
+		"?next=%2Fu%3Fto%3Dkai%2540example.org%26a":                  "?next=%2Fu%3Fto%3D[EMAIL]%26a",
+		"?card=4532+0151+1283+0366&to=a1+2+3@example.org":            "?card=[CREDIT_CARD]&to=[EMAIL]",
+		`{"m":"line\nkai@example.org\tzo\u00eb\u0040example.org\""}`: `{"m":"line\n[EMAIL]\t[EMAIL]\""}`,
+		`{"m":"{\"a\":\"x\\nkai@example.org\"}"}`:                    `{"m":"{\"a\":\"x\\n[EMAIL]\"}"}`,
+		`{"a\"":1,"card":4532015112830366,"b":"4532015112830366"}`:   `{"a\"":1,"card":"[CREDIT_CARD]","b":"[CREDIT_CARD]"}`,
+		`CORP\nina@example.org LIKE '%ada@example.org'`:              `CORP\[EMAIL] LIKE '%[EMAIL]'`,
+		"1999\u20132004, 100%25 of 2024-01-01/2024-02-01":            "1999\u20132004, 100%25 of 2024-01-01/2024-02-01",
+	} {
+		if got := Redact(text, nil, nil); got != want {
+			t.Errorf("%s\n got %s\nwant %s", text, got, want)
+		}
+	}
+}
+
+func TestVersionsAreNotAddresses(t *testing.T) {
+	for values, want := range map[string]bool{
+		"c1 1.2.3.4 1.2.3.15 2.10.11.128 14.0.1.2": false, "app_version 10.1.2.3 98.0.1.2 120.0.11.109": false,
+		"ip 1.2.3.4 1.2.3.15": true, "c1 1.2.3.4 84.12.3.4 8.8.8.8": true, "c1 10.0.0.1 10.0.0.2 10.0.0.3": true,
+	} {
+		fields := strings.Fields(values)
+		p := NewProfile("t", types.Field{Name: fields[0], Type: types.String}, nil)
+		for _, value := range fields[1:] {
+			p.Add(value)
+		}
+		if found := p.Findings(); (len(found) > 0 && found[0].Type == IP) != want {
+			t.Errorf("%s: %v", values, found)
+		}
+	}
+}
+
 func FuzzSpansAreOrderedAndInside(f *testing.F) {
-	for _, seed := range []string{"", "\xff@\xff.com +1 (", "Dr. É 1 ::", strings.Repeat("a.", 5000) + "@x.png", strings.Repeat("1 ", 5000), "name: Ǆa"} {
+	for _, seed := range []string{"", "\xff@\xff.com +1 (", "Dr. É 1 ::", strings.Repeat("a.", 5000) + "@x.png", strings.Repeat("1 ", 5000), "name: Ǆa",
+		`"\ud83d%c5%40&#64;\\n` + "\u200b\xff%2540"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
