@@ -23,6 +23,7 @@ linters:
              "${base-path}/internal/storage/**", "${base-path}/internal/metastore/**", "${base-path}/internal/keys/**",
              "${base-path}/internal/history/**", "${base-path}/internal/identity/**", "${base-path}/internal/footer/**", "${base-path}/internal/splice/**",
              "${base-path}/internal/backup/**", "${base-path}/internal/checksum/**", "${base-path}/internal/detect/**",
+             "${base-path}/internal/charset/**", "${base-path}/internal/workbook/**",
              "${base-path}/internal/sql/**", "!$test", "!**/sqltest/**", "!**/metastoretest/**", "!**/s3test/**"]
           allow:
             [github.com/govd/govd/internal/fault, github.com/govd/govd/internal/personal,
@@ -30,6 +31,7 @@ linters:
              github.com/govd/govd/internal/metastore, github.com/govd/govd/internal/keys,
              github.com/govd/govd/internal/history, github.com/govd/govd/internal/identity,
              github.com/govd/govd/internal/backup, github.com/govd/govd/internal/checksum, github.com/govd/govd/internal/detect,
+             github.com/govd/govd/internal/charset, github.com/govd/govd/internal/workbook,
              github.com/govd/govd/internal/footer, github.com/govd/govd/internal/splice, github.com/govd/govd/internal/sql]
         2-facts:
           list-mode: lax
@@ -44,6 +46,7 @@ linters:
              github.com/govd/govd/internal/metastore, github.com/govd/govd/internal/keys,
              github.com/govd/govd/internal/history, github.com/govd/govd/internal/identity,
              github.com/govd/govd/internal/backup, github.com/govd/govd/internal/checksum, github.com/govd/govd/internal/detect,
+             github.com/govd/govd/internal/charset, github.com/govd/govd/internal/workbook,
              github.com/govd/govd/internal/footer, github.com/govd/govd/internal/splice, github.com/govd/govd/internal/sql, github.com/govd/govd/lakehouse,
              github.com/govd/govd/acl, github.com/govd/govd/scim, github.com/govd/govd/internal/catalog,
              github.com/govd/govd/internal/location, github.com/govd/govd/internal/tokens,
@@ -61,6 +64,7 @@ linters:
              github.com/govd/govd/internal/metastore, github.com/govd/govd/internal/keys,
              github.com/govd/govd/internal/history, github.com/govd/govd/internal/identity,
              github.com/govd/govd/internal/backup, github.com/govd/govd/internal/checksum, github.com/govd/govd/internal/detect,
+             github.com/govd/govd/internal/charset, github.com/govd/govd/internal/workbook,
              github.com/govd/govd/internal/footer, github.com/govd/govd/internal/splice, github.com/govd/govd/internal/sql, github.com/govd/govd/lakehouse,
              github.com/govd/govd/acl, github.com/govd/govd/scim, github.com/govd/govd/internal/catalog,
              github.com/govd/govd/internal/location, github.com/govd/govd/internal/tokens,
@@ -80,6 +84,7 @@ linters:
              github.com/govd/govd/internal/metastore, github.com/govd/govd/internal/keys,
              github.com/govd/govd/internal/history, github.com/govd/govd/internal/identity,
              github.com/govd/govd/internal/backup, github.com/govd/govd/internal/checksum, github.com/govd/govd/internal/detect,
+             github.com/govd/govd/internal/charset, github.com/govd/govd/internal/workbook,
              github.com/govd/govd/internal/footer, github.com/govd/govd/internal/splice, github.com/govd/govd/internal/sql, github.com/govd/govd/lakehouse,
              github.com/govd/govd/acl, github.com/govd/govd/scim, github.com/govd/govd/internal/catalog,
              github.com/govd/govd/internal/location, github.com/govd/govd/internal/tokens,
@@ -100,6 +105,7 @@ linters:
              github.com/govd/govd/internal/metastore, github.com/govd/govd/internal/keys,
              github.com/govd/govd/internal/history, github.com/govd/govd/internal/identity,
              github.com/govd/govd/internal/backup, github.com/govd/govd/internal/checksum, github.com/govd/govd/internal/detect,
+             github.com/govd/govd/internal/charset, github.com/govd/govd/internal/workbook,
              github.com/govd/govd/internal/footer, github.com/govd/govd/internal/splice, github.com/govd/govd/internal/sql, github.com/govd/govd/lakehouse,
              github.com/govd/govd/acl, github.com/govd/govd/scim, github.com/govd/govd/internal/catalog,
              github.com/govd/govd/internal/location, github.com/govd/govd/internal/tokens,
@@ -122,6 +128,7 @@ linters:
              github.com/govd/govd/internal/metastore, github.com/govd/govd/internal/keys,
              github.com/govd/govd/internal/history, github.com/govd/govd/internal/identity,
              github.com/govd/govd/internal/backup, github.com/govd/govd/internal/checksum, github.com/govd/govd/internal/detect,
+             github.com/govd/govd/internal/charset, github.com/govd/govd/internal/workbook,
              github.com/govd/govd/internal/footer, github.com/govd/govd/internal/splice, github.com/govd/govd/internal/sql, github.com/govd/govd/lakehouse,
              github.com/govd/govd/acl, github.com/govd/govd/scim, github.com/govd/govd/internal/catalog,
              github.com/govd/govd/internal/location, github.com/govd/govd/internal/tokens,
@@ -145,6 +152,7 @@ linters:
              github.com/govd/govd/internal/metastore, github.com/govd/govd/internal/keys,
              github.com/govd/govd/internal/history, github.com/govd/govd/internal/identity,
              github.com/govd/govd/internal/backup, github.com/govd/govd/internal/checksum, github.com/govd/govd/internal/detect,
+             github.com/govd/govd/internal/charset, github.com/govd/govd/internal/workbook,
              github.com/govd/govd/internal/footer, github.com/govd/govd/internal/splice, github.com/govd/govd/internal/sql, github.com/govd/govd/lakehouse,
              github.com/govd/govd/acl, github.com/govd/govd/scim, github.com/govd/govd/internal/catalog,
              github.com/govd/govd/internal/location, github.com/govd/govd/internal/tokens,
@@ -169,6 +177,7 @@ linters:
              github.com/govd/govd/internal/metastore, github.com/govd/govd/internal/keys,
              github.com/govd/govd/internal/history, github.com/govd/govd/internal/identity,
              github.com/govd/govd/internal/backup, github.com/govd/govd/internal/checksum, github.com/govd/govd/internal/detect,
+             github.com/govd/govd/internal/charset, github.com/govd/govd/internal/workbook,
              github.com/govd/govd/internal/footer, github.com/govd/govd/internal/splice, github.com/govd/govd/internal/sql, github.com/govd/govd/lakehouse,
              github.com/govd/govd/acl, github.com/govd/govd/scim, github.com/govd/govd/internal/catalog,
              github.com/govd/govd/internal/location, github.com/govd/govd/internal/tokens,

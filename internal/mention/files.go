@@ -3,17 +3,18 @@ package mention
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
 	"io"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/charset"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/workbook"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -40,7 +41,7 @@ type Result struct {
 // Entry is a value in the dictionary of a column, given by its key.
 type Entry struct{ Column, Value string }
 
-// Options say how to search a Parquet file.
+// Options say how to search a file.
 type Options struct {
 	// Schema, if set, turns stored names into the table's.
 	Schema *lakehouse.Snapshot
@@ -48,6 +49,8 @@ type Options struct {
 	Numbers bool
 	// Log says that the file is part of a Delta log.
 	Log bool
+	// Source says that tables were loaded from the file, so that whatever its name, it holds rows in some format.
+	Source bool
 	// Watched, if set, picks values whose use is to be noted. The rows that are Ignored do not count as using them.
 	Watched func(value []byte) bool
 	Ignored func(row int64) bool
@@ -61,8 +64,13 @@ const ShortestCut = 12
 // opaque are the first bytes of formats whose content cannot be searched.
 var opaque = []string{"PAR1", "PARE", "PK\x03\x04", "\x28\xb5\x2f\xfd", "BZh9", "\xfd7zXZ", "7z\xbc\xaf", "\x04\x22\x4d\x18", "\xff\x06\x00\x00sNaPpY", "Obj\x01", "%PDF"}
 
+func isOpaque(start []byte) bool {
+	return slices.ContainsFunc(opaque, func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) })
+}
+
 // InFile searches all of a file: its name, and every byte or, in Parquet, every
-// text value. No statistic or index is trusted.
+// text value. No statistic or index is trusted. A file that cannot be searched in
+// full gives an error, along with what was found.
 func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info, o Options) (Result, error) {
 	result := Result{Mentions: map[Place]int64{}, Filled: map[string]bool{}, Used: map[string]bool{}, Unused: map[Entry]bool{},
 		AlsoIn: map[string]bool{}}
@@ -77,15 +85,9 @@ func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info
 	defer stored.Close()
 	content := bufio.NewReader(io.NewSectionReader(stored, 0, stored.Info().Size))
 	magic, _ := content.Peek(4)
-	if bytes.HasPrefix(magic, []byte("\xfe\xff")) {
-		// A Finder reads big-endian UTF-16 only as far as it is Latin.
-		decoder := unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder()
-		if err := s.Finder().chunks(ctx, decoder.Reader(io.NewSectionReader(stored, 0, stored.Info().Size)), elsewhere); err != nil {
-			return result, err
-		}
-	}
 	if string(magic) != "PAR1" {
-		return result, (&Finder{set: s, delimited: !o.Log, inLog: o.Log}).stream(ctx, content, elsewhere, true)
+		whole := io.NewSectionReader(stored, 0, stored.Info().Size)
+		return result, (&Finder{set: s, delimited: !o.Log, inLog: o.Log}).otherFile(ctx, file.Name, whole, o, elsewhere)
 	}
 	f, err := cells.Open(ctx, store, file.Name, o.Schema)
 	if err != nil {
@@ -141,9 +143,37 @@ func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info
 	return result, err
 }
 
+// otherFile searches a file that is not Parquet.
+func (f *Finder) otherFile(ctx context.Context, name string, file *io.SectionReader, o Options, found func(int)) error {
+	reopen := func() *bufio.Reader { return bufio.NewReader(io.NewSectionReader(file, 0, file.Size())) }
+	content := reopen()
+	if magic, _ := content.Peek(len(gzipMagic)); string(magic) == gzipMagic {
+		if inflated, err := gzip.NewReader(content); err == nil {
+			content = bufio.NewReader(inflated)
+		}
+	}
+	start, _ := content.Peek(16)
+	isWorkbook, isPacked := workbook.Is(start), isOpaque(start)
+	if !holdsRows(name, o) {
+		// A Finder reads big-endian UTF-16 only as far as it is Latin. Any fault of the file's shows in its bytes.
+		if bytes.HasPrefix(start, []byte("\xfe\xff")) {
+			_ = f.chunks(ctx, charset.Encoding{}.NewReader(content), found)
+		}
+		return f.stream(ctx, reopen(), found, true)
+	}
+	unread := f.decoded(ctx, name, content, found)
+	if isCSVOrJSON := fileExtension(name) != ".xml" && slices.Contains(delimitedFormats, fileExtension(name)); unread == nil && (isWorkbook || isCSVOrJSON && !isPacked) {
+		return nil
+	}
+	// The bytes have XML's names and comments, and the ASCII of a file that could not be decoded.
+	return cmp.Or(f.stream(ctx, reopen(), found, true), unread)
+}
+
+const gzipMagic = "\x1f\x8b\x08"
+
 func (f *Finder) stream(ctx context.Context, content *bufio.Reader, found func(int), outermost bool) error {
 	magic, _ := content.Peek(16)
-	gzipped := bytes.HasPrefix(magic, []byte("\x1f\x8b\x08"))
+	gzipped := bytes.HasPrefix(magic, []byte(gzipMagic))
 	if gzipped && outermost {
 		inflated, err := gzip.NewReader(content)
 		if err == nil {
@@ -154,20 +184,27 @@ func (f *Finder) stream(ctx context.Context, content *bufio.Reader, found func(i
 		}
 		return err
 	}
-	packed := gzipped || slices.ContainsFunc(opaque, func(m string) bool { return bytes.HasPrefix(magic, []byte(m)) })
+	packed := gzipped || isOpaque(magic)
 	if err := f.chunks(ctx, content, found); err != nil || !packed {
 		return err
 	}
 	return fault.New(fault.Unsupported, "it is compressed or encrypted in a way that govd cannot search")
 }
 
-// chunks searches a stream in pieces that overlap by more than any identifier.
 func (f *Finder) chunks(ctx context.Context, content io.Reader, found func(int)) error {
+	return eachChunk(ctx, content, func(chunk []byte) error {
+		f.Each(chunk, found)
+		return nil
+	})
+}
+
+// eachChunk visits a stream in pieces that overlap by more than any identifier.
+func eachChunk(ctx context.Context, content io.Reader, visit func(chunk []byte) error) error {
 	const size, overlap = 1 << 20, 16 << 10
 	var buffer bytes.Buffer
 	for ctx.Err() == nil {
 		_, err := io.CopyN(&buffer, content, size)
-		if f.Each(buffer.Bytes(), found); errors.Is(err, io.EOF) {
+		if err = cmp.Or(visit(buffer.Bytes()), err); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

@@ -3,8 +3,11 @@ package mention
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"strings"
 	"testing"
+
+	"github.com/xuri/excelize/v2"
 
 	"github.com/govd/govd/internal/storage"
 )
@@ -26,6 +29,54 @@ func TestWholeWordsInAnyEncoding(t *testing.T) {
 	} {
 		if got := s.Finder().Any([]byte(text)); got != want {
 			t.Errorf("%q: got %v", text, got)
+		}
+	}
+}
+
+func TestSourceFilesAreReadOrElseGiveAnError(t *testing.T) {
+	s, store := New(), storage.Folder(t.TempDir())
+	for _, identifier := range []string{"łucja@example.pl", "o'neil@example.org", "078-05-1120"} {
+		s.Add(identifier, 0)
+	}
+	book := func(fill func(f *excelize.File) error) string {
+		f := excelize.NewFile()
+		if _, err := f.NewSheet("Other"); err != nil || fill(f) != nil {
+			t.Fatal("the workbook cannot be made")
+		}
+		content, _ := f.WriteToBuffer()
+		return content.String()
+	}
+	for name, c := range map[string]struct {
+		content           string
+		found, unreadable bool
+	}{
+		"utf8.csv": {"1,łucja@example.pl", true, false}, "nobody.csv": {"1,zoë@example.pl", false, false},
+		"utf16.csv":  {"\xfe\xff\x01B" + strings.Join(strings.Split(" ucja@example.pl", ""), "\x00")[1:], true, false},
+		"polish.csv": {"1,\xb3ucja@example.pl", false, true}, "ascii-in-polish.csv": {"\xb3\no'neil@example.org", true, true},
+		"japanese.csv": {"1,\x1b$B;3ED\x1b(B", false, true}, "apostrophes.csv": {"1,'o''neil@example.org'", true, false},
+		"fixed.txt": {"0001łucja@example.plOslo", false, true}, "_SUCCESS": {"", false, false}, ".part.crc": {"crc\x00\xb3", false, false},
+		"entities.xml": {"<a b='&#0000000000322;ucja&#x40;example.pl'/>", true, false}, "nobody.xml": {"<a>zoë</a>", false, false},
+		"cut.xml": {"<a>łuc<!-- -->ja<![CDATA[@]]>example.pl</a>", true, false}, "comment.xml": {"<a><!-- łucja@example.pl --></a>", true, false},
+		"declared.xml": {`<!DOCTYPE a [<!ENTITY e "łucja">]><a>&e;@example.pl</a>`, false, true},
+		"nobody.xlsx":  {book(func(f *excelize.File) error { return f.SetCellValue("Other", "B2", "zoë@example.pl") }), false, false},
+		"runs.xlsx": {book(func(f *excelize.File) error {
+			return f.SetCellRichText("Other", "B2", []excelize.RichTextRun{{Text: "łucja", Font: &excelize.Font{Bold: true}}, {Text: "@example.pl"}})
+		}), true, false},
+		"formatted.xlsx": {book(func(f *excelize.File) error {
+			style, _ := f.NewStyle(&excelize.Style{CustomNumFmt: new(`000\-00\-0000`)})
+			return errors.Join(f.SetCellValue("Other", "A1", 78051120), f.SetCellStyle("Other", "A1", "A1", style))
+		}), true, false},
+		"comment.xlsx": {book(func(f *excelize.File) error {
+			return f.AddComment("Other", excelize.Comment{Cell: "A1", Text: "ask łucja@example.pl"})
+		}), true, false},
+		"locked.xlsx": {"\xd0\xcf\x11\xe0", false, true},
+	} {
+		if err := store.Create(t.Context(), name, strings.NewReader(c.content)); err != nil {
+			t.Fatal(err)
+		}
+		result, err := s.InFile(t.Context(), store, storage.Info{Name: name}, Options{Source: true})
+		if len(result.Mentions) > 0 != c.found || err != nil != c.unreadable {
+			t.Errorf("%s: %v, %v", name, result.Mentions, err)
 		}
 	}
 }

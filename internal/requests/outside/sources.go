@@ -110,7 +110,7 @@ func (s *sourceSearch) file(ctx context.Context, name string) {
 	if s.passesOver(name) {
 		return
 	}
-	result, err := s.identifiers.InFile(ctx, s.store, storage.Info{Name: name}, mention.Options{Numbers: true})
+	result, err := s.identifiers.InFile(ctx, s.store, storage.Info{Name: name}, mention.Options{Numbers: true, Source: true})
 	s.Incomplete = s.Incomplete || err != nil
 	for place := range result.Mentions {
 		if files := s.Files[place.Owner]; len(files) == 0 || files[len(files)-1] != s.path(name) {
