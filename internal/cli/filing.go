@@ -45,20 +45,21 @@ func (f identityFlags) parse() ([]api.Identity, error) {
 // filingFlags are those of a command that files requests.
 type filingFlags struct {
 	target
-	request                  api.SubjectRequest
-	ids                      identityFlags
-	file, encoding, received string
-	set, null, old           []string
-	dryRun                   bool
-	output                   reportFormat
+	request                         api.SubjectRequest
+	ids                             identityFlags
+	file, encoding, sheet, received string
+	set, null, old                  []string
+	dryRun                          bool
+	output                          reportFormat
 }
 
 func (f *filingFlags) command(cmd *cobra.Command) *cobra.Command {
 	f.target.command(cmd, f.run)
 	f.ids.add(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.file, "ids", "", "CSV `file` with one person a line, under a heading of identity types")
+	flags.StringVar(&f.file, "ids", "", "CSV or .xlsx `file` with one person a line, under a heading of identity types")
 	flags.StringVar(&f.encoding, "encoding", "", "that file's, if it is not Unicode, such as windows-1252")
+	flags.StringVar(&f.sheet, "sheet", "", "that workbook's, if several have values")
 	flags.StringVar(&f.request.Case, "case", "", "your own `reference` for the request; it is kept for good, and so must not name the person")
 	flags.StringVar(&f.request.Regulation, "regulation", "gdpr", "gdpr or ccpa, which sets the deadline")
 	flags.StringVar(&f.received, "received", "", "the `date` of receipt, as 2026-01-31 (default today)")
@@ -138,7 +139,7 @@ func (f *filingFlags) lines(cmd *cobra.Command, c *client.Client, args []string)
 	if err != nil {
 		return nil, err
 	}
-	lines, err = people.Read(content, f.encoding, r, func() ([]string, error) {
+	lines, err = people.Read(people.File{Content: content, Encoding: f.encoding, Sheet: f.sheet}, r, func() ([]string, error) {
 		var known api.IdentityTypes
 		err := c.Call(cmd.Context(), http.MethodGet, "/api/v1/subjects/types", nil, &known)
 		return known.Types, err

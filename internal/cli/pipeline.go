@@ -3,10 +3,8 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -49,12 +47,12 @@ func pipelineStatement(use, summary string, arguments int, spell func(syntax.Nam
 }
 
 func createPipelineCommand() *cobra.Command {
-	var every, cron, maintain string
+	var every, cron, maintain, encoding string
 	var continuous bool
 	var retries int
 	var settings []string
 	cmd := pipelineStatement("create NAME FILE", "Create or replace a pipeline from a file of SQL", 2, func(name syntax.Name, args []string, con *sqlSession) (string, error) {
-		script, err := readScript(args[1], settings)
+		script, err := readScript(args[1], encoding, settings)
 		text, _ := json.Marshal(script) // a string cannot fail
 		con.next.Parameters = map[string]json.RawMessage{"script": text}
 		sql := "CREATE OR REPLACE PIPELINE " + name.String()
@@ -77,18 +75,16 @@ func createPipelineCommand() *cobra.Command {
 	cmd.Flags().StringVar(&maintain, "maintain", "", "run OPTIMIZE and VACUUM at this `period`, such as '1 day'")
 	cmd.Flags().IntVar(&retries, "retries", 2, "how often a scheduled run that fails is tried again")
 	cmd.Flags().StringArrayVar(&settings, "set", nil, "`NAME=VALUE`: the text that ${NAME} stands for in the file")
+	cmd.Flags().StringVar(&encoding, "encoding", "", encodingUsage)
 	cmd.MarkFlagsMutuallyExclusive("every", "cron", "continuous")
 	return cmd
 }
 
 var setting = regexp.MustCompile(`\$\{[\w.]+\}`)
 
-func readScript(path string, settings []string) (string, error) {
-	content, err := os.ReadFile(path)
-	if err == nil && !utf8.Valid(content) {
-		err = fmt.Errorf("%s is not UTF-8; save it in that encoding", path)
-	}
-	return setting.ReplaceAllStringFunc(string(content), func(found string) string {
+func readScript(path, encoding string, settings []string) (string, error) {
+	text, err := readText(path, encoding)
+	return setting.ReplaceAllStringFunc(text, func(found string) string {
 		for _, pair := range settings {
 			if value, ok := strings.CutPrefix(pair, found[2:len(found)-1]+"="); ok {
 				return value

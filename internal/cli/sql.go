@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/govd/govd/internal/api"
+	"github.com/govd/govd/internal/charset"
 	"github.com/govd/govd/internal/client"
 	"github.com/govd/govd/internal/sql/syntax"
 )
@@ -29,7 +30,7 @@ type sqlSession struct {
 
 func sqlCommand() *cobra.Command {
 	con := &sqlSession{format: "table"}
-	var script, file string
+	var script, file, encoding string
 	var parameters []string
 	cmd := new(target).command(&cobra.Command{Use: "sql [-e SQL | -f FILE]", Short: "Run SQL statements, or open a prompt"},
 		func(cmd *cobra.Command, c *client.Client, _ []string) (err error) {
@@ -40,23 +41,23 @@ func sqlCommand() *cobra.Command {
 					return wrongCall("--param takes NAME=VALUE")
 				}
 			}
-			content := []byte(script)
 			switch in, _ := cmd.InOrStdin().(*os.File); {
 			case cmd.Flags().Changed("execute"):
 			case file != "" && file != "-":
-				content, err = os.ReadFile(file)
+				script, err = readText(file, encoding)
 			case file == "" && in != nil && term.IsTerminal(int(in.Fd())):
 				return con.prompt(cmd, in)
 			default:
-				content, err = io.ReadAll(cmd.InOrStdin())
+				script, err = charset.ReadAll(cmd.InOrStdin(), encoding)
 			}
 			if err != nil {
 				return err
 			}
-			return con.run(cmd.Context(), string(content))
+			return con.run(cmd.Context(), script)
 		})
 	cmd.Flags().StringVarP(&script, "execute", "e", "", "the `SQL` to run")
 	cmd.Flags().StringVarP(&file, "file", "f", "", "a `file` of statements, or - for standard input")
+	cmd.Flags().StringVar(&encoding, "encoding", "", encodingUsage)
 	cmd.Flags().Var(&con.format, "format", "table, csv or json")
 	cmd.Flags().BoolVar(&con.verbatim, "verbatim", false, "in CSV, do not guard text that a spreadsheet would run as a formula")
 	cmd.Flags().StringArrayVar(&parameters, "param", nil, "`NAME=VALUE`: the text that :NAME stands for")
@@ -66,13 +67,28 @@ func sqlCommand() *cobra.Command {
 	return cmd
 }
 
+const encodingUsage = "the file's, if it is not Unicode, such as windows-1252"
+
+func readText(path, encoding string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := charset.ReadAll(file, encoding)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
 // run stops at the first error, which it places in the script.
 func (c *sqlSession) run(ctx context.Context, script string) error {
 	// JSON would silently turn such bytes into U+FFFD.
 	if !utf8.ValidString(script) {
 		return errors.New("the SQL is not UTF-8; save it in that encoding")
 	}
-	pieces := syntax.Split(strings.TrimPrefix(script, "\ufeff"))
+	pieces := syntax.Split(script)
 	for _, piece := range pieces {
 		out := c.format.printer(c.out, c.verbatim)
 		c.next.Statement = piece.Text

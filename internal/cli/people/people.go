@@ -4,6 +4,7 @@ package people
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -12,14 +13,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/govd/govd/internal/api"
+	"github.com/govd/govd/internal/charset"
 	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/workbook"
 )
 
 // Line is one request, and where it was.
@@ -40,15 +38,24 @@ var (
 	someone = regexp.MustCompile(`@|\+\d|\d{7}`)
 )
 
+// File is a file of requests: CSV, or an Excel workbook.
+type File struct {
+	Content []byte
+	// Encoding may be empty, for UTF-8 or what a byte order mark says.
+	Encoding string
+	// Sheet may be empty, unless several sheets have values.
+	Sheet string
+}
+
 // Read gives one request a line: cells under a heading, or cells of the form
-// TYPE=VALUE. What a line leaves out comes from defaults. encoding may be empty,
-// for UTF-8 or what a byte order mark says. identityTypes is asked only about a
-// column that may be either the case reference or an identity.
-func Read(content []byte, encoding string, defaults api.SubjectRequest, identityTypes func() ([]string, error)) (lines []Line, err error) {
-	if content, err = decode(content, encoding); err != nil {
-		return nil, err
+// TYPE=VALUE. What a line leaves out comes from defaults. identityTypes is asked
+// only about a column that may be either the case reference or an identity.
+func Read(file File, defaults api.SubjectRequest, identityTypes func() ([]string, error)) (lines []Line, err error) {
+	read := readCSV
+	if workbook.Is(file.Content) {
+		read = readWorkbook
 	}
-	records, heading, err := split(content)
+	records, heading, err := read(file)
 	if err != nil {
 		return nil, err
 	}
@@ -66,56 +73,55 @@ func Read(content []byte, encoding string, defaults api.SubjectRequest, identity
 	return lines, nil
 }
 
-func decode(content []byte, encoding string) ([]byte, error) {
-	var fallback transform.Transformer = transform.Nop
-	if encoding != "" {
-		named, err := htmlindex.Get(encoding)
-		if err != nil {
-			return nil, errors.New("the encoding is not known; an example is windows-1252")
-		}
-		fallback = named.NewDecoder()
-	}
-	content, _, err := transform.Bytes(unicode.BOMOverride(fallback), content)
-	content = bytes.ReplaceAll(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	content = bytes.TrimRight(content, "\x1a")
-	if i := bytes.IndexAny(content, string(utf8.RuneError)+"\x00"); i >= 0 {
-		return nil, fmt.Errorf("line %d: it is not UTF-8; save the file as CSV UTF-8, or name its encoding, as in --encoding windows-1252", 1+bytes.Count(content[:i], []byte("\n")))
-	}
-	return content, err
-}
-
-// split finds the separator under which a line is a heading, and returns the
+// readCSV finds the separator under which a line is a heading, and returns the
 // lines below it. Failing that, there is no heading.
-func split(content []byte) (records []record, heading []string, err error) {
+func readCSV(file File) (records []record, heading []string, err error) {
+	content, err := charset.ReadAll(bytes.NewReader(file.Content), file.Encoding)
+	if err != nil {
+		return nil, nil, err
+	}
+	content = strings.TrimRight(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content), "\x1a")
+	if i := strings.IndexAny(content, "\uFFFD\x00"); i >= 0 {
+		return nil, nil, fmt.Errorf("line %d: it has a character that was lost when the file was saved", 1+strings.Count(content[:i], "\n"))
+	}
 	for _, strict := range []bool{true, false} {
 		for _, separator := range ",;\t|" {
-			records, err := parse(content, separator)
-			at := slices.IndexFunc(records, func(r record) bool { return isHeading(r.cells, strict) })
-			if at < 0 || !strict && at > 0 {
-				continue
+			all, malformed := parse(content, separator)
+			if records, heading, err = belowHeading(all, strict); heading != nil || err != nil {
+				return records, heading, cmp.Or(err, malformed)
 			}
-			for _, title := range records[:at] {
-				if someone.MatchString(strings.Join(title.cells, " ")) {
-					return nil, nil, fmt.Errorf("line %d: it is above the heading, and may name someone", title.line)
-				}
-			}
-			for _, cell := range records[at].cells {
-				heading = append(heading, columnName(cell))
-			}
-			return records[at+1:], heading, err
 		}
 	}
 	separator := ','
-	if i := bytes.IndexAny(content, ",;\t"); i >= 0 {
+	if i := strings.IndexAny(content, ",;\t"); i >= 0 {
 		separator = rune(content[i])
 	}
 	records, err = parse(content, separator)
 	return records, nil, err
 }
 
+// belowHeading gives no heading if no record is one. Only a strict heading may have titles above it.
+func belowHeading(all []record, strict bool) (records []record, heading []string, err error) {
+	at := slices.IndexFunc(all, func(r record) bool { return isHeading(r.cells, strict) })
+	if at < 0 || !strict && at > 0 {
+		return nil, nil, nil
+	}
+	for _, title := range all[:at] {
+		if someone.MatchString(strings.Join(title.cells, " ")) {
+			return nil, nil, fmt.Errorf("line %d: it is above the heading, and may name someone", title.line)
+		}
+	}
+	for _, cell := range all[at].cells {
+		heading = append(heading, columnName(cell))
+	}
+	return all[at+1:], heading, nil
+}
+
+func trimCell(cell string) string { return strings.Trim(strings.TrimSpace(cell), "\u200b\ufeff") }
+
 // parse returns the lines that are not empty, up to any error.
-func parse(content []byte, separator rune) (records []record, err error) {
-	r := csv.NewReader(bytes.NewReader(content))
+func parse(content string, separator rune) (records []record, err error) {
+	r := csv.NewReader(strings.NewReader(content))
 	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
 	for {
 		cells, err := r.Read()
@@ -125,7 +131,7 @@ func parse(content []byte, separator rune) (records []record, err error) {
 			return records, nil
 		}
 		for i := range cells {
-			cells[i] = strings.Trim(strings.TrimSpace(cells[i]), "\u200b\ufeff")
+			cells[i] = trimCell(cells[i])
 		}
 		if line, _ := r.FieldPos(0); strings.Join(cells, "") != "" {
 			records = append(records, record{line, cells})

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/govd/govd/internal/api"
@@ -13,7 +15,7 @@ import (
 const plain = "type,email,phone,received\naccess,zoë@example.org,+1 555 0100,2026-01-31\nerasure,bo@example.org,,2026-02-13\n"
 
 func read(content, encoding string) string {
-	lines, err := Read([]byte(content), encoding, api.SubjectRequest{}, func() ([]string, error) { return nil, nil })
+	lines, err := Read(File{Content: []byte(content), Encoding: encoding}, api.SubjectRequest{}, func() ([]string, error) { return nil, nil })
 	if err != nil {
 		return err.Error()
 	}
@@ -74,7 +76,7 @@ func TestPastedAddressesAreTaken(t *testing.T) {
 
 func TestACaseColumnIsTheReferenceUnlessItIsAnIdentity(t *testing.T) {
 	read := func(content string, types ...string) Line {
-		lines, err := Read([]byte(content), "", api.SubjectRequest{Case: "default"}, func() ([]string, error) { return types, nil })
+		lines, err := Read(File{Content: []byte(content)}, api.SubjectRequest{Case: "default"}, func() ([]string, error) { return types, nil })
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -90,5 +92,35 @@ func TestACaseColumnIsTheReferenceUnlessItIsAnIdentity(t *testing.T) {
 	}
 	if line := read("case,case_reference\nK-17,DSR 7", "email", "case"); line.Case != "DSR 7" || line.Identities[0] != (api.Identity{Type: "case", Value: "K-17"}) {
 		t.Errorf("%+v", line)
+	}
+}
+
+func TestAWorkbookGivesTheSameRequests(t *testing.T) {
+	f := excelize.NewFile()
+	zeros, _ := f.NewStyle(&excelize.Style{CustomNumFmt: new("000000")})
+	saved := func(sheet, cell string, row ...any) []byte {
+		_, _ = f.NewSheet(sheet)
+		if err := f.SetSheetRow(sheet, cell, &row); err != nil {
+			t.Fatal(err)
+		}
+		content, _ := f.WriteToBuffer()
+		return content.Bytes()
+	}
+	saved("Sheet1", "A1", "Requests")
+	saved("Sheet1", "B3", "E-mail", "Customer ID", "Received")
+	_ = f.SetCellStyle("Sheet1", "C4", "C4", zeros)
+	content := saved("Sheet1", "B4", "łucja@example.pl", 1001, time.Date(2026, 2, 3, 0, 0, 0, 0, time.UTC))
+	if got, want := read(string(content), ""), " [{email łucja@example.pl } {customer_id 001001 }] 2026-02-03\n"; got != want {
+		t.Error(got)
+	}
+	if got := read(string(saved("Sheet1", "C5", 4532015112830360)), ""); !strings.HasPrefix(got, "line 5: it has a number too long") {
+		t.Error(got)
+	}
+	content = saved("More", "A1", "email=bo@example.org")
+	if got := read(string(content), ""); got != "it has several sheets (Sheet1, More); choose one with --sheet" {
+		t.Error(got)
+	}
+	if lines, err := Read(File{Content: content, Sheet: "more"}, api.SubjectRequest{}, nil); err != nil || lines[0].Identities[0].Value != "bo@example.org" {
+		t.Error(lines, err)
 	}
 }
