@@ -70,7 +70,7 @@ func (e env) rename(at syntax.Node, bindings []binding, table string, names []st
 	e.naming.choose(names...)
 	bindings = slices.DeleteFunc(slices.Clone(bindings), func(b binding) bool { return b.merged })
 	for i := range bindings {
-		if bindings[i].table = (syntax.Name{table}); len(names) > 0 && !bindings[i].hidden {
+		if bindings[i].table = (syntax.Name{table}); len(names) > 0 && !bindings[i].hidden && !bindings[i].byNameOnly {
 			bindings[i].name, names = names[0], names[1:]
 		}
 	}
@@ -100,7 +100,7 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 	raw := e.unguarded(at, r)
 	result := sourceOf(raw.Root, name, raw.Columns)
 	for i, c := range r.Columns {
-		result.bindings[i].hidden = c.Hidden
+		result.bindings[i].hidden, result.bindings[i].byNameOnly = c.Hidden, c.ByNameOnly
 		e.naming.choose(c.Name)
 	}
 	rawScope := &scope{bindings: slices.Clone(result.bindings)}

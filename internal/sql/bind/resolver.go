@@ -96,6 +96,8 @@ type Column struct {
 	Origin any
 	// Hidden keeps the column from every name and *. Only a syntax.Hidden reaches it.
 	Hidden bool
+	// ByNameOnly keeps the column from *, but not from its name.
+	ByNameOnly bool
 	// Mask replaces the value, and is cast to the column's type.
 	Mask *Rule
 	// PartialMasks each have their say on what Mask leaves.

@@ -17,6 +17,8 @@ type binding struct {
 	name   string
 	value  plan.Expr
 	hidden bool
+	// byNameOnly is as in Column.
+	byNameOnly bool
 	// merged is set on the two sides of a USING column, which need a qualifier.
 	merged bool
 }
@@ -48,7 +50,7 @@ func (b binding) in(qualifier syntax.Name) bool {
 
 // visible is what qualifier.* stands for.
 func visible(bindings []binding, qualifier syntax.Name) []binding {
-	return slices.DeleteFunc(slices.Clone(bindings), func(b binding) bool { return b.hidden || !b.in(qualifier) })
+	return slices.DeleteFunc(slices.Clone(bindings), func(b binding) bool { return b.hidden || b.byNameOnly || !b.in(qualifier) })
 }
 
 // find returns the binding that name starts with, and the fields that follow it.

@@ -33,6 +33,8 @@ type FileSet struct {
 	Marks string
 	// CSV, if set, says that the files are not Parquet.
 	CSV *CSV
+	// Unchecked says that the files are the caller's and no table's, so that damage in one is the caller's error.
+	Unchecked bool
 	// Release, if set, must be called once the files are no longer being read.
 	Release func()
 }
