@@ -3,6 +3,7 @@ package duck
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/govd/govd/internal/fault"
@@ -56,6 +57,10 @@ func (r *rows) explain(message string) error {
 		return fault.New(fault.Unavailable, "the engine cannot write its files: the disk is full, or a limit on their size was reached")
 	case strings.Contains(message, "CSV"):
 		return data("MALFORMED_RECORD", "a CSV file does not match its columns or options")
+	case slices.Contains(r.renderer.unchecked, file) && kind != "Conversion":
+		return fault.New(fault.Data, "the file %s is damaged or has gone", personal.Of(file))
+	case r.renderer.unchecked != nil && file == "" && (kind == "Invalid" || kind == "IO" || kind == "Serialization"):
+		return fault.New(fault.Data, "a Parquet file that the statement reads is damaged")
 	case kind == "IO", file != "" && strings.Contains(strings.ToLower(detail), "file") && kind != "Conversion":
 		return fault.New(fault.Corrupt, "the file %s is missing, damaged or cannot be written", personal.Of(file))
 	case strings.HasPrefix(detail, "Division by zero"):

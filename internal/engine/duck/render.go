@@ -30,6 +30,8 @@ type renderer struct {
 	shared map[*plan.Shared]string
 	serial int
 	calls  []*callback
+	// unchecked has the names of the files that are the caller's own.
+	unchecked []string
 	// releases give back what the scans hold.
 	releases []func()
 	err      error

@@ -2,6 +2,7 @@ package duck
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,9 @@ func (r *renderer) scan(n *plan.Scan) (string, error) {
 	}
 	if set.Release != nil {
 		r.releases = append(r.releases, set.Release)
+	}
+	for i := 0; set.Unchecked && i < len(set.Files); i++ {
+		r.unchecked = append(r.unchecked, path.Base(set.Files[i].Path))
 	}
 	if len(set.Files) == 0 {
 		items := make([]string, len(n.Columns))
