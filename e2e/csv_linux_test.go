@@ -14,13 +14,22 @@ import (
 
 // BenchmarkCSV turns a gigabyte of CSV into a table with one command, and into
 // Parquet with DuckDB alone, whose start is not counted.
-func BenchmarkCSV(b *testing.B) {
+func BenchmarkCSV(b *testing.B) { benchmarkLoad(b, "orders.csv", 8_100_000) }
+
+// BenchmarkJSON does the same with a gigabyte of JSON Lines.
+func BenchmarkJSON(b *testing.B) { benchmarkLoad(b, "orders.json", 4_900_000) }
+
+// benchmarkLoad takes a fiftieth of the rows with -short.
+func benchmarkLoad(b *testing.B, name string, rows int) {
+	if testing.Short() {
+		rows /= 50
+	}
 	s, landing := newSite(b), b.TempDir()
-	file := filepath.Join(landing, "orders.csv")
+	file := filepath.Join(landing, name)
 	const prelude = "import duckdb, sys, time\nduckdb.sql('SET enable_progress_bar = false')\n"
 	testenv.RunPython(b, prelude+`duckdb.sql(f"""COPY (SELECT i AS id, 'user' || hash(i) % 1000000 || '@example.com' AS email, lpad((i * 7 % 9999)::text, 4, '0') AS zip,
 	TIMESTAMP '2024-01-01' + to_seconds(i) AS sold, (hash(i + 1) % 100000 / 100)::decimal(10,2) AS total, i % 9 AS quantity,
-	hash(i + 2) % 500 || ' High Street, Flat ' || i % 40 AS address, md5(i::text) AS session FROM range(8100000) t(i)) TO '{sys.argv[1]}'""")`, file)
+	hash(i + 2) % 500 || ' High Street, Flat ' || i % 40 AS address, md5(i::text) AS session FROM range({sys.argv[2]}) t(i)) TO '{sys.argv[1]}'""")`, file, fmt.Sprint(rows))
 	s.admin(fmt.Sprintf("CREATE EXTERNAL LOCATION landing URL '%s'", landing))
 	var ours, theirs, processor []float64
 	var peak int64
@@ -33,7 +42,7 @@ print(time.perf_counter() - start, time.process_time() - used)`, file, filepath.
 		must(cmd.Output())
 		ours, peak = append(ours, time.Since(start).Seconds()), max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 		theirs, processor = append(theirs, clock), append(processor, (cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()).Seconds()/used)
-		s.gives("SELECT count(*), min(zip) FROM t", "8100000,0000")
+		s.gives("SELECT count(*), min(zip) FROM t", fmt.Sprint(rows, ",0000"))
 		s.admin("DROP TABLE t")
 	}
 	slices.Sort(ours)
