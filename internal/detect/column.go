@@ -54,7 +54,7 @@ func (t *tally) add(value string, patterns []Pattern) {
 			t.checks[check]++
 		}
 	}
-	if looksLikeName(value) {
+	if LooksLikeName(value) {
 		t.whole[Name]++
 	}
 	mentioned := map[string]bool{}

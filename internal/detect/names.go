@@ -55,8 +55,8 @@ var (
 		victoria virginia ward white wood young`)
 )
 
-// looksLikeName reports whether a whole value starts with a given name or ends with a family name.
-func looksLikeName(value string) bool {
+// LooksLikeName reports whether a whole value starts with a given name or ends with a family name.
+func LooksLikeName(value string) bool {
 	if len(value) > 60 || countDigits(value) > 0 || strings.ContainsAny(value, "@/()&:") {
 		return false
 	}

@@ -115,7 +115,7 @@ func (p *Profile) memberNamed(key string) *Profile {
 	if i := slices.IndexFunc(p.inside, func(m *Profile) bool { return strings.EqualFold(m.name, key) }); i >= 0 {
 		return p.inside[i]
 	}
-	if len(p.inside) >= maxMembers || !memberForm.MatchString(key) || looksLikeName(key) || len(Text(key, p.patterns)) > 0 {
+	if len(p.inside) >= maxMembers || !memberForm.MatchString(key) || LooksLikeName(key) || len(Text(key, p.patterns)) > 0 {
 		p.keyedByData = true
 		p.tally.add(key, p.patterns)
 		return p

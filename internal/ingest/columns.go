@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding"
 
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/personal"
@@ -17,24 +14,31 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-const maxColumns = 2000
-
 // ErrNoColumns is wrapped by the error for files that are all empty.
 var ErrNoColumns = errors.New("the files are empty")
 
-// textFile is a CSV or JSON file, and what a survey of it found.
+// textFile is a file in any format but Parquet, and what a survey of it found.
 type textFile struct {
-	path     string
-	size     int64
-	options  *options
-	encoding encoding.Encoding
-	json     bool
-	layout   layout
+	place
+	size    int64
+	format  fileFormat
+	options *options
+	layout  layout
 	// regular is set if the engine would cut the file into the same fields.
 	regular bool
 	columns []*column
-	// rows visits a field for each column, nil for NULL. It is nil for an empty file.
-	rows func(ctx context.Context, visit func(line int, fields [][]byte) error) error
+	// rows visits each row. It is nil for an empty file.
+	rows func(ctx context.Context, visit func(row) error) error
+}
+
+// row is good only while it is being visited.
+type row struct {
+	// number is that of its line, or in JSON and XML of its record.
+	number int
+	// fields has one for each column, and nil for NULL.
+	fields [][]byte
+	// isJSON, unless it is nil, marks the fields that are JSON and not plain text.
+	isJSON []bool
 }
 
 type column struct {
@@ -50,65 +54,86 @@ func (f *textFile) find(name string) int {
 	return slices.IndexFunc(f.columns, func(c *column) bool { return strings.EqualFold(c.name, name) })
 }
 
-func (f *textFile) tooWide() error {
-	return fault.New(fault.LimitExceeded, "%s has more than %d columns", nameOf(f.path), maxColumns)
-}
-
-var errNotUnicode = errors.New("the file is not UTF-8")
-
-// textCheck tells a file in an older encoding from one in damaged UTF-8.
-type textCheck struct {
-	file        *textFile
-	beyondASCII bool
-}
-
-func (t *textCheck) check(raw []byte, unit string, n int) error {
-	if utf8.Valid(raw) {
-		t.beyondASCII = t.beyondASCII || utf8.RuneCount(raw) < len(raw)
-		return nil
-	}
-	if !t.beyondASCII && t.file.encoding == nil {
-		return errNotUnicode
-	}
-	return fault.New(fault.Data, "%s %d of %s is not UTF-8; save all of the file in one encoding, and name it in the option encoding", unit, n, nameOf(t.file.path))
-}
-
 // textFiles has the columns of all the files, matched by name.
-func (r Reader) textFiles(ctx context.Context, files []*textFile, o *options) (*bind.Relation, error) {
-	files = slices.DeleteFunc(files, func(f *textFile) bool { return f.rows == nil })
-	all := types.StructOf(slices.Clone(o.schema)...)
-	if r.Complete && o.schema == nil {
-		all.Fields = slices.Clone(r.Known)
+func (r Reader) textFiles(ctx context.Context, files []*textFile, o *options) (Rows, error) {
+	places := make([]place, len(files))
+	for i, f := range files {
+		places[i] = f.place
 	}
+	folders, err := findPartitions(places, func(file int, column string) bool { return files[file].find(column) >= 0 }, o)
+	if err != nil {
+		return Rows{}, err
+	}
+	source, rows := &textSource{files: files, options: o, reader: r}, Rows{Respelled: folders.respelled}
+	if source.fields, err = r.columnsOf(files, folders, o); err != nil {
+		return Rows{}, err
+	}
+	for i, field := range source.fields {
+		var respelled bool
+		if source.fields[i].Type, respelled, err = r.typeOf(field.Name, files, o); err != nil {
+			return Rows{}, err
+		} else if respelled {
+			rows.Respelled = append(rows.Respelled, field.Name)
+		}
+	}
+	if o.rescued != "" {
+		source.fields = append(source.fields, types.Field{Name: o.rescued, Type: types.String})
+	}
+	if err := checkSize(source.fields); err != nil {
+		return Rows{}, err
+	}
+	rows.Relation, err = parsingNested(ctx, folders.relation(source.fields, source.read), len(source.fields))
+	return rows, err
+}
+
+// columnsOf names the columns that are read from inside the files, and settles how each file spells them.
+func (r Reader) columnsOf(files []*textFile, folders *partitions, o *options) ([]types.Field, error) {
+	inside := func(fields []types.Field) []types.Field {
+		return slices.DeleteFunc(slices.Clone(fields), func(f types.Field) bool {
+			return folders.has(f.Name) || strings.EqualFold(f.Name, o.rescued)
+		})
+	}
+	schema := inside(o.schema)
+	all := types.StructOf(schema...)
+	if r.Complete && o.schema == nil {
+		all.Fields = inside(r.Known)
+	}
+	// With rescuing, what the table has no column for is rescued.
+	closed := o.rescued != "" && r.Known != nil && !r.Evolve
 	for _, f := range files {
-		if err := f.nameBy(o.schema); err != nil {
+		if err := f.nameBy(schema); err != nil {
 			return nil, err
 		}
+		if o.rescued != "" && (f.find(o.rescued) >= 0 || folders.has(o.rescued)) {
+			return nil, fault.New(fault.Invalid, "%s has a column %s of its own; give rescuedDataColumn another name", nameOf(f.path), personal.Of(o.rescued))
+		}
 		for _, c := range f.columns {
-			if c.reading, c.doubt = c.settle(o, f.layout.separator); !c.unused && o.schema == nil && all.FieldIndex(c.name) < 0 {
+			c.reading, c.doubt = c.settle(o, f.layout.separator)
+			if !c.unused && o.schema == nil && all.FieldIndex(c.name) < 0 && (!closed || types.StructOf(r.Known...).FieldIndex(c.name) >= 0) {
 				all.Fields = append(all.Fields, types.Field{Name: c.name})
 			}
 		}
-	}
-	if len(all.Fields) == 0 {
-		return nil, fault.New(fault.Data, "%w, so their columns are unknown; give the option schema", ErrNoColumns)
-	}
-	for i := range all.Fields {
-		var err error
-		if all.Fields[i].Type, err = r.typeOf(all.Fields[i].Name, files, o); err != nil {
-			return nil, err
+		if len(all.Fields) > maxColumns {
+			return nil, tooWide(f.path)
 		}
 	}
-	return parsingNested(ctx, &textSource{files: files, fields: all.Fields, scratch: r.Scratch})
+	if len(all.Fields) == 0 && (!closed || len(files) == 0) {
+		return nil, fault.New(fault.Data, "%w, so their columns are unknown; give the option schema", ErrNoColumns)
+	}
+	return all.Fields, nil
 }
 
-// nameBy gives a CSV file a schema's names by position, unless its header has them.
+// nameBy gives a table's columns a schema's names by position, unless its header has them.
 func (f *textFile) nameBy(schema []types.Field) error {
-	if f.json || !slices.ContainsFunc(schema, func(field types.Field) bool { return f.find(field.Name) < 0 }) {
+	lacks := func(field types.Field) bool { return f.find(field.Name) < 0 }
+	if f.format == formatJSON || f.format == formatXML || !slices.ContainsFunc(schema, lacks) {
 		return nil
 	}
 	if len(schema) != len(f.columns) {
 		return fault.New(fault.Invalid, "the schema has %d columns, and %s has %d", len(schema), nameOf(f.path), len(f.columns))
+	}
+	if f.layout.header != nil && f.options.header == nil && !slices.ContainsFunc(schema, func(field types.Field) bool { return !lacks(field) }) {
+		return fault.New(fault.Data, "the first row of %s has none of the schema's names, and may be data; give the option header, as true or false", nameOf(f.path))
 	}
 	for i, field := range schema {
 		if at := f.find(field.Name); at >= 0 && at != i && f.layout.header != nil {
@@ -119,67 +144,85 @@ func (f *textFile) nameBy(schema []types.Field) error {
 	return nil
 }
 
-func (r Reader) typeOf(name string, files []*textFile, o *options) (types.Type, error) {
+// typeFor is the type that was asked for, or is known, or else is inferred. With evolve, a known struct gains fields.
+func (o *options) typeFor(name string, values *shape, evolve bool) (t types.Type, asked bool) {
+	if t, asked = o.asked(name); asked {
+		return t, true
+	}
+	known := types.StructOf(o.known...)
+	switch i := known.FieldIndex(name); {
+	case i >= 0 && evolve:
+		return values.extend(known.Fields[i].Type, o.lasting), false
+	case i >= 0:
+		return known.Fields[i].Type, false
+	case o.allText:
+		return types.String, false
+	}
+	return values.inferred(o.lasting), false
+}
+
+// typeOf chooses a column's type, and checks that every file's values take it.
+func (r Reader) typeOf(name string, files []*textFile, o *options) (t types.Type, respelled bool, err error) {
 	var together shape
 	for _, f := range files {
 		if i := f.find(name); i >= 0 {
 			together.absorb(&f.columns[i].shape)
 		}
 	}
-	t, asked, known := together.inferred(), types.StructOf(slices.Concat(o.hints, o.schema)...), types.StructOf(r.Known...)
-	switch {
-	case asked.FieldIndex(name) >= 0:
-		t = asked.Fields[asked.FieldIndex(name)].Type
-	case known.FieldIndex(name) >= 0:
-		t = known.Fields[known.FieldIndex(name)].Type
-	case o.allText:
-		t = types.String
-	case r.Complete && t.Kind == types.KindInt:
-		t = types.BigInt // later files are bound by it
-	}
+	t, asked := o.typeFor(name, &together, r.Evolve)
 	for _, f := range files {
 		i := f.find(name)
 		if i < 0 || t.Kind == types.KindString {
 			continue
 		}
 		switch c := f.columns[i]; {
-		case !c.takes(t, asked.FieldIndex(name) >= 0):
-			return t, fault.New(fault.Data, "the values of %s in %s do not all fit %s without change; make the column STRING, or convert it in a query", personal.Of(name), nameOf(f.path), t)
-		case c.doubt != "":
-			where := ""
-			if c.line > 0 {
-				where = fmt.Sprintf(" on line %d", c.line)
+		case o.rescued != "" || c.takes(t, leeway{zeros: asked, members: asked}):
+			if c.doubt != "" {
+				return t, false, c.doubtIn(nameOf(f.path))
 			}
-			return t, fault.New(fault.Data, "in the column %s of %s, %s%s %s", personal.Of(name), nameOf(f.path), personal.Of(c.example), where, c.doubt)
+		case c.takes(t, leeway{members: true}):
+			return t, false, fault.New(fault.Invalid, "the column %s of %s has a field that %s lacks; to add it, give the option mergeSchema",
+				personal.Of(name), nameOf(f.path), personal.Of(t.String()))
+		default:
+			return t, false, misfit(name, nameOf(f.path), t)
 		}
 	}
-	return t, nil
+	return t, !asked && !together.printsAsWritten(t), nil
 }
 
-// parsingNested reads nested columns as JSON text, and parses that.
-func parsingNested(ctx context.Context, source *textSource) (*bind.Relation, error) {
-	fields, nested := slices.Clone(source.fields), false
-	items := make([]string, len(fields))
-	for i, f := range fields {
-		items[i] = syntax.Name{f.Name}.String()
-		if items[i] = "t." + items[i]; f.Type.IsNested() {
-			items[i] = fmt.Sprintf("from_json(%s, %s)", items[i], syntax.QuoteString(f.Type.String()))
-		} else if f.Type.Kind == types.KindVariant {
+func misfit(column string, where personal.Text, t types.Type) error {
+	// A struct's type has names from the file.
+	return fault.New(fault.Data, "the values of %s in %s do not all fit %s without change; make the column STRING, "+
+		"convert it in a query, or give the option schemaHints or rescuedDataColumn", personal.Of(column), where, personal.Of(t.String()))
+}
+
+func (c *column) doubtIn(where personal.Text) error {
+	line := ""
+	if c.line > 0 {
+		line = fmt.Sprintf(" on line %d", c.line)
+	}
+	return fault.New(fault.Data, "in the column %s of %s, %s%s %s", personal.Of(c.name), where, personal.Of(c.example), line, c.doubt)
+}
+
+// parsingNested reads those of a relation's first columns that are nested as JSON text, and parses that.
+func parsingNested(ctx context.Context, flat *bind.Relation, first int) (*bind.Relation, error) {
+	parsed, nested := &bind.Relation{Columns: slices.Clone(flat.Columns)}, false
+	items := make([]string, len(flat.Columns))
+	for i, c := range flat.Columns {
+		switch items[i] = "t." + (syntax.Name{c.Name}).String(); {
+		case i < first && c.Type.IsNested():
+			items[i] = fmt.Sprintf("from_json(%s, %s)", items[i], syntax.QuoteString(c.Type.String()))
+		case c.Type.Kind == types.KindVariant:
 			items[i] = "parse_json(" + items[i] + ")"
-		} else {
+		default:
 			continue
 		}
-		source.fields[i].Type, nested = types.String, true
+		flat.Columns[i].Type, nested = types.String, true
 	}
-	flat := relationOf(source.fields)
-	if flat.Source = source; !nested {
+	if !nested {
 		return flat, nil
 	}
-	q, err := syntax.ParseQuery("SELECT " + strings.Join(items, ", ") + " FROM t")
-	if err != nil {
-		return nil, err
-	}
-	parsed := relationOf(fields)
-	parsed.Plan, err = bind.New(bind.Session{}, bind.Inputs{"t": flat}).Query(ctx, q)
+	var err error
+	parsed.Plan, err = query(ctx, flat, items, "")
 	return parsed, err
 }

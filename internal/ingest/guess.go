@@ -23,11 +23,25 @@ const (
 	asShortYear
 	// asQuoted is a JSON string, which is taken for no number unless one is asked for.
 	asQuoted
+	// asDoubtful is a number or a date that may as well be a code, such as 12E-3 or 2024.1.2.
+	// It stays text, unless its column has a type already.
+	asDoubtful
 )
+
+// mode is how closely values are looked at.
+type mode struct {
+	// single is set if some column is a FLOAT, so that numbers must be tried as one.
+	single bool
+	// thorough goes on after a value that makes the column text, since that value may be rescued.
+	thorough bool
+	// untyped is set for XML, whose strings may be numbers although they pass as JSON.
+	untyped bool
+}
 
 // guess narrows down a column's type. It picks one only if every value would
 // come back from it unchanged in meaning, and otherwise keeps the text.
 type guess struct {
+	mode
 	seen spelling
 	// The numbers as they read with a decimal point, and with a decimal comma.
 	point, comma   notation
@@ -40,6 +54,8 @@ type guess struct {
 	ruledOut  dateOrder
 	// respelled is set if the engine could not read some value as it stands.
 	respelled bool
+	// capitals is set by a boolean that has them, and offset by a time that is not in UTC.
+	capitals, offset bool
 	// example is the first value that could be read in two ways.
 	example string
 	line    int
@@ -47,7 +63,7 @@ type guess struct {
 
 // see takes a value, and the line that it is on if that is known.
 func (g *guess) see(text []byte, line int) {
-	if len(text) == 0 || g.seen&asText != 0 || g.seePlainNumber(text) {
+	if len(text) == 0 || g.seen&asText != 0 && !g.thorough || g.seePlainNumber(text) {
 		return
 	}
 	if kind := isoMoment(text); kind != 0 {
@@ -58,7 +74,7 @@ func (g *guess) see(text []byte, line int) {
 	switch g.respelled = g.respelled || len(trimmed) != len(text); {
 	case len(trimmed) == 0:
 	case bytes.EqualFold(trimmed, []byte("true")), bytes.EqualFold(trimmed, []byte("false")):
-		g.seen |= asBoolean
+		g.seen, g.capitals = g.seen|asBoolean, g.capitals || trimmed[0] < 'a'
 	case g.seeNumber(trimmed), g.seeMoment(trimmed):
 		if g.example == "" && (g.unordered || g.points || g.commas) {
 			g.example, g.line = string(trimmed), line
@@ -74,6 +90,7 @@ func (g *guess) merge(other guess) {
 	g.comma.merge(other.comma)
 	g.beyond32, g.huge = g.beyond32 || other.beyond32, g.huge || other.huge
 	g.points, g.commas = g.points || other.points, g.commas || other.commas
+	g.capitals, g.offset = g.capitals || other.capitals, g.offset || other.offset
 	g.unordered, g.respelled = g.unordered || other.unordered, g.respelled || other.respelled
 	if g.example == "" {
 		g.example, g.line = other.example, other.line
@@ -91,31 +108,56 @@ type reading struct {
 func (g *guess) settle(o *options, separator byte) (r reading, doubt string) {
 	r = reading{cmp.Or(o.decimal, '.'), cmp.Or(o.order, (dayFirst|monthFirst)&^g.ruledOut)}
 	switch {
+	case o.decimal == 0 && g.thorough && g.point.dead && g.comma.dead:
+		doubt = markDoubt
 	case o.decimal != 0, !g.points && !g.commas, g.comma.dead:
 	case g.point.dead:
 		// Without a comma anywhere, 192.168.100.200 is no number.
 		r.decimal, g.comma.dead = ',', !g.commas
+		if g.thorough && !g.commas {
+			r.decimal = '.'
+		}
 	case g.commas && !g.points && separator == ';':
 		r.decimal = ','
 	case g.commas || separator == ';':
-		doubt = "could hold a decimal mark or a thousands separator; give the option decimal, as '.' or ','"
+		doubt = markDoubt
 	}
+	if g.unordered && (r.order == dayFirst|monthFirst || r.order == 0 && g.thorough) {
+		doubt = "could start with the day or with the month; give the option dateFormat, as 'dd/MM/yyyy' or 'MM/dd/yyyy'"
+	}
+	g.apply(r, o)
+	return r, doubt
+}
+
+const markDoubt = "could hold a decimal mark or a thousands separator; give the option decimal, as '.' or ','"
+
+// apply reads the values in one way.
+func (g *guess) apply(r reading, o *options) {
 	if r.decimal == ',' {
 		g.point, g.respelled = g.comma, true
 	}
 	// Without a fraction anywhere, 123 456 789 may be a phone number.
-	if g.point.dead || g.point.spaced && g.point.scale == 0 && o.decimal == 0 {
+	if g.point.dead || g.point.spaced && g.point.scale == 0 && o.decimal == 0 || g.unordered && r.order&^g.ruledOut == 0 {
 		g.seen |= asText
 	}
-	if g.unordered && r.order == dayFirst|monthFirst {
-		doubt = "could start with the day or with the month; give the option dateFormat, as 'dd/MM/yyyy' or 'MM/dd/yyyy'"
-	} else if g.unordered && r.order&^g.ruledOut == 0 {
-		g.seen |= asText
+	// Two files may write their numbers in two ways.
+	if g.point.numbered() {
+		g.seen |= asDoubtful
 	}
-	if o.order != 0 {
+	if g.point.padded = 0; o.order != 0 {
 		g.seen &^= asShortYear
 	}
-	return r, doubt
+}
+
+// printsAsWritten reports whether every value prints from a type as the file has it.
+func (g *guess) printsAsWritten(t types.Type) bool {
+	switch {
+	case t.Kind == types.KindString, t.IsNested(), g.seen&^asQuoted == 0:
+		return true
+	case t.Kind == types.KindDecimal:
+		return !g.respelled && g.point.least == t.Scale && !g.point.integers
+	}
+	return !g.respelled && !g.capitals && g.point.scale == 0 && (t.IsIntegral() || t.Kind == types.KindDate || t.Kind == types.KindBoolean)
 }
 
 func (g *guess) result() types.Type {
@@ -127,9 +169,12 @@ func (g *guess) result() types.Type {
 	case asTimestamp, asTimestamp | asDate, asTimestamp | asQuoted, asTimestamp | asDate | asQuoted:
 		return types.Timestamp
 	case asNumber | asExponent:
-		return types.Double
+		if !n.beyondDouble {
+			return types.Double
+		}
 	case asNumber:
 		switch {
+		case n.numbered():
 		case n.scale == 0 && !g.beyond32 && !g.huge:
 			return types.Int
 		case n.scale == 0 && !g.huge:
@@ -139,7 +184,7 @@ func (g *guess) result() types.Type {
 			return types.DecimalOf(18, n.scale)
 		case n.scale > 0 && n.whole+n.scale <= types.MaxPrecision:
 			return types.DecimalOf(types.MaxPrecision, n.scale)
-		case n.scale > 0:
+		case n.scale > 0 && !n.beyondDouble:
 			return types.Double
 		}
 	}
@@ -147,26 +192,26 @@ func (g *guess) result() types.Type {
 }
 
 // fits reports whether a type takes every value without cutting any.
-func (g *guess) fits(t types.Type, asked bool) bool {
+func (g *guess) fits(t types.Type, mayDropZeros bool) bool {
 	only := func(allowed spelling) bool {
-		if allowed&asNumber != 0 && asked {
+		if allowed&asNumber != 0 && mayDropZeros {
 			allowed |= asCode
 		}
-		return g.seen&^(allowed|asQuoted) == 0
+		return g.seen&^(allowed|asQuoted|asDoubtful) == 0
 	}
 	switch {
 	case t.IsIntegral():
 		return only(asNumber) && g.point.needed == 0 && !g.huge && (!g.beyond32 || t.Kind == types.KindBigInt)
 	case t.Kind == types.KindDecimal:
-		return only(asNumber) && g.point.needed <= t.Scale
+		return only(asNumber) && g.point.needed <= t.Scale && g.point.whole <= max(t.Precision-t.Scale, 1)
 	case t.IsFloating():
-		return only(asNumber | asExponent)
+		return only(asNumber|asExponent) && !g.point.beyondDouble && (t.Kind == types.KindDouble || !g.point.beyondFloat)
 	case t.Kind == types.KindBoolean:
 		return only(asBoolean)
 	case t.Kind == types.KindDate:
 		return only(asDate)
 	case t.IsDatetime():
-		return only(asDate | asTimestamp)
+		return only(asDate|asTimestamp) && (t.Kind == types.KindTimestamp || !g.offset)
 	}
-	return g.seen == 0
+	return g.seen&^asDoubtful == 0
 }

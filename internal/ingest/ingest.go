@@ -8,6 +8,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/govd/govd/internal/fault"
@@ -23,46 +24,122 @@ type Reader struct {
 	// Known are columns whose types are settled, by a table or by earlier files.
 	// A value that would change in becoming one of them is an error.
 	Known []types.Field
+	// Evolve lets the files add columns, and fields to the structs among the Known.
+	Evolve bool
 	// Complete gives the relation every Known column, even if no file has it.
 	Complete bool
+	// Protected, if set, picks the columns whose values must never go to the rescued
+	// column. It is first asked when rows are read.
+	Protected func(column string) bool
+}
+
+// Listing is the files that a path or a pattern names.
+type Listing struct {
+	Pattern string
+	// Paths are local.
+	Paths []string
+	// Origins has each file's path or URL as the caller knows it. An upload has none.
+	Origins []string
+}
+
+// Rows is the rows of some files.
+type Rows struct {
+	*bind.Relation
+	// Respelled names the columns whose inferred type prints some value otherwise
+	// than the file has it, as 1.50 for 1.5.
+	Respelled []string
 }
 
 // Files is the rows of some files. The names of options are in lower case.
-func (r Reader) Files(ctx context.Context, paths []string, named map[string]bind.Constant) (*bind.Relation, error) {
+func (r Reader) Files(ctx context.Context, files Listing, named map[string]bind.Constant) (Rows, error) {
 	o, err := parseOptions(named)
 	if err != nil {
-		return nil, err
+		return Rows{}, err
 	}
+	o.know(r.Known, r.Complete)
 	var texts []*textFile
-	for _, path := range paths {
-		format := cmp.Or(o.format, formatOf(path))
-		if (format == "parquet") != (cmp.Or(o.format, formatOf(paths[0])) == "parquet") {
-			return nil, fault.New(fault.Invalid, "%s is not in the format of the files before it; narrow the path with a pattern", nameOf(path))
+	var markup xmlLayout
+	for i, path := range files.Paths {
+		f := &textFile{place: files.place(i), options: o}
+		if f.format, err = formatOf(path, o); err != nil {
+			return Rows{}, err
 		}
-		f := &textFile{path: path, options: o, encoding: o.encoding}
-		switch format {
-		case "parquet":
+		if first, _ := formatOf(files.Paths[0], o); (f.format == formatParquet) != (first == formatParquet) {
+			return Rows{}, fault.New(fault.Invalid, "%s is not in the format of the files before it; narrow the path with a pattern", nameOf(path))
+		} else if f.format == formatParquet {
 			continue
-		case "csv", "tsv", "txt", "tab", "psv":
-			err = f.surveyCSV(ctx)
-		case "json", "jsonl", "ndjson":
-			err = f.surveyJSON(ctx)
-		default:
-			err = fault.New(fault.Unsupported, "govd cannot tell how to read %s; give the option format, as 'csv', 'json' or 'parquet'", nameOf(path))
 		}
-		if err != nil {
-			return nil, err
+		if f.size, err = sizeOf(path); err == nil && f.format == formatXML {
+			err = f.eachXMLRow(ctx, func(_ int, row *element) error { markup.see(row); return nil })
 		}
-		texts = append(texts, f)
+		if texts = append(texts, f); err != nil {
+			return Rows{}, err
+		}
 	}
-	if len(texts) == 0 && len(paths) > 0 {
-		return r.parquetFiles(paths, o)
+	if len(texts) == 0 && len(files.Paths) > 0 {
+		relation, err := r.parquetFiles(ctx, files, o)
+		return Rows{Relation: relation}, err
 	}
-	return r.textFiles(ctx, texts, o)
+	markup.expect(types.StructOf(o.declared()...))
+	for _, f := range texts {
+		if err := f.survey(ctx, &markup); err != nil {
+			return Rows{}, err
+		}
+	}
+	return r.textFiles(ctx, slices.DeleteFunc(texts, func(f *textFile) bool { return f.rows == nil }), o)
 }
 
-func formatOf(path string) string {
-	return strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")), ".")
+func (f *textFile) survey(ctx context.Context, markup *xmlLayout) error {
+	switch f.format {
+	case formatJSON:
+		return f.surveyObjects(ctx, f.eachJSONObject)
+	case formatXML:
+		return f.surveyObjects(ctx, f.xmlObjects(markup))
+	case formatExcel:
+		return f.surveySheet(ctx)
+	case formatText:
+		return f.surveyLines(ctx)
+	}
+	return f.surveyCSV(ctx)
+}
+
+type fileFormat int
+
+const (
+	formatCSV fileFormat = iota + 1
+	formatJSON
+	formatXML
+	formatExcel
+	formatText
+	formatParquet
+)
+
+// formats are by the option's value or the file's extension.
+var formats = map[string]fileFormat{
+	"csv": formatCSV, "tsv": formatCSV, "txt": formatCSV, "tab": formatCSV, "psv": formatCSV,
+	"json": formatJSON, "jsonl": formatJSON, "ndjson": formatJSON, "xml": formatXML,
+	"xlsx": formatExcel, "xlsm": formatExcel, "excel": formatExcel, "text": formatText, "parquet": formatParquet,
+}
+
+func formatOf(path string, o *options) (fileFormat, error) {
+	name := cmp.Or(o.format, strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")), "."))
+	switch {
+	case formats[name] != 0:
+		return formats[name], nil
+	case name == "xls", name == "xlsb", name == "ods", name == "numbers":
+		return 0, fault.New(fault.Unsupported, "govd cannot read %s; save it as .xlsx or as CSV", nameOf(path))
+	}
+	return 0, fault.New(fault.Unsupported,
+		"govd cannot tell how to read %s; give the option format, as 'csv', 'json', 'xml', 'excel', 'text' or 'parquet'", nameOf(path))
+}
+
+// Part names the part of each file that some options pick, such as a sheet. It is empty for the whole.
+func Part(named map[string]bind.Constant) string {
+	o, err := parseOptions(named)
+	if err != nil || o.sheet+o.rowTag == "" {
+		return ""
+	}
+	return "\x00" + strings.ToLower(o.sheet) + "\x00" + o.rowTag
 }
 
 func nameOf(path string) personal.Text { return personal.Of(filepath.Base(path)) }
@@ -73,12 +150,4 @@ func sizeOf(path string) (int64, error) {
 		return 0, fault.New(fault.Unavailable, "cannot open %s", nameOf(path))
 	}
 	return info.Size(), nil
-}
-
-func relationOf(fields []types.Field) *bind.Relation {
-	r := &bind.Relation{}
-	for _, f := range fields {
-		r.Columns = append(r.Columns, bind.Column{Name: f.Name, Type: f.Type})
-	}
-	return r
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/workbook"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 	maxTitleRows  = 20
 )
 
-// layout is how a CSV file is laid out.
+// layout is how a CSV file or a sheet is laid out.
 type layout struct {
 	separator byte
 	padded    bool
@@ -34,11 +35,13 @@ type sampled struct {
 	records   [][]string
 	// width is the commonest number of fields, and agreeing counts the records with it.
 	width, agreeing int
+	// sheet is set for a workbook's, whose titles and table may start in any column.
+	sheet bool
 }
 
-func sample(start []byte, separator byte, padded bool) sampled {
+func (f *textFile) sample(start []byte, separator byte, padded bool) sampled {
 	s, widths := sampled{separator: separator}, map[int]int{}
-	for lines := newSplitter(bytes.NewReader(start), separator, padded); len(s.records) < sampleRecords && lines.next() == nil; {
+	for lines := newSplitter(bytes.NewReader(start), separator, f.options.quoting, padded); len(s.records) < sampleRecords && lines.next() == nil; {
 		record := make([]string, len(lines.fields))
 		for i, field := range lines.fields {
 			record[i] = string(field)
@@ -64,7 +67,7 @@ func filled(record []string) (n int) {
 // isTitle reports whether a record is empty, or says too little to be a header.
 func (s sampled) isTitle(record []string) bool {
 	n := filled(record)
-	return n == 0 || n <= 2 && 2*n <= s.width && strings.TrimSpace(record[0]) != "" ||
+	return n == 0 || n <= 2 && 2*n <= s.width && (s.sheet && n == 1 || strings.TrimSpace(record[0]) != "") ||
 		len(record) < s.width && strings.HasPrefix(record[0], "#")
 }
 
@@ -79,19 +82,26 @@ func (s sampled) top() int {
 	return at
 }
 
-// isValue reports whether a field is a number, a date or an email address.
-func isValue(field string) bool {
-	var g guess
-	g.see([]byte(field), 0)
-	return g.seen&^(asText|asBoolean) != 0 || strings.Contains(field, "@") && strings.Contains(field, ".") && !strings.HasPrefix(field, "@")
+// rowsAbove counts the records above the header, or above the data if there is none.
+func (s sampled) rowsAbove(o *options, least int) int {
+	skip := max(s.top(), least)
+	if o.skip != nil {
+		skip = *o.skip
+	} else if o.header != nil && !*o.header {
+		skip = least
+	}
+	for skip < len(s.records) && filled(s.records[skip]) == 0 {
+		skip++
+	}
+	return skip
 }
 
 // chooseSeparator takes the one that cuts the header and most rows alike.
 func (f *textFile) chooseSeparator(start []byte) (sampled, error) {
 	var fitting []sampled
 	for _, separator := range []byte(",;\t|") {
-		s := sample(start, separator, false)
-		if padded := sample(start, separator, true); padded.agreeing > s.agreeing {
+		s := f.sample(start, separator, false)
+		if padded := f.sample(start, separator, true); padded.agreeing > s.agreeing {
 			s = padded
 		}
 		if len(s.records) > 0 && len(s.records[s.top()]) > 1 {
@@ -106,68 +116,50 @@ func (f *textFile) chooseSeparator(start []byte) (sampled, error) {
 	switch {
 	case len(fitting) == 0:
 		// There is one column, whose values may hold commas.
-		return sample(start, 0, false), nil
+		return f.sample(start, 0, false), nil
 	case len(fitting) > 1 && score(fitting[0]) == score(fitting[1]) && fitting[0].width == fitting[1].width:
 		return sampled{}, fault.New(fault.Data, "%s could be separated by %q or by %q; give the option sep", nameOf(f.path), fitting[0].separator, fitting[1].separator)
 	}
 	return fitting[0], nil
 }
 
-func (f *textFile) findLayout() (l layout, err error) {
-	in, err := openText(f.path, f.encoding)
+func (f *textFile) findLayout() error {
+	in, err := openText(f.path, f.options.encoding)
 	if err != nil {
-		return l, err
+		return err
 	}
 	defer in.Close()
 	start, err := io.ReadAll(io.LimitReader(in, sampleBytes))
-	if err != nil {
-		return l, err
+	if workbook.Is(start) {
+		return fault.New(fault.Data, "%s is a workbook or a zip archive; unzip it, or give the option format as 'excel'", nameOf(f.path))
+	} else if err != nil {
+		return err
 	}
 	if bytes.IndexByte(start, 0) >= 0 {
-		return l, fault.New(fault.Data, "%s is not text; save it as CSV, or if it is UTF-16, give the option encoding", nameOf(f.path))
+		return fault.New(fault.Data, "%s is not text; save it as CSV, or if it is UTF-16, give the option encoding", nameOf(f.path))
 	}
-	o, s := f.options, sampled{separator: f.options.separator}
+	o, l := f.options, &f.layout
+	s, announcements := sampled{separator: o.separator}, 0
 	// Excel reads the separator from such a first line.
-	announced := len(start) > 5 && bytes.EqualFold(start[:4], []byte("sep=")) && (start[5] == '\r' || start[5] == '\n')
-	if announced {
-		s.separator = cmp.Or(s.separator, start[4])
+	if len(start) > 5 && bytes.EqualFold(start[:4], []byte("sep=")) && (start[5] == '\r' || start[5] == '\n') {
+		s.separator, announcements = cmp.Or(s.separator, start[4]), 1
 	}
 	if s.separator == 0 {
 		if s, err = f.chooseSeparator(start); err != nil {
-			return l, err
+			return err
 		}
 	}
-	s = sample(start, s.separator, false)
-	l = layout{separator: s.separator, skip: s.top()}
-	if o.header != nil && !*o.header {
-		l.skip = 0
-	}
-	if announced && l.skip == 0 {
-		l.skip = 1
-	}
-	if o.skip != nil {
-		l.skip = *o.skip
-	}
-	for l.skip < len(s.records) && filled(s.records[l.skip]) == 0 {
-		l.skip++
-	}
-	if l.skip >= len(s.records) {
-		return l, f.whyNoRecord(start, l)
+	s = f.sample(start, s.separator, false)
+	if l.separator, l.skip = s.separator, s.rowsAbove(o, announcements); l.skip >= len(s.records) {
+		return f.whyNoRecord(start, *l)
 	}
 	top := s.records[l.skip]
 	if l.padded = len(top) > 1 && l.separator != ' ' && !slices.ContainsFunc(top[1:], func(field string) bool { return !strings.HasPrefix(field, " ") }); l.padded {
-		if s = sample(start, l.separator, true); l.skip < len(s.records) {
-			top = s.records[l.skip]
+		if trimmed := f.sample(start, l.separator, true); l.skip < len(trimmed.records) {
+			s = trimmed
 		}
 	}
-	switch l.width = len(top); {
-	case o.header != nil && !*o.header:
-	case o.header == nil && (isValue(top[0]) || slices.ContainsFunc(top, func(field string) bool { return isValue(field) && strings.Contains(field, "@") })):
-		return l, fault.New(fault.Data, "the first row of %s looks like data, not like a header; give the option header, as true or false", nameOf(f.path))
-	default:
-		l.header = top
-	}
-	return l, nil
+	return f.takeHeader(s)
 }
 
 // whyNoRecord is nil for a file that holds nothing.
@@ -178,7 +170,7 @@ func (f *textFile) whyNoRecord(start []byte, l layout) error {
 	return fault.New(fault.Data, "%s has no header within its first %d rows and %d KiB, below row %d; a quote may be left open", nameOf(f.path), sampleRecords, sampleBytes>>10, l.skip)
 }
 
-func (l layout) name(i int) string {
+func (l *layout) name(i int) string {
 	if l.header != nil && strings.TrimSpace(l.header[i]) != "" {
 		return strings.TrimSpace(l.header[i])
 	}

@@ -61,6 +61,8 @@ type moment struct {
 	unordered bool
 	kind      spelling
 	clock     string
+	// offset is set if the time is not in UTC.
+	offset bool
 }
 
 func monthNumber(word string) int {
@@ -78,10 +80,11 @@ func readMoment(text []byte) (m moment, ok bool) {
 		return m, false
 	}
 	n := func(i int) int { v, _ := strconv.Atoi(p[i]); return v }
-	year := p[5]
+	year, doubtful := p[5], false
 	switch first, second := monthNumber(p[1]), monthNumber(p[3]); {
 	case len(p[1]) == 4 && first == 0 && (second > 0 || p[2] == p[4] && p[2] != " "):
 		year, m.month, m.day = p[1], cmp.Or(second, n(3)), n(5)
+		doubtful = p[2] == "." && len(p[3])+len(p[5]) < 4 // a version, such as 2024.1.2
 	case first > 0:
 		m.month, m.day = first, n(3)
 	case second > 0:
@@ -102,6 +105,11 @@ func readMoment(text []byte) (m moment, ok bool) {
 		}
 		m.kind, m.clock = asTimestamp, fmt.Sprintf(" %02d:%s:%02d.%s%s:%02d", hour, p[7], n(8), cmp.Or(p[9], "0"), cmp.Or(p[11], "+00"), n(12))
 	}
+	m.offset = n(11) != 0 || n(12) != 0
+	// A part number such as 4711-1-2 is likelier than a day in that year.
+	if doubtful || len(year) == 4 && m.year > 1 && m.year < 9999 && (m.year < 1500 || m.year > 2500) {
+		m.kind |= asDoubtful
+	}
 	if len(year) == 2 {
 		m.year, m.kind = 1969+(m.year+31)%100, m.kind|asShortYear
 	}
@@ -114,7 +122,7 @@ func (g *guess) seeMoment(text []byte) bool {
 		return false
 	}
 	g.seen, g.respelled, g.unordered = g.seen|m.kind, true, g.unordered || m.unordered
-	if m.unordered && !isDay(m.year, m.month, m.day) {
+	if g.offset = g.offset || m.offset; m.unordered && !isDay(m.year, m.month, m.day) {
 		g.ruledOut |= dayFirst
 	} else if m.unordered && !isDay(m.year, m.day, m.month) {
 		g.ruledOut |= monthFirst

@@ -7,10 +7,7 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/govd/govd/internal/charset"
 	"github.com/govd/govd/internal/fault"
 )
 
@@ -67,27 +64,29 @@ func (c *content) Read(p []byte) (int, error) {
 
 func (c *content) Close() error { return c.file.Close() }
 
-// openText decodes by the byte order mark if there is one, and otherwise from
-// the encoding given. With neither, the bytes pass as they are.
-func openText(path string, from encoding.Encoding) (*content, error) {
+// text is a file's content as UTF-8.
+type text struct {
+	io.Closer
+	decoded io.Reader
+	path    string
+}
+
+func openText(path string, from charset.Encoding) (io.ReadCloser, error) {
 	c, err := open(path)
 	if err != nil {
 		return nil, err
 	}
-	raw := bufio.NewReader(c.Reader)
-	c.Reader = raw
-	var fallback transform.Transformer = transform.Nop
-	if from != nil && from != unicode.UTF8 {
-		fallback = from.NewDecoder()
-	}
-	switch mark, _ := raw.Peek(3); {
-	case string(mark) == "\uFEFF":
-		_, _ = raw.Discard(3)
-	case fallback != transform.Nop || len(mark) > 1 && mark[0] >= 0xfe && mark[1] >= 0xfe:
-		c.Reader, c.verbatim = transform.NewReader(raw, unicode.BOMOverride(fallback)), false
-	}
-	return c, nil
+	return text{c, from.NewReader(bufio.NewReaderSize(c, 1<<16)), path}, nil
 }
 
-// Text opens a file as loading would: unpacked, and decoded if it is UTF-16.
-func Text(path string) (io.ReadCloser, error) { return openText(path, nil) }
+func (t text) Read(p []byte) (int, error) {
+	n, err := t.decoded.Read(p)
+	if err == nil {
+		return n, nil
+	}
+	if bad := (*charset.Error)(nil); errors.As(err, &bad) {
+		err = fault.New(fault.Data, "line %d of %s is not %s; save the file as UTF-8, or name its encoding in the option encoding, such as 'windows-1252'",
+			bad.Line, nameOf(t.path), bad.Expected())
+	}
+	return n, err
+}

@@ -7,9 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-
+	"github.com/govd/govd/internal/charset"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
@@ -17,23 +15,58 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-const optionNames = "format, sep, header, skipRows, summaryRows, encoding, decimal, dateFormat, nullValue, inferSchema, schema and schemaHints"
+const optionNames = "format, sep, quote, escape, header, skipRows, summaryRows, encoding, decimal, dateFormat, nullValue, inferSchema, " +
+	"schema, schemaHints, rescuedDataColumn, partitionColumns, sheet, rowTag, attributePrefix, valueTag, ignoreSurroundingSpaces and wholeText"
 
 // options say what the files themselves may leave open. A zero field is worked out.
 type options struct {
 	format             string
 	separator, decimal byte
+	quoting            quoting
 	header             *bool
 	skip               *int
-	encoding           encoding.Encoding
+	encoding           charset.Encoding
 	order              dateOrder
 	null, summaries    string
-	allText            bool
+	allText, wholeText bool
 	schema, hints      []types.Field
+	// rescued names the column for values that do not fit.
+	rescued string
+	// partitionColumns is nil unless it was given.
+	partitionColumns []string
+	sheet            string
+
+	rowTag, attributePrefix, valueTag string
+	keepSpaces                        bool
+
+	// known is Reader.Known, and lasting is set if the types that are inferred will bind later files.
+	known   []types.Field
+	lasting bool
+	mode    mode
 }
 
+func (o *options) know(columns []types.Field, lasting bool) {
+	o.known, o.lasting = columns, lasting
+	o.mode = mode{single: types.StructOf(o.declared()...).Contains(types.KindFloat), thorough: o.rescued != ""}
+}
+
+// declared lists the columns whose types are not inferred. The first of a name counts.
+func (o *options) declared() []types.Field { return slices.Concat(o.hints, o.schema, o.known) }
+
+// asked gives the type that the caller's options name for a column.
+func (o *options) asked(name string) (types.Type, bool) {
+	for _, list := range [][]types.Field{o.hints, o.schema} {
+		if i := types.StructOf(list...).FieldIndex(name); i >= 0 {
+			return list[i].Type, true
+		}
+	}
+	return types.Null, false
+}
+
+func (o *options) newGuess() guess { return guess{mode: o.mode} }
+
 func parseOptions(named map[string]bind.Constant) (*options, error) {
-	o := &options{}
+	o := &options{quoting: quoting{quote: '"'}, attributePrefix: "_", valueTag: "_VALUE"}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		if named[name].Value == nil {
 			return nil, fault.New(fault.Invalid, "the option %s cannot be NULL", personal.Of(name))
@@ -41,6 +74,11 @@ func parseOptions(named map[string]bind.Constant) (*options, error) {
 		if err := o.set(name, types.Text(named[name].Value, named[name].Type)); err != nil {
 			return nil, err
 		}
+	}
+	if q := &o.quoting; q.escape == q.quote {
+		q.escape = 0
+	} else if q.escape != 0 && q.escape != '\\' || q.quote != 0 && q.quote == o.separator {
+		return nil, fault.New(fault.Invalid, "the option escape is a backslash or the quote, and the option quote is not the separator")
 	}
 	return o, nil
 }
@@ -61,6 +99,38 @@ func (o *options) set(name, text string) (err error) {
 		text = strings.Replace(text, `\t`, "\t", 1)
 		o.separator = cmp.Or(text, "\x00")[0]
 		return require(len(text) == 1 && !strings.ContainsAny(text, "\"\r\n\x00"), "one ASCII character, and neither a quote nor a line break")
+	case "quote":
+		o.quoting.quote = cmp.Or(text, "\x00")[0]
+		return require(len(text) <= 1 && (o.quoting.quote == 0 || strings.Contains("\"'`~^|$#*", text)), `a mark such as " or ', or empty for none`)
+	case "escape":
+		o.quoting.escape = cmp.Or(text, "\x00")[0]
+		return require(len(text) <= 1, "a backslash or the quote")
+	case "headerrows":
+		o.header = new(text == "1")
+		return require(text == "0" || text == "1", "0 or 1")
+	case "sheet", "sheetname", "dataaddress":
+		o.sheet = text
+	case "rowtag":
+		o.rowTag = text[strings.IndexByte(text, ':')+1:]
+	case "attributeprefix":
+		o.attributePrefix = text
+	case "valuetag":
+		o.valueTag = text
+		return require(text != "", "a name")
+	case "ignoresurroundingspaces":
+		o.keepSpaces = !yes
+		return flag
+	case "wholetext":
+		o.wholeText = yes
+		return flag
+	case "rescueddatacolumn":
+		o.rescued = strings.TrimSpace(text)
+		return require(o.rescued != "", "a column's name, such as '_rescued_data'")
+	case "partitioncolumns":
+		o.partitionColumns = []string{}
+		for column := range strings.SplitSeq(text, ",") {
+			o.partitionColumns = append(o.partitionColumns, strings.TrimSpace(column))
+		}
 	case "header":
 		o.header = &yes
 		return flag
@@ -74,7 +144,7 @@ func (o *options) set(name, text string) (err error) {
 		o.skip = &n
 		return require(err == nil && n >= 0, "a number of rows")
 	case "encoding", "charset":
-		o.encoding, err = htmlindex.Get(text)
+		o.encoding, err = charset.Named(text)
 		return require(err == nil, "a name such as 'utf-8', 'utf-16le' or 'windows-1250'")
 	case "decimal":
 		o.decimal = cmp.Or(text, ".")[0]

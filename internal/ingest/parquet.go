@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -15,10 +17,11 @@ import (
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
+	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// parquetSource is a plan.Source.
+// parquetSource gives the engine the files themselves.
 type parquetSource struct {
 	paths   []string
 	columns []plan.Stored
@@ -26,36 +29,80 @@ type parquetSource struct {
 }
 
 // parquetFiles has the columns of all the files. One that a file lacks is NULL there.
-func (r Reader) parquetFiles(paths []string, o *options) (*bind.Relation, error) {
-	if o.schema != nil || o.hints != nil {
-		return nil, fault.New(fault.Invalid, "Parquet files have their own schema; cast their columns in a query")
+func (r Reader) parquetFiles(ctx context.Context, files Listing, o *options) (*bind.Relation, error) {
+	if o.schema != nil || o.rescued != "" {
+		return nil, fault.New(fault.Invalid, "Parquet files have their own schema, and take neither schema nor rescuedDataColumn; cast their columns in a query")
 	}
-	source, all := &parquetSource{paths: paths, scratch: r.Scratch}, types.StructOf()
-	for _, path := range paths {
-		root, err := source.readFooter(path)
+	source, all := &parquetSource{paths: files.Paths, scratch: r.Scratch}, types.StructOf()
+	// byName has each column's place in all, and lastFile the last file that had it, from 1.
+	byName, lastFile := map[string]int{}, map[string]int{}
+	places, alsoInFolder := make([]place, len(files.Paths)), make([][]string, len(files.Paths))
+	for file, path := range files.Paths {
+		root, err := source.readFooter(ctx, path, o)
 		if err != nil {
 			return nil, err
 		}
+		places[file] = files.place(file)
 		for _, column := range root.Fields {
+			key := strings.ToLower(column.Name)
 			t, stored := describe(column)
-			switch i := all.FieldIndex(column.Name); {
+			switch i, seen := byName[key]; {
 			case t.Contains(types.KindNull):
 				return nil, fault.New(fault.Unsupported, "the column %s of %s has a Parquet type that govd lacks", personal.Of(column.Name), nameOf(path))
-			case i < 0:
+			case lastFile[key] == file+1:
+				return nil, fault.New(fault.Data, "%s has the column %s twice", nameOf(path), personal.Of(column.Name))
+			case !seen && len(all.Fields) == maxColumns:
+				return nil, tooWide(path)
+			case !seen:
+				byName[key] = len(all.Fields)
 				all.Fields, source.columns = append(all.Fields, types.Field{Name: column.Name, Type: t}), append(source.columns, stored)
 			case !all.Fields[i].Type.Equal(t):
 				return nil, fault.New(fault.Data, "the column %s has another type in %s than in the files before it", personal.Of(column.Name), nameOf(path))
 			}
+			lastFile[key] = file + 1
+		}
+		for _, f := range places[file].folders {
+			if key := strings.ToLower(f.column); lastFile[key] == file+1 {
+				alsoInFolder[file] = append(alsoInFolder[file], key)
+			}
 		}
 	}
+	folders, err := findPartitions(places, func(file int, column string) bool {
+		key := strings.ToLower(column)
+		_, inFolder := places[file].value(column)
+		return slices.Contains(alsoInFolder[file], key) || !inFolder && lastFile[key] > 0
+	}, o)
+	if err = cmp.Or(err, checkSize(all.Fields)); err != nil {
+		return nil, err
+	}
 	for _, f := range r.Known {
-		if r.Complete && all.FieldIndex(f.Name) < 0 {
+		if r.Complete && all.FieldIndex(f.Name) < 0 && !folders.has(f.Name) {
 			all.Fields, source.columns = append(all.Fields, f), append(source.columns, plan.Stored{})
 		}
 	}
-	relation := relationOf(all.Fields)
-	relation.Source = source
-	return relation, nil
+	return withHints(ctx, folders.relation(all.Fields, source.read), o)
+}
+
+// withHints gives columns the types that schemaHints names, if their values come through unchanged.
+func withHints(ctx context.Context, stored *bind.Relation, o *options) (_ *bind.Relation, err error) {
+	hinted, casts := &bind.Relation{Columns: slices.Clone(stored.Columns)}, false
+	var items, checks []string
+	for i, c := range stored.Columns {
+		value := "t." + syntax.Name{c.Name}.String()
+		if t, asked := o.asked(c.Name); asked && !t.Equal(c.Type) {
+			if t.IsNested() || !types.CanAssign(c.Type, t) {
+				return nil, fault.New(fault.Invalid, "schemaHints cannot change the type of the Parquet column %s in that way; cast it in a query", personal.Of(c.Name))
+			}
+			checks = append(checks, check(value, c.Name, c.Type, t)...)
+			value, hinted.Columns[i].Type, casts = "CAST("+value+" AS "+t.String()+")", t, true
+		}
+		items = append(items, value)
+	}
+	if !casts {
+		return stored, nil
+	}
+	hinted.Plan, err = query(ctx, stored, items, where(checks))
+	return hinted, err
 }
 
 // unpacked gives a path to a file's content, which is a copy if it is gzipped.
@@ -80,7 +127,7 @@ func (s *parquetSource) unpacked(path string) (_ string, release func(), err err
 	return out.Name(), release, err
 }
 
-func (s *parquetSource) readFooter(path string) (*footer.Node, error) {
+func (s *parquetSource) readFooter(ctx context.Context, path string, o *options) (*footer.Node, error) {
 	local, release, err := s.unpacked(path)
 	if err != nil {
 		return nil, err
@@ -95,13 +142,23 @@ func (s *parquetSource) readFooter(path string) (*footer.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return footer.Read(file, info.Size(), filepath.Base(path))
+	root, err := footer.Read(file, info.Size(), filepath.Base(path))
+	if err != nil {
+		// Unlike a table's file, this one is the caller's.
+		return nil, fault.New(fault.Data, "%w", err)
+	} else if len(root.Fields) > maxColumns {
+		return nil, tooWide(path)
+	}
+	if !hasLeaf(root, inNanoseconds) {
+		return root, nil
+	}
+	return root, requireMicroseconds(ctx, file, info.Size(), path, o)
 }
 
-// Files implements plan.Source.
-func (s *parquetSource) Files(_ context.Context, request plan.Request) (*plan.FileSet, error) {
+// read is a contents.
+func (s *parquetSource) read(_ context.Context, columns []int, _ bool) (*plan.FileSet, error) {
 	var releases []func()
-	set := &plan.FileSet{Release: func() {
+	set := &plan.FileSet{Unchecked: true, Release: func() {
 		for _, release := range releases {
 			release()
 		}
@@ -114,7 +171,7 @@ func (s *parquetSource) Files(_ context.Context, request plan.Request) (*plan.Fi
 		}
 		set.Files, releases = append(set.Files, plan.File{Path: local}), append(releases, release)
 	}
-	for _, column := range request.Columns {
+	for _, column := range columns {
 		var c plan.FileColumn
 		if s.columns[column].Name != "" {
 			c.Stored = &s.columns[column]

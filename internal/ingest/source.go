@@ -5,9 +5,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/plan"
@@ -17,39 +17,48 @@ import (
 // textSource gives the engine CSV in which it has nothing to guess: the files
 // themselves if they are that already, and otherwise a copy.
 type textSource struct {
-	files   []*textFile
+	files []*textFile
+	// fields end with the rescued column, if there is one. The engine gets those that are nested as JSON.
 	fields  []types.Field
-	scratch string
+	options *options
+	reader  Reader
 }
 
-// Files implements plan.Source.
-func (s *textSource) Files(ctx context.Context, request plan.Request) (*plan.FileSet, error) {
+// read is a contents.
+func (s *textSource) read(ctx context.Context, columns []int, apart bool) (*plan.FileSet, error) {
 	for _, f := range s.files {
 		if size, err := sizeOf(f.path); err != nil || size != f.size {
 			return nil, fault.New(fault.Conflict, "%s changed while it was being read; write files under a name that starts with _ and then rename them", nameOf(f.path))
 		}
 	}
-	if set := s.direct(request.Columns); set != nil {
+	if set := s.direct(columns); set != nil {
 		return set, nil
 	}
-	out, err := os.CreateTemp(s.scratch, "rows-*.csv")
-	if err != nil {
-		return nil, err
-	}
 	// The first field only keeps a row of NULLs from being an empty line.
-	set := &plan.FileSet{Files: []plan.File{{Path: out.Name()}}, CSV: &plan.CSV{Separator: ',', Width: len(request.Columns) + 1, QuotedEmpty: true}}
-	set.Release = func() { _ = os.Remove(out.Name()) }
+	set := &plan.FileSet{CSV: &plan.CSV{Separator: ',', Width: len(columns) + 1, QuotedEmpty: true}}
+	set.Release = func() {
+		for _, f := range set.Files {
+			_ = os.Remove(f.Path)
+		}
+	}
 	var fields []types.Field
-	for i, column := range request.Columns {
+	for i, column := range columns {
 		set.Columns, fields = append(set.Columns, plan.FileColumn{Stored: &plan.Stored{ID: i + 1}}), append(fields, s.fields[column])
 	}
-	w := bufio.NewWriterSize(out, 1<<16)
-	for i := 0; err == nil && i < len(s.files); i++ {
-		err = s.files[i].copyTo(ctx, w, fields)
+	together := len(s.files)
+	if apart {
+		together = 1
 	}
-	if err = errors.Join(err, w.Flush(), out.Close()); err != nil {
-		set.Release()
-		return nil, err
+	for files := range slices.Chunk(s.files, together) {
+		out, err := os.CreateTemp(s.reader.Scratch, "rows-*.csv")
+		if err == nil {
+			set.Files = append(set.Files, plan.File{Path: out.Name()})
+			err = errors.Join(s.copyTo(ctx, out, files, fields), out.Close())
+		}
+		if err != nil {
+			set.Release()
+			return nil, err
+		}
 	}
 	return set, nil
 }
@@ -67,7 +76,7 @@ func (s *textSource) direct(columns []int) *plan.FileSet {
 		set.Files, set.Columns = append(set.Files, plan.File{Path: f.path}), nil
 		for _, column := range columns {
 			i := f.find(s.fields[column].Name)
-			if i < 0 || f.columns[i].respelled && s.fields[column].Type.Kind != types.KindString {
+			if i < 0 || f.columns[i].respelled && !isText(s.fields[column].Type) {
 				return nil
 			}
 			set.Columns = append(set.Columns, plan.FileColumn{Stored: &plan.Stored{ID: i}})
@@ -76,32 +85,69 @@ func (s *textSource) direct(columns []int) *plan.FileSet {
 	return set
 }
 
-func (f *textFile) copyTo(ctx context.Context, w *bufio.Writer, fields []types.Field) error {
-	places := make([]int, len(fields))
-	for i, field := range fields {
-		places[i] = f.find(field.Name)
+func (s *textSource) copyTo(ctx context.Context, out io.Writer, files []*textFile, fields []types.Field) error {
+	w := bufio.NewWriterSize(out, 1<<16)
+	for _, f := range files {
+		if err := s.copyFile(ctx, w, f, fields); err != nil {
+			return err
+		}
 	}
-	var row []byte
-	return f.rows(ctx, func(line int, values [][]byte) error {
-		row = append(row[:0], '0')
+	return w.Flush()
+}
+
+func (s *textSource) copyFile(ctx context.Context, w *bufio.Writer, f *textFile, fields []types.Field) error {
+	places, rescuedAt := make([]int, len(fields)), -1
+	innerText := make([]bool, len(fields))
+	for i, field := range fields {
+		if places[i] = f.find(field.Name); field.Name == s.options.rescued {
+			rescuedAt = i
+		}
+		innerText[i] = places[i] >= 0 && f.columns[places[i]].hasInnerText(field.Type)
+	}
+	var misfits *rescuer
+	if s.options.rescued != "" {
+		misfits = s.newRescuer(f)
+	}
+	var line, rescued []byte
+	return f.rows(ctx, func(r row) (err error) {
+		if misfits != nil {
+			if rescued, err = misfits.rescue(r); err != nil {
+				return err
+			}
+		}
+		line = append(line[:0], '0')
 		for i, place := range places {
-			if row = append(row, ','); place < 0 || values[place] == nil {
-				continue
-			}
-			if value, t := values[place], fields[i].Type; t.Kind != types.KindString {
-				row = append(row, f.columns[place].respell(value, t)...)
-			} else if bytes.IndexByte(value, '"') < 0 {
-				row = append(append(append(row, '"'), value...), '"')
-			} else {
-				row = append(append(append(row, '"'), strings.ReplaceAll(string(value), `"`, `""`)...), '"')
+			switch line = append(line, ','); {
+			case i == rescuedAt && rescued != nil:
+				line = appendQuoted(line, rescued)
+			case place < 0 || r.fields[place] == nil:
+			case innerText[i]:
+				value, _ := types.ParseJSON(string(r.fields[place])) // it has been parsed before
+				line = appendQuoted(line, []byte(quoteInnerText(value, fields[i].Type).String()))
+			case isText(fields[i].Type):
+				line = appendQuoted(line, r.fields[place])
+			default:
+				line = append(line, f.columns[place].respell(r.fields[place], fields[i].Type)...)
 			}
 		}
-		if len(row) > maxRecord {
-			return fault.New(fault.LimitExceeded, "row %d of %s is longer than 1.9 MB", line, nameOf(f.path))
+		if len(line) > maxRecord {
+			return fault.New(fault.LimitExceeded, "row %d of %s is longer than 1.9 MB", r.number, nameOf(f.path))
 		}
-		_, err := w.Write(append(row, '\n'))
+		_, err = w.Write(append(line, '\n'))
 		return err
 	})
+}
+
+// isText reports whether the engine is given a type's values as they are written.
+func isText(t types.Type) bool {
+	return t.Kind == types.KindString || t.Kind == types.KindVariant || t.IsNested()
+}
+
+func appendQuoted(out, value []byte) []byte {
+	if bytes.IndexByte(value, '"') >= 0 {
+		value = bytes.ReplaceAll(value, []byte(`"`), []byte(`""`))
+	}
+	return append(append(append(out, '"'), value...), '"')
 }
 
 // respell writes a number or a date as the engine does. It is empty for NULL.

@@ -10,10 +10,15 @@ import (
 const maxRecord = 1_900_000
 
 var (
-	errOpenQuote  = errors.New("a quote is never closed")
-	errAfterQuote = errors.New("text follows a closing quote; a quote inside a quoted value is written twice")
+	errOpenQuote  = errors.New("a quote is never closed; if the file does not quote in the usual way, give the option quote or escape")
+	errAfterQuote = errors.New("text follows a closing quote; a quote inside a quoted value is written twice, or after the backslash that the option escape names")
 	errLongRecord = errors.New("the row is longer than 1.9 MB, or a quote is never closed")
 )
+
+// quoting is how values are quoted. With no quote, none is. With no escape, a quote inside a value is written twice.
+type quoting struct{ quote, escape byte }
+
+var usualQuoting = quoting{quote: '"'}
 
 // splitter cuts CSV into records. Unlike encoding/csv it takes any line ending,
 // and a quote inside a bare value while still refusing one that is left open,
@@ -21,6 +26,7 @@ var (
 type splitter struct {
 	in        io.Reader
 	separator byte
+	quoting
 	// padded drops the spaces that follow a separator.
 	padded bool
 
@@ -39,9 +45,12 @@ type splitter struct {
 	unusual bool
 }
 
-func newSplitter(in io.Reader, separator byte, padded bool) *splitter {
-	s := &splitter{in: in, separator: separator, padded: padded, unusual: padded, buffer: make([]byte, 1<<16)}
-	s.stops[separator], s.stops['\n'], s.stops['\r'], s.stops['"'] = true, true, true, true
+func newSplitter(in io.Reader, separator byte, q quoting, padded bool) *splitter {
+	s := &splitter{in: in, separator: separator, quoting: q, padded: padded, unusual: padded, buffer: make([]byte, 1<<16)}
+	s.stops[separator], s.stops['\n'], s.stops['\r'] = true, true, true
+	if q.quote != 0 {
+		s.stops[q.quote] = true
+	}
 	return s
 }
 
@@ -71,14 +80,14 @@ func (s *splitter) next() error {
 
 // cut takes a record from what has been read, or reports that more is needed.
 func (s *splitter) cut() (done bool, err error) {
-	b, fields, breaks, stops := s.unread, s.fields[:0], 1, &s.stops
+	b, fields, breaks, stops, quote := s.unread, s.fields[:0], 1, &s.stops, s.quote
 	for i := 0; ; i++ {
 		for s.padded && i < len(b) && b[i] == ' ' {
 			i++
 		}
 		start := i
-		if i < len(b) && b[i] == '"' {
-			value, n := unquote(b[i:])
+		if i < len(b) && b[i] == quote && quote != 0 {
+			value, n := s.unquote(b[i:])
 			if n == 0 && s.ended {
 				return false, errOpenQuote
 			} else if n == 0 {
@@ -87,21 +96,25 @@ func (s *splitter) cut() (done bool, err error) {
 			for i += n; i < len(b) && b[i] == ' ' && s.separator != ' '; i++ {
 				s.unusual = true
 			}
-			if i < len(b) && (!stops[b[i]] || b[i] == '"') {
+			if i < len(b) && (!stops[b[i]] || b[i] == quote) {
 				return false, errAfterQuote
 			}
 			fields, breaks = append(fields, value), breaks+bytes.Count(value, []byte{'\n'})
 		} else {
+			escaped := false
 			for ; ; i++ {
 				for i < len(b) && !stops[b[i]] {
 					i++
 				}
-				if i == len(b) || b[i] != '"' {
+				if i == len(b) || b[i] != quote || quote == 0 {
 					break
 				}
-				s.unusual = true
+				s.unusual, escaped = true, escaped || s.escape != 0 && b[i-1] == s.escape
 			}
-			fields = append(fields, b[start:i])
+			// Spark leaves a bare value's backslashes alone, and quotes any value with a quote. Python's csv does neither.
+			if fields = append(fields, b[start:i]); escaped {
+				fields[len(fields)-1], _ = s.unescape(b[start:i], false)
+			}
 		}
 		switch {
 		case i < len(b) && b[i] == s.separator:
@@ -122,18 +135,35 @@ func (s *splitter) cut() (done bool, err error) {
 }
 
 // unquote reads the quoted value that b starts with. n is 0 if it does not end.
-func unquote(b []byte) (value []byte, n int) {
+func (q quoting) unquote(b []byte) (value []byte, n int) {
+	if q.escape != 0 {
+		if value, n = q.unescape(b[1:], true); n == len(b)-1 {
+			return nil, 0
+		}
+		return value, n + 2
+	}
 	for doubled, i := false, 1; ; doubled, i = true, i+1 {
-		at := bytes.IndexByte(b[i:], '"')
+		at := bytes.IndexByte(b[i:], q.quote)
 		if at < 0 {
 			return nil, 0
 		}
-		if i += at + 1; i < len(b) && b[i] == '"' {
+		if i += at + 1; i < len(b) && b[i] == q.quote {
 			continue
 		}
 		if value = b[1 : i-1]; doubled {
-			value = bytes.ReplaceAll(value, []byte(`""`), []byte(`"`))
+			value = bytes.ReplaceAll(value, []byte{q.quote, q.quote}, []byte{q.quote})
 		}
 		return value, i
 	}
+}
+
+// unescape reads n bytes: all of b, or up to a closing quote. Before anything but a quote or itself, the escape stands for itself.
+func (q quoting) unescape(b []byte, quoted bool) (value []byte, n int) {
+	for value = []byte{}; n < len(b) && (!quoted || b[n] != q.quote); n++ {
+		if b[n] == q.escape && n+1 < len(b) && (b[n+1] == q.quote || b[n+1] == q.escape) {
+			n++
+		}
+		value = append(value, b[n])
+	}
+	return value, n
 }

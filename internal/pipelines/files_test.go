@@ -159,7 +159,7 @@ func TestChinookAsPeopleSaveIt(t *testing.T) {
 		for name, content := range savings(s) {
 			check(name, content, "", s)
 		}
-		for page, options := range map[*charmap.Charmap]string{charmap.Windows1252: "", charmap.Windows1250: ", encoding => 'windows-1250'"} {
+		for page, options := range map[*charmap.Charmap]string{charmap.Windows1252: ", encoding => 'windows-1252'", charmap.Windows1250: ", encoding => 'windows-1250'"} {
 			fitted := s.with(func(_, v string) string {
 				return strings.ReplaceAll(sure(page.NewDecoder().String(sure(encoding.ReplaceUnsupported(page.NewEncoder()).String(v)))), "\x1a", "?")
 			})
@@ -187,10 +187,14 @@ func TestLargeFilesReadLikeSmallOnes(t *testing.T) {
 			"-1,1,1,5\" disk\n":   `40001 | 50001.00 | 1 5" disk`,
 			",,,\n\n":             "40000 | 50000.00 | NULL",
 			"-1,1,\"1,000.5\",x":  "40001 | 51000.50 | 1 x",
-			"-1,1,1,K\xf6ln\r\n":  "40001 | 50001.00 | 1 Köln",
+			"-1,1,1,Köln\r\n":     "40001 | 50001.00 | 1 Köln",
 			"id,zip,total,note\n": "40000 | 50000.00 | NULL",
 		} {
 			l.expect("SELECT count(*), sum(total), min(if(id < 0, concat(zip, ' ', note), NULL)) FROM read_files('"+l.WriteFile(name+".csv", content+last)+"')", want)
+		}
+		_, err := l.Try("admin", "SELECT * FROM read_files('"+l.WriteFile(name+".csv", content+"1,1,1,K\xf6ln\n")+"')")
+		if want := fmt.Sprintf("line %d of", strings.Count(content, "\n")+1); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("a last line of %s that is not UTF-8 gave %v", name, err)
 		}
 		if _, err := l.Try("admin", "SELECT * FROM read_files('"+l.WriteFile(name+".csv", content+"1,2\n")+"')"); !strings.Contains(fmt.Sprint(err), "has 2 fields") {
 			t.Errorf("a short last line of %s gave %v", name, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/ingest"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -42,7 +43,10 @@ func (r *refresh) bindAll(ctx context.Context) (streams []*stream, err error) {
 			continue
 		}
 		if err == nil {
-			err = cmp.Or(in.check(rows), r.requireNames(rows), loading.RequireNoTokens(rows))
+			err = cmp.Or(in.check(rows), r.requireNames(rows))
+		}
+		if err == nil && in.files != nil {
+			rows, err = in.files.Guard(ctx, r.request, r.table, rows, func(column string) bool { return r.outcome.Mode != Full || r.declares(column) })
 		}
 		var f *flow
 		if err == nil {
@@ -266,7 +270,7 @@ func (b *batch) present() {
 		f := b.schema[place]
 		items[i] = "CAST(NULL AS " + tables.Loosened(types.Field{Type: tables.SQLType(f.Type)}).Type.String() + ")"
 		if old, absent := target.Column(b.table.Schema(), f.Name); absent == nil && b.outcome.Mode != Full {
-			items[i] = fmt.Sprint("c", old)
+			items[i] = ingest.Conform(fmt.Sprint("c", old), tables.SQLType(b.table.Schema()[old].Type), tables.Loosened(types.Field{Type: tables.SQLType(f.Type)}).Type)
 		}
 		items[i] += fmt.Sprint(" AS v", i)
 	}

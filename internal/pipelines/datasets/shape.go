@@ -109,6 +109,10 @@ func reshaped(t *target.Table, wanted []types.Field, fixed func(lakehouse.Field)
 	for _, w := range wanted {
 		i, absent := target.Column(schema, w.Name)
 		if absent == nil && (fixed(schema[i]) || w.Type.Kind == types.KindNull || tables.SQLType(schema[i].Type).Equal(w.Type)) {
+			grown, grew, err := withNewFields(schema[i].Type, w.Type)
+			if schema[i].Type, changed = grown, changed || grew; err != nil {
+				return nil, nil, err
+			}
 			continue
 		}
 		f, err := tables.NewField(tables.Loosened(w))

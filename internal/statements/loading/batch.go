@@ -5,19 +5,17 @@ package loading
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/ingest"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
-	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/internal/statements/sources"
 	"github.com/govd/govd/internal/statements/target"
 	"github.com/govd/govd/lakehouse"
 )
@@ -44,10 +42,11 @@ type Batch struct {
 	schema string
 	// upload is set if the one file was uploaded. The gate records the path of any other.
 	upload *catalog.Source
-}
 
-// fromFile is the origin of a value that comes from a file.
-type fromFile struct{}
+	listing ingest.Listing
+	// respelled is as in ingest.Rows, and protected has the files' columns whose values must not be rescued.
+	respelled, protected []string
+}
 
 // Open authorizes and surveys the files that the arguments of read_files name.
 func (b *Batch) Open(ctx context.Context, r *statements.Request, t *target.Table, args bind.Arguments) (_ *bind.Relation, err error) {
@@ -57,7 +56,10 @@ func (b *Batch) Open(ctx context.Context, r *statements.Request, t *target.Table
 	if err := b.recall(ctx, r, t); err != nil {
 		return nil, err
 	}
-	paths, err := r.SomeFiles(ctx, nil, args.Positional[0].Value.(string), func(origin string, size int64) bool { return b.takes(file{keyOf(origin), size}) })
+	part := ingest.Part(args.Named)
+	b.listing, err = sources.List(ctx, r.Request, nil, args.Positional[0].Value.(string), func(origin string, size int64) bool {
+		return b.takes(file{keyOf(origin + part), size})
+	})
 	if err != nil && (!b.Streaming || !fault.Is(err, fault.NotFound) || b.Found > 0) {
 		return nil, err
 	}
@@ -67,8 +69,8 @@ func (b *Batch) Open(ctx context.Context, r *statements.Request, t *target.Table
 			return nil, err
 		}
 	}
-	b.Reader.Complete = b.Streaming
-	relation, err := b.Reader.Files(ctx, paths, args.Named)
+	b.Reader.Complete, b.Reader.Evolve = b.Streaming, b.Reader.Evolve || b.Streaming
+	relation, err := b.survey(ctx, args.Named)
 	if errors.Is(err, ingest.ErrNoColumns) {
 		b.New, b.files = 0, nil
 		return nil, ErrNoFiles
@@ -76,13 +78,29 @@ func (b *Batch) Open(ctx context.Context, r *statements.Request, t *target.Table
 		return nil, err
 	}
 	columns := types.StructOf()
-	for i, c := range relation.Columns {
-		relation.Columns[i].Origin, columns.Fields = fromFile{}, append(columns.Fields, types.Field{Name: c.Name, Type: c.Type})
+	for _, c := range relation.Columns {
+		if !c.ByNameOnly {
+			columns.Fields = append(columns.Fields, types.Field{Name: c.Name, Type: c.Type})
+		}
 	}
 	if b.Streaming {
 		b.schema = columns.String()
 	}
 	return relation, nil
+}
+
+// survey gives the files' rows, with the origins that Guard looks for.
+func (b *Batch) survey(ctx context.Context, options map[string]bind.Constant) (*bind.Relation, error) {
+	b.Reader.Protected = func(column string) bool { return hasName(b.protected, column) }
+	rows, err := b.Reader.Files(ctx, b.listing, options)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range rows.Columns {
+		rows.Columns[i].Origin = fromFile{c.Name}
+	}
+	b.respelled = rows.Respelled
+	return rows.Relation, nil
 }
 
 func (b *Batch) recall(ctx context.Context, r *statements.Request, t *target.Table) (err error) {
@@ -117,17 +135,4 @@ func (b *Batch) Record(ctx context.Context, p *gate.Permit) (lakehouse.Txn, erro
 		}
 	}
 	return b.ledger.record(ctx, p, b.files, b.schema)
-}
-
-// RequireNoTokens refuses a query that tokenizes what it reads from a Batch. An
-// erased person's token is gone, so they would get a new one and not be known.
-func RequireNoTokens(q *plan.Query) error {
-	for _, c := range q.Columns {
-		for _, o := range c.Lineage {
-			if o.ID == (fromFile{}) && slices.ContainsFunc(o.Steps, func(s plan.Step) bool { return s.Function == "tokenize" }) {
-				return fault.New(fault.Unsupported, "tokenize on a file's values would let an erased person back in; declare the column %s TOKENIZED WITH the vault", personal.Of(c.Name))
-			}
-		}
-	}
-	return nil
 }

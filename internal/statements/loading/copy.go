@@ -44,7 +44,7 @@ func (l Loader) copyInto(ctx context.Context, store *target.Store, r *statements
 	if err != nil {
 		return nil, err
 	}
-	b := &Batch{Name: "copy", Force: s.Force, Reader: ingest.Reader{Scratch: l.Gate.DB.Scratch()}}
+	b := &Batch{Name: "copy", Force: s.Force, Reader: ingest.Reader{Scratch: l.Gate.DB.Scratch(), Evolve: s.Evolve}}
 	if s.Bare {
 		b.Reader.Known = tables.SQLFields(t.Schema())
 	}
@@ -56,7 +56,7 @@ func (l Loader) copyInto(ctx context.Context, store *target.Store, r *statements
 	} else if err != nil {
 		return nil, err
 	}
-	if err := RequireNoTokens(rows); err != nil {
+	if rows, err = b.Guard(ctx, r, t, rows, everyColumn); err != nil {
 		return nil, err
 	}
 	w, err := writes.Append(ctx, r, t, rows, s.Evolve)

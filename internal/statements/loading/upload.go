@@ -95,18 +95,18 @@ func (u *upload) receive(dir string) error {
 	}
 	digest := sha256.New()
 	u.file.size, err = io.Copy(io.MultiWriter(out, digest), u.Content)
-	u.file.key = keyOf("content " + hex.EncodeToString(digest.Sum(nil)))
+	u.file.key = keyOf("content " + hex.EncodeToString(digest.Sum(nil)) + ingest.Part(u.Options))
 	return cmp.Or(err, out.Close())
 }
 
 // read gives no rows for a file that was loaded before.
 func (u *upload) read(ctx context.Context, t *target.Table, reader ingest.Reader) (*Batch, *plan.Query, error) {
-	b := &Batch{Name: "copy", Force: u.Force, upload: &u.source}
+	b := &Batch{Name: "copy", Force: u.Force, upload: &u.source, Reader: reader, listing: ingest.Listing{Paths: []string{u.path}}}
 	if err := b.recall(ctx, u.request, t); err != nil || !b.takes(u.file) && u.file.size > 0 {
 		return b, nil, err
 	}
-	reader.Scratch = u.Gate.DB.Scratch()
-	relation, err := reader.Files(ctx, []string{u.path}, u.Options)
+	b.Reader.Scratch = u.Gate.DB.Scratch()
+	relation, err := b.survey(ctx, u.Options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -120,11 +120,14 @@ func (u *upload) appending(ctx context.Context) (*target.Write, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, rows, err := u.read(ctx, t, ingest.Reader{Known: tables.SQLFields(t.Schema())})
+	b, rows, err := u.read(ctx, t, ingest.Reader{Known: tables.SQLFields(t.Schema()), Evolve: u.Evolve})
 	if err != nil {
 		return nil, err
 	} else if rows == nil {
 		return b.nothing(u.request, t), nil
+	}
+	if rows, err = b.Guard(ctx, u.request, t, rows, everyColumn); err != nil {
+		return nil, err
 	}
 	w, err := writes.Append(ctx, u.request, t, rows, u.Evolve)
 	if err != nil {

@@ -52,11 +52,25 @@ func readFiles(ctx context.Context, r *gate.Request, in *dynamicviews.Resolver, 
 	if len(args.Positional) > 1 {
 		return nil, fault.New(fault.Invalid, "the options of read_files are named, as in format => 'csv'")
 	}
-	paths, err := r.Files(ctx, in.Via(), pattern)
+	files, err := List(ctx, r, in.Via(), pattern, func(string, int64) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	return ingest.Reader{Scratch: r.Scratch()}.Files(ctx, paths, args.Named)
+	rows, err := ingest.Reader{Scratch: r.Scratch()}.Files(ctx, files, args.Named)
+	return rows.Relation, err
+}
+
+// List authorizes reading the files that a pattern names, and gives those that are wanted.
+func List(ctx context.Context, r *gate.Request, via dynamicviews.Via, pattern string, wanted gate.FileFilter) (files ingest.Listing, err error) {
+	files.Pattern = pattern
+	files.Paths, err = r.SomeFiles(ctx, via, pattern, func(origin string, size int64) bool {
+		if !wanted(origin, size) {
+			return false
+		}
+		files.Origins = append(files.Origins, origin)
+		return true
+	})
+	return files, err
 }
 
 type feeds struct{ *tables.Tables }

@@ -3,8 +3,8 @@ file shop/a=1/[one].csv id,zip,phone,total,at,day,paid,note\n1,0171,+4712345678,
 SELECT typeof(id), typeof(zip), typeof(phone), typeof(total), typeof(at), typeof(day), typeof(paid) FROM read_files('$LANDING/shop') LIMIT 1;
 > bigint | string | string | decimal(18,2) | timestamp | date | boolean
 SELECT * FROM read_files('$LANDING/shop', format => 'csv') ORDER BY id;
-> 1 | 0171 | +4712345678 | 1.98 | 2009-01-01 00:00:00 | 2009-01-01 | true | a, "b"
-> 3000000000 | 1234 | +4712345679 | 10.00 | 2009-01-01 01:00:00 | NULL | false | NULL
+> 1 | 0171 | +4712345678 | 1.98 | 2009-01-01 00:00:00 | 2009-01-01 | true | a, "b" | 1
+> 3000000000 | 1234 | +4712345679 | 10.00 | 2009-01-01 01:00:00 | NULL | false | NULL | 1
 file plain.txt 1;2.5\n2;3\n
 SELECT sum(_c1), count(*) FROM read_files('$LANDING/plain.txt', sep => ';', header => false);
 > 5.5 | 2
