@@ -133,7 +133,7 @@ func (c *creation) register(ctx context.Context, t *target.Table) (gate.Step, er
 		c.object.Comment = t.Metadata().Description
 	}
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
-		return p.CreateTable(ctx, c.object, func() error { return p.TakeOn(ctx, c.object.ID, t.Snapshot.Table) }, c.storeLabels)
+		return p.CreateTable(ctx, c.object, func() error { return p.TakeOn(ctx, c.object.ID, t.Table) }, c.storeLabels)
 	}), c.resolveLabels(ctx, t.Schema())
 }
 

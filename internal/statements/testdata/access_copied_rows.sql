@@ -74,6 +74,11 @@ CREATE FUNCTION guess(pay INT) RETURN 1 DIV (pay - 20) < 5;
 ALTER TABLE inbox SET ROW FILTER guess ON (pay);
 SELECT * FROM inbox;
 > ana | eu | 10
+@admin
+CREATE OR REPLACE FUNCTION local(r STRING) RETURN is_member('hr') OR 1 DIV length(r) = 0 AND r = 'eu';
+@ana
+SELECT * FROM inbox;
+! PERMISSION_DENIED could fail on a row
 
 -- A grant on the copy, or on its owner's view, shares it. So does lifting the filter.
 @admin

@@ -187,3 +187,17 @@ CREATE TABLE turned AS SELECT card, reverse(card) AS turned FROM cards;
 @ana
 SELECT * FROM turned;
 > 2222 | NULL
+
+-- Dropping a copy and registering its folder again sheds nothing.
+@admin
+CREATE EXTERNAL LOCATION outside URL '$LANDING';
+GRANT CREATE EXTERNAL TABLE ON EXTERNAL LOCATION outside TO ana;
+@ana
+CREATE TABLE first_name (email STRING) LOCATION '$LANDING/t';
+@admin
+INSERT INTO first_name SELECT email FROM inserted WHERE id = 1;
+@ana
+DROP TABLE first_name;
+CREATE TABLE second_name LOCATION '$LANDING/t';
+SELECT * FROM second_name;
+> ***
