@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ type Written struct {
 	// Converted is set if storing the values changes them, as from DOUBLE to INT.
 	Converted bool
 }
+
+var valueLike = regexp.MustCompile(`@|^[^\pL]*\d{5}`)
 
 // Lineage gives the edges of one write, for Permit.WillCommit.
 func (r *Request) Lineage(target *catalog.Object, columns []Written) []catalog.Edge {
@@ -38,6 +41,10 @@ func (r *Request) Lineage(target *catalog.Object, columns []Written) []catalog.E
 			source, ok := o.ID.(dynamicviews.Origin)
 			if !ok {
 				continue
+			}
+			// JSON is often keyed by address or number. Lineage outlives an erasure, so it stops short of such a key.
+			if i := slices.IndexFunc(o.Path, valueLike.MatchString); i >= 0 {
+				o.Path, o.Flow = o.Path[:i], max(o.Flow, plan.Derived)
 			}
 			e := catalog.Edge{Target: to, Source: source.Place.Down(strings.ToLower(strings.Join(o.Path, "."))),
 				Scan: slices.Index(scans[source.Place.Object], o.Scan), Relation: relation(o)}

@@ -59,6 +59,9 @@ func scanForKeys(ctx context.Context, r *statements.Request, s *syntax.ScanForKe
 	}
 	for _, o := range around {
 		shape, err := statements.Shape{}, r.Require(ctx, acl.Select, o)
+		if err == nil { // a copy of filtered rows may still refuse
+			_, err = bind(ctx, r, "SELECT 1 FROM "+syntax.Name(o.Path()).String())
+		}
 		if err == nil {
 			shape, err = statements.ShapeOf(ctx, r.Request, o)
 		}

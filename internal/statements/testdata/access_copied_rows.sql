@@ -50,6 +50,10 @@ SELECT * FROM named;
 CREATE VIEW hers AS SELECT * FROM named;
 ! PERMISSION_DENIED through a view
 DESCRIBE DETAIL names;
+@admin
+CREATE TABLE visits AS SELECT id, id AS staff_id FROM staff;
+@ana
+SCAN SCHEMA default FOR KEYS;
 CREATE TABLE own_names AS SELECT name FROM staff;
 SELECT * FROM own_names;
 > ana

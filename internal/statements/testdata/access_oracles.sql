@@ -109,6 +109,10 @@ SELECT `zed@x.org` FROM (SELECT email, n FROM mail) PIVOT (sum(n) FOR email IN (
 > 1
 CREATE TABLE p AS SELECT * FROM (SELECT email, n FROM mail) PIVOT (sum(n) FOR email IN ('zed@x.org' AS first));
 CREATE TABLE q AS SELECT email, doc:a, count(*), sum(n) FROM mail GROUP BY ALL UNION SELECT 'email', 'x', 1, 2;
+CREATE TABLE r AS SELECT doc:users['zed@x.org'] AS a, get_json_object(doc, '$.4155550123') AS b FROM mail;
+SELECT count(*), count_if(to_json(struct(*)) RLIKE 'ze[d]@|41555[5]0123') FROM system.access.column_lineage
+  WHERE target_table_full_name = 'main.default.r';
+> 2 | 0
 SELECT count(*) FROM system.access.audit WHERE to_json(struct(*)) RLIKE 'ze[d]@|41555[5]0123';
 > 0
 
