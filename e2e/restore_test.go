@@ -108,8 +108,9 @@ func TestARestoreReopensNothing(t *testing.T) {
 		g.expectProtected()
 	}
 	g.expect(g.request(3, "erase", "--id", "email=p2@example.com", "--wait"), 200, "claim")
-	g.expect(g.request(3, "erase", "--id", "email=p55@example.com", "--wait"), 200, "the column is exempt")
-	g.prints("admin", "SELECT count(*) FROM s.o", "0", "SELECT id FROM s.c ORDER BY id", "2 3 4 6",
+	g.expect(g.request(3, "erase", "--id", "email=p55@example.com", "--wait"), 200, "the column is exempt",
+		"may be someone else's too") // the row that came with the old address after its rectification
+	g.prints("admin", "SELECT n FROM s.o", "2", "SELECT id FROM s.c ORDER BY id", "2 3 4 6",
 		"SELECT count(*) FROM s.copy", "4", "SELECT count(*) FROM s.unrelated", "1")
 	g.govd("audit", "verify", "--dir", g.dir)
 }

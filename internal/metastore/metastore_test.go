@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/metastore/metastoretest"
@@ -102,5 +104,20 @@ func TestScrubLeavesNoDeletedRow(t *testing.T) {
 	}
 	if err := db.Scrub(t.Context()); err != nil || found() {
 		t.Fatalf("the row survives (%v)", err)
+	}
+}
+
+func TestScrubsThatMeetTakeTurns(t *testing.T) {
+	db := metastoretest.New(t)
+	exec(t, db, "CREATE TABLE a (x TEXT)")
+	var scrubs errgroup.Group
+	for range 20 {
+		exec(t, db, "INSERT INTO a VALUES ('x')")
+		for range 4 {
+			scrubs.Go(func() error { return db.Scrub(t.Context()) })
+		}
+	}
+	if err := scrubs.Wait(); err != nil {
+		t.Fatal(err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/mattn/go-sqlite3"
 
@@ -65,15 +66,21 @@ func (s *sqlite) alive(process string) bool { return s.process.local(process) }
 
 func (*sqlite) lost() <-chan struct{} { return nil }
 
+const scrubPatience = 30 * time.Second
+
 // scrub empties the write-ahead log. Deleting zeroes rows in the database, but
 // the log keeps the old pages.
 func (s *sqlite) scrub(ctx context.Context) error {
-	var busy, pages, moved int
-	err := s.synced.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &pages, &moved)
-	if err == nil && busy != 0 {
-		return fault.New(fault.Unavailable, "a long read keeps the metastore's log from being emptied; try again")
+	for deadline := time.Now().Add(scrubPatience); ; time.Sleep(5 * time.Millisecond) {
+		// SQLite waits for readers and writers, but answers "busy" at once if another checkpoint is running.
+		var busy, pages, moved int
+		if err := s.synced.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &pages, &moved); err != nil || busy == 0 {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fault.New(fault.Unavailable, "a long read keeps the metastore's log from being emptied; try again")
+		}
 	}
-	return err
 }
 
 func (s *sqlite) close() error {
