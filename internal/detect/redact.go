@@ -37,9 +37,10 @@ const numberCharacters = "0123456789+-.eE"
 // endsInString reports whether a piece of JSON ends inside a string, given whether it starts in one.
 func endsInString(piece string, inside bool) bool {
 	for i := 0; i < len(piece); i++ {
-		if piece[i] == '\\' {
+		switch piece[i] {
+		case '\\':
 			i++
-		} else if piece[i] == '"' {
+		case '"':
 			inside = !inside
 		}
 	}

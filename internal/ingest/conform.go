@@ -27,7 +27,8 @@ func conform(value string, from, to types.Type, depth int) string {
 	changed := false
 	for i, f := range slices.Concat(to.Fields, from.Fields) {
 		field := value + "." + syntax.Name{f.Name}.String()
-		part, at := field, from.FieldIndex(f.Name)
+		at := from.FieldIndex(f.Name)
+		var part string
 		switch {
 		case i >= len(to.Fields) && to.FieldIndex(f.Name) >= 0:
 			continue

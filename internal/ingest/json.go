@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -78,13 +79,16 @@ func (f *textFile) eachJSONObject(ctx context.Context, visit func(n int, record 
 		return err
 	}
 	defer in.Close()
-	limited := &io.LimitedReader{R: in, N: 2 * maxRecord}
+	n, rest, err := eachJSONLine(ctx, in, visit)
+	if err != nil {
+		return err
+	}
+	limited := &io.LimitedReader{R: rest, N: 2 * maxRecord}
 	buffered := bufio.NewReader(limited)
 	start, _ := buffered.Peek(512)
-	listed, decoder := strings.HasPrefix(strings.TrimSpace(string(start)), "["), json.NewDecoder(buffered)
+	listed, decoder := n == 1 && strings.HasPrefix(strings.TrimSpace(string(start)), "["), json.NewDecoder(buffered)
 	var parser fastjson.Parser
 	var raw json.RawMessage
-	n := 1
 	malformed := func(err error) error {
 		if coded := (*fault.Error)(nil); errors.As(err, &coded) {
 			return err
@@ -124,4 +128,28 @@ func (f *textFile) eachJSONObject(ctx context.Context, visit func(n int, record 
 		n++
 	}
 	return ctx.Err()
+}
+
+// eachJSONLine is the quick way through the start of a file, as long as each line is one object.
+// It returns the number of the next record, and the text from there on.
+func eachJSONLine(ctx context.Context, text io.Reader, visit func(n int, record *fastjson.Object) error) (n int, rest io.Reader, err error) {
+	lines := bufio.NewReaderSize(text, 1<<16)
+	var parser fastjson.Parser
+	for n = 1; n%1024 != 0 || ctx.Err() == nil; n++ {
+		line, err := lines.ReadSlice('\n')
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
+			return n, nil, err
+		}
+		var record *fastjson.Value
+		// The parser alone lets some malformed JSON pass.
+		if err == nil && line[0] == '{' && fastjson.ValidateBytes(line) == nil {
+			record, _ = parser.ParseBytes(line)
+		}
+		if record == nil {
+			return n, io.MultiReader(bytes.NewReader(bytes.Clone(line)), lines), nil
+		} else if err := visit(n, record.GetObject()); err != nil {
+			return n, nil, err
+		}
+	}
+	return n, nil, ctx.Err()
 }

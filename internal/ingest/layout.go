@@ -108,6 +108,12 @@ func (f *textFile) chooseSeparator(start []byte) (sampled, error) {
 			fitting = append(fitting, s)
 		}
 	}
+	// Where one separator cuts every row alike, another must not win by taking the header for a title.
+	for _, even := range slices.Clone(fitting) {
+		if even.agreeing == len(even.records) && even.agreeing > 1 {
+			fitting = slices.DeleteFunc(fitting, func(s sampled) bool { return s.top() > even.top() && s.width < even.width })
+		}
+	}
 	score := func(s sampled) int {
 		n := len(s.records[s.top()])
 		return len(slices.DeleteFunc(slices.Clone(s.records), func(r []string) bool { return len(r) != n }))

@@ -145,7 +145,8 @@ type number struct {
 func readNumber(text []byte, decimal byte) number {
 	m := numberForms[decimal].FindSubmatch(text)
 	// Without a fraction or a sign, "12E34" is likelier a code than a number.
-	if m == nil || len(m[2])+len(m[3]) == 0 || len(m[4]) > 0 && len(m[3]) == 0 && !bytes.ContainsAny(m[4], "+-") {
+	// And nobody groups thousands before an exponent.
+	if m == nil || len(m[2])+len(m[3]) == 0 || len(m[4]) > 0 && (len(m[3]) == 0 && !bytes.ContainsAny(m[4], "+-") || digits(m[2]) < len(m[2])) {
 		return number{notation: notation{dead: true}}
 	}
 	n := number{kind: asNumber, notation: notation{spaced: bytes.ContainsAny(m[2], spaces), integers: len(m[3]) == 0}}

@@ -20,7 +20,9 @@ import (
 // delimitedFormats are the extensions of files whose values are set apart from each other.
 var delimitedFormats = []string{".csv", ".tsv", ".tab", ".psv", ".json", ".jsonl", ".ndjson", ".xml"}
 
-func fileExtension(name string) string { return path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")) }
+func fileExtension(name string) string {
+	return path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
+}
 
 // holdsRows reports whether a file must be understood, and not only have its bytes searched.
 // Checksums and markers, whose names start with . or _, are not loaded.

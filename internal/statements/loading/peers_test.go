@@ -47,7 +47,7 @@ func (l lake) python(program string, modules ...string) {
 func TestWorkbooksThatOpenpyxlAndPandasWrote(t *testing.T) {
 	l := newLake(t)
 	l.python(`
-import datetime as d, openpyxl, pandas, zipfile
+import datetime as d, openpyxl, openpyxl.chart, pandas, zipfile
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 head = ['id', 'zip', 'text_zip', 'name', 'total', 'day', 'at', 'clock', 'paid']
 rows = [[135217135789158, 171, '0171', 'Łucja', 1.234, d.date(2025, 2, 1), d.datetime(2025, 2, 1, 8, 0, 59, 250000), d.time(8, 30), True],
@@ -60,7 +60,7 @@ def book(name, above=(), left=0, change=lambda b: None):
     change(b); b.save(name)
 book('plain.xlsx'); book('titled.xlsx', [['Orders'], [], [None, None, 'to 31 January']], 1)
 book('mac.xlsx', change=lambda b: (setattr(b, 'epoch', CALENDAR_MAC_1904), b.active.delete_rows(3)))
-book('empty-first.xlsx', change=lambda b: b.create_sheet('Blank', 0))
+book('empty-first.xlsx', change=lambda b: [b.create_sheet('Blank', 0), b.create_chartsheet().add_chart(openpyxl.chart.BarChart())])
 book('two.xlsx', change=lambda b: [b.create_sheet('More').append(['id']), b['More'].append([3])])
 book('formula.xlsx', change=lambda b: b.active.append(['=A2+1']))
 book('commas.xlsx', change=lambda b: b.active.append([3, None, None, None, '2,5']))

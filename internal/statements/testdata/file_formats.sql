@@ -5,6 +5,9 @@ file ids.csv id,near,float,wide\n135217135789158401,1,0.30000000000000004,0.1234
 SELECT id, typeof(id), near, float, typeof(wide) FROM read_files('$LANDING/ids.csv');
 > 135217135789158401 | string | 1.0 | 0.30000000000000004 | string
 > 1.35217E+17 | string | 1.35217E17 | 1.0E-5 | string
+file exponents.csv id;n\n1;1.999E+01\n
+SELECT n FROM read_files('$LANDING/exponents.csv');
+> 19.99
 file ids.jsonl {"id": 9007199254740993, "in": {"id": 9007199254740993, "tiny": 1e-400}, "price": 1.10}\n{"id": 1e3, "in": {"id": 1e3}, "price": 1.2}\n
 SELECT id, `in`.id, `in`.tiny, price FROM read_files('$LANDING/ids.jsonl');
 > 9007199254740993 | 9007199254740993 | 1e-400 | 1.10
@@ -129,6 +132,19 @@ SELECT id, u.z, u.a, u.b FROM declared ORDER BY id;
 > 1 | NULL | 1 | NULL
 > 2 | NULL | NULL | new
 
+-- JSON may change from a record on each line to any other layout.
+file mixed.json {"n": 1}\n{"n":\n2} {"n": 3}\n{"n": 4}
+SELECT sum(n) FROM read_files('$LANDING/mixed.json');
+> 10
+file malformed.json {"n": 1}\n{"n": 01}\n
+SELECT * FROM read_files('$LANDING/malformed.json');
+! DATA_ERROR record 2 of malformed.json is not valid JSON
+
+-- A separator inside quoted values is none.
+file inside.csv id,name,note\n1,x,"a;b\nc;d\ne;f\ng;h"\n
+SELECT id, name FROM read_files('$LANDING/inside.csv');
+> 1 | x
+
 -- Other quotes.
 file q.csv id;t\n1;'it''s; "so"'\n
 SELECT t FROM read_files('$LANDING/q.csv', quote => "'");
@@ -204,3 +220,6 @@ COPY INTO staff FROM (SELECT id, email, _metadata.file_path AS path FROM '$LANDI
 COPY INTO staff FROM (SELECT *, _metadata.file_name AS path FROM '$LANDING/by') FORMAT_OPTIONS ('rescuedDataColumn' = 'rest', 'schemaHints' = 'desk INT');
 SELECT email = salted_hash('kai@example.org', 'salt'), path, rest FROM staff;
 > true | a.csv | {"desk":"none"}
+CREATE OR REFRESH STREAMING TABLE paid (id INT, salary INT MASK hide)
+AS SELECT * FROM STREAM read_files('$LANDING/s/pay.csv', schemaHints => 'salary INT', rescuedDataColumn => 'rest');
+! DATA_ERROR salary in row 2 of pay.csv does not fit, and is not rescued
