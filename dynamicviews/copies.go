@@ -131,12 +131,14 @@ func (p *protector) admit(ctx context.Context, rule catalog.InheritedRule) (*inh
 		return nil, err
 	}
 	if err == nil && function.State == catalog.Live {
-		next.function, next.label = function, function.FullName()
+		next.function, next.label, next.definition = function, function.FullName(), function.Definition
 	}
 	if rule.Name != "" {
 		next.label = "policy " + rule.Name
 	}
 	next.label += inheritedSuffix
+	// An exemption rests on the rule's SQL too.
+	p.applied.Fingerprints = append(p.applied.Fingerprints, p.fingerprint(&next.placed))
 	if exempt, err := p.exempt(ctx, next); exempt || err != nil {
 		return nil, err
 	}

@@ -17,6 +17,8 @@ type placed struct {
 	holder *catalog.Object
 	// label names the rule to people, and text tells whether two masks are one.
 	label, text string
+	// definition is the SQL of its function.
+	definition string
 	// column is the one that it masks, or -1 for a filter.
 	column int
 	// reads are the columns that its function is given.
@@ -35,6 +37,10 @@ func (p *protector) maskedName(rule *placed) string {
 		return ""
 	}
 	return p.relation.Columns[rule.column].Name
+}
+
+func (p *protector) fingerprint(rule *placed) string {
+	return p.maskedName(rule) + "\x00" + rule.text + "\x00" + rule.definition
 }
 
 // layer puts the rules on the relation. A rule's function gets stored values, so
@@ -72,6 +78,7 @@ func (p *protector) put(rule *placed, earlier []placed) error {
 	} else {
 		p.relation.Columns[rule.column].Mask, p.applied.Masks[name] = new(rule.Rule), rule.label
 	}
+	p.applied.Fingerprints = append(p.applied.Fingerprints, p.fingerprint(rule))
 	if p.applied.SetOn[name] == nil {
 		p.applied.SetOn[name] = rule.holder
 	}

@@ -31,6 +31,8 @@ type Protection struct {
 	SetOn map[string]*catalog.Object
 	// InheritedFrom gives, by the same keys, the objects whose rules the table has as a copy.
 	InheritedFrom map[string][]*catalog.Object
+	// Fingerprints has a text for each rule that changes if the rule does. It holds the rule's SQL.
+	Fingerprints []string
 }
 
 // Any reports whether the caller sees less than the table holds.
@@ -188,6 +190,7 @@ func (p *protector) apply(ctx context.Context, rule catalog.Rule) error {
 	}
 	chain := p.table.ChainIDs()
 	next := placed{stored: rule, label: label, text: function.ID, column: -1, level: slices.Index(chain, rule.Object)}
+	next.definition = function.Definition
 	if next.authority = slices.Index(chain, rule.Authority); next.authority < 0 {
 		next.authority = next.level
 	}
@@ -247,7 +250,7 @@ func (p *protector) applyRestrictions(r policy.Restrictions) error {
 		if err != nil {
 			return err
 		}
-		p.rules = append(p.rules, placed{Rule: rule, label: label, column: -1})
+		p.rules = append(p.rules, placed{Rule: rule, label: label, text: text, column: -1})
 	}
 	for _, m := range r.Masks {
 		i := slices.IndexFunc(p.relation.Columns, func(c bind.Column) bool { return !c.Hidden && strings.EqualFold(c.Name, m.Column) })

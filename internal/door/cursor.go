@@ -6,13 +6,15 @@ import (
 	"time"
 
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
 )
 
 // Cursor is a statement whose result is taken in parts. Between parts it is
 // paused, and it fails if left so for the transfer timeout: an erasure waits for
-// every older statement to end. Fetch is for one goroutine at a time.
+// every older statement to end. Each part is given only if the statement is still
+// allowed. Fetch is for one goroutine at a time.
 type Cursor struct {
 	door   *Door
 	visit  Visit
@@ -28,6 +30,9 @@ type Cursor struct {
 	// The statement's goroutine owns these.
 	demand
 	columns []types.Field
+	permit  *gate.Permit
+	// allowed ends when the gate stops the statement.
+	allowed context.Context
 }
 
 type demand struct {
@@ -40,6 +45,7 @@ type demand struct {
 func (d *Door) Open(ctx context.Context, v Visit) *Cursor {
 	c := &Cursor{door: d, visit: v, demands: make(chan demand), paused: make(chan struct{}), ended: make(chan struct{})}
 	c.ctx, c.cancel = context.WithCancel(ctx)
+	c.visit.Started = func(ctx context.Context, p *gate.Permit) { c.allowed, c.permit = ctx, p }
 	return c
 }
 
@@ -70,6 +76,9 @@ func (c *Cursor) Fetch(ctx context.Context, out statements.Output, limit int64) 
 
 // Ended is closed once a statement that has started is over and on record.
 func (c *Cursor) Ended() <-chan struct{} { return c.ended }
+
+// Err is the outcome of a statement that has ended.
+func (c *Cursor) Err() error { return c.err }
 
 // Close ends the statement, and returns once that is on record.
 func (c *Cursor) Close() {
@@ -105,10 +114,13 @@ func (f *feed) Row(values []any) error {
 		f.paused <- struct{}{}
 		select {
 		case f.demand = <-f.demands:
-		case <-f.ctx.Done():
+		case <-f.allowed.Done():
 			return fault.New(fault.Cancelled, "the result was closed before its last row")
 		case <-time.After(f.door.limits.TransferTimeout):
 			return fault.New(fault.Cancelled, "nobody asked for more of the result within %v", f.door.limits.TransferTimeout)
+		}
+		if err := f.permit.Check(f.allowed); err != nil {
+			return err
 		}
 		if err := f.out.Columns(f.columns); err != nil {
 			return err

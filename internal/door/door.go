@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/govd/govd/internal/config"
+	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metrics"
@@ -24,11 +25,11 @@ type Door struct {
 	Log     *slog.Logger
 	Metrics metrics.Registry
 
-	w        *warehouse.Warehouse
-	limits   config.Limits
-	rates    *rates
-	refusals *refusals
-	seats    *seats
+	w         *warehouse.Warehouse
+	limits    config.Limits
+	rates     *rates
+	refusals  *refusals
+	admission *admission
 
 	countStatement, countRefusal func(...string)
 	timeStatement                func(string, float64)
@@ -37,12 +38,12 @@ type Door struct {
 // New makes the door of a warehouse.
 func New(w *warehouse.Warehouse, limits config.Limits) *Door {
 	d := &Door{Log: slog.New(slog.DiscardHandler), w: w, limits: limits,
-		rates: newRates(limits.RequestsPerSecond), refusals: newRefusals(w.Audit), seats: newSeats(limits)}
+		rates: newRates(limits.RequestsPerSecond), refusals: newRefusals(w.Audit), admission: newAdmission(limits)}
 	m := &d.Metrics
 	m.Process()
 	m.Gauge("govd_build_info", "The version that is running.", func() float64 { return 1 }, "version", version.String())
-	m.Gauge("govd_statements_running", "Statements that are working towards their first row.", func() float64 { return float64(len(d.seats.running)) })
-	m.Gauge("govd_statements_open", "Statements that are waiting, running or being read.", d.seats.count)
+	m.Gauge("govd_statements_running", "Statements that are being prepared or computed.", d.admission.running.gauge)
+	m.Gauge("govd_statements_open", "Statements that are waiting, running or being read.", d.admission.open.gauge)
 	d.countStatement = m.Counter("govd_statements_total", "Statements that have ended, by front end and error code.", "front", "code")
 	d.timeStatement = m.Histogram("govd_statement_duration_seconds", "From a statement's arrival to its last row.", "front")
 	d.countRefusal = m.Counter("govd_refusals_total", "Requests that never reached the gate.", "front", "action")
@@ -60,11 +61,13 @@ type Visit struct {
 
 // Execute runs a statement through the gate, or refuses it as UNAVAILABLE if the process is too busy.
 func (d *Door) Execute(ctx context.Context, v Visit, out statements.Output) error {
-	return d.Admit(ctx, v, out, func(out statements.Output) error { return d.w.Statements.Run(ctx, v.Caller, v.Session, v.Call, out) })
+	return d.Admit(ctx, v, out, func(ctx context.Context, out statements.Output) error {
+		return d.w.Statements.Run(ctx, v.Caller, v.Session, v.Call, out)
+	})
 }
 
 // Admit counts work as a statement, and runs it within the same limits. run must pass the gate.
-func (d *Door) Admit(ctx context.Context, v Visit, out statements.Output, run func(statements.Output) error) (err error) {
+func (d *Door) Admit(ctx context.Context, v Visit, out statements.Output, run func(context.Context, statements.Output) error) (err error) {
 	began, counted := time.Now(), &counting{Output: out}
 	defer func() {
 		code := "OK"
@@ -77,14 +80,14 @@ func (d *Door) Admit(ctx context.Context, v Visit, out statements.Output, run fu
 		d.Log.Info("statement", "request_id", v.Caller.RequestID, "front", v.Front, "principal_id", v.Caller.ID,
 			"code", code, "rows", counted.rows, "ms", took.Milliseconds())
 	}()
-	seat, err := d.seats.take(ctx, v.Caller.ID)
+	ticket, err := d.admission.admit(ctx, v.Caller.ID, v.SQL)
 	if err != nil {
 		d.Refuse(ctx, v.Front, "busy", fault.From(err).Code.HTTPStatus(), v.Caller)
 		return err
 	}
-	defer seat.leave()
-	counted.began = seat.stand
-	return run(counted)
+	defer ticket.release()
+	counted.began = ticket.releaseRunning
+	return run(engine.WithPacer(ctx, ticket.work), counted)
 }
 
 // Reject has the gate record a request that is wrong whoever sends it.

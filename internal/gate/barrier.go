@@ -15,7 +15,6 @@ const (
 	barrier = "gate.barrier"
 	abort   = "gate.abort"
 
-	abortPoll = 250 * time.Millisecond
 	// abortWait is how long aborted requests get to end.
 	abortWait = 30 * time.Second
 )
@@ -72,22 +71,4 @@ func (g *Gate) await(ctx context.Context, events []string, limit time.Duration) 
 		events = slices.DeleteFunc(events, func(id string) bool { return !slices.Contains(running, id) })
 	}
 	return events, nil
-}
-
-// abortable gives a context that ends if a Drain aborts requests of this age.
-func (g *Gate) abortable(ctx context.Context, age int64) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(abortPoll):
-				if at, err := metastore.Revision(ctx, g.DB, abort); err == nil && at > age {
-					cancel(errAborted)
-				}
-			}
-		}
-	}()
-	return ctx, func() { cancel(nil) }
 }

@@ -33,7 +33,9 @@ func (r *Request) Ask(ctx context.Context, who *scim.Identity, action acl.Privil
 		return v, err
 	}
 	restrictions, err := r.rules.Restrict(ctx, v.Input)
-	v.Denials = restrictions.Deny
+	if v.Denials = restrictions.Deny; err == nil && v.Allowed() && who == &r.who {
+		r.relyOn(nil, action, o)
+	}
 	return v, err
 }
 

@@ -61,6 +61,8 @@ type Sources struct {
 	Patterns func(context.Context) ([]detect.Pattern, error)
 	// Restriction gives the filter that hides restricted people in a table, or nil.
 	Restriction func(ctx context.Context, r *Request, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error)
+	// TokenRevoked reports whether one of govd's own tokens has been revoked.
+	TokenRevoked func(ctx context.Context, id string) (bool, error)
 	// Keyed gives salted_hash, tokenize or detokenize. It may call r.Count.
 	Keyed func(ctx context.Context, r *Request, o *catalog.Object, call bind.KeyedCall) (*bind.Keyed, error)
 }
@@ -96,10 +98,17 @@ type Call struct {
 	// Catalog and Schema complete short names. Empty means the defaults.
 	Catalog, Schema string
 	Parameters      map[string]bind.Constant
+	// Started, if set, is called as a Run step starts, with the context that ends if the step is stopped.
+	Started func(context.Context, *Permit)
+	// Restartable says that the step has no effect but through its Permit, and calls WillSend before any output.
+	Restartable bool
 }
 
 // Prepare is the first half of a request. It may be run more than once.
 type Prepare func(context.Context, *Request) (Step, error)
+
+// maxStarts bounds how often a step is started while the rules on its tables keep changing.
+const maxStarts = 3
 
 var purposeForm = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_ -]{0,63})?$`)
 
@@ -107,7 +116,8 @@ var purposeForm = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_ -]{0,63})?$`)
 func IsPurpose(text string) bool { return purposeForm.MatchString(text) }
 
 // Do runs one request, and leaves exactly one audit event for it. It returns nil
-// only once that event and the request's effects are durable.
+// only once that event and the request's effects are durable. A step that is
+// running is stopped once the request would no longer be allowed.
 func (g *Gate) Do(ctx context.Context, caller Caller, call Call, prepare Prepare) error {
 	r, step, err := g.prepare(ctx, caller, call, prepare)
 	defer r.finish()
@@ -125,25 +135,27 @@ func (g *Gate) Do(ctx context.Context, caller Caller, call Call, prepare Prepare
 	return g.permit(ctx, r, func(ctx context.Context, p *Permit) error {
 		// An erasure that raised the barrier before this event began has not seen
 		// it, so nothing resolved before then may be used.
-		if raised, err := metastore.Revision(ctx, g.DB, barrier); err != nil {
+		raised, err := metastore.Revision(ctx, g.DB, barrier)
+		if err != nil {
 			return err
-		} else if raised != r.barrier {
-			p.request, step, err = g.prepare(ctx, caller, call, prepare)
-			defer p.request.finish()
-			if err != nil {
+		}
+		for try, stale := 1, raised != r.barrier; ; try, stale = try+1, true {
+			if stale {
+				p.request, step, err = g.prepare(ctx, caller, call, prepare)
+				defer p.request.finish()
+				if p.watch = nil; err != nil {
+					return err
+				}
+			}
+			if step.change != nil {
+				return p.Conclude(ctx, step.change)
+			}
+			// A step that has had no effect yet starts again under the new rules.
+			err = p.watched(ctx, step.run)
+			if !errors.Is(err, errRulesChanged) || !call.Restartable || p.tookEffect.Load() || try == maxStarts {
 				return err
 			}
 		}
-		if step.change != nil {
-			return p.Conclude(ctx, step.change)
-		}
-		ctx, stop := g.abortable(ctx, p.request.barrier)
-		defer stop()
-		err := step.run(ctx, p)
-		if err != nil && errors.Is(context.Cause(ctx), errAborted) {
-			return errAborted
-		}
-		return err
 	})
 }
 
@@ -175,11 +187,15 @@ func (g *Gate) prepare(ctx context.Context, caller Caller, call Call, prepare Pr
 
 func (g *Gate) request(caller Caller, call Call) *Request {
 	return &Request{gate: g, caller: caller, call: call, now: time.Now().UTC(), id: audit.NewID(),
-		facts: map[string]*facts{}, owners: map[string]*scim.Identity{}, notes: map[string][]string{}, counts: map[string]int64{}}
+		relies: reliances{decisions: newDecisions()},
+		facts:  map[string]*facts{}, owners: map[string]*scim.Identity{}, notes: map[string][]string{}, counts: map[string]int64{}}
 }
 
 func (r *Request) identify(ctx context.Context) (err error) {
 	g := r.gate
+	if r.changes, err = metastore.Revision(ctx, g.DB, metastore.Changes); err != nil {
+		return err
+	}
 	if !r.caller.Impersonated {
 		if err := g.Closed(ctx); err != nil {
 			return err
@@ -191,6 +207,14 @@ func (r *Request) identify(ctx context.Context) (err error) {
 		return err
 	} else if !r.who.Active || r.who.Kind == scim.Group {
 		return fault.New(fault.Unauthenticated, "the caller is deactivated, or no longer exists")
+	}
+	// The front end has verified the token, but the request may have queued since.
+	if r.caller.TokenID != "" {
+		if revoked, err := g.Sources.TokenRevoked(ctx, r.caller.TokenID); err != nil {
+			return err
+		} else if revoked {
+			return fault.New(fault.Unauthenticated, "the caller's token has been revoked")
+		}
 	}
 	if !purposeForm.MatchString(r.caller.Purpose) {
 		r.caller.Purpose = ""

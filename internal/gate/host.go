@@ -22,7 +22,9 @@ import (
 type host struct{ *Request }
 
 // Resolver resolves names in the statement's own text.
-func (r *Request) Resolver() *dynamicviews.Resolver { return dynamicviews.New(host{r}, r.gate.DB) }
+func (r *Request) Resolver() *dynamicviews.Resolver {
+	return dynamicviews.New(notingHost{host{r}}, r.gate.DB)
+}
 
 func (h host) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privilege, kind acl.Kind, name syntax.Name) (o *catalog.Object, err error) {
 	defer func() {
@@ -89,7 +91,9 @@ func (r *Request) requireBehind(ctx context.Context, via dynamicviews.Via, p acl
 		!slices.ContainsFunc(via, func(outer *catalog.Object) bool { return outer.Kind != acl.Function }) {
 		return r.refuse("%v reads personal data whose sharing a steward has yet to approve", via[0])
 	}
-	_, err = r.restrict(ctx, via, in)
+	if _, err = r.restrict(ctx, via, in); err == nil {
+		r.relyOn(via, p, o)
+	}
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"sync/atomic"
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/catalog"
@@ -36,6 +37,12 @@ type Permit struct {
 	request   *Request
 	pending   *audit.Pending
 	concluded bool
+	// watch is nil for govd's own work.
+	watch *watch
+	// committing is set once a table may have been changed.
+	committing atomic.Bool
+	// tookEffect is set once anything may have been changed or sent.
+	tookEffect atomic.Bool
 }
 
 func (g *Gate) permit(ctx context.Context, r *Request, run func(context.Context, *Permit) error) (err error) {
@@ -75,9 +82,18 @@ func (p *Permit) Query(ctx context.Context, q *plan.Query) (engine.Rows, error) 
 	return p.request.gate.Engine.Query(ctx, q)
 }
 
-// Update changes the metastore on the way to the outcome.
+// WillSend notes that the caller is about to get output, so the step cannot start again.
+func (p *Permit) WillSend() { p.tookEffect.Store(true) }
+
+// Update changes the metastore on the way to the outcome. It checks the request
+// first, unless a table may have been changed: what follows that is bookkeeping.
 func (p *Permit) Update(ctx context.Context, change func(context.Context, *metastore.Tx) error) error {
-	return p.request.gate.DB.Update(ctx, func(tx *metastore.Tx) error { return change(ctx, tx) })
+	return p.transact(ctx, !p.committing.Load(), func(done func(*metastore.Tx)) error {
+		return p.request.gate.DB.Update(ctx, func(tx *metastore.Tx) error {
+			defer done(tx)
+			return change(ctx, tx)
+		})
+	})
 }
 
 // Conclude makes a last change to the metastore, in one transaction with the
@@ -89,15 +105,17 @@ func (p *Permit) Conclude(ctx context.Context, change func(context.Context, *met
 		}
 		return p.pending.FinishIn(ctx, tx, http.StatusOK, "", p.request.event(nil).Params)
 	})
-	p.concluded = err == nil
+	if p.concluded = err == nil; p.concluded {
+		p.endWatch()
+	}
 	return err
 }
 
-// WillCommit must succeed before a commit to a table is tried. It makes the
-// intent durable, with the write's lineage and the tags that follow from it.
-// The commit's TableID is the table's id in the catalog.
+// WillCommit must succeed before a commit to a table is tried. It checks the
+// request, and makes the intent durable, with the write's lineage and the tags
+// that follow from it. The commit's TableID is the table's id in the catalog.
 func (p *Permit) WillCommit(ctx context.Context, commit audit.TableCommit, lineage []catalog.Edge) error {
-	return p.pending.WillCommit(ctx, commit, func(tx *metastore.Tx) error {
+	return p.willChangeTable(ctx, commit, func(tx *metastore.Tx) error {
 		for _, path := range p.request.paths {
 			if err := catalog.AddSource(ctx, tx, catalog.Source{Table: commit.TableID, Path: path}); err != nil {
 				return err
@@ -107,7 +125,22 @@ func (p *Permit) WillCommit(ctx context.Context, commit audit.TableCommit, linea
 	})
 }
 
+func (p *Permit) willChangeTable(ctx context.Context, commit audit.TableCommit, also func(*metastore.Tx) error) error {
+	return p.transact(ctx, true, func(done func(*metastore.Tx)) error {
+		p.committing.Store(true)
+		return p.pending.WillCommit(ctx, commit, func(tx *metastore.Tx) error {
+			defer done(tx)
+			return also(tx)
+		})
+	})
+}
+
 // WillReplace must succeed before files of a table are overwritten or removed.
 func (p *Permit) WillReplace(ctx context.Context, tableID string, files []audit.File) error {
+	if err := p.Check(ctx); err != nil {
+		return err
+	}
+	p.tookEffect.Store(true)
+	p.committing.Store(true)
 	return p.pending.WillReplace(ctx, tableID, files)
 }

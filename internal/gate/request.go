@@ -29,6 +29,10 @@ type Request struct {
 	now     time.Time
 	rules   *policy.Set
 	barrier int64
+	changes int64 // metastore.Changes, before anything was read
+
+	relies     reliances
+	protecting []tableRead // those that are being bound, innermost last
 
 	facts  map[string]*facts         // by object
 	owners map[string]*scim.Identity // of views and functions, by object

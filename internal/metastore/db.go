@@ -118,7 +118,10 @@ func (db *DB) write(ctx context.Context, synced bool, fn func(*Tx) error) error 
 	var told Watcher
 	err := db.transact(ctx, synced, func(tx *Tx) error {
 		watcher := db.watcher.Load()
-		if err := fn(tx); err != nil || watcher == nil || len(tx.touched) == 0 {
+		if err := fn(tx); err != nil || !tx.Touched() {
+			return err
+		}
+		if _, err := tx.Bump(ctx, Changes); err != nil || watcher == nil {
 			return err
 		}
 		told = *watcher

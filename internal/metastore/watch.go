@@ -30,6 +30,12 @@ func (tx *Tx) Touch(kind Entity, id string) {
 	tx.touched[kind.Name(id)] = true
 }
 
+// Changes names the counter that every transaction which touches an entity bumps.
+const Changes = "metastore.changes"
+
+// Touched reports whether the transaction has touched an entity so far.
+func (tx *Tx) Touched() bool { return len(tx.touched) > 0 }
+
 // Watcher hears of the transactions that touch something.
 type Watcher interface {
 	// Committing is the transaction's last step.

@@ -83,6 +83,7 @@ func (s *Service) hidden(ctx context.Context, r *gate.Request, table *catalog.Ob
 		for _, c := range cases {
 			if err == nil && slices.Contains(purposes, c.Purpose) {
 				people = append(people, c.Trail.Person)
+				r.Hides(fmt.Sprint(c.ID, "/", len(c.Trail.Person.Identifiers)))
 			}
 		}
 		return err

@@ -53,7 +53,7 @@ func (s *Server) loadFile(ctx context.Context, caller gate.Caller, in *loadInput
 		u.Options[strings.ToLower(name)] = bind.Constant{Value: value, Type: types.String}
 	}
 	return stream(ctx, results.JSON, false, func(out statements.Output) ([]string, error) {
-		return nil, s.Door.Admit(ctx, door.Visit{Front: front, Caller: caller}, out, func(out statements.Output) error {
+		return nil, s.Door.Admit(ctx, door.Visit{Front: front, Caller: caller}, out, func(ctx context.Context, out statements.Output) error {
 			return s.w.Loader.Upload(ctx, caller, u, out)
 		})
 	}), nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"sync"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -24,7 +25,11 @@ type paged struct {
 
 // pages holds the paused statements, by the names of their next pages. A name
 // serves once, so a client that lost a page gets an error and not the one after it.
-type pages struct{ next sync.Map }
+type pages struct {
+	next sync.Map
+	// patience is how long a page can be asked for.
+	patience time.Duration
+}
 
 // turn sends a page, and returns the note that names the next one.
 func (p *pages) turn(ctx context.Context, result *paged, out statements.Output) ([]string, error) {
@@ -32,34 +37,49 @@ func (p *pages) turn(ctx context.Context, result *paged, out statements.Output) 
 		return nil, err
 	}
 	name, taken := rand.Text(), make(chan struct{})
-	p.next.Store(name, waiting{result, taken})
+	w, expires := &waiting{principal: result.principal, result: result, taken: taken}, time.Now().Add(p.patience)
+	p.next.Store(name, w)
 	go func() {
 		select {
-		case <-result.Ended():
-			p.next.Delete(name)
 		case <-taken:
+		case <-result.Ended():
+			// Whoever asks in time is told why the statement was stopped. Nothing else of it is kept.
+			stopped := &waiting{principal: w.principal, failure: result.Err(), taken: taken}
+			if time.Now().Before(expires) && p.next.CompareAndSwap(name, w, stopped) {
+				time.AfterFunc(time.Until(expires), func() { p.next.Delete(name) })
+			} else {
+				p.next.Delete(name)
+			}
 		}
 	}()
 	return []string{"next_page", name}, nil
 }
 
+// waiting is a page that nobody has asked for yet. It has a result or a failure.
 type waiting struct {
-	*paged
-	taken chan struct{}
+	principal string
+	result    *paged
+	failure   error
+	taken     chan struct{}
 }
 
-func (p *pages) take(name, principal string) *paged {
-	found, ok := p.next.Load(name)
-	if !ok || found.(waiting).principal != principal || !p.next.CompareAndDelete(name, found) {
+func (p *pages) take(name, principal string) *waiting {
+	if found, ok := p.next.Load(name); !ok || found.(*waiting).principal != principal {
 		return nil
 	}
-	close(found.(waiting).taken)
-	return found.(waiting).paged
+	found, ok := p.next.LoadAndDelete(name)
+	if !ok {
+		return nil
+	}
+	close(found.(*waiting).taken)
+	return found.(*waiting)
 }
 
 func (p *pages) closeAll() {
 	for _, found := range p.next.Range {
-		found.(waiting).Close()
+		if result := found.(*waiting).result; result != nil {
+			result.Close()
+		}
 	}
 }
 
@@ -68,10 +88,13 @@ type pagePath struct {
 }
 
 func (s *Server) resume(ctx context.Context, caller gate.Caller, name string) (*paged, error) {
-	if result := s.pages.take(name, caller.ID); result != nil {
-		return result, nil
+	call := gate.Call{Service: "sql", Action: "getPage"}
+	if page := s.pages.take(name, caller.ID); page != nil && page.result != nil {
+		return page.result, nil
+	} else if page != nil && page.failure != nil {
+		return nil, s.Door.Reject(ctx, caller, call, page.failure)
 	}
-	return nil, s.Door.Reject(ctx, caller, gate.Call{Service: "sql", Action: "getPage"}, fault.New(fault.NotFound,
+	return nil, s.Door.Reject(ctx, caller, call, fault.New(fault.NotFound,
 		"there is no such page; each is given once, to whoever ran the statement, within %v of the one before", s.config.Limits.TransferTimeout))
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"mime"
 	"net/http"
 	"time"
 
@@ -146,18 +145,6 @@ func (s *Server) steeringRoute(operation huma.Operation, verb requests.Verb) {
 	}) (*body[requests.Request], error) {
 		return steer(ctx, caller, in.ID, cmp.Or(in.Body.Reason, in.Body.Method, in.Body.Table))
 	})
-}
-
-// download is a reply to be saved as a file.
-type download struct {
-	ContentType string `header:"Content-Type"`
-	Disposition string `header:"Content-Disposition"`
-	Body        []byte
-}
-
-func (s *Server) export(ctx context.Context, caller gate.Caller, in *requestPath) (*download, error) {
-	zipped, err := s.w.Privacy.Export(ctx, caller, in.ID)
-	return &download{"application/zip", mime.FormatMediaType("attachment", map[string]string{"filename": in.ID + ".zip"}), zipped}, err
 }
 
 // document is a reply that is sent byte for byte.

@@ -51,7 +51,7 @@ type Server struct {
 // New builds the routes.
 func New(w *warehouse.Warehouse, c config.Config) *Server {
 	s := &Server{w: w, config: c, mux: http.NewServeMux(), stopping: make(chan struct{}),
-		Door: door.New(w, c.Limits)}
+		Door: door.New(w, c.Limits), pages: pages{patience: c.Limits.TransferTimeout}}
 	s.api = humago.New(s.mux, huma.Config{
 		OpenAPI: &huma.OpenAPI{OpenAPI: "3.1.0", Info: &huma.Info{Title: "govd", Version: version.String()},
 			Security: []map[string][]string{{"bearer": {}}},
@@ -62,6 +62,7 @@ func New(w *warehouse.Warehouse, c config.Config) *Server {
 	})
 	s.metricsRoute()
 	s.sqlRoutes()
+	s.runningRoutes()
 	s.loadRoutes()
 	s.scimRoutes()
 	s.tokenRoutes()

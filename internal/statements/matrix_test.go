@@ -95,7 +95,7 @@ func matrixRows(t *testing.T) (rows []matrixRow) {
 
 func TestEveryKindOfStatementIsInTheMatrix(t *testing.T) {
 	t.Parallel()
-	listed := map[string]bool{}
+	listed := map[string]bool{"CancelStatement": true} // it needs a running statement, so running_test.go has it
 	for _, row := range matrixRows(t) {
 		s, err := syntax.Parse(strings.ReplaceAll(row.sql, "$N", "1"))
 		if err != nil {

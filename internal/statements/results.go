@@ -38,6 +38,9 @@ func Query(ctx context.Context, r *Request, q *syntax.Query) (gate.Step, error) 
 		if err := rows.Err(); err != nil {
 			return err
 		}
+		if err := p.Check(ctx); err != nil {
+			return err
+		}
 		if err := r.Out.Columns(rows.Columns()); err != nil {
 			return err
 		}
@@ -53,6 +56,32 @@ func Query(ctx context.Context, r *Request, q *syntax.Query) (gate.Step, error) 
 		}
 		return rows.Err()
 	}), nil
+}
+
+// batchRows is how many rows leave between two checks that the statement is still allowed.
+const batchRows = 2048
+
+// checkedOutput has the gate check a statement before each further batch of its rows.
+type checkedOutput struct {
+	Output
+	ctx    context.Context
+	permit *gate.Permit
+	rows   int
+}
+
+func (o *checkedOutput) Columns(columns []types.Field) error {
+	o.permit.WillSend()
+	return o.Output.Columns(columns)
+}
+
+func (o *checkedOutput) Row(values []any) error {
+	if o.rows++; o.rows > batchRows {
+		if err := o.permit.Check(o.ctx); err != nil {
+			return err
+		}
+		o.rows = 1
+	}
+	return o.Output.Row(values)
 }
 
 // Send writes a whole result, from inside a gate.Run step.

@@ -49,10 +49,12 @@ type handler struct {
 	prepare func(context.Context, *Request, syntax.Statement) (gate.Step, error)
 }
 
-// NewRunner returns a runner that knows queries, and no other statement yet.
+// NewRunner returns a runner that knows queries, SHOW STATEMENTS and CANCEL STATEMENT.
 func NewRunner(g *gate.Gate) *Runner {
 	r := &Runner{gate: g, handlers: map[reflect.Type]handler{}}
 	Handle(r, "select", Query)
+	Handle(r, "listStatements", showStatements)
+	Handle(r, "cancelStatement", cancelStatement)
 	return r
 }
 
@@ -82,6 +84,8 @@ type Call struct {
 	Names func(*gate.Request) bind.Resolver
 	// Describe makes a query give its columns, and read no row.
 	Describe bool
+	// Started is as in gate.Call.
+	Started func(context.Context, *gate.Permit)
 }
 
 // Execute runs one statement.
@@ -97,6 +101,13 @@ func (r *Runner) Run(ctx context.Context, caller gate.Caller, session *Session, 
 		defer cancel()
 	}
 	call := gate.Call{Service: "sql", Action: "parse", SQL: c.SQL, Catalog: session.Catalog, Schema: session.Schema, Parameters: c.Parameters}
+	checked := &checkedOutput{Output: out}
+	call.Restartable = true
+	call.Started = func(ctx context.Context, p *gate.Permit) {
+		if checked.ctx, checked.permit = ctx, p; c.Started != nil {
+			c.Started(ctx, p)
+		}
+	}
 	return r.gate.Do(ctx, caller, call, func(ctx context.Context, request *gate.Request) (gate.Step, error) {
 		statement, err := syntax.Parse(c.SQL)
 		if err != nil {
@@ -107,6 +118,6 @@ func (r *Runner) Run(ctx context.Context, caller gate.Caller, session *Session, 
 			return gate.Step{}, fault.New(fault.Unsupported, "%s is not supported", reflect.TypeOf(statement).Elem().Name())
 		}
 		request.SetAction(h.action)
-		return h.prepare(ctx, &Request{Request: request, Out: out, Current: session, call: c}, statement)
+		return h.prepare(ctx, &Request{Request: request, Out: checked, Current: session, call: c}, statement)
 	})
 }

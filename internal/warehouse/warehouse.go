@@ -185,6 +185,9 @@ func (w *Warehouse) migrate(ctx context.Context) error {
 	if err := cdf.Migrate(ctx, w.DB); err != nil {
 		return err
 	}
+	if err := gate.Migrate(ctx, w.DB); err != nil {
+		return err
+	}
 	return catalog.Migrate(ctx, w.DB)
 }
 
@@ -209,6 +212,7 @@ func (w *Warehouse) openGate(ctx context.Context) (err error) {
 	}
 	w.jobs = append(w.jobs, w.Audit.Run)
 	w.Gate = &gate.Gate{DB: w.DB, Directory: w.Directory, Audit: w.Audit, Layout: w.layout}
+	w.Gate.Sources.TokenRevoked = w.Tokens.Revoked
 	if err := w.openProtections(ctx); err != nil {
 		return err
 	}

@@ -125,7 +125,7 @@ func (r *rows) Columns() []types.Field { return r.fields }
 
 func (r *rows) Next() bool {
 	for r.left == 0 && !r.done {
-		r.fetch()
+		engine.Paced(r.ctx, r.fetch)
 	}
 	if r.left == 0 {
 		return false

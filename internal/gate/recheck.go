@@ -1,0 +1,227 @@
+package gate
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/acl"
+	"github.com/govd/govd/dynamicviews"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/scim"
+)
+
+// Why a running statement is stopped. None names an object, which may lie behind a view.
+var (
+	errSignedOut = fault.New(fault.Unauthenticated,
+		"the statement was stopped: its caller was deactivated or dropped, or their token was revoked")
+	errAccessLost = fault.New(fault.PermissionDenied,
+		"the statement was stopped: access to something that it uses has been taken away")
+	errRulesChanged = fault.New(fault.Conflict,
+		"the statement was stopped: what it reads was dropped or redefined, or a filter, mask or restriction now hides more of it; run it again")
+)
+
+// undecided reports whether an error says only that no decision could be made.
+func undecided(err error) bool {
+	return slices.Contains([]fault.Code{fault.Unavailable, fault.Cancelled, fault.Internal}, fault.From(err).Code)
+}
+
+// verdictOr gives an error that left the question open as it is, and stop for a refusal.
+func verdictOr(stop, err error) error {
+	if err == nil || undecided(err) {
+		return err
+	}
+	return stop
+}
+
+// signInAgain gives a new request of a caller who may still make one.
+func (g *Gate) signInAgain(ctx context.Context, caller Caller, call Call) (*Request, error) {
+	r := g.request(caller, call)
+	if err := r.identify(ctx); fault.Is(err, fault.Unauthenticated) {
+		return nil, errSignedOut
+	} else if err != nil {
+		return nil, verdictOr(errAccessLost, err)
+	}
+	return r, nil
+}
+
+// StillHolds fails unless a caller would still be allowed a privilege on the
+// metastore. It is for sending what a recorded request has made, and records nothing.
+func (g *Gate) StillHolds(ctx context.Context, caller Caller, p acl.Privilege) error {
+	r, err := g.signInAgain(ctx, caller, Call{})
+	if err != nil {
+		return err
+	}
+	return r.Require(ctx, p, catalog.Root())
+}
+
+// recheck makes a running request's decisions again, on today's facts.
+type recheck struct {
+	*Request
+	objects map[string]*catalog.Object // as they are now; nil for one that is gone
+}
+
+// current gives an object as it is now, or nil. It may have been renamed or moved.
+func (c recheck) current(ctx context.Context, o *catalog.Object) (*catalog.Object, error) {
+	if now, known := c.objects[o.ID]; known {
+		return now, nil
+	}
+	now, err := catalog.ByID(ctx, c.gate.DB, o.ID)
+	if fault.Is(err, fault.NotFound) || err == nil && now.Parent != nil && now.State != catalog.Live {
+		now, err = nil, nil
+	}
+	if err == nil {
+		c.objects[o.ID] = now
+	}
+	return now, err
+}
+
+func (c recheck) currentVia(ctx context.Context, via dynamicviews.Via) (dynamicviews.Via, error) {
+	via = slices.Clone(via)
+	for i, o := range via {
+		if now, err := c.current(ctx, o); err != nil {
+			return nil, err
+		} else if now != nil {
+			via[i] = now
+		}
+	}
+	return via, nil
+}
+
+func (c recheck) stillDefined(ctx context.Context, o *catalog.Object) error {
+	now, err := c.current(ctx, o)
+	// A table's definition is how it is refreshed, which does not concern its readers.
+	if err == nil && (now == nil || o.Kind != acl.Table && now.Definition != o.Definition) {
+		return errRulesChanged
+	}
+	return err
+}
+
+func (c recheck) stillAllowed(ctx context.Context, used privilegeUsed) error {
+	o, err := c.current(ctx, used.object)
+	if o == nil { // it is yet to be created, or is gone, which stillDefined notices if it was read
+		return err
+	}
+	if len(used.via) == 0 {
+		return verdictOr(errAccessLost, c.Require(ctx, used.action, o))
+	}
+	via, err := c.currentVia(ctx, used.via)
+	if err != nil {
+		return err
+	}
+	return verdictOr(errAccessLost, c.requireBehind(ctx, via, used.action, o))
+}
+
+// rulesNow gives the fingerprints of what would bind the same read now.
+func (c recheck) rulesNow(ctx context.Context, key string, read tableRead) ([]string, error) {
+	table, err := c.current(ctx, read.table)
+	if table == nil {
+		return nil, err
+	}
+	via, err := c.currentVia(ctx, read.via)
+	resolver := c.Resolver()
+	for _, o := range via {
+		if err == nil {
+			resolver, err = resolver.Inside(o)
+		}
+	}
+	if err != nil {
+		return nil, verdictOr(errRulesChanged, err)
+	}
+	_, _, err = resolver.Protect(ctx, table, read.rows)
+	return c.relies.reads[key].rules, verdictOr(errRulesChanged, err)
+}
+
+// asksAboutCaller finds the functions whose answers the binder takes from the
+// caller's identity, with the argument if that is one plain string.
+var asksAboutCaller = regexp.MustCompile(
+	`(?i)\b(is_member|is_account_group_member|user_attribute|current_user|session_user|user)\b(?:\s*\(\s*'([ -&(-\[\]-~]*)'\s*\))?`)
+
+// answersDiffer reports whether the SQL of a view or rule could tell two states of one caller apart.
+func answersDiffer(sql string, before, now scim.Identity) bool {
+	for _, call := range asksAboutCaller.FindAllStringSubmatch(sql, -1) {
+		var was, is map[string]string
+		switch strings.ToLower(call[1]) {
+		case "is_member", "is_account_group_member":
+			was, is = groupNames(before), groupNames(now)
+		case "user_attribute":
+			was, is = before.Attributes, now.Attributes
+		default:
+			was, is = map[string]string{"": before.Name}, map[string]string{"": now.Name}
+			call[2] = ""
+		}
+		if name := strings.ToLower(call[2]); name == "" && !maps.Equal(was, is) || was[name] != is[name] {
+			return true
+		}
+	}
+	return false
+}
+
+func groupNames(who scim.Identity) map[string]string {
+	names := map[string]string{}
+	for _, g := range who.Groups {
+		names[strings.ToLower(g.Name)] = "member"
+	}
+	return names
+}
+
+// decideAgain fails unless a request would still be allowed, and would be shown
+// no less than it was. If the only changes since the last time were the request's
+// own, they do not count against it.
+func (r *Request) decideAgain(ctx context.Context, caller Caller, call Call, ownChanges bool) error {
+	fresh, err := r.gate.signInAgain(ctx, caller, call)
+	if err != nil {
+		return err
+	}
+	defer fresh.finish()
+	c, relied := recheck{fresh, map[string]*catalog.Object{}}, r.relies.snapshot()
+	fresh.reached = slices.Collect(maps.Keys(relied.named))
+	// unlessOwn forgets a decision that the request has itself overturned.
+	unlessOwn := func(err error, forget func(*decisions)) error {
+		if err != nil && ownChanges && !undecided(err) {
+			r.relies.change(forget)
+			return nil
+		}
+		return err
+	}
+	for key, used := range relied.privileges {
+		if err := unlessOwn(c.stillAllowed(ctx, used), func(d *decisions) { delete(d.privileges, key) }); err != nil {
+			return err
+		}
+	}
+	var definitions []string
+	for id, o := range relied.named {
+		if err := unlessOwn(c.stillDefined(ctx, o), func(d *decisions) { delete(d.named, id) }); err != nil {
+			return err
+		}
+		if o.Kind != acl.Table {
+			definitions = append(definitions, o.Definition)
+		}
+	}
+	for key, read := range relied.reads {
+		definitions = append(definitions, read.rules...)
+		rules, err := c.rulesNow(ctx, key, read)
+		if err == nil && !containsAll(read.rules, rules) {
+			err = errRulesChanged
+		}
+		read.rules = slices.Concat(read.rules, rules)
+		if err := unlessOwn(err, func(d *decisions) { d.reads[key] = read }); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(definitions, func(sql string) bool { return answersDiffer(sql, r.who, fresh.who) }) {
+		return errRulesChanged
+	}
+	return nil
+}
+
+func containsAll(all, some []string) bool {
+	sorted := slices.Sorted(slices.Values(all))
+	return !slices.ContainsFunc(some, func(s string) bool {
+		_, found := slices.BinarySearch(sorted, s)
+		return !found
+	})
+}

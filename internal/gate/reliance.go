@@ -1,0 +1,134 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/govd/govd/acl"
+	"github.com/govd/govd/dynamicviews"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/sql/bind"
+	"github.com/govd/govd/internal/sql/syntax"
+	"github.com/govd/govd/policy"
+)
+
+// reliances are the decisions that a request rests on. While it runs, a watch
+// has them made again. They are safe for concurrent use, since a write that
+// meets a conflict is prepared again during its step.
+type reliances struct {
+	mu sync.Mutex
+	decisions
+}
+
+type decisions struct {
+	// privileges are by action, object and way there.
+	privileges map[string]privilegeUsed
+	// named are the tables, views, functions, secrets and vaults that queries name, by id.
+	named map[string]*catalog.Object
+	// reads are by table, version and way there.
+	reads map[string]tableRead
+}
+
+// privilegeUsed is the caller's own, or with via, that of a view's or function's owner.
+type privilegeUsed struct {
+	via    dynamicviews.Via
+	action acl.Privilege
+	object *catalog.Object
+}
+
+// tableRead is a table's rows, and what kept some of them from the caller.
+type tableRead struct {
+	via   dynamicviews.Via
+	table *catalog.Object
+	rows  *dynamicviews.Table
+	// rules has a fingerprint of each filter, mask and restriction.
+	rules []string
+}
+
+func newDecisions() decisions {
+	return decisions{map[string]privilegeUsed{}, map[string]*catalog.Object{}, map[string]tableRead{}}
+}
+
+func keyOf(via dynamicviews.Via, o *catalog.Object, what any) string {
+	var key strings.Builder
+	for _, outer := range via {
+		key.WriteString(outer.ID + "/")
+	}
+	fmt.Fprint(&key, o.ID, "/", what)
+	return key.String()
+}
+
+func (r *reliances) change(change func(*decisions)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.decisions)
+}
+
+func (r *reliances) snapshot() (copied decisions) {
+	r.change(func(d *decisions) {
+		copied = decisions{maps.Clone(d.privileges), maps.Clone(d.named), maps.Clone(d.reads)}
+	})
+	return copied
+}
+
+// relyOn notes that an action was allowed.
+func (r *Request) relyOn(via dynamicviews.Via, action acl.Privilege, o *catalog.Object) {
+	r.relies.change(func(d *decisions) { d.privileges[keyOf(via, o, action)] = privilegeUsed{via, action, o} })
+}
+
+// Hides notes, for Sources.Restriction, that its filter hides someone. The
+// fingerprint must change when the filter comes to hide more, and holds no value.
+func (r *Request) Hides(fingerprint string) {
+	if n := len(r.protecting); n > 0 {
+		r.protecting[n-1].rules = append(r.protecting[n-1].rules, fingerprint)
+	}
+}
+
+// notingHost is a host that notes what the request comes to rely on. For each
+// table, a Resolver calls Restrictions, Restricted and Protected in that order.
+// Between the last two it may bind a rule, and so other tables.
+type notingHost struct{ host }
+
+func (h notingHost) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privilege, kind acl.Kind, name syntax.Name) (*catalog.Object, error) {
+	o, err := h.host.Authorize(ctx, via, p, kind, name)
+	if err == nil {
+		h.relies.change(func(d *decisions) { d.named[o.ID] = o })
+	}
+	return o, err
+}
+
+func (h notingHost) Restrictions(ctx context.Context, via dynamicviews.Via, table *catalog.Object, columns []policy.Column,
+	policies []policy.TagPolicy) ([]string, policy.Restrictions, error) {
+	h.protecting = append(h.protecting, tableRead{via: via, table: table})
+	return h.host.Restrictions(ctx, via, table, columns, policies)
+}
+
+func (h notingHost) Restricted(ctx context.Context, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error) {
+	rule, err := h.host.Restricted(ctx, table, rows)
+	read := &h.protecting[len(h.protecting)-1]
+	if read.rows = rows; rule == nil {
+		read.rules = nil
+	}
+	return rule, err
+}
+
+func (h notingHost) Protected(table *catalog.Object, version int64, p dynamicviews.Protection) {
+	h.host.Protected(table, version, p)
+	last := len(h.protecting) - 1
+	for h.protecting[last].table != table { // past any whose binding failed
+		last--
+	}
+	read := h.protecting[last]
+	h.protecting = h.protecting[:last]
+	read.rules = slices.Concat(read.rules, p.Fingerprints)
+	key := keyOf(read.via, table, []any{version, len(read.rows.Keys)}) // a change feed has more columns
+	h.relies.change(func(d *decisions) {
+		if _, known := d.reads[key]; !known {
+			d.reads[key] = read
+		}
+	})
+}
