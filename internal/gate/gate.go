@@ -169,7 +169,7 @@ func (g *Gate) Unattended(ctx context.Context, call Call, describe func(*Request
 		return err
 	}
 	describe(r)
-	return g.permit(ctx, r, run)
+	return g.permit(engine.ForOwnWork(ctx), r, run)
 }
 
 func (g *Gate) prepare(ctx context.Context, caller Caller, call Call, prepare Prepare) (*Request, Step, error) {

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"hash/fnv"
 	"net"
 	"regexp"
@@ -21,7 +22,8 @@ import (
 )
 
 const (
-	readConnections = 16
+	// With the other pools and the session, a process has at most 17 connections: fewer than PgBouncer's default pool.
+	readConnections = 12
 	// holdsLock is true while some session has the advisory lock $1.
 	holdsLock = `EXISTS (SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND granted
 		AND (classid::bigint << 32 | objid::bigint) = $1)`
@@ -52,6 +54,7 @@ func OpenPostgres(ctx context.Context, dir, url string) (*DB, error) {
 		"idle_in_transaction_session_timeout": "120s", "idle_session_timeout": "0", "synchronous_commit": "on", "default_transaction_isolation": "read committed"} {
 		config.RuntimeParams[name] = cmp.Or(config.RuntimeParams[name], value)
 	}
+	setAfterConnecting(&config.Config)
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 15*time.Second)
 	return open(ctx, dir, func(p *process) (backend, error) {
 		pg := &postgres{key: lockKey(p.id), gone: make(chan struct{})}
@@ -74,6 +77,24 @@ func OpenPostgres(ctx context.Context, dir, url string) (*DB, error) {
 		}()
 		return pg, nil
 	})
+}
+
+// setAfterConnecting takes a connection's settings out of its start-up message,
+// where a pooler such as PgBouncer refuses all but a few.
+func setAfterConnecting(config *pgconn.Config) {
+	var calls []string
+	var args [][]byte
+	for name, value := range config.RuntimeParams {
+		if name == "application_name" || name == "options" { // the latter is no setting
+			continue
+		}
+		calls = append(calls, fmt.Sprintf("set_config($%d, $%d, false)", len(args)+1, len(args)+2))
+		args = append(args, []byte(name), []byte(value))
+		delete(config.RuntimeParams, name)
+	}
+	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		return conn.ExecParams(ctx, "SELECT "+strings.Join(calls, ", "), args, nil, nil, nil).Read().Err
+	}
 }
 
 func lockKey(process string) int64 {
@@ -193,6 +214,8 @@ func postgresFailure(err error) error {
 		return fault.New(fault.Unavailable, "cannot reach the metastore: %w", err)
 	case errors.As(err, &refusal) && refusal.Code == "22021":
 		return fault.New(fault.Invalid, "a name or other text holds a NUL, or bytes that are not UTF-8")
+	case errors.As(err, &refusal) && refusal.Code == "54000":
+		return fault.New(fault.Invalid, "a name, path or other text is too long for the metastore to index; about 2,000 bytes fit")
 	case errors.As(err, &refusal) && strings.ContainsAny(refusal.Code[:1], "0345"):
 		return fault.New(fault.Unavailable, "the metastore failed: %w", err)
 	case errors.As(err, &refusal):

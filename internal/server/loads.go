@@ -19,6 +19,7 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/loading"
+	"github.com/govd/govd/internal/storage"
 )
 
 func (s *Server) loadRoutes() {
@@ -52,11 +53,33 @@ func (s *Server) loadFile(ctx context.Context, caller gate.Caller, in *loadInput
 		name, value, _ := strings.Cut(option, "=")
 		u.Options[strings.ToLower(name)] = bind.Constant{Value: value, Type: types.String}
 	}
+	u.Content = &spooled{Reader: u.Content, ctx: ctx, dir: s.w.DB.Scratch()}
 	return stream(ctx, results.JSON, false, func(out statements.Output) ([]string, error) {
 		return nil, s.Door.Admit(ctx, door.Visit{Front: front, Caller: caller}, out, func(ctx context.Context, out statements.Output) error {
 			return s.w.Loader.Upload(ctx, caller, u, out)
 		})
 	}), nil
+}
+
+// spooled is an upload on its way to a folder. It fails before it fills that folder's disk.
+type spooled struct {
+	io.Reader
+	ctx context.Context
+	dir string
+	// allowed is how many bytes are known to fit.
+	read, allowed int64
+}
+
+func (s *spooled) Read(buffer []byte) (int, error) {
+	if s.read >= s.allowed {
+		if !storage.HasRoom(s.ctx, s.dir, chunkBytes) {
+			return 0, storage.NoRoom(s.read)
+		}
+		s.allowed = s.read + chunkBytes
+	}
+	n, err := s.Reader.Read(buffer)
+	s.read += int64(n)
+	return n, err
 }
 
 // patient gives each part of an upload its own time to arrive.

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
@@ -215,4 +216,18 @@ func TestListingAndCancellingStatements(t *testing.T) {
 	w.Expect("admin", "SHOW STATEMENTS")
 	w.Expect("admin", `SELECT user_identity.email, request_params['cancelled_user'] FROM system.access.audit
 		WHERE action_name = 'cancelStatement' AND response.status_code = 200 ORDER BY 1`, "admin | ana", "ana | ana")
+}
+
+func TestADownloadIsCheckedAgain(t *testing.T) {
+	t.Parallel()
+	w := warehousetest.New(t)
+	w.Run("admin", "CREATE USER ana; GRANT MANAGE PRIVACY ON METASTORE TO ana")
+	ana := w.Caller("ana")
+	if err := w.Gate.StillHolds(t.Context(), ana, acl.ManagePrivacy); err != nil {
+		t.Error(err)
+	}
+	w.Run("admin", "REVOKE MANAGE PRIVACY ON METASTORE FROM ana")
+	if err := w.Gate.StillHolds(t.Context(), ana, acl.ManagePrivacy); !fault.Is(err, fault.PermissionDenied) {
+		t.Error(err)
+	}
 }

@@ -41,6 +41,9 @@ func (f folder) Adopt(ctx context.Context, name, local string) error {
 		if err := linkInto(root, name, source); err == nil || errors.Is(err, fs.ErrExist) {
 			return err
 		}
+		if info, err := source.Stat(); err == nil && !HasRoom(ctx, root.Name(), info.Size()) {
+			return NoRoom(info.Size())
+		}
 		return viaTemporary(root, name, source, time.Time{}, root.Link)
 	})
 }

@@ -46,6 +46,7 @@ import "C"
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -166,6 +167,7 @@ func (c *callback) marker() string { return fmt.Sprintf("<callback %d failed>", 
 
 //export govdCallback
 func govdCallback(info, input, output unsafe.Pointer) {
+	defer exempt()()
 	chunk := duckdb.DataChunk{Ptr: input}
 	rows := int(duckdb.DataChunkGetSize(chunk))
 	if rows == 0 {
@@ -193,22 +195,30 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return &scratch{} }}
 
-// maxChunkText bounds what one callback builds outside DuckDB's memory limit.
-const maxChunkText = 512 << 20
+// maxPooledText is the largest buffer that is kept for the next chunk.
+const maxPooledText = 4 << 20
 
 func (c *callback) run(chunk duckdb.DataChunk, rows int, out duckdb.Vector) (err error) {
 	s := scratches.Get().(*scratch)
+	// A function may take a text apart into runes, and make another from those. The
+	// results are in a buffer that grows by copying, and then in DuckDB's vector.
+	w := &writer{scratch: s, operands: meter{copies: 8}, results: meter{copies: 3}}
 	defer func() {
-		if r := recover(); r != nil { // a panic must not unwind through C
+		if r := recover(); r == any(errOutOfMemory) { // a panic must not unwind through C
+			err = errOutOfMemory
+		} else if r != nil {
 			err = fault.New(fault.Internal, "a function failed: %s", personal.Of(fmt.Sprint(r)))
 		}
+		w.operands.release()
+		w.results.release()
 		clear(s.values)
-		clear(s.text)
-		*s = scratch{s.values[:0], s.valid[:0], s.text[:0], s.lengths[:0]}
-		scratches.Put(s)
+		if clear(s.text); cap(s.text) <= maxPooledText {
+			*s = scratch{s.values[:0], s.valid[:0], s.text[:0], s.lengths[:0]}
+			scratches.Put(s)
+		}
 	}()
 	duckdb.VectorEnsureValidityWritable(out)
-	w := &writer{scratch: s, data: duckdb.VectorGetData(out), mask: duckdb.VectorGetValidity(out)}
+	w.data, w.mask = duckdb.VectorGetData(out), duckdb.VectorGetValidity(out)
 	if c.keyed != nil {
 		err = c.runKeyed(duckdb.DataChunkGetVector(chunk, 1), rows, w)
 	} else {
@@ -228,6 +238,8 @@ func (c *callback) run(chunk duckdb.DataChunk, rows int, out duckdb.Vector) (err
 type writer struct {
 	*scratch
 	data, mask unsafe.Pointer
+	// operands counts one row's arguments and result, and results the text of all rows.
+	operands, results meter
 }
 
 func (w *writer) null(i int) {
@@ -236,6 +248,7 @@ func (w *writer) null(i int) {
 }
 
 func (w *writer) bytes(s string) {
+	w.results.add(len(s))
 	w.text, w.lengths = append(w.text, s...), append(w.lengths, int64(len(s)))
 }
 
@@ -250,7 +263,10 @@ func (c *callback) runKeyed(in duckdb.Vector, rows int, w *writer) error {
 	data, mask := duckdb.VectorGetData(in), duckdb.VectorGetValidity(in)
 	for i := range rows {
 		if w.values, w.valid = append(w.values, ""), append(w.valid, isValid(mask, i)); w.valid[i] {
-			w.values[i] = borrow(data, i)
+			// A digest is short, but a vault copies the values that it is given.
+			if w.values[i] = borrow(data, i); c.keyed.Digest == nil {
+				w.results.add(len(w.values[i]))
+			}
 		}
 	}
 	if c.keyed.Digest != nil {
@@ -293,10 +309,11 @@ func (c *callback) runDigest(w *writer) (err error) {
 func (c *callback) runRows(chunk duckdb.DataChunk, rows int, w *writer) error {
 	readers, args := make([]func(int) any, len(c.params)), make([]any, len(c.params))
 	for n, t := range c.params {
-		readers[n] = reader(duckdb.DataChunkGetVector(chunk, duckdb.IdxT(n+1)), t)
+		readers[n] = w.operands.reader(duckdb.DataChunkGetVector(chunk, duckdb.IdxT(n+1)), t)
 	}
 	asText := carrier(c.result).Kind == types.KindString
 	for i := range rows {
+		w.operands.reuse()
 		err, skip := c.ctx.Err(), false
 		for n, read := range readers {
 			args[n] = read(i)
@@ -309,11 +326,12 @@ func (c *callback) runRows(chunk duckdb.DataChunk, rows int, w *writer) error {
 		switch {
 		case err != nil:
 			return err
-		case len(w.text) > maxChunkText:
-			return fault.New(fault.LimitExceeded, "a function's results are too large")
 		case result == nil:
 			w.null(i)
 		case asText:
+			if c.result.IsNested() { // its elements may share a string, which its text will not
+				w.operands.add(types.Size(result, math.MaxInt32))
+			}
 			w.string(spell(result, c.result))
 		case c.result.IsIntegral():
 			*cell[int64](w.data, i) = result.(int64)

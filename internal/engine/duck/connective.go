@@ -17,11 +17,34 @@ func (r *renderer) condition(e plan.Expr) string {
 	if !ok || !isConnective(c) {
 		return r.expr(e)
 	}
-	operands := make([]string, len(c.Args))
-	for i, arg := range c.Args {
-		operands[i] = r.condition(arg)
+	return r.chain(c, " "+strings.ToUpper(c.Name)+" ", r.condition)
+}
+
+// chain joins the operands of an AND or OR, rendered as conditions. Those of a
+// long one go in groups that DuckDB's optimizer does not look into, but for the
+// first equalities of an AND, by which it may plan a join.
+func (r *renderer) chain(c *plan.Call, operator string, render func(plan.Expr) string) string {
+	operands := shortened(c)
+	var bare, rest []string
+	for _, operand := range operands {
+		call, _ := operand.(*plan.Call)
+		isKey := c.Name == "and" && call != nil && (call.Name == "=" || call.Name == "<=>") && !canFail(call)
+		if len(operands) <= longChain || isKey && len(bare) < longChain {
+			bare = append(bare, render(operand))
+		} else {
+			rest = append(rest, render(operand))
+		}
 	}
-	return "(" + strings.Join(operands, " "+strings.ToUpper(c.Name)+" ") + ")"
+	for len(rest) > 0 {
+		var groups []string
+		for group := range slices.Chunk(rest, groupedOperands) {
+			groups = append(groups, "CASE WHEN "+strings.Join(group, operator)+" THEN true ELSE false END")
+		}
+		if rest = groups; len(groups) == 1 {
+			bare, rest = append(bare, groups[0]), nil
+		}
+	}
+	return "(" + strings.Join(bare, operator) + ")"
 }
 
 // connective renders AND or OR as a value. DuckDB computes every operand of one,
@@ -32,19 +55,21 @@ func (r *renderer) connective(c *plan.Call) string {
 	unrepeatable := func(e plan.Expr) bool {
 		return plan.IsVolatile(e) || plan.Has[*plan.Subquery](e) || plan.Has[*plan.Keyed](e)
 	}
-	guards := c.Args[:len(c.Args)-1]
-	if !slices.ContainsFunc(c.Args[1:], canFail) || slices.ContainsFunc(guards, unrepeatable) {
-		return r.call(c)
+	operands := shortened(c)
+	guards := operands[:len(operands)-1]
+	all := strings.Join(r.exprs(operands), " "+strings.ToUpper(c.Name)+" ")
+	if !slices.ContainsFunc(operands[1:], canFail) || slices.ContainsFunc(guards, unrepeatable) {
+		return all
 	}
-	sql := "CASE"
+	var sql strings.Builder
 	for _, guard := range guards {
 		if c.Name == "or" {
-			sql += " WHEN " + r.condition(guard) + " THEN true"
+			sql.WriteString(" WHEN " + r.condition(guard) + " THEN true")
 		} else {
-			sql += " WHEN " + r.falsehood(guard) + " THEN false"
+			sql.WriteString(" WHEN " + r.falsehood(guard) + " THEN false")
 		}
 	}
-	return sql + " ELSE " + r.call(c) + " END"
+	return "CASE" + sql.String() + " ELSE " + all + " END"
 }
 
 // falsehood is a condition that holds where e is FALSE.
@@ -53,11 +78,7 @@ func (r *renderer) falsehood(e plan.Expr) string {
 	if !ok || !isConnective(c) {
 		return "(NOT " + r.expr(e) + ")"
 	}
-	operands := make([]string, len(c.Args))
-	for i, arg := range c.Args {
-		operands[i] = r.falsehood(arg)
-	}
-	return "(" + strings.Join(operands, map[string]string{"and": " OR ", "or": " AND "}[c.Name]) + ")"
+	return r.chain(c, map[string]string{"and": " OR ", "or": " AND "}[c.Name], r.falsehood)
 }
 
 var infallible = []string{"and", "or", "not", "isnull", "isnotnull", "in", "=", "!=", "<", "<=", ">", ">=", "<=>"}

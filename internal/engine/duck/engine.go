@@ -20,14 +20,15 @@ import (
 
 // Config sets an Engine's limits.
 type Config struct {
-	// MemoryLimit is in bytes, for all statements together. Zero is 2 GiB.
+	// MemoryLimit is in bytes, for all statements together. Zero is 2 GiB. The values
+	// that they are working on may take half as much again, and at least 256 MiB.
 	MemoryLimit int64
 	// Threads is zero for one on each core.
 	Threads int
 	// SpillDir takes what does not fit in memory, unencrypted, so it must be
 	// private to this process. If empty, such a statement fails instead.
 	SpillDir string
-	// SpillLimit is in bytes. Zero is 32 times MemoryLimit.
+	// SpillLimit is in bytes. Zero is 32 times MemoryLimit. Nothing spills into the disk's reserve.
 	SpillLimit int64
 	// Directories, if any, are the only ones besides SpillDir that DuckDB may
 	// touch. They cannot be changed once the engine is open.
@@ -36,7 +37,9 @@ type Config struct {
 
 // Engine is an engine.Engine.
 type Engine struct {
-	db duckdb.Database
+	db           duckdb.Database
+	removeBudget func()
+	spill        spillLimit
 
 	mu      sync.Mutex
 	closing context.Context
@@ -47,9 +50,10 @@ type Engine struct {
 var _ engine.Engine = (*Engine)(nil)
 
 // Open starts an engine that loads no extension, keeps nothing of a file
-// between statements, and whose settings are locked.
+// between statements, and whose settings are locked, but for the size of its spills.
 func Open(config Config) (*Engine, error) {
 	memory := cmp.Or(config.MemoryLimit, 2<<30)
+	mostSpill := cmp.Or(config.SpillLimit, 32*memory)
 	settings := map[string]string{
 		"autoinstall_known_extensions": "false", "autoload_known_extensions": "false",
 		"allow_community_extensions": "false", "allow_persistent_secrets": "false",
@@ -57,7 +61,7 @@ func Open(config Config) (*Engine, error) {
 		// Keeping the order of unsorted rows would make every fence single-threaded.
 		"preserve_insertion_order": "false",
 		"memory_limit":             fmt.Sprintf("%dB", memory),
-		"max_temp_directory_size":  fmt.Sprintf("%dB", cmp.Or(config.SpillLimit, 32*memory)),
+		"max_temp_directory_size":  fmt.Sprintf("%dB", mostSpill),
 		"temp_directory":           config.SpillDir,
 	}
 	if config.Threads > 0 {
@@ -73,7 +77,8 @@ func Open(config Config) (*Engine, error) {
 			return nil, fault.New(fault.Invalid, "the engine refused %q for %s", value, name)
 		}
 	}
-	e := &Engine{}
+	defer exempt()()
+	e := &Engine{spill: spillLimit{dir: config.SpillDir, most: mostSpill, now: mostSpill}}
 	var message string
 	if duckdb.OpenExt(":memory:", &e.db, options, &message) != duckdb.StateSuccess {
 		return nil, fault.New(fault.Internal, "the engine did not start: %s", message)
@@ -82,7 +87,14 @@ func Open(config Config) (*Engine, error) {
 		duckdb.Close(&e.db)
 		return nil, err
 	}
-	e.closing, e.close = context.WithCancel(context.Background())
+	var err error
+	if e.removeBudget, err = addBudget(e.db, memory); err != nil {
+		duckdb.Close(&e.db)
+		return nil, err
+	}
+	if e.closing, e.close = context.WithCancel(context.Background()); config.SpillDir != "" {
+		e.running.Go(e.limitSpills)
+	}
 	return e, nil
 }
 
@@ -106,9 +118,14 @@ func (e *Engine) setUp(directories []string) error {
 		}
 		sql += "SET allowed_directories = " + literal(list, types.ArrayOf(types.String)) + "; SET enable_external_access = false;"
 	}
+	return execute(conn, sql+"SET allowed_configs = ['max_temp_directory_size']; SET lock_configuration = true")
+}
+
+// execute changes settings.
+func execute(conn duckdb.Connection, sql string) error {
 	var result duckdb.Result
 	defer duckdb.DestroyResult(&result)
-	if duckdb.Query(conn, sql+"SET lock_configuration = true", &result) != duckdb.StateSuccess {
+	if duckdb.Query(conn, sql, &result) != duckdb.StateSuccess {
 		return fault.New(fault.Internal, "the engine refused its settings: %s", personal.Of(duckdb.ResultError(&result)))
 	}
 	return nil
@@ -121,6 +138,8 @@ func (e *Engine) Close() error {
 	if e.closing.Err() == nil {
 		e.close()
 		e.running.Wait()
+		defer exempt()()
+		e.removeBudget()
 		duckdb.Close(&e.db)
 	}
 	return nil
@@ -146,7 +165,7 @@ func (e *Engine) run(ctx context.Context, q *plan.Query, wrap func(r *renderer, 
 	if e.closing.Err() != nil {
 		r.fail(fault.New(fault.Unavailable, "the engine is shutting down"))
 	}
-	if r.fail(ctx.Err()); r.err == nil {
+	if r.fail(interruption(ctx)); r.err == nil {
 		e.running.Add(1)
 	}
 	e.mu.Unlock()

@@ -1,6 +1,8 @@
 package duck
 
 import (
+	"context"
+	"errors"
 	"path"
 	"regexp"
 	"slices"
@@ -23,12 +25,12 @@ var (
 // withholds rows or values, the error shows no value: it might be a withheld
 // one, on which a filter, a mask or a view has failed.
 func (r *rows) explain(message string) error {
-	if err := r.ctx.Err(); err != nil {
-		return fault.From(err)
+	if err := interruption(r.ctx); err != nil {
+		return err
 	}
 	for _, c := range r.renderer.calls {
 		if failure := c.failure.Load(); failure != nil && strings.Contains(message, c.marker()) {
-			if r.fenced && c.keyed == nil {
+			if r.heavy = r.heavy || errors.Is(failure, errOutOfMemory); r.fenced && c.keyed == nil {
 				return fault.New(failure.Code, "%s", failure.Error())
 			}
 			return failure
@@ -47,8 +49,11 @@ func (r *rows) explain(message string) error {
 		return fault.New(fault.Data, "[%s] %s: %.300s", class, summary, personal.Of(detail))
 	}
 	switch {
-	case kind == "Out of Memory":
-		return fault.New(fault.LimitExceeded, "the statement needs more memory than the engine may use; narrow it, or raise the limit")
+	case kind == "Out of Memory" && strings.Contains(message, "max_temp_directory_size"):
+		return fault.New(fault.LimitExceeded, "the statement needs more memory than the engine may use, and more disk than it may spill to; narrow it")
+	case kind == "Out of Memory", message == "", strings.HasSuffix(message, "std::bad_alloc"): // with no memory, there may be no message
+		r.heavy = true
+		return errOutOfMemory
 	case kind == "Invalid Input" && classed.MatchString(detail):
 		return fault.New(fault.Data, "%s", detail)
 	case kind == "Permission":
@@ -81,6 +86,14 @@ func (r *rows) explain(message string) error {
 		return fault.New(fault.Unsupported, "the engine cannot run this statement: %.200s", personal.Of(hideSQL(detail)))
 	}
 	return fault.New(fault.Internal, "the engine failed: %.200s", personal.Of(kind+": "+hideSQL(detail)))
+}
+
+// interruption is why a context has ended, or nil if it has not.
+func interruption(ctx context.Context) error {
+	if cause := context.Cause(ctx); cause == nil || errors.As(cause, new(*fault.Error)) {
+		return cause
+	}
+	return fault.From(ctx.Err())
 }
 
 // hideSQL drops a message's quotations, which may be of the rendered statement.

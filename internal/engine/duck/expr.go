@@ -12,12 +12,19 @@ import (
 // expr renders e so that it can stand as an operand, with the DuckDB type that
 // typeSQL gives for e's type.
 func (r *renderer) expr(e plan.Expr) string {
+	if r.err != nil {
+		return ""
+	}
 	switch e := e.(type) {
 	case *plan.Literal:
+		r.count(&r.size.constantBytes, types.Size(e.Value, maxConstantBytes), maxConstantBytes, "bytes of constants")
 		return literal(e.Value, e.Of)
 	case *plan.Ref:
 		return r.name(e.Column)
 	case *plan.Call:
+		if r.count(&r.size.calls, 1, maxCalls, "operators and function calls"); isLongList(e) {
+			return r.lookUp(e)
+		}
 		if isConnective(e) {
 			return "(" + r.connective(e) + ")"
 		}
@@ -27,7 +34,8 @@ func (r *renderer) expr(e plan.Expr) string {
 	case *plan.Lambda:
 		return "lambda " + strings.Join(r.list(e.Params), ", ") + ": " + r.expr(e.Body)
 	case *plan.Subquery:
-		switch sql := "(" + r.query(e.Query) + ")"; {
+		r.countJoin()
+		switch sql := "(" + r.apart(func() string { return r.query(e.Query) }) + ")"; {
 		case e.Exists:
 			return "(EXISTS " + sql + ")"
 		case e.In != nil:
@@ -38,6 +46,7 @@ func (r *renderer) expr(e plan.Expr) string {
 	case *plan.AggregateCall:
 		sql := r.call(e.Call)
 		if e.Distinct {
+			r.count(&r.size.distinct, 1, maxDistinct, "aggregates with DISTINCT")
 			sql = strings.Replace(sql, "(", "(DISTINCT ", 1)
 		}
 		sql = strings.TrimSuffix(sql, ")") + r.orderBy(e.Order) + ")"
@@ -46,6 +55,7 @@ func (r *renderer) expr(e plan.Expr) string {
 		}
 		return cast(sql, e.Type())
 	case *plan.WindowCall:
+		r.count(&r.size.windows, 1, maxWindows, "window functions")
 		return cast(r.window(e), e.Type())
 	}
 	r.fail(fault.New(fault.Internal, "the engine cannot compute a %T", e))

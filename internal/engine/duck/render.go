@@ -29,6 +29,7 @@ type renderer struct {
 	names  map[*plan.Column]string
 	shared map[*plan.Shared]string
 	serial int
+	size   planSize
 	calls  []*callback
 	// unchecked has the names of the files that are the caller's own.
 	unchecked []string
@@ -95,7 +96,7 @@ func (r *renderer) subquery(sql string) clauses {
 func (r *renderer) statement(p *plan.Prepared) string {
 	var with []string
 	for _, s := range p.Shared {
-		with = append(with, r.sharedQuery(s))
+		with = append(with, r.apart(func() string { return r.sharedQuery(s) }))
 	}
 	items := make([]string, len(p.Columns))
 	for i, c := range p.Columns {
@@ -174,6 +175,9 @@ func (r *renderer) open(n plan.Node) clauses {
 }
 
 func (r *renderer) node(n plan.Node) clauses {
+	if r.err != nil {
+		return clauses{}
+	}
 	switch n := n.(type) {
 	case *plan.Scan:
 		sql, err := r.scan(n)
@@ -256,7 +260,7 @@ func (r *renderer) rows(n *plan.Rows) clauses {
 	items := make([]string, len(n.Columns))
 	for i, c := range n.Columns {
 		if len(n.Values) == 1 {
-			items[i] = literal(n.Values[0][n.Ordinals[i]], c.Type) + " AS " + r.name(c)
+			items[i] = r.expr(&plan.Literal{Value: n.Values[0][n.Ordinals[i]], Of: c.Type}) + " AS " + r.name(c)
 			continue
 		}
 		cell := &callback{params: []types.Type{types.BigInt}, result: c.Type, row: func(args []any) (any, error) {
@@ -268,6 +272,7 @@ func (r *renderer) rows(n *plan.Rows) clauses {
 }
 
 func (r *renderer) join(n *plan.Join) clauses {
+	r.countJoin()
 	left, right := r.open(n.Left), r.open(n.Right)
 	if len(left.where) > 0 && (n.Kind == "RIGHT" || n.Kind == "FULL") {
 		left = r.subquery(left.selecting(r.list(n.Left.Outputs())))
@@ -313,8 +318,9 @@ func (r *renderer) setOp(n *plan.SetOp) clauses {
 		op += "ALL "
 	}
 	inputs := make([]string, len(n.Inputs))
+	r.count(&r.size.branches, len(inputs), maxBranches, "branches of UNION, INTERSECT and EXCEPT")
 	for i, q := range n.Inputs {
-		inputs[i] = "(" + r.query(q) + ")"
+		inputs[i] = "(" + r.apart(func() string { return r.query(q) }) + ")"
 	}
 	c := r.subquery(strings.Join(inputs, op))
 	if len(n.Columns) > 0 {

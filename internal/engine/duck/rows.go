@@ -13,8 +13,17 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// rows is a running statement with a connection of its own. It holds one chunk
-// at a time, already copied into Go, so DuckDB's side can be freed at any moment.
+const (
+	// portionBytes is about how much of a chunk is copied into Go at a time.
+	portionBytes = 512 << 10
+	// resultCopies counts a row itself, its encoding, and the buffer that sends that.
+	resultCopies = 4
+	// heavySQL is the length of a statement that takes DuckDB some hundred megabytes to plan.
+	heavySQL = 512 << 10
+)
+
+// rows is a running statement with a connection of its own. The rows at hand are
+// already copied into Go, so DuckDB's side can be freed at any moment.
 type rows struct {
 	renderer *renderer
 	fields   []types.Field
@@ -30,8 +39,17 @@ type rows struct {
 	conn      duckdb.Connection
 	statement duckdb.PreparedStatement
 	result    duckdb.Result
+	// chunks have been fetched, and the first of them copied up to the row copied.
+	chunks []duckdb.DataChunk
+	copied int
+	// ended says that DuckDB has no more chunks, and failure why, if the result is not whole.
+	ended   bool
+	failure error
+	meter   meter
+	// heavy is set for a statement that is known to have taken much memory.
+	heavy bool
 
-	chunk []any // row after row
+	cells []any // row after row
 	left  int
 	row   []any
 	done  bool
@@ -39,18 +57,23 @@ type rows struct {
 }
 
 func (e *Engine) start(r *rows, sql string) (engine.Rows, error) {
-	if duckdb.Connect(e.db, &r.conn) != duckdb.StateSuccess {
+	r.meter.copies, r.heavy = resultCopies, len(sql) > heavySQL && !engine.IsOwnWork(r.renderer.ctx)
+	endExemption := exempt()
+	state := duckdb.Connect(e.db, &r.conn)
+	if endExemption(); state != duckdb.StateSuccess {
 		r.renderer.release()
 		e.running.Done()
 		return nil, fault.New(fault.Unavailable, "the engine refused a connection")
 	}
 	r.ctx, r.cancel = context.WithCancel(r.renderer.ctx)
 	r.freed = make(chan struct{})
+	e.spill.statements.Add(1)
 	detach := context.AfterFunc(e.closing, r.cancel)
 	r.mu.Lock()
 	context.AfterFunc(r.ctx, func() {
 		detach()
 		r.free()
+		e.spill.statements.Add(-1)
 		e.running.Done()
 	})
 	// A prepared statement is planned twice, but only it streams, and only it refuses a second statement.
@@ -65,8 +88,11 @@ func (e *Engine) start(r *rows, sql string) (engine.Rows, error) {
 	}
 	r.mu.Unlock()
 	// The first chunk is fetched now, so that most failures come before any row.
+	// The second is, so that a short result needs no more work, nor a turn for that.
 	if r.err == nil {
 		r.fetch()
+		r.fetch()
+		r.advance()
 	}
 	if r.err != nil {
 		_ = r.Close()
@@ -82,42 +108,88 @@ func (r *rows) free() {
 		time.Sleep(2 * time.Millisecond)
 	}
 	defer r.mu.Unlock()
+	defer exempt()()
+	for i := range r.chunks {
+		duckdb.DestroyDataChunk(&r.chunks[i])
+	}
+	r.chunks = nil
+	r.meter.release()
 	duckdb.DestroyResult(&r.result)
 	duckdb.DestroyPrepare(&r.statement)
 	duckdb.Disconnect(&r.conn)
-	r.renderer.release()
+	if r.renderer.release(); r.heavy {
+		returnMemory()
+	}
 	close(r.freed)
 }
 
+// fetch has DuckDB compute one more chunk.
 func (r *rows) fetch() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.ctx.Err(); err != nil {
-		r.done, r.err = true, fault.From(err)
+	if r.ended || r.ctx.Err() != nil {
 		return
 	}
-	chunk := duckdb.FetchChunk(r.result)
-	if chunk.Ptr == nil {
-		if message := duckdb.ResultError(&r.result); message != "" {
-			r.err = r.explain(message)
-		} else if err := r.ctx.Err(); err != nil {
-			r.err = fault.From(err)
+	if chunk := duckdb.FetchChunk(r.result); chunk.Ptr != nil {
+		r.chunks = append(r.chunks, chunk)
+		return
+	}
+	defer exempt()()
+	if message := duckdb.ResultError(&r.result); message != "" {
+		r.failure = r.explain(message)
+	}
+	r.ended = true
+}
+
+// advance copies some more rows into Go, or finds the end of the result.
+func (r *rows) advance() {
+	r.mu.Lock()
+	needsWork := len(r.chunks) == 0 && !r.ended
+	r.mu.Unlock()
+	if needsWork {
+		engine.Paced(r.ctx, r.fetch)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.ctx.Err() != nil:
+		r.done, r.err = true, interruption(r.ctx)
+	case len(r.chunks) == 0:
+		r.done, r.err = true, r.failure
+	default:
+		r.copyPortion()
+	}
+}
+
+func (r *rows) copyPortion() {
+	defer exempt()()
+	defer func() {
+		if cause := recover(); cause == any(errOutOfMemory) {
+			r.left, r.cells, r.done, r.err, r.heavy = 0, nil, true, errOutOfMemory, true
+		} else if cause != nil {
+			panic(cause)
 		}
-		r.done = true
-		return
-	}
-	defer duckdb.DestroyDataChunk(&chunk)
-	r.left = int(duckdb.DataChunkGetSize(chunk))
-	width := len(r.fields)
-	r.chunk = make([]any, r.left*width)
+	}()
+	r.meter.release()
+	chunk := r.chunks[0]
+	size, readers := int(duckdb.DataChunkGetSize(chunk)), make([]func(int) any, len(r.fields))
 	for n, f := range r.fields {
-		read := reader(duckdb.DataChunkGetVector(chunk, duckdb.IdxT(n)), f.Type)
-		hasVariant := f.Type.Contains(types.KindVariant)
-		for i := range r.left {
-			if r.chunk[i*width+n] = read(i); hasVariant {
-				r.chunk[i*width+n] = types.Untagged(r.chunk[i*width+n], f.Type)
-			}
+		read := r.meter.reader(duckdb.DataChunkGetVector(chunk, duckdb.IdxT(n)), f.Type)
+		if readers[n] = read; f.Type.Contains(types.KindVariant) {
+			readers[n] = func(i int) any { return types.Untagged(read(i), f.Type) }
 		}
+	}
+	rowBytes := max(len(readers), 1) * types.ElementBytes
+	r.cells = make([]any, 0, len(readers)*min(size-r.copied, portionBytes/rowBytes+1))
+	for ; r.copied < size && r.meter.bytes < portionBytes; r.copied, r.left = r.copied+1, r.left+1 {
+		r.meter.add(rowBytes)
+		for _, read := range readers {
+			r.cells = append(r.cells, read(r.copied))
+		}
+	}
+	if r.copied == size {
+		duckdb.DestroyDataChunk(&chunk)
+		r.chunks, r.copied = r.chunks[1:], 0
 	}
 }
 
@@ -125,13 +197,13 @@ func (r *rows) Columns() []types.Field { return r.fields }
 
 func (r *rows) Next() bool {
 	for r.left == 0 && !r.done {
-		engine.Paced(r.ctx, r.fetch)
+		r.advance()
 	}
 	if r.left == 0 {
 		return false
 	}
 	width := len(r.fields)
-	r.row, r.chunk, r.left = r.chunk[:width:width], r.chunk[width:], r.left-1
+	r.row, r.cells, r.left = r.cells[:width:width], r.cells[width:], r.left-1
 	return true
 }
 

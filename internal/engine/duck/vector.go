@@ -48,10 +48,18 @@ func borrow(data unsafe.Pointer, i int) string {
 	return unsafe.String(*(**byte)(unsafe.Pointer(&s.rest)), s.length)
 }
 
+// borrow counts a string that is about to be copied.
+func (m *meter) borrow(data unsafe.Pointer, i int) string {
+	s := borrow(data, i)
+	m.add(len(s))
+	return s
+}
+
 // reader returns a function that gives the values of a vector whose DuckDB type
-// is typeSQL(t). The values share no memory with the vector.
-func reader(v duckdb.Vector, t types.Type) func(i int) any {
-	mask, read := duckdb.VectorGetValidity(v), validReader(v, t)
+// is typeSQL(t). The values share no memory with the vector. It panics with
+// errOutOfMemory before it copies more than the budget allows.
+func (m *meter) reader(v duckdb.Vector, t types.Type) func(i int) any {
+	mask, read := duckdb.VectorGetValidity(v), m.validReader(v, t)
 	if mask == nil {
 		return read
 	}
@@ -71,9 +79,9 @@ func decimals[T int16 | int32 | int64](data unsafe.Pointer, scale int) func(int)
 	return func(i int) any { return types.NewDecimal(int64(*cell[T](data, i)), scale) }
 }
 
-func validReader(v duckdb.Vector, t types.Type) func(i int) any {
+func (m *meter) validReader(v duckdb.Vector, t types.Type) func(i int) any {
 	if t.IsNested() {
-		return nestedReader(v, t)
+		return m.nestedReader(v, t)
 	}
 	data := duckdb.VectorGetData(v)
 	switch t.Kind {
@@ -92,9 +100,9 @@ func validReader(v duckdb.Vector, t types.Type) func(i int) any {
 	case types.KindDouble:
 		return func(i int) any { return *cell[float64](data, i) }
 	case types.KindString, types.KindVariant:
-		return func(i int) any { return strings.Clone(borrow(data, i)) }
+		return func(i int) any { return strings.Clone(m.borrow(data, i)) }
 	case types.KindBinary:
-		return func(i int) any { return []byte(borrow(data, i)) }
+		return func(i int) any { return []byte(m.borrow(data, i)) }
 	case types.KindDate:
 		return func(i int) any { return time.Unix(int64(*cell[int32](data, i))*86400, 0).UTC() }
 	case types.KindTimestamp, types.KindTimestampNTZ:
@@ -131,13 +139,14 @@ func decimalReader(data unsafe.Pointer, t types.Type) func(int) any {
 	}
 }
 
-func nestedReader(v duckdb.Vector, t types.Type) func(int) any {
+func (m *meter) nestedReader(v duckdb.Vector, t types.Type) func(int) any {
 	if t.Kind == types.KindStruct {
 		fields := make([]func(int) any, len(t.Fields))
 		for n, f := range t.Fields {
-			fields[n] = reader(duckdb.StructVectorGetChild(v, duckdb.IdxT(n)), f.Type)
+			fields[n] = m.reader(duckdb.StructVectorGetChild(v, duckdb.IdxT(n)), f.Type)
 		}
 		return func(i int) any {
+			m.add(len(fields) * types.ElementBytes)
 			values := make([]any, len(fields))
 			for n, field := range fields {
 				values[n] = field(i)
@@ -147,15 +156,16 @@ func nestedReader(v duckdb.Vector, t types.Type) func(int) any {
 	}
 	data, child := duckdb.VectorGetData(v), duckdb.ListVectorGetChild(v)
 	if t.Kind == types.KindArray {
-		return listReader(data, reader(child, *t.Elem))
+		return listReader(m, data, m.reader(child, *t.Elem))
 	}
-	key, value := reader(duckdb.StructVectorGetChild(child, 0), *t.Key), reader(duckdb.StructVectorGetChild(child, 1), *t.Elem)
-	return listReader(data, func(i int) types.Entry { return types.Entry{Key: key(i), Value: value(i)} })
+	key, value := m.reader(duckdb.StructVectorGetChild(child, 0), *t.Key), m.reader(duckdb.StructVectorGetChild(child, 1), *t.Elem)
+	return listReader(m, data, func(i int) types.Entry { return types.Entry{Key: key(i), Value: value(i)} })
 }
 
-func listReader[T any](data unsafe.Pointer, element func(int) T) func(int) any {
+func listReader[T any](m *meter, data unsafe.Pointer, element func(int) T) func(int) any {
 	return func(i int) any {
 		c := cell[listCell](data, i)
+		m.add(int(c.length) * types.ElementBytes)
 		items := slices.Grow([]T{}, int(c.length))
 		for n := range c.length {
 			items = append(items, element(int(c.offset+n)))

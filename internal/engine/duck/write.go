@@ -21,6 +21,8 @@ var _ engine.Writer = (*Engine)(nil)
 
 // Write implements engine.Writer.
 func (e *Engine) Write(ctx context.Context, q *plan.Query, out engine.Output) ([]engine.Written, error) {
+	ctx, stop := whileThereIsRoom(ctx, out.Dir)
+	defer stop()
 	rows, err := e.run(ctx, q, func(r *renderer, sql string) (string, error) { return r.copyTo(sql, q.Fields(), out) }, []types.Field{{Type: types.BigInt}})
 	if err != nil {
 		return nil, err

@@ -95,6 +95,7 @@ func (e env) aggregate(at syntax.Node, b *block, g *grouping) {
 			return key
 		}
 		if a, ok := x.(*plan.AggregateCall); ok {
+			e.spend(at, 5*len(node.Items)) // it is compared with each of them
 			return lift(&node.Items, e.checkAggregate(at, a, g, inputs))
 		}
 		for _, c := range columnsOf(x, inputs) {

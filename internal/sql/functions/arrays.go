@@ -56,11 +56,13 @@ func init() {
 		}},
 		Function{Names: "array_join", Sig: "array<string>, string, string? -> string", Go: func(a Values) any {
 			var parts []string
+			nulls := 0
 			for _, item := range a.array(0) {
 				if item != nil {
 					parts = append(parts, item.(string))
 				} else if len(a) > 2 {
-					parts = append(parts, a.str(2))
+					parts, nulls = append(parts, a.str(2)), nulls+1
+					checkSize(nulls, len(a.str(2)))
 				}
 			}
 			checkSize(len(parts), len(a.str(1)))
@@ -160,6 +162,7 @@ func zip(c *plan.Call) plan.Expr {
 	return inGo(c, types.ArrayOf(types.StructOf(fields...)), func(a Values) any {
 		rows := []any{}
 		for i := range a {
+			checkSize(len(a.array(i)), 2*len(a))
 			for n, item := range a.array(i) {
 				if n == len(rows) {
 					rows = append(rows, make([]any, len(a)))

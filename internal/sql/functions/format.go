@@ -58,8 +58,10 @@ func formatString(c *plan.Call) plan.Expr {
 		if a[0] == nil {
 			return nil
 		}
-		next := 0
-		return conversion.ReplaceAllStringFunc(a.str(0), func(spec string) string {
+		next, size := 0, 0
+		return conversion.ReplaceAllStringFunc(a.str(0), func(spec string) (s string) {
+			checkSize(size, 1) // of what came before, so that one value of any size passes
+			defer func() { size += len(s) }()
 			m := conversion.FindStringSubmatch(spec)
 			flags, verb := m[2], m[5]
 			if literal, ok := map[string]string{"%": "%", "n": "\n"}[verb]; ok {

@@ -48,7 +48,10 @@ func init() {
 			if !t.IsNested() && t.Kind != types.KindVariant {
 				mismatch(c.Name, c.Args)
 			}
-			return implement(c, func(a Values) any { return toJSON(a[0], t, false).String() })
+			return implement(c, func(a Values) any {
+				checkSize(keyBytes(a[0], t)/4, 1)
+				return toJSON(a[0], t, false).String()
+			})
 		}},
 		Function{Names: "from_json", Sig: "string, const string", Build: fromJSON},
 		Function{Names: "from_json", Sig: "any, any, map", Build: refuse("%s with options")},
@@ -94,6 +97,23 @@ func toJSON(v any, t types.Type, variant bool) (j types.JSON) {
 	return j
 }
 
+// keyBytes is how long the names of the fields in a value are, in all.
+func keyBytes(v any, t types.Type) (n int) {
+	switch v := v.(type) {
+	case []any:
+		for i, item := range v {
+			if n += keyBytes(item, t.Child(i)); t.Kind == types.KindStruct {
+				n += len(t.Fields[i].Name)
+			}
+		}
+	case []types.Entry:
+		for _, e := range v {
+			n += keyBytes(e.Value, *t.Elem)
+		}
+	}
+	return n
+}
+
 func typeArgument(e plan.Expr) types.Type {
 	s, _ := ValueOf(e).(string)
 	return must(syntax.ParseSchema(s))
@@ -105,8 +125,10 @@ func fromJSON(c *plan.Call) plan.Expr {
 	if !t.IsNested() && t.Kind != types.KindVariant {
 		invalid("from_json takes the schema of a struct, an array or a map")
 	}
-	c.Flow = plan.Copied // so that a field of the result has the path of its key
+	c.Flow = plan.Copied              // so that a field of the result has the path of its key
+	elements := 1 + widestStruct(t)/6 // a NULL field takes a sixth of what a parsed value does
 	return inGo(c, t, func(a Values) any {
+		checkJSON(a.str(0), elements)
 		j, valid := lenientJSON(a.str(0))
 		if t.Kind == types.KindArray && t.Elem.Kind == types.KindStruct && j.Kind == types.KindStruct {
 			j = types.JSON{Kind: types.KindArray, Items: []types.JSON{j}}
@@ -120,6 +142,17 @@ func fromJSON(c *plan.Call) plan.Expr {
 		}
 		return nil
 	})
+}
+
+func widestStruct(t types.Type) int {
+	widest := len(t.Fields)
+	if t.Elem != nil {
+		widest = widestStruct(*t.Elem)
+	}
+	for _, f := range t.Fields {
+		widest = max(widest, widestStruct(f.Type))
+	}
+	return widest
 }
 
 func decodeJSON(j types.JSON, t types.Type) (any, bool) {

@@ -92,6 +92,7 @@ var quotedStrings = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
 
 // lenientJSON also reads strings in single quotes, as Spark's JSON functions do.
 func lenientJSON(s string) (types.JSON, bool) {
+	checkJSON(s, 1)
 	if j, ok := types.ParseJSON(s); ok || !strings.Contains(s, "'") {
 		return j, ok
 	}

@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"iter"
 	"regexp/syntax"
 	"slices"
 	"strconv"
@@ -24,7 +25,7 @@ const (
 func init() {
 	add(
 		Function{Names: "rlike, regexp, regexp_like", Sig: "string, string -> boolean", Build: matching(
-			func(re *regex, a Values) any { return len(re.find(a.runes(0), 0, 1)) > 0 },
+			func(re *regex, a Values) any { return re.first(a.runes(0)) != nil },
 			func(*regex, *plan.Call) string { return "regexp_matches($1, $P)" })},
 		Function{Names: "regexp_extract", Sig: "string, string, int=1 -> string", Build: matching(
 			func(re *regex, a Values) any { return append(re.extract(a, a.int(2), 1), "")[0] },
@@ -38,10 +39,10 @@ func init() {
 		Function{Names: "regexp_extract_all", Sig: "string, string, int=1 -> array<string>", Build: matching(
 			func(re *regex, a Values) any { return re.extract(a, a.int(2), -1) }, nil)},
 		Function{Names: "regexp_count", Sig: "string, string -> int", Build: matching(
-			func(re *regex, a Values) any { return int64(len(re.find(a.runes(0), 0, -1))) }, nil)},
+			countMatches, nil)},
 		Function{Names: "regexp_instr", Sig: "string, string -> int", Build: matching(func(re *regex, a Values) any {
-			if found := re.find(a.runes(0), 0, 1); found != nil {
-				return int64(found[0].Index + 1)
+			if found := re.first(a.runes(0)); found != nil {
+				return int64(found.Index + 1)
 			}
 			return int64(0)
 		}, nil)},
@@ -140,19 +141,35 @@ func matching(row func(*regex, Values) any, native func(*regex, *plan.Call) stri
 	}
 }
 
-// find returns up to limit matches, or all if limit is negative.
-func (re *regex) find(s []rune, from, limit int) (found []*regexp2.Match) {
-	deadline := time.Now().Add(matchTimeout)
-	m, err := re.engine.FindRunesMatchStartingAt(s, from)
-	for ; m != nil && time.Now().Before(deadline); m, err = re.engine.FindNextMatch(m) {
-		if found = append(found, m); len(found) == limit {
-			return found
+// matches gives one match at a time, since each takes hundreds of bytes.
+func (re *regex) matches(s []rune, from int) iter.Seq[*regexp2.Match] {
+	return func(yield func(*regexp2.Match) bool) {
+		deadline := time.Now().Add(matchTimeout)
+		m, err := re.engine.FindRunesMatchStartingAt(s, from)
+		for ; m != nil && time.Now().Before(deadline); m, err = re.engine.FindNextMatch(m) {
+			if !yield(m) {
+				return
+			}
+		}
+		if err != nil || m != nil {
+			panic(fault.New(fault.LimitExceeded, "a regular expression took more than %s on one value; simplify it", matchTimeout))
 		}
 	}
-	if err != nil || m != nil {
-		panic(fault.New(fault.LimitExceeded, "a regular expression took more than %s on one value; simplify it", matchTimeout))
+}
+
+func (re *regex) first(s []rune) *regexp2.Match {
+	for m := range re.matches(s, 0) {
+		return m
 	}
-	return found
+	return nil
+}
+
+func countMatches(re *regex, a Values) any {
+	var n int64
+	for range re.matches(a.runes(0), 0) {
+		n++
+	}
+	return n
 }
 
 func (re *regex) group(m *regexp2.Match, n int) string {
@@ -163,12 +180,22 @@ func (re *regex) group(m *regexp2.Match, n int) string {
 }
 
 func (re *regex) extract(a Values, group, limit int) []any {
-	return mapped(re.find(a.runes(0), 0, limit), func(m *regexp2.Match) any { return re.group(m, group) })
+	found, size := []any{}, 0
+	for m := range re.matches(a.runes(0), 0) {
+		text := re.group(m, group)
+		if found = append(found, text); len(found) == limit {
+			break
+		}
+		size += len(text) + 8 // a group that looks ahead can repeat the rest of the text
+		checkSize(size-len(a.str(0)), 1)
+	}
+	return found
 }
 
 func (re *regex) split(s string, limit int) (parts []string) {
 	runes, start := []rune(s), 0
-	for _, m := range re.find(runes, 0, -1) {
+	for m := range re.matches(runes, 0) {
+		checkSize(len(parts), 8)
 		if len(parts) == limit-1 || re.source == "" && m.Index == len(runes) {
 			break
 		}
@@ -214,9 +241,15 @@ func replaceAll(re *regex, a Values) any {
 		return a[0]
 	}
 	var out strings.Builder
-	for _, m := range re.find(s, a.int(3)-1, -1) {
+	for m := range re.matches(s, a.int(3)-1) {
 		out.WriteString(string(s[done:m.Index]))
-		out.WriteString(re.substitute(a.str(2), func(n int) string { return re.group(m, n) }, strings.Clone))
+		size := out.Len()
+		out.WriteString(re.substitute(a.str(2), func(n int) string {
+			group := re.group(m, n)
+			size += len(group)
+			checkSize(size-4*len(s), 1)
+			return group
+		}, strings.Clone))
 		checkSize(out.Len()-4*len(s), 1)
 		done = m.Index + m.Length
 	}

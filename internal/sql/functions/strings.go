@@ -33,10 +33,12 @@ func init() {
 		// As the directory folds the names of principals.
 		Function{Names: "fold case", Sig: "string -> string", Folds: true, DuckDB: ascii("lower($1)"), Go: func(a Values) any { return strings.ToLower(a.str(0)) }},
 		Function{Names: "initcap", Sig: "string -> string", Go: func(a Values) any {
-			return strings.Join(mapped(strings.Split(a.str(0), " "), func(word string) string {
+			var out strings.Builder
+			for word := range strings.SplitSeq(a.str(0), " ") {
 				_, n := utf8.DecodeRuneInString(word)
-				return cases.Title(language.Und).String(word[:n]) + cases.Lower(language.Und).String(word[n:])
-			}), " ")
+				out.WriteString(" " + cases.Title(language.Und).String(word[:n]) + cases.Lower(language.Und).String(word[n:]))
+			}
+			return out.String()[1:]
 		}},
 		Function{Names: "btrim", Sig: "string", Macro: "trim(_1)"},
 		Function{Names: "btrim", Sig: "string, string -> string", DuckDB: "trim($1, $2)"},
@@ -72,6 +74,7 @@ func init() {
 		}},
 		Function{Names: "translate", Sig: "string, string, string -> string", Go: func(a Values) any {
 			from, to := a.runes(1), a.runes(2)
+			checkWork(len(a.str(0)), len(from))
 			return strings.Map(func(r rune) rune {
 				if i := slices.Index(from, r); i >= len(to) {
 					return -1
@@ -90,7 +93,7 @@ func init() {
 		}},
 		Function{Names: "substring_index", Sig: "string, string, int -> string", Go: substringIndex},
 		Function{Names: "split_part", Sig: "string, string, int -> string", Go: splitPart},
-		Function{Names: "find_in_set", Sig: "string, string -> int", Go: func(a Values) any { return int64(slices.Index(strings.Split(a.str(1), ","), a.str(0)) + 1) }},
+		Function{Names: "find_in_set", Sig: "string, string -> int", Go: findInSet},
 		Function{Names: "elt", Sig: "int, string, string... -> string", SeesNulls: true, Go: func(a Values) any {
 			if a[0] == nil {
 				return nil
@@ -127,7 +130,11 @@ func concat(c *plan.Call) plan.Expr {
 			mismatch(c.Name, c.Args)
 		}
 		return inGo(c, t, func(a Values) any {
-			return append([]any{}, slices.Concat(mapped(a, func(v any) []any { return v.([]any) })...)...)
+			items := []any{}
+			for i := range a {
+				items = append(items, a.array(i)...)
+			}
+			return items
 		})
 	case all(types.KindBinary):
 		return inDuckDB(c, types.Binary, joined(len(c.Args), " || "))
@@ -249,35 +256,58 @@ func substringIndex(a Values) any {
 	if separator == "" || n == 0 {
 		return ""
 	}
-	var places []int // which may overlap
-	for i := range len(s) {
-		if strings.HasPrefix(s[i:], separator) {
-			places = append(places, i)
+	checkWork(len(s), len(separator)/16)
+	start, end := 0, len(s) // occurrences may overlap
+	for ; n > 0; n-- {
+		i := strings.Index(s[start:], separator)
+		if i < 0 {
+			return s
+		}
+		if start += i + 1; n == 1 {
+			return s[:start-1]
 		}
 	}
-	switch {
-	case n > len(places) || -n > len(places):
-		return s
-	case n > 0:
-		return s[:places[n-1]]
+	for ; n < 0; n++ {
+		i := strings.LastIndex(s[:end], separator)
+		if i < 0 {
+			return s
+		}
+		end = i + len(separator) - 1
 	}
-	return s[places[len(places)+n]+len(separator):]
+	return s[end+1:]
 }
 
 func splitPart(a Values) any {
-	parts, n := []string{a.str(0)}, a.int(2)
-	if a.str(1) != "" {
-		parts = strings.Split(a.str(0), a.str(1))
+	s, separator, n, parts := a.str(0), a.str(1), a.int(2), 1
+	if separator != "" {
+		parts += strings.Count(s, separator)
 	}
 	if n == 0 {
 		fail("[INVALID_INDEX_OF_ZERO] split_part counts from 1")
 	} else if n < 0 {
-		n += len(parts) + 1
+		n += parts + 1
 	}
-	if n < 1 || n > len(parts) {
+	switch {
+	case n < 1 || n > parts:
 		return ""
+	case separator == "":
+		return s
 	}
-	return parts[n-1]
+	for range n - 1 {
+		_, s, _ = strings.Cut(s, separator)
+	}
+	part, _, _ := strings.Cut(s, separator)
+	return part
+}
+
+func findInSet(a Values) any {
+	var place int64
+	for item := range strings.SplitSeq(a.str(1), ",") {
+		if place++; item == a.str(0) {
+			return place
+		}
+	}
+	return int64(0)
 }
 
 func levenshtein(a Values) any {

@@ -179,6 +179,13 @@ func scalar(name string, args ...plan.Expr) *plan.Call {
 	return &plan.Call{Name: name, Args: args, Flow: plan.Derived}
 }
 
+// A larger value is left to the engine, which counts its memory. A statement can
+// have a great many calls, and their constants are all kept while it runs.
+const (
+	maxFolded         = 4 << 10
+	foldedPerArgument = 256
+)
+
 // finish folds c if it can. A call that fails is left to fail if a row reaches it.
 func finish(c *plan.Call, folds bool) plan.Expr {
 	if c.Go != nil && (folds || c.DuckDB == "") && !c.Volatile && !slices.ContainsFunc(c.Args, varies) {
@@ -188,7 +195,8 @@ func finish(c *plan.Call, folds bool) plan.Expr {
 				return constant(nil, c.Of)
 			}
 		}
-		if v, err := c.Go(values); err == nil {
+		room := maxFolded + len(values)*foldedPerArgument
+		if v, err := c.Go(values); err == nil && types.Size(v, room) <= room {
 			return constant(v, c.Of)
 		}
 	}

@@ -31,6 +31,41 @@ func checkSize(count, each int) {
 	}
 }
 
+// maxSteps bounds a function whose time on one value is the product of two lengths. Nothing can interrupt it.
+const maxSteps = 1 << 31
+
+func checkWork(count, each int) {
+	if each > 0 && count > maxSteps/each {
+		panic(fault.New(fault.LimitExceeded, "a function would take too long on one value, since its arguments are so large"))
+	}
+}
+
+// maxJSONValues bounds a document, each of whose values takes about 100 bytes once parsed.
+const maxJSONValues = 2 << 20
+
+// checkJSON refuses a document that has too many values, each of which will become some elements.
+func checkJSON(text string, elements int) {
+	if len(text)*elements <= maxJSONValues {
+		return
+	}
+	values, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == ',' || c == '['):
+			values++
+		case !quoted && c == '{':
+			values += elements
+		}
+	}
+	if values > maxJSONValues {
+		panic(fault.New(fault.LimitExceeded, "a JSON text has more than %d values", maxJSONValues))
+	}
+}
+
 // convert is types.Cast for a Go function.
 func convert(v any, from, to types.Type) any {
 	result, err := types.Cast(v, from, to)

@@ -30,6 +30,7 @@ func init() {
 }
 
 func parseVariant(a Values) any {
+	checkJSON(a.str(0), 1)
 	j, ok := types.ParseJSON(a.str(0))
 	if !ok {
 		fail("[MALFORMED_RECORD_IN_PARSING] %.100q is not JSON; try_parse_json gives NULL instead", personal.Of(a.str(0)))

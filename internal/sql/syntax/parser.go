@@ -14,7 +14,8 @@ import (
 const (
 	MaxLength = 16 << 20 // bytes
 	MaxTokens = 1 << 20
-	MaxDepth  = 200 // nested expressions, queries, joins and types
+	MaxDepth  = 200  // nested expressions, queries, joins and types
+	MaxKeys   = 2000 // of one GROUP BY or ORDER BY
 )
 
 // parser reads one statement. Its methods report a mistake by panicking with a

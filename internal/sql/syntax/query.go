@@ -51,6 +51,7 @@ func (p *parser) query() *Query {
 	// With one partition, as here, SORT BY and CLUSTER BY order the whole result.
 	if p.acceptAny("ORDER BY", "SORT BY", "CLUSTER BY") != "" {
 		q.Order = list(p, p.order)
+		p.limitKeys(len(q.Order))
 	}
 	if p.is("DISTRIBUTE BY") {
 		p.unsupported("DISTRIBUTE BY")
@@ -65,6 +66,12 @@ func (p *parser) query() *Query {
 		q.Offset = p.expr()
 	}
 	return q
+}
+
+func (p *parser) limitKeys(n int) {
+	if n > MaxKeys {
+		p.failAt(p.pos(), fault.LimitExceeded, "GROUP BY and ORDER BY take at most %d keys", MaxKeys)
+	}
 }
 
 func (p *parser) withClause() []CTE {
@@ -204,6 +211,7 @@ func (p *parser) group() *Group {
 	for more := true; more; more = p.accept(",") {
 		plain = plain && !p.isAny("ROLLUP (", "CUBE (", "GROUPING SETS")
 		sets = p.cross(sets, p.groupingElement(g))
+		p.limitKeys(len(g.Keys))
 	}
 	each := make([][]int, len(g.Keys))
 	for i := range each {

@@ -162,6 +162,9 @@ func (r *Request) save(ctx context.Context, tx *metastore.Tx, old store.Row, doc
 	if len(attributes) > maxAttributeBytes {
 		return row, resource.Bad(scimerrors.ScimTypeInvalidValue, "a resource's attributes may take at most %d bytes", maxAttributeBytes)
 	}
+	if err := checkKeys(doc, old); err != nil {
+		return row, err
+	}
 	row.Attributes = string(attributes)
 	switch {
 	case row.ID == "":
@@ -176,6 +179,22 @@ func (r *Request) save(ctx context.Context, tx *metastore.Tx, old store.Row, doc
 		r.describe(row)
 	}
 	return row, err
+}
+
+// maxKeyBytes bounds a value that principals are found by. PostgreSQL cannot index one of three times the size.
+const maxKeyBytes = 1024
+
+// checkKeys lets a row keep a longer key that it has, so that its principal can still be deactivated.
+func checkKeys(doc resource.Document, old store.Row) error {
+	for _, key := range keys(doc) {
+		if len(key.Value) <= maxKeyBytes {
+			continue
+		}
+		if stored, _ := json.Marshal(key.Value); !strings.Contains(strings.ToLower(old.Attributes), string(stored)) {
+			return resource.Bad(scimerrors.ScimTypeInvalidValue, "%s may take at most %d bytes", key.Attribute, maxKeyBytes)
+		}
+	}
+	return nil
 }
 
 func keys(doc resource.Document) []store.Key {
