@@ -16,20 +16,23 @@ const (
 	controlPlaces = 32
 	// maxControlBytes bounds what is parsed before it is admitted.
 	maxControlBytes = 16 << 10
+	// A long statement takes up to hundreds of megabytes to parse and bind, so few do that at once.
+	longStatementBytes = 512 << 10
+	longPlaces         = 4
 )
 
 // admission bounds the statements in progress. A statement is open from its
 // arrival to its end. It is running until its result begins, and after that only
 // while the engine computes more of it, so a slow reader keeps nobody waiting.
 type admission struct {
-	open, running, control *places
-	wait                   time.Duration
+	open, running, long, control *places
+	wait                         time.Duration
 }
 
 func newAdmission(limits config.Limits) *admission {
 	running := cmp.Or(limits.RunningStatements, max(16, 4*runtime.GOMAXPROCS(0)))
 	return &admission{open: newPlaces(limits.OpenStatements), running: newPlaces(running),
-		control: newPlaces(controlPlaces), wait: limits.QueueTimeout}
+		long: newPlaces(longPlaces), control: newPlaces(controlPlaces), wait: limits.QueueTimeout}
 }
 
 // ticket is one statement's hold on its places. It is for one goroutine at a time.
@@ -38,6 +41,8 @@ type ticket struct {
 	// open is where it has a place until it ends. running is nil for a control statement.
 	open, running *places
 	isRunning     bool
+	// long is set while it has one of those places too.
+	long *places
 }
 
 func busy(format string, args ...any) error {
@@ -47,7 +52,8 @@ func busy(format string, args ...any) error {
 func (a *admission) admit(ctx context.Context, principal, sql string) (*ticket, error) {
 	t := &ticket{principal: principal, open: a.open, running: a.running, isRunning: true}
 	opened := a.open.tryTake(principal)
-	if opened && a.running.tryTake(principal) {
+	isLong := len(sql) > longStatementBytes
+	if opened && !isLong && a.running.tryTake(principal) {
 		return t, nil
 	}
 	if isControl(sql) && a.control.tryTake(principal) {
@@ -62,10 +68,13 @@ func (a *admission) admit(ctx context.Context, principal, sql string) (*ticket, 
 	}
 	patience, stop := context.WithTimeout(ctx, a.wait)
 	defer stop()
-	if a.running.take(patience, principal) {
+	if isLong && a.long.take(patience, principal) {
+		t.long = a.long
+	}
+	if t.isRunning = isLong == (t.long != nil) && a.running.take(patience, principal); t.isRunning {
 		return t, nil
 	}
-	if a.open.release(principal); ctx.Err() != nil {
+	if t.release(); ctx.Err() != nil {
 		return nil, fault.From(ctx.Err())
 	}
 	all, own := a.running.count(principal)
@@ -89,6 +98,10 @@ func isControl(sql string) bool {
 
 // releaseRunning frees the statement's place among those running. It stays open until release is called.
 func (t *ticket) releaseRunning() {
+	if t.long != nil {
+		t.long.release(t.principal)
+		t.long = nil
+	}
 	if t.isRunning {
 		t.isRunning = false
 		t.running.release(t.principal)

@@ -3,6 +3,7 @@ package door
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,6 +51,20 @@ func TestAFreedPlaceGoesToWhoeverHoldsTheFewest(t *testing.T) {
 	cancel()
 	if second := <-admitted; first != "d" || second != "nobody" || p.waiting.Len() != 0 || p.taken != 3 {
 		t.Errorf("admitted %s and then %s, with %d places taken", first, second, p.taken)
+	}
+}
+
+func TestFewLongStatementsRunAtOnce(t *testing.T) {
+	a, long := newAdmission(config.Limits{RunningStatements: 16, OpenStatements: 64}), strings.Repeat(" ", longStatementBytes+1)
+	var got []bool
+	for _, sql := range []string{long, long, long, "SELECT 1"} {
+		ticket, err := a.admit(t.Context(), "ana", sql)
+		if got = append(got, err == nil); err == nil {
+			defer ticket.release()
+		}
+	}
+	if !slices.Equal(got, []bool{true, true, false, true}) || a.open.gauge() != 3 {
+		t.Errorf("admitted: %v, with %v open", got, a.open.gauge())
 	}
 }
 

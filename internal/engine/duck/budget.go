@@ -7,8 +7,11 @@ package duck
 import "C"
 
 import (
+	"context"
+	"errors"
 	"runtime"
 	"runtime/debug"
+	"time"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
@@ -32,6 +35,30 @@ func addBudget(db duckdb.Database, memoryLimit int64) (remove func(), err error)
 		return nil, fault.New(fault.Internal, "govd was built with a DuckDB whose memory it cannot bound")
 	}
 	return func() { C.govd_budget_remove(share) }, nil
+}
+
+const (
+	// A statement that has run out of memory sooner than this is cheap to try again.
+	quickFailure = 2 * time.Second
+	retryPause   = 100 * time.Millisecond
+	maxRetries   = 2
+)
+
+// retryCrowdedOut starts a statement again if it quickly ran out of memory beside
+// others. One of those may have held it all, just before being refused itself.
+func (e *Engine) retryCrowdedOut(ctx context.Context, start func() error) error {
+	for retries := 0; ; retries++ {
+		began, crowded := time.Now(), e.statements.Load() > 0
+		err := start()
+		if !errors.Is(err, errOutOfMemory) || !crowded || retries == maxRetries || time.Since(began) > quickFailure {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return interruption(ctx)
+		case <-time.After(retryPause):
+		}
+	}
 }
 
 // returnMemory gives the system what DuckDB and Go have freed. Each has heaps of its

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
@@ -64,14 +63,12 @@ func every(ctx context.Context, period time.Duration, do func()) {
 type spillLimit struct {
 	dir       string
 	most, now int64
-	// statements counts those in the engine.
-	statements atomic.Int64
 }
 
 func (e *Engine) limitSpills() {
 	e.adjustSpillLimit()
 	every(e.closing, spillPoll, func() {
-		if e.spill.statements.Load() > 0 {
+		if e.statements.Load() > 0 {
 			e.adjustSpillLimit()
 		}
 	})

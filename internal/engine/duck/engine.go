@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
@@ -40,6 +41,8 @@ type Engine struct {
 	db           duckdb.Database
 	removeBudget func()
 	spill        spillLimit
+	// statements counts those that have started and are not yet freed.
+	statements atomic.Int64
 
 	mu      sync.Mutex
 	closing context.Context
@@ -146,8 +149,12 @@ func (e *Engine) Close() error {
 }
 
 // Query implements engine.Engine.
-func (e *Engine) Query(ctx context.Context, q *plan.Query) (engine.Rows, error) {
-	return e.run(ctx, q, nil, q.Fields())
+func (e *Engine) Query(ctx context.Context, q *plan.Query) (rows engine.Rows, err error) {
+	err = e.retryCrowdedOut(ctx, func() error {
+		rows, err = e.run(ctx, q, nil, q.Fields())
+		return err
+	})
+	return rows, err
 }
 
 // run renders q, lets wrap (if set) build a statement around its SELECT, and

@@ -30,7 +30,7 @@ func (r *rows) explain(message string) error {
 	}
 	for _, c := range r.renderer.calls {
 		if failure := c.failure.Load(); failure != nil && strings.Contains(message, c.marker()) {
-			if r.heavy = r.heavy || errors.Is(failure, errOutOfMemory); r.fenced && c.keyed == nil {
+			if r.heavy = r.heavy || errors.Is(failure, errOutOfMemory); r.fenced && c.keyed == nil && !errors.Is(failure, errOutOfMemory) {
 				return fault.New(failure.Code, "%s", failure.Error())
 			}
 			return failure

@@ -90,7 +90,7 @@ func TestAPlanPastALimitIsRefused(t *testing.T) {
 		"1000 branches":   series(1001, "SELECT #", " UNION ALL "),
 		"128 joins":       "SELECT " + series(129, "(SELECT max(id) + # FROM range(3))", ","),
 		"200 window":      "SELECT " + series(201, "sum(id + #) OVER ()", ",") + " FROM range(3)",
-		"500 aggregates":  "SELECT " + series(501, "count(DISTINCT id + #)", ",") + " FROM range(3)",
+		"250 aggregates":  "SELECT " + series(251, "count(DISTINCT id + #)", ",") + " FROM range(3)",
 		"50000 operators": "SELECT * FROM range(3) WHERE " + series(26000, "id + 1 = #", " OR "),
 		"2000 keys":       "SELECT * FROM range(3) ORDER BY " + series(2001, "id + #", ","),
 	} {

@@ -67,13 +67,13 @@ func (e *Engine) start(r *rows, sql string) (engine.Rows, error) {
 	}
 	r.ctx, r.cancel = context.WithCancel(r.renderer.ctx)
 	r.freed = make(chan struct{})
-	e.spill.statements.Add(1)
+	e.statements.Add(1)
 	detach := context.AfterFunc(e.closing, r.cancel)
 	r.mu.Lock()
 	context.AfterFunc(r.ctx, func() {
 		detach()
 		r.free()
-		e.spill.statements.Add(-1)
+		e.statements.Add(-1)
 		e.running.Done()
 	})
 	// A prepared statement is planned twice, but only it streams, and only it refuses a second statement.

@@ -11,7 +11,7 @@ const (
 	maxCalls    = 50_000
 	maxBranches = 1000
 	maxWindows  = 200
-	maxDistinct = 500 // aggregates
+	maxDistinct = 250 // aggregates
 	// maxJoins is for one SELECT, with those that it reads from. Ordering joins
 	// takes cubic time, so several SELECTs share the cube of it.
 	maxJoins = 128
