@@ -51,7 +51,9 @@ func (r *rows) explain(message string) error {
 	switch {
 	case kind == "Out of Memory" && strings.Contains(message, "max_temp_directory_size"):
 		return fault.New(fault.LimitExceeded, "the statement needs more memory than the engine may use, and more disk than it may spill to; narrow it")
-	case kind == "Out of Memory", message == "", strings.HasSuffix(message, "std::bad_alloc"): // with no memory, there may be no message
+	// An allocation can fail anywhere, even while DuckDB writes a message.
+	case kind == "Out of Memory", message == "", message == "std::bad_alloc",
+		(kind == "INTERNAL" || kind == "Invalid") && strings.Contains(message, "std::bad_alloc"):
 		r.heavy = true
 		return errOutOfMemory
 	case kind == "Invalid Input" && classed.MatchString(detail):
