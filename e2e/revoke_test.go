@@ -18,7 +18,7 @@ func TestPagesPortalsAndStreamsEndWithTheirAccess(t *testing.T) {
 	request := must(http.NewRequest("POST", s.url+"/api/v1/sql", strings.NewReader(`{"statement": "`+query+`"}`)))
 	request.Header.Set("Authorization", "Bearer "+ana)
 	request.Header.Set("Accept", "text/csv")
-	stream := must(http.DefaultTransport.RoundTrip(request))
+	stream := must(http.DefaultTransport.RoundTrip(request)) //nolint:bodyclose // the next line closes it
 	defer stream.Body.Close()
 	next()
 
