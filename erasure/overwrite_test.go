@@ -101,3 +101,26 @@ func TestAnOverwrittenInsertIsReported(t *testing.T) {
 		t.Errorf("%d old commits are still watched", watched)
 	}
 }
+
+// Later commits, and with a short interval a checkpoint, were built on the lost one before its loss was noticed.
+func TestReadsFollowTheLogOnceACommitIsOverwritten(t *testing.T) {
+	for _, interval := range []string{"100", "2"} {
+		s := newSite(t)
+		s.sql(`CREATE TABLE s.t TBLPROPERTIES ('delta.checkpointInterval' = '` + interval + `') AS SELECT 'first' AS v;
+			CREATE TABLE s.theirs AS SELECT 'theirs' AS v; INSERT INTO s.t VALUES ('lost'); INSERT INTO s.t VALUES ('later')`)
+		s.expect("SELECT count(*) FROM s.t WHERE v = 'lost'", "1")
+		content, err := os.ReadFile(filepath.Join(s.location("s.theirs"), s.latest("s.theirs").Files()[0].Path))
+		s.must(err)
+		s.must(os.WriteFile(filepath.Join(s.location("s.t"), "theirs.parquet"), content, 0o600))
+		s.overwriteCommit("s.t", 1, fmt.Sprintf(
+			`{"add":{"path":"theirs.parquet","partitionValues":{},"size":%d,"modificationTime":1,"dataChange":true}}`+"\n", len(content)))
+		s.recheck()
+		s.expect("SELECT v FROM s.t ORDER BY v", "first", "later", "theirs")
+		s.sql("INSERT INTO s.t VALUES ('lost'); INSERT INTO s.t VALUES ('new')")
+		const read = `import sys, deltalake
+print(*sorted(deltalake.DeltaTable(sys.argv[1]).to_pyarrow_table()["v"].to_pylist()), end="")`
+		if got := testenv.RunPython(t, read, s.location("s.t")); got != "first later lost new theirs" {
+			t.Errorf("with a checkpoint every %s versions, deltalake reads %s", interval, got)
+		}
+	}
+}

@@ -30,12 +30,22 @@ func (t *Table) maintain(ctx context.Context, s *Snapshot) {
 	if s.version == 0 || s.version%interval != 0 {
 		return
 	}
-	if err = t.Checkpoint(ctx, s, nil); err == nil && t.cleanupDue(s) {
+	if err = t.checkpointCurrent(ctx, s); err == nil && t.cleanupDue(s) {
 		err = t.CleanLog(ctx)
 	}
 	if err != nil {
 		slog.WarnContext(ctx, "could not checkpoint or clean a table's log", "table_id", s.metadata.ID, "version", s.version, "error", fault.From(err))
 	}
+}
+
+// checkpointCurrent checkpoints the version of s, which it reads again if the log may have been rewritten since.
+func (t *Table) checkpointCurrent(ctx context.Context, s *Snapshot) (err error) {
+	if s.generation != t.currentGeneration() {
+		if s, err = t.load(ctx, s.version); err != nil {
+			return err
+		}
+	}
+	return t.Checkpoint(ctx, s, nil)
 }
 
 // cleanupDue spaces cleanups out, since each lists the whole log.

@@ -23,6 +23,8 @@ type Snapshot struct {
 	// anchor is the newest log file read. While it stands unchanged, so does
 	// everything that the snapshot was built from.
 	anchor storage.Info
+	// generation is the Table's when the log was read.
+	generation int
 }
 
 func emptySnapshot() *Snapshot {

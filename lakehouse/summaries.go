@@ -29,11 +29,28 @@ type Summary struct {
 
 // CheckSummaries replays the log, and compares each checkpoint and compacted file with the commits.
 func (t *Table) CheckSummaries(ctx context.Context) ([]Summary, error) {
+	return t.replayLog(ctx, nil)
+}
+
+// RepairCheckpoints writes each checkpoint of a version or a later one again, if it disagrees with the commits.
+// Call it when the commit at that version has been replaced.
+func (t *Table) RepairCheckpoints(ctx context.Context, from int64) error {
+	_, err := t.replayLog(ctx, func(truth *Snapshot) error {
+		if truth.version < from {
+			return nil
+		}
+		return t.Checkpoint(ctx, truth, func(*Remove) bool { return false })
+	})
+	return err
+}
+
+// replayLog calls wrongCheckpoint, if it is set, with what the commits give wherever a checkpoint disagrees.
+func (t *Table) replayLog(ctx context.Context, wrongCheckpoint func(truth *Snapshot) error) ([]Summary, error) {
 	listing, err := t.list(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
-	r := replay{table: t, before: map[int64]*Snapshot{}, at: emptySnapshot()}
+	r := replay{table: t, before: map[int64]*Snapshot{}, at: emptySnapshot(), wrongCheckpoint: wrongCheckpoint}
 	steps := map[int64][][]logfile.File{}
 	for _, f := range listing.Commits {
 		steps[f.Version] = [][]logfile.File{{f}}
@@ -60,8 +77,9 @@ type replay struct {
 	// at is the newest version that the commits give.
 	at *Snapshot
 	// before has the table as it was before each version at which a compacted file starts.
-	before    map[int64]*Snapshot
-	summaries []Summary
+	before          map[int64]*Snapshot
+	summaries       []Summary
+	wrongCheckpoint func(truth *Snapshot) error
 }
 
 func (r *replay) step(ctx context.Context, files []logfile.File) error {
@@ -89,6 +107,9 @@ func (r *replay) step(ctx context.Context, files []logfile.File) error {
 		r.at = claimed
 	}
 	r.summaries = append(r.summaries, summary)
+	if summary.Differs != "" && f.Kind == logfile.Checkpoint && r.wrongCheckpoint != nil {
+		return r.wrongCheckpoint(r.at)
+	}
 	return nil
 }
 

@@ -27,6 +27,8 @@ type Table struct {
 	mu        sync.Mutex
 	newest    *Snapshot
 	cleanedAt time.Time
+	// generation counts the calls of Forget.
+	generation int
 }
 
 // Open returns the table in a store. It reads nothing yet.
@@ -38,11 +40,19 @@ func OpenFolder(dir string) *Table { return Open(storage.Folder(dir)) }
 // Store is where the table's files are.
 func (t *Table) Store() storage.Store { return t.store }
 
-// Forget drops what is remembered of the log. Call it after rewriting log files.
+// Forget drops what is remembered of the log. Call it after rewriting log files. A snapshot from before the
+// call still works, but nothing that follows from it is remembered or written to a checkpoint.
 func (t *Table) Forget() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.newest = nil
+	t.generation++
+}
+
+func (t *Table) currentGeneration() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.generation
 }
 
 func (t *Table) remembered() *Snapshot {
@@ -54,7 +64,7 @@ func (t *Table) remembered() *Snapshot {
 func (t *Table) remember(s *Snapshot) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.newest == nil || s.version >= t.newest.version {
+	if s.generation == t.generation && (t.newest == nil || s.version >= t.newest.version) {
 		t.newest = s
 	}
 }
@@ -129,6 +139,7 @@ func (t *Table) refresh(ctx context.Context, known *Snapshot) (*Snapshot, error)
 
 // load builds a version, or the latest if it is -1, from the log alone.
 func (t *Table) load(ctx context.Context, version int64) (s *Snapshot, err error) {
+	generation := t.currentGeneration()
 	// _last_checkpoint only saves listing the older files. And a listing can miss
 	// a file that is being made, or name one that cleanup then takes.
 	for _, from := range []int64{t.checkpointHint(ctx, version), 0, 0} {
@@ -146,6 +157,9 @@ func (t *Table) load(ctx context.Context, version int64) (s *Snapshot, err error
 		if err == nil || !raced && (from == 0 || !errors.Is(err, ErrNoTable) && !errors.Is(err, ErrVersionGone) && !fault.Is(err, fault.NotFound)) {
 			break
 		}
+	}
+	if err == nil {
+		s.generation = generation
 	}
 	return s, err
 }

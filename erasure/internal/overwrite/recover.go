@@ -1,6 +1,7 @@
 package overwrite
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,8 +23,8 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// recover reports each commit that a table has lost. If an erasure made any, it makes that again
-// where it can, and in any case has the tables checked for people who are back.
+// recover reports each commit that a table has lost, and brings govd's view of the table back to its log. If an
+// erasure made any, it makes that again where it can, and in any case has the tables checked for people who are back.
 func (w Watcher) recover(ctx context.Context, lease *metastore.Lease, location string) error {
 	watched, err := w.list(ctx, "location = ?", location)
 	if err != nil {
@@ -46,6 +47,11 @@ func (w Watcher) recover(ctx context.Context, lease *metastore.Lease, location s
 			swaps = append(swaps, s)
 		}
 	}
+	if table != nil && lost != nil {
+		if err := w.followLog(ctx, location, lost); err != nil {
+			return err
+		}
+	}
 	redone := false
 	if table != nil && swaps != nil {
 		if redone, err = w.redo(ctx, table, location, swaps); err != nil {
@@ -66,6 +72,24 @@ func (w Watcher) recover(ctx context.Context, lease *metastore.Lease, location s
 		}
 		return lease.Check(ctx, tx)
 	})
+}
+
+// followLog drops all that was built on the lost commits: remembered snapshots, and checkpoints. Those would go on
+// showing govd's rows, and hiding the other writer's.
+func (w Watcher) followLog(ctx context.Context, location string, lost []commit) error {
+	table, err := w.Tables.Open(location)
+	if err != nil {
+		return err
+	}
+	first := slices.MinFunc(lost, func(a, b commit) int { return cmp.Compare(a.version, b.version) })
+	// Forgetting first stops further wrong checkpoints, and forgetting last drops what was read from the old ones.
+	if err := w.Gate.ForgetEverywhere(ctx); err != nil {
+		return err
+	}
+	if err := table.RepairCheckpoints(ctx, first.version); err != nil {
+		return err
+	}
+	return w.Gate.ForgetEverywhere(ctx)
 }
 
 // tableAt gives nil if no table is at a location any more.
@@ -99,7 +123,6 @@ func (w Watcher) report(ctx context.Context, tx *metastore.Tx, table *subjects.T
 
 // redo puts an erasure's files back in the place of those that it has since purged, which the log names again.
 func (w Watcher) redo(ctx context.Context, table *subjects.Table, location string, swaps []swap) (done bool, err error) {
-	w.Tables.Forget() // what is remembered may follow from the lost commit
 	folder, err := subjects.List(ctx, w.Tables, table, location)
 	if err != nil || folder.Snapshot == nil || folder.Snapshot.Snapshot == nil {
 		return false, err

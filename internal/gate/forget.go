@@ -1,0 +1,17 @@
+package gate
+
+import (
+	"context"
+
+	"github.com/govd/govd/internal/metastore"
+)
+
+// ForgetEverywhere has every process drop what it remembers of tables before its next request. Unlike Drain,
+// it neither waits for the running ones nor stops them.
+func (g *Gate) ForgetEverywhere(ctx context.Context) error {
+	g.Forget()
+	return g.DB.Update(ctx, func(tx *metastore.Tx) error {
+		_, err := tx.Bump(ctx, barrier)
+		return err
+	})
+}
