@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
@@ -17,9 +18,10 @@ import (
 // CopyHost is what a Resolver also needs of its Host for a table that was copied from one with
 // filters or masks. Without it, such a table cannot be read.
 type CopyHost interface {
-	// Session describes the caller, and CallerID is their id.
+	// Session describes the caller.
 	Session() bind.Session
-	CallerID() string
+	// InheritedRules lists the rules that have followed values into a table, as they bear on the caller.
+	InheritedRules(ctx context.Context, via Via, table *catalog.Object) ([]catalog.InheritedRule, error)
 	// Manages reports whether a principal may manage an object.
 	Manages(ctx context.Context, principal string, o *catalog.Object) (bool, error)
 	// InRuleOfManager reports whether via ends in a filter or mask whose owner may manage an object.
@@ -34,19 +36,18 @@ const inheritedSuffix = " (inherited)"
 type inherited struct {
 	placed
 	from catalog.InheritedRule
-	// function is nil if it has been dropped.
+	// function is nil if it has been dropped. calledAs is the name by which it is called.
 	function *catalog.Object
+	calledAs syntax.Name
 }
 
 // inheritedRules lists the rules that have followed values into a table.
 func (r *Resolver) inheritedRules(ctx context.Context, table *catalog.Object) ([]catalog.InheritedRule, error) {
-	host, able := r.host.(CopyHost)
-	caller := ""
-	if able {
-		caller = host.CallerID()
+	if host, able := r.host.(CopyHost); able {
+		return host.InheritedRules(ctx, r.via, table)
 	}
-	rules, err := catalog.InheritedRules(ctx, r.db, table, caller)
-	if len(rules) > 0 && !able {
+	rules, err := catalog.InheritedRules(ctx, r.db, table, "")
+	if len(rules) > 0 {
 		return nil, fault.New(fault.Unsupported, "this host cannot read a copy of a table that has filters or masks")
 	}
 	return rules, err
@@ -114,10 +115,7 @@ func (p *protector) admit(ctx context.Context, rule catalog.InheritedRule) (*inh
 		}
 		next.text += "\x00" + next.from.Using[i].Column + a.Constant
 	}
-	// A policy may match the copy's own tags as well.
-	if slices.ContainsFunc(p.rules, func(own placed) bool {
-		return rule.Name != "" && rule.Alike && own.stored.ID() == rule.RuleID && own.sameAs(&next.placed)
-	}) {
+	if p.bindsAlready(next) {
 		return nil, nil
 	}
 	// A rule may look people up in a copy of the very table that it guards.
@@ -126,15 +124,10 @@ func (p *protector) admit(ctx context.Context, rule catalog.InheritedRule) (*inh
 		slices.ContainsFunc(via, func(o *catalog.Object) bool { return o.ID == rule.Function }) {
 		return nil, err
 	}
-	function, err := catalog.ByID(ctx, p.resolver.db, rule.Function)
-	if err != nil && !fault.Is(err, fault.NotFound) {
+	if rule.Operator != nil {
+		p.defineOperatorRule(next)
+	} else if err := p.findFunction(ctx, next); err != nil {
 		return nil, err
-	}
-	if err == nil && function.State == catalog.Live {
-		next.function, next.label, next.definition = function, function.FullName(), function.Definition
-	}
-	if rule.Name != "" {
-		next.label = "policy " + rule.Name
 	}
 	next.label += inheritedSuffix
 	// An exemption rests on the rule's SQL too.
@@ -143,6 +136,67 @@ func (p *protector) admit(ctx context.Context, rule catalog.InheritedRule) (*inh
 		return nil, err
 	}
 	return next, nil
+}
+
+// bindsAlready reports whether the author of an inherited rule has also put it on the copy's own columns: as a
+// policy that matches the copy's tags, or as the same mask, which the operator's Rego gives for the copy too.
+func (p *protector) bindsAlready(rule *inherited) bool {
+	return slices.ContainsFunc(p.rules, func(own placed) bool {
+		if own.column != rule.column || !rule.from.Alike {
+			return false
+		}
+		if source := rule.from.Operator; source != nil {
+			return source.Mask && len(source.Columns) == 1 && own.label == operatorLabel &&
+				own.text == strings.ReplaceAll(source.Expression, source.Columns[0].Name, p.maskedName(&own))
+		}
+		return rule.from.Name != "" && own.stored.ID() == rule.from.RuleID &&
+			(own.sameAs(&rule.placed) || slices.Equal(own.stored.Using, rule.from.UsingAlike))
+	})
+}
+
+func (p *protector) findFunction(ctx context.Context, rule *inherited) error {
+	function, err := catalog.ByID(ctx, p.resolver.db, rule.from.Function)
+	if err != nil && !fault.Is(err, fault.NotFound) {
+		return err
+	}
+	if err == nil && function.State == catalog.Live {
+		rule.function, rule.calledAs, rule.label = function, function.Path(), function.FullName()
+	}
+	if rule.from.Name != "" {
+		rule.label = "policy " + rule.from.Name
+	}
+	return nil
+}
+
+// defineOperatorRule wraps SQL that is written for a source's columns in a function, so that it runs on the copy's.
+// Where a column is gone from the source and the copy does not hold it either, its type is unknown, and the rule
+// is left without a function.
+func (p *protector) defineOperatorRule(rule *inherited) {
+	source := rule.from.Operator
+	rule.label, rule.text = operatorLabel, rule.text+"\x00"+source.Expression
+	function := catalog.Root() // which stands for the operator in a Via
+	function.Definition, function.Columns, function.Returns = source.Expression, slices.Clone(source.Columns), "BOOLEAN"
+	for i, a := range rule.arguments() {
+		if parameter := &function.Columns[i]; parameter.Type == "" {
+			if a.Column == "" || rule.from.Mask && i == 0 && !rule.from.Exact {
+				return
+			}
+			parameter.Type = p.relation.Columns[slices.Index(p.keys, a.Column)].Type.String()
+		}
+	}
+	if rule.from.Mask {
+		function.Returns = function.Columns[0].Type
+	}
+	// Parameters can be qualified by their function's name, as the columns could by their table's.
+	rule.function, rule.calledAs = function, source.Table.Path()
+}
+
+// arguments lists what the rule's function is given. A mask's own column comes first.
+func (r *inherited) arguments() []catalog.Argument {
+	if r.from.Mask {
+		return append([]catalog.Argument{{Column: r.from.Column}}, r.from.Using...)
+	}
+	return r.from.Using
 }
 
 func (p *protector) copyHost() CopyHost { return p.resolver.host.(CopyHost) }
@@ -167,17 +221,14 @@ func (p *protector) exempt(ctx context.Context, rule *inherited) (bool, error) {
 	return passed != nil && passed.Name == missing[0].Name, nil
 }
 
-// call spells a call of the rule's function. A column that the table lacks, or that usable does not
-// pass, is given by a name that is returned among the missing.
+// call builds a call of the rule's function. Where the copy lacks an argument's column, or usable refuses
+// that column, the call has a placeholder name instead. Those placeholders are returned as missing.
 func (p *protector) call(rule *inherited, usable func(column int) bool) (_ bind.Rule, missing []types.Field, err error) {
-	arguments := rule.from.Using
-	if rule.from.Mask {
-		arguments = append([]catalog.Argument{{Column: rule.from.Column}}, arguments...)
-	}
+	arguments := rule.arguments()
 	if len(arguments) > len(rule.function.Columns) {
 		return bind.Rule{}, nil, fault.New(fault.Invalid, "%s is refused, since %s no longer takes its arguments", p.subject(), rule.label)
 	}
-	call := &syntax.Call{Name: rule.function.Path()}
+	call := &syntax.Call{Name: rule.calledAs}
 	for i, a := range arguments {
 		takes, err := syntax.ParseType(rule.function.Columns[i].Type)
 		var argument syntax.Expr
@@ -199,8 +250,8 @@ func (p *protector) call(rule *inherited, usable func(column int) bool) (_ bind.
 	return bind.Rule{Expr: call, Resolver: onlyFunction{p.resolver, rule.function}}, missing, nil
 }
 
-// inheritMask runs a mask as it is if the column holds what it was written for, and has no other.
-// Otherwise the mask only decides; see bind.PartialMask.
+// inheritMask runs a mask unchanged if the column holds the source's exact values and has no other mask.
+// Otherwise the mask only decides whether the value is shown; see bind.PartialMask.
 func (p *protector) inheritMask(ctx context.Context, rule *inherited) error {
 	column := &p.relation.Columns[rule.column]
 	if other := p.applied.Masks[column.Name]; other == "" {

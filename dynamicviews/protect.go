@@ -229,8 +229,10 @@ func (o onlyFunction) Function(context.Context, syntax.Name) (*bind.Function, er
 	return o.Define(o.function)
 }
 
+// operatorLabel names the filters and masks of the operator's Rego.
+const operatorLabel = "the operator's policy"
+
 func (p *protector) applyRestrictions(r policy.Restrictions) error {
-	const label = "the operator's policy"
 	if len(r.RowFilters)+len(r.Masks) == 0 {
 		return nil
 	}
@@ -241,7 +243,7 @@ func (p *protector) applyRestrictions(r policy.Restrictions) error {
 	parse := func(text string) (bind.Rule, error) {
 		expr, err := syntax.ParseExpr(text)
 		if err != nil {
-			err = fault.New(fault.PermissionDenied, "%v is refused, since %s gave SQL that does not parse: %w", p.subject(), label, err)
+			err = fault.New(fault.PermissionDenied, "%v is refused, since %s gave SQL that does not parse: %w", p.subject(), operatorLabel, err)
 		}
 		return bind.Rule{Expr: expr, Resolver: trusted}, err
 	}
@@ -250,18 +252,18 @@ func (p *protector) applyRestrictions(r policy.Restrictions) error {
 		if err != nil {
 			return err
 		}
-		p.rules = append(p.rules, placed{Rule: rule, label: label, text: text, column: -1})
+		p.rules = append(p.rules, placed{Rule: rule, label: operatorLabel, text: text, column: -1})
 	}
 	for _, m := range r.Masks {
 		i := slices.IndexFunc(p.relation.Columns, func(c bind.Column) bool { return !c.Hidden && strings.EqualFold(c.Name, m.Column) })
 		if i < 0 {
-			return fault.New(fault.PermissionDenied, "%v is refused, since %s masks %s, which is not a column of it", p.subject(), label, m.Column)
+			return fault.New(fault.PermissionDenied, "%v is refused, since %s masks %s, which is not a column of it", p.subject(), operatorLabel, m.Column)
 		}
 		rule, err := parse(m.Expression)
 		if err != nil {
 			return err
 		}
-		p.rules = append(p.rules, placed{Rule: rule, label: label, text: m.Expression, column: i})
+		p.rules = append(p.rules, placed{Rule: rule, label: operatorLabel, text: m.Expression, column: i})
 	}
 	return nil
 }

@@ -66,6 +66,9 @@ type Set struct {
 // Version identifies the text of the rules.
 func (s *Set) Version() string { return s.version }
 
+// FiltersOrMasks reports whether Restrict can ever give a row filter or a mask.
+func (s *Set) FiltersOrMasks() bool { return s.operator != nil && s.operator.FiltersOrMasks }
+
 // Decide applies the built-in rules. The request is allowed only if Restrict
 // denies nothing either.
 func (s *Set) Decide(ctx context.Context, in Input) (Decision, error) {

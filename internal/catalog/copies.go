@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/metastore"
 )
 
@@ -129,6 +131,35 @@ func copiesLeadingTo(ctx context.Context, q metastore.Querier, table string) ([]
 		return []any{&c.target.Object, &c.target.Column, &c.source.Object, &c.source.Column, &c.batch, &c.likeness, &c.maskedFor}
 	}, upstreamTables+`SELECT target, target_column, source, source_column, batch, likeness, masked_for FROM copies
 		WHERE target IN (SELECT id FROM upstream UNION SELECT id FROM objects WHERE id = ?) ORDER BY 1, 2, 3, 4, 5, 6, 7`, table, table)
+}
+
+// Upstream is a table that another was copied from, at any remove.
+type Upstream struct {
+	Table *Object
+	// Keys are those of the columns that were copied.
+	Keys []string
+}
+
+// UpstreamOf lists all that a table was copied from, dropped tables too.
+func UpstreamOf(ctx context.Context, q metastore.Querier, table string) (sources []Upstream, err error) {
+	copies, err := copiesLeadingTo(ctx, q, table)
+	if err != nil {
+		return nil, err
+	}
+	keys := map[string][]string{}
+	for _, c := range copies {
+		keys[c.source.Object] = append(keys[c.source.Object], c.source.Column)
+	}
+	for _, id := range slices.Sorted(maps.Keys(keys)) {
+		o, err := ByID(ctx, q, id)
+		if err != nil {
+			return nil, err
+		}
+		if o.Kind == acl.Table {
+			sources = append(sources, Upstream{o, slices.Compact(slices.Sorted(slices.Values(keys[id])))})
+		}
+	}
+	return sources, nil
 }
 
 // Lifted is a rule that no longer binds a copy: a mask on one of its columns, or a filter on the table.

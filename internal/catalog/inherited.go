@@ -21,6 +21,36 @@ type InheritedRule struct {
 	// Exact is set if the masked column holds the very values that the mask was written for,
 	// and Alike if it holds those or Respelled ones.
 	Exact, Alike bool
+	// UsingAlike is Using, but also has the arguments that the copy holds Respelled.
+	UsingAlike []Argument
+	// Operator is set for a rule of the operator's Rego, which has no function.
+	Operator *OperatorRule
+}
+
+// OperatorRuleID stands for all filters and masks of the operator's Rego, which have no names to tell them apart.
+const OperatorRuleID = "metastore/rego"
+
+// OperatorRule is a filter or mask that the operator's Rego puts on a table for one reader.
+type OperatorRule struct {
+	Table *Object
+	// Expression is SQL over Columns, whose keys are Keys. A mask's own column comes first.
+	Expression string
+	Columns    []Column
+	Keys       []string
+	Mask       bool
+}
+
+func (r *OperatorRule) carried() carried {
+	rule, keys := Rule{Mask: r.Mask}, r.Keys
+	if r.Mask {
+		rule.Column, keys = keys[0], keys[1:]
+	}
+	for _, key := range keys {
+		rule.Using = append(rule.Using, Argument{Column: key})
+	}
+	c := setOut(r.Table, rule, OperatorRuleID, Root())
+	c.Operator = r
+	return c
 }
 
 // Complete reports whether the copy has every column that the rule's function is given.
@@ -38,6 +68,15 @@ type carried struct {
 	tokens int
 }
 
+// setOut starts a rule on its way from the table that it binds.
+func setOut(table *Object, rule Rule, id string, holder *Object) carried {
+	return carried{
+		InheritedRule: InheritedRule{Rule: rule, RuleID: id, Holder: holder, Exact: true, Alike: true, UsingAlike: rule.Using},
+		table:         table.ID,
+		start:         Place{Object: table.ID, Column: rule.Column},
+	}
+}
+
 const (
 	maxTokenDepth = 3
 	maxCarried    = 200_000
@@ -45,12 +84,13 @@ const (
 
 // InheritedRules lists the filters and masks of all that a table was copied from, as they bear on
 // that table now. So a rule that is set late reaches existing copies, and one that is dropped leaves
-// them. A mask does not follow values that the reader themselves copied from behind it.
-func InheritedRules(ctx context.Context, q metastore.Querier, table *Object, reader string) ([]InheritedRule, error) {
+// them. A mask does not follow values that the reader themselves copied from behind it. The
+// operator's rules are not stored, so the caller passes those that it has for the table's sources.
+func InheritedRules(ctx context.Context, q metastore.Querier, table *Object, reader string, operators ...*OperatorRule) ([]InheritedRule, error) {
 	ruled, err := metastore.Column[string](ctx, q, upstreamTables+`
 		SELECT t.id FROM upstream u JOIN objects t ON t.id = u.id JOIN objects s ON s.id = t.parent
 		WHERE t.kind = ? AND EXISTS (SELECT 1 FROM rules r WHERE r.object IN (t.id, s.id, s.parent)) ORDER BY 1`, table.ID, acl.Table)
-	if len(ruled) == 0 {
+	if err != nil || len(ruled)+len(operators) == 0 {
 		return nil, err
 	}
 	copies, err := copiesLeadingTo(ctx, q, table.ID)
@@ -68,13 +108,18 @@ func InheritedRules(ctx context.Context, q metastore.Querier, table *Object, rea
 		if err != nil {
 			return nil, err
 		}
-		queue = append(queue, slices.DeleteFunc(own, func(c carried) bool { return lifted[c.lifting()] })...)
+		queue = append(queue, own...)
 	}
+	for _, rule := range operators {
+		queue = append(queue, rule.carried())
+	}
+	queue = slices.DeleteFunc(queue, func(c carried) bool { return lifted[c.lifting()] })
 	var arrived []InheritedRule
 	for seen := map[string]bool{}; len(queue) > 0; queue = queue[1:] {
 		for _, batch := range batches[queue[0].table] {
 			for _, next := range queue[0].through(batch, reader) {
-				key := fmt.Sprintf("%s %q %q %q %t %t %d", next.table, next.RuleID, next.Column, next.Using, next.Exact, next.Alike, next.tokens)
+				key := fmt.Sprintf("%s %q %p %q %q %q %t %t %d", next.table, next.RuleID, next.Operator, next.Column,
+					next.Using, next.UsingAlike, next.Exact, next.Alike, next.tokens)
 				if seen[key] || lifted[next.lifting()] || next.lifting().Place == next.start {
 					continue
 				}
@@ -157,9 +202,9 @@ func rulesOfSource(ctx context.Context, q metastore.Querier, id string, batches 
 	for _, rule := range rules {
 		instances, _ := rule.Instances(slices.Sorted(maps.Keys(keys)), tags)
 		for _, instance := range instances {
-			inherited := InheritedRule{instance, rule.ID(), source.Chain()[slices.Index(chain, rule.Object)], true, true}
-			all = append(all, carried{InheritedRule: inherited, table: id,
-				start: Place{Object: id, Column: instance.Column}, tags: withoutColumns(tags)})
+			c := setOut(source, instance, rule.ID(), source.Chain()[slices.Index(chain, rule.Object)])
+			c.tags = withoutColumns(tags)
+			all = append(all, c)
 		}
 	}
 	return all, nil
@@ -168,16 +213,8 @@ func rulesOfSource(ctx context.Context, q metastore.Querier, id string, batches 
 // through gives what becomes of a rule in the table that one batch was written to.
 func (c carried) through(batch []columnCopy, reader string) (all []carried) {
 	next := c
-	next.table, next.Using = batch[0].target.Object, slices.Clone(c.Using)
-	for i, a := range c.Using {
-		if a.Column == "" {
-			continue
-		}
-		next.Using[i] = Argument{}
-		if at := slices.IndexFunc(batch, func(b columnCopy) bool { return b.source.Column == a.Column && b.likeness == Exact }); at >= 0 {
-			next.Using[i].Column = batch[at].target.Column
-		}
-	}
+	next.table = batch[0].target.Object
+	next.Using, next.UsingAlike = copiedArguments(c.Using, batch, Exact), copiedArguments(c.UsingAlike, batch, Exact, Respelled)
 	if !c.Mask {
 		if next.table == c.table {
 			return nil // the rows are under the filter already
@@ -199,4 +236,23 @@ func (c carried) through(batch []columnCopy, reader string) (all []carried) {
 		all = append(all, next)
 	}
 	return all
+}
+
+// copiedArguments puts for each column the one that a batch filled from it, with the first of the likenesses
+// that it has. A column with none becomes the zero Argument.
+func copiedArguments(arguments []Argument, batch []columnCopy, likenesses ...Likeness) []Argument {
+	copied := slices.Clone(arguments)
+	for i, a := range arguments {
+		if a.Column == "" {
+			continue
+		}
+		copied[i] = Argument{}
+		for _, likeness := range likenesses {
+			if at := slices.IndexFunc(batch, func(b columnCopy) bool { return b.source.Column == a.Column && b.likeness == likeness }); at >= 0 {
+				copied[i].Column = batch[at].target.Column
+				break
+			}
+		}
+	}
+	return copied
 }

@@ -125,6 +125,8 @@ type Rehearsal struct {
 	Columns []Exposed
 	// Masked gives, by the id of a table, the outputs that come through one of its masks.
 	Masked map[string][]string
+	// Outputs gives, by stored column, the outputs that it reaches.
+	Outputs map[catalog.Place][]string
 }
 
 // Exposed is a stored column, and how much of it a reader gets.
@@ -145,15 +147,29 @@ func (r *Request) Rehearse(ctx context.Context, who *scim.Identity, o *catalog.O
 	if err != nil {
 		return result, err
 	}
-	result.Masked = MaskedOutputs(bound)
+	result.Masked, result.Outputs = MaskedOutputs(bound), map[catalog.Place][]string{}
 	for _, c := range bound.Columns {
 		for _, from := range c.Lineage {
-			if stored, ok := from.ID.(dynamicviews.Origin); ok && !slices.Contains(result.Columns, Exposed{stored, relation(from)}) {
+			stored, ok := from.ID.(dynamicviews.Origin)
+			if !ok {
+				continue
+			}
+			if !slices.Contains(result.Columns, Exposed{stored, relation(from)}) {
 				result.Columns = append(result.Columns, Exposed{stored, relation(from)})
 			}
+			result.Outputs[stored.Place] = append(result.Outputs[stored.Place], c.Name)
 		}
 	}
 	return result, nil
+}
+
+// RehearseAsOwner is Rehearse for the owner of a view.
+func (r *Request) RehearseAsOwner(ctx context.Context, view *catalog.Object) (Rehearsal, error) {
+	owner, err := r.ownerOf(ctx, view)
+	if err != nil {
+		return Rehearsal{}, err
+	}
+	return r.Rehearse(ctx, owner, view)
 }
 
 // MaskedOutputs gives, by the id of a table, the outputs of a query that come through one of its masks.

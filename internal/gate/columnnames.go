@@ -14,7 +14,8 @@ import (
 func (r *Request) RequireNames(columns ...types.Field) error {
 	for _, c := range columns {
 		if slices.Contains(r.valueNames, strings.ToLower(c.Name)) {
-			return fault.New(fault.Invalid, "the column %s would be named after a value in the query; give it a name with AS", personal.Of(c.Name))
+			return fault.New(fault.Invalid, "the column %s would be named after a value in the query; give it a name with AS, "+
+				"which in a PIVOT goes after the value: IN ('Q1' AS q1)", personal.Of(c.Name))
 		}
 		inner := slices.Clone(c.Type.Fields)
 		for _, part := range []*types.Type{c.Type.Key, c.Type.Elem} {

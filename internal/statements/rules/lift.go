@@ -34,9 +34,18 @@ func lift(ctx context.Context, r *statements.Request, s *syntax.SetRule, what st
 		return step, err != nil, err
 	}
 	inherited, err := catalog.InheritedRules(ctx, r.DB(), table, "")
+	if err != nil {
+		return step, true, err
+	}
 	inherited = slices.DeleteFunc(inherited, func(rule catalog.InheritedRule) bool { return rule.Column != slot.Column })
+	// The operator's rules depend on the reader, so they are lifted whether or not they bind the caller.
+	if possible, err := r.MayInheritFromOperator(ctx, table); err != nil {
+		return step, true, err
+	} else if possible {
+		inherited = append(inherited, catalog.InheritedRule{RuleID: catalog.OperatorRuleID, Holder: catalog.Root()})
+	}
 	if len(inherited) == 0 {
-		return step, err != nil, err
+		return step, false, nil
 	}
 	r.SetAction("lift" + what)
 	var lifted []catalog.Lifted
@@ -50,7 +59,7 @@ func lift(ctx context.Context, r *statements.Request, s *syntax.SetRule, what st
 	}
 	if lifted == nil {
 		return step, true, fault.New(fault.PermissionDenied,
-			"%v inherits that rule from a table that it was copied from; only someone who manages the rule there can lift it", table)
+			"%v has no such rule of its own, and may inherit one from a table that it was copied from; only someone who manages the rule there can lift it", table)
 	}
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
 		for _, l := range lifted {

@@ -28,13 +28,20 @@ func showPolicies(ctx context.Context, r *statements.Request, s *syntax.ShowPoli
 	if err != nil {
 		return gate.Step{}, err
 	}
-	holders, columns := []*catalog.Object{o}, policyColumns
+	columns := policyColumns
 	if s.Effective {
-		holders, columns = o.Chain(), columns+", column_name STRING"
+		columns += ", column_name STRING"
 	}
-	policies, err := policiesOn(ctx, r, holders)
-	if err == nil && s.Effective && (o.Kind == acl.Table || o.Kind == acl.View) {
-		policies, err = effective(ctx, r, o, policies)
+	var policies []listed
+	switch {
+	case !s.Effective:
+		policies, err = policiesOn(ctx, r, []*catalog.Object{o})
+	case o.Kind == acl.Table:
+		policies, err = effectiveOnTable(ctx, r, o)
+	case o.Kind == acl.View:
+		policies, err = effectiveOnView(ctx, r, o)
+	default:
+		policies, err = policiesOn(ctx, r, o.Chain())
 	}
 	if err != nil {
 		return gate.Step{}, err
@@ -66,9 +73,46 @@ func policiesOn(ctx context.Context, r *statements.Request, holders []*catalog.O
 	return policies, nil
 }
 
-// effective keeps the policies that match a table's tags, once for each column that they mask, and
-// adds those that it inherits as a copy. A view is judged by the tags that it has from its tables.
-func effective(ctx context.Context, r *statements.Request, o *catalog.Object, candidates []listed) (policies []listed, err error) {
+// addOnce adds a row unless the list has one for that policy and column.
+func addOnce(policies []listed, next listed) []listed {
+	if slices.ContainsFunc(policies, func(p listed) bool { return p.rule.ID() == next.rule.ID() && p.column == next.column }) {
+		return policies
+	}
+	return append(policies, next)
+}
+
+// effectiveOnView lists the policies of the tables beneath a view, wherever those lie. A mask is listed once
+// for each of the view's columns that is made from the masked one.
+func effectiveOnView(ctx context.Context, r *statements.Request, view *catalog.Object) (policies []listed, err error) {
+	read, err := r.RehearseAsOwner(ctx, view)
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range read.Tables {
+		beneath, err := effectiveOnTable(ctx, r, source.Table)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range beneath {
+			outputs := []string{""}
+			if p.rule.Mask {
+				outputs = read.Outputs[catalog.Place{Object: source.Table.ID, Column: p.rule.Column}]
+			}
+			for _, output := range outputs {
+				policies = addOnce(policies, listed{p.rule, p.holder, output})
+			}
+		}
+	}
+	return policies, nil
+}
+
+// effectiveOnTable lists the policies that match a table's tags, once for each column that they mask, and
+// those that it inherits as a copy.
+func effectiveOnTable(ctx context.Context, r *statements.Request, o *catalog.Object) (policies []listed, err error) {
+	candidates, err := policiesOn(ctx, r, o.Chain())
+	if err != nil {
+		return nil, err
+	}
 	shape, err := statements.ShapeOf(ctx, r.Request, o)
 	if err != nil {
 		return nil, err
@@ -82,11 +126,9 @@ func effective(ctx context.Context, r *statements.Request, o *catalog.Object, ca
 		return nil, err
 	}
 	add := func(rule catalog.Rule, holder *catalog.Object) {
-		next := listed{rule, holder, shape.NameOf(rule.Column)}
 		if rule.Name != "" && (!rule.Mask || slices.Contains(shape.Keys, rule.Column)) &&
-			!lifted[catalog.Lifted{Place: catalog.Place{Object: o.ID, Column: rule.Column}, Rule: rule.ID()}] &&
-			!slices.ContainsFunc(policies, func(p listed) bool { return p.rule.ID() == rule.ID() && p.column == next.column }) {
-			policies = append(policies, next)
+			!lifted[catalog.Lifted{Place: catalog.Place{Object: o.ID, Column: rule.Column}, Rule: rule.ID()}] {
+			policies = addOnce(policies, listed{rule, holder, shape.NameOf(rule.Column)})
 		}
 	}
 	for _, candidate := range candidates {

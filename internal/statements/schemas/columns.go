@@ -140,7 +140,7 @@ func MayLose(ctx context.Context, r *statements.Request, t *target.Table, f lake
 
 // keepsInheritedFilters refuses to drop a column by which an inherited filter hides rows, which would stay.
 func keepsInheritedFilters(ctx context.Context, r *statements.Request, t *target.Table, f lakehouse.Field) error {
-	rules, err := catalog.InheritedRules(ctx, r.DB(), t.Object, "")
+	rules, err := r.InheritedRules(ctx, nil, t.Object)
 	for _, rule := range rules {
 		if !rule.Mask && rule.Complete() && slices.Contains(rule.Using, catalog.Argument{Column: tables.Key(f)}) {
 			return fault.New(fault.Invalid, "%v inherits a row filter that uses the column %s; "+

@@ -102,3 +102,18 @@ ALTER TABLE staff DROP ROW FILTER;
 @ana
 SELECT count(*) FROM names;
 > 2
+
+-- A policy that matches a copy's own tags filters it by a column that was only tidied.
+@admin
+CREATE TABLE raw AS SELECT * FROM VALUES ('eu', 'ana'), (' US', 'uma') t (region, name);
+ALTER TABLE raw ALTER COLUMN region SET TAGS ('region' = '');
+CREATE FUNCTION european(r STRING) RETURN r = 'eu';
+CREATE POLICY regions ON SCHEMA default ROW FILTER european TO ana FOR TABLES MATCH COLUMNS has_tag('region') AS r USING COLUMNS (r);
+CREATE TABLE tidied AS SELECT lower(trim(region)) AS region, name FROM raw;
+CREATE TABLE tidied_again AS SELECT * FROM tidied;
+CREATE TABLE relabelled AS SELECT replace(region, ' US', 'eu') AS region, name FROM raw;
+@ana
+SELECT * FROM tidied UNION SELECT * FROM tidied_again;
+> eu | ana
+SELECT * FROM relabelled;
+! PERMISSION_DENIED copy of filtered rows

@@ -166,6 +166,14 @@ SHOW EFFECTIVE POLICIES ON TABLE other.default.abroad;
 > secrets | COLUMN_MASK | SCHEMA main.default | main.default.redact | ["users"] | ["hr"] | NULL | address
 SHOW EFFECTIVE POLICIES ON TABLE totals;
 > (none)
+CREATE VIEW other.default.shouted AS SELECT upper(email) AS shout, region FROM tagged;
+SHOW EFFECTIVE POLICIES ON TABLE other.default.shouted;
+> secrets | COLUMN_MASK | SCHEMA main.default | main.default.redact | ["users"] | ["hr"] | NULL | shout
+CREATE TABLE other.default.unbound AS SELECT 'd@x.org' AS email;
+ALTER TABLE other.default.unbound ALTER COLUMN email SET TAGS ('secret' = '');
+CREATE VIEW of_unbound AS SELECT * FROM other.default.unbound;
+SHOW EFFECTIVE POLICIES ON TABLE of_unbound;
+> (none)
 SELECT * FROM other.default.abroad;
 > c@x.org
 @ana

@@ -34,7 +34,11 @@ var outputs = []string{"deny", "row_filters", "masks"}
 var inputSchema []byte
 
 // Rules are compiled modules.
-type Rules struct{ query rego.PreparedEvalQuery }
+type Rules struct {
+	query rego.PreparedEvalQuery
+	// FiltersOrMasks is set if they define either of those sets.
+	FiltersOrMasks bool
+}
 
 // Result is what the rules say of one input.
 type Result struct {
@@ -72,6 +76,7 @@ func Compile(ctx context.Context, texts map[string]string) (*Rules, error) {
 		return nil, broken(err)
 	}
 	var fields []string
+	filtersOrMasks := false
 	for _, name := range outputs {
 		rules := compiler.GetRulesExact(ast.MustParseRef(root + "." + name))
 		if slices.ContainsFunc(rules, func(r *ast.Rule) bool { return r.Head.RuleKind() != ast.MultiValue }) {
@@ -79,6 +84,7 @@ func Compile(ctx context.Context, texts map[string]string) (*Rules, error) {
 		}
 		if len(rules) > 0 {
 			fields = append(fields, fmt.Sprintf("%q: %s.%[1]s", name, root))
+			filtersOrMasks = filtersOrMasks || name != "deny"
 		}
 	}
 	if fields == nil {
@@ -89,7 +95,7 @@ func Compile(ctx context.Context, texts map[string]string) (*Rules, error) {
 	if err != nil {
 		return nil, broken(err)
 	}
-	return &Rules{query}, nil
+	return &Rules{query, filtersOrMasks}, nil
 }
 
 // checkPlaces refuses a set that is meant to restrict, but that nothing would read.
