@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/govd/govd/internal/metastore"
 )
@@ -65,7 +66,7 @@ func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error
 }
 
 // Anonymize removes the words that users chose from the record of a dropped
-// object, all but the tags that erasure needs while its files remain.
+// object, all but what erasure needs while its files remain, and what its copies inherit.
 func Anonymize(ctx context.Context, tx *metastore.Tx, o *Object) error {
 	details, _ := json.Marshal(Details{Location: o.Location, Managed: o.Managed}) // plain strings cannot fail
 	tx.Touch(metastore.Securable, o.ID)
@@ -73,28 +74,26 @@ func Anonymize(ctx context.Context, tx *metastore.Tx, o *Object) error {
 	if err != nil {
 		return err
 	}
-	if err := anonymizeRules(ctx, tx, o); err != nil {
+	// A policy's tests and a column's key are someone's words too, so they stay only where a copy may need them.
+	copied, err := metastore.Column[string](ctx, tx, `SELECT c.source FROM copies c JOIN objects t ON t.id = c.source
+		JOIN objects s ON s.id = t.parent WHERE ? IN (t.id, s.id, s.parent) AND c.source <> c.target LIMIT 1`, o.ID)
+	if err != nil {
 		return err
 	}
-	needed, names := metastore.In(append([]string{TagPII}, SubjectTags...))
-	_, err = tx.Exec(ctx, "DELETE FROM tags WHERE name NOT IN "+needed+" AND object = ?", append(names, o.ID)...)
-	return err
+	if err := anonymizeRules(ctx, tx, o, len(copied) > 0); err != nil {
+		return err
+	}
+	return anonymizeTags(ctx, tx, o, len(copied) > 0)
 }
 
 // anonymizeRules keeps what copies inherit from a dropped object, without its free text. An argument
 // that was a constant is then missing, as one that a copy lacks.
-func anonymizeRules(ctx context.Context, tx *metastore.Tx, o *Object) error {
+func anonymizeRules(ctx context.Context, tx *metastore.Tx, o *Object, hasCopies bool) error {
 	rules, err := Rules(ctx, tx, o.ID)
 	if err != nil {
 		return err
 	}
-	if _, err := tx.Exec(ctx, "DELETE FROM rules WHERE object = ?", o.ID); err != nil {
-		return err
-	}
-	// A policy's tests and a column's key are someone's words too, so rules that no copy can need all go.
-	copied, err := metastore.Column[string](ctx, tx, `SELECT c.source FROM copies c JOIN objects t ON t.id = c.source
-		JOIN objects s ON s.id = t.parent WHERE ? IN (t.id, s.id, s.parent) AND c.source <> c.target LIMIT 1`, o.ID)
-	if len(copied) == 0 {
+	if _, err := tx.Exec(ctx, "DELETE FROM rules WHERE object = ?", o.ID); err != nil || !hasCopies {
 		return err
 	}
 	for i, rule := range rules {
@@ -106,6 +105,41 @@ func anonymizeRules(ctx context.Context, tx *metastore.Tx, o *Object) error {
 		}
 		if err := PutRule(ctx, tx, rule); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// anonymizeTags keeps the tags that erasure needs, and those by which a policy reaches copies. Of the
+// latter it keeps a value only if a policy tests for that value.
+func anonymizeTags(ctx context.Context, tx *metastore.Tx, o *Object, hasCopies bool) error {
+	tags, err := Tags(ctx, tx, o.ID)
+	if err != nil {
+		return err
+	}
+	needed, names := metastore.In(append([]string{TagPII}, SubjectTags...))
+	_, err = tx.Exec(ctx, "DELETE FROM tags WHERE name NOT IN "+needed+" AND object = ?", append(names, o.ID)...)
+	if err != nil || !hasCopies {
+		return err
+	}
+	rules, err := selectJSON[Rule](ctx, tx, "SELECT definition FROM rules")
+	if err != nil {
+		return err
+	}
+	for _, rule := range rules {
+		for _, test := range rule.singleTests() {
+			for _, tag := range tags {
+				if !test.Holds([]Tag{tag}) || tag.Name == TagPII || slices.Contains(SubjectTags, tag.Name) {
+					continue
+				}
+				if test.Value == nil {
+					tag.Value = ""
+				}
+				_, err := tx.Exec(ctx, "INSERT INTO tags VALUES (?, ?, ?, ?, ?, 0) ON CONFLICT DO NOTHING", o.ID, tag.Column, tag.Path, tag.Name, tag.Value)
+				if err != nil {
+					return err
+				}
+			}
 		}
 	}
 	return nil

@@ -77,6 +77,29 @@ func (r Rule) Tests(tag string, negated bool) bool {
 		slices.ContainsFunc(r.Match, func(m ColumnMatch) bool { return m.Test.tests(tag, negated) })
 }
 
+// singleTests lists the parts of a policy's conditions that each test one tag.
+func (r Rule) singleTests() (tests []TagTest) {
+	var visit func(TagTest)
+	visit = func(t TagTest) {
+		if t.Tag != "" {
+			tests = append(tests, t)
+		}
+		if t.Not != nil {
+			visit(*t.Not)
+		}
+		for _, part := range slices.Concat(t.All, t.Any) {
+			visit(part)
+		}
+	}
+	if r.When != nil {
+		visit(*r.When)
+	}
+	for _, m := range r.Match {
+		visit(m.Test)
+	}
+	return tests
+}
+
 // Passes reports whether a policy gives its function a column with these tags,
 // other than as the one to mask.
 func (r Rule) Passes(tags []Tag) bool {
