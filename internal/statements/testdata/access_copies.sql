@@ -121,6 +121,23 @@ ALTER TABLE spy ALTER COLUMN v SET MASK peek;
 SELECT * FROM spy;
 > ***
 
+-- Nor by changing what the mask is given.
+CREATE TABLE contacts (rep STRING, phone STRING, note STRING);
+@hana
+INSERT INTO contacts SELECT rep, phone, '' FROM people;
+UPDATE contacts SET rep = 'cy' WHERE rep = 'bo';
+@ana
+UPDATE contacts SET rep = 'ana';
+! PERMISSION_DENIED an inherited mask ties what this update sets to phone
+MERGE INTO contacts USING (SELECT 'ana' AS me) ON true WHEN MATCHED THEN UPDATE SET rep = me;
+! PERMISSION_DENIED an inherited mask
+UPDATE contacts SET note = 'seen';
+SELECT * FROM contacts ORDER BY rep;
+> ana | 555 | seen
+> cy | - | seen
+UPDATE contacts SET rep = 'ana', phone = NULL WHERE rep = 'cy';
+> 1
+
 -- Nor can a writer, by a mask that their rows bring along.
 CREATE TABLE bait AS SELECT '' AS rep, '' AS email, '' AS card;
 CREATE FUNCTION lure(v STRING, w STRING) RETURN if(current_user() = 'bo', w, v);
