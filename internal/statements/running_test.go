@@ -22,7 +22,8 @@ const runningRows = 5000
 // runningSite has ana read through the group team. The second opening of its
 // state folder is as another process would have it.
 func runningSite(t *testing.T) (w, other *warehousetest.Warehouse) {
-	w = warehousetest.New(t)
+	var options warehouse.Options
+	w = warehousetest.New(t, func(o *warehouse.Options) { options = *o })
 	w.Run("admin", `CREATE USER ana; CREATE USER bo; CREATE GROUP team WITH USER ana; CREATE GROUP chess WITH USER ana;
 		CREATE GROUP europe WITH USER ana; GRANT USAGE, CREATE TABLE ON SCHEMA default TO users;
 		CREATE TABLE t TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true') AS SELECT id, concat('p', id, '@example.org') AS email FROM range(5000);
@@ -35,7 +36,7 @@ func runningSite(t *testing.T) (w, other *warehousetest.Warehouse) {
 		GRANT SELECT ON TABLE t TO bo; CREATE TABLE copied AS SELECT * FROM t; GRANT SELECT ON TABLE copied TO team`)
 	w.Run("bo", "CREATE VIEW v AS SELECT id FROM t; GRANT SELECT ON VIEW v TO team")
 	second := *w
-	second.Warehouse = sure(warehouse.Open(t.Context(), warehouse.Options{Dir: w.Dir}))
+	second.Warehouse = sure(warehouse.Open(t.Context(), options))
 	t.Cleanup(func() { _ = second.Close() })
 	return w, &second
 }
