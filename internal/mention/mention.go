@@ -52,7 +52,7 @@ func Distinctive(value string) bool {
 		return true
 	}
 	if !strings.ContainsFunc(value, unicode.IsLetter) {
-		return len(value) >= minDigits
+		return len(strings.TrimSuffix(value, ".0")) >= minDigits // a spreadsheet may write 123456 as 123456.0
 	}
 	return utf8.RuneCountInString(value) >= 6
 }

@@ -104,3 +104,11 @@ func TestFilesThatAreNotParquet(t *testing.T) {
 		}
 	}
 }
+
+func TestAFractionOfZeroMakesNoNumberDistinctive(t *testing.T) {
+	for value, want := range map[string]bool{"123456": false, "123456.0": false, "1234567": true, "1234567.0": true} {
+		if got := Distinctive(value); got != want {
+			t.Errorf("Distinctive(%s) = %v", value, got)
+		}
+	}
+}

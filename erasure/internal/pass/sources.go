@@ -57,7 +57,8 @@ func (a account) holders(ctx context.Context, known *surroundings) (err error) {
 			a.keepOnce(file, "this source file still holds the person", "remove them from it, or delete it; loading it again does not bring them back")
 		}
 		if found.Incomplete {
-			a.keepOnce(path, "some source files there are behind a link, unreadable, too many or in no external location, and were not searched",
+			a.keepOnce(path, "some source files there are behind a link, unreadable, not UTF-8, perhaps of fixed width, too many, "+
+				"or in no external location, and were not searched",
 				"look for the person in them")
 		}
 	}
