@@ -2,8 +2,10 @@ package ingest
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 )
 
 // maxRecord is the longest row, in bytes, that the engine reads.
@@ -103,10 +105,7 @@ func (s *splitter) cut() (done bool, err error) {
 		} else {
 			escaped := false
 			for ; ; i++ {
-				for i < len(b) && !stops[b[i]] {
-					i++
-				}
-				if i == len(b) || b[i] != quote || quote == 0 {
+				if i = s.nextStop(b, i); i == len(b) || b[i] != quote || quote == 0 {
 					break
 				}
 				s.unusual, escaped = true, escaped || s.escape != 0 && b[i-1] == s.escape
@@ -132,6 +131,26 @@ func (s *splitter) cut() (done bool, err error) {
 		s.fields, s.raw, s.unread, s.lines = fields, b[:i], b[i:], s.lines+breaks
 		return true, nil
 	}
+}
+
+// nextStop finds the first separator, quote or line break from i on, or else the end of b.
+// Most of a load's survey is spent here, so it looks at eight bytes at a time.
+func (s *splitter) nextStop(b []byte, i int) int {
+	const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
+	// below sets the high bit of the first byte that is less than n, and perhaps of later ones.
+	below := func(word, n uint64) uint64 { return (word - n*eachByte) &^ word & highBits }
+	separators, quotes := uint64(s.separator)*eachByte, uint64(s.quote)*eachByte
+	for ; i+8 <= len(b); i += 8 {
+		word := binary.LittleEndian.Uint64(b[i:])
+		if found := below(word^separators, 1) | below(word^quotes, 1) | below(word, '\r'+1); found != 0 {
+			i += bits.TrailingZeros64(found) / 8
+			break
+		}
+	}
+	for i < len(b) && !s.stops[b[i]] {
+		i++
+	}
+	return i
 }
 
 // unquote reads the quoted value that b starts with. n is 0 if it does not end.
