@@ -98,14 +98,13 @@ func (r Reader) columnsOf(files []*textFile, folders *partitions, o *options) ([
 	if r.Complete && o.schema == nil {
 		all.Fields = inside(r.Known)
 	}
-	// With rescuing, what the table has no column for is rescued.
-	closed := o.rescued != "" && r.Known != nil && !r.Evolve
+	closed := r.rescuesNewColumns(o)
 	for _, f := range files {
 		if err := f.nameBy(schema); err != nil {
 			return nil, err
 		}
 		if o.rescued != "" && (f.find(o.rescued) >= 0 || folders.has(o.rescued)) {
-			return nil, fault.New(fault.Invalid, "%s has a column %s of its own; give rescuedDataColumn another name", nameOf(f.path), personal.Of(o.rescued))
+			return nil, rescuedNameTaken(f.path, o)
 		}
 		for _, c := range f.columns {
 			c.reading, c.doubt = c.settle(o, f.layout.separator)
@@ -209,7 +208,7 @@ func parsingNested(ctx context.Context, flat *bind.Relation, first int) (*bind.R
 	parsed, nested := &bind.Relation{Columns: slices.Clone(flat.Columns)}, false
 	items := make([]string, len(flat.Columns))
 	for i, c := range flat.Columns {
-		switch items[i] = "t." + (syntax.Name{c.Name}).String(); {
+		switch items[i] = columnOfT(c.Name); {
 		case i < first && c.Type.IsNested():
 			items[i] = fmt.Sprintf("from_json(%s, %s)", items[i], syntax.QuoteString(c.Type.String()))
 		case c.Type.Kind == types.KindVariant:

@@ -32,6 +32,8 @@ const (
 type mode struct {
 	// single is set if some column is a FLOAT, so that numbers must be tried as one.
 	single bool
+	// exact is set if some column is an integer or a DECIMAL, so that exponents must be worked out.
+	exact bool
 	// thorough goes on after a value that makes the column text, since that value may be rescued.
 	thorough bool
 	// untyped is set for XML, whose strings may be numbers although they pass as JSON.
@@ -56,6 +58,8 @@ type guess struct {
 	respelled bool
 	// capitals is set by a boolean that has them, and offset by a time that is not in UTC.
 	capitals, offset bool
+	// timeOfDay is set by a time that is not midnight in UTC, which a DATE would cut.
+	timeOfDay bool
 	// example is the first value that could be read in two ways.
 	example string
 	line    int
@@ -67,7 +71,7 @@ func (g *guess) see(text []byte, line int) {
 		return
 	}
 	if kind := isoMoment(text); kind != 0 {
-		g.seen |= kind
+		g.seeISOMoment(text, kind)
 		return
 	}
 	trimmed := bytes.TrimSpace(text)
@@ -91,6 +95,7 @@ func (g *guess) merge(other guess) {
 	g.beyond32, g.huge = g.beyond32 || other.beyond32, g.huge || other.huge
 	g.points, g.commas = g.points || other.points, g.commas || other.commas
 	g.capitals, g.offset = g.capitals || other.capitals, g.offset || other.offset
+	g.timeOfDay = g.timeOfDay || other.timeOfDay
 	g.unordered, g.respelled = g.unordered || other.unordered, g.respelled || other.respelled
 	if g.example == "" {
 		g.example, g.line = other.example, other.line
@@ -201,15 +206,17 @@ func (g *guess) fits(t types.Type, mayDropZeros bool) bool {
 	}
 	switch {
 	case t.IsIntegral():
-		return only(asNumber) && g.point.needed == 0 && !g.huge && (!g.beyond32 || t.Kind == types.KindBigInt)
+		return only(asNumber|asExponent) && !g.point.inexact && g.point.needed == 0 &&
+			!g.huge && (!g.beyond32 || t.Kind == types.KindBigInt)
 	case t.Kind == types.KindDecimal:
-		return only(asNumber) && g.point.needed <= t.Scale && g.point.whole <= max(t.Precision-t.Scale, 1)
+		return only(asNumber|asExponent) && !g.point.inexact && g.point.needed <= t.Scale &&
+			g.point.whole <= max(t.Precision-t.Scale, 1)
 	case t.IsFloating():
 		return only(asNumber|asExponent) && !g.point.beyondDouble && (t.Kind == types.KindDouble || !g.point.beyondFloat)
 	case t.Kind == types.KindBoolean:
 		return only(asBoolean)
 	case t.Kind == types.KindDate:
-		return only(asDate)
+		return only(asDate|asTimestamp) && !g.timeOfDay
 	case t.IsDatetime():
 		return only(asDate|asTimestamp) && (t.Kind == types.KindTimestamp || !g.offset)
 	}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -39,6 +40,8 @@ func looksLikeData(top []string, rest [][]string) bool {
 	})
 	// Years or dates may head a series of columns of other values, as in country,2023,2024.
 	series := 0
+	// A row of words is surely a header above a column of numbers or dates, and perhaps a person above a column of names.
+	headsValues, headsNames := false, false
 	for i, field := range top {
 		if field = strings.TrimSpace(field); field == "" {
 			continue
@@ -58,8 +61,33 @@ func looksLikeData(top []string, rest [][]string) bool {
 		case resembles(field, below):
 			return true
 		}
+		headsValues = headsValues || share(below, isValue) > 0.5 || share(below, isBoolean) > 0.5
+		headsNames = headsNames || mayBeOneMoreName(field, below)
 	}
-	return series == 1
+	return series == 1 || headsNames && !headsValues && !slices.ContainsFunc(top, hasHeadingWord)
+}
+
+// properName is a few words that each start with a capital, as Zorba Quux or O'Neil do, and FirstName does not.
+var properName = regexp.MustCompile(`^\p{Lu}[\p{Ll}\pM]*(?:(?:['’.-]|[.,]? )\pL[\p{Ll}\pM]*){0,4}$`)
+
+// mayBeOneMoreName reports whether a text is written as a name is, and stands above known names or above full ones.
+func mayBeOneMoreName(field string, below []string) bool {
+	isFullName := func(value string) bool { return properName.MatchString(value) && strings.Contains(value, " ") }
+	return properName.MatchString(field) && share(below, detect.LooksLikeName) >= 0.25 || isFullName(field) && share(below, isFullName) >= 0.8
+}
+
+// headingWords are common in headers, and rare in people's names.
+var headingWords = strings.Fields(`account actor address album artist assignee attendee author birth buyer candidate category city
+	client code color colour comment company contact country customer date department description director driver email employee family
+	first gender given group guest id item key label last lead location manager member name note number organisation organization owner
+	participant patient person phone player product recipient region rep role seller sender speaker staff state status student subject
+	supplier surname team teacher title type user username value vendor
+	achternaam apellido cognome etternavn fornavn imie kunde naam nachname namn navn nazwisko nom nombre nome prénom vorname voornaam`)
+
+func hasHeadingWord(field string) bool {
+	return slices.ContainsFunc(detect.Words(field), func(word string) bool {
+		return slices.Contains(headingWords, word) || slices.Contains(headingWords, strings.TrimSuffix(word, "s"))
+	})
 }
 
 // resembles reports whether a text is someone's data, or is like the values beneath it.

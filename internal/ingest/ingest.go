@@ -50,13 +50,21 @@ type Rows struct {
 	Respelled []string
 }
 
-// Files is the rows of some files. The names of options are in lower case.
+// Files is the rows of some files. The names of options are in lower case. Each column has an *Origin.
 func (r Reader) Files(ctx context.Context, files Listing, named map[string]bind.Constant) (Rows, error) {
 	o, err := parseOptions(named)
 	if err != nil {
 		return Rows{}, err
 	}
 	o.know(r.Known, r.Complete)
+	rows, err := r.read(ctx, files, o)
+	if err == nil {
+		r.markOrigins(rows.Relation, o)
+	}
+	return rows, err
+}
+
+func (r Reader) read(ctx context.Context, files Listing, o *options) (_ Rows, err error) {
 	var texts []*textFile
 	var markup xmlLayout
 	for i, path := range files.Paths {

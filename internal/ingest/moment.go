@@ -50,6 +50,15 @@ func isoMoment(t []byte) spelling {
 	return 0
 }
 
+// seeISOMoment takes a value that isoMoment found to be of a kind.
+func (g *guess) seeISOMoment(text []byte, kind spelling) {
+	g.seen |= kind
+	g.timeOfDay = g.timeOfDay || kind == asTimestamp && !isMidnight(string(text[len("2024-02-01"):]))
+}
+
+// isMidnight reports whether a time with its offset, or the lack of one, is the start of a day in UTC.
+func isMidnight(clock string) bool { return !strings.ContainsAny(clock, "123456789") }
+
 var momentForm = regexp.MustCompile(`(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?` +
 	`(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/.]|\.? )(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?([-/.]|[.,]? )(\d{1,4})` +
 	`(?:(?:T|,? +)(\d{1,2}):([0-5]\d)(?::([0-5]\d)(?:[.,](\d{1,6})0*)?)?[ \x{202f}]?([ap]m)? ?(?:z|utc|gmt|([+-](?:0\d|1[0-4])):?([0-5]\d)?)?)?$`)
@@ -122,6 +131,7 @@ func (g *guess) seeMoment(text []byte) bool {
 		return false
 	}
 	g.seen, g.respelled, g.unordered = g.seen|m.kind, true, g.unordered || m.unordered
+	g.timeOfDay = g.timeOfDay || !isMidnight(m.clock)
 	if g.offset = g.offset || m.offset; m.unordered && !isDay(m.year, m.month, m.day) {
 		g.ruledOut |= dayFirst
 	} else if m.unordered && !isDay(m.year, m.day, m.month) {

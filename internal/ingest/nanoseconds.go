@@ -12,9 +12,11 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/footer"
 	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/sql/types"
 )
 
-// requireMicroseconds refuses a Parquet file with times that a TIMESTAMP would cut, unless schemaHints names their column.
+// requireMicroseconds refuses a Parquet file with times that a TIMESTAMP would cut,
+// unless schemaHints gives their column a type with timestamps.
 func requireMicroseconds(ctx context.Context, file io.ReaderAt, size int64, path string, o *options) (err error) {
 	damaged := fault.New(fault.Data, "%s is damaged", nameOf(path))
 	defer func() {
@@ -29,7 +31,8 @@ func requireMicroseconds(ctx context.Context, file io.ReaderAt, size int64, path
 	columns := f.Schema().Columns()
 	for _, group := range f.RowGroups() {
 		for i, chunk := range group.ColumnChunks() {
-			if _, asked := o.asked(columns[i][0]); asked || !inNanoseconds(chunk.Type()) {
+			hint, _ := o.asked(columns[i][0])
+			if hint.Contains(types.KindTimestamp) || hint.Contains(types.KindTimestampNTZ) || !inNanoseconds(chunk.Type()) {
 				continue
 			}
 			switch finer, err := hasNanoseconds(ctx, chunk); {
@@ -48,7 +51,7 @@ func requireMicroseconds(ctx context.Context, file io.ReaderAt, size int64, path
 
 func inNanoseconds(t parquet.Type) bool {
 	if t.LogicalType() == nil {
-		return false
+		return t.Kind() == parquet.Int96
 	}
 	timestamp, ok := t.LogicalType().Value.(*format.TimestampType)
 	if ok {
@@ -63,7 +66,7 @@ func hasNanoseconds(ctx context.Context, chunk parquet.ColumnChunk) (bool, error
 	for ctx.Err() == nil {
 		n, err := values.ReadValues(batch)
 		for _, v := range batch[:n] {
-			if !v.IsNull() && v.Int64()%1000 != 0 {
+			if !v.IsNull() && nanosecondsOf(v)%1000 != 0 {
 				return true, nil
 			}
 		}
@@ -74,6 +77,14 @@ func hasNanoseconds(ctx context.Context, chunk parquet.ColumnChunk) (bool, error
 		}
 	}
 	return false, nil
+}
+
+// nanosecondsOf counts from 1970, or for an INT96 from the start of its day.
+func nanosecondsOf(v parquet.Value) int64 {
+	if v.Kind() == parquet.Int96 {
+		return v.Int96().Int64() // the lower 64 bits
+	}
+	return v.Int64()
 }
 
 func hasLeaf(n *footer.Node, test func(parquet.Type) bool) bool {

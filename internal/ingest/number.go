@@ -19,6 +19,8 @@ type notation struct {
 	least, padded int
 	// beyondDouble and beyondFloat are set by a number that would not come back from those types.
 	beyondDouble, beyondFloat bool
+	// inexact is set by a number with an exponent that no integer or DECIMAL may take.
+	inexact bool
 }
 
 func (n *notation) merge(other notation) {
@@ -26,6 +28,7 @@ func (n *notation) merge(other notation) {
 	n.whole, n.scale, n.needed = max(n.whole, other.whole), max(n.scale, other.scale), max(n.needed, other.needed)
 	n.least, n.padded = min(cmp.Or(n.least, other.least), cmp.Or(other.least, n.least)), max(n.padded, other.padded)
 	n.beyondDouble, n.beyondFloat = n.beyondDouble || other.beyondDouble, n.beyondFloat || other.beyondFloat
+	n.inexact = n.inexact || other.inexact
 }
 
 func (n *notation) seeFraction(fraction []byte) {
@@ -194,6 +197,10 @@ func (g *guess) seeNumber(text []byte) bool {
 	for _, n := range []*number{&point, &comma} {
 		if !n.dead && (n.kind&asExponent != 0 || n.whole+n.scale > doubleDigits || g.single) {
 			n.seeFloat(n.text, g.mode)
+		}
+		if !n.dead && n.kind&asExponent != 0 {
+			n.whole, n.needed = 0, 0 // so far they count the digits before the exponent
+			n.seeExponent(n.text, g.mode)
 		}
 	}
 	g.point.merge(point.notation)

@@ -47,7 +47,9 @@ type options struct {
 
 func (o *options) know(columns []types.Field, lasting bool) {
 	o.known, o.lasting = columns, lasting
-	o.mode = mode{single: types.StructOf(o.declared()...).Contains(types.KindFloat), thorough: o.rescued != ""}
+	declared := types.StructOf(o.declared()...)
+	exactKinds := []types.Kind{types.KindTinyInt, types.KindSmallInt, types.KindInt, types.KindBigInt, types.KindDecimal}
+	o.mode = mode{single: declared.Contains(types.KindFloat), exact: slices.ContainsFunc(exactKinds, declared.Contains), thorough: o.rescued != ""}
 }
 
 // declared lists the columns whose types are not inferred. The first of a name counts.
@@ -151,12 +153,14 @@ func (o *options) set(name, text string) (err error) {
 		return require(text == "." || text == ",", "'.' or ','")
 	case "dateformat", "timestampformat":
 		day, month := strings.IndexAny(text, "dD"), strings.IndexAny(text, "Mm")
+		yearFirst := strings.HasPrefix(strings.ToLower(text), "y")
 		if o.order = monthFirst; day < month {
 			o.order = dayFirst
-		} else if strings.HasPrefix(strings.ToLower(text), "y") {
+		} else if yearFirst {
 			o.order = 0
 		}
-		return require(day >= 0 && month >= 0, "a pattern such as 'dd/MM/yyyy' or 'MM/dd/yyyy'")
+		// After a year, the month is always read first.
+		return require(day >= 0 && month >= 0 && (!yearFirst || month < day), "a pattern such as 'dd/MM/yyyy', 'MM/dd/yyyy' or 'yyyy-MM-dd'")
 	case "summaryrows":
 		o.summaries = strings.ToLower(text)
 		return require(o.summaries == "skip" || o.summaries == "keep", "'skip' or 'keep'")

@@ -17,7 +17,6 @@ import (
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
-	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 )
 
@@ -26,12 +25,14 @@ type parquetSource struct {
 	paths   []string
 	columns []plan.Stored
 	scratch string
+	// protection, if set, gives the value of one more column after those. See parquetTyping.
+	protection func() string
 }
 
 // parquetFiles has the columns of all the files. One that a file lacks is NULL there.
 func (r Reader) parquetFiles(ctx context.Context, files Listing, o *options) (*bind.Relation, error) {
-	if o.schema != nil || o.rescued != "" {
-		return nil, fault.New(fault.Invalid, "Parquet files have their own schema, and take neither schema nor rescuedDataColumn; cast their columns in a query")
+	if o.schema != nil {
+		return nil, fault.New(fault.Invalid, "Parquet files have their own schema, so they take no option schema; give schemaHints, or cast their columns in a query")
 	}
 	source, all := &parquetSource{paths: files.Paths, scratch: r.Scratch}, types.StructOf()
 	// byName has each column's place in all, and lastFile the last file that had it, from 1.
@@ -43,6 +44,11 @@ func (r Reader) parquetFiles(ctx context.Context, files Listing, o *options) (*b
 			return nil, err
 		}
 		places[file] = files.place(file)
+		if _, inFolder := places[file].value(o.rescued); inFolder || o.rescued != "" && slices.ContainsFunc(root.Fields, func(n *footer.Node) bool {
+			return strings.EqualFold(n.Name, o.rescued)
+		}) {
+			return nil, rescuedNameTaken(path, o)
+		}
 		for _, column := range root.Fields {
 			key := strings.ToLower(column.Name)
 			t, stored := describe(column)
@@ -76,33 +82,15 @@ func (r Reader) parquetFiles(ctx context.Context, files Listing, o *options) (*b
 		return nil, err
 	}
 	for _, f := range r.Known {
-		if r.Complete && all.FieldIndex(f.Name) < 0 && !folders.has(f.Name) {
+		if r.Complete && all.FieldIndex(f.Name) < 0 && !folders.has(f.Name) && !strings.EqualFold(f.Name, o.rescued) {
 			all.Fields, source.columns = append(all.Fields, f), append(source.columns, plan.Stored{})
 		}
 	}
-	return withHints(ctx, folders.relation(all.Fields, source.read), o)
-}
-
-// withHints gives columns the types that schemaHints names, if their values come through unchanged.
-func withHints(ctx context.Context, stored *bind.Relation, o *options) (_ *bind.Relation, err error) {
-	hinted, casts := &bind.Relation{Columns: slices.Clone(stored.Columns)}, false
-	var items, checks []string
-	for i, c := range stored.Columns {
-		value := "t." + syntax.Name{c.Name}.String()
-		if t, asked := o.asked(c.Name); asked && !t.Equal(c.Type) {
-			if t.IsNested() || !types.CanAssign(c.Type, t) {
-				return nil, fault.New(fault.Invalid, "schemaHints cannot change the type of the Parquet column %s in that way; cast it in a query", personal.Of(c.Name))
-			}
-			checks = append(checks, check(value, c.Name, c.Type, t)...)
-			value, hinted.Columns[i].Type, casts = "CAST("+value+" AS "+t.String()+")", t, true
-		}
-		items = append(items, value)
+	typing := &parquetTyping{reader: r, options: o, inside: all.Fields}
+	if o.rescued != "" {
+		all.Fields, source.protection = append(slices.Clip(all.Fields), types.Field{Name: o.rescued, Type: types.String}), typing.protection
 	}
-	if !casts {
-		return stored, nil
-	}
-	hinted.Plan, err = query(ctx, stored, items, where(checks))
-	return hinted, err
+	return typing.apply(ctx, folders.relation(all.Fields, source.read))
 }
 
 // unpacked gives a path to a file's content, which is a copy if it is gzipped.
@@ -173,7 +161,13 @@ func (s *parquetSource) read(_ context.Context, columns []int, _ bool) (*plan.Fi
 	}
 	for _, column := range columns {
 		var c plan.FileColumn
-		if s.columns[column].Name != "" {
+		if column == len(s.columns) {
+			c.Constant = new(0)
+			protection := s.protection()
+			for file := range set.Files {
+				set.Files[file].Constants = []any{protection}
+			}
+		} else if s.columns[column].Name != "" {
 			c.Stored = &s.columns[column]
 		}
 		set.Columns = append(set.Columns, c)

@@ -8,6 +8,21 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
+// notRescued ends the error for a protected column's value that does not fit.
+const notRescued = "does not fit, and is not rescued: it would lose the tag, mask, key or hashing of its column; " +
+	"correct the file, or convert the value in a query"
+
+func rescuedNameTaken(path string, o *options) error {
+	return fault.New(fault.Invalid, "%s has a column %s of its own; give rescuedDataColumn another name", nameOf(path), personal.Of(o.rescued))
+}
+
+func (r Reader) protects(column string) bool { return r.Protected != nil && r.Protected(column) }
+
+// rescuesNewColumns reports whether a column that the table lacks is rescued, and not added or refused.
+func (r Reader) rescuesNewColumns(o *options) bool {
+	return o.rescued != "" && r.Known != nil && !r.Evolve
+}
+
 // rescuer moves out of one file's rows the values that do not fit their columns, or have none.
 type rescuer struct {
 	file *textFile
@@ -30,7 +45,7 @@ func (s *textSource) newRescuer(f *textFile) *rescuer {
 			r.targets[i].Type = all.Fields[at].Type
 		}
 		_, r.targets[i].asked = s.options.asked(c.name)
-		r.targets[i].protected = s.reader.Protected != nil && s.reader.Protected(c.name)
+		r.targets[i].protected = s.reader.protects(c.name)
 	}
 	return r
 }
@@ -47,8 +62,7 @@ func (r *rescuer) rescue(in row) ([]byte, error) {
 		if whole {
 			continue
 		} else if to.protected {
-			return nil, fault.New(fault.Data, "the value of %s in row %d of %s does not fit, and is not rescued: it would lose the tag, mask, key or hashing "+
-				"of its column; correct the file, or convert the value in a query", personal.Of(c.name), in.number, nameOf(r.file.path))
+			return nil, fault.New(fault.Data, "the value of %s in row %d of %s "+notRescued, personal.Of(c.name), in.number, nameOf(r.file.path))
 		} else if !fits {
 			in.fields[i] = nil
 		}
@@ -84,7 +98,8 @@ func (r *rescuer) fit(c *column, value []byte, isJSON bool, to target) (fits, wh
 	fits = one.takes(to.Type, leeway{zeros: to.asked, members: true})
 	if fits && to.Kind == types.KindVariant {
 		fits = fastjson.ValidateBytes(value) == nil
-	} else if fits && to.IsNumeric() && one.point.scale == 0 && one.seen&^asQuoted != 0 {
+	} else if fits && isExact(to.Type) && one.seen&^asQuoted != 0 {
+		// The survey leaves the range of a number to the engine, which would fail.
 		fits = types.TryCast(string(c.respell(value, to.Type)), types.String, to.Type) != nil
 	}
 	return fits, fits && one.takes(to.Type, leeway{zeros: to.asked})

@@ -33,7 +33,7 @@ func (s *shape) seeJSON(v *fastjson.Value, n, depth int) {
 	switch kind := v.Type(); {
 	case kind == fastjson.TypeNull:
 	case kind == fastjson.TypeString && s.nested:
-		s.seen |= asQuoted | asText
+		s.seeNestedString(v.GetStringBytes())
 	case kind == fastjson.TypeString:
 		if s.see(v.GetStringBytes(), n); !s.untyped {
 			s.seen |= asQuoted
@@ -64,20 +64,33 @@ func (s *shape) seeJSON(v *fastjson.Value, n, depth int) {
 	}
 }
 
+// seeNestedString takes what stays text, unless it is a date or a time in ISO form and its field is declared as one.
+func (s *shape) seeNestedString(text []byte) {
+	if s.seen |= asQuoted | asDoubtful; s.seen&asText != 0 {
+		return
+	}
+	if kind := isoMoment(text); kind != 0 {
+		s.seeISOMoment(text, kind)
+	} else {
+		s.seen |= asText
+	}
+}
+
 // seeJSONNumber takes what is surely a number, and has one way to be written.
 func (s *shape) seeJSONNumber(text []byte, n int) {
 	if s.comma.dead = true; bytes.ContainsAny(text, "eE") {
 		s.seen |= asNumber | asExponent
 		s.point.seeFloat(text, s.mode)
-		return
+		s.point.seeExponent(text, s.mode)
+	} else {
+		doubtful := s.seen & asDoubtful
+		if s.see(text, n); !s.untyped {
+			s.seen, s.point.padded = s.seen&^asDoubtful|doubtful, 0
+		}
 	}
-	doubtful := s.seen & asDoubtful
-	if s.see(text, n); !s.untyped {
-		s.seen, s.point.padded = s.seen&^asDoubtful|doubtful, 0
-	}
-	if s.nested && bytes.IndexByte(text, '.') < 0 {
-		integer, _ := strconv.ParseInt(string(text), 10, 64) // out of range, it gives the nearest
-		s.least, s.greatest = min(s.least, integer), max(s.greatest, integer)
+	if s.nested && s.point.needed == 0 && !s.point.inexact {
+		integer, err := strconv.ParseInt(string(spellExactly(text, types.BigInt)), 10, 64)
+		s.least, s.greatest, s.huge = min(s.least, integer), max(s.greatest, integer), s.huge || err != nil
 	}
 }
 
@@ -183,42 +196,7 @@ func (s *shape) takes(t types.Type, may leeway) bool {
 // inRange is for nested numbers. The engine fails on a column's own value that is out of range, but makes those NULL.
 func (s *shape) inRange(t types.Type) bool {
 	if t.IsIntegral() {
-		return s.point.scale == 0 && types.InRange(s.least, t) && types.InRange(s.greatest, t)
+		return types.InRange(s.least, t) && types.InRange(s.greatest, t)
 	}
 	return t.Kind != types.KindDecimal || s.point.whole <= t.Precision-t.Scale
-}
-
-// hasInnerText reports whether something nested that is not a string goes to a STRING.
-func (s *shape) hasInnerText(t types.Type) bool {
-	if t.Kind == types.KindString {
-		return s.nested && (s.seen&asNumber != 0 || s.object || s.element != nil)
-	}
-	return s.element != nil && t.Elem != nil && s.element.hasInnerText(*t.Elem) || slices.ContainsFunc(s.fields, func(c *column) bool {
-		return c.hasInnerText(memberType(t, c.name))
-	})
-}
-
-// memberType is types.Null for a member that has no place in t.
-func memberType(t types.Type, name string) types.Type {
-	if i := t.FieldIndex(name); i >= 0 {
-		return t.Fields[i].Type
-	} else if t.Elem != nil {
-		return *t.Elem
-	}
-	return types.Null
-}
-
-// quoteInnerText makes a string of whatever goes to a STRING. Left to from_json, a number would pass through a DOUBLE.
-func quoteInnerText(j types.JSON, t types.Type) types.JSON {
-	if t.Kind == types.KindString && j.Kind != types.KindString && j.Kind != types.KindNull {
-		return types.JSON{Kind: types.KindString, Text: j.String()}
-	}
-	for i, item := range j.Items {
-		if j.Kind == types.KindStruct {
-			j.Items[i] = quoteInnerText(item, memberType(t, j.Keys[i]))
-		} else if t.Elem != nil {
-			j.Items[i] = quoteInnerText(item, *t.Elem)
-		}
-	}
-	return j
 }

@@ -76,7 +76,7 @@ func (s *textSource) direct(columns []int) *plan.FileSet {
 		set.Files, set.Columns = append(set.Files, plan.File{Path: f.path}), nil
 		for _, column := range columns {
 			i := f.find(s.fields[column].Name)
-			if i < 0 || f.columns[i].respelled && !isText(s.fields[column].Type) {
+			if t := s.fields[column].Type; i < 0 || f.columns[i].respelled && !isText(t) || f.columns[i].hasExponentFor(t) {
 				return nil
 			}
 			set.Columns = append(set.Columns, plan.FileColumn{Stored: &plan.Stored{ID: i}})
@@ -97,12 +97,12 @@ func (s *textSource) copyTo(ctx context.Context, out io.Writer, files []*textFil
 
 func (s *textSource) copyFile(ctx context.Context, w *bufio.Writer, f *textFile, fields []types.Field) error {
 	places, rescuedAt := make([]int, len(fields)), -1
-	innerText := make([]bool, len(fields))
+	respellsNested := make([]bool, len(fields))
 	for i, field := range fields {
 		if places[i] = f.find(field.Name); field.Name == s.options.rescued {
 			rescuedAt = i
 		}
-		innerText[i] = places[i] >= 0 && f.columns[places[i]].hasInnerText(field.Type)
+		respellsNested[i] = places[i] >= 0 && f.columns[places[i]].needsNestedRespelling(field.Type)
 	}
 	var misfits *rescuer
 	if s.options.rescued != "" {
@@ -121,9 +121,9 @@ func (s *textSource) copyFile(ctx context.Context, w *bufio.Writer, f *textFile,
 			case i == rescuedAt && rescued != nil:
 				line = appendQuoted(line, rescued)
 			case place < 0 || r.fields[place] == nil:
-			case innerText[i]:
+			case respellsNested[i]:
 				value, _ := types.ParseJSON(string(r.fields[place])) // it has been parsed before
-				line = appendQuoted(line, []byte(quoteInnerText(value, fields[i].Type).String()))
+				line = appendQuoted(line, []byte(respellNested(value, fields[i].Type).String()))
 			case isText(fields[i].Type):
 				line = appendQuoted(line, r.fields[place])
 			default:
@@ -152,6 +152,14 @@ func appendQuoted(out, value []byte) []byte {
 
 // respell writes a number or a date as the engine does. It is empty for NULL.
 func (c *column) respell(value []byte, t types.Type) []byte {
+	if value = c.inUsualNotation(value, t); c.needsExactSpelling(t) {
+		return spellExactly(value, t)
+	}
+	return value
+}
+
+// inUsualNotation gives 1234.5 for 1.234,5, and 2025-01-31 for 31/01/2025.
+func (c *column) inUsualNotation(value []byte, t types.Type) []byte {
 	if !c.respelled {
 		return value
 	}

@@ -80,13 +80,13 @@ func changes(value string, from, to types.Type, depth int) string {
 	case from.Kind == types.KindMap:
 		inEach("map_keys("+value+")", *from.Key, *to.Key)
 		inEach("map_values("+value+")", *from.Elem, *to.Elem)
+	case from.Kind == types.KindStruct && !sharesName(from, to):
+		// The fields would be matched by position, which gives their values other names.
+		conditions = []string{value + " IS NOT NULL"}
 	case from.Kind == types.KindStruct:
-		byName := sharesName(from, to)
-		for at, f := range from.Fields {
-			if byName {
-				at = to.FieldIndex(f.Name)
-			}
-			if at < 0 || at >= len(to.Fields) {
+		for _, f := range from.Fields {
+			at := to.FieldIndex(f.Name)
+			if at < 0 {
 				continue
 			}
 			if inner := changes(value+"."+syntax.Name{f.Name}.String(), f.Type, to.Fields[at].Type, depth); inner != "" {
@@ -99,6 +99,9 @@ func changes(value string, from, to types.Type, depth int) string {
 	}
 	return "(" + strings.Join(conditions, " OR ") + ")"
 }
+
+// columnOfT is SQL for a column of the relation that query reads.
+func columnOfT(name string) string { return "t." + syntax.Name{name}.String() }
 
 // query binds a SELECT from one relation, which is named t.
 func query(ctx context.Context, t *bind.Relation, items []string, rest string) (*plan.Query, error) {

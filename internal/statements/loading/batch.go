@@ -89,15 +89,12 @@ func (b *Batch) Open(ctx context.Context, r *statements.Request, t *target.Table
 	return relation, nil
 }
 
-// survey gives the files' rows, with the origins that Guard looks for.
+// survey gives the files' rows, and notes what Guard needs to know of them.
 func (b *Batch) survey(ctx context.Context, options map[string]bind.Constant) (*bind.Relation, error) {
 	b.Reader.Protected = func(column string) bool { return hasName(b.protected, column) }
 	rows, err := b.Reader.Files(ctx, b.listing, options)
 	if err != nil {
 		return nil, err
-	}
-	for i, c := range rows.Columns {
-		rows.Columns[i].Origin = fromFile{c.Name}
 	}
 	b.respelled = rows.Respelled
 	return rows.Relation, nil

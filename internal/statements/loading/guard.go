@@ -17,9 +17,6 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// fromFile is the origin of a value that comes from a column of a Batch's files.
-type fromFile struct{ column string }
-
 // Guard must be given a query of the batch's rows before they go into a table, by name. What it returns
 // fails on a value that the table's column would change, and puts none of a protected column's values
 // anywhere else. keepsType picks the columns whose type the load does not replace.
@@ -37,7 +34,7 @@ func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *target.Tabl
 	storesPath := false
 	for i, c := range rows.Columns {
 		for _, o := range c.Lineage {
-			file, ok := o.ID.(fromFile)
+			file, ok := o.ID.(*ingest.Origin)
 			if !ok {
 				continue
 			}
@@ -47,16 +44,16 @@ func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *target.Tabl
 					"tokenize on a file's values would let an erased person back in; declare the column %s TOKENIZED WITH the vault", personal.Of(c.Name))
 			}
 			if hasName(protected, c.Name) || len(o.Steps) > 0 {
-				b.protected = append(b.protected, file.column)
+				b.protected = append(b.protected, file.Column)
 			}
-			storesPath = storesPath || file.column == ingest.MetadataColumn && (len(o.Path) == 0 || strings.EqualFold(o.Path[0], "file_path"))
+			storesPath = storesPath || file.Column == ingest.MetadataColumn && (len(o.Path) == 0 || strings.EqualFold(o.Path[0], "file_path"))
 			at := columns.FieldIndex(c.Name)
 			if at < 0 || o.Flow != plan.Copied || !keepsType(c.Name) {
 				continue
 			}
-			if to[i] = columns.Fields[at].Type; to[i].Kind == types.KindString && c.Type.Kind != types.KindString && hasName(b.respelled, file.column) {
+			if to[i] = columns.Fields[at].Type; to[i].Kind == types.KindString && c.Type.Kind != types.KindString && hasName(b.respelled, file.Column) {
 				return nil, fault.New(fault.Data, "the files' column %s was read as %s, and would not reach the table's STRING as it is written; "+
-					"make it STRING with the option schemaHints", personal.Of(file.column), c.Type)
+					"make it STRING with the option schemaHints", personal.Of(file.Column), c.Type)
 			}
 		}
 	}

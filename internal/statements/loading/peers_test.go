@@ -106,6 +106,10 @@ write('fits', qty=[2.0, None], price=[0.1, 19.99], f=[0.1, float('nan')], d=[2**
 write('qty', qty=[2.7]); write('price', price=[decimal.Decimal('1.005')]); write('f', f=[0.123456789]); write('d', d=[2**53 + 1])
 write('day', day=[d.datetime(2025, 1, 31, 8)]); write('s', s=[{'l': [1.0, 2.5]}])
 write('micros', at=pa.array([1000, None], pa.timestamp('ns'))); write('nanos', at=pa.array([1001], pa.timestamp('ns')))
+for name, at in [('micros96', 86399999999000), ('nanos96', 86399999999001)]:
+    pq.write_table(pa.table({'at': pa.array([None, at], pa.timestamp('ns'))}), name + '.parquet', use_deprecated_int96_timestamps=True)
+write('renamed', s=[{'other': [1]}])
+write('mixed', id=[1, 2, 3], qty=[2.0, 2.7, None], small=[1, 1, 300], code=[None, 'x', None], extra=[None, None, [1]])
 write('wide', **{f'c{i}': [1] for i in range(2001)}); write('nested', **{f's{n}': [{f'c{i}': 1 for i in range(1700)}] for n in range(3)})
 deep = 1
 for _ in range(33): deep = {'a': deep}
@@ -123,8 +127,21 @@ for n, content in enumerate([whole[:9000], whole[:4] + b'\xff' * 5000 + whole[50
 	for _, column := range []string{"qty", "price", "f", "d", "day", "s"} {
 		l.refuses("COPY INTO t FROM '$L/"+column+".parquet'", fault.Data, "values of "+column+" do not all fit")
 	}
+	l.refuses("COPY INTO t FROM '$L/renamed.parquet'", fault.Data, "values of s do not all fit")
+	l.expect("COPY INTO t FROM (SELECT CAST(s AS STRUCT<l: ARRAY<INT>>) AS s FROM '$L/renamed.parquet'); SELECT count(s) FROM t", "2")
 	l.refuses("SELECT * FROM read_files('$L/qty.parquet', schemaHints => 'qty INT')", fault.Data, "do not all fit int")
-	l.refuses("SELECT * FROM read_files('$L/nanos.parquet')", fault.Data, "finer than a microsecond")
+	for _, arguments := range []string{"nanos.parquet'", "nanos96.parquet'", "nanos.parquet', schemaHints => 'at STRING'"} {
+		l.refuses("SELECT * FROM read_files('$L/"+arguments+")", fault.Data, "finer than a microsecond")
+	}
+	l.expect("SELECT min(at) FROM read_files('$L/micros96.parquet')", "1970-01-01 23:59:59.999999")
+	const rescuing = " FROM '$L/mixed.parquet' FORMAT_OPTIONS ('rescuedDataColumn' = 'rest')"
+	l.expect("CREATE TABLE r (id INT, qty INT, small TINYINT, code INT, rest STRING); COPY INTO r"+rescuing+"; SELECT * FROM r ORDER BY id",
+		"1 | 2 | 1 | NULL | NULL", `2 | NULL | 1 | NULL | {"qty":2.7,"code":"x"}`, `3 | NULL | NULL | NULL | {"small":300,"extra":[1]}`)
+	l.expect("SELECT max(rest), max(_metadata.file_name) FROM read_files('$L/mixed.parquet', schemaHints => 'qty INT', rescuedDataColumn => 'rest')",
+		`{"qty":2.7} | mixed.parquet`)
+	l.expect(`CREATE TABLE tagged (id INT, qty INT, rest STRING); ALTER TABLE tagged ALTER COLUMN qty SET TAGS ('pii' = 'salary')`)
+	l.refuses("COPY INTO tagged"+rescuing, fault.Data, "a value of qty does not fit, and is not rescued")
+	l.refuses("SELECT * FROM read_files('$L/mixed.parquet', rescuedDataColumn => 'Code')", fault.Invalid, "another name")
 	for _, arguments := range []string{"micros.parquet'", "nanos.parquet', schemaHints => 'at TIMESTAMP'"} {
 		l.expect("SELECT min(at) FROM read_files('$L/"+arguments+")", "1970-01-01 00:00:00.000001")
 	}

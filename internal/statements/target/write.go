@@ -127,7 +127,7 @@ func (s *Store) Commit(ctx context.Context, r *statements.Request, p *gate.Permi
 // another, it also records that those rows are not from there, so that they never
 // go by that table's retention rule.
 func (w *Write) edges(ctx context.Context, r *statements.Request) ([]catalog.Edge, error) {
-	edges := r.Lineage(w.Object, w.Lineage)
+	edges := append(r.Lineage(w.Object, w.Lineage), w.rescueEdges()...)
 	if w.Snapshot == nil || w.Snapshot.Snapshot == nil || len(w.Files()) == 0 {
 		return edges, nil
 	}
