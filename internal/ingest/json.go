@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/valyala/fastjson"
@@ -72,6 +73,23 @@ func memberName(key []byte) string {
 	return "_c"
 }
 
+// surrogateEscapes matches an escaped backslash, a surrogate pair, or half of one.
+var surrogateEscapes = regexp.MustCompile(`\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|u[dD][89a-fA-F]..)`)
+
+// withWholeCharacters puts U+FFFD for half a surrogate pair, as in text that was cut inside an emoji.
+// The parser would keep the escape as text, or drop the character after it.
+func withWholeCharacters(record []byte) []byte {
+	if !bytes.Contains(record, []byte(`\ud`)) && !bytes.Contains(record, []byte(`\uD`)) {
+		return record
+	}
+	return surrogateEscapes.ReplaceAllFunc(record, func(escape []byte) []byte {
+		if len(escape) == len(`\ufffd`) {
+			return []byte(`\ufffd`)
+		}
+		return escape
+	})
+}
+
 // eachJSONObject visits a file's objects, which stand one after another or in arrays.
 func (f *textFile) eachJSONObject(ctx context.Context, visit func(n int, record *fastjson.Object) error) error {
 	in, err := openText(f.path, f.options.encoding)
@@ -115,7 +133,7 @@ func (f *textFile) eachJSONObject(ctx context.Context, visit func(n int, record 
 		} else if err != nil {
 			return malformed(err)
 		}
-		v, err := parser.ParseBytes(raw)
+		v, err := parser.ParseBytes(withWholeCharacters(raw))
 		if err != nil {
 			return malformed(err)
 		}
@@ -143,7 +161,7 @@ func eachJSONLine(ctx context.Context, text io.Reader, visit func(n int, record 
 		var record *fastjson.Value
 		// The parser alone lets some malformed JSON pass.
 		if err == nil && line[0] == '{' && fastjson.ValidateBytes(line) == nil {
-			record, _ = parser.ParseBytes(line)
+			record, _ = parser.ParseBytes(withWholeCharacters(line))
 		}
 		if record == nil {
 			return n, io.MultiReader(bytes.NewReader(bytes.Clone(line)), lines), nil

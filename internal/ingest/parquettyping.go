@@ -41,7 +41,7 @@ func (p *parquetTyping) apply(ctx context.Context, stored *bind.Relation) (_ *bi
 	typed, changed := &bind.Relation{}, false
 	var items []string
 	for i, c := range stored.Columns {
-		item := columnOfT(c.Name)
+		var item string
 		switch {
 		case p.options.rescued == "" || i > len(p.inside):
 			item, c.Type, err = p.hinted(c)

@@ -178,6 +178,15 @@ func TestNoFormatGuessesAnEncoding(t *testing.T) {
 	}
 }
 
+func TestHalfASurrogatePairTakesNothingElseWithIt(t *testing.T) {
+	l := newLake(t)
+	const text = `"\ud83d\u2026 \uD83D\uDE00 \\ud83d \ude00"`
+	record := `{"a": ` + text + `, "s": {"a": ` + text + `}}`
+	l.WriteFile("cut.json", record+"\n"+record)
+	const want = `�… 😀 \ud83d �`
+	l.expect("SELECT DISTINCT a, s.a FROM read_files('$L/cut.json')", want+" | "+want)
+}
+
 func TestNestingIsBounded(t *testing.T) {
 	l := newLake(t)
 	nested := func(depth int) string { return strings.Repeat(`{"a":`, depth) + "1" + strings.Repeat("}", depth) }
