@@ -34,6 +34,8 @@ func TestABusyServerSaysSo(t *testing.T) {
 		t.Errorf("ana's slow readers got %s", got)
 	}
 	expectAnswer(t, s.connect(ana), "53000", "SELECT 1")
+	// A long statement is not even parsed, or its mistake would be found.
+	expectAnswer(t, s.connect(ana), "53000", "SELECT "+strings.Repeat("1, ", 10000)+")")
 	s.rows(admin, "SELECT 1", "[[1]]")
 
 	ctx, leave := context.WithCancel(t.Context())

@@ -80,14 +80,35 @@ func (d *Door) Admit(ctx context.Context, v Visit, out statements.Output, run fu
 		d.Log.Info("statement", "request_id", v.Caller.RequestID, "front", v.Front, "principal_id", v.Caller.ID,
 			"code", code, "rows", counted.rows, "ms", took.Milliseconds())
 	}()
-	ticket, err := d.admission.admit(ctx, v.Caller.ID, v.SQL)
+	ticket, err := d.admit(ctx, v.Front, v.Caller, v.SQL)
 	if err != nil {
-		d.Refuse(ctx, v.Front, "busy", fault.From(err).Code.HTTPStatus(), v.Caller)
 		return err
 	}
 	defer ticket.release()
 	counted.began = ticket.releaseRunning
 	return run(engine.WithPacer(ctx, ticket.work), counted)
+}
+
+// Parse runs a front end's own parsing of a script. A long one waits for the places that running it would take.
+func (d *Door) Parse(ctx context.Context, front string, caller gate.Caller, script string, parse func()) error {
+	if len(script) > maxControlBytes {
+		ticket, err := d.admit(ctx, front, caller, script)
+		if err != nil {
+			return err
+		}
+		defer ticket.release()
+	}
+	parse()
+	return nil
+}
+
+// admit gives a statement its places, or records that the process is too busy.
+func (d *Door) admit(ctx context.Context, front string, caller gate.Caller, sql string) (*ticket, error) {
+	ticket, err := d.admission.admit(ctx, caller.ID, sql)
+	if err != nil {
+		d.Refuse(ctx, front, "busy", fault.From(err).Code.HTTPStatus(), caller)
+	}
+	return ticket, err
 }
 
 // Reject has the gate record a request that is wrong whoever sends it.

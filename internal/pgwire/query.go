@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -69,7 +70,13 @@ func classify(s dialect.Statement) (statement, error) {
 var rowVerbs = map[string]string{"insert": "INSERT 0", "update": "UPDATE", "delete": "DELETE", "merge": "MERGE"}
 
 // read respells and parses a script. A mistake is recorded as it would be over HTTP.
-func (c *conn) read(ctx context.Context, script string) ([]statement, error) {
+func (c *conn) read(ctx context.Context, script string) (all []statement, err error) {
+	// A mistake is recorded while the places are held, since that reads the text again.
+	busy := c.server.door.Parse(ctx, front, c.caller, script, func() { all, err = c.split(ctx, script) })
+	return all, cmp.Or(busy, err)
+}
+
+func (c *conn) split(ctx context.Context, script string) ([]statement, error) {
 	pieces, err := dialect.Split(script)
 	if err != nil {
 		return nil, c.reject(ctx, "", err)
