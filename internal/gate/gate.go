@@ -119,6 +119,7 @@ func IsPurpose(text string) bool { return purposeForm.MatchString(text) }
 // only once that event and the request's effects are durable. A step that is
 // running is stopped once the request would no longer be allowed.
 func (g *Gate) Do(ctx context.Context, caller Caller, call Call, prepare Prepare) error {
+	ctx = engine.ForPrincipal(ctx, caller.ID)
 	r, step, err := g.prepare(ctx, caller, call, prepare)
 	defer r.finish()
 	if err == nil && step.change != nil {

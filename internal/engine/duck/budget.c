@@ -30,6 +30,9 @@ enum {
 	// Smaller blocks may go a quarter past the budget. So the statement that is
 	// refused is the one with the large values, and ordinary ones go on beside it.
 	LARGE_BLOCK = 4 << 20,
+	// C++ objects smaller than this may go half past it. They are also made where an
+	// exception would end the process, as in destructors, so values are refused first.
+	SMALL_OBJECT = 4 << 10,
 };
 
 // Functions of DuckDB's C++ interface, by their linker names.
@@ -77,13 +80,17 @@ static void give_back(int64_t bytes) {
 	}
 }
 
-static bool take(int64_t bytes) {
+// How many quarters of the budget may be in use with a new block.
+static int quarters_for_block(int64_t bytes) { return bytes >= LARGE_BLOCK ? 4 : 5; }
+static int quarters_for_object(int64_t bytes) { return bytes < SMALL_OBJECT ? 6 : quarters_for_block(bytes); }
+
+static bool take(int64_t bytes, int quarters) {
 	if ((unreported += bytes) < REPORT_BYTES) {
 		return true;
 	}
 	int64_t total = (used += unreported), limit = budget;
 	unreported = 0;
-	if (limit == 0 || exemptions > 0 || fits(total, bytes >= LARGE_BLOCK ? limit : limit + limit / 4)) {
+	if (limit == 0 || exemptions > 0 || fits(total, limit / 4 * quarters)) {
 		return true;
 	}
 	used -= bytes;
@@ -99,6 +106,8 @@ bool govd_budget_reserve(int64_t bytes) {
 }
 
 void govd_budget_release(int64_t bytes) { used -= bytes; }
+
+int64_t govd_budget_size(void) { return budget; }
 
 int64_t govd_budget_used(void) { return without_buffers(used); }
 
@@ -119,7 +128,7 @@ typedef struct {
 } allocator;
 
 static void *counted_allocate(void *state, uint64_t size) {
-	return take(size) ? default_allocate(state, size) : NULL;
+	return take(size, quarters_for_block(size)) ? default_allocate(state, size) : NULL;
 }
 
 static void counted_free(void *state, void *block, uint64_t size) {
@@ -130,7 +139,7 @@ static void counted_free(void *state, void *block, uint64_t size) {
 static void *counted_reallocate(void *state, void *block, uint64_t old_size, uint64_t size) {
 	if (size <= old_size) {
 		give_back(old_size - size);
-	} else if (!take(size - old_size)) {
+	} else if (!take(size - old_size, quarters_for_block(size - old_size))) {
 		return NULL;
 	}
 	return default_reallocate(state, block, old_size, size);
@@ -178,7 +187,7 @@ void operator_delete(void *block) CXX_NAME("_ZdlPv");
 
 void *operator_new(size_t size) {
 	void *block = malloc(size > 0 ? size : 1); // which takes no memory until it is written to
-	if (block == NULL || !take(block_size(block))) {
+	if (block == NULL || !take(block_size(block), quarters_for_object(size))) {
 		free(block);
 		throw_bad_alloc();
 	}

@@ -7,11 +7,8 @@ package duck
 import "C"
 
 import (
-	"context"
-	"errors"
 	"runtime"
 	"runtime/debug"
-	"time"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
@@ -37,36 +34,14 @@ func addBudget(db duckdb.Database, memoryLimit int64) (remove func(), err error)
 	return func() { C.govd_budget_remove(share) }, nil
 }
 
-const (
-	// A statement that has run out of memory sooner than this is cheap to try again.
-	quickFailure = 2 * time.Second
-	retryPause   = 100 * time.Millisecond
-	maxRetries   = 2
-)
-
-// retryCrowdedOut starts a statement again if it quickly ran out of memory beside
-// others. One of those may have held it all, just before being refused itself.
-func (e *Engine) retryCrowdedOut(ctx context.Context, start func() error) error {
-	for retries := 0; ; retries++ {
-		began, crowded := time.Now(), e.statements.Load() > 0
-		err := start()
-		if !errors.Is(err, errOutOfMemory) || !crowded || retries == maxRetries || time.Since(began) > quickFailure {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return interruption(ctx)
-		case <-time.After(retryPause):
-		}
-	}
-}
-
 // returnMemory gives the system what DuckDB and Go have freed. Each has heaps of its
 // own, which would otherwise all stay as large as the last statement that filled them.
 func returnMemory() {
 	C.govd_budget_flush()
 	debug.FreeOSMemory()
 }
+
+func budgetSize() int64 { return int64(C.govd_budget_size()) }
 
 // ValueMemory is how many bytes of the budget are in use.
 func ValueMemory() int64 { return max(int64(C.govd_budget_used()), 0) }

@@ -2,6 +2,7 @@ package duck
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -32,7 +33,7 @@ type rows struct {
 	few bool
 
 	ctx    context.Context
-	cancel context.CancelFunc
+	cancel context.CancelCauseFunc
 	freed  chan struct{}
 
 	mu        sync.Mutex // held during each call that uses what follows
@@ -65,10 +66,10 @@ func (e *Engine) start(r *rows, sql string) (engine.Rows, error) {
 		e.running.Done()
 		return nil, fault.New(fault.Unavailable, "the engine refused a connection")
 	}
-	r.ctx, r.cancel = context.WithCancel(r.renderer.ctx)
+	r.ctx, r.cancel = context.WithCancelCause(r.renderer.ctx)
 	r.freed = make(chan struct{})
 	e.statements.Add(1)
-	detach := context.AfterFunc(e.closing, r.cancel)
+	detach := context.AfterFunc(e.closing, func() { r.cancel(nil) })
 	r.mu.Lock()
 	context.AfterFunc(r.ctx, func() {
 		detach()
@@ -76,6 +77,7 @@ func (e *Engine) start(r *rows, sql string) (engine.Rows, error) {
 		e.statements.Add(-1)
 		e.running.Done()
 	})
+	done := budgetHolders.compute(r)
 	// A prepared statement is planned twice, but only it streams, and only it refuses a second statement.
 	if r.few && !strings.Contains(sql, ";") {
 		if duckdb.Query(r.conn, sql, &r.result) != duckdb.StateSuccess {
@@ -86,6 +88,7 @@ func (e *Engine) start(r *rows, sql string) (engine.Rows, error) {
 	} else if duckdb.ExecutePreparedStreaming(r.statement, &r.result) != duckdb.StateSuccess { //nolint:staticcheck // the only call that streams
 		r.err = r.explain(duckdb.ResultError(&r.result))
 	}
+	done()
 	r.mu.Unlock()
 	// The first chunk is fetched now, so that most failures come before any row.
 	// The second is, so that a short result needs no more work, nor a turn for that.
@@ -117,6 +120,7 @@ func (r *rows) free() {
 	duckdb.DestroyResult(&r.result)
 	duckdb.DestroyPrepare(&r.statement)
 	duckdb.Disconnect(&r.conn)
+	budgetHolders.forget(r)
 	if r.renderer.release(); r.heavy {
 		returnMemory()
 	}
@@ -130,6 +134,7 @@ func (r *rows) fetch() {
 	if r.ended || r.ctx.Err() != nil {
 		return
 	}
+	defer budgetHolders.compute(r)()
 	if chunk := duckdb.FetchChunk(r.result); chunk.Ptr != nil {
 		r.chunks = append(r.chunks, chunk)
 		return
@@ -197,7 +202,11 @@ func (r *rows) Columns() []types.Field { return r.fields }
 
 func (r *rows) Next() bool {
 	for r.left == 0 && !r.done {
-		r.advance()
+		if r.advance(); errors.Is(r.err, errOutOfMemory) {
+			// Rows have gone out, so the statement cannot start again. Its caller can, and should then find room.
+			_ = r.Close()
+			budgetHolders.makeRoom(r.renderer.ctx)
+		}
 	}
 	if r.left == 0 {
 		return false
@@ -212,7 +221,7 @@ func (r *rows) Row() []any { return r.row }
 func (r *rows) Err() error { return r.err }
 
 func (r *rows) Close() error {
-	r.cancel()
+	r.cancel(nil)
 	<-r.freed
 	r.left, r.done = 0, true
 	return nil

@@ -3,8 +3,10 @@ package duck
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -23,12 +25,19 @@ var _ engine.Writer = (*Engine)(nil)
 func (e *Engine) Write(ctx context.Context, q *plan.Query, out engine.Output) ([]engine.Written, error) {
 	ctx, stop := whileThereIsRoom(ctx, out.Dir)
 	defer stop()
-	rows, err := e.run(ctx, q, func(r *renderer, sql string) (string, error) { return r.copyTo(sql, q.Fields(), out) }, []types.Field{{Type: types.BigInt}})
+	copyTo := func(r *renderer, sql string) (string, error) { return r.copyTo(sql, q.Fields(), out) }
+	err := e.retryCrowdedOut(ctx, func() error {
+		rows, err := e.run(ctx, q, copyTo, []types.Field{{Type: types.BigInt}})
+		if err == nil {
+			rows.Next() // the count, which comes once every file is closed
+			err = cmp.Or(rows.Err(), rows.Close())
+		}
+		if errors.Is(err, errOutOfMemory) { // another try must not find this one's files
+			return cmp.Or(os.RemoveAll(out.Dir), err)
+		}
+		return err
+	})
 	if err != nil {
-		return nil, err
-	}
-	rows.Next() // the count, which comes once every file is closed
-	if err := cmp.Or(rows.Err(), rows.Close()); err != nil {
 		return nil, err
 	}
 	var written []engine.Written
