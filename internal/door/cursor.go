@@ -119,7 +119,7 @@ func (f *feed) Row(values []any) error {
 		case <-time.After(f.door.limits.TransferTimeout):
 			return fault.New(fault.Cancelled, "nobody asked for more of the result within %v", f.door.limits.TransferTimeout)
 		}
-		if err := f.permit.Check(f.allowed); err != nil {
+		if err := f.permit.CheckAfterPause(f.allowed); err != nil {
 			return err
 		}
 		if err := f.out.Columns(f.columns); err != nil {

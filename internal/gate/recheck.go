@@ -11,6 +11,7 @@ import (
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/scim"
 )
 
@@ -115,23 +116,28 @@ func (c recheck) stillAllowed(ctx context.Context, used privilegeUsed) error {
 	return verdictOr(errAccessLost, c.requireBehind(ctx, via, used.action, o))
 }
 
-// rulesNow gives the fingerprints of what would bind the same read now.
-func (c recheck) rulesNow(ctx context.Context, key string, read tableRead) ([]string, error) {
+// protect puts today's rules on the rows of a read. It gives nil if the table is gone.
+func (c recheck) protect(ctx context.Context, resolver *dynamicviews.Resolver, read tableRead) (*bind.Relation, error) {
 	table, err := c.current(ctx, read.table)
 	if table == nil {
 		return nil, err
 	}
 	via, err := c.currentVia(ctx, read.via)
-	resolver := c.Resolver()
 	for _, o := range via {
 		if err == nil {
 			resolver, err = resolver.Inside(o)
 		}
 	}
 	if err != nil {
-		return nil, verdictOr(errRulesChanged, err)
+		return nil, err
 	}
-	_, _, err = resolver.Protect(ctx, table, read.rows)
+	relation, _, err := resolver.Protect(ctx, table, read.rows)
+	return relation, err
+}
+
+// rulesNow gives the fingerprints of what would bind the same read now.
+func (c recheck) rulesNow(ctx context.Context, key string, read tableRead) ([]string, error) {
+	_, err := c.protect(ctx, c.Resolver(), read)
 	return c.relies.reads[key].rules, verdictOr(errRulesChanged, err)
 }
 
@@ -171,8 +177,9 @@ func groupNames(who scim.Identity) map[string]string {
 // decideAgain fails unless a request would still be allowed, and would be shown
 // no less than it was. If the only changes since the last time were the request's
 // own, they do not count against it.
-func (r *Request) decideAgain(ctx context.Context, caller Caller, call Call, ownChanges bool) error {
-	fresh, err := r.gate.signInAgain(ctx, caller, call)
+func (w *watch) decideAgain(ctx context.Context, ownChanges bool) error {
+	r := w.request
+	fresh, err := r.gate.signInAgain(ctx, w.caller, w.call)
 	if err != nil {
 		return err
 	}
@@ -215,7 +222,7 @@ func (r *Request) decideAgain(ctx context.Context, caller Caller, call Call, own
 	if slices.ContainsFunc(definitions, func(sql string) bool { return answersDiffer(sql, r.who, fresh.who) }) {
 		return errRulesChanged
 	}
-	return nil
+	return w.mappings.check(ctx, c, relied)
 }
 
 func containsAll(all, some []string) bool {

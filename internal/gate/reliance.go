@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -31,6 +32,8 @@ type decisions struct {
 	named map[string]*catalog.Object
 	// reads are by table, version and way there.
 	reads map[string]tableRead
+	// latest has, by id, the Delta tables that were opened at their latest version.
+	latest map[string]*dynamicviews.Table
 }
 
 // privilegeUsed is the caller's own, or with via, that of a view's or function's owner.
@@ -50,7 +53,8 @@ type tableRead struct {
 }
 
 func newDecisions() decisions {
-	return decisions{map[string]privilegeUsed{}, map[string]*catalog.Object{}, map[string]tableRead{}}
+	return decisions{map[string]privilegeUsed{}, map[string]*catalog.Object{}, map[string]tableRead{},
+		map[string]*dynamicviews.Table{}}
 }
 
 func keyOf(via dynamicviews.Via, o *catalog.Object, what any) string {
@@ -70,7 +74,7 @@ func (r *reliances) change(change func(*decisions)) {
 
 func (r *reliances) snapshot() (copied decisions) {
 	r.change(func(d *decisions) {
-		copied = decisions{maps.Clone(d.privileges), maps.Clone(d.named), maps.Clone(d.reads)}
+		copied = decisions{maps.Clone(d.privileges), maps.Clone(d.named), maps.Clone(d.reads), maps.Clone(d.latest)}
 	})
 	return copied
 }
@@ -99,6 +103,14 @@ func (h notingHost) Authorize(ctx context.Context, via dynamicviews.Via, p acl.P
 		h.relies.change(func(d *decisions) { d.named[o.ID] = o })
 	}
 	return o, err
+}
+
+func (h notingHost) Open(ctx context.Context, table *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error) {
+	rows, err := h.host.Open(ctx, table, asOf)
+	if err == nil && asOf == nil && !table.System() {
+		h.relies.change(func(d *decisions) { d.latest[table.ID] = cmp.Or(d.latest[table.ID], rows) })
+	}
+	return rows, err
 }
 
 func (h notingHost) Restrictions(ctx context.Context, via dynamicviews.Via, table *catalog.Object, columns []policy.Column,

@@ -36,6 +36,7 @@ type watch struct {
 	decided time.Time
 	// ownChanges counts the changes since then that the request made itself.
 	ownChanges int64
+	mappings   mappingWatch
 	// stopped is why the request must end, once it must.
 	stopped   error
 	concluded bool
@@ -47,7 +48,7 @@ func (p *Permit) watched(ctx context.Context, run func(context.Context, *Permit)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	w := &watch{request: r, caller: r.caller, call: r.call, event: p.EventID(), cancel: cancel,
-		changes: r.changes, policy: r.rules.Version(), decided: r.now}
+		changes: r.changes, policy: r.rules.Version(), decided: r.now, mappings: mappingWatch{compared: map[string]int64{}}}
 	p.watch = w
 	go w.poll(ctx)
 	if r.call.Started != nil {
@@ -102,7 +103,7 @@ func (w *watch) checkLocked(ctx context.Context, fresh time.Duration) error {
 	}
 	if err = g.notCancelled(ctx, w.event); err == nil {
 		onlyOwn := samePolicy && w.ownChanges > 0 && changes == w.changes+w.ownChanges
-		err = w.request.decideAgain(ctx, w.caller, w.call, onlyOwn)
+		err = w.decideAgain(ctx, onlyOwn)
 	}
 	switch {
 	case err == nil:
@@ -125,6 +126,23 @@ func (p *Permit) Check(ctx context.Context) error {
 	return p.watch.check(ctx, freshForEffects)
 }
 
+// CheckAfterPause is Check for a result that has waited for its reader. It also sees
+// the latest commit to a mapping table, which Check may take a second to notice.
+func (p *Permit) CheckAfterPause(ctx context.Context) error {
+	if p.watch == nil {
+		return nil
+	}
+	return p.watch.check(ctx, p.watch.freshForMappings())
+}
+
+// freshForMappings is zero for a request with mapping tables, since no counter tells of a commit to one.
+func (w *watch) freshForMappings() time.Duration {
+	if w.request.relies.hasMappings() {
+		return 0
+	}
+	return freshForEffects
+}
+
 // transact makes one of the request's own transactions, if asked after a check.
 // write passes its transaction to done as the last thing.
 func (p *Permit) transact(ctx context.Context, check bool, write func(done func(*metastore.Tx)) error) error {
@@ -135,14 +153,15 @@ func (p *Permit) transact(ctx context.Context, check bool, write func(done func(
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if check {
-		if err := w.checkLocked(ctx, freshForEffects); err != nil {
+		w.mappings.notBefore, w.mappings.committed = time.Time{}, false
+		if err := w.checkLocked(ctx, w.freshForMappings()); err != nil {
 			return err
 		}
 	}
 	p.tookEffect.Store(true)
 	touched := false
 	err := write(func(tx *metastore.Tx) { touched = tx.Touched() })
-	if err == nil && touched {
+	if w.mappings.committed = p.committing.Load(); err == nil && touched {
 		w.ownChanges++
 	}
 	return err
