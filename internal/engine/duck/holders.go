@@ -75,8 +75,8 @@ func (h *holders) forget(r *rows) {
 }
 
 // toStop gives the largest statement of the principal who holds the most, if more
-// than half of the budget is taken. It gives nil if that is the one who needs memory,
-// or holds too little to matter. govd's own work is never chosen.
+// than half of the budget is taken. They must hold clearly more than the one in need,
+// some of whose memory may have been put down to them. govd's own work is never chosen.
 func (h *holders) toStop(needy string) (largest *rows) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -91,11 +91,11 @@ func (h *holders) toStop(needy string) (largest *rows) {
 		}
 	}
 	budget := budgetSize()
-	safeToHold := budget / 4
+	lead := budget / 4
 	if needy == "" {
-		safeToHold = budget / 16
+		lead = budget / 16
 	}
-	if h.total <= budget/2 || greediest == needy || sums[greediest] <= safeToHold {
+	if h.total <= budget/2 || sums[greediest] <= sums[needy]+lead {
 		return nil
 	}
 	for r, held := range h.all {
@@ -128,21 +128,30 @@ const (
 	quickFailure = 2 * time.Second
 	retryPause   = 100 * time.Millisecond
 	maxRetries   = 2
+	// maxRetriesWithRoom is higher, since whoever was stopped may keep sending more.
+	maxRetriesWithRoom = 6
 )
+
+func lackedMemory(err error) bool {
+	return errors.Is(err, errOutOfMemory) || errors.Is(err, errHeldTooMuch)
+}
 
 // retryCrowdedOut starts a statement again if others left it no memory: once room
 // has been made, or if it failed quickly beside one that may since have been refused itself.
+// One that was stopped to make room starts again too, as the estimate may have wronged it.
 func (e *Engine) retryCrowdedOut(ctx context.Context, start func() error) error {
-	for retries := 0; ; retries++ {
+	for retries, pauses := 0, 0; ; retries++ {
 		began, crowded := time.Now(), e.statements.Load() > 0
 		err := start()
-		if !errors.Is(err, errOutOfMemory) || retries == maxRetries {
+		if !lackedMemory(err) {
 			return err
 		}
-		if budgetHolders.makeRoom(ctx) {
+		refused := errors.Is(err, errOutOfMemory)
+		if refused && retries < maxRetriesWithRoom && budgetHolders.makeRoom(ctx) {
 			continue
 		}
-		if !crowded || time.Since(began) > quickFailure && !engine.IsOwnWork(ctx) {
+		worthRetrying := !refused || crowded && (time.Since(began) < quickFailure || engine.IsOwnWork(ctx))
+		if pauses++; !worthRetrying || pauses > maxRetries {
 			return err
 		}
 		select {

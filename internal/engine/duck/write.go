@@ -3,7 +3,6 @@ package duck
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -32,7 +31,7 @@ func (e *Engine) Write(ctx context.Context, q *plan.Query, out engine.Output) ([
 			rows.Next() // the count, which comes once every file is closed
 			err = cmp.Or(rows.Err(), rows.Close())
 		}
-		if errors.Is(err, errOutOfMemory) { // another try must not find this one's files
+		if lackedMemory(err) { // another try must not find this one's files
 			return cmp.Or(os.RemoveAll(out.Dir), err)
 		}
 		return err
