@@ -16,7 +16,7 @@ import (
 
 	"github.com/govd/govd/internal/api"
 	"github.com/govd/govd/internal/client"
-	"github.com/govd/govd/internal/spreadsheet"
+	"github.com/govd/govd/internal/formats/spreadsheet"
 )
 
 // printer writes one result. Without a call of End, it is visibly incomplete or absent.

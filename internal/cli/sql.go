@@ -14,8 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/govd/govd/internal/api"
-	"github.com/govd/govd/internal/charset"
 	"github.com/govd/govd/internal/client"
+	"github.com/govd/govd/internal/formats/charset"
 	"github.com/govd/govd/internal/sql/syntax"
 )
 

@@ -10,11 +10,11 @@ import (
 	"io"
 	"slices"
 
-	"github.com/govd/govd/internal/cells"
-	"github.com/govd/govd/internal/charset"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/charset"
+	"github.com/govd/govd/internal/formats/parquet/values"
+	"github.com/govd/govd/internal/formats/workbook"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/workbook"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -89,7 +89,7 @@ func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info
 		whole := io.NewSectionReader(stored, 0, stored.Info().Size)
 		return result, (&Finder{set: s, delimited: !o.Log, inLog: o.Log}).otherFile(ctx, file.Name, whole, o, elsewhere)
 	}
-	f, err := cells.Open(ctx, store, file.Name, o.Schema)
+	f, err := values.Open(ctx, store, file.Name, o.Schema)
 	if err != nil {
 		return result, errors.Join(err, loose.chunks(ctx, content, elsewhere))
 	}

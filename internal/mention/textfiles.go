@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/govd/govd/internal/charset"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/workbook"
+	"github.com/govd/govd/internal/formats/charset"
+	"github.com/govd/govd/internal/formats/workbook"
 )
 
 // delimitedFormats are the extensions of files whose values are set apart from each other.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/requests/docket"
@@ -59,7 +59,7 @@ func (j *job) each(c *docket.Correction, col *storedColumn, at rows.Address, cor
 		})
 	}
 	t := tables.SQLType(col.field.Type)
-	return cells.Edit{Path: col.path, Correct: func(stored *string) (*string, bool) {
+	return values.Edit{Path: col.path, Correct: func(stored *string) (*string, bool) {
 		if col.mixed[at] && (!isIdentity(stored) || col.path == "" && !t.IsNested() && t.Kind != types.KindVariant) {
 			return nil, false
 		}
@@ -110,7 +110,7 @@ func (j *job) edits(ctx context.Context, p *gate.Permit, c *docket.Correction, c
 
 // spell gives a value as it would read once it is stored at the column's path.
 func (col *storedColumn) spell(value *string) (*string, error) {
-	t, _ := cells.TypeAt(tables.SQLType(col.field.Type), col.path)
+	t, _ := values.TypeAt(tables.SQLType(col.field.Type), col.path)
 	if value == nil || t.IsNested() || t.Kind == types.KindVariant {
 		return value, nil
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests/docket"
@@ -106,11 +106,11 @@ type column struct {
 }
 
 func columnOf(key string, c bind.Column) column {
-	return column{key, cells.AsText("`"+strings.ReplaceAll(c.Name, "`", "``")+"`", c.Type), c.Type}
+	return column{key, values.AsText("`"+strings.ReplaceAll(c.Name, "`", "``")+"`", c.Type), c.Type}
 }
 
 func (c column) each(text string, place catalog.Place, visit func(string)) {
-	cells.InText(text, c.of, place.Path, visit)
+	values.InText(text, c.of, place.Path, visit)
 }
 
 func (f *filter) column(place catalog.Place) int {

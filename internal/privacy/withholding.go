@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/detect"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/subjects"
 )
@@ -78,7 +78,7 @@ func (w *withholder) clean(at catalog.Place, value json.RawMessage) json.RawMess
 		if path, holds := secret.Within(at); holds {
 			before := string(value)
 			// A path that cannot be followed here, as into a binary, takes the whole value.
-			if value = cells.NullInJSON(value, strings.Split(path, ".")); string(value) == before && !strings.Contains(before, "{") {
+			if value = values.NullInJSON(value, strings.Split(path, ".")); string(value) == before && !strings.Contains(before, "{") {
 				return json.RawMessage("null")
 			}
 		}

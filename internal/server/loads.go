@@ -13,8 +13,8 @@ import (
 
 	"github.com/govd/govd/internal/door"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/results"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/results"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"

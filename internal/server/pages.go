@@ -10,8 +10,8 @@ import (
 
 	"github.com/govd/govd/internal/door"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/results"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/results"
 	"github.com/govd/govd/internal/statements"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/variant"
 
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/testenv"
 )
@@ -90,8 +90,8 @@ duckdb.sql("""SELECT {'day': DATE '2024-02-29', 'bin': 'ann@example.org'::BLOB, 
 
 	// Restrictions and suppression must still see an identity that is stored as bytes.
 	var seen []string
-	text := sure(w.Try("admin", "SELECT "+cells.AsText("v", types.Variant)+" FROM t")).Rows[0][0].(string)
-	cells.InText(text, types.Variant, "bin", func(value string) { seen = append(seen, value) })
+	text := sure(w.Try("admin", "SELECT "+values.AsText("v", types.Variant)+" FROM t")).Rows[0][0].(string)
+	values.InText(text, types.Variant, "bin", func(value string) { seen = append(seen, value) })
 	if !slices.Contains(seen, "ann@example.org") {
 		t.Errorf("a query's text of the binary gives %q", seen)
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/tables"
 )
@@ -18,7 +18,7 @@ type content struct {
 	// Rows counts the file's rows, if it was opened.
 	Rows int64
 
-	leaves    []*cells.Leaf
+	leaves    []*values.Leaf
 	partition map[string]string
 	opened    bool
 	// searched has, by anchor, how many values it has been searched for.
@@ -36,7 +36,7 @@ type content struct {
 // reader opens a file only if something must be read from it.
 type reader struct {
 	*File
-	file *cells.File
+	file *values.File
 }
 
 func (r *reader) open(ctx context.Context) (err error) {
@@ -100,7 +100,7 @@ func (r *reader) search(ctx context.Context, x *index, signature string) error {
 		test := wanted
 		if len(rest) > 0 {
 			test = func(text []byte) (found bool) {
-				cells.InJSON(text, rest, func(v string) { found = found || wanted([]byte(v)) })
+				values.InJSON(text, rest, func(v string) { found = found || wanted([]byte(v)) })
 				return found
 			}
 		}
@@ -113,7 +113,7 @@ func (r *reader) search(ctx context.Context, x *index, signature string) error {
 }
 
 // load reads the chosen leaves of some rows, where that has not been done yet.
-func (r *reader) load(ctx context.Context, rows []int64, chosen func(*cells.Leaf) bool) error {
+func (r *reader) load(ctx context.Context, rows []int64, chosen func(*values.Leaf) bool) error {
 	for i, leaf := range r.leaves {
 		if !chosen(leaf) {
 			continue
@@ -139,8 +139,8 @@ func (r *reader) load(ctx context.Context, rows []int64, chosen func(*cells.Leaf
 }
 
 // within passes the leaves that hold any of the places.
-func within(places []catalog.Place) func(*cells.Leaf) bool {
-	return func(leaf *cells.Leaf) bool {
+func within(places []catalog.Place) func(*values.Leaf) bool {
+	return func(leaf *values.Leaf) bool {
 		return slices.ContainsFunc(places, func(p catalog.Place) bool {
 			_, ok := leaf.Select(p.Path)
 			return ok && p.Column == leaf.Column
@@ -148,35 +148,35 @@ func within(places []catalog.Place) func(*cells.Leaf) bool {
 	}
 }
 
-func (c *content) constant(place catalog.Place) (values []string) {
+func (c *content) constant(place catalog.Place) (texts []string) {
 	if text := c.partition[place.Column]; text != "" && place.Path == "" {
 		return []string{text}
 	} else if text != "" {
-		cells.InJSON([]byte(text), strings.Split(place.Path, "."), func(v string) { values = append(values, v) })
+		values.InJSON([]byte(text), strings.Split(place.Path, "."), func(v string) { texts = append(texts, v) })
 	}
-	return values
+	return texts
 }
 
 // at gives the values, empty ones apart, that a loaded row has at a place.
 func (c *content) at(row int64, place catalog.Place) []string {
-	values := append(c.constant(place), c.given[place]...)
+	texts := append(c.constant(place), c.given[place]...)
 	for i, leaf := range c.leaves {
 		if leaf.Column != place.Column {
 			continue
 		}
 		if rest, ok := leaf.Select(place.Path); ok && len(rest) == 0 {
-			values = append(values, c.values[i][row]...)
+			texts = append(texts, c.values[i][row]...)
 		} else if ok {
 			for _, text := range c.values[i][row] {
-				cells.InJSON([]byte(text), rest, func(v string) { values = append(values, v) })
+				values.InJSON([]byte(text), rest, func(v string) { texts = append(texts, v) })
 			}
 		}
 	}
-	return slices.DeleteFunc(values, func(v string) bool { return v == "" })
+	return slices.DeleteFunc(texts, func(v string) bool { return v == "" })
 }
 
 // Leaves lists the file's leaves, if it was opened.
-func (c *content) Leaves() []*cells.Leaf { return c.leaves }
+func (c *content) Leaves() []*values.Leaf { return c.leaves }
 
 // Values gives what a hit's row holds at a place that the table's tags or keys name.
 func (f *File) Values(h *Hit, place catalog.Place) []string { return f.at(h.Row, place) }
@@ -190,7 +190,7 @@ func (f *File) Texts(ctx context.Context, pass func(*Hit) bool, visit func(h *Hi
 	}
 	r := &reader{File: f}
 	defer r.close()
-	if err := r.load(ctx, rows, func(l *cells.Leaf) bool { return l.Text }); err != nil {
+	if err := r.load(ctx, rows, func(l *values.Leaf) bool { return l.Text }); err != nil {
 		return err
 	}
 	for _, h := range hits {

@@ -3,12 +3,12 @@ package subjects
 import (
 	"slices"
 
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 )
 
 // OfCells is the edit as it is made in its column.
-func (e Edit) OfCells() cells.Edit {
-	return cells.Edit{Path: e.Place.Path, Drop: e.Drop, Rewrite: e.Rewrite}
+func (e Edit) OfCells() values.Edit {
+	return values.Edit{Path: e.Place.Path, Drop: e.Drop, Rewrite: e.Rewrite}
 }
 
 // Edits gathers everyone's edits of a row that stays. Drops come first, since

@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )
 
 // isOwnLeaf is false for what a writer adds to a row: the kind of change, and row ids.
-func isOwnLeaf(l *cells.Leaf) bool {
+func isOwnLeaf(l *values.Leaf) bool {
 	return l.Column != tables.ChangeTypeColumn && !strings.HasPrefix(l.Column, "_row-")
 }
 

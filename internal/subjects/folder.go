@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
@@ -144,17 +144,17 @@ func (f *File) Newer() bool {
 }
 
 // Open opens the file as Parquet.
-func (f *File) Open(ctx context.Context) (*cells.File, error) {
-	return cells.Open(ctx, f.folder.Snapshot.Table.Store(), f.Name, f.folder.Snapshot.Snapshot)
+func (f *File) Open(ctx context.Context) (*values.File, error) {
+	return values.Open(ctx, f.folder.Snapshot.Table.Store(), f.Name, f.folder.Snapshot.Snapshot)
 }
 
 // Partition gives the file's partition values by column key: from the log, or
 // for a file that the log has none for, from its folders' names.
 func (f *File) Partition() map[string]string {
-	values := map[string]string{}
+	partition := map[string]string{}
 	if f.Named != nil && len(f.Named.PartitionValues) > 0 {
 		for name, value := range f.Named.PartitionValues {
-			values[strings.ToLower(name)] = value
+			partition[strings.ToLower(name)] = value
 		}
 	} else {
 		for part := range strings.SplitSeq(path.Dir(f.Name), "/") {
@@ -162,16 +162,16 @@ func (f *File) Partition() map[string]string {
 				part = plain
 			}
 			if name, value, ok := strings.Cut(part, "="); ok && value != "__HIVE_DEFAULT_PARTITION__" {
-				values[strings.ToLower(name)] = value
+				partition[strings.ToLower(name)] = value
 			}
 		}
 	}
-	for key, value := range values {
+	for key, value := range partition {
 		if field, ok := f.folder.Field(key); ok {
-			values[key] = cells.FromLog(field.Type, value)
+			partition[key] = values.FromLog(field.Type, value)
 		}
 	}
-	return values
+	return partition
 }
 
 // Field finds a column of the latest version by its key.

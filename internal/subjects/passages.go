@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 )
 
 // Passage is the texts that one row has in one leaf, or in a partition column, and that pass a test.
@@ -20,9 +20,9 @@ type Passage struct {
 	Place catalog.Place
 
 	file    *File
-	leaf    *cells.Leaf
+	leaf    *values.Leaf
 	texts   [][]byte
-	preview *cells.Preview
+	preview *values.Preview
 }
 
 // Passages finds the texts that pass a test in the chosen columns.
@@ -36,7 +36,7 @@ func (f *File) Passages(ctx context.Context, chosen func(column string) bool, te
 	if err != nil {
 		return nil, err
 	}
-	add := func(leaf *cells.Leaf, row int64, text []byte) {
+	add := func(leaf *values.Leaf, row int64, text []byte) {
 		if last := len(all) - 1; last < 0 || all[last].leaf != leaf || all[last].Row != row {
 			all = append(all, &Passage{Row: row, Live: live(row), Place: f.folder.placeOf(leaf), file: f, leaf: leaf})
 		}
@@ -57,7 +57,7 @@ func (f *File) Passages(ctx context.Context, chosen func(column string) bool, te
 	}
 	for _, column := range slices.Sorted(maps.Keys(f.partition)) {
 		if field, _ := f.folder.Field(column); field.Type.Name == "string" && chosen(column) && test([]byte(f.partition[column])) {
-			leaf := &cells.Leaf{Column: column, Steps: []cells.Step{{Name: column}}, Text: true}
+			leaf := &values.Leaf{Column: column, Steps: []values.Step{{Name: column}}, Text: true}
 			for row := range f.Rows {
 				add(leaf, row, []byte(f.partition[column]))
 			}
@@ -66,7 +66,7 @@ func (f *File) Passages(ctx context.Context, chosen func(column string) bool, te
 	return all, f.preview(ctx, r.file, all)
 }
 
-func (t *Table) placeOf(leaf *cells.Leaf) catalog.Place {
+func (t *Table) placeOf(leaf *values.Leaf) catalog.Place {
 	place := catalog.Place{Object: t.ID, Column: leaf.Column}
 	for _, step := range leaf.Steps[1:] {
 		if strings.Contains(step.Name, ".") {
@@ -78,7 +78,7 @@ func (t *Table) placeOf(leaf *cells.Leaf) catalog.Place {
 }
 
 // preview reads the whole column where a list loses an element, which takes its other fields along.
-func (f *File) preview(ctx context.Context, file *cells.File, all []*Passage) error {
+func (f *File) preview(ctx context.Context, file *values.File, all []*Passage) error {
 	wanted := map[string][]int64{}
 	for _, p := range all {
 		if h := f.hitAt(p.Row); h != nil && len(p.leaf.Steps) > 1 && slices.ContainsFunc(h.Edits(), func(e Edit) bool {
@@ -134,10 +134,10 @@ func (p *Passage) Left(person int) [][]byte {
 	} else if v.Deletes() || v.About() && v.Fate == Kept && p.file.folder.declares(p.Place) {
 		return nil // a row that stays by ON ERASE KEEP keeps its key and its `pii`, and the report says so
 	}
-	var nulls, edits []cells.Edit
+	var nulls, edits []values.Edit
 	for _, place := range v.Null {
 		if place.Column == p.Place.Column {
-			nulls = append(nulls, cells.Edit{Path: place.Path, Null: true})
+			nulls = append(nulls, values.Edit{Path: place.Path, Null: true})
 		}
 	}
 	for _, e := range (&Hit{Verdicts: []Verdict{*v}}).Edits() {
@@ -152,7 +152,7 @@ func (p *Passage) Left(person int) [][]byte {
 }
 
 // edited gives what some edits make of texts of the passage's leaf.
-func (p *Passage) edited(texts [][]byte, edits ...cells.Edit) [][]byte {
+func (p *Passage) edited(texts [][]byte, edits ...values.Edit) [][]byte {
 	for _, e := range edits {
 		if _, reaches := p.leaf.Select(e.Path); !reaches {
 			continue
@@ -178,7 +178,7 @@ func (p *Passage) Rewrite(person int, e Edit, spared []catalog.Place) bool {
 		return false
 	}
 	for _, place := range spared {
-		if overlap(place, e.Place) && !equal(before, p.edited(before, cells.Edit{Path: place.Path, Rewrite: e.Rewrite})) {
+		if overlap(place, e.Place) && !equal(before, p.edited(before, values.Edit{Path: place.Path, Rewrite: e.Rewrite})) {
 			return false
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/lakehouse"
 )
@@ -68,7 +68,7 @@ func (f *File) Each(ctx context.Context, places []catalog.Place, test func(strin
 			}
 			each := func(text []byte, do func(string)) {
 				if len(rest) > 0 {
-					cells.InJSON(text, rest, do)
+					values.InJSON(text, rest, do)
 				} else {
 					do(string(text))
 				}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/mention"
 )
@@ -160,17 +160,17 @@ func (f *File) Accounts(person int, row int64, column catalog.Place) bool {
 }
 
 // Weighed gives the identities of a type that a search takes from one stored text of a column.
-func (t *Table) Weighed(column catalog.Place, kind, text string) (values []string) {
+func (t *Table) Weighed(column catalog.Place, kind, text string) (identities []string) {
 	for _, a := range t.anchors {
 		place := a.places[0]
 		if a.identity != kind || place.Whole() != column || a.kind == byPersonal && hasWord(place.Column+"."+place.Path, otherPartyWords) {
 			continue
 		}
 		// The text is a leaf's, so the steps of the path that lead to the leaf are not in it.
-		values = append(values, text)
+		identities = append(identities, text)
 		for steps := strings.Split(place.Path, "."); place.Path != "" && len(steps) > 0; steps = steps[1:] {
-			cells.InJSON([]byte(text), steps, func(value string) { values = append(values, value) })
+			values.InJSON([]byte(text), steps, func(value string) { identities = append(identities, value) })
 		}
 	}
-	return values
+	return identities
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/footer"
+	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/types"
@@ -110,11 +110,11 @@ func (w *Writer) Rewrite(ctx context.Context, places []int) error {
 }
 
 // hasStray reports whether a stored column has a part that its type lacks.
-func hasStray(n *footer.Node, t *lakehouse.Type) bool {
+func hasStray(n *fileschema.Node, t *lakehouse.Type) bool {
 	if n == nil || t == nil || t.Name == "variant" {
 		return false
 	}
-	return hasStray(n.Key, t.Key) || hasStray(n.Element, t.Element) || slices.ContainsFunc(n.Fields, func(part *footer.Node) bool {
+	return hasStray(n.Key, t.Key) || hasStray(n.Element, t.Element) || slices.ContainsFunc(n.Fields, func(part *fileschema.Node) bool {
 		i := slices.IndexFunc(t.Fields, func(f lakehouse.Field) bool { return strings.EqualFold(f.Physical, part.Name) })
 		return i < 0 || hasStray(part, &t.Fields[i].Type)
 	})

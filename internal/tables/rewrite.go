@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/govd/govd/internal/footer"
+	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
@@ -45,7 +45,7 @@ func (w *Writer) oldFile(ctx context.Context, place int, f *lakehouse.Add) (oldF
 	return old, err
 }
 
-func (w *Writer) footerOf(ctx context.Context, f *lakehouse.Add) (*footer.Node, error) {
+func (w *Writer) footerOf(ctx context.Context, f *lakehouse.Add) (*fileschema.Node, error) {
 	name, err := w.base.Table.FileName(f.Path)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (w *Writer) footerOf(ctx context.Context, f *lakehouse.Add) (*footer.Node, 
 		return nil, err
 	}
 	defer file.Close()
-	return footer.Read(file, file.Info().Size, name)
+	return fileschema.Read(file, file.Info().Size, name)
 }
 
 // trackingFields are the hidden columns that keep a copied row's identity.

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/govd/govd/internal/footer"
-	"github.com/govd/govd/internal/splice"
+	"github.com/govd/govd/internal/formats/parquet/droprows"
+	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/lakehouse"
@@ -46,7 +46,7 @@ func (a *application) spliceOut(ctx context.Context, files []oldFile) (map[int]s
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, f := range files {
 		group.Go(func() (err error) {
-			if copies[i], err = a.splice(splicing, f, rows[f.place]); errors.Is(err, splice.ErrLayout) {
+			if copies[i], err = a.splice(splicing, f, rows[f.place]); errors.Is(err, droprows.ErrLayout) {
 				copies[i], err = nil, nil
 			}
 			return err
@@ -77,7 +77,7 @@ func (w *Writer) splice(ctx context.Context, f oldFile, rows []int64) (*newFile,
 	}
 	// Hidden rows and dropped columns would be carried over, where a rewrite leaves them out.
 	if f.DeletionVector != nil || f.blanked > 0 || slices.ContainsFunc(root.Fields, w.mayHoldDropped) {
-		return nil, splice.ErrLayout
+		return nil, droprows.ErrLayout
 	}
 	name, _ := w.base.Table.FileName(f.Path) // its footer has just been read
 	in, err := w.base.Table.Store().Open(ctx, name)
@@ -96,7 +96,7 @@ func (w *Writer) splice(ctx context.Context, f oldFile, rows []int64) (*newFile,
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(splice.Split(ctx, in, in.Info().Size, rows, rest, taken), taken.Close(), rest.Close()); err != nil {
+	if err := errors.Join(droprows.Split(ctx, in, in.Info().Size, rows, rest, taken), taken.Close(), rest.Close()); err != nil {
 		return nil, err
 	}
 	if err := w.describe(copied); err != nil {
@@ -105,7 +105,7 @@ func (w *Writer) splice(ctx context.Context, f oldFile, rows []int64) (*newFile,
 	return copied, conserved(copied.rows, f.rows)
 }
 
-func (w *Writer) mayHoldDropped(stored *footer.Node) bool {
+func (w *Writer) mayHoldDropped(stored *fileschema.Node) bool {
 	mapping := w.table.ColumnMapping()
 	return !slices.ContainsFunc(w.Schema(), func(f lakehouse.Field) bool {
 		return f.Physical == stored.Name && (mapping == "" || !SQLType(f.Type).Contains(types.KindStruct))

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/requests/rows"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/types"
@@ -78,24 +78,24 @@ func (d Deleter) changeSet(ctx context.Context, f *subjects.Folder, all []change
 // newValues gives what a change makes of a row, by the columns' positions. A
 // column that its edits leave as it is has no entry.
 func (c change) newValues(schema []lakehouse.Field, stored map[cell]any) map[int]any {
-	values := map[int]any{}
-	apply := func(place catalog.Place, e cells.Edit) {
+	byColumn := map[int]any{}
+	apply := func(place catalog.Place, e values.Edit) {
 		column := position(schema, place)
-		before, changed := values[column]
+		before, changed := byColumn[column]
 		if !changed {
 			before = stored[cell{c.address(), column}]
 		}
 		if after := e.Value(before, tables.SQLType(schema[column].Type)); e.Null || !same(before, after, schema[column]) {
-			values[column] = after
+			byColumn[column] = after
 		}
 	}
 	for _, place := range c.null {
-		apply(place, cells.Edit{Path: place.Path, Null: true})
+		apply(place, values.Edit{Path: place.Path, Null: true})
 	}
 	for _, e := range c.edits {
 		apply(e.Place, e.OfCells())
 	}
-	return values
+	return byColumn
 }
 
 // same compares two stored values by their JSON, in which NaN equals itself.

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/requests/rows"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
@@ -72,7 +72,7 @@ func changes(f *subjects.Folder) (all []change) {
 // inSchema reports whether a place is neither a dropped column nor a struct's dropped field.
 func inSchema(f *subjects.Folder, place catalog.Place) bool {
 	field, current := f.Field(place.Column)
-	return current && cells.HasPath(tables.SQLType(field.Type), place.Path)
+	return current && values.HasPath(tables.SQLType(field.Type), place.Path)
 }
 
 // Check says why the table cannot be changed as the search asks, if it cannot.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 )
@@ -51,7 +51,7 @@ type jsonEdit struct {
 }
 
 // wholeText is the leaf of a column that is one string.
-var wholeText = &cells.Leaf{Steps: make([]cells.Step, 1), Text: true}
+var wholeText = &values.Leaf{Steps: make([]values.Step, 1), Text: true}
 
 func (s *screen) planJSON(i int, e jsonEdit) {
 	s.plan(i, e.edit, fmt.Sprintf("if(verdict IS NULL, c%d, salted_hash(concat(verdict, char(0), c%[1]d), 'json%d'))", i, len(s.inJSON)), true)
@@ -59,22 +59,22 @@ func (s *screen) planJSON(i int, e jsonEdit) {
 }
 
 // apply takes a verdict, which ends in a NUL, then another NUL and the text.
-func (e jsonEdit) apply(_ context.Context, values []string, valid []bool) error {
-	for i, value := range values {
+func (e jsonEdit) apply(_ context.Context, texts []string, valid []bool) error {
+	for i, value := range texts {
 		if !valid[i] {
 			continue
 		}
 		verdict, text, _ := strings.Cut(value, "\x00\x00")
 		named := func(element string) bool { return strings.Contains(verdict+"\x00", "\x00"+e.edit+element+"\x00") }
-		edit := cells.Edit{Path: e.path, Null: true}
+		edit := values.Edit{Path: e.path, Null: true}
 		if e.elements {
-			edit = cells.Edit{Path: e.path, Drop: named}
+			edit = values.Edit{Path: e.path, Drop: named}
 		} else if !named("") {
-			values[i] = text
+			texts[i] = text
 			continue
 		}
 		edited, _ := edit.Text(wholeText, []byte(text))
-		values[i], valid[i] = string(edited), edited != nil
+		texts[i], valid[i] = string(edited), edited != nil
 	}
 	return nil
 }

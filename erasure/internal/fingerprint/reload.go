@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -87,7 +87,7 @@ func (l linker) query(width int, schema []lakehouse.Field, tags []catalog.Tag) s
 		for _, key := range k.Columns {
 			if i := slices.IndexFunc(schema, func(f lakehouse.Field) bool { return tables.Key(f) == key }); i >= 0 {
 				t := tables.SQLType(schema[i].Type)
-				parts, l.types[n] = append(parts, cells.AsText(fmt.Sprint("c", i), t)), append(l.types[n], t)
+				parts, l.types[n] = append(parts, values.AsText(fmt.Sprint("c", i), t)), append(l.types[n], t)
 			}
 		}
 		if len(parts) < len(k.Columns) {
@@ -112,17 +112,17 @@ func (l linker) query(width int, schema []lakehouse.Field, tags []catalog.Tag) s
 
 func (l linker) Keyed(_ context.Context, call bind.KeyedCall) (*bind.Keyed, error) {
 	n, err := strconv.Atoi(call.Object.Last()[1:])
-	return &bind.Keyed{ObjectID: call.Object.Last(), Apply: func(_ context.Context, values []string, valid []bool) error {
+	return &bind.Keyed{ObjectID: call.Object.Last(), Apply: func(_ context.Context, texts []string, valid []bool) error {
 		printer, k := l.registry.Printer(), l.keys[n]
-		for i, key := range values {
+		for i, key := range texts {
 			if !valid[i] {
 				continue
 			}
 			parts := strings.SplitN(key, "\x00", len(k.Columns))
 			for j, part := range parts {
-				cells.InText(part, l.types[n][j], "", func(value string) { parts[j] = value })
+				values.InText(part, l.types[n][j], "", func(value string) { parts[j] = value })
 			}
-			values[i], valid[i] = "", l.prints[printer.OfLink(k.Parent, k.ParentColumns, strings.Join(parts, "\x00"))]
+			texts[i], valid[i] = "", l.prints[printer.OfLink(k.Parent, k.ParentColumns, strings.Join(parts, "\x00"))]
 		}
 		return nil
 	}}, err

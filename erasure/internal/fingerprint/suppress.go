@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -112,7 +112,7 @@ func (s *screen) query(columns []Column, rows *plan.Query, schema []lakehouse.Fi
 			continue
 		}
 		of := rows.Columns[i].Type
-		texts = append(texts, fmt.Sprintf("coalesce(replace(%s, char(0), ''), '')", cells.AsText(fmt.Sprint("c", i), of)))
+		texts = append(texts, fmt.Sprintf("coalesce(replace(%s, char(0), ''), '')", values.AsText(fmt.Sprint("c", i), of)))
 		if !c.Witness && !s.wholeRows {
 			s.planUnlisting(i, of, c.Place, listEdit(len(s.columns)))
 			parties = append(parties, c.Party)
@@ -179,7 +179,7 @@ func (s *screen) appendValues(row []Value, texts string) []Value {
 			continue
 		}
 		first := len(row)
-		cells.InText(text, s.types[i], c.Path, func(value string) { row = append(row, Value{Column: i, Text: value}) })
+		values.InText(text, s.types[i], c.Path, func(value string) { row = append(row, Value{Column: i, Text: value}) })
 		for j := first; j < len(row); j++ {
 			row[j].Listed = !c.OnePerson && (len(row)-first > 1 || throughArray(s.types[i], steps(c.Place)))
 		}

@@ -3,7 +3,7 @@ package purge
 import (
 	"strings"
 
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/lakehouse"
@@ -19,7 +19,7 @@ const (
 // valueSet is values to recognize in statistics, whole or cut short.
 type valueSet struct {
 	whole subjects.Strings
-	uncut cells.Uncut
+	uncut values.Uncut
 }
 
 func (v *valueSet) add(value string) {
@@ -31,28 +31,28 @@ func (v *valueSet) add(value string) {
 type boundTest struct {
 	// values are the rows' texts, and scalars what is inside those that are JSON: a variant has bounds for its paths.
 	values, scalars valueSet
-	identifiers     *cells.Uncut
+	identifiers     *values.Uncut
 }
 
 func newBoundTest(e Evidence) *boundTest {
 	t := &boundTest{identifiers: e.Uncut}
 	for _, value := range e.Values.List() {
 		if t.values.add(value); strings.HasPrefix(value, "{") || strings.HasPrefix(value, "[") {
-			cells.InJSON([]byte(value), nil, t.scalars.add)
+			values.InJSON([]byte(value), nil, t.scalars.add)
 		}
 	}
 	return t
 }
 
 // reveals reports whether a bound is one of the values, or the start of one.
-func (t *boundTest) reveals(b cells.Bound, personal bool) bool {
+func (t *boundTest) reveals(b values.Bound, personal bool) bool {
 	if b.String && len(t.identifiers.Owners(b.Text, mention.ShortestCut)) > 0 {
 		return true
 	}
 	return t.values.has(b, personal) || b.InVariant && t.scalars.has(b, personal)
 }
 
-func (v *valueSet) has(b cells.Bound, personal bool) bool {
+func (v *valueSet) has(b values.Bound, personal bool) bool {
 	if !b.String {
 		return personal && v.whole[subjects.Key(b.Text)]
 	}
@@ -60,6 +60,6 @@ func (v *valueSet) has(b cells.Bound, personal bool) bool {
 		return v.whole[subjects.Key(b.Text)] || len(v.uncut.Owners(b.Text, shortestOtherCut)) > 0
 	}
 	// A timestamp's bound is spelled otherwise, and cut to the millisecond.
-	asTimestamp := cells.FromLog(lakehouse.Type{Name: "timestamp"}, b.Text)
+	asTimestamp := values.FromLog(lakehouse.Type{Name: "timestamp"}, b.Text)
 	return v.whole[subjects.Key(b.Text)] || v.whole[subjects.Key(asTimestamp)] || len(v.uncut.Owners(b.Text, shortestPersonalCut)) > 0
 }

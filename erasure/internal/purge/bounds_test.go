@@ -3,7 +3,7 @@ package purge
 import (
 	"testing"
 
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/subjects"
@@ -17,7 +17,7 @@ func TestTheBoundsOfAnEditedColumnGo(t *testing.T) {
 	s := &stains{plan: &Plan{Folder: folder, edited: map[string][]string{"a.parquet": {"note"}}},
 		bounds: map[string]bool{}, ids: mention.New().Finder(), test: newBoundTest(Evidence{})}
 	for column, want := range map[string]bool{"note": true, "fruit": false} {
-		if got := s.bound(cells.Bound{Path: "a.parquet", Column: column, Text: "apple", String: true}, nil, false); got != want {
+		if got := s.bound(values.Bound{Path: "a.parquet", Column: column, Text: "apple", String: true}, nil, false); got != want {
 			t.Errorf("the bound of %s goes: %v, want %v", column, got, want)
 		}
 	}

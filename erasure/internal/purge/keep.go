@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/govd/govd/audit"
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
 )
@@ -66,13 +66,13 @@ func (p *Plan) noteEdited() {
 func (p *Plan) outgrows(file, column string) bool { return slices.Contains(p.edited[file], column) }
 
 // mayBeNull reports whether the table lets a whole leaf be NULL, whatever a file says.
-func (p *Plan) mayBeNull(leaf *cells.Leaf) bool {
+func (p *Plan) mayBeNull(leaf *values.Leaf) bool {
 	field, known := p.Field(leaf.Column)
 	return leaf.Flat() && (!known || field.Nullable) && leaf.Column != tables.ChangeTypeColumn
 }
 
 // loosen lets a file's copy hold NULL wherever the table does.
-func (p *Plan) loosen(f *cells.File) {
+func (p *Plan) loosen(f *values.File) {
 	for _, leaf := range f.Leaves {
 		if p.mayBeNull(leaf) {
 			f.Loosen(leaf)
@@ -124,12 +124,12 @@ func (u Purger) blank(ctx context.Context, p *Plan, file *subjects.File, blankRo
 	}
 	defer f.Close()
 	p.loosen(f)
-	edits := map[int64]func(*cells.Row){}
+	edits := map[int64]func(*values.Row){}
 	for _, h := range file.Hits {
 		edits[h.Row] = editOf(h).inFile(f)
 	}
 	for _, position := range blankRows {
-		edits[position] = func(row *cells.Row) {
+		edits[position] = func(row *values.Row) {
 			for _, leaf := range f.Leaves {
 				if field, known := p.Field(leaf.Column); leaf.Column != tables.ChangeTypeColumn {
 					row.Blank(leaf, known && !field.Nullable)
@@ -145,7 +145,7 @@ func (u Purger) blank(ctx context.Context, p *Plan, file *subjects.File, blankRo
 
 // rewrite replaces a Parquet file by an edited copy. grew is asked first if that
 // is larger than the file.
-func (u Purger) rewrite(ctx context.Context, p *Plan, f *cells.File, writer string, edits map[int64]func(*cells.Row), grew func(int64) error) error {
+func (u Purger) rewrite(ctx context.Context, p *Plan, f *values.File, writer string, edits map[int64]func(*values.Row), grew func(int64) error) error {
 	copied, err := os.CreateTemp(u.Scratch, "blank-*.parquet")
 	if err != nil {
 		return err

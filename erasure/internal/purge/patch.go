@@ -8,8 +8,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
@@ -144,12 +144,12 @@ func (u Purger) patchParquet(ctx context.Context, p *Plan, file lakehouse.LogFil
 	if !stained && sizes == nil {
 		return nil
 	}
-	f, err := cells.Open(ctx, p.Snapshot.Table.Store(), file.Name, nil)
+	f, err := values.Open(ctx, p.Snapshot.Table.Store(), file.Name, nil)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	edits := map[int64]func(*cells.Row){}
+	edits := map[int64]func(*values.Row){}
 	for _, kind := range []string{"add", "remove"} {
 		paths, statistics := map[int64]string{}, map[int64]string{}
 		for field, into := range map[string]map[int64]string{"path": paths, "stats": statistics} {
@@ -161,9 +161,9 @@ func (u Purger) patchParquet(ctx context.Context, p *Plan, file lakehouse.LogFil
 		}
 		for row, name := range paths {
 			if size, ok := sizes[p.log.name(name)]; ok {
-				edits[row] = func(r *cells.Row) { resize(f, r, kind, size) }
+				edits[row] = func(r *values.Row) { resize(f, r, kind, size) }
 			} else if sizes == nil && p.log.stained(name, statistics[row]) {
-				edits[row] = func(r *cells.Row) { unbound(f, r, kind) }
+				edits[row] = func(r *values.Row) { unbound(f, r, kind) }
 			}
 		}
 	}
@@ -173,7 +173,7 @@ func (u Purger) patchParquet(ctx context.Context, p *Plan, file lakehouse.LogFil
 	return u.rewrite(ctx, p, f, tables.BlankedBy(0), edits, func(int64) error { return fault.New(fault.Conflict, "%w", ErrCannotKeep) })
 }
 
-func leavesAt(f *cells.File, column, at string) (leaves []*cells.Leaf) {
+func leavesAt(f *values.File, column, at string) (leaves []*values.Leaf) {
 	for _, leaf := range f.Leaves {
 		if rest, ok := leaf.Select(at); ok && len(rest) == 0 && strings.EqualFold(leaf.Column, column) {
 			leaves = append(leaves, leaf)
@@ -182,13 +182,13 @@ func leavesAt(f *cells.File, column, at string) (leaves []*cells.Leaf) {
 	return leaves
 }
 
-func resize(f *cells.File, r *cells.Row, kind string, size int64) {
+func resize(f *values.File, r *values.Row, kind string, size int64) {
 	for _, leaf := range leavesAt(f, kind, "size") {
 		r.SetInt64(leaf, size)
 	}
 }
 
-func unbound(f *cells.File, r *cells.Row, kind string) {
+func unbound(f *values.File, r *values.Row, kind string) {
 	for _, leaf := range leavesAt(f, kind, "stats") {
 		r.Edit(leaf, func(text []byte) []byte { return []byte(withoutBounds(string(text))) })
 	}

@@ -6,7 +6,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/requests/report"
 	"github.com/govd/govd/internal/subjects"
@@ -24,7 +24,7 @@ type Evidence struct {
 	// Editable reports whether mentions may be replaced in a row that has a verdict.
 	Editable func(*subjects.Verdict) bool
 	// Uncut has the identifiers too, to find statistics that are the start of one.
-	Uncut *cells.Uncut
+	Uncut *values.Uncut
 	// Mentioning are files that a sweep found to hold them, beyond the search's hits.
 	Mentioning map[string]bool
 	// NoKeeping is set once keeping history has failed.

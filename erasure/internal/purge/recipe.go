@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/subjects"
@@ -40,8 +40,8 @@ func (r *recipe) touched() []int64 {
 }
 
 // inFile makes the edit in a row of a file.
-func (e rowEdit) inFile(f *cells.File) func(*cells.Row) {
-	return func(row *cells.Row) {
+func (e rowEdit) inFile(f *values.File) func(*values.Row) {
+	return func(row *values.Row) {
 		for _, place := range e.null {
 			for _, leaf := range f.Leaves {
 				if _, ok := leaf.Select(place.Path); ok && leaf.Column == place.Column {
@@ -56,13 +56,13 @@ func (e rowEdit) inFile(f *cells.File) func(*cells.Row) {
 }
 
 // inPartition gives those of a row's partition values that the edit changes. Empty means null.
-func (e rowEdit) inPartition(values map[string]string) map[string]string {
+func (e rowEdit) inPartition(partition map[string]string) map[string]string {
 	changed := map[string]string{}
-	for name, before := range values {
+	for name, before := range partition {
 		var value any = before
 		for _, place := range e.null {
 			if place.Column == strings.ToLower(name) {
-				value = cells.Edit{Path: place.Path, Null: true}.Value(value, types.String)
+				value = values.Edit{Path: place.Path, Null: true}.Value(value, types.String)
 			}
 		}
 		for _, edit := range e.edits {

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/subjects"
@@ -83,7 +83,7 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 	for _, f := range files {
 		stained := e.Mentioning[f.Name]
 		later := f.Version > p.Snapshot.Version()
-		err := cells.EachBound(ctx, table.Store(), f.Name, func(b cells.Bound) { stained = s.bound(b, innocent, later) || stained })
+		err := values.EachBound(ctx, table.Store(), f.Name, func(b values.Bound) { stained = s.bound(b, innocent, later) || stained })
 		if err != nil && !errors.Is(err, storage.ErrNotFound) && (f.Version >= 0 || !f.Irregular && !fault.Is(err, fault.Corrupt)) {
 			return nil, err
 		}
@@ -114,7 +114,7 @@ func (s *stains) suspect(name string) bool {
 
 // bound notes what a minimum or maximum holds, and reports whether it must go. It stays if its file is
 // there and holds no one, or if it comes from a commit later than the search: the next one will tell.
-func (s *stains) bound(b cells.Bound, innocent map[string]bool, later bool) bool {
+func (s *stains) bound(b values.Bound, innocent map[string]bool, later bool) bool {
 	name := s.name(b.Path)
 	mentions := b.String && s.ids.Any([]byte(b.Text))
 	if mentions {
@@ -231,7 +231,7 @@ func (s *stains) personalValue(file, column, value string) bool {
 	}
 	field, _ := s.plan.Field(strings.ToLower(column))
 	personal := field.Type.Name == "string" || field.Type.Name == "" || s.personal(column)
-	return s.ids.Any([]byte(value)) || personal && s.values[subjects.Key(cells.FromLog(field.Type, value))] && s.suspect(file)
+	return s.ids.Any([]byte(value)) || personal && s.values[subjects.Key(values.FromLog(field.Type, value))] && s.suspect(file)
 }
 
 func (s *stains) personal(column string) bool {

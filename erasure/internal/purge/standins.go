@@ -17,9 +17,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/govd/govd/audit"
-	"github.com/govd/govd/internal/cells"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/splice"
+	"github.com/govd/govd/internal/formats/parquet/droprows"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
@@ -33,7 +33,7 @@ const standInWriter = "govd version 1.0.0 (build stand-in)"
 // cut short before the record is written nothing has changed, and afterwards nothing is lost.
 func (u Purger) replaceHolders(ctx context.Context, p *Plan) error {
 	replacements, written, err := u.makeStandIns(ctx, p)
-	if fault.Is(err, fault.Corrupt) || fault.Is(err, fault.Unsupported) || errors.Is(err, splice.ErrLayout) {
+	if fault.Is(err, fault.Corrupt) || fault.Is(err, fault.Unsupported) || errors.Is(err, droprows.ErrLayout) {
 		return fault.New(fault.Conflict, "%w", ErrCannotKeep)
 	} else if err != nil {
 		return err
@@ -196,10 +196,10 @@ func (m *maker) make(ctx context.Context, copied *tables.Digest) error {
 }
 
 // separate writes the touched rows and the rest to two local files.
-func (m *maker) separate(ctx context.Context, f *cells.File, touched []int64) (rest, taken string, err error) {
+func (m *maker) separate(ctx context.Context, f *values.File, touched []int64) (rest, taken string, err error) {
 	// With no row to touch, the person is in bytes that belong to no row, and a copy might keep those.
 	if len(touched) > 0 {
-		if rest, taken, err = m.split(ctx, f.Stored, touched); !errors.Is(err, splice.ErrLayout) {
+		if rest, taken, err = m.split(ctx, f.Stored, touched); !errors.Is(err, droprows.ErrLayout) {
 			return rest, taken, err
 		}
 	}
@@ -212,13 +212,13 @@ func (m *maker) separate(ctx context.Context, f *cells.File, touched []int64) (r
 
 // makeEdited makes the stand-ins for the edited rows, from a local file of the touched ones.
 func (m *maker) makeEdited(ctx context.Context, taken string, touched []int64) error {
-	f, err := cells.Open(ctx, storage.Folder(m.dir), taken, m.plan.Snapshot.Snapshot)
+	f, err := values.Open(ctx, storage.Folder(m.dir), taken, m.plan.Snapshot.Snapshot)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	m.plan.loosen(f)
-	edits, partitionOf, partitions := map[int64]func(*cells.Row){}, map[int64]string{}, map[string]map[string]string{}
+	edits, partitionOf, partitions := map[int64]func(*values.Row){}, map[int64]string{}, map[string]map[string]string{}
 	for place, row := range touched {
 		if e, edited := m.edited[row]; edited && !m.dropped[row] {
 			values := e.inPartition(m.holder.Named.PartitionValues)
@@ -260,7 +260,7 @@ func (m *maker) create() (*os.File, error) {
 }
 
 // encode writes a file afresh, and returns the copy's name in the scratch folder.
-func (m *maker) encode(ctx context.Context, f *cells.File, edits map[int64]func(*cells.Row)) (string, error) {
+func (m *maker) encode(ctx context.Context, f *values.File, edits map[int64]func(*values.Row)) (string, error) {
 	out, err := m.create()
 	if err != nil {
 		return "", err
@@ -287,7 +287,7 @@ func (m *maker) split(ctx context.Context, in storage.File, rows []int64) (restN
 	if err != nil {
 		return "", "", errors.Join(err, rest.Close())
 	}
-	err = errors.Join(splice.Split(ctx, in, in.Info().Size, rows, rest, taken), rest.Close(), taken.Close())
+	err = errors.Join(droprows.Split(ctx, in, in.Info().Size, rows, rest, taken), rest.Close(), taken.Close())
 	return filepath.Base(rest.Name()), filepath.Base(taken.Name()), err
 }
 

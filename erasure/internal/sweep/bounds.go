@@ -3,7 +3,7 @@ package sweep
 import (
 	"context"
 
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/lakehouse"
@@ -18,7 +18,7 @@ type cutBound struct {
 // searchBounds adds what a search of a log file's bytes cannot see: statistics that are encoded, or cut short.
 func (f *File) searchBounds(ctx context.Context, store storage.Store, n *Needles) error {
 	finder := n.Log.Finder()
-	return cells.EachBound(ctx, store, f.Name, func(b cells.Bound) {
+	return values.EachBound(ctx, store, f.Name, func(b values.Bound) {
 		if owners, named := n.Log.PlainOwners(b.Column, []byte(b.Text)); named {
 			for _, owner := range owners {
 				f.cuts = append(f.cuts, cutBound{b.Path, owner})

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/govd/govd/internal/cells"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/subjects"
 )
@@ -14,7 +14,7 @@ type Needles struct {
 	// Data is for tables' files; Log also has what statistics keep of long values.
 	Data, Log *mention.Set
 	// Uncut has them too, to find statistics that are the start of one.
-	Uncut *cells.Uncut
+	Uncut *values.Uncut
 	// Traces is Log, but asks no evidence of a plain word or number. It is for cleaning a log.
 	Traces *mention.Set
 	// Shared has those that are also someone else's. It is nil if there are none.
@@ -28,7 +28,7 @@ type Needles struct {
 // NeedlesOf gathers each followed identifier that is distinctive enough to be
 // looked for in free text, with its hashes and tokens.
 func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, people []*subjects.Person) (*Needles, error) {
-	n := &Needles{Data: mention.New(), Log: mention.New(), Traces: mention.New(), Unsure: mention.New(), Uncut: &cells.Uncut{}}
+	n := &Needles{Data: mention.New(), Log: mention.New(), Traces: mention.New(), Unsure: mention.New(), Uncut: &values.Uncut{}}
 	for i, p := range people {
 		for _, id := range p.Identifiers {
 			for _, value := range id.Values() {

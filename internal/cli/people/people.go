@@ -15,9 +15,9 @@ import (
 	"sync"
 
 	"github.com/govd/govd/internal/api"
-	"github.com/govd/govd/internal/charset"
+	"github.com/govd/govd/internal/formats/charset"
+	"github.com/govd/govd/internal/formats/workbook"
 	"github.com/govd/govd/internal/requests"
-	"github.com/govd/govd/internal/workbook"
 )
 
 // Line is one request, and where it was.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/workbook"
+	"github.com/govd/govd/internal/formats/workbook"
 )
 
 // exactDigits is how many digits a spreadsheet keeps of a number. It turns the rest into zeros.

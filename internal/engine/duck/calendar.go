@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/govd/govd/internal/footer"
+	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/internal/sql/types"
 )
 
@@ -15,25 +15,25 @@ func hasCalendar(t types.Type) bool {
 }
 
 // readCalendar leaves a file that cannot be opened for the scan to report.
-func readCalendar(path string) footer.Calendar {
+func readCalendar(path string) fileschema.Calendar {
 	file, err := os.Open(path)
 	if err != nil {
-		return footer.Calendar{}
+		return fileschema.Calendar{}
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return footer.Calendar{}
+		return fileschema.Calendar{}
 	}
-	return footer.ReadCalendar(file, info.Size())
+	return fileschema.ReadCalendar(file, info.Size())
 }
 
 // fromLegacy converts a value of type t from Spark's legacy calendar. Only old values reach Go.
 // A stored date is converted as one even if its column has since been widened.
-func (r *renderer) fromLegacy(calendar footer.Calendar, isDate bool, t types.Type, at string) string {
-	first, convert := footer.FirstCommonTimestamp, func(args []any) (any, error) { return calendar.Timestamp(args[0].(time.Time)) }
+func (r *renderer) fromLegacy(calendar fileschema.Calendar, isDate bool, t types.Type, at string) string {
+	first, convert := fileschema.FirstCommonTimestamp, func(args []any) (any, error) { return calendar.Timestamp(args[0].(time.Time)) }
 	if isDate {
-		first, convert = footer.FirstCommonDate, func(args []any) (any, error) { return footer.FromJulian(args[0].(time.Time)), nil }
+		first, convert = fileschema.FirstCommonDate, func(args []any) (any, error) { return fileschema.FromJulian(args[0].(time.Time)), nil }
 	}
 	call := r.conversion(fmt.Sprint(calendar, isDate, t), &callback{params: []types.Type{t}, result: t, row: convert}, at)
 	return fmt.Sprintf("CASE WHEN %[1]s < %[2]s THEN %[3]s ELSE %[1]s END", at, literal(first, t), call)

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/footer"
+	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
@@ -67,12 +67,12 @@ func (r *renderer) groupFiles(set *plan.FileSet, columns []*plan.Column) ([]*fil
 	var legacy bool
 	byKind := map[string]*fileGroup{}
 	for place, f := range set.Files {
-		var calendar footer.Calendar
+		var calendar fileschema.Calendar
 		if dated {
 			calendar = readCalendar(f.Path)
 		}
 		wasLegacy := legacy
-		if legacy = calendar != (footer.Calendar{}); needsFooters || place == 0 || legacy || wasLegacy {
+		if legacy = calendar != (fileschema.Calendar{}); needsFooters || place == 0 || legacy || wasLegacy {
 			var err error
 			d := &declarer{renderer: r, byID: set.ByID, calendar: calendar}
 			if declared, err = d.all(set, columns, f.Path, needsFooters || legacy); err != nil {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/govd/govd/internal/footer"
+	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/internal/sql/plan"
 )
 
@@ -32,7 +32,7 @@ func (g *fileGroup) sample(set *plan.FileSet) (sample, error) {
 	if n > maxSampled {
 		n = maxSampled / 4
 	}
-	var first *footer.Node
+	var first *fileschema.Node
 	for i := range n {
 		root, err := readFooter(set.Files[g.places[i*len(g.places)/n]].Path)
 		if err != nil {
@@ -41,7 +41,7 @@ func (g *fileGroup) sample(set *plan.FileSet) (sample, error) {
 		if s.rows += root.Rows; first == nil {
 			first = root
 		}
-		s.uniform = s.uniform && slices.EqualFunc(first.Fields, root.Fields, func(a, b *footer.Node) bool {
+		s.uniform = s.uniform && slices.EqualFunc(first.Fields, root.Fields, func(a, b *fileschema.Node) bool {
 			// A stored column called file_index or the like would hide DuckDB's own.
 			return a.Name == b.Name && a.Leaf != nil && b.Leaf != nil && a.Leaf.String() == b.Leaf.String() &&
 				!strings.HasPrefix(strings.ToLower(a.Name), "file_")
@@ -51,7 +51,7 @@ func (g *fileGroup) sample(set *plan.FileSet) (sample, error) {
 		if c.Stored == nil {
 			continue
 		}
-		alike := slices.DeleteFunc(slices.Clone(first.Fields), func(f *footer.Node) bool { return !strings.EqualFold(f.Name, c.Stored.Name) })
+		alike := slices.DeleteFunc(slices.Clone(first.Fields), func(f *fileschema.Node) bool { return !strings.EqualFold(f.Name, c.Stored.Name) })
 		s.uniform = s.uniform && len(alike) == 1 && c.Stored.Parts == nil && plainName.MatchString(c.Stored.Name)
 	}
 	s.rows = max(s.rows*int64(len(g.places))/int64(n), 1)

@@ -10,7 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/footer"
+	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
@@ -29,7 +29,7 @@ func identifier(name string) string {
 }
 
 func (d *declarer) all(set *plan.FileSet, columns []*plan.Column, path string, useFooter bool) ([]declaration, error) {
-	var root *footer.Node
+	var root *fileschema.Node
 	if useFooter {
 		var err error
 		if root, err = readFooter(path); err != nil {
@@ -48,7 +48,7 @@ func (d *declarer) all(set *plan.FileSet, columns []*plan.Column, path string, u
 	return declared, nil
 }
 
-func readFooter(path string) (*footer.Node, error) {
+func readFooter(path string) (*fileschema.Node, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fault.New(fault.Corrupt, "the file %s cannot be opened", personal.Of(filepath.Base(path)))
@@ -58,12 +58,12 @@ func readFooter(path string) (*footer.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return footer.Skim(file, info.Size(), filepath.Base(path))
+	return fileschema.Skim(file, info.Size(), filepath.Base(path))
 }
 
 type declarer struct {
 	renderer *renderer
-	calendar footer.Calendar
+	calendar fileschema.Calendar
 	byID     bool
 	depth    int
 	problem  string
@@ -71,16 +71,16 @@ type declarer struct {
 
 // field declares a column, or a struct's field. parent is nil if the footer was
 // not read.
-func (d *declarer) field(parent *footer.Node, s plan.Stored, t types.Type, at string) declaration {
+func (d *declarer) field(parent *fileschema.Node, s plan.Stored, t types.Type, at string) declaration {
 	if s.Name == "" {
 		return declaration{}
 	}
-	var node *footer.Node
+	var node *fileschema.Node
 	if parent != nil {
-		if d.byID && s.ID != 0 && !slices.ContainsFunc(parent.Fields, func(n *footer.Node) bool { return n.ID != 0 }) {
+		if d.byID && s.ID != 0 && !slices.ContainsFunc(parent.Fields, func(n *fileschema.Node) bool { return n.ID != 0 }) {
 			d.problem = "the table finds columns by field id, and the file has none"
 		}
-		i := slices.IndexFunc(parent.Fields, func(n *footer.Node) bool {
+		i := slices.IndexFunc(parent.Fields, func(n *fileschema.Node) bool {
 			if d.byID && s.ID != 0 {
 				return n.ID == s.ID
 			}
@@ -98,8 +98,8 @@ func (d *declarer) field(parent *footer.Node, s plan.Stored, t types.Type, at st
 	return declaration{s.Name, typ, value}
 }
 
-func (d *declarer) value(node *footer.Node, s plan.Stored, t types.Type, at string) (typ, value string) {
-	var key, element *footer.Node
+func (d *declarer) value(node *fileschema.Node, s plan.Stored, t types.Type, at string) (typ, value string) {
+	var key, element *fileschema.Node
 	if node != nil {
 		key, element = node.Key, node.Element
 		if (t.Kind == types.KindMap) != (key != nil) || (t.Elem != nil) != (element != nil) || (t.Kind == types.KindStruct || s.Variant) != (node.Fields != nil) {
@@ -130,14 +130,14 @@ func (d *declarer) value(node *footer.Node, s plan.Stored, t types.Type, at stri
 }
 
 // inGregorian converts a value if the file has it in Spark's legacy calendar.
-func (d *declarer) inGregorian(node *footer.Node, t types.Type, at string) string {
+func (d *declarer) inGregorian(node *fileschema.Node, t types.Type, at string) string {
 	if node == nil || node.Leaf == nil || !t.IsDatetime() || !d.calendar.Covers(node.Leaf) {
 		return at
 	}
 	return d.renderer.fromLegacy(d.calendar, node.Leaf.Kind() == parquet.Int32, t, at)
 }
 
-func (d *declarer) fields(node *footer.Node, s plan.Stored, t types.Type, at string) (typ, value string) {
+func (d *declarer) fields(node *fileschema.Node, s plan.Stored, t types.Type, at string) (typ, value string) {
 	var declared, values []string
 	for i, f := range t.Fields {
 		field := d.field(node, s.Parts[i], f.Type, "("+at+")")
@@ -156,7 +156,7 @@ func (d *declarer) fields(node *footer.Node, s plan.Stored, t types.Type, at str
 }
 
 // anyType is a type that a field can be read as, whatever it holds.
-func anyType(node *footer.Node) string {
+func anyType(node *fileschema.Node) string {
 	switch {
 	case node.Key != nil:
 		return "MAP(" + anyType(node.Key) + ", " + anyType(node.Element) + ")"
@@ -177,7 +177,7 @@ func unshred(variant string) string {
 
 // variant reads a file that marks the group as a variant, which DuckDB decodes,
 // or an older one that has only the two binaries.
-func (d *declarer) variant(node *footer.Node, t types.Type, at string) (typ, value string) {
+func (d *declarer) variant(node *fileschema.Node, t types.Type, at string) (typ, value string) {
 	typ, encoded := "VARIANT", unshred(at)
 	if !node.Variant {
 		if len(node.Fields) != 2 {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/footer"
+	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/plan"
 )
@@ -16,7 +16,7 @@ import (
 // layout is files that Spark can read together, having inferred the schema from any one.
 type layout struct {
 	folder string
-	root   *footer.Node
+	root   *fileschema.Node
 	marked plan.Marked
 	places []int
 	rows   int64
@@ -60,7 +60,7 @@ func (r *renderer) nothing(columns []*plan.Column) string {
 	return clauses{from: "range(0)"}.selecting(items)
 }
 
-func readFooter(path string) (*footer.Node, error) {
+func readFooter(path string) (*fileschema.Node, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, fault.New(fault.Corrupt, "the file %s is missing", personal.Of(filepath.Base(path)))
@@ -70,7 +70,7 @@ func readFooter(path string) (*footer.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return footer.Read(f, info.Size(), filepath.Base(path))
+	return fileschema.Read(f, info.Size(), filepath.Base(path))
 }
 
 func (j *job) arrange(set *plan.FileSet) (layouts []*layout, err error) {
@@ -114,7 +114,7 @@ func (j *job) shareMarks(path, folder string) error {
 
 func (r *renderer) scanLayout(set *plan.FileSet, columns []*plan.Column, l *layout, marks string) string {
 	const file, row = "CAST(substring_index(_metadata.file_name, '.', 1) AS INT)", "_metadata.row_index"
-	if slices.ContainsFunc(l.root.Fields, func(f *footer.Node) bool { return f.Name == "_metadata" }) {
+	if slices.ContainsFunc(l.root.Fields, func(f *fileschema.Node) bool { return f.Name == "_metadata" }) {
 		return r.refuse("a column named _metadata")
 	}
 	items := []string{file + " AS file", row + " AS position"}
@@ -129,12 +129,12 @@ func (r *renderer) scanLayout(set *plan.FileSet, columns []*plan.Column, l *layo
 			sources = append(sources, r.cast("array("+strings.Join(values, ", ")+")["+file+"]", c.Type))
 		}
 		if stored := column.Stored; stored != nil {
-			at := slices.IndexFunc(l.root.Fields, func(f *footer.Node) bool {
+			at := slices.IndexFunc(l.root.Fields, func(f *fileschema.Node) bool {
 				return set.ByID && f.ID == stored.ID || !set.ByID && strings.EqualFold(f.Name, stored.Name)
 			})
 			if at >= 0 {
 				sources = append(sources, r.cast(identifier(l.root.Fields[at].Name), c.Type))
-			} else if set.ByID && !slices.ContainsFunc(l.root.Fields, func(f *footer.Node) bool { return f.ID != 0 }) {
+			} else if set.ByID && !slices.ContainsFunc(l.root.Fields, func(f *fileschema.Node) bool { return f.ID != 0 }) {
 				return r.refuse("a file without field ids")
 			}
 		} else if column.Position {

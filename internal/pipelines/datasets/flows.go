@@ -10,8 +10,8 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/infer"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/ingest"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -270,7 +270,7 @@ func (b *batch) present() {
 		f := b.schema[place]
 		items[i] = "CAST(NULL AS " + tables.Loosened(types.Field{Type: tables.SQLType(f.Type)}).Type.String() + ")"
 		if old, absent := target.Column(b.table.Schema(), f.Name); absent == nil && b.outcome.Mode != Full {
-			items[i] = ingest.Conform(fmt.Sprint("c", old), tables.SQLType(b.table.Schema()[old].Type), tables.Loosened(types.Field{Type: tables.SQLType(f.Type)}).Type)
+			items[i] = infer.Conform(fmt.Sprint("c", old), tables.SQLType(b.table.Schema()[old].Type), tables.Loosened(types.Field{Type: tables.SQLType(f.Type)}).Type)
 		}
 		items[i] += fmt.Sprint(" AS v", i)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/ingest"
+	"github.com/govd/govd/internal/formats/infer"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
@@ -65,7 +65,7 @@ func (s *stream) TableFunction(ctx context.Context, name syntax.Name, args bind.
 	case s.tablesOnly:
 		s.files, err = &loading.Batch{}, loading.ErrNoFiles
 	default:
-		s.files = &loading.Batch{Name: s.name(), Streaming: true, Reader: ingest.Reader{Scratch: s.request.Scratch()}}
+		s.files = &loading.Batch{Name: s.name(), Streaming: true, Reader: infer.Reader{Scratch: s.request.Scratch()}}
 		s.relation, err = s.files.Open(ctx, s.request, s.table, args)
 	}
 	return s.relation, err

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/spreadsheet"
+	"github.com/govd/govd/internal/formats/spreadsheet"
 )
 
 const format = 1

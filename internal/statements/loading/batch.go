@@ -8,8 +8,8 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/infer"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/ingest"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -27,7 +27,7 @@ var ErrNoFiles = errors.New("there is no new file")
 type Batch struct {
 	// Name says who is loading. Each name has its own record of files.
 	Name   string
-	Reader ingest.Reader
+	Reader infer.Reader
 	// Force takes the files that were loaded before, too.
 	Force bool
 	// Streaming holds later files to the columns of earlier ones, and lets a path be empty.
@@ -43,7 +43,7 @@ type Batch struct {
 	// upload is set if the one file was uploaded. The gate records the path of any other.
 	upload *catalog.Source
 
-	listing ingest.Listing
+	listing infer.Listing
 	// respelled is as in ingest.Rows, and protected has the files' columns whose values must not be rescued.
 	respelled, protected []string
 }
@@ -56,7 +56,7 @@ func (b *Batch) Open(ctx context.Context, r *statements.Request, t *target.Table
 	if err := b.recall(ctx, r, t); err != nil {
 		return nil, err
 	}
-	part := ingest.Part(args.Named)
+	part := infer.Part(args.Named)
 	b.listing, err = sources.List(ctx, r.Request, nil, args.Positional[0].Value.(string), func(origin string, size int64) bool {
 		return b.takes(file{keyOf(origin + part), size})
 	})
@@ -71,7 +71,7 @@ func (b *Batch) Open(ctx context.Context, r *statements.Request, t *target.Table
 	}
 	b.Reader.Complete, b.Reader.Evolve = b.Streaming, b.Reader.Evolve || b.Streaming
 	relation, err := b.survey(ctx, args.Named)
-	if errors.Is(err, ingest.ErrNoColumns) {
+	if errors.Is(err, infer.ErrNoColumns) {
 		b.New, b.files = 0, nil
 		return nil, ErrNoFiles
 	} else if err != nil {

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/govd/govd/acl"
+	"github.com/govd/govd/internal/formats/infer"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/ingest"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
@@ -44,7 +44,7 @@ func (l Loader) copyInto(ctx context.Context, store *target.Store, r *statements
 	if err != nil {
 		return nil, err
 	}
-	b := &Batch{Name: "copy", Force: s.Force, Reader: ingest.Reader{Scratch: l.Gate.DB.Scratch(), Evolve: s.Evolve}}
+	b := &Batch{Name: "copy", Force: s.Force, Reader: infer.Reader{Scratch: l.Gate.DB.Scratch(), Evolve: s.Evolve}}
 	if s.Bare {
 		b.Reader.Known = tables.SQLFields(t.Schema())
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/ingest"
+	"github.com/govd/govd/internal/formats/infer"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
@@ -34,7 +34,7 @@ func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *target.Tabl
 	storesPath := false
 	for i, c := range rows.Columns {
 		for _, o := range c.Lineage {
-			file, ok := o.ID.(*ingest.Origin)
+			file, ok := o.ID.(*infer.Origin)
 			if !ok {
 				continue
 			}
@@ -46,7 +46,7 @@ func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *target.Tabl
 			if hasName(protected, c.Name) || len(o.Steps) > 0 {
 				b.protected = append(b.protected, file.Column)
 			}
-			storesPath = storesPath || file.Column == ingest.MetadataColumn && (len(o.Path) == 0 || strings.EqualFold(o.Path[0], "file_path"))
+			storesPath = storesPath || file.Column == infer.MetadataColumn && (len(o.Path) == 0 || strings.EqualFold(o.Path[0], "file_path"))
 			at := columns.FieldIndex(c.Name)
 			if at < 0 || o.Flow != plan.Copied || !keepsType(c.Name) {
 				continue
@@ -64,7 +64,7 @@ func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *target.Tabl
 		}
 	}
 	// A stream's rows are cast to the table's columns; the other loads match structs themselves.
-	return ingest.Unchanged(ctx, rows, to, b.Streaming)
+	return infer.Unchanged(ctx, rows, to, b.Streaming)
 }
 
 func everyColumn(string) bool { return true }

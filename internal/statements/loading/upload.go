@@ -12,8 +12,8 @@ import (
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/infer"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/ingest"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -95,13 +95,13 @@ func (u *upload) receive(dir string) error {
 	}
 	digest := sha256.New()
 	u.file.size, err = io.Copy(io.MultiWriter(out, digest), u.Content)
-	u.file.key = keyOf("content " + hex.EncodeToString(digest.Sum(nil)) + ingest.Part(u.Options))
+	u.file.key = keyOf("content " + hex.EncodeToString(digest.Sum(nil)) + infer.Part(u.Options))
 	return cmp.Or(err, out.Close())
 }
 
 // read gives no rows for a file that was loaded before.
-func (u *upload) read(ctx context.Context, t *target.Table, reader ingest.Reader) (*Batch, *plan.Query, error) {
-	b := &Batch{Name: "copy", Force: u.Force, upload: &u.source, Reader: reader, listing: ingest.Listing{Paths: []string{u.path}}}
+func (u *upload) read(ctx context.Context, t *target.Table, reader infer.Reader) (*Batch, *plan.Query, error) {
+	b := &Batch{Name: "copy", Force: u.Force, upload: &u.source, Reader: reader, listing: infer.Listing{Paths: []string{u.path}}}
 	if err := b.recall(ctx, u.request, t); err != nil || !b.takes(u.file) && u.file.size > 0 {
 		return b, nil, err
 	}
@@ -120,7 +120,7 @@ func (u *upload) appending(ctx context.Context) (*target.Write, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, rows, err := u.read(ctx, t, ingest.Reader{Known: tables.SQLFields(t.Schema()), Evolve: u.Evolve})
+	b, rows, err := u.read(ctx, t, infer.Reader{Known: tables.SQLFields(t.Schema()), Evolve: u.Evolve})
 	if err != nil {
 		return nil, err
 	} else if rows == nil {
@@ -137,7 +137,7 @@ func (u *upload) appending(ctx context.Context) (*target.Write, error) {
 }
 
 func (u *upload) create(ctx context.Context, p *gate.Permit) error {
-	b, rows, err := u.read(ctx, &target.Table{Object: u.table}, ingest.Reader{})
+	b, rows, err := u.read(ctx, &target.Table{Object: u.table}, infer.Reader{})
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/infer"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/ingest"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -56,12 +56,12 @@ func readFiles(ctx context.Context, r *gate.Request, in *dynamicviews.Resolver, 
 	if err != nil {
 		return nil, err
 	}
-	rows, err := ingest.Reader{Scratch: r.Scratch()}.Files(ctx, files, args.Named)
+	rows, err := infer.Reader{Scratch: r.Scratch()}.Files(ctx, files, args.Named)
 	return rows.Relation, err
 }
 
 // List authorizes reading the files that a pattern names, and gives those that are wanted.
-func List(ctx context.Context, r *gate.Request, via dynamicviews.Via, pattern string, wanted gate.FileFilter) (files ingest.Listing, err error) {
+func List(ctx context.Context, r *gate.Request, via dynamicviews.Via, pattern string, wanted gate.FileFilter) (files infer.Listing, err error) {
 	files.Pattern = pattern
 	files.Paths, err = r.SomeFiles(ctx, via, pattern, func(origin string, size int64) bool {
 		if !wanted(origin, size) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/govd/govd/internal/footer/lz4view"
+	"github.com/govd/govd/internal/formats/parquet/lz4view"
 	"github.com/govd/govd/lakehouse/internal/action"
 )
 

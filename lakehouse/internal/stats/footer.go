@@ -10,7 +10,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/govd/govd/internal/footer"
+	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/lakehouse/internal/schema"
 )
 
@@ -75,7 +75,7 @@ func (s *Stats) note(file *parquet.File, c *parquet.Column, t schema.Type, bound
 	low := asType(t, c.Type(), slices.MinFunc(ends, c.Type().Compare))
 	high := asType(t, c.Type(), slices.MaxFunc(ends, c.Type().Compare))
 	if text, ok := low.(string); ok {
-		legacy := footer.CalendarOf(file.Metadata().KeyValueMetadata).Covers(c.Type())
+		legacy := fileschema.CalendarOf(file.Metadata().KeyValueMetadata).Covers(c.Type())
 		if c.Type().Kind() == parquet.ByteArray {
 			low, high = prefix(text), above(high.(string))
 		} else if !inCalendar(text) || !inCalendar(high.(string)) || legacy && text < "1900" {
