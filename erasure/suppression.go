@@ -9,10 +9,10 @@ import (
 	"github.com/govd/govd/erasure/internal/watch"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests"
 	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Lift lets an erased person back in, as when they sign up again. It lifts every
@@ -29,7 +29,7 @@ func (s *Service) Lift(ctx context.Context, caller gate.Caller, identities []Ide
 		}
 		for kind, spellings := range p.Identities {
 			// A phone's national form would also lift the same number in another country.
-			for _, value := range identity.Specific(kind, spellings.List()) {
+			for _, value := range identifier.Specific(kind, spellings.List()) {
 				lifted = append(lifted, matcher.Match(kind, value).Requests...)
 			}
 			for _, spelling := range spellings.List() {

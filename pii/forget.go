@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/pii/identifier"
 	"github.com/govd/govd/pii/internal/segment"
 )
 
@@ -21,7 +21,7 @@ func entry(token, value string) Entry {
 // Find gives, for each value, the entries that equal it apart from case and
 // outer spaces. It adds none.
 func (v *Vault) Find(ctx context.Context, values []string) (map[string][]Entry, error) {
-	return v.find(ctx, values, func(value string) []string { return []string{value, identity.Normalize("email", value)} },
+	return v.find(ctx, values, func(value string) []string { return []string{value, identifier.Normalize("email", value)} },
 		func(value, stored string) bool { return sameNormalized("email", value, stored) })
 }
 
@@ -31,17 +31,17 @@ func (v *Vault) FindAs(ctx context.Context, kind string, values []string) (map[s
 	// Callers often give many spellings of one identity, whose other forms are worked out once.
 	byKey, forms := map[string][]string{}, map[string][]string{}
 	for _, value := range values {
-		key := identity.Key(kind, value)
+		key := identifier.Key(kind, value)
 		byKey[key] = append(byKey[key], value)
 	}
 	for key, spellings := range byKey {
-		for _, value := range identity.Specific(kind, spellings) {
-			forms[key] = slices.Concat(forms[key], identity.Spellings(kind, value), identity.Guesses(kind, value))
+		for _, value := range identifier.Specific(kind, spellings) {
+			forms[key] = slices.Concat(forms[key], identifier.Spellings(kind, value), identifier.Guesses(kind, value))
 		}
 	}
 	return v.find(ctx, values, func(value string) []string {
-		normal := identity.Normalize(kind, value)
-		all := append([]string{value, normal}, forms[identity.Key(kind, value)]...)
+		normal := identifier.Normalize(kind, value)
+		all := append([]string{value, normal}, forms[identifier.Key(kind, value)]...)
 		if kind == "phone" { // 00 in front, or (0) after the country's code
 			for _, spelling := range []string{normal, insertZero(normal, 1), insertZero(normal, 2), insertZero(normal, 3)} {
 				all = append(all, spelling, "00"+spelling)
@@ -49,13 +49,13 @@ func (v *Vault) FindAs(ctx context.Context, kind string, values []string) (map[s
 		}
 		return all
 	}, func(value, stored string) bool {
-		return sameNormalized(kind, value, stored) || identity.Same(kind, value, stored)
+		return sameNormalized(kind, value, stored) || identifier.Same(kind, value, stored)
 	})
 }
 
 func sameNormalized(kind, a, b string) bool {
-	normal := identity.Normalize(kind, a)
-	return a == b || normal != "" && normal == identity.Normalize(kind, b)
+	normal := identifier.Normalize(kind, a)
+	return a == b || normal != "" && normal == identifier.Normalize(kind, b)
 }
 
 // find looks where the index files each of a value's forms, which it does without regard to case and punctuation.

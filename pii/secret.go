@@ -12,10 +12,10 @@ import (
 	"unsafe"
 
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Mode is how a version of a secret enters the hash.
@@ -126,7 +126,7 @@ var hexPairs = func() (pairs [256][2]byte) {
 func (d *digester) hash(out *[hashLength]byte, kind, value string) {
 	b := unsafe.Slice(unsafe.StringData(value), len(value)) // only read
 	if kind != "" {
-		d.scratch = identity.Append(d.scratch[:0], kind, b)
+		d.scratch = identifier.Append(d.scratch[:0], kind, b)
 		b = d.scratch
 	}
 	d.state.Reset()
@@ -159,7 +159,7 @@ func (s *Store) Hasher(ctx context.Context, id, identityType string, version int
 	var recorded atomic.Bool
 	return func(ctx context.Context, out []byte, values []string, valid []bool) ([]byte, error) {
 		if identityType != "" && !recorded.Load() {
-			if err := s.recordNormalization(ctx, id, identity.Rule(identityType)); err != nil {
+			if err := s.recordNormalization(ctx, id, identifier.Rule(identityType)); err != nil {
 				return nil, err
 			}
 			recorded.Store(true)
@@ -206,7 +206,7 @@ func (s *Store) Hashes(ctx context.Context, id string, values []string) (map[str
 		d := version.digester()
 		for _, value := range values {
 			for _, kind := range append([]string{""}, kinds...) {
-				if kind != "" && identity.Normalize(kind, value) == "" {
+				if kind != "" && identifier.Normalize(kind, value) == "" {
 					continue // the hash of nothing is everyone's
 				}
 				var spelled [hashLength]byte

@@ -1,6 +1,6 @@
 package pii
 
-import "github.com/govd/govd/internal/detect"
+import "github.com/govd/govd/pii/detect"
 
 // Redact replaces the personal data in a text by its type in brackets, as SQL's
 // redact_pii does with the built-in patterns. With types, such as "email", it

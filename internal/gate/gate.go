@@ -16,12 +16,12 @@ import (
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/detect"
 	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/bind"
+	"github.com/govd/govd/pii/detect"
 	"github.com/govd/govd/policy"
 	"github.com/govd/govd/scim"
 )

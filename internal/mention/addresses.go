@@ -10,12 +10,12 @@ import (
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Address gives an email address in the form that Finder.Others has.
 func Address(value string) string {
-	value, _ = identity.Clean("email", value)
+	value, _ = identifier.Clean("email", value)
 	return fold(value)
 }
 

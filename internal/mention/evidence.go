@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // certainty is how surely a match is a mention.
@@ -35,7 +35,7 @@ const (
 // RequireEvidence says of an identifier in the set that, if it is a plain word or a bare number,
 // it is an unsure mention unless the text shows that it stands for a person.
 func (s *Set) RequireEvidence(kind, value string) {
-	if rule := identity.Rule(kind); rule != "username" && rule != "other" {
+	if rule := identifier.Rule(kind); rule != "username" && rule != "other" {
 		return
 	}
 	for _, spelling := range textSpellings(kind, value) {

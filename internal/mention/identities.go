@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // AddIdentity puts in every spelling of an identifier of some type, if it is
@@ -37,19 +37,19 @@ func (s *Set) AddIdentityCut(kind, value string, owner int) (added bool) {
 
 // textSpellings lists the distinctive ways in which text may have an identifier.
 func textSpellings(kind, value string) (all []string) {
-	key := identity.Key(kind, value)
-	if phone, ok := identity.ParsePhone(value); ok && kind == "phone" && len(phone.Digits) < minDigits {
+	key := identifier.Key(kind, value)
+	if phone, ok := identifier.ParsePhone(value); ok && kind == "phone" && len(phone.Digits) < minDigits {
 		return nil
 	}
-	spellings := identity.Spellings(kind, value)
+	spellings := identifier.Spellings(kind, value)
 	if address, err := netip.ParseAddr(key); kind == "ip" && err == nil {
 		spellings = append(spellings, address.StringExpanded())
-	} else if identity.Rule(kind) == "other" && len(key) >= minDigits && strings.Trim(key, digits) == "" {
+	} else if identifier.Rule(kind) == "other" && len(key) >= minDigits && strings.Trim(key, digits) == "" {
 		spellings = append(spellings, key+".0")
 	}
 	for _, spelling := range spellings {
 		// A mention is the identifier, and not the quotes or the display name that it came with.
-		if spelling, _ = identity.Clean(kind, spelling); !Distinctive(spelling) {
+		if spelling, _ = identifier.Clean(kind, spelling); !Distinctive(spelling) {
 			continue
 		}
 		if all = append(all, spelling); strings.Contains(spelling, " ") {

@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // StatisticLength is how much of a long string survives in a Delta statistic:
@@ -24,7 +24,7 @@ type Set struct {
 	// identifiers and how long those are.
 	shapes map[string][]shape
 	// words are the keys of shapes.
-	words identity.Set
+	words identifier.Set
 	// cut marks the entries that are only the start of an identifier.
 	cut map[string]bool
 	// plain has the entries that require evidence, each with the words of its type's name.
@@ -192,7 +192,7 @@ func (f *Finder) searchLayers(v *view, depth int, found func(owner int, at span)
 // search reports the mentions in one view and, if that is traced, their places in the original text.
 func (f *Finder) search(v *view, found func(owner int, at span)) {
 	folded := view{v.text, v.traced, v.origin}
-	if !identity.SurelyFolded(v.text) {
+	if !identifier.SurelyFolded(v.text) {
 		f.folded.fold(v)
 		folded = f.folded
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 const (
@@ -13,7 +13,7 @@ const (
 	// minDigits is the length from which a number is unlikely to occur by chance.
 	minDigits = 7
 	// tailDigits is how many of a number's last digits it is looked up by.
-	tailDigits = identity.PhoneKeyDigits
+	tailDigits = identifier.PhoneKeyDigits
 	sieveBits  = 22
 	// maxGap is how many characters may stand between two groups of a number, as in ") - ".
 	maxGap = 4
@@ -32,7 +32,7 @@ func (t tail) bit() uint32          { return uint32(t) * 0x9e3779b1 >> (32 - sie
 
 // number is a phone, or else a code: a card, an IBAN or a national id.
 type number struct {
-	phone identity.Phone
+	phone identifier.Phone
 	code  string
 	owner int
 }
@@ -51,10 +51,10 @@ func (x *numberIndex) add(kind, value string, owner int) bool {
 	n, written := number{owner: owner}, ""
 	switch kind {
 	case "phone":
-		n.phone, _ = identity.ParsePhone(value)
+		n.phone, _ = identifier.ParsePhone(value)
 		written = n.phone.Digits
 	case "credit_card", "iban", "national_id":
-		n.code = identity.Key(kind, value)
+		n.code = identifier.Key(kind, value)
 		written = n.code
 	}
 	var last tail

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // maxPhoneDigits allows for an exit code and a national prefix before a number's 15 digits.
@@ -41,7 +41,7 @@ func (f *Finder) phoneEndingAt(text []byte, end int, n number) (span, bool) {
 		_, after := surroundings(text, at)
 		spelling := unwrapped.Replace(string(text[at.from:at.to])) + string(extension.Find(after))
 		at.to += len(extension.Find(text[end:])) + zeroFraction(text, at)
-		if p, ok := identity.ParsePhone(spelling); ok && n.phone.Same(p) && f.accepts(f.wholeNumber(text, at)) {
+		if p, ok := identifier.ParsePhone(spelling); ok && n.phone.Same(p) && f.accepts(f.wholeNumber(text, at)) {
 			return at, true
 		}
 	}
@@ -50,7 +50,7 @@ func (f *Finder) phoneEndingAt(text []byte, end int, n number) (span, bool) {
 
 // endAlike is a quick test that most numbers with the same tail fail. Spellings of one
 // number agree in eight digits, unless they are shorter or have Argentina's 15 among them.
-func endAlike(written string, p identity.Phone) bool {
+func endAlike(written string, p identifier.Phone) bool {
 	own := p.National
 	if own == "" {
 		own = strings.TrimLeft(p.Digits, "0")

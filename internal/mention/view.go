@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // span is the bytes from one offset up to another.
@@ -93,7 +93,7 @@ func appendFolded(out, character []byte) []byte {
 	if r, _ := utf8.DecodeRune(character); unicode.IsLetter(r) || r >= '！' && r <= '～' {
 		character = norm.NFKC.Bytes(character)
 	}
-	return identity.FoldCase(out, bytes.Map(identity.PlainRune, character))
+	return identifier.FoldCase(out, bytes.Map(identifier.PlainRune, character))
 }
 
 func endsInDomain(text []byte) bool {

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/pii"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // maxSteps bounds the keyed functions that are followed one after another.
@@ -116,7 +116,7 @@ func (c copyOf) spellings() []func(string) string {
 	}
 	for _, kind := range []string{"email", "name", "phone", "iban", "ip"} {
 		if c.steps != "" {
-			all = append(all, func(s string) string { return identity.Normalize(kind, s) })
+			all = append(all, func(s string) string { return identifier.Normalize(kind, s) })
 		}
 	}
 	return all

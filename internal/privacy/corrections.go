@@ -9,7 +9,6 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/requests/report"
 	"github.com/govd/govd/internal/requests/rows"
@@ -18,6 +17,7 @@ import (
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // storedColumn is what the person's live rows of a table hold in one column.
@@ -55,7 +55,7 @@ func (j *job) read(ctx context.Context, p *gate.Permit, f *subjects.Folder, plac
 func (j *job) each(c *docket.Correction, col *storedColumn, at rows.Address, correct func(stored *string) (right *string, changed bool)) any {
 	isIdentity := func(value *string) bool {
 		return value != nil && slices.ContainsFunc(j.kinds(c), func(kind string) bool {
-			return slices.ContainsFunc(j.Trail.Person.Identities[kind].List(), func(own string) bool { return identity.Same(kind, own, *value) })
+			return slices.ContainsFunc(j.Trail.Person.Identities[kind].List(), func(own string) bool { return identifier.Same(kind, own, *value) })
 		})
 	}
 	t := tables.SQLType(col.field.Type)

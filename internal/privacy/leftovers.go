@@ -8,11 +8,11 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/requests/report"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // reportLeftovers reads the latest version of every table for the identities that have been
@@ -137,7 +137,7 @@ func holdsOnly(f *subjects.Folder, passage *subjects.Passage, kinds []string, co
 	isWrong := func(text []byte) bool {
 		for _, kind := range kindsAt(f.Table, passage.Place) {
 			for _, c := range corrections {
-				if slices.Contains(kinds, kind) && slices.ContainsFunc(c.Replaced, func(old *string) bool { return old != nil && identity.Same(kind, *old, string(text)) }) {
+				if slices.Contains(kinds, kind) && slices.ContainsFunc(c.Replaced, func(old *string) bool { return old != nil && identifier.Same(kind, *old, string(text)) }) {
 					return true
 				}
 			}

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Tags say what a corrected value means: which spellings are the same, and where else it may stand.
@@ -76,7 +76,7 @@ func lastName(f *subjects.Folder, place catalog.Place) string {
 // means reports whether two values are the same, or are spellings of one value of a correction's type.
 func (j *job) means(c *docket.Correction, a, b *string) bool {
 	return same(a, b) || a != nil && b != nil && c.Seal == "" &&
-		slices.ContainsFunc(j.kinds(c), func(kind string) bool { return identity.Same(kind, *a, *b) })
+		slices.ContainsFunc(j.kinds(c), func(kind string) bool { return identifier.Same(kind, *a, *b) })
 }
 
 // isWrong reports whether a value is a spelling of one that a correction has replaced.

@@ -7,12 +7,12 @@ import (
 
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // maxRounds bounds the searches of one attempt at a rectification.
@@ -231,7 +231,7 @@ func (j *job) remember(ctx context.Context, p *gate.Permit, c *docket.Correction
 	follow := func(p *subjects.Person) (changed bool) {
 		for _, kind := range j.subjectTypes(c) {
 			replaced := func(old *string) bool {
-				return old != nil && slices.ContainsFunc(p.Identities[kind].List(), func(own string) bool { return identity.Same(kind, own, *old) })
+				return old != nil && slices.ContainsFunc(p.Identities[kind].List(), func(own string) bool { return identifier.Same(kind, own, *old) })
 			}
 			if c.Value != nil && (p.Among(marks) || slices.ContainsFunc(c.Replaced, replaced)) {
 				changed = p.Identify(kind, *c.Value) || changed

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // sealCorrections puts the values for columns that are hashed or tokenized on
@@ -35,7 +35,7 @@ func (j *job) sealCorrections(ctx context.Context) error {
 func (j *job) seal(ctx context.Context, c *docket.Correction, field lakehouse.Field) error {
 	step, spell := catalog.Steps(field.Text(tables.SealKey)), func(s string) string { return s }
 	if kind := tables.SealOf(field).IdentityType; kind != "" {
-		spell = func(s string) string { return identity.Normalize(kind, s) }
+		spell = func(s string) string { return identifier.Normalize(kind, s) }
 	}
 	value, err := j.repeat(ctx, step, 0, spell, c.Value, true)
 	if err != nil || value == nil && c.Value != nil {

@@ -6,18 +6,18 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/requests/rows"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // recordSuccessions keeps the link from a corrected identity to those that it replaces, which old versions go on holding.
 func (j *job) recordSuccessions(ctx context.Context, tx *metastore.Tx, c *docket.Correction, replaced []*string) error {
 	for _, kind := range j.subjectTypes(c) {
 		for _, old := range replaced {
-			if c.Value == nil || old == nil || !identity.Identifies(kind, *old) || identity.Same(kind, *old, *c.Value) {
+			if c.Value == nil || old == nil || !identifier.Identifies(kind, *old) || identifier.Same(kind, *old, *c.Value) {
 				continue
 			}
 			s := subjects.Succession{Type: kind, Old: subjects.Key(*old), New: subjects.Key(*c.Value), Place: placeOf(c),
@@ -50,7 +50,7 @@ func (j *job) questionNewIdentities(ctx context.Context) (reason string, err err
 	for i := range j.Trail.Corrections {
 		c := &j.Trail.Corrections[i]
 		for _, kind := range j.subjectTypes(c) {
-			if c.Value != nil && identity.Identifies(kind, *c.Value) {
+			if c.Value != nil && identifier.Identifies(kind, *c.Value) {
 				holders.Identify(kind, *c.Value)
 			}
 		}

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/detect"
 	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/pii/detect"
 )
 
 // The CCPA's regulations (11 CCR 7024(d)) forbid a reply to a request to know from giving

@@ -8,10 +8,10 @@ import (
 
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/requests/docket"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/pii/identifier"
 )
 
 const maxCaseBytes = 200
@@ -32,7 +32,7 @@ func caseReference(f Filing, about *subjects.Person) (string, error) {
 	}
 	finder := identities.Finder()
 	finder.Loose = true
-	isIdentity := func(id Identity) bool { return identity.Same(word(id.Type), id.Value.Reveal(), text) }
+	isIdentity := func(id Identity) bool { return identifier.Same(word(id.Type), id.Value.Reveal(), text) }
 	if about.NamedIn(text) || finder.Any([]byte(text)) || slices.ContainsFunc(f.Identities, isIdentity) {
 		return "", fault.New(fault.Invalid, "a case reference is kept for good, so it must not hold the person's identities")
 	}

@@ -16,10 +16,10 @@ import (
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/pii/identifier"
 )
 
 const (
@@ -120,9 +120,9 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*docket.Case, e
 	for _, id := range f.Identities {
 		kind := word(id.Type)
 		c.IdentityTypes[kind]++
-		clean, _ := identity.Clean(kind, id.Value.Reveal()) // Person has checked it
+		clean, _ := identifier.Clean(kind, id.Value.Reveal()) // Person has checked it
 		c.Trail.Given = append(c.Trail.Given, docket.Identity{Type: kind, Value: clean})
-		given = append(given, kind+"="+identity.Normalize(kind, id.Value.Reveal()))
+		given = append(given, kind+"="+identifier.Normalize(kind, id.Value.Reveal()))
 	}
 	slices.Sort(given)
 	mac := d.digests.MAC("request")
@@ -194,7 +194,7 @@ func (d *Desk) FileOwn(ctx context.Context, tx *metastore.Tx, request *docket.Re
 	request.Due = deadline(request, false)
 	for kind, spellings := range trail.Person.Identities {
 		request.IdentityTypes[kind] = 1
-		trail.Given = append(trail.Given, docket.Identity{Type: kind, Value: identity.Normalize(kind, spellings.List()[0])})
+		trail.Given = append(trail.Given, docket.Identity{Type: kind, Value: identifier.Normalize(kind, spellings.List()[0])})
 	}
 	if err := d.Docket.Insert(ctx, tx, request, trail); err != nil {
 		return err

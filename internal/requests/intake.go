@@ -8,9 +8,9 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Intake checks what one call files.
@@ -55,7 +55,7 @@ func (in *Intake) Person(ctx context.Context, identities []Identity) (*subjects.
 		case strings.TrimSpace(value) == "" || !isText(value):
 			return nil, fault.New(fault.Invalid, "the %s is empty, is not text, or has more than %d bytes", kind, maxValueBytes)
 		}
-		cleaned, err := identity.Clean(kind, value)
+		cleaned, err := identifier.Clean(kind, value)
 		if err != nil {
 			return nil, fault.New(fault.Invalid, "the %s %w", kind, err)
 		}

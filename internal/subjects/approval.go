@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Question is why the identities that a request gives may not be those of one person.
@@ -76,8 +76,8 @@ func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
 // where that makes it likely to be someone else's now: a phone passes to a new holder,
 // and an address that had to be rectified may have been another's all along.
 func (w *weighing) givenUp(id *Identifier) (left catalog.Place, found bool) {
-	rectified := slices.ContainsFunc(w.successions[[2]string{id.Type, identity.Key(id.Type, string(id.Value))}], func(s Succession) bool {
-		return identity.Same(s.Type, string(id.Value), string(s.Old))
+	rectified := slices.ContainsFunc(w.successions[[2]string{id.Type, identifier.Key(id.Type, string(id.Value))}], func(s Succession) bool {
+		return identifier.Same(s.Type, string(id.Value), string(s.Old))
 	})
 	if w.person.Settled || w.strengthOf(id) > shareable && !rectified {
 		return left, false

@@ -8,8 +8,8 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // content is what has been read of one file. It is kept from one search to the
@@ -73,7 +73,7 @@ func (r *reader) search(ctx context.Context, x *index, signature string) error {
 	}
 	var buffer []byte
 	wanted := func(text []byte) bool {
-		if x.identity == "" && !x.folded || identity.SurelyNormal(x.identity, text) {
+		if x.identity == "" && !x.folded || identifier.SurelyNormal(x.identity, text) {
 			return x.wanted.Has(text)
 		}
 		if buffer = x.normal(buffer[:0], text); len(buffer) >= minDigest && x.identity == "phone" && x.kind == bySubject {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Dispute is an identity that someone whose erasure is still open shared with another person.
@@ -29,7 +29,7 @@ func (s *Search) loadDisputes(ctx context.Context) error {
 	all, err := s.Disputes(ctx)
 	s.disputes = map[[2]string][]Dispute{}
 	for _, d := range all {
-		key := [2]string{d.Type, identity.Key(d.Type, string(d.Value))}
+		key := [2]string{d.Type, identifier.Key(d.Type, string(d.Value))}
 		s.disputes[key] = append(s.disputes[key], d)
 	}
 	return err
@@ -39,7 +39,7 @@ func (s *Search) disputed(id *Identifier) bool {
 	if len(s.disputes) == 0 {
 		return false
 	}
-	return slices.ContainsFunc(s.disputes[[2]string{id.Type, identity.Key(id.Type, string(id.Value))}], func(d Dispute) bool {
-		return identity.Same(id.Type, string(id.Value), string(d.Value))
+	return slices.ContainsFunc(s.disputes[[2]string{id.Type, identifier.Key(id.Type, string(id.Value))}], func(d Dispute) bool {
+		return identifier.Same(id.Type, string(id.Value), string(d.Value))
 	})
 }

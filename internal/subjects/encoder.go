@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/pii"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Encoder repeats what keyed functions did to a person's values.
@@ -197,7 +197,7 @@ func (e *Encoder) learnSpellingsIn(ctx context.Context, vaultID string, p *Perso
 		var stored []string
 		for _, entries := range found {
 			for _, entry := range entries {
-				if identity.Same(id.Type, entry.Value.Reveal(), value) {
+				if identifier.Same(id.Type, entry.Value.Reveal(), value) {
 					stored = append(stored, entry.Value.Reveal())
 				}
 			}

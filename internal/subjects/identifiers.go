@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Origin says how an identifier came to be known. The later ones are surer.
@@ -61,7 +61,7 @@ func (id *Identifier) pending() bool { return id.theirs() && !id.Followed && !id
 
 // Values gives the spellings that say most. A phone with its country code stands for that without.
 func (id *Identifier) Values() []string {
-	return identity.Specific(id.Type, append([]string{string(id.Value)}, id.Spellings.List()...))
+	return identifier.Specific(id.Type, append([]string{string(id.Value)}, id.Spellings.List()...))
 }
 
 func (id *Identifier) seenAt(place catalog.Place) (seen, live bool) {
@@ -115,13 +115,13 @@ func (p *Person) learn(kind, value string, origin Origin) (id *Identifier, chang
 	if p.byKey == nil {
 		p.byKey = map[[2]string][]*Identifier{}
 		for _, id := range p.Identifiers {
-			key := [2]string{id.Type, identity.Key(id.Type, string(id.Value))}
+			key := [2]string{id.Type, identifier.Key(id.Type, string(id.Value))}
 			p.byKey[key] = append(p.byKey[key], id)
 		}
 	}
-	key := [2]string{kind, identity.Key(kind, value)}
+	key := [2]string{kind, identifier.Key(kind, value)}
 	i := slices.IndexFunc(p.byKey[key], func(id *Identifier) bool {
-		return string(id.Value) == value || identity.Same(kind, string(id.Value), value)
+		return string(id.Value) == value || identifier.Same(kind, string(id.Value), value)
 	})
 	if i < 0 {
 		id = &Identifier{Type: kind, Value: Key(value)}
@@ -139,8 +139,8 @@ func (p *Person) spell(id *Identifier, value string) bool {
 	if id.Spellings[Key(value)] {
 		return false
 	}
-	id.Spellings = id.Spellings.Add(append(identity.Spellings(id.Type, value), value)...)
-	if best := identity.Specific(id.Type, []string{string(id.Value), value}); id.Origin != Given && len(best) == 1 {
+	id.Spellings = id.Spellings.Add(append(identifier.Spellings(id.Type, value), value)...)
+	if best := identifier.Specific(id.Type, []string{string(id.Value), value}); id.Origin != Given && len(best) == 1 {
 		id.Value = Key(best[0])
 	}
 	if id.Followed {

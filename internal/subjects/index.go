@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // index says, for one anchor, which people each value leads to.
@@ -22,7 +22,7 @@ type lookup struct {
 	matches map[string][]match
 	// wanted is the first parts of all values ever indexed. It only grows, so its
 	// size tells whether a file has been searched for all of them.
-	wanted *identity.Set
+	wanted *identifier.Set
 	// hashed is the Search's hashedPhones.
 	hashed *atomic.Bool
 	// spellings counts those that each identifier had when it was put in.
@@ -48,16 +48,16 @@ type match struct {
 func (a *anchor) normal(out, value []byte) []byte {
 	switch {
 	case a.identity != "":
-		return identity.AppendKey(out, a.identity, value)
+		return identifier.AppendKey(out, a.identity, value)
 	case a.folded:
-		return identity.Append(out, "username", value)
+		return identifier.Append(out, "username", value)
 	}
 	return append(out, value...)
 }
 
 func (s *Search) newLookup(name string) *lookup {
 	if s.wanted[name] == nil {
-		s.wanted[name] = new(identity.Set)
+		s.wanted[name] = new(identifier.Set)
 	}
 	return &lookup{matches: map[string][]match{}, wanted: s.wanted[name], hashed: s.hashedPhones,
 		spellings: map[*Identifier]int{}, guessed: map[*Identifier]bool{}}
@@ -139,8 +139,8 @@ func (s *Search) addIdentifier(ctx context.Context, x *index, m match, holdsToke
 			return err
 		}
 		// An id may have been stored in one case. Other ways to mix cases may be other people's ids.
-		for _, m.guess = range identity.Spellings("", string(id.Value)) {
-			if id.Spellings[Key(m.guess)] && identity.Same(id.Type, m.guess, string(id.Value)) || identity.Rule(id.Type) != "other" {
+		for _, m.guess = range identifier.Spellings("", string(id.Value)) {
+			if id.Spellings[Key(m.guess)] && identifier.Same(id.Type, m.guess, string(id.Value)) || identifier.Rule(id.Type) != "other" {
 				continue
 			}
 			if m.key = Key(m.guess); steps == "" {
@@ -157,7 +157,7 @@ func (s *Search) addIdentifier(ctx context.Context, x *index, m match, holdsToke
 	}
 	x.guessed[id] = true
 	for _, value := range id.Values() {
-		for _, m.guess = range identity.Guesses(id.Type, value) {
+		for _, m.guess = range identifier.Guesses(id.Type, value) {
 			if err := add(m, []string{m.guess}); err != nil {
 				return err
 			}
@@ -187,7 +187,7 @@ func (m match) spells(value string) bool {
 	if want == "" {
 		want = m.id.Value
 	}
-	return string(want) == value || identity.Same(m.id.Type, string(want), value)
+	return string(want) == value || identifier.Same(m.id.Type, string(want), value)
 }
 
 // Unmistakable reports whether a token is too random to be anyone's real value by
@@ -212,7 +212,7 @@ func (s *Search) keyForms(ctx context.Context, a *anchor, p *Person, key Key) (f
 	for i, part := range parts {
 		values := []string{part}
 		if a.steps[i] != "" && a.folded {
-			values = identity.Spellings("", part)
+			values = identifier.Spellings("", part)
 		}
 		if values, err = s.Encoder.through(ctx, p, a.steps[i], values); err != nil {
 			return nil, err

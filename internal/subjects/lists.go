@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // maxOwnValues is the most addresses or numbers that a list is taken to hold for one person.
@@ -64,7 +64,7 @@ func (h *hearing) unlist(r reading) Edit {
 // canIdentify is Search.identifies for a judge that may run on several goroutines.
 func (j *judge) canIdentify(kind, value string) bool {
 	if j.frozen {
-		return identity.Identifies(kind, value)
+		return identifier.Identifies(kind, value)
 	}
 	return j.identifies(kind, value)
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Fate is what erasure does to a person's row.
@@ -68,14 +68,14 @@ func (p *Person) UnmarshalJSON(text []byte) error {
 	}
 	for _, kind := range slices.Sorted(maps.Keys(p.Identities)) {
 		spellings := p.Identities[kind].List()
-		for _, value := range append(identity.Specific(kind, spellings), spellings...) {
+		for _, value := range append(identifier.Specific(kind, spellings), spellings...) {
 			p.Identify(kind, value)
 		}
 	}
 	for set, values := range p.Keys {
 		if strings.HasPrefix(set, "alias") {
 			for value := range values {
-				if kind := set[strings.LastIndex(set, "]")+1:]; identity.Identifies(kind, string(value)) {
+				if kind := set[strings.LastIndex(set, "]")+1:]; identifier.Identifies(kind, string(value)) {
 					p.learn(kind, string(value), Found)
 				}
 			}

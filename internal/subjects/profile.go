@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // mark stands for one identifier, whatever its spelling: one of the person's, or another by its key.
@@ -78,7 +78,7 @@ func (s *Search) markOf(v held) (mark, bool) {
 	if v.aside || !s.identifies(v.identity, v.text) {
 		return mark{}, false
 	}
-	return mark{kind: v.identity, key: identity.Key(v.identity, v.text)}, true
+	return mark{kind: v.identity, key: identifier.Key(v.identity, v.text)}, true
 }
 
 func (p *profile) hold(m mark, place catalog.Place, live bool) {
@@ -362,8 +362,8 @@ func (c comparison) spellings(d *difference) {
 		for other, theirs := range c.b.spelled[c.id] {
 			for x := range mine {
 				for y := range theirs {
-					padded := place == other && !c.id.number && identity.Rule(c.id.Type) == "other" && digits(x) && digits(y) && disjoint(mine, theirs)
-					if x != y && (padded || !identity.Same(c.id.Type, string(x), string(y))) {
+					padded := place == other && !c.id.number && identifier.Rule(c.id.Type) == "other" && digits(x) && digits(y) && disjoint(mine, theirs)
+					if x != y && (padded || !identifier.Same(c.id.Type, string(x), string(y))) {
 						d.raise(maybeApart, "spelling")
 					}
 				}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // reading is what one anchor's places hold in a row.
@@ -44,7 +44,7 @@ func (x *index) read(f *File, row int64) (reading, bool) {
 		return r, len(keys) > 0
 	}
 	for _, text := range f.at(row, x.places[0]) {
-		key, v := identity.Key(x.identity, text), stored{text: text}
+		key, v := identifier.Key(x.identity, text), stored{text: text}
 		for _, m := range x.matches[key] {
 			if m.spells(text) {
 				v.same = append(v.same, m)

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // rolePart addresses one role of one stored row.
@@ -215,7 +215,7 @@ func (h *hearing) plain(v held) string {
 			}
 		}
 	}
-	if v.steps[0] != "" || tokens && !Unmistakable(v.text) || identity.Key(v.identity, v.text) == "" {
+	if v.steps[0] != "" || tokens && !Unmistakable(v.text) || identifier.Key(v.identity, v.text) == "" {
 		return ""
 	}
 	return v.text

@@ -15,10 +15,10 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Search finds the rows of some people. It reads each file once for all of them,
@@ -34,7 +34,7 @@ type Search struct {
 	Disputes func(context.Context) ([]Dispute, error)
 
 	graph    *Graph
-	wanted   map[string]*identity.Set
+	wanted   map[string]*identifier.Set
 	contents map[fileID]*content
 	disowned map[possession]bool
 	// lookups has the identifiers of each type, by how columns store them.
@@ -111,7 +111,7 @@ func (s *Search) Run(ctx context.Context, g *Graph) ([]*Folder, error) {
 
 func (s *Search) begin(g *Graph) {
 	if s.wanted == nil {
-		s.wanted, s.lists, s.identifying = map[string]*identity.Set{}, map[catalog.Place]bool{}, map[[2]string]bool{}
+		s.wanted, s.lists, s.identifying = map[string]*identifier.Set{}, map[catalog.Place]bool{}, map[[2]string]bool{}
 		s.hashedPhones = new(atomic.Bool)
 	}
 	s.graph, s.disowned, s.lookups = g, map[possession]bool{}, map[string]*lookup{}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Succession says that a rectification put one identity in the place of another.
@@ -53,7 +53,7 @@ func (w *weighing) countHolding() {
 func (s *Search) Holding(person int, kind, value string) RowCounts {
 	counts := RowCounts{}
 	for id, rows := range s.resolved[person].holding {
-		if id.Type == kind && identity.Same(kind, string(id.Value), value) {
+		if id.Type == kind && identifier.Same(kind, string(id.Value), value) {
 			maps.Copy(counts, rows)
 		}
 	}
@@ -66,8 +66,8 @@ func (w *weighing) spreadSinceRectified(id *Identifier, others []*profile) bool 
 	if id.Origin == Given {
 		return false
 	}
-	return slices.ContainsFunc(w.successions[[2]string{id.Type, identity.Key(id.Type, string(id.Value))}], func(s Succession) bool {
-		if _, inUse := id.seenAt(s.Place); inUse || !identity.Same(s.Type, string(id.Value), string(s.Old)) {
+	return slices.ContainsFunc(w.successions[[2]string{id.Type, identifier.Key(id.Type, string(id.Value))}], func(s Succession) bool {
+		if _, inUse := id.seenAt(s.Place); inUse || !identifier.Same(s.Type, string(id.Value), string(s.Old)) {
 			return false
 		}
 		now := RowCounts{}
@@ -94,7 +94,7 @@ func (s *Search) loadSuccessions(ctx context.Context) error {
 	s.successions = map[[2]string][]Succession{}
 	for _, one := range all {
 		for _, value := range []Key{one.Old, one.New} {
-			key := [2]string{one.Type, identity.Key(one.Type, string(value))}
+			key := [2]string{one.Type, identifier.Key(one.Type, string(value))}
 			s.successions[key] = append(s.successions[key], one)
 		}
 	}
@@ -109,11 +109,11 @@ func (w *weighing) recall() (more bool) {
 		if !id.Followed || len(w.successions) == 0 {
 			continue
 		}
-		for _, s := range w.successions[[2]string{id.Type, identity.Key(id.Type, string(id.Value))}] {
+		for _, s := range w.successions[[2]string{id.Type, identifier.Key(id.Type, string(id.Value))}] {
 			value, origin := s.Old, Found
-			if identity.Same(s.Type, string(id.Value), string(s.Old)) {
+			if identifier.Same(s.Type, string(id.Value), string(s.Old)) {
 				value, origin = s.New, Possible
-			} else if !identity.Same(s.Type, string(id.Value), string(s.New)) {
+			} else if !identifier.Same(s.Type, string(id.Value), string(s.New)) {
 				continue
 			}
 			other, changed := w.person.learn(s.Type, string(value), origin)
@@ -128,7 +128,7 @@ func (w *weighing) recall() (more bool) {
 func (s Succession) Concerns(people []*Person) bool {
 	for _, p := range people {
 		if slices.ContainsFunc(p.Identifiers, func(id *Identifier) bool {
-			return id.Type == s.Type && id.theirs() && identity.Same(s.Type, string(id.Value), string(s.New))
+			return id.Type == s.Type && id.theirs() && identifier.Same(s.Type, string(id.Value), string(s.New))
 		}) {
 			return true
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // strength says how surely two rows that hold the same value are about one person.
@@ -73,14 +73,14 @@ func (g *Graph) grainOf(t *Table) grain {
 
 // isIdentity reports whether a `pii` value of a type can stand for a person.
 func (g *Graph) isIdentity(kind string) bool {
-	return slices.Contains(distinctiveTypes, kind) || g.subjectTypes[kind] && identity.Rule(kind) == "other"
+	return slices.Contains(distinctiveTypes, kind) || g.subjectTypes[kind] && identifier.Rule(kind) == "other"
 }
 
 // identifies reports whether a value can be somebody's identifier of a type.
 func (s *Search) identifies(kind, value string) bool {
 	can, known := s.identifying[[2]string{kind, value}]
 	if !known {
-		can = identity.Identifies(kind, value)
+		can = identifier.Identifies(kind, value)
 		s.identifying[[2]string{kind, value}] = can
 	}
 	return can

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 const (
@@ -235,7 +235,7 @@ func (w *weighing) rivalled(id *Identifier, profiles []*profile) bool {
 			}
 			for _, p := range profiles {
 				for _, spellings := range p.spelled[id] {
-					if slices.ContainsFunc(spellings.List(), func(s string) bool { return identity.Same(id.Type, s, v.text) }) {
+					if slices.ContainsFunc(spellings.List(), func(s string) bool { return identifier.Same(id.Type, s, v.text) }) {
 						return true
 					}
 				}

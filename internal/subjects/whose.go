@@ -9,8 +9,8 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // About reports whether the row is about the person, alone or with others.
@@ -84,9 +84,9 @@ func (p *Person) Marks() Strings {
 	marks := Strings{}
 	for kind, spellings := range p.Identities {
 		for spelling := range spellings {
-			marks.Add(kind + "=" + identity.Normalize(kind, string(spelling)))
+			marks.Add(kind + "=" + identifier.Normalize(kind, string(spelling)))
 			if kind != "phone" { // whose key is only a part of the number
-				marks.Add(kind + "=" + identity.Key(kind, string(spelling)))
+				marks.Add(kind + "=" + identifier.Key(kind, string(spelling)))
 			}
 		}
 	}

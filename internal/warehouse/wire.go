@@ -3,7 +3,6 @@ package warehouse
 import (
 	"context"
 
-	"github.com/govd/govd/internal/detect"
 	"github.com/govd/govd/internal/pipelines"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/discovery"
@@ -23,6 +22,7 @@ import (
 	"github.com/govd/govd/internal/statements/writes"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/pii"
+	"github.com/govd/govd/pii/detect"
 )
 
 // wire gives the gate its sources, and the runner its statements.

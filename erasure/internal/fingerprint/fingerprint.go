@@ -12,9 +12,9 @@ import (
 	"hash"
 	"sync"
 
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/pii/identifier"
 )
 
 const revision = "erasure.fingerprints"
@@ -73,7 +73,7 @@ func (r *Registry) Printer() *Printer { return &Printer{mac: r.key.MAC("fingerpr
 
 // Of is the same for every spelling that normalizes alike.
 func (p *Printer) Of(kind string, value []byte) Print {
-	p.buffer = identity.Append(append(append(p.buffer[:0], kind...), 0), kind, value)
+	p.buffer = identifier.Append(append(append(p.buffer[:0], kind...), 0), kind, value)
 	return p.sum()
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // An identity is remembered by the fingerprints of its meaning, so that every
@@ -34,9 +34,9 @@ func (p Print) followed() Print {
 
 // OfIdentity gives the fingerprints that remember an identity, or a hash of one.
 func (p *Printer) OfIdentity(kind, value string, asked bool) (prints []Print) {
-	phone, isPhone := identity.Phone{}, false
+	phone, isPhone := identifier.Phone{}, false
 	if kind == "phone" {
-		phone, isPhone = identity.ParsePhone(value)
+		phone, isPhone = identifier.ParsePhone(value)
 	}
 	if !isPhone {
 		prints = append(prints, p.ofKey(kind, []byte(value)))
@@ -57,7 +57,7 @@ func (p *Printer) OfIdentity(kind, value string, asked bool) (prints []Print) {
 		}
 	}
 	if isPhone {
-		prints = append(prints, p.Of(phoneTail, []byte(identity.Key(kind, value))))
+		prints = append(prints, p.Of(phoneTail, []byte(identifier.Key(kind, value))))
 	}
 	return prints
 }
@@ -69,7 +69,7 @@ func (p *Printer) OfType(request, kind string) Print {
 
 // ofKey is Of for the key of a value, which is most often what Normalize gives too.
 func (p *Printer) ofKey(kind string, value []byte) Print {
-	p.buffer = identity.AppendKey(append(append(p.buffer[:0], kind...), 0), kind, value)
+	p.buffer = identifier.AppendKey(append(append(p.buffer[:0], kind...), 0), kind, value)
 	return p.sum()
 }
 
@@ -77,7 +77,7 @@ func (p *Printer) ofPhone(kind, digits, extension string) Print {
 	return p.Of(kind, []byte(digits+"x"+extension))
 }
 
-func number(p identity.Phone) string { return fmt.Sprint(p.Country, " ", p.National) }
+func number(p identifier.Phone) string { return fmt.Sprint(p.Country, " ", p.National) }
 
 // Match says whose a value is.
 type Match struct {
@@ -120,13 +120,13 @@ func (m *Matcher) Match(kind, value string) (match Match) {
 		match.Requests = append(append(match.Requests, asked...), m.requests[print.followed()]...)
 	}
 	text := []byte(value)
-	if m.key = identity.AppendKey(m.key[:0], kind, text); len(m.key) == 0 {
+	if m.key = identifier.AppendKey(m.key[:0], kind, text); len(m.key) == 0 {
 		return match
 	}
 	// A ledger may hold fingerprints of normalized spellings.
 	look(m.Of(kind, text), true)
-	if kind != "phone" || len(m.key) > identity.PhoneKeyDigits {
-		if m.normal = identity.Append(m.normal[:0], kind, text); string(m.key) != string(m.normal) {
+	if kind != "phone" || len(m.key) > identifier.PhoneKeyDigits {
+		if m.normal = identifier.Append(m.normal[:0], kind, text); string(m.key) != string(m.normal) {
 			look(m.ofKey(kind, text), true)
 		}
 		return match
@@ -134,7 +134,7 @@ func (m *Matcher) Match(kind, value string) (match Match) {
 	if !m.Has(m.Of(phoneTail, m.key)) {
 		return match
 	}
-	phone, _ := identity.ParsePhone(value)
+	phone, _ := identifier.ParsePhone(value)
 	for _, extension := range slices.Compact([]string{phone.Extension, ""}) {
 		// An extension of an erased number may be a colleague's.
 		exact := extension == phone.Extension

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Column is a place whose values say whose a row is.
@@ -78,7 +78,7 @@ func (m *Matcher) Judge(columns []Column, row []Value) (v Verdict) {
 		switch c := columns[value.Column]; {
 		case c.Witness:
 		case !value.Erased():
-			if identity.Identifies(c.Kind, value.Text) {
+			if identifier.Identifies(c.Kind, value.Text) {
 				others = append(others, value)
 			}
 		case !value.Asked && m.showsNewcomer(columns, row, value):
@@ -110,7 +110,7 @@ func (m *Matcher) showsNewcomer(columns []Column, row []Value, followed Value) b
 		shown := slices.ContainsFunc(row, func(other Value) bool {
 			c := columns[other.Column]
 			return c.Party == own.Party && c.Kind != own.Kind && (!c.Witness || slices.Contains(passedOn, own.Kind)) &&
-				!slices.Contains(other.Requests, request) && m.Has(m.OfType(request, c.Kind)) && identity.Identifies(c.Kind, other.Text)
+				!slices.Contains(other.Requests, request) && m.Has(m.OfType(request, c.Kind)) && identifier.Identifies(c.Kind, other.Text)
 		})
 		if !shown {
 			return false

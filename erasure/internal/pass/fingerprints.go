@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/govd/govd/erasure/internal/fingerprint"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // fingerprints gives, by request, those that are not yet in force. A person's
@@ -51,12 +51,12 @@ func keptOut(matcher *fingerprint.Matcher, c *Case) bool {
 // identityPrints remembers a person's identities of one type, and the hashes of their spellings.
 func (p *Pass) identityPrints(ctx context.Context, printer *fingerprint.Printer, person *subjects.Person, kind string) (prints []fingerprint.Print, err error) {
 	spellings := person.Identities[kind].List()
-	for _, value := range identity.Specific(kind, spellings) {
+	for _, value := range identifier.Specific(kind, spellings) {
 		// The hashes of one identity at a time, since some were asked for and others followed.
 		one, asked := subjects.NewPerson(), false
 		one.Identify(kind, value)
 		for _, s := range spellings {
-			if one.Spells(s) || identity.Same(kind, value, s) {
+			if one.Spells(s) || identifier.Same(kind, value, s) {
 				one.Identify(kind, s)
 				asked = asked || person.Asked(kind, s)
 			}

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // A text is unsure if it may mention a person, and nothing says that it does: it has a household's phone,
@@ -177,7 +177,7 @@ func (p *Pass) explained(f *subjects.Folder, place catalog.Place, person int, te
 func isTaggedValue(f *subjects.Folder, column catalog.Place, p *subjects.Person, text string) bool {
 	return slices.ContainsFunc(p.Identifiers, func(id *subjects.Identifier) bool {
 		return id.MayName() && slices.ContainsFunc(f.Weighed(column, id.Type, text), func(value string) bool {
-			return identity.Same(id.Type, string(id.Value), value)
+			return identifier.Same(id.Type, string(id.Value), value)
 		})
 	})
 }

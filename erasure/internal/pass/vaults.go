@@ -7,10 +7,10 @@ import (
 	"github.com/govd/govd/erasure/internal/fingerprint"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/pii"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // doomed is the entries of one vault that go with one case.
@@ -20,7 +20,7 @@ type doomed struct {
 	tokens []string
 }
 
-func fold(value string) string { return identity.Normalize("email", value) }
+func fold(value string) string { return identifier.Normalize("email", value) }
 
 // doomedTokens picks the entries of the people's identities, and those of their
 // other personal values that nobody else's row holds, in clear or as a token.

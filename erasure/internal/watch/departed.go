@@ -8,9 +8,9 @@ import (
 
 	"github.com/govd/govd/cdf"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/identity"
 	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // row is a row's values at the places that identify it.
@@ -75,7 +75,7 @@ func departed(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) ([]*subje
 	for _, r := range deleted {
 		for _, s := range f.Subjects() {
 			// Erasing "n/a" would take everyone else who has it.
-			r[s.Place] = slices.DeleteFunc(r[s.Place], func(value string) bool { return !isKey(f, s.Place) && !identity.Identifies(s.Identity, value) })
+			r[s.Place] = slices.DeleteFunc(r[s.Place], func(value string) bool { return !isKey(f, s.Place) && !identifier.Identifies(s.Identity, value) })
 		}
 	}
 	seen := identityMarks{}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // identityMarks gives the spellings of one identity one mark, which is no row's key.
@@ -12,11 +12,11 @@ import (
 type identityMarks map[string][]string
 
 // keyMark is the same for spellings that may be one identity.
-func keyMark(kind, value string) string { return "\x00" + kind + "\x00" + identity.Key(kind, value) }
+func keyMark(kind, value string) string { return "\x00" + kind + "\x00" + identifier.Key(kind, value) }
 
 func (m identityMarks) of(kind, value string) string {
 	key := keyMark(kind, value)
-	i := slices.IndexFunc(m[key], func(seen string) bool { return seen == value || identity.Same(kind, seen, value) })
+	i := slices.IndexFunc(m[key], func(seen string) bool { return seen == value || identifier.Same(kind, seen, value) })
 	if i < 0 {
 		i, m[key] = len(m[key]), append(m[key], value)
 	}

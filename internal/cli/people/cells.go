@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/govd/govd/internal/api"
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 func (l *Line) fill(cells, heading []string, identityTypes func() ([]string, error)) (err error) {
@@ -67,7 +67,7 @@ func (l *Line) set(column, cell string, identityTypes func() ([]string, error)) 
 		err = fmt.Errorf("the %s is a placeholder; leave the cell empty", column)
 	default:
 		// The server cleans the value in the same way. Checking it here gives the line.
-		if _, err := identity.Clean(column, cell); err != nil {
+		if _, err := identifier.Clean(column, cell); err != nil {
 			return fmt.Errorf("the %s %w", column, err)
 		}
 		l.Identities = append(l.Identities, api.Identity{Type: column, Value: cell})

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/govd/govd/internal/detect"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/pii/detect"
 )
 
 // takeHeader takes the sample's first row after those that the layout skips for the header, unless

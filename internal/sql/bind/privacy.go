@@ -5,12 +5,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/govd/govd/internal/detect"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/functions"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/pii/detect"
 )
 
 // The functions here stand for queries. They read tables as their place in the

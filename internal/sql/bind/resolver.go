@@ -7,10 +7,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/govd/govd/internal/detect"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/pii/detect"
 )
 
 // Resolver says what names mean, and refuses those that may not be used. The

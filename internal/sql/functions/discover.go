@@ -4,8 +4,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/govd/govd/internal/detect"
 	"github.com/govd/govd/internal/sql/plan"
+	"github.com/govd/govd/pii/detect"
 )
 
 // These rows only declare. Discover implements them, since it takes the operator's patterns.

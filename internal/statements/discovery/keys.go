@@ -9,12 +9,12 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/detect"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/pii/detect"
 )
 
 var keyColumns = statements.Columns(

@@ -5,13 +5,13 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/detect"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/pii/detect"
 )
 
 const (

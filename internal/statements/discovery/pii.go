@@ -9,7 +9,6 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/detect"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
@@ -17,6 +16,7 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/labels"
+	"github.com/govd/govd/pii/detect"
 )
 
 const (
@@ -110,9 +110,9 @@ func (t *scanned) prepare(ctx context.Context, r *statements.Request, rows int64
 
 func (t *scanned) examine(ctx context.Context, p *gate.Permit, patterns []detect.Pattern, minConfidence float64) error {
 	fields := t.sample.Fields()
-	profiles := make([]*detect.Profile, len(fields))
+	profiles := make([]*profile, len(fields))
 	for i, f := range fields {
-		profiles[i] = detect.NewProfile(t.Name, f, patterns)
+		profiles[i] = newProfile(t.Name, f, patterns)
 	}
 	var rows int64
 	err := eachRow(ctx, p, t.sample, func(row []any) {

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"unicode/utf8"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // A slot of an index holds, from the top: bits of the hash, the segment's place,
@@ -45,7 +45,7 @@ func foldedHash(value string) uint64 {
 	var buffer [128]byte
 	for i := range len(value) {
 		if value[i] >= utf8.RuneSelf {
-			value = identity.Normalize("name", value)
+			value = identifier.Normalize("name", value)
 			break
 		}
 	}

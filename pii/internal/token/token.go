@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/govd/govd/internal/checksum"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/pii/internal/checkdigit"
 )
 
 // The formats.
@@ -84,7 +84,7 @@ func (s Source) card(value string) (string, error) {
 		for _, at := range digits[:len(digits)-4] {
 			text[at] = '0' + byte(s.random.IntN(10))
 		}
-		if text[digits[0]] != '0' && !checksum.Luhn(string(text)) {
+		if text[digits[0]] != '0' && !checkdigit.Luhn(string(text)) {
 			return string(text), nil
 		}
 	}

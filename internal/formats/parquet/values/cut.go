@@ -6,7 +6,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/govd/govd/internal/identity"
+	"github.com/govd/govd/pii/identifier"
 )
 
 // Uncut is a set of whole values, each with an owner, in which to look up a statistic
@@ -23,7 +23,7 @@ type ownedValue struct {
 
 // Add puts in a value.
 func (u *Uncut) Add(value string, owner int) {
-	u.values = append(u.values, ownedValue{string(identity.Fold(nil, []byte(value))), owner})
+	u.values = append(u.values, ownedValue{string(identifier.Fold(nil, []byte(value))), owner})
 }
 
 // Owners lists the owners of the values that a bound can be a cut of, if at least so many of their bytes are left.
@@ -48,7 +48,7 @@ func (u *Uncut) Owners(bound string, shortest int) (owners []int) {
 			continue
 		}
 		marked := start == kept && kept != bound
-		start = string(identity.Fold(nil, []byte(start)))
+		start = string(identifier.Fold(nil, []byte(start)))
 		at, _ := slices.BinarySearchFunc(u.values, start, func(v ownedValue, start string) int { return strings.Compare(v.folded, start) })
 		for ; at < len(u.values) && strings.HasPrefix(u.values[at].folded, start); at++ {
 			// Without a mark, a bound as long as the value was not cut: it is that value, or the next one.

@@ -1,9 +1,9 @@
-// Package identity knows when two spellings of an identifier mean the same.
+// Package identifier knows when two spellings of an identifier mean the same.
 //
 // Normalized values are hashed and fingerprinted, so the rules are a stored
 // format: they must never change for an existing type. Searches compare by Key
 // and Same, which know more spellings and are never stored.
-package identity
+package identifier
 
 import (
 	"bytes"

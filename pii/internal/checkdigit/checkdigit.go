@@ -1,6 +1,6 @@
-// Package checksum verifies the check digits of cards, bank accounts and
+// Package checkdigit verifies the check digits of cards, bank accounts and
 // national identifiers. Separators and the case of letters do not count.
-package checksum
+package checkdigit
 
 import "strings"
 

@@ -46,9 +46,9 @@ func Words(name string) []string {
 	return parts
 }
 
-// hint is the type that a column's name announces, or "". A bare "name" is a
+// Hint is the type that a column's name announces, or "". A bare "name" is a
 // person's only in a table or struct that is named for people.
-func hint(holder, column string, patterns []Pattern) string {
+func Hint(holder, column string, patterns []Pattern) string {
 	for _, p := range patterns {
 		if p.Columns != nil && p.Columns.MatchString(column) {
 			return p.Type

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/testenv"
 )
 
@@ -86,11 +85,11 @@ func TestVersionsAreNotAddresses(t *testing.T) {
 		"ip 1.2.3.4 1.2.3.15": true, "c1 1.2.3.4 84.12.3.4 8.8.8.8": true, "c1 10.0.0.1 10.0.0.2 10.0.0.3": true,
 	} {
 		fields := strings.Fields(values)
-		p := NewProfile("t", types.Field{Name: fields[0], Type: types.String}, nil)
+		var tally Tally
 		for _, value := range fields[1:] {
-			p.Add(value)
+			tally.Add(value, nil)
 		}
-		if found := p.Findings(); (len(found) > 0 && found[0].Type == IP) != want {
+		if found := tally.Findings(fields[0], Hint("t", fields[0], nil)); (len(found) > 0 && found[0].Type == IP) != want {
 			t.Errorf("%s: %v", values, found)
 		}
 	}
@@ -172,7 +171,7 @@ func TestHints(t *testing.T) {
 		"name": Name, "BillingPostalCode": PostalCode, "credit_card_number": Card,
 		"address_id": "", "email_verified": "", "has_phone": "", "microphone": "", "mac_address": "", "product_name": "", "ship": "",
 	} {
-		if got := hint("customers", column, nil); got != want {
+		if got := Hint("customers", column, nil); got != want {
 			t.Errorf("%s: got %q, want %q", column, got, want)
 		}
 	}

@@ -4,24 +4,24 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/govd/govd/internal/checksum"
+	"github.com/govd/govd/pii/internal/checkdigit"
 )
 
 var numberRules = []rule{
 	{kind: IBAN, digits: 8, shrinks: true, form: regexp.MustCompile(`[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z0-9]){11,30}`),
-		judge: func(c candidate) verdict { return when(checksum.IBAN(c.text), sure) }},
+		judge: func(c candidate) verdict { return when(checkdigit.IBAN(c.text), sure) }},
 	{kind: IBAN, digits: 8, needs: ".", form: regexp.MustCompile(`[A-Za-z]{2}\d\d(?:\.[A-Za-z0-9]{4}){2,7}(?:\.[A-Z0-9]{1,3}\b)?`),
-		judge: func(c candidate) verdict { return when(checksum.IBAN(c.text), sure) }},
-	nationalID(9, `\d{3}-\d\d-\d{4}`, checksum.SSN, sure),
-	nationalID(11, `\d{3}\.\d{3}\.\d{3}-\d\d`, checksum.CPF, sure),
-	nationalID(7, `(?:\d{8}|[XYZ]-?\d{7})-?[A-Z]`, checksum.DNI, maybe),
-	nationalID(14, `[12] \d\d \d\d \d[\dAB] \d{3} \d{3} ?\d\d`, checksum.NIR, sure),
-	nationalID(7, `[A-Z]{6}\d\d[A-EHLMPRST]\d\d[A-Z]\d{3}[A-Z]`, checksum.CodiceFiscale, sure),
-	nationalID(17, `[1-8]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dXx]`, checksum.ResidentID, sure),
+		judge: func(c candidate) verdict { return when(checkdigit.IBAN(c.text), sure) }},
+	nationalID(9, `\d{3}-\d\d-\d{4}`, checkdigit.SSN, sure),
+	nationalID(11, `\d{3}\.\d{3}\.\d{3}-\d\d`, checkdigit.CPF, sure),
+	nationalID(7, `(?:\d{8}|[XYZ]-?\d{7})-?[A-Z]`, checkdigit.DNI, maybe),
+	nationalID(14, `[12] \d\d \d\d \d[\dAB] \d{3} \d{3} ?\d\d`, checkdigit.NIR, sure),
+	nationalID(7, `[A-Z]{6}\d\d[A-EHLMPRST]\d\d[A-Z]\d{3}[A-Z]`, checkdigit.CodiceFiscale, sure),
+	nationalID(17, `[1-8]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dXx]`, checkdigit.ResidentID, sure),
 	nationalID(10, `(?:19|20)?\d\d[01]\d[0-3]\d[-+]\d{4}`, personnummer, maybe),
 	nationalID(6, `[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z] ?\d\d ?\d\d ?\d\d ?[A-D]`, func(string) bool { return true }, maybe),
 	nationalID(9, `\d{3}[ .]\d\d[ .]\d{4}|\d{3}[ .-]\d{3}[ .-]\d{3}|\d{9,15}`, func(text string) bool {
-		return checksum.SSN(text) || bareID(checksum.Compact(text)) != ""
+		return checkdigit.SSN(text) || bareID(checkdigit.Compact(text)) != ""
 	}, no),
 	{kind: Card, digits: 12, shrinks: true, judge: card,
 		form: regexp.MustCompile(`\d{12,19}|\d{4}(?:[ -]\d{3,6}){2,4}(?:[ -]\d{1,2})?|\d{4}(?:\.\d{3,6}){2,4}(?:\.\d{1,2})?`)},
@@ -68,8 +68,8 @@ func nationalID(digits int, form string, valid func(string) bool, alone verdict)
 }
 
 func personnummer(text string) bool {
-	s := checksum.Compact(text)
-	return checksum.Luhn(s[len(s)-10:])
+	s := checkdigit.Compact(text)
+	return checkdigit.Luhn(s[len(s)-10:])
 }
 
 // bareID names a check that a plain run of digits passes. One number in ten does so by chance.
@@ -78,8 +78,8 @@ func bareID(digits string) (checks string) {
 		name   string
 		passes bool
 	}{
-		{"sin", len(digits) == 9 && checksum.Luhn(digits)}, {"bsn", checksum.BSN(digits)}, {"cpf", checksum.CPF(digits)},
-		{"pesel", checksum.PESEL(digits)}, {"nir", checksum.NIR(digits)},
+		{"sin", len(digits) == 9 && checkdigit.Luhn(digits)}, {"bsn", checkdigit.BSN(digits)}, {"cpf", checkdigit.CPF(digits)},
+		{"pesel", checkdigit.PESEL(digits)}, {"nir", checkdigit.NIR(digits)},
 		{"personnummer", (len(digits) == 10 || len(digits) == 12) && personnummer(digits)},
 	} {
 		if c.passes {
@@ -97,8 +97,8 @@ var (
 )
 
 func card(c candidate) verdict {
-	digits := checksum.Compact(c.text)
-	if len(digits) < 12 || len(digits) > 19 || !checksum.Luhn(digits) || c.inNumber() || strings.HasSuffix(c.before, "+") {
+	digits := checkdigit.Compact(c.text)
+	if len(digits) < 12 || len(digits) > 19 || !checkdigit.Luhn(digits) || c.inNumber() || strings.HasSuffix(c.before, "+") {
 		return no
 	}
 	switch topic := c.topic(); {

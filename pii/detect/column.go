@@ -24,9 +24,10 @@ type Finding struct {
 	Identifies bool
 }
 
-// tally counts what the values at one place look like.
-type tally struct {
-	sampled int
+// Tally counts what the values at one place look like.
+type Tally struct {
+	// Sampled counts the values. A caller adds one for each value that is not text.
+	Sampled int
 	// By type: values that are one, that mention one, and that surely do either.
 	whole, mentions, sure map[string]int
 	// checks counts bare numbers by the check digit that they pass.
@@ -41,11 +42,12 @@ const maxExamined = 16 << 10
 
 var seed = maphash.MakeSeed()
 
-func (t *tally) add(value string, patterns []Pattern) {
+// Add takes one value.
+func (t *Tally) Add(value string, patterns []Pattern) {
 	if value = strings.TrimSpace(value[:min(len(value), maxExamined)]); value == "" {
 		return
 	}
-	if t.sampled++; t.whole == nil {
+	if t.Sampled++; t.whole == nil {
 		t.whole, t.mentions, t.sure, t.checks, t.distinct = map[string]int{}, map[string]int{}, map[string]int{}, map[string]int{}, map[uint64]bool{}
 	}
 	t.distinct[maphash.String(seed, value)] = true
@@ -88,19 +90,20 @@ func enough(kind string) float64 {
 	return 0.5
 }
 
-// findings takes the type that the place's name announces, and whether that name speaks of versions.
-func (t *tally) findings(hinted string, ofVersions bool) (all []Finding) {
+// Findings lists what the place seems to hold, the likeliest first. It takes the place's name, and the type that this announces.
+func (t *Tally) Findings(name, hinted string) (all []Finding) {
+	ofVersions := namesVersion(name)
 	whole := maps.Clone(t.whole)
 	for _, n := range t.checks {
-		if len(t.distinct) >= 10 && n*10 >= t.sampled*9 && whole[Card] < n {
+		if len(t.distinct) >= 10 && n*10 >= t.Sampled*9 && whole[Card] < n {
 			whole[NationalID] = max(whole[NationalID], n)
 		}
 	}
 	kinds := slices.Concat(slices.Collect(maps.Keys(whole)), slices.Collect(maps.Keys(t.mentions)), []string{hinted})
 	slices.Sort(kinds)
 	for _, kind := range slices.Compact(kinds) {
-		f := Finding{Type: kind, Matched: whole[kind], Sampled: t.sampled}
-		share, mentions := float64(whole[kind])/float64(max(t.sampled, 1)), t.mentions[kind]
+		f := Finding{Type: kind, Matched: whole[kind], Sampled: t.Sampled}
+		share, mentions := float64(whole[kind])/float64(max(t.Sampled, 1)), t.mentions[kind]
 		switch {
 		case kind == "":
 			continue
@@ -112,14 +115,14 @@ func (t *tally) findings(hinted string, ofVersions bool) (all []Finding) {
 			f.Confidence, f.Evidence = 0.7, "name"
 		case share >= enough(kind) && (t.sure[kind] > 0 || len(t.distinct) >= 3):
 			f.Confidence, f.Evidence = 0.55+0.4*share, "values"
-		case t.sure[kind] > 0, hinted == "" && mentions >= 3 && mentions*4 >= t.sampled:
-			f.Matched = min(f.Matched+mentions, t.sampled)
-			f.Confidence, f.Evidence = 0.5+0.15*float64(f.Matched)/float64(t.sampled), "text"
+		case t.sure[kind] > 0, hinted == "" && mentions >= 3 && mentions*4 >= t.Sampled:
+			f.Matched = min(f.Matched+mentions, t.Sampled)
+			f.Confidence, f.Evidence = 0.5+0.15*float64(f.Matched)/float64(t.Sampled), "text"
 		default:
 			continue
 		}
 		f.Confidence = math.Round(f.Confidence*100) / 100
-		f.Identifies = share >= 0.8 && len(t.distinct)*10 >= t.sampled*9
+		f.Identifies = share >= 0.8 && len(t.distinct)*10 >= t.Sampled*9
 		all = append(all, f)
 	}
 	slices.SortStableFunc(all, func(a, b Finding) int { return cmp.Compare(b.Confidence, a.Confidence) })

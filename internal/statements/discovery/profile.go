@@ -1,4 +1,4 @@
-package detect
+package discovery
 
 import (
 	"regexp"
@@ -6,16 +6,17 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/pii/detect"
 )
 
-// Profile gathers evidence about one column, and about each place inside it.
-type Profile struct {
+// profile gathers evidence about one column, and about each place inside it.
+type profile struct {
 	holder, name string
-	patterns     []Pattern
+	patterns     []detect.Pattern
 	// typ is the declared type without its arrays, which a path passes through.
 	declared, typ types.Type
-	tally         tally
-	inside        []*Profile
+	tally         detect.Tally
+	inside        []*profile
 	// member is set if the name came from the data, as a JSON key does.
 	member bool
 	// keyedByData is set once the members here turn out to be a map's keys, which are never shown.
@@ -30,30 +31,30 @@ const (
 	maxDepth   = 8
 )
 
-// NewProfile starts on a column of a table.
-func NewProfile(table string, column types.Field, patterns []Pattern) *Profile {
-	p := &Profile{holder: table, name: column.Name, patterns: patterns, declared: column.Type, typ: column.Type}
+// newProfile starts on a column of a table.
+func newProfile(table string, column types.Field, patterns []detect.Pattern) *profile {
+	p := &profile{holder: table, name: column.Name, patterns: patterns, declared: column.Type, typ: column.Type}
 	for p.typ.Kind == types.KindArray {
 		p.typ = *p.typ.Elem
 	}
 	for _, f := range p.typ.Fields {
-		p.inside = append(p.inside, NewProfile(column.Name, f, patterns))
+		p.inside = append(p.inside, newProfile(column.Name, f, patterns))
 	}
 	return p
 }
 
 // Add takes one value of the column.
-func (p *Profile) Add(value any) { p.add(value, p.declared) }
+func (p *profile) Add(value any) { p.add(value, p.declared) }
 
-func (p *Profile) add(value any, t types.Type) {
+func (p *profile) add(value any, t types.Type) {
 	switch v := value.(type) {
 	case string:
 		p.addText(v, 0)
 	case int64, types.Decimal:
 		if text := types.Text(v, t); t.IsNumeric() && len(text) >= 9 {
-			p.tally.add(text, p.patterns)
+			p.tally.Add(text, p.patterns)
 		} else {
-			p.tally.sampled++
+			p.tally.Sampled++
 		}
 	case []types.Entry:
 		p.keyedByData = true
@@ -80,23 +81,23 @@ func (p *Profile) add(value any, t types.Type) {
 		}
 	case nil:
 	default:
-		p.tally.sampled++
+		p.tally.Sampled++
 	}
 }
 
-func (p *Profile) addText(text string, depth int) {
+func (p *profile) addText(text string, depth int) {
 	if start := strings.TrimSpace(text); start != "" && (start[0] == '{' || start[0] == '[' || p.typ.Kind == types.KindVariant) {
 		if j, ok := types.ParseJSON(start); ok {
 			p.addJSON(j, depth)
 			return
 		}
 	}
-	p.tally.add(text, p.patterns)
+	p.tally.Add(text, p.patterns)
 }
 
-func (p *Profile) addJSON(j types.JSON, depth int) {
+func (p *profile) addJSON(j types.JSON, depth int) {
 	if j.Kind == types.KindString || j.Kind == types.KindDecimal {
-		p.tally.add(j.Text, p.patterns)
+		p.tally.Add(j.Text, p.patterns)
 	}
 	for i, item := range j.Items {
 		if j.Kind == types.KindStruct && depth < maxDepth {
@@ -111,22 +112,22 @@ func (p *Profile) addJSON(j types.JSON, depth int) {
 var memberForm = regexp.MustCompile(`^[A-Za-z_][A-Za-z_-]{0,40}\d{0,2}$`)
 
 // memberNamed is the profile under a key, or p itself if the key may be data.
-func (p *Profile) memberNamed(key string) *Profile {
-	if i := slices.IndexFunc(p.inside, func(m *Profile) bool { return strings.EqualFold(m.name, key) }); i >= 0 {
+func (p *profile) memberNamed(key string) *profile {
+	if i := slices.IndexFunc(p.inside, func(m *profile) bool { return strings.EqualFold(m.name, key) }); i >= 0 {
 		return p.inside[i]
 	}
-	if len(p.inside) >= maxMembers || !memberForm.MatchString(key) || LooksLikeName(key) || len(Text(key, p.patterns)) > 0 {
+	if len(p.inside) >= maxMembers || !memberForm.MatchString(key) || detect.LooksLikeName(key) || len(detect.Text(key, p.patterns)) > 0 {
 		p.keyedByData = true
-		p.tally.add(key, p.patterns)
+		p.tally.Add(key, p.patterns)
 		return p
 	}
-	p.inside = append(p.inside, &Profile{holder: p.name, name: key, patterns: p.patterns, typ: types.String, member: true})
+	p.inside = append(p.inside, &profile{holder: p.name, name: key, patterns: p.patterns, typ: types.String, member: true})
 	return p.inside[len(p.inside)-1]
 }
 
 // Findings lists what the column seems to hold, for each place the likeliest first.
-func (p *Profile) Findings() []Finding {
-	var inner []Finding
+func (p *profile) Findings() []detect.Finding {
+	var inner []detect.Finding
 	for _, place := range p.inside {
 		// A key that only one value has may be that person's, and a dot cannot be tagged.
 		hidden := p.keyedByData || place.member && place.seen() < 2 || strings.Contains(place.name, ".")
@@ -137,13 +138,13 @@ func (p *Profile) Findings() []Finding {
 			inner = append(inner, f)
 		}
 	}
-	hinted := hint(p.holder, p.name, p.patterns)
-	if !p.canHold(hinted) || inner != nil && p.tally.sampled == 0 {
+	hinted := detect.Hint(p.holder, p.name, p.patterns)
+	if !p.canHold(hinted) || inner != nil && p.tally.Sampled == 0 {
 		hinted = ""
 	}
-	all := p.tally.findings(hinted, namesVersion(p.name))
+	all := p.tally.Findings(p.name, hinted)
 	for _, f := range inner {
-		if !slices.ContainsFunc(all, func(g Finding) bool { return g.Type == f.Type && slices.Equal(g.Path, f.Path) }) {
+		if !slices.ContainsFunc(all, func(g detect.Finding) bool { return g.Type == f.Type && slices.Equal(g.Path, f.Path) }) {
 			all = append(all, f)
 		}
 	}
@@ -154,22 +155,22 @@ func (p *Profile) Findings() []Finding {
 }
 
 // seen is the most values that any place in p has had.
-func (p *Profile) seen() int {
-	n := p.tally.sampled
+func (p *profile) seen() int {
+	n := p.tally.Sampled
 	for _, place := range p.inside {
 		n = max(n, place.seen())
 	}
 	return n
 }
 
-func (p *Profile) canHold(kind string) bool {
+func (p *profile) canHold(kind string) bool {
 	switch t := p.typ; {
 	case p.member && p.seen() == 0, t.Kind == types.KindBoolean, t.IsInterval():
 		return false
 	case t.IsDatetime():
-		return kind == BirthDate || !Known(kind, nil)
+		return kind == detect.BirthDate || !detect.Known(kind, nil)
 	case t.IsNumeric():
-		return kind != Email && kind != Name && kind != Address && kind != IBAN
+		return kind != detect.Email && kind != detect.Name && kind != detect.Address && kind != detect.IBAN
 	}
 	return true
 }
