@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/govd/govd/internal/statements/schemas"
+	"github.com/govd/govd/internal/statements/tableddl"
 	"github.com/govd/govd/internal/testenv"
 	"github.com/govd/govd/lakehouse"
 )
@@ -202,7 +202,7 @@ func checkWithReaders(s site, cases []readersCase) {
 func TestOtherReadersAgreeOnFiltersAfterAnyWritesAndErasures(t *testing.T) {
 	t.Parallel()
 	testenv.PythonWith(t, "polars")
-	modes := schemas.OwnProperties["govd.erasure.history"]
+	modes := tableddl.OwnProperties["govd.erasure.history"]
 	properties := []string{
 		"", ", delta.checkpoint.writeStatsAsStruct = true, delta.checkpoint.writeStatsAsJson = false",
 		", delta.dataSkippingStatsColumns = 'id, email, num, home.zip, born'", ", delta.dataSkippingNumIndexedCols = 5",

@@ -21,7 +21,7 @@ import (
 	"github.com/govd/govd/internal/securable"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/policy"
 )
 
@@ -49,7 +49,7 @@ type Service struct {
 
 // Open prepares the service, and adds its statements to the runner. Nothing is
 // scheduled until Run is called.
-func Open(ctx context.Context, g *gate.Gate, runner *statements.Runner, store *target.Store, outbox *notices.Outbox) (*Service, error) {
+func Open(ctx context.Context, g *gate.Gate, runner *statements.Runner, store *tablewrite.Store, outbox *notices.Outbox) (*Service, error) {
 	s := &Service{gate: g, runner: runner, notices: outbox}
 	s.Datasets = &datasets.Service{Gate: g, Store: store, Ended: s.refreshed}
 	s.Datasets.Register(runner)

@@ -18,7 +18,7 @@ import (
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
-	"github.com/govd/govd/internal/statements/loading"
+	"github.com/govd/govd/internal/statements/load"
 	"github.com/govd/govd/internal/storage"
 )
 
@@ -47,7 +47,7 @@ func (in *loadInput) Resolve(c huma.Context) []error {
 
 func (s *Server) loadFile(ctx context.Context, caller gate.Caller, in *loadInput) (*huma.StreamResponse, error) {
 	limits := s.config.Limits
-	u := loading.Upload{Table: in.Table, Name: in.File, Force: in.Force, Evolve: in.MergeSchema, Options: map[string]bind.Constant{},
+	u := load.Upload{Table: in.Table, Name: in.File, Force: in.Force, Evolve: in.MergeSchema, Options: map[string]bind.Constant{},
 		Content: patient{http.MaxBytesReader(in.writer, in.body, int64(limits.UploadBytes)), http.NewResponseController(in.writer), limits.TransferTimeout}}
 	for _, option := range in.Options {
 		name, value, _ := strings.Cut(option, "=")

@@ -16,7 +16,7 @@ import (
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/storage/storagetest"
 	"github.com/govd/govd/internal/testenv"
@@ -174,7 +174,7 @@ func TestSuppressedRowsStayOut(t *testing.T) {
 	t.Parallel()
 	w := warehousetest.New(t)
 	w.Run("admin", "CREATE TABLE t AS SELECT id FROM range(3); TRUNCATE t")
-	w.Targets.Suppression = func(context.Context, *catalog.Object) (target.Filter, error) {
+	w.Targets.Suppression = func(context.Context, *catalog.Object) (tablewrite.Filter, error) {
 		return func(ctx context.Context, rows *plan.Query, _ []lakehouse.Field) (*plan.Query, error) {
 			return bind.New(bind.Session{}, bind.Inputs{"r": {Plan: rows}}).Query(ctx, sure(syntax.ParseQuery("SELECT * FROM r WHERE id != 1")))
 		}, nil

@@ -11,7 +11,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/securable"
-	"github.com/govd/govd/internal/statements/systemtables"
+	"github.com/govd/govd/internal/statements/system"
 	"github.com/govd/govd/scim"
 )
 
@@ -53,7 +53,7 @@ func (w *Warehouse) expectState(initialized bool) func(context.Context) error {
 // bootstrap makes what a new metastore starts with, and keeps `system` current.
 func (w *Warehouse) bootstrap(ctx context.Context) error {
 	tables := w.systemTables()
-	if current, err := systemtables.Installed(ctx, w.DB, tables); current || err != nil {
+	if current, err := system.Installed(ctx, w.DB, tables); current || err != nil {
 		return err
 	}
 	return w.DB.Update(ctx, func(tx *metastore.Tx) error {
@@ -70,7 +70,7 @@ func (w *Warehouse) bootstrap(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := systemtables.Install(ctx, tx, tables, owner); err != nil {
+		if err := system.Install(ctx, tx, tables, owner); err != nil {
 			return err
 		}
 		return w.Audit.RecordIn(ctx, tx, audit.Event{Service: "metastore", Action: action, ActorName: "govd"})

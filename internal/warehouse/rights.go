@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/internal/notices"
 	"github.com/govd/govd/internal/privacy"
 	"github.com/govd/govd/internal/requests"
-	"github.com/govd/govd/internal/statements/rights"
-	"github.com/govd/govd/internal/statements/systemtables"
+	"github.com/govd/govd/internal/statements/gdpr"
+	"github.com/govd/govd/internal/statements/system"
 )
 
 // tendEvery spaces out the work that falls due with time.
@@ -57,15 +57,15 @@ func (w *Warehouse) wireRights(ctx context.Context) (err error) {
 	return nil
 }
 
-func (w *Warehouse) rights() rights.Handlers {
-	return rights.Handlers{Desk: w.Requests, Holds: w.Holds, Privacy: w.Privacy}
+func (w *Warehouse) rights() gdpr.Handlers {
+	return gdpr.Handlers{Desk: w.Requests, Holds: w.Holds, Privacy: w.Privacy}
 }
 
-func (w *Warehouse) privacyTables() []systemtables.Table {
-	return []systemtables.Table{
+func (w *Warehouse) privacyTables() []system.Table {
+	return []system.Table{
 		{Schema: "privacy", Name: "coverage", Comment: "Each personal column, and whether erasure can reach it", Columns: erasure.CoverageColumns, Rows: w.Erasure.Coverage},
 		{Schema: "privacy", Name: "requests", Comment: "People's requests, and when they are due", Columns: requests.Columns, Rows: requests.Rows},
-		{Schema: "privacy", Name: "holds", Comment: "The legal holds in force", Columns: rights.HoldColumns, Rows: w.rights().HoldRows},
+		{Schema: "privacy", Name: "holds", Comment: "The legal holds in force", Columns: gdpr.HoldColumns, Rows: w.rights().HoldRows},
 		{Schema: "privacy", Name: "retention", Comment: "How long each table keeps its rows", Columns: privacy.RetentionColumns, Rows: w.Privacy.RetentionRows},
 		{Schema: "privacy", Name: "processing", Comment: "The record of processing activities", Columns: privacy.ProcessingColumns, Rows: w.Privacy.ProcessingRows},
 		{Schema: "privacy", Name: "notices", Comment: "The webhooks that have yet to arrive", Columns: notices.Columns, Rows: w.Notices.Rows},

@@ -4,21 +4,21 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/pipelines"
-	"github.com/govd/govd/internal/statements/systemtables"
+	"github.com/govd/govd/internal/statements/system"
 )
 
 // systemTables lists what the catalog `system` holds.
-func (w *Warehouse) systemTables() []systemtables.Table {
+func (w *Warehouse) systemTables() []system.Table {
 	return slices.Concat(
-		[]systemtables.Table{
+		[]system.Table{
 			{Schema: "access", Name: "audit", Comment: "Every request, allowed or denied", Location: auditFolder, Refresh: w.Audit.Flush},
 			{Schema: "pipelines", Name: "events", Comment: "What each pipeline and refresh has done", Columns: pipelines.EventColumns, Rows: pipelines.Events},
-			systemtables.Readers(),
-			systemtables.PastReaders(w.Gate),
+			system.Readers(),
+			system.PastReaders(w.Gate),
 		},
-		systemtables.AuditViews(),
+		system.AuditViews(),
 		w.privacyTables(),
-		systemtables.Holdings(),
-		systemtables.Lineage(),
+		system.Holdings(),
+		system.Lineage(),
 	)
 }

@@ -30,8 +30,8 @@ import (
 	"github.com/govd/govd/internal/requests"
 	"github.com/govd/govd/internal/securable"
 	"github.com/govd/govd/internal/statements"
-	"github.com/govd/govd/internal/statements/loading"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/load"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/storage/s3"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/internal/tokens"
@@ -99,8 +99,8 @@ type Warehouse struct {
 	Gate        *gate.Gate
 	Statements  *statements.Runner
 	Tables      *tables.Tables
-	Targets     *target.Store
-	Loader      loading.Loader
+	Targets     *tablewrite.Store
+	Loader      load.Loader
 	Pipelines   *pipelines.Service
 	Protections *protections.Keeper
 

@@ -11,7 +11,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/types"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/tables"
 )
 
@@ -140,7 +140,7 @@ func (b *batch) recordDeletes(ctx context.Context, sequence int, hasRows bool) e
 			name = deletedAtColumn
 		}
 		value := "NULL"
-		if column, absent := target.Column(t.Schema(), name); absent == nil && from == " FROM earlier" {
+		if column, absent := tablewrite.Column(t.Schema(), name); absent == nil && from == " FROM earlier" {
 			value = fmt.Sprint("c", column)
 		}
 		items[i] = fmt.Sprintf("CAST(%s AS %s) AS v%d", value, tables.Loosened(tables.SQLFields(b.schema)[place]).Type, i)

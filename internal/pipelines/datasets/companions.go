@@ -15,8 +15,8 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
-	"github.com/govd/govd/internal/statements/schemas"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/tableddl"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 	"github.com/govd/govd/scim"
@@ -70,7 +70,7 @@ func (s *Service) createCompanion(ctx context.Context, r *statements.Request, da
 		return gate.Step{}, err
 	}
 	o.Serves = dataset.ID + "/" + role
-	draft, err := schemas.NewDraft(ctx, s.Store, r, &syntax.CreateTable{Columns: []syntax.ColumnDefinition{{Field: types.Field{Name: placeholder, Type: types.Boolean}}}}, o, nil)
+	draft, err := tableddl.NewDraft(ctx, s.Store, r, &syntax.CreateTable{Columns: []syntax.ColumnDefinition{{Field: types.Field{Name: placeholder, Type: types.Boolean}}}}, o, nil)
 	if err != nil {
 		return gate.Step{}, err
 	}
@@ -86,7 +86,7 @@ func (s *Service) createCompanion(ctx context.Context, r *statements.Request, da
 	}), err
 }
 
-func (b *batch) companion(ctx context.Context, role string) (*target.Table, error) {
+func (b *batch) companion(ctx context.Context, role string) (*tablewrite.Table, error) {
 	o, err := findCompanion(ctx, b.request.DB(), b.table.Object, role)
 	if err == nil && o == nil {
 		err = fault.New(fault.Conflict, "the %s table of %v was dropped meanwhile; refresh it again", role, b.table.Object)
@@ -121,7 +121,7 @@ func (r *refresh) cutShort(ctx context.Context) (why string, err error) {
 
 // commitCompanion writes some of the dataset's columns, and more, to a companion.
 // They count as copies of the dataset's, so its tags and keys lead erasure there.
-func (b *batch) commitCompanion(ctx context.Context, t *target.Table, copied []int, more []types.Field, number int64, do func(w *tables.Writer, places []int) error) error {
+func (b *batch) commitCompanion(ctx context.Context, t *tablewrite.Table, copied []int, more []types.Field, number int64, do func(w *tables.Writer, places []int) error) error {
 	var fields []types.Field
 	for _, place := range copied {
 		fields = append(fields, tables.SQLFields(b.schema)[place])
@@ -131,7 +131,7 @@ func (b *batch) commitCompanion(ctx context.Context, t *target.Table, copied []i
 	if err != nil {
 		return err
 	}
-	places, w := placesOf(schema, fields), &target.Write{Table: t, Operation: tables.Operation{Name: operation, Parameters: b.write.Operation.Parameters}}
+	places, w := placesOf(schema, fields), &tablewrite.Write{Table: t, Operation: tables.Operation{Name: operation, Parameters: b.write.Operation.Parameters}}
 	if number > 0 {
 		w.Operation.Txns = []lakehouse.Txn{{AppID: b.application(batchNumber), Version: number}}
 	}

@@ -17,13 +17,13 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/statements"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/tablewrite"
 )
 
 // Service keeps one warehouse's datasets.
 type Service struct {
 	Gate  *gate.Gate
-	Store *target.Store
+	Store *tablewrite.Store
 	// Ended is told of each refresh that did something, or failed.
 	Ended func(ctx context.Context, dataset *catalog.Object, o Outcome, failure error) error
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
-	"github.com/govd/govd/internal/statements/schemas"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/tableddl"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/tables"
 )
 
@@ -119,7 +119,7 @@ func (s *Service) declare(ctx context.Context, r *statements.Request, o *catalog
 		return nil, err
 	}
 	wanted.Materialized = d.Materialized
-	trial := &refresh{Service: s, definition: d, request: r, table: &target.Table{Object: o}, trial: true, declaring: true}
+	trial := &refresh{Service: s, definition: d, request: r, table: &tablewrite.Table{Object: o}, trial: true, declaring: true}
 	if exists {
 		if err := mayRedeclare(ctx, r, o, d, wanted); err != nil {
 			return nil, err
@@ -152,7 +152,7 @@ func (s *Service) declare(ctx context.Context, r *statements.Request, o *catalog
 	}
 	table := d.CreateTable
 	table.Query, table.Columns = nil, trial.firstColumns()
-	draft, err := schemas.NewDraft(ctx, s.Store, r, &table, o, nil)
+	draft, err := tableddl.NewDraft(ctx, s.Store, r, &table, o, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/tables"
 )
 
@@ -37,7 +37,7 @@ func (r *refresh) judged(ctx context.Context, f *flow, fields []types.Field) (*p
 	if aligned.Plan = c.define("t", "SELECT %s FROM t", strings.Join(items, ", ")); c.err != nil || len(r.Expectations) == 0 {
 		return aligned.Plan, c.err
 	}
-	given := &target.Given{Resolver: r.request.Resolver()}
+	given := &tablewrite.Given{Resolver: r.request.Resolver()}
 	body := &syntax.Select{From: given.Add(r.Pos, aligned), Items: []syntax.Item{{Expr: &syntax.Star{}}}}
 	passes, fails := &syntax.Literal{Value: false, Type: types.Boolean}, &syntax.Literal{Value: true, Type: types.Boolean}
 	for _, e := range r.Expectations {
@@ -112,7 +112,7 @@ func (b *batch) quarantine(ctx context.Context, violations string, hasRows bool)
 	return b.commitCompanion(ctx, t, b.places, more, number, func(w *tables.Writer, places []int) error {
 		if last >= number && b.outcome.Mode != Full {
 			b.inputs["earlier"] = stored(t)
-			column, _ := target.Column(t.Schema(), "_batch")
+			column, _ := tablewrite.Column(t.Schema(), "_batch")
 			if stale := b.define("stale", "SELECT f, r, 0 FROM earlier WHERE c%d >= %d", column, number); b.err != nil {
 				return b.err
 			} else if err := w.Apply(ctx, tables.ChangeSet{Rows: stale, Clauses: []tables.Clause{{Verb: tables.Delete}}}); err != nil {

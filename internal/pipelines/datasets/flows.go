@@ -16,8 +16,8 @@ import (
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
-	"github.com/govd/govd/internal/statements/loading"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/load"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/tables"
 )
 
@@ -39,7 +39,7 @@ func (r *refresh) bindAll(ctx context.Context) (streams []*stream, err error) {
 	for _, declared := range r.flows {
 		in := &stream{Resolver: r.request.Resolver(), refresh: r, flow: declared}
 		rows, err := r.request.BindWith(ctx, in, declared.Query)
-		if streams = append(streams, in); errors.Is(err, loading.ErrNoFiles) {
+		if streams = append(streams, in); errors.Is(err, load.ErrNoFiles) {
 			continue
 		}
 		if err == nil {
@@ -269,7 +269,7 @@ func (b *batch) present() {
 	for i, place := range b.places {
 		f := b.schema[place]
 		items[i] = "CAST(NULL AS " + tables.Loosened(types.Field{Type: tables.SQLType(f.Type)}).Type.String() + ")"
-		if old, absent := target.Column(b.table.Schema(), f.Name); absent == nil && b.outcome.Mode != Full {
+		if old, absent := tablewrite.Column(b.table.Schema(), f.Name); absent == nil && b.outcome.Mode != Full {
 			items[i] = infer.Conform(fmt.Sprint("c", old), tables.SQLType(b.table.Schema()[old].Type), tables.Loosened(types.Field{Type: tables.SQLType(f.Type)}).Type)
 		}
 		items[i] += fmt.Sprint(" AS v", i)

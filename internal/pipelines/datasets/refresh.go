@@ -17,7 +17,7 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )
@@ -43,7 +43,7 @@ type refresh struct {
 	*definition
 	Options
 	request *statements.Request
-	table   *target.Table
+	table   *tablewrite.Table
 	// trial binds the flows only to learn their columns.
 	trial bool
 	// declaring is set while a definition is checked, whose author accepts the sources as they are.
@@ -51,7 +51,7 @@ type refresh struct {
 
 	bound   []*flow
 	outcome Outcome
-	write   *target.Write
+	write   *tablewrite.Write
 	// schema is the table's columns as the refresh will leave them.
 	schema    []lakehouse.Field
 	redefined *lakehouse.Snapshot
@@ -92,7 +92,7 @@ func (s *Service) attempt(ctx context.Context, o *catalog.Object, options Option
 		if err := cmp.Or(r.Require(ctx, acl.Modify, o), RequireOwner(ctx, r.Request, o)); err != nil {
 			return gate.Step{}, err
 		}
-		return s.Store.Step(ctx, r, func(ctx context.Context) (_ *target.Write, err error) {
+		return s.Store.Step(ctx, r, func(ctx context.Context) (_ *tablewrite.Write, err error) {
 			last = &refresh{Service: s, definition: d, Options: options, request: r}
 			if last.table, err = s.Store.Open(ctx, r, o); err != nil {
 				return nil, err
@@ -106,7 +106,7 @@ func (s *Service) attempt(ctx context.Context, o *catalog.Object, options Option
 
 func (r *refresh) prepare(ctx context.Context) (err error) {
 	var write func(context.Context, *gate.Permit, *tables.Writer) error
-	r.write, r.schema = &target.Write{Table: r.table, Operation: tables.Operation{Name: operation}, Reloads: true}, r.table.Schema()
+	r.write, r.schema = &tablewrite.Write{Table: r.table, Operation: tables.Operation{Name: operation}, Reloads: true}, r.table.Schema()
 	switch {
 	case r.columnsOnly:
 		write, err = r.prepareColumns(ctx)
@@ -203,7 +203,7 @@ func (c *composer) define(name, format string, args ...any) (q *plan.Query) {
 
 // stored is all of a table's rows, whatever binds the caller. Its columns are
 // named as by define, and then f and r address the row.
-func stored(t *target.Table) *bind.Relation {
+func stored(t *tablewrite.Table) *bind.Relation {
 	rows := t.Relation()
 	for i := range rows.Columns {
 		rows.Columns[i].Name, rows.Columns[i].Hidden = fmt.Sprint("c", i), false

@@ -11,8 +11,8 @@ import (
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
-	"github.com/govd/govd/internal/statements/schemas"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/tableddl"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )
@@ -59,7 +59,7 @@ func (r *refresh) prepareColumns(ctx context.Context) (_ func(context.Context, *
 // without the seal or the mask that it was declared with.
 func (r *refresh) requireDeclared(wanted []types.Field) error {
 	for _, c := range r.Columns {
-		i, absent := target.Column(r.table.Schema(), c.Name)
+		i, absent := tablewrite.Column(r.table.Schema(), c.Name)
 		bare := absent != nil && (c.Seal != nil || c.Mask != nil) || absent == nil && c.Seal != nil && r.table.Schema()[i].Text(tables.SealKey) == ""
 		if bare && types.StructOf(wanted...).FieldIndex(c.Name) >= 0 {
 			return fault.New(fault.Invalid, "the column %s was declared hashed, tokenized or masked, and has been renamed or dropped; add it again like that, or leave it out of the query", personal.Of(c.Name))
@@ -91,8 +91,8 @@ func (r *refresh) reshape(ctx context.Context, wanted []types.Field) (err error)
 	}
 	r.schema, r.redefined, err = reshaped(r.table, wanted, fixed, r.Materialized)
 	for _, old := range r.table.Schema() {
-		if _, absent := target.Column(r.schema, old.Name); absent != nil && err == nil {
-			err = schemas.MayLose(ctx, r.request, r.table, old)
+		if _, absent := tablewrite.Column(r.schema, old.Name); absent != nil && err == nil {
+			err = tableddl.MayLose(ctx, r.request, r.table, old)
 		}
 	}
 	return err
@@ -100,14 +100,14 @@ func (r *refresh) reshape(ctx context.Context, wanted []types.Field) (err error)
 
 // reshaped gives a table the wanted columns, but for those that are fixed. With
 // exact it takes their order, and drops the others. next is nil if nothing changes.
-func reshaped(t *target.Table, wanted []types.Field, fixed func(lakehouse.Field) bool, exact bool) (schema []lakehouse.Field, next *lakehouse.Snapshot, err error) {
+func reshaped(t *tablewrite.Table, wanted []types.Field, fixed func(lakehouse.Field) bool, exact bool) (schema []lakehouse.Field, next *lakehouse.Snapshot, err error) {
 	want := types.StructOf(wanted...)
 	schema = slices.DeleteFunc(slices.Clone(t.Schema()), func(f lakehouse.Field) bool {
 		return want.FieldIndex(f.Name) < 0 && len(wanted) > 0 && (f.Name == placeholder || exact && !fixed(f))
 	})
 	changed := len(schema) < len(t.Schema())
 	for _, w := range wanted {
-		i, absent := target.Column(schema, w.Name)
+		i, absent := tablewrite.Column(schema, w.Name)
 		if absent == nil && (fixed(schema[i]) || w.Type.Kind == types.KindNull || tables.SQLType(schema[i].Type).Equal(w.Type)) {
 			grown, grew, err := withNewFields(schema[i].Type, w.Type)
 			if schema[i].Type, changed = grown, changed || grew; err != nil {
@@ -147,7 +147,7 @@ func reshaped(t *target.Table, wanted []types.Field, fixed func(lakehouse.Field)
 func placesOf(schema []lakehouse.Field, fields []types.Field) []int {
 	places := make([]int, len(fields))
 	for i, f := range fields {
-		places[i], _ = target.Column(schema, f.Name)
+		places[i], _ = tablewrite.Column(schema, f.Name)
 	}
 	return places
 }

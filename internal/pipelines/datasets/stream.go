@@ -15,8 +15,8 @@ import (
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
-	"github.com/govd/govd/internal/statements/loading"
-	"github.com/govd/govd/internal/statements/target"
+	"github.com/govd/govd/internal/statements/load"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
@@ -29,9 +29,9 @@ type stream struct {
 	flow     *syntax.CreateFlow
 	relation *bind.Relation
 
-	files *loading.Batch
+	files *load.Batch
 
-	source                                        *target.Table
+	source                                        *tablewrite.Table
 	ignoreDeletes, skipChangeCommits, ignoreRules bool
 	// adds are the files to read, and rules stands for what binds the reader on them.
 	adds  []*lakehouse.Add
@@ -63,9 +63,9 @@ func (s *stream) TableFunction(ctx context.Context, name syntax.Name, args bind.
 	case name[0] == syntax.StreamTable:
 		s.relation, err = s.openTable(ctx, args)
 	case s.tablesOnly:
-		s.files, err = &loading.Batch{}, loading.ErrNoFiles
+		s.files, err = &load.Batch{}, load.ErrNoFiles
 	default:
-		s.files = &loading.Batch{Name: s.name(), Streaming: true, Reader: infer.Reader{Scratch: s.request.Scratch()}}
+		s.files = &load.Batch{Name: s.name(), Streaming: true, Reader: infer.Reader{Scratch: s.request.Scratch()}}
 		s.relation, err = s.files.Open(ctx, s.request, s.table, args)
 	}
 	return s.relation, err
@@ -111,7 +111,7 @@ func (s *stream) openTable(ctx context.Context, args bind.Arguments) (*bind.Rela
 	if err != nil {
 		return nil, err
 	}
-	relation, _, err := s.request.Resolver().Protect(ctx, o, target.Keyed(s.source.Snapshot, s.source.AddedRelation(s.adds)))
+	relation, _, err := s.request.Resolver().Protect(ctx, o, tablewrite.Keyed(s.source.Snapshot, s.source.AddedRelation(s.adds)))
 	return relation, err
 }
 

@@ -1,0 +1,73 @@
+package masks
+
+import (
+	"context"
+	"slices"
+
+	"github.com/govd/govd/acl"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/sql/syntax"
+	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/policy"
+)
+
+// lift handles DROP MASK and DROP ROW FILTER where the table has no such rule of its own, but inherits
+// some. It lifts those that the caller manages where they are set. Otherwise handled is false.
+func lift(ctx context.Context, r *statements.Request, s *syntax.SetRule, what string) (step gate.Step, handled bool, err error) {
+	table, err := r.UseTable(ctx, policy.Describe, s.Table)
+	if err != nil {
+		return step, true, err
+	}
+	shape, err := statements.ShapeOf(ctx, r.Request, table)
+	if err != nil {
+		return step, true, err
+	}
+	slot, err := Resolve(ctx, r, shape, s.Column, nil)
+	if err != nil {
+		return step, false, nil //nolint:nilerr // said once the caller is known to manage the table
+	}
+	own, err := catalog.Rules(ctx, r.DB(), table.ID)
+	if err != nil || slices.ContainsFunc(own, func(rule catalog.Rule) bool { return rule.Slot() == slot.Slot() }) {
+		return step, err != nil, err
+	}
+	inherited, err := catalog.InheritedRules(ctx, r.DB(), table, "")
+	if err != nil {
+		return step, true, err
+	}
+	inherited = slices.DeleteFunc(inherited, func(rule catalog.InheritedRule) bool { return rule.Column != slot.Column })
+	// The operator's rules depend on the reader, so they are lifted whether or not they bind the caller.
+	if possible, err := r.MayInheritFromOperator(ctx, table); err != nil {
+		return step, true, err
+	} else if possible {
+		inherited = append(inherited, catalog.InheritedRule{RuleID: catalog.OperatorRuleID, Holder: catalog.Root()})
+	}
+	if len(inherited) == 0 {
+		return step, false, nil
+	}
+	r.SetAction("lift" + what)
+	var lifted []catalog.Lifted
+	for _, rule := range inherited {
+		if may, err := r.May(ctx, acl.Manage, rule.Holder); err != nil {
+			return step, true, err
+		} else if may {
+			r.Touch(rule.Holder)
+			lifted = append(lifted, catalog.Lifted{Place: catalog.Place{Object: table.ID, Column: slot.Column}, Rule: rule.RuleID})
+		}
+	}
+	if lifted == nil {
+		return step, true, fault.New(fault.PermissionDenied,
+			"%v has no such rule of its own, and may inherit one from a table that it was copied from; only someone who manages the rule there can lift it", table)
+	}
+	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
+		for _, l := range lifted {
+			r.Note("lifted_rules", l.Rule)
+			if err := catalog.Lift(ctx, tx, l); err != nil {
+				return err
+			}
+		}
+		return nil
+	}), true, nil
+}

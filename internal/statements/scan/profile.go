@@ -1,0 +1,176 @@
+package scan
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/pii/detect"
+)
+
+// profile gathers evidence about one column, and about each place inside it.
+type profile struct {
+	holder, name string
+	patterns     []detect.Pattern
+	// typ is the declared type without its arrays, which a path passes through.
+	declared, typ types.Type
+	tally         detect.Tally
+	inside        []*profile
+	// member is set if the name came from the data, as a JSON key does.
+	member bool
+	// keyedByData is set once the members here turn out to be a map's keys, which are never shown.
+	keyedByData bool
+	// listed is set once a value here was an array.
+	listed bool
+}
+
+// Bounds on what JSON can make a profile hold.
+const (
+	maxMembers = 100
+	maxDepth   = 8
+)
+
+// newProfile starts on a column of a table.
+func newProfile(table string, column types.Field, patterns []detect.Pattern) *profile {
+	p := &profile{holder: table, name: column.Name, patterns: patterns, declared: column.Type, typ: column.Type}
+	for p.typ.Kind == types.KindArray {
+		p.typ = *p.typ.Elem
+	}
+	for _, f := range p.typ.Fields {
+		p.inside = append(p.inside, newProfile(column.Name, f, patterns))
+	}
+	return p
+}
+
+// Add takes one value of the column.
+func (p *profile) Add(value any) { p.add(value, p.declared) }
+
+func (p *profile) add(value any, t types.Type) {
+	switch v := value.(type) {
+	case string:
+		p.addText(v, 0)
+	case int64, types.Decimal:
+		if text := types.Text(v, t); t.IsNumeric() && len(text) >= 9 {
+			p.tally.Add(text, p.patterns)
+		} else {
+			p.tally.Sampled++
+		}
+	case []types.Entry:
+		p.keyedByData = true
+		for _, e := range v {
+			if p.add(e.Key, *t.Key); e.Value == nil {
+				continue
+			}
+			if key, ok := e.Key.(string); ok {
+				p.memberNamed(key).add(e.Value, *t.Elem)
+			} else {
+				p.add(e.Value, *t.Elem)
+			}
+		}
+	case []any:
+		for i, item := range v {
+			if t.Kind == types.KindArray {
+				p.listed = true
+				p.add(item, *t.Elem)
+			} else if p.typ.Kind == types.KindStruct {
+				p.inside[i].add(item, t.Fields[i].Type)
+			} else {
+				p.memberNamed(t.Fields[i].Name).add(item, t.Fields[i].Type)
+			}
+		}
+	case nil:
+	default:
+		p.tally.Sampled++
+	}
+}
+
+func (p *profile) addText(text string, depth int) {
+	if start := strings.TrimSpace(text); start != "" && (start[0] == '{' || start[0] == '[' || p.typ.Kind == types.KindVariant) {
+		if j, ok := types.ParseJSON(start); ok {
+			p.addJSON(j, depth)
+			return
+		}
+	}
+	p.tally.Add(text, p.patterns)
+}
+
+func (p *profile) addJSON(j types.JSON, depth int) {
+	if j.Kind == types.KindString || j.Kind == types.KindDecimal {
+		p.tally.Add(j.Text, p.patterns)
+	}
+	for i, item := range j.Items {
+		if j.Kind == types.KindStruct && depth < maxDepth {
+			p.memberNamed(j.Keys[i]).addJSON(item, depth+1)
+		} else {
+			p.listed = true
+			p.addJSON(item, depth)
+		}
+	}
+}
+
+var memberForm = regexp.MustCompile(`^[A-Za-z_][A-Za-z_-]{0,40}\d{0,2}$`)
+
+// memberNamed is the profile under a key, or p itself if the key may be data.
+func (p *profile) memberNamed(key string) *profile {
+	if i := slices.IndexFunc(p.inside, func(m *profile) bool { return strings.EqualFold(m.name, key) }); i >= 0 {
+		return p.inside[i]
+	}
+	if len(p.inside) >= maxMembers || !memberForm.MatchString(key) || detect.LooksLikeName(key) || len(detect.Text(key, p.patterns)) > 0 {
+		p.keyedByData = true
+		p.tally.Add(key, p.patterns)
+		return p
+	}
+	p.inside = append(p.inside, &profile{holder: p.name, name: key, patterns: p.patterns, typ: types.String, member: true})
+	return p.inside[len(p.inside)-1]
+}
+
+// Findings lists what the column seems to hold, for each place the likeliest first.
+func (p *profile) Findings() []detect.Finding {
+	var inner []detect.Finding
+	for _, place := range p.inside {
+		// A key that only one value has may be that person's, and a dot cannot be tagged.
+		hidden := p.keyedByData || place.member && place.seen() < 2 || strings.Contains(place.name, ".")
+		for _, f := range place.Findings() {
+			if f.Path = append([]string{place.name}, f.Path...); hidden {
+				f.Path, f.Identifies = nil, false
+			}
+			inner = append(inner, f)
+		}
+	}
+	hinted := detect.Hint(p.holder, p.name, p.patterns)
+	if !p.canHold(hinted) || inner != nil && p.tally.Sampled == 0 {
+		hinted = ""
+	}
+	all := p.tally.Findings(p.name, hinted)
+	for _, f := range inner {
+		if !slices.ContainsFunc(all, func(g detect.Finding) bool { return g.Type == f.Type && slices.Equal(g.Path, f.Path) }) {
+			all = append(all, f)
+		}
+	}
+	for i := range all { // a list of people does not say whose row it is
+		all[i].Identifies = all[i].Identifies && !p.keyedByData && !p.listed
+	}
+	return all
+}
+
+// seen is the most values that any place in p has had.
+func (p *profile) seen() int {
+	n := p.tally.Sampled
+	for _, place := range p.inside {
+		n = max(n, place.seen())
+	}
+	return n
+}
+
+func (p *profile) canHold(kind string) bool {
+	switch t := p.typ; {
+	case p.member && p.seen() == 0, t.Kind == types.KindBoolean, t.IsInterval():
+		return false
+	case t.IsDatetime():
+		return kind == detect.BirthDate || !detect.Known(kind, nil)
+	case t.IsNumeric():
+		return kind != detect.Email && kind != detect.Name && kind != detect.Address && kind != detect.IBAN
+	}
+	return true
+}

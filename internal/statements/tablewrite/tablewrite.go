@@ -1,0 +1,197 @@
+// Package tablewrite is what the statements on a Delta table share: finding the
+// table as the caller may use it, and committing to it through the gate.
+package tablewrite
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/acl"
+	"github.com/govd/govd/dynamicviews"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/holds"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/sql/bind"
+	"github.com/govd/govd/internal/sql/plan"
+	"github.com/govd/govd/internal/sql/syntax"
+	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/lakehouse"
+)
+
+// Store is the way to tables for statements.
+type Store struct {
+	Tables *tables.Tables
+	// Suppression, if set, gives the filter for rows on their way into a table,
+	// or nil if it needs none. See tables.Options.Suppress.
+	Suppression func(ctx context.Context, table *catalog.Object) (Filter, error)
+	// Reloading is Suppression for rows from a source that an erasure may not have reached.
+	Reloading func(ctx context.Context, table *catalog.Object) (Filter, error)
+	// Restriction gives the filter that hides restricted people from a request, or nil.
+	Restriction func(ctx context.Context, r *gate.Request, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error)
+	// Holds keeps held and restricted rows from being destroyed.
+	Holds *holds.Store
+	// Configured is told of each property in a Write's Own, once that is committed.
+	Configured func(ctx context.Context, tx *metastore.Tx, table *catalog.Object, property, value string, version int64) error
+}
+
+// Filter drops rows that may not be written.
+type Filter = func(ctx context.Context, rows *plan.Query, schema []lakehouse.Field) (*plan.Query, error)
+
+// Table is a table that the caller has been allowed, at its latest version.
+type Table struct {
+	Object *catalog.Object
+	*tables.Snapshot
+	request *statements.Request
+	store   *Store
+}
+
+// Find authorizes an action on a named table and opens it.
+func (s *Store) Find(ctx context.Context, r *statements.Request, action acl.Privilege, name syntax.Name) (*Table, error) {
+	o, err := r.UseTable(ctx, action, name)
+	if err != nil {
+		return nil, err
+	}
+	return s.Open(ctx, r, o)
+}
+
+// Open opens a table that has been authorized.
+func (s *Store) Open(ctx context.Context, r *statements.Request, o *catalog.Object) (*Table, error) {
+	snapshot, err := s.Tables.Snapshot(ctx, r.Layout().Of(o), nil)
+	return &Table{o, snapshot, r, s}, err
+}
+
+// Keyed is a relation whose first columns are a snapshot's, ready to be protected.
+func Keyed(s *tables.Snapshot, relation *bind.Relation) *dynamicviews.Table {
+	keys := make([]string, len(relation.Columns))
+	for i, f := range s.Schema() {
+		if !tables.IsState(f) {
+			keys[i] = tables.Key(f)
+		}
+	}
+	return &dynamicviews.Table{Relation: relation, Keys: keys, Version: s.Version()}
+}
+
+// Visible is the table's rows behind the filters and masks that bind the caller.
+func (t *Table) Visible(ctx context.Context) (*bind.Relation, dynamicviews.Protection, error) {
+	return t.request.Resolver().Protect(ctx, t.Object, Keyed(t.Snapshot, t.Relation()))
+}
+
+// Transparent reports whether the caller may read all that the table holds or
+// has held. Only then may they see what its log tells: counts, sizes, paths, and
+// the predicates that other engines record.
+func (t *Table) Transparent(ctx context.Context) (bool, error) {
+	if ok, err := t.request.May(ctx, acl.Select, t.Object); !ok {
+		return false, err
+	}
+	_, protection, err := t.Visible(ctx)
+	if fault.Is(err, fault.PermissionDenied) {
+		return false, nil
+	} else if err != nil || protection.Any() {
+		return false, err
+	}
+	// A mask on a dropped column binds no longer, but the log may quote its values.
+	rules, err := catalog.Rules(ctx, t.request.DB(), t.Object.ID)
+	return err == nil && !slices.ContainsFunc(rules, func(r catalog.Rule) bool { return r.Name == "" }), err
+}
+
+// RequireWholesale authorizes replacing the table's rows without regard to what
+// the caller sees of them.
+func (t *Table) RequireWholesale(ctx context.Context) error {
+	may, err := t.request.May(ctx, acl.Manage, t.Object)
+	var protection dynamicviews.Protection
+	if err == nil && !may {
+		_, protection, err = t.Visible(ctx)
+	}
+	if err == nil && protection.Any() {
+		err = t.request.Require(ctx, acl.Manage, t.Object)
+	}
+	if err != nil {
+		return err
+	}
+	return t.store.Holds.BeforeReplacing(ctx, t.Object)
+}
+
+// RequireWritable refuses to change the rows of a materialized view.
+func (t *Table) RequireWritable() error {
+	if d := t.Object.Dataset; d != nil && d.Materialized {
+		return fault.New(fault.Invalid, "%s is a materialized view; change what it reads, and refresh it", t.Object.FullName())
+	}
+	return nil
+}
+
+// RequireUnbound authorizes work whose outcome tells of the stored values of some
+// columns, such as testing a constraint. The caller must be free of filters, and
+// of masks on those columns, or able to lift them.
+func (t *Table) RequireUnbound(ctx context.Context, uses func(column string) bool) error {
+	if err := t.request.Require(ctx, acl.Select, t.Object); err != nil {
+		return err
+	}
+	_, protection, err := t.Visible(ctx)
+	for _, column := range slices.Sorted(maps.Keys(protection.SetOn)) {
+		if err == nil && (column == "" || uses(column)) {
+			err = t.request.Require(ctx, acl.Manage, protection.SetOn[column])
+		}
+	}
+	for column := range protection.InheritedFrom {
+		// A filter that the table cannot carry hides none of its rows.
+		if err != nil || column == "" && len(protection.Filters) == 0 || column != "" && !uses(column) {
+			continue
+		}
+		var may bool
+		if may, err = t.MayLift(ctx, protection, column); !may && err == nil {
+			err = fault.New(fault.PermissionDenied, "this would tell of what %v hides by a rule that it inherits as a copy; "+
+				"it takes someone who manages that rule", t.Object)
+		}
+	}
+	return err
+}
+
+// MayLift reports whether the caller could lift all masks of a column, or for "" all filters.
+func (t *Table) MayLift(ctx context.Context, protection dynamicviews.Protection, column string) (bool, error) {
+	holders := slices.Clone(protection.InheritedFrom[column])
+	if holder := protection.SetOn[column]; holder != nil {
+		holders = append(holders, holder)
+	}
+	managed, err := t.request.Visible(ctx, acl.Manage, holders)
+	return len(managed) == len(holders), err
+}
+
+// RequireNames refuses new columns that a query has named after values.
+func (t *Table) RequireNames(columns ...types.Field) error { return t.request.RequireNames(columns...) }
+
+// Column finds a field by name.
+func Column(fields []lakehouse.Field, name string) (int, error) {
+	i := slices.IndexFunc(fields, func(f lakehouse.Field) bool { return strings.EqualFold(f.Name, name) })
+	if i < 0 {
+		return i, fault.New(fault.NotFound, "the table has no column or field %s", personal.Of(name))
+	}
+	return i, nil
+}
+
+// Given is a resolver that also knows some relations by names that no statement
+// can spell.
+type Given struct {
+	bind.Resolver
+	relations []*bind.Relation
+}
+
+// Add returns what stands for a relation in a FROM clause.
+func (g *Given) Add(at syntax.Pos, r *bind.Relation) syntax.Relation {
+	g.relations = append(g.relations, r)
+	return &syntax.Table{Pos: at, Name: make(syntax.Name, 3+len(g.relations))}
+}
+
+// Relation implements bind.Resolver.
+func (g *Given) Relation(ctx context.Context, name syntax.Name, asOf *bind.AsOf) (*bind.Relation, error) {
+	if len(name) > 3 && name[0] == "" {
+		return g.relations[len(name)-4], nil
+	}
+	return g.Resolver.Relation(ctx, name, asOf)
+}

@@ -1,0 +1,220 @@
+package tablewrite
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/govd/govd/audit"
+	"github.com/govd/govd/dynamicviews"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/sql/bind"
+	"github.com/govd/govd/internal/sql/functions"
+	"github.com/govd/govd/internal/sql/plan"
+	"github.com/govd/govd/internal/sql/syntax"
+	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/lakehouse"
+)
+
+// maxTries bounds the runs of a statement that keeps losing to other writers.
+const maxTries = 25
+
+// Write is a prepared change to one table.
+type Write struct {
+	*Table
+	Operation tables.Operation
+	// Lineage says where the values written come from.
+	Lineage []gate.Written
+	// Own are the "govd." properties that the statement sets, or with "" unsets.
+	Own map[string]string
+	// Reloads is set if the rows come from a source that an erasure may not have reached.
+	Reloads bool
+	// Do makes the change, short of committing it.
+	Do func(context.Context, *gate.Permit, *tables.Writer) error
+	// Done, if set, follows the commit.
+	Done func(context.Context, *gate.Permit, *tables.Writer) error
+}
+
+// Step prepares a write, and returns the step that commits it. A write that
+// loses a conflict has changed nothing, so it is prepared and run again.
+func (s *Store) Step(ctx context.Context, r *statements.Request, prepare func(context.Context) (*Write, error)) (gate.Step, error) {
+	w, err := prepare(ctx)
+	if err != nil {
+		return gate.Step{}, err
+	}
+	return gate.Run(func(ctx context.Context, p *gate.Permit) error { return s.Run(ctx, r, p, w, prepare) }), nil
+}
+
+// Run commits a prepared write, and prepares it again each time it loses a conflict.
+func (s *Store) Run(ctx context.Context, r *statements.Request, p *gate.Permit, w *Write, prepare func(context.Context) (*Write, error)) error {
+	for try := 1; ; try++ {
+		writer, err := s.Commit(ctx, r, p, w)
+		if err == nil && w.Done != nil {
+			return w.Done(ctx, p, writer)
+		}
+		if !errors.Is(err, lakehouse.ErrConflict) || try == maxTries {
+			return err
+		}
+		time.Sleep(rand.N(time.Duration(try) * 10 * time.Millisecond))
+		if w, err = prepare(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// Commit runs a write once. The audit record and the lineage are durable first.
+// The writer that it returns is closed, and good only for its counts.
+func (s *Store) Commit(ctx context.Context, r *statements.Request, p *gate.Permit, w *Write) (_ *tables.Writer, err error) {
+	edges, err := w.edges(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	options := tables.Options{ID: p.EventID(), Session: r.Session(), Keyed: sealer(r)}
+	options.Session.Parameters = nil
+	if options.Personal, err = personalColumns(ctx, r, w.Object, edges); err != nil {
+		return nil, err
+	}
+	suppression := s.Suppression
+	if w.Reloads || r.ReadsFiles() {
+		suppression = s.Reloading
+	}
+	if suppression != nil {
+		if options.Suppress, err = suppression(ctx, w.Object); err != nil {
+			return nil, err
+		}
+	}
+	var writer *tables.Writer
+	options.Before = func(ctx context.Context, a tables.Attempt) error {
+		commit := audit.TableCommit{TableID: w.Object.ID, Name: w.Object.FullName(), Location: r.Layout().Of(w.Object), Version: a.Version, CommitID: a.ID}
+		for _, f := range a.Files {
+			commit.Files = append(commit.Files, audit.File{Path: f.Name, SHA256: hex.EncodeToString(f.SHA256[:])})
+		}
+		return p.WillCommit(ctx, commit, w.sealed(edges, writer))
+	}
+	writer = s.Tables.Begin(w.Snapshot, options)
+	defer writer.Close()
+	if err := w.Do(ctx, p, writer); err != nil {
+		return nil, err
+	}
+	next, err := writer.Commit(ctx, w.Operation)
+	if err != nil {
+		return nil, err
+	}
+	for property, value := range w.Own {
+		err := p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error {
+			return s.Configured(ctx, tx, w.Object, property, value, next.Version())
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	for name, n := range map[string]int64{"rows_inserted": writer.Inserted, "rows_updated": writer.Updated, "rows_deleted": writer.Deleted, "rows_suppressed": writer.Suppressed} {
+		if n > 0 {
+			p.Count(name, n)
+		}
+	}
+	return writer, nil
+}
+
+// edges gives the write's lineage. When a table that has rows first gets dates from
+// another, it also records that those rows are not from there, so that they never
+// go by that table's retention rule.
+func (w *Write) edges(ctx context.Context, r *statements.Request) ([]catalog.Edge, error) {
+	edges := append(r.Lineage(w.Object, w.Lineage), w.rescueEdges()...)
+	if w.Snapshot == nil || w.Snapshot.Snapshot == nil || len(w.Files()) == 0 {
+		return edges, nil
+	}
+	var dated []catalog.Place
+	for _, f := range w.Schema() {
+		at := catalog.Place{Object: w.Object.ID, Column: tables.Key(f)}
+		if slices.Contains([]string{"date", "timestamp", "timestamp_ntz"}, f.Type.Name) &&
+			slices.ContainsFunc(edges, func(e catalog.Edge) bool { return e.Target == at && e.Source.Object != "" && e.Source != at }) {
+			dated = append(dated, at)
+		}
+	}
+	if dated == nil {
+		return edges, nil
+	}
+	earlier, err := catalog.Lineage(ctx, r.DB(), w.Object.ID)
+	for _, at := range dated {
+		if !slices.ContainsFunc(earlier, func(e catalog.Edge) bool { return e.Target == at && e.Source != at }) {
+			edges = append(edges, catalog.Edge{Target: at, Relation: catalog.Derived})
+		}
+	}
+	return edges, err
+}
+
+// personalColumns picks those that are tagged as personal, or that will be once
+// this write's lineage is recorded.
+func personalColumns(ctx context.Context, r *statements.Request, table *catalog.Object, edges []catalog.Edge) (func(key string) bool, error) {
+	tags, err := catalog.Tags(ctx, r.DB(), table.ID)
+	if err != nil {
+		return nil, err
+	}
+	inherited, err := catalog.Inherited(ctx, r.DB(), edges)
+	keys := map[string]bool{}
+	for _, t := range slices.Concat(tags, inherited) {
+		keys[t.Column] = keys[t.Column] || t.Name == catalog.TagPII || t.Name == catalog.TagSubject
+	}
+	return func(key string) bool { return keys[key] }, err
+}
+
+// Lineage pairs a plan's columns with the places in a schema that they go to. A
+// generated column is derived from the columns that its formula names, and from
+// whatever is written to them.
+func (t *Table) Lineage(values []*plan.Column, schema []lakehouse.Field, places []int) (written []gate.Written) {
+	for i, place := range places {
+		stored, err := functions.Assign(&plan.Ref{Column: values[i]}, tables.SQLType(schema[place].Type))
+		converted := err != nil || bind.PassedOn(stored) == nil
+		written = append(written, gate.Written{Key: tables.Key(schema[place]), Origins: values[i].Lineage, Converted: converted})
+	}
+	for _, generated := range schema {
+		for place, f := range schema {
+			if !tables.GeneratedFrom(generated, f.Name) {
+				continue
+			}
+			origins := []plan.Origin{{ID: dynamicviews.Origin{Place: catalog.Place{Object: t.Object.ID, Column: tables.Key(f)}}}}
+			for i := range places {
+				if places[i] == place {
+					origins = plan.Merge(origins, values[i].Lineage)
+				}
+			}
+			derived := plan.Trace(origins, func(o *plan.Origin) { o.Flow = max(o.Flow, plan.Derived) })
+			written = append(written, gate.Written{Key: tables.Key(generated), Origins: derived})
+		}
+	}
+	return written
+}
+
+// Reply is a Done that sends some of a write's counts: "affected", "inserted",
+// "updated" or "deleted". Suppressed rows, if there were any, are counted last.
+func Reply(r *statements.Request, counts ...string) func(context.Context, *gate.Permit, *tables.Writer) error {
+	return func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
+		inserted := w.Inserted + w.Skipped // which of them were skipped would tell of hidden rows
+		values := map[string]int64{"affected": inserted + w.Updated + w.Deleted, "inserted": inserted, "updated": w.Updated, "deleted": w.Deleted, "suppressed": w.Suppressed}
+		names := counts
+		if w.Suppressed > 0 {
+			names = append(slices.Clip(names), "suppressed")
+		}
+		var columns []types.Field
+		var row []any
+		for _, name := range names {
+			columns, row = append(columns, types.Field{Name: "num_" + name + "_rows", Type: types.BigInt}), append(row, values[name])
+		}
+		return r.Send(columns, row)
+	}
+}
+
+// Handle registers a statement that is one Write.
+func Handle[S syntax.Statement](runner *statements.Runner, store *Store, action string, prepare func(context.Context, *Store, *statements.Request, S) (*Write, error)) {
+	statements.Handle(runner, action, func(ctx context.Context, r *statements.Request, s S) (gate.Step, error) {
+		return store.Step(ctx, r, func(ctx context.Context) (*Write, error) { return prepare(ctx, store, r, s) })
+	})
+}
