@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/govd/govd/acl"
-	"github.com/govd/govd/erasure/internal/fingerprint"
 	"github.com/govd/govd/erasure/internal/overwrite"
-	"github.com/govd/govd/erasure/internal/pass"
-	"github.com/govd/govd/erasure/internal/watch"
+	"github.com/govd/govd/erasure/internal/suppression"
+	"github.com/govd/govd/erasure/internal/triggers"
+	"github.com/govd/govd/erasure/internal/workflow"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/holds"
@@ -56,8 +56,8 @@ type Options struct {
 
 // Service erases people from one metastore's tables.
 type Service struct {
-	env     pass.Env
-	watcher watch.Watcher
+	env     workflow.Env
+	watcher triggers.Watcher
 	commits overwrite.Watcher
 	signer  *keys.Key
 	desk    *requests.Desk
@@ -66,14 +66,14 @@ type Service struct {
 // Open prepares the service. No request is worked on until Work is called.
 func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, o Options) (_ *Service, err error) {
 	g, ring, ts := desk.Gate, desk.Docket.Ring, held.Tables
-	s := &Service{desk: desk, env: pass.Env{
+	s := &Service{desk: desk, env: workflow.Env{
 		Gate: g, Tables: ts, PII: held.PII, Docket: desk.Docket, Holds: held, ForgetCopies: o.ForgetCopies,
-		Settings: pass.Settings{
+		Settings: workflow.Settings{
 			ApprovalAbove: cmp.Or(o.ApprovalAbove, 100), ConsumerGrace: cmp.Or(o.ConsumerGrace, time.Hour),
 			StatementWait: cmp.Or(o.StatementWait, 10*time.Minute), StrayWait: cmp.Or(o.StrayWait, 5*time.Second),
 		},
 	}}
-	s.watcher = watch.Watcher{Gate: g, Tables: ts, ApprovalAbove: s.env.ApprovalAbove, File: s.fileFound}
+	s.watcher = triggers.Watcher{Gate: g, Tables: ts, ApprovalAbove: s.env.ApprovalAbove, File: s.fileFound}
 	s.env.BeforePurge = func(ctx context.Context) { _ = s.watcher.Sources(ctx) } // Work reports a broken source
 	s.commits = overwrite.Watcher{Gate: g, Tables: ts, Notices: desk.Notices}
 	if err := s.commits.Migrate(ctx); err != nil {
@@ -83,31 +83,31 @@ func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, o Options
 	if s.signer, err = ring.Ensure(ctx, "erasure.certificate"); err != nil {
 		return nil, err
 	}
-	var ledger fingerprint.Journal = fingerprint.File(o.Ledger)
+	var ledger suppression.Journal = suppression.File(o.Ledger)
 	if o.Ledger == "" {
 		store, err := g.Layout.Stores(o.LedgerFolder)
 		if err != nil {
 			return nil, err
 		}
-		ledger = fingerprint.Pieces{Store: store}
+		ledger = suppression.Pieces{Store: store}
 	}
-	s.env.Prints, err = fingerprint.Open(ctx, g.DB, ring, ledger)
+	s.env.Prints, err = suppression.Open(ctx, g.DB, ring, ledger)
 	return s, err
 }
 
 // Suppression gives the filter that keeps erased people out of a table, or nil.
-func (s *Service) Suppression(ctx context.Context, table *catalog.Object) (fingerprint.Filter, error) {
+func (s *Service) Suppression(ctx context.Context, table *catalog.Object) (suppression.Filter, error) {
 	return s.env.Prints.Filter(ctx, table)
 }
 
 // Reloading is Suppression for rows that are read again from a source. It also applies the
 // table's ON ERASE keys to the rows that point to an erased person.
-func (s *Service) Reloading(ctx context.Context, table *catalog.Object) (fingerprint.Filter, error) {
+func (s *Service) Reloading(ctx context.Context, table *catalog.Object) (suppression.Filter, error) {
 	return s.env.Prints.Reloading(ctx, table)
 }
 
 // Refresher brings up to date the tables that are computed from some others.
-type Refresher = pass.Refresher
+type Refresher = workflow.Refresher
 
 // SetRefresher must be called before Work is.
 func (s *Service) SetRefresher(r Refresher) { s.env.Refresh = r }
@@ -115,10 +115,10 @@ func (s *Service) SetRefresher(r Refresher) { s.env.Refresh = r }
 // Configured must be told when a privacy officer has set a table's property, or
 // with "" unset it, and the table's version after that.
 func (s *Service) Configured(ctx context.Context, tx *metastore.Tx, table *catalog.Object, property, value string, version int64) error {
-	if property != watch.SourceProperty {
+	if property != triggers.SourceProperty {
 		return nil
 	}
-	return watch.Mark(ctx, tx, table, value == "true", version+1)
+	return triggers.Mark(ctx, tx, table, value == "true", version+1)
 }
 
 // call passes the gate with a privilege on the metastore.

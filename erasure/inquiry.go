@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/govd/govd/acl"
-	"github.com/govd/govd/erasure/internal/pass"
+	"github.com/govd/govd/erasure/internal/workflow"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
@@ -14,11 +14,11 @@ import (
 )
 
 // Mention is a place that mentions a person, with a count of the values that do.
-type Mention = pass.Mention
+type Mention = workflow.Mention
 
 // Plan says what filing a request would do, and changes nothing. It takes ERASE.
 func (s *Service) Plan(ctx context.Context, caller gate.Caller, f Filing) (plan *Report, err error) {
-	err = s.inquire(ctx, caller, "planErasure", acl.Erase, f, func(ctx context.Context, p *pass.Pass) error {
+	err = s.inquire(ctx, caller, "planErasure", acl.Erase, f, func(ctx context.Context, p *workflow.Pass) error {
 		c, err := p.Plan(ctx)
 		if err == nil {
 			plan = c.Report
@@ -31,21 +31,21 @@ func (s *Service) Plan(ctx context.Context, caller gate.Caller, f Filing) (plan 
 // Find reads every file of every table for mentions of a person, whatever the
 // tags say. It takes MANAGE PRIVACY.
 func (s *Service) Find(ctx context.Context, caller gate.Caller, identities []Identity) (found []Mention, err error) {
-	err = s.inquire(ctx, caller, "findPerson", acl.ManagePrivacy, Filing{Identities: identities}, func(ctx context.Context, p *pass.Pass) (err error) {
+	err = s.inquire(ctx, caller, "findPerson", acl.ManagePrivacy, Filing{Identities: identities}, func(ctx context.Context, p *workflow.Pass) (err error) {
 		found, err = p.Find(ctx)
 		return err
 	})
 	return found, err
 }
 
-func (s *Service) inquire(ctx context.Context, caller gate.Caller, action string, privilege acl.Privilege, f Filing, run func(context.Context, *pass.Pass) error) error {
+func (s *Service) inquire(ctx context.Context, caller gate.Caller, action string, privilege acl.Privilege, f Filing, run func(context.Context, *workflow.Pass) error) error {
 	return s.call(ctx, caller, action, privilege, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 		if f.Type != "" && f.Type != docket.Erasure {
 			return gate.Step{}, fault.New(fault.Unsupported, "only an erasure has a plan; file any other request to await approval, and it shows what it found")
 		}
 		c, err := s.desk.Draft(ctx, &requests.Intake{Request: r}, f)
 		return gate.Run(func(ctx context.Context, _ *gate.Permit) error {
-			return run(ctx, pass.New(&s.env, nil, []*pass.Case{c}))
+			return run(ctx, workflow.New(&s.env, nil, []*workflow.Case{c}))
 		}), err
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/govd/govd/acl"
-	"github.com/govd/govd/erasure/internal/fingerprint"
-	"github.com/govd/govd/erasure/internal/watch"
+	"github.com/govd/govd/erasure/internal/suppression"
+	"github.com/govd/govd/erasure/internal/triggers"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
@@ -76,14 +76,14 @@ func (s *Service) recheck(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	return len(found), s.env.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
-		if err := fingerprint.SetRecheck(ctx, tx, false); err != nil {
+		if err := suppression.SetRecheck(ctx, tx, false); err != nil {
 			return err
 		}
 		return s.fileFound(ctx, tx, found)
 	})
 }
 
-func (s *Service) fileFound(ctx context.Context, tx *metastore.Tx, found []watch.Found) error {
+func (s *Service) fileFound(ctx context.Context, tx *metastore.Tx, found []triggers.Found) error {
 	for _, f := range found {
 		request := &docket.Request{Type: docket.Erasure, FiledBy: f.Origin, NeedsApproval: f.Approval}
 		if err := s.desk.FileOwn(ctx, tx, request, docket.NewTrail(f.Person)); err != nil {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/govd/govd/erasure/internal/fingerprint"
-	"github.com/govd/govd/erasure/internal/pass"
-	"github.com/govd/govd/erasure/internal/watch"
+	"github.com/govd/govd/erasure/internal/suppression"
+	"github.com/govd/govd/erasure/internal/triggers"
+	"github.com/govd/govd/erasure/internal/workflow"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
@@ -41,7 +41,7 @@ func (s *Service) Work(ctx context.Context) error {
 			if len(cases) == 0 {
 				break
 			}
-			if err := pass.New(&s.env, lease, cases).Run(ctx); err != nil {
+			if err := workflow.New(&s.env, lease, cases).Run(ctx); err != nil {
 				return s.desk.Postpone(ctx, lease, cases, err)
 			}
 		}
@@ -60,7 +60,7 @@ func (s *Service) WatchCommits(ctx context.Context) error { return s.commits.Che
 // anythingToDo spares an idle server the writes that a lease takes.
 func (s *Service) anythingToDo(ctx context.Context) (bool, error) {
 	db := s.env.Gate.DB
-	if due, err := fingerprint.RecheckDue(ctx, db); due || err != nil {
+	if due, err := suppression.RecheckDue(ctx, db); due || err != nil {
 		return due, err
 	}
 	for _, list := range []func(context.Context, metastore.Querier) ([]*docket.Request, error){docket.Runnable, docket.Uncertified} {
@@ -72,7 +72,7 @@ func (s *Service) anythingToDo(ctx context.Context) (bool, error) {
 }
 
 func (s *Service) recheckIfDue(ctx context.Context) error {
-	if due, err := fingerprint.RecheckDue(ctx, s.env.Gate.DB); !due {
+	if due, err := suppression.RecheckDue(ctx, s.env.Gate.DB); !due {
 		return err
 	}
 	return s.env.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "recheckErasures"}, func(*gate.Request) {}, func(ctx context.Context, p *gate.Permit) error {
@@ -84,20 +84,20 @@ func (s *Service) recheckIfDue(ctx context.Context) error {
 
 // ready loads the requests that wait for nothing. A retention runs alone, and so
 // does one that has failed twice, so that it cannot hold others back.
-func (s *Service) ready(ctx context.Context) (cases []*pass.Case, err error) {
+func (s *Service) ready(ctx context.Context) (cases []*workflow.Case, err error) {
 	db := s.env.Gate.DB
 	requests, err := docket.Runnable(ctx, db)
 	// While govd is closed a hold may be missing, so only those who were erased before are.
 	closed := s.env.Gate.Closed(ctx) != nil
 	for _, r := range requests {
-		if closed && !strings.HasPrefix(r.FiledBy, watch.FoundAgain) {
+		if closed && !strings.HasPrefix(r.FiledBy, triggers.FoundAgain) {
 			continue
 		}
 		alone := r.Failures >= 2 || r.Type == docket.Retention
 		waits := !r.Purges() || time.Now().Before(r.NotBefore) || alone && len(cases) > 0
 		for table, version := range r.Awaited {
 			if r.Step == docket.AwaitingConsumers && time.Now().Before(r.GraceEnds) {
-				lagging, err := pass.Lagging(ctx, db, table, version)
+				lagging, err := workflow.Lagging(ctx, db, table, version)
 				if err != nil {
 					return nil, err
 				}
@@ -113,7 +113,7 @@ func (s *Service) ready(ctx context.Context) (cases []*pass.Case, err error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if cases = append(cases, &pass.Case{Request: r, Trail: trail}); len(cases) == maxBatch || alone {
+		if cases = append(cases, &workflow.Case{Request: r, Trail: trail}); len(cases) == maxBatch || alone {
 			break
 		}
 	}

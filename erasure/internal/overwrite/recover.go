@@ -12,7 +12,7 @@ import (
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/erasure/internal/deletion"
-	"github.com/govd/govd/erasure/internal/fingerprint"
+	"github.com/govd/govd/erasure/internal/suppression"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/notices"
@@ -109,7 +109,7 @@ func (w Watcher) report(ctx context.Context, tx *metastore.Tx, table *subjects.T
 	data := map[string]any{"table": table.FullName(), "version": c.version, "operation": c.operation}
 	if c.operation == deletion.Operation {
 		params["redone"], data["redone"] = fmt.Sprint(redone), redone
-		if err := fingerprint.SetRecheck(ctx, tx, true); err != nil {
+		if err := suppression.SetRecheck(ctx, tx, true); err != nil {
 			return err
 		}
 	}

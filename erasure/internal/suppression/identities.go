@@ -1,0 +1,154 @@
+package suppression
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/pii/identifier"
+)
+
+// An identity is remembered by the fingerprints of its meaning, so that every
+// spelling finds it. What goes into them is a stored format: identity.Key may learn
+// new spellings, but must go on giving an ordinary value the same key.
+//
+// A phone is not one value, since a national number is the same as that of several
+// countries. It leaves fingerprints of these kinds:
+const (
+	// phoneTail is its last digits. Looking that up first spares parsing nearly every other number.
+	phoneTail = "phone tail"
+	// phoneNumber is a country code and a national number.
+	phoneNumber = "phone number"
+	// phoneDialled is each way to write the digits of such a number without its plus.
+	phoneDialled = "phone dialled"
+	// phoneDigits is the digits of a number of no known country, and phoneValue those without leading zeros.
+	phoneDigits, phoneValue = "phone digits", "phone value"
+)
+
+// followed is what stands for an identity that a request did not give, but that
+// was found in the person's rows.
+func (p Print) followed() Print {
+	p[len(p)-1] ^= 1
+	return p
+}
+
+// OfIdentity gives the fingerprints that remember an identity, or a hash of one.
+func (p *Printer) OfIdentity(kind, value string, asked bool) (prints []Print) {
+	phone, isPhone := identifier.Phone{}, false
+	if kind == "phone" {
+		phone, isPhone = identifier.ParsePhone(value)
+	}
+	if !isPhone {
+		prints = append(prints, p.ofKey(kind, []byte(value)))
+	} else {
+		for _, r := range phone.Readings() {
+			prints = append(prints, p.ofPhone(phoneNumber, number(r), phone.Extension))
+			for _, digits := range r.Dialled() {
+				prints = append(prints, p.ofPhone(phoneDialled, digits, phone.Extension))
+			}
+		}
+		if phone.Country == 0 {
+			prints = append(prints, p.ofPhone(phoneDigits, phone.Digits, phone.Extension), p.ofPhone(phoneValue, strings.TrimLeft(phone.Digits, "0"), phone.Extension))
+		}
+	}
+	for i := range prints {
+		if !asked {
+			prints[i] = prints[i].followed()
+		}
+	}
+	if isPhone {
+		prints = append(prints, p.Of(phoneTail, []byte(identifier.Key(kind, value))))
+	}
+	return prints
+}
+
+// OfType records that a request's person had an identity of some type.
+func (p *Printer) OfType(request, kind string) Print {
+	return p.Of("type", fmt.Appendf(nil, "%q%q", request, kind))
+}
+
+// ofKey is Of for the key of a value, which is most often what Normalize gives too.
+func (p *Printer) ofKey(kind string, value []byte) Print {
+	p.buffer = identifier.AppendKey(append(append(p.buffer[:0], kind...), 0), kind, value)
+	return p.sum()
+}
+
+func (p *Printer) ofPhone(kind, digits, extension string) Print {
+	return p.Of(kind, []byte(digits+"x"+extension))
+}
+
+func number(p identifier.Phone) string { return fmt.Sprint(p.Country, " ", p.National) }
+
+// Match says whose a value is.
+type Match struct {
+	// Requests are those that erased it. There are none for anyone else's value.
+	Requests []string
+	// Asked is set if one of them named this very identity. Otherwise it may have passed to someone else.
+	Asked bool
+}
+
+// Erased reports whether any request erased the value.
+func (m Match) Erased() bool { return m.Requests != nil }
+
+// Matcher looks values up among the fingerprints. It is for one goroutine.
+type Matcher struct {
+	*Printer
+	requests map[Print][]string
+
+	key, normal []byte
+}
+
+// Empty reports whether nobody is kept out.
+func (m *Matcher) Empty() bool { return len(m.requests) == 0 }
+
+// Has reports whether a fingerprint is in force.
+func (m *Matcher) Has(print Print) bool { return m.requests[print] != nil }
+
+// Left reports whether a request left a fingerprint.
+func (m *Matcher) Left(request string, print Print) bool {
+	return slices.Contains(m.requests[print], request)
+}
+
+// Spelled lists the requests that left the fingerprint of a normalized spelling.
+func (m *Matcher) Spelled(kind, value string) []string { return m.requests[m.Of(kind, []byte(value))] }
+
+// Match looks up a value of some type.
+func (m *Matcher) Match(kind, value string) (match Match) {
+	look := func(print Print, sure bool) {
+		asked := m.requests[print]
+		match.Asked = match.Asked || sure && asked != nil
+		match.Requests = append(append(match.Requests, asked...), m.requests[print.followed()]...)
+	}
+	text := []byte(value)
+	if m.key = identifier.AppendKey(m.key[:0], kind, text); len(m.key) == 0 {
+		return match
+	}
+	// A ledger may hold fingerprints of normalized spellings.
+	look(m.Of(kind, text), true)
+	if kind != "phone" || len(m.key) > identifier.PhoneKeyDigits {
+		if m.normal = identifier.Append(m.normal[:0], kind, text); string(m.key) != string(m.normal) {
+			look(m.ofKey(kind, text), true)
+		}
+		return match
+	}
+	if !m.Has(m.Of(phoneTail, m.key)) {
+		return match
+	}
+	phone, _ := identifier.ParsePhone(value)
+	for _, extension := range slices.Compact([]string{phone.Extension, ""}) {
+		// An extension of an erased number may be a colleague's.
+		exact := extension == phone.Extension
+		for _, r := range phone.Readings() {
+			look(m.ofPhone(phoneNumber, number(r), extension), exact)
+			for _, digits := range r.Dialled() {
+				// A number of no known country may have been another country's.
+				look(m.ofPhone(phoneDigits, digits, extension), exact && phone.Country == 0)
+			}
+		}
+		if phone.Country == 0 {
+			look(m.ofPhone(phoneDialled, phone.Digits, extension), exact)
+			look(m.ofPhone(phoneValue, strings.TrimLeft(phone.Digits, "0"), extension), exact)
+		}
+	}
+	return match
+}

@@ -1,0 +1,210 @@
+package suppression
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/parquet/values"
+	"github.com/govd/govd/internal/sql/bind"
+	"github.com/govd/govd/internal/sql/plan"
+	"github.com/govd/govd/internal/sql/syntax"
+	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/lakehouse"
+)
+
+// Filter keeps erased people out of rows that begin with a table's columns. It drops
+// their rows. A row that is also someone else's only loses their columns, or their
+// element of a list.
+type Filter = func(ctx context.Context, rows *plan.Query, schema []lakehouse.Field) (*plan.Query, error)
+
+// Filter returns the filter for a table, or nil if it needs none.
+func (r *Registry) Filter(ctx context.Context, table *catalog.Object) (Filter, error) {
+	tags, err := catalog.Tags(ctx, r.db, table.ID)
+	if !slices.ContainsFunc(tags, guards) {
+		return nil, err
+	}
+	known, err := r.load(ctx)
+	if len(known.prints) == 0 {
+		return nil, err
+	}
+	var parties *subjects.Table
+	if mayHaveParties(tags) {
+		g, err := subjects.Load(ctx, r.db)
+		if err != nil {
+			return nil, err
+		}
+		parties = g.Table(table.ID)
+	}
+	return func(ctx context.Context, rows *plan.Query, schema []lakehouse.Field) (*plan.Query, error) {
+		s := &screen{
+			Inputs: bind.Inputs{"t": tables.Positional(rows)}, registry: r, known: known, table: table, parties: parties,
+			wholeRows: tables.SuppressesWholeRows(ctx), stuck: map[string]bool{},
+		}
+		q, err := syntax.ParseQuery(s.query(Columns(tags, parties), rows, schema))
+		if err != nil {
+			return nil, err
+		}
+		return bind.New(bind.Session{}, s).Query(ctx, q)
+	}, nil
+}
+
+// mayHaveParties reports whether a row may be about several people, which it takes the whole graph to settle.
+func mayHaveParties(tags []catalog.Tag) bool {
+	kinds := map[string]int{}
+	return slices.ContainsFunc(tags, func(t catalog.Tag) bool {
+		if t.Name == catalog.TagSubject {
+			kinds[t.Value]++
+		}
+		return t.Name == catalog.TagRole || t.Name == catalog.TagSubject && (t.Inherited || kinds[t.Value] > 1)
+	})
+}
+
+// screen lends the engine a keyed function from a row's identities to what happens to
+// the row: NULL to let it be, dropRow, or the edits to make, each between two NULs.
+type screen struct {
+	bind.Inputs
+	registry  *Registry
+	known     snapshot
+	table     *catalog.Object
+	parties   *subjects.Table
+	wholeRows bool
+
+	// columns are those that the rows have, and types their types.
+	columns []Column
+	types   []types.Type
+	// stuck has the edits that the query cannot make.
+	stuck map[string]bool
+	// layers are the projections that make the edits, each with at most one for a column.
+	layers []map[int]string
+	// inJSON are the edits of JSON text, which keyed functions make.
+	inJSON []jsonEdit
+}
+
+const dropRow = "drop"
+
+func partyEdit(party int) string { return fmt.Sprint("party ", party) }
+func listEdit(column int) string { return fmt.Sprint("list ", column, " ") }
+
+// asked is the condition that the verdict has an edit, whose text is an expression.
+func asked(edit string) string {
+	return fmt.Sprintf("coalesce(contains(verdict, concat(char(0), %s, char(0))), false)", edit)
+}
+
+func (s *screen) query(columns []Column, rows *plan.Query, schema []lakehouse.Field) string {
+	// A stored variant cannot be read here; it was checked when it came in.
+	position := func(place catalog.Place) (i int, readable bool) {
+		i = slices.IndexFunc(schema, func(f lakehouse.Field) bool { return tables.Key(f) == place.Column })
+		return i, i >= 0 && rows.Columns[i].Type.Equal(tables.SQLType(schema[i].Type))
+	}
+	var texts []string
+	var parties []int
+	for _, c := range columns {
+		i, readable := position(c.Place)
+		if !readable {
+			continue
+		}
+		of := rows.Columns[i].Type
+		texts = append(texts, fmt.Sprintf("coalesce(replace(%s, char(0), ''), '')", values.AsText(fmt.Sprint("c", i), of)))
+		if !c.Witness && !s.wholeRows {
+			s.planUnlisting(i, of, c.Place, listEdit(len(s.columns)))
+			parties = append(parties, c.Party)
+		}
+		s.columns, s.types = append(s.columns, c), append(s.types, of)
+	}
+	if texts == nil {
+		return "SELECT * FROM t"
+	}
+	slices.Sort(parties)
+	if parties = slices.Compact(parties); len(parties) > 1 {
+		for _, party := range parties {
+			for _, place := range outermost(s.parties.ErasedWith(party)) {
+				if i, readable := position(place); readable {
+					s.planBlanking(i, tables.SQLFields(schema[i : i+1])[0], place, partyEdit(party))
+				} else if i >= 0 {
+					s.stuck[partyEdit(party)] = true
+				}
+			}
+		}
+	}
+	project := func(layer map[int]string) string {
+		items := make([]string, len(rows.Columns))
+		for i := range items {
+			name := fmt.Sprint("c", i)
+			items[i] = cmp.Or(layer[i], name) + " AS " + name
+		}
+		return strings.Join(items, ", ")
+	}
+	from := fmt.Sprintf("(SELECT *, salted_hash(concat(%s), 'row') AS verdict FROM t) t WHERE coalesce(verdict, '') <> '%s'", strings.Join(texts, ", char(0), "), dropRow)
+	for _, layer := range s.layers {
+		from = fmt.Sprintf("(SELECT %s, verdict FROM %s) t", project(layer), from)
+	}
+	return fmt.Sprintf("SELECT %s FROM %s", project(nil), from)
+}
+
+func (s *screen) Keyed(_ context.Context, call bind.KeyedCall) (*bind.Keyed, error) {
+	if n, err := strconv.Atoi(strings.TrimPrefix(call.Object.Last(), "json")); err == nil {
+		return &bind.Keyed{ObjectID: call.Object.Last(), Apply: s.inJSON[n].apply}, nil
+	}
+	return &bind.Keyed{ObjectID: call.Object.Last(), Apply: func(_ context.Context, texts []string, valid []bool) (err error) {
+		matcher := s.known.matcher(s.registry)
+		var row []Value
+		erased := func(v Value) bool {
+			c := s.columns[v.Column]
+			return !c.Witness && matcher.Match(c.Kind, v.Text).Erased()
+		}
+		for i, text := range texts {
+			if row, texts[i] = s.appendValues(row[:0], text), ""; slices.ContainsFunc(row, erased) {
+				if texts[i], err = s.outcome(matcher.Judge(s.columns, row)); err != nil {
+					return err
+				}
+			}
+			valid[i] = texts[i] != ""
+		}
+		return nil
+	}}, nil
+}
+
+func (s *screen) appendValues(row []Value, texts string) []Value {
+	for i, c := range s.columns {
+		var text string
+		if text, texts, _ = strings.Cut(texts, "\x00"); text == "" {
+			continue
+		}
+		first := len(row)
+		values.InText(text, s.types[i], c.Path, func(value string) { row = append(row, Value{Column: i, Text: value}) })
+		for j := first; j < len(row); j++ {
+			row[j].Listed = !c.OnePerson && (len(row)-first > 1 || throughArray(s.types[i], steps(c.Place)))
+		}
+	}
+	return row
+}
+
+func (s *screen) outcome(v Verdict) (string, error) {
+	switch {
+	case v.Theirs == nil:
+		return "", nil
+	case !v.Shared || s.wholeRows:
+		return dropRow, nil
+	}
+	edits := "\x00"
+	for _, value := range v.Theirs {
+		edit, element := listEdit(value.Column), value.Text
+		if party := s.columns[value.Column].Party; slices.Contains(v.Parties, party) && (!value.Listed || !s.stuck[partyEdit(party)]) {
+			edit, element = partyEdit(party), ""
+		}
+		if s.stuck[edit] {
+			return "", fault.New(fault.Unsupported, "a row for %s is both an erased person's and someone else's, and govd cannot take just the one out "+
+				"of a map, a variant or a NOT NULL column that is not a string; nothing was written, so leave the person out of the input", s.table.FullName())
+		}
+		edits += edit + element + "\x00"
+	}
+	return edits, nil
+}

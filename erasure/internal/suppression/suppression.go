@@ -1,0 +1,177 @@
+// Package suppression remembers who was erased, as keyed hashes of their
+// identities, so that they can be kept out afterwards.
+//
+// The hashes are in the metastore and, line by line, in a ledger that is only
+// ever appended to. A metastore restored from a backup catches up from it.
+package suppression
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"sync"
+
+	"github.com/govd/govd/internal/keys"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/pii/identifier"
+)
+
+const revision = "erasure.fingerprints"
+
+// Print is the fingerprint of one value of one type of identity.
+type Print [16]byte
+
+func (p Print) String() string { return hex.EncodeToString(p[:]) }
+
+// Registry is the fingerprints of one metastore.
+type Registry struct {
+	db     *metastore.DB
+	key    *keys.Key
+	ledger Journal
+
+	mu       sync.Mutex
+	revision int64
+	known    snapshot
+}
+
+// snapshot is the fingerprints in force at one time, and the requests that left each. It never changes.
+type snapshot struct {
+	prints   map[Print]bool
+	requests map[Print][]string
+}
+
+func (s snapshot) matcher(r *Registry) *Matcher {
+	return &Matcher{Printer: r.Printer(), requests: s.requests}
+}
+
+// Open opens the registry, and reconciles it with the ledger.
+func Open(ctx context.Context, db *metastore.DB, ring *keys.Ring, ledger Journal) (*Registry, error) {
+	err := db.Migrate(ctx, "erasure.fingerprints", `
+		CREATE TABLE erasure_fingerprints (print TEXT NOT NULL, request TEXT NOT NULL, PRIMARY KEY (print, request));
+		CREATE INDEX erasure_fingerprints_by_request ON erasure_fingerprints (request);
+		CREATE TABLE erasure_ledger (id BIGINT PRIMARY KEY, size BIGINT NOT NULL, recheck BIGINT NOT NULL);
+		INSERT INTO erasure_ledger VALUES (1, 0, 0);`)
+	if err != nil {
+		return nil, err
+	}
+	r := &Registry{db: db, ledger: ledger}
+	if r.key, err = ring.Ensure(ctx, "erasure.fingerprint"); err != nil {
+		return nil, err
+	}
+	return r, r.reconcile(ctx)
+}
+
+// Printer makes fingerprints. It is for one goroutine.
+type Printer struct {
+	mac    hash.Hash
+	buffer []byte
+}
+
+// Printer returns a new printer.
+func (r *Registry) Printer() *Printer { return &Printer{mac: r.key.MAC("fingerprint")} }
+
+// Of is the same for every spelling that normalizes alike.
+func (p *Printer) Of(kind string, value []byte) Print {
+	p.buffer = identifier.Append(append(append(p.buffer[:0], kind...), 0), kind, value)
+	return p.sum()
+}
+
+func (p *Printer) sum() Print {
+	p.mac.Reset()
+	p.mac.Write(p.buffer)
+	return Print(p.mac.Sum(p.buffer[:0]))
+}
+
+// OfEntry stands for one entry of a vault, and not for its value under another token.
+func (p *Printer) OfEntry(token, value string) Print {
+	return p.Of("vault entry", fmt.Appendf(nil, "%q%q", token, value))
+}
+
+// Current returns every fingerprint in force. The map must not be changed.
+func (r *Registry) Current(ctx context.Context) (map[Print]bool, error) {
+	known, err := r.load(ctx)
+	return known.prints, err
+}
+
+// Matcher returns a new matcher for the fingerprints in force.
+func (r *Registry) Matcher(ctx context.Context) (*Matcher, error) {
+	known, err := r.load(ctx)
+	return known.matcher(r), err
+}
+
+func (r *Registry) load(ctx context.Context) (snapshot, error) {
+	latest, err := metastore.Revision(ctx, r.db, revision)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil {
+		return snapshot{}, err
+	} else if latest <= r.revision {
+		return r.known, nil
+	}
+	rows, err := metastore.Select(ctx, r.db, func(r *[2]string) []any { return []any{&r[0], &r[1]} }, "SELECT print, request FROM erasure_fingerprints")
+	if err != nil {
+		return snapshot{}, err
+	}
+	known := snapshot{make(map[Print]bool, len(rows)), make(map[Print][]string, len(rows))}
+	// The fingerprints that only one request left share one list.
+	alone := map[string][]string{}
+	for _, row := range rows {
+		var p Print
+		if _, err := hex.Decode(p[:], []byte(row[0])); err != nil {
+			return snapshot{}, err
+		}
+		request := row[1]
+		if alone[request] == nil {
+			alone[request] = []string{request}
+		}
+		if known.prints[p] {
+			known.requests[p] = append(known.requests[p], request)
+		} else {
+			known.prints[p], known.requests[p] = true, alone[request]
+		}
+	}
+	r.known, r.revision = known, latest
+	return known, nil
+}
+
+// Add stores fingerprints, by the request that they come from.
+func (r *Registry) Add(ctx context.Context, tx *metastore.Tx, prints map[string][]Print) error {
+	var entries []entry
+	for request, list := range prints {
+		e := entry{Format: format, Request: request}
+		for _, p := range list {
+			if added, err := insert(ctx, tx, p.String(), request); err != nil {
+				return err
+			} else if added {
+				e.Prints = append(e.Prints, p.String())
+			}
+		}
+		if e.Prints != nil {
+			entries = append(entries, e)
+		}
+	}
+	return r.append(ctx, tx, entries)
+}
+
+func insert(ctx context.Context, tx *metastore.Tx, print, request string) (bool, error) {
+	n, err := tx.Exec(ctx, "INSERT INTO erasure_fingerprints VALUES (?, ?) ON CONFLICT DO NOTHING", print, request)
+	return n > 0, err
+}
+
+// Lift removes all the fingerprints of some requests.
+func (r *Registry) Lift(ctx context.Context, tx *metastore.Tx, requests []string) error {
+	entries := make([]entry, len(requests))
+	for i, request := range requests {
+		if err := remove(ctx, tx, request); err != nil {
+			return err
+		}
+		entries[i] = entry{Format: format, Request: request, Lifted: true}
+	}
+	return r.append(ctx, tx, entries)
+}
+
+func remove(ctx context.Context, tx *metastore.Tx, request string) error {
+	_, err := tx.Exec(ctx, "DELETE FROM erasure_fingerprints WHERE request = ?", request)
+	return err
+}

@@ -1,0 +1,125 @@
+package triggers
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/govd/govd/erasure/internal/suppression"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/subjects"
+)
+
+// sighting is a row that holds an identity of an erased person.
+type sighting struct {
+	table   string
+	columns []suppression.Column
+	suppression.Verdict
+}
+
+// Returned looks for erased people in every file of the tables that have a
+// subject column of their own, as after a restored backup or another engine's load.
+// It also finds the rows that point to an erased person's by an ON ERASE key.
+func (w Watcher) Returned(ctx context.Context, registry *suppression.Registry) ([]Found, error) {
+	matcher, err := registry.Matcher(ctx)
+	if err != nil || matcher.Empty() {
+		return nil, err
+	}
+	g, err := subjects.Load(ctx, w.Gate.DB)
+	if err != nil {
+		return nil, err
+	}
+	var sightings []sighting
+	for _, t := range g.Tables {
+		if len(t.Subjects()) == 0 {
+			continue
+		}
+		tags, err := catalog.Tags(ctx, w.Gate.DB, t.ID)
+		if err != nil {
+			return nil, err
+		}
+		folder, err := subjects.List(ctx, w.Tables, t, w.Gate.Layout.Of(t.Object))
+		if err != nil {
+			return nil, err
+		}
+		columns := suppression.Columns(tags, t)
+		for _, file := range folder.Files {
+			rows, err := rowsOfErased(ctx, file, columns, matcher)
+			if folder.Note(err) != nil {
+				return nil, err
+			}
+			for _, position := range slices.Sorted(maps.Keys(rows)) {
+				sightings = append(sightings, sighting{t.FullName(), columns, matcher.Judge(columns, rows[position])})
+			}
+		}
+	}
+	found := peopleIn(sightings)
+	search := subjects.Search{Tables: w.Tables, Layout: w.Gate.Layout}
+	children, err := search.ChildrenOfErased(ctx, g, func(l subjects.Link) bool {
+		return matcher.Has(matcher.OfLink(l.Parent, l.Columns, string(l.Key)))
+	})
+	for _, child := range children {
+		found = append(found, Found{Person: child.Person, Origin: FoundAgain + child.Table.FullName()})
+	}
+	return found, err
+}
+
+// rowsOfErased reads, by position, the rows that hold an erased identity.
+func rowsOfErased(ctx context.Context, file *subjects.File, columns []suppression.Column, matcher *suppression.Matcher) (map[int64][]suppression.Value, error) {
+	rows := map[int64][]suppression.Value{}
+	for _, c := range columns {
+		if c.Witness {
+			continue
+		}
+		erased := func(text string) bool { return matcher.Match(c.Kind, text).Erased() }
+		if err := file.Each(ctx, []catalog.Place{c.Place}, erased, func(row int64, _ catalog.Place, _ string) { rows[row] = nil }); err != nil {
+			return nil, err
+		}
+	}
+	for i := 0; i < len(columns) && len(rows) > 0; i++ {
+		err := file.Each(ctx, []catalog.Place{columns[i].Place}, func(string) bool { return true }, func(row int64, _ catalog.Place, text string) {
+			if values, wanted := rows[row]; wanted {
+				rows[row] = append(values, suppression.Value{Column: i, Text: text})
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// peopleIn names each person who is back, by an identity that their request gave if
+// there is one: the new request follows the others. It never names one that has passed
+// to a newcomer, whom that request would erase.
+func peopleIn(sightings []sighting) (found []Found) {
+	marks, settled := identityMarks{}, map[string]bool{}
+	for _, s := range sightings {
+		for _, v := range s.Passed {
+			settled[marks.of(s.columns[v.Column].Kind, v.Text)] = true
+		}
+	}
+	for _, asked := range []bool{true, false} {
+		for _, s := range sightings {
+			for _, v := range s.Theirs {
+				c := s.columns[v.Column]
+				if v.Asked != asked {
+					continue
+				}
+				if mark := marks.of(c.Kind, v.Text); !settled[mark] {
+					p := subjects.NewPerson()
+					p.Identify(c.Kind, v.Text)
+					settled[mark], found = true, append(found, Found{Person: p, Origin: FoundAgain + s.table})
+				} else if !asked {
+					continue
+				}
+				for _, beside := range s.Theirs {
+					if other := s.columns[beside.Column]; !beside.Asked && other.Party == c.Party && other.Kind != c.Kind {
+						settled[marks.of(other.Kind, beside.Text)] = true
+					}
+				}
+			}
+		}
+	}
+	return found
+}

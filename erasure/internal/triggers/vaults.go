@@ -1,0 +1,56 @@
+package triggers
+
+import (
+	"context"
+	"slices"
+
+	"github.com/govd/govd/erasure/internal/suppression"
+	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/pii"
+)
+
+// ClearVaults removes the entries that an erasure removed before, as after a
+// restored backup, and those of erased identities. No row may lead to them any more.
+func (w Watcher) ClearVaults(ctx context.Context, registry *suppression.Registry, store *pii.Store) error {
+	matcher, err := registry.Matcher(ctx)
+	if err != nil || matcher.Empty() {
+		return err
+	}
+	g, err := subjects.Load(ctx, w.Gate.DB)
+	if err != nil || len(g.Vaults) == 0 {
+		return err
+	}
+	kinds := []string{"email"}
+	for _, t := range g.Tables {
+		for _, s := range t.Subjects() {
+			if !slices.Contains(kinds, s.Identity) {
+				kinds = append(kinds, s.Identity)
+			}
+		}
+	}
+	for _, id := range g.Vaults {
+		vault, err := store.Vault(ctx, id)
+		if err != nil {
+			return err
+		}
+		tokens, err := vault.Search(ctx, func(token, value string) bool {
+			// An erased customer 42 says nothing about an order 42 that was tokenized since,
+			// and an identity that was only followed may be a newcomer's by now.
+			return matcher.Has(matcher.OfEntry(token, value)) ||
+				mention.Distinctive(value) && slices.ContainsFunc(kinds, func(kind string) bool { return matcher.Match(kind, value).Asked })
+		})
+		if err != nil {
+			return err
+		}
+		err = w.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
+			_, err := vault.Remove(ctx, tx, tokens)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return w.Gate.DB.Scrub(ctx)
+}

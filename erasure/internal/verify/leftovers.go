@@ -1,0 +1,80 @@
+package verify
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/subjects"
+)
+
+// Values are the texts of the people's rows, such as a street, each with the people who had it.
+// They identify no one, so a row that has one is no mention. But a writer that drops a
+// row may keep its values in a file's dictionary, as Arrow does with a categorical column.
+type Values map[string][]int
+
+// Add puts in some values of a person's.
+func (v Values) Add(person int, values subjects.Strings) {
+	for _, value := range values.List() {
+		if value != "" && !slices.Contains(v[value], person) {
+			v[value] = append(v[value], person)
+		}
+	}
+}
+
+// Watch has later sweeps note where the values stand.
+func (s *Sweeper) Watch(values Values) {
+	if !maps.EqualFunc(s.values, values, slices.Equal) {
+		s.values, s.known = values, nil
+	}
+}
+
+// watching says what to note of the values in one of a table's files. searched may be nil.
+func (s *Sweeper) watching(f *subjects.Folder, searched *subjects.File) mention.Options {
+	options := mention.Options{Schema: f.Snapshot.Snapshot}
+	if len(s.values) == 0 {
+		return options
+	}
+	changing := map[int64]bool{}
+	if searched != nil {
+		for _, h := range searched.Hits {
+			changing[h.Row] = h.Changes()
+		}
+	}
+	options.Watched = func(text []byte) bool { return s.values[string(text)] != nil }
+	options.Ignored = func(row int64) bool { return changing[row] }
+	return options
+}
+
+// CountLeftovers takes a watched value in the unused part of a dictionary for a mention,
+// unless a row of someone else's has that value, in any table. It is given every table's files.
+func (s *Sweeper) CountLeftovers(folders []*subjects.Folder, swept map[string][]File) {
+	shared := map[string]bool{}
+	for _, files := range swept {
+		for _, file := range files {
+			maps.Copy(shared, file.Used)
+		}
+	}
+	for _, f := range folders {
+		files := swept[f.ID]
+		for i := range files {
+			for entry := range files[i].Unused {
+				if shared[entry.Value] || f.ExemptReason(catalog.Place{Object: f.ID, Column: entry.Column}) != "" {
+					continue
+				}
+				for _, person := range s.values[entry.Value] {
+					files[i].mentionOutsideRows(person)
+				}
+			}
+		}
+	}
+}
+
+// mentionOutsideRows adds a mention that depends on other files, so it leaves the remembered result as it is.
+func (f *File) mentionOutsideRows(person int) {
+	if place := (mention.Place{Owner: person}); f.Result.Mentions[place] == 0 {
+		f.Result.Mentions = maps.Clone(f.Result.Mentions)
+		f.Result.Mentions[place] = 1
+	}
+}

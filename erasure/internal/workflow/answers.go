@@ -1,0 +1,156 @@
+package workflow
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/govd/govd/erasure/internal/purge"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/requests/findings"
+	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/subjects"
+)
+
+// An officer is asked about unsure texts. Those that they include are replaced like any other mention.
+
+// answer gives what an officer has said of a table's texts. To exclude its rows covers the texts that it has now.
+func answer(trail *docket.Trail, table string, old bool) docket.Answer {
+	answers := trail.Texts[table]
+	if old {
+		return answers.Old
+	}
+	if theirs, decided := trail.Person.Decided[table]; decided && !theirs && answers.Latest == "" {
+		return docket.Excluded
+	}
+	return answers.Latest
+}
+
+// redactUnsure adds to a table's hits the edits that replace the unsure texts which turn out to be mentions.
+func (p *Pass) redactUnsure(ctx context.Context, f *subjects.Folder, scopes map[string]map[int]scope) error {
+	answered := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Trail.Texts[f.ID] != docket.TextAnswers{} })
+	if f.State != catalog.Live || !answered && (len(scopes) == 0 || !p.needles.Data.HasPlain()) {
+		return nil
+	}
+	texts, err := p.unsureTexts(ctx, f)
+	for _, u := range texts {
+		trail, place, spared := p.cases[u.person].Trail, u.passage.Place, f.Tagged(catalog.TagExempt)
+		if answer(trail, f.ID, u.old) != docket.Included {
+			if spared = scopes[place.Column][u.person].spared; !p.isWholeMention(f, u, scopes[place.Column][u.person]) {
+				continue
+			}
+		}
+		_, current := f.Field(place.Column)
+		nested := u.file.Named == nil && inNestedTable(p.swept[f.ID], u.file.Name)
+		held := p.holds.Table(f.ID) == nil && p.holds.Row(f.ID, u.file.Name, u.passage.Row) != nil
+		if v := u.passage.Verdict(u.person); !current || held || nested || v != nil && !editable(v) {
+			continue
+		}
+		finder := p.lenient()
+		rewrite := func(text []byte) []byte {
+			return finder.Redact(text, func(owner int) bool { return owner == u.person })
+		}
+		if answer(trail, f.ID, u.old) != docket.Included {
+			rewrite = p.onlyWholeValues(rewrite)
+		}
+		if u.passage.Rewrite(u.person, subjects.Edit{Place: place, Rewrite: rewrite}, spared) {
+			for _, text := range u.passage.Texts() { // to be cleaned from the log's statistics
+				trail.Table(f.ID).Values = trail.Table(f.ID).Values.Add(string(text))
+			}
+		}
+	}
+	return err
+}
+
+// isWholeMention reports whether a text is nothing but the person's user name or number, at a place whose mentions
+// are replaced: one that an officer has named, or whose name or `pii` type lets it stand for a person.
+func (p *Pass) isWholeMention(f *subjects.Folder, u unsureText, s scope) bool {
+	place, trail := u.passage.Place, p.cases[u.person].Trail
+	owners, named := p.needles.Data.PlainOwners(place.Column+"."+place.Path, u.text)
+	inScope := slices.ContainsFunc(s.places, func(outer catalog.Place) bool { _, inside := place.Within(outer); return inside })
+	return inScope && slices.Contains(owners, u.person) && (named || slices.Contains(trail.Redact, place.Whole()) ||
+		slices.ContainsFunc(kindsAt(f, place), func(kind string) bool { return findings.IsText(kind) || trail.Person.Identities[kind] != nil }))
+}
+
+// onlyWholeValues keeps a rewrite from the other texts of a list.
+func (p *Pass) onlyWholeValues(rewrite func([]byte) []byte) func([]byte) []byte {
+	set := p.needles.Data
+	return func(text []byte) []byte {
+		if owners, _ := set.PlainOwners("", text); owners == nil {
+			return text
+		}
+		return rewrite(text)
+	}
+}
+
+// countUnsure counts a table's unsure texts, by person and column.
+func (p *Pass) countUnsure(ctx context.Context, f *subjects.Folder, planning bool) (map[int]map[string]tally, error) {
+	texts, err := p.unsureTexts(ctx, f)
+	counts, changes, seen := map[int]map[string]tally{}, map[*subjects.File]bool{}, map[textKey]bool{}
+	for _, u := range texts {
+		if _, known := changes[u.file]; !known {
+			changes[u.file] = slices.ContainsFunc(u.file.Hits, (*subjects.Hit).Changes)
+		}
+		going := planning && !p.blocked(f.ID) && changes[u.file] && (!purge.Keeps(f) || u.file.Named == nil)
+		if !u.passage.Live && (going || !u.old || seen[u.key()]) {
+			continue
+		}
+		seen[u.key()] = true
+		if counts[u.person] == nil {
+			counts[u.person] = map[string]tally{}
+		}
+		n := counts[u.person][u.passage.Place.Column]
+		if u.old {
+			n.old++
+		} else {
+			n.live++
+		}
+		counts[u.person][u.passage.Place.Column] = n
+	}
+	return counts, err
+}
+
+const unsureCause = "may " + report.Mentioned + ", by a phone or address that the person shares with someone else, " +
+	"or by what may be a plain word, another number or a longer address"
+
+// unsure asks about what countUnsure has counted: first the texts of the latest version, then the rest.
+func (a account) unsure(v tableView) {
+	trail, counts := a.trail.Trail, v.unsure[a.person]
+	for _, old := range []bool{false, true} {
+		subject, asked := "texts ", false
+		if old {
+			subject = "texts of old versions "
+		}
+		for _, column := range slices.Sorted(maps.Keys(counts)) {
+			n, place := counts[column].live, v.ColumnName(catalog.Place{Object: v.ID, Column: column})
+			if old {
+				n = counts[column].old
+			}
+			switch said := answer(trail, v.ID, old); {
+			case n == 0:
+			case said == docket.Excluded:
+				a.keep(place, report.Counted(n, subject+"stay, by an officer's decision that the person is not meant"), "")
+			default:
+				asked = true
+				a.obstacle(place, report.Counted(n, subject+unsureCause), unsureRemedy(v.FullName(), said, old))
+			}
+		}
+		if asked {
+			trail.Questions = append(trail.Questions, docket.Question{Table: v.ID, Name: v.FullName(), Texts: true, Old: old})
+			return
+		}
+	}
+}
+
+func unsureRemedy(table string, said docket.Answer, old bool) string {
+	remedy := "if the person is meant, `govd request include ID --table " + table + "` replaces the mentions in every version; if not, `exclude`"
+	switch {
+	case said == docket.Included:
+		return "govd leaves a row that is held, an exempt or dropped column, and text that it cannot write back; " +
+			"remove that cause, and retry"
+	case old:
+		return remedy
+	}
+	return remedy + ". If only some are about the person, UPDATE those and `exclude` the rest; you are then asked about the old versions"
+}

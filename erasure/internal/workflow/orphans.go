@@ -1,0 +1,37 @@
+package workflow
+
+import (
+	"context"
+	"slices"
+
+	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/subjects"
+)
+
+// findOrphans runs once, before the pass changes anything. A request answers only for the
+// orphans that were there when it began: those that its own purge leaves are other people's.
+func (p *Pass) findOrphans(ctx context.Context) error {
+	wanted := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Status != docket.InProgress || c.Trail.Orphaned != nil })
+	if p.orphansFound || !wanted || p.expires() {
+		return nil
+	}
+	prints, err := p.Prints.Current(ctx)
+	if err != nil {
+		return err
+	}
+	// Rows that point to an erased person are those of that request, which a hold may have stopped.
+	printer := p.Prints.Printer()
+	erased := func(l subjects.Link) bool { return prints[printer.OfLink(l.Parent, l.Columns, string(l.Key))] }
+	if p.orphans, err = p.search.Orphans(ctx, p.folders, erased); err != nil {
+		return err
+	}
+	for _, c := range p.cases {
+		for _, o := range p.orphans {
+			if c.Status != docket.InProgress && o.Concern(c.Trail.Person) {
+				c.Trail.Orphaned = c.Trail.Orphaned.Add(o.Place.Object)
+			}
+		}
+	}
+	p.orphansFound = true
+	return nil
+}

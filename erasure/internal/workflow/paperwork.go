@@ -1,0 +1,42 @@
+package workflow
+
+import (
+	"context"
+
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/subjects"
+)
+
+// redactPaperwork takes the people out of case references, methods and reasons, which could be checked
+// only against the identities known when they were written. The paperwork of the erasures themselves,
+// and of the requests that they end, loses unsure mentions too.
+func (p *Pass) redactPaperwork(ctx context.Context, tx *metastore.Tx, lasting map[string]*subjects.Person) error {
+	if p.expires() {
+		return nil
+	}
+	ending, err := p.related(ctx, tx, lasting)
+	if err != nil {
+		return err
+	}
+	theirs := map[string]bool{}
+	for _, r := range ending {
+		theirs[r.ID] = true
+	}
+	for _, c := range p.cases {
+		theirs[c.ID] = true
+	}
+	strict, lenient := p.needles.Data.Finder(), p.needles.Unsure.Finder()
+	lenient.Lenient, lenient.Loose = true, true
+	everyone := func(int) bool { return true }
+	return docket.RewritePaperwork(ctx, tx, func(request, text string) string {
+		left := strict.Redact([]byte(text), everyone)
+		if theirs[request] {
+			left = lenient.Redact(left, everyone)
+		}
+		if strict.Any(left) {
+			return "[erased]"
+		}
+		return string(left)
+	})
+}

@@ -1,0 +1,320 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/govd/govd/erasure/internal/purge"
+	"github.com/govd/govd/erasure/internal/verify"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/requests/findings"
+	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/subjects"
+)
+
+func (p *Pass) loose() *mention.Finder {
+	finder := p.needles.Data.Finder()
+	finder.Loose = true
+	return finder
+}
+
+// account builds one case's report.
+type account struct {
+	*Pass
+	*report.Report
+	person int
+	trail  *Case
+	// planning is set if what the search found has yet to be removed.
+	planning bool
+}
+
+// report gives each case its Report, from the last search and sweep.
+func (p *Pass) report(ctx context.Context, planning bool) error {
+	texts, err := verify.Catalog(ctx, p.Gate.DB, p.needles)
+	if err != nil {
+		return err
+	}
+	sources, err := catalog.Sources(ctx, p.Gate.DB)
+	if err != nil {
+		return err
+	}
+	unclaimed, err := p.search.UnclaimedTokens(ctx, p.folders)
+	if err != nil {
+		return err
+	}
+	holders := &surroundings{}
+	views := make([]tableView, len(p.folders))
+	for i, f := range p.folders {
+		views[i] = p.view(f)
+		if views[i].unsure, err = p.countUnsure(ctx, f, planning); err != nil {
+			return err
+		}
+	}
+	for i, c := range p.cases {
+		a := account{p, report.New(), i, c, planning}
+		a.Kept, a.VaultEntries = append(append(a.Kept, c.Trail.Kept...), findings.Unfollowed(c.Trail.Person)...), c.Trail.VaultEntries
+		a.IdentitiesFound, c.Trail.Questions = c.Trail.Person.FoundIdentities(), nil
+		for _, view := range views {
+			if _, limited := c.Trail.Expiry[view.ID]; limited || !p.expires() {
+				a.table(view)
+			}
+		}
+		for _, text := range texts {
+			if text.Person == i && (!planning || text.Object.State != catalog.Dropped) {
+				a.obstacle(text.Object.String(), "its "+text.What+" mention the person", "change or drop it")
+			}
+		}
+		a.tokens(unclaimed[i], "it holds a token of the person's, or someone's value that equals one")
+		a.tokens(p.doubts[c], "a value of the person's equals a token, whose vault entry may be theirs or someone else's")
+		a.sources(sources)
+		a.staleTables()
+		a.unswept()
+		if err := a.holders(ctx, holders); err != nil {
+			return err
+		}
+		a.withhold()
+		c.Report = a.Report
+	}
+	return nil
+}
+
+// tableView is what the reports of all cases need of one table.
+type tableView struct {
+	*subjects.Folder
+	searched map[string]*subjects.File
+	purged   map[string]bool
+	// mentioning has the swept files that mention anyone.
+	mentioning []verify.File
+	// verdicts has each person's rows.
+	verdicts map[int][]verdictAt
+	// obstacles hold for everyone.
+	obstacles []report.Finding
+	// unlinked are the personal places that hold a value, and whose rows nothing links to a subject.
+	unlinked []catalog.Place
+	// unsure counts, by person and column, the texts that may be about them or someone else.
+	unsure map[int]map[string]tally
+}
+
+type verdictAt struct {
+	subjects.Verdict
+	live bool
+	// going is set if the row's file is to be removed, and the row with it.
+	going bool
+}
+
+func (p *Pass) view(f *subjects.Folder) tableView {
+	v := tableView{Folder: f, searched: filesByName(f), purged: p.mentioning(f), verdicts: map[int][]verdictAt{}}
+	add := func(place, cause, remedy string) {
+		v.obstacles = append(v.obstacles, report.Finding{Place: place, Cause: cause, Remedy: remedy})
+	}
+	for _, problem := range f.Problems {
+		add(f.Label(), "it could not be searched in full: "+fault.From(problem).Error(), storage.Remedy(problem, "repair the table, or drop it and delete its files"))
+	}
+	filled := map[string]bool{}
+	for _, file := range p.swept[f.ID] {
+		if len(file.Result.Mentions) > 0 {
+			v.mentioning = append(v.mentioning, file)
+		}
+		for column, any := range file.Filled {
+			filled[column] = filled[column] || any && !subjects.IsLog(file.Name)
+		}
+		if file.Err != nil && len(file.Result.Mentions) == 0 {
+			add(fileIn(f, file.Name), "it cannot be read: "+fault.From(file.Err).Error(), storage.Remedy(file.Err, "remove the file, or replace it by one that can be read"))
+		}
+	}
+	for _, file := range f.Files {
+		for column, value := range file.Partition() {
+			filled[column] = filled[column] || value != ""
+		}
+		removed := !p.blocked(f.ID) && (!purge.Keeps(f) || file.Named == nil) && slices.ContainsFunc(file.Hits, (*subjects.Hit).Changes)
+		for _, h := range file.Hits {
+			for _, verdict := range h.Verdicts {
+				v.verdicts[verdict.Person] = append(v.verdicts[verdict.Person], verdictAt{verdict, h.Live, removed && !h.Live})
+			}
+		}
+	}
+	for _, place := range f.Personal {
+		if filled[place.Column] && !p.expires() && !f.Reachable(place) {
+			v.unlinked = append(v.unlinked, place)
+		}
+	}
+	return v
+}
+
+// fileIn leaves out a file's folders, which can be partition values.
+func fileIn(f *subjects.Folder, name string) string {
+	return f.Label() + ", file " + path.Base(name)
+}
+
+func (a account) obstacle(place, cause, remedy string) {
+	if finding := (report.Finding{Place: place, Cause: cause, Remedy: remedy}); !slices.Contains(a.Obstacles, finding) {
+		a.Obstacles = append(a.Obstacles, finding)
+	}
+}
+
+func (a account) keep(place, cause, remedy string) {
+	a.Kept = append(a.Kept, report.Finding{Place: place, Cause: cause, Remedy: remedy})
+}
+
+func (a account) table(v tableView) {
+	name := v.Label()
+	for _, o := range v.obstacles {
+		a.obstacle(o.Place, o.Cause, o.Remedy)
+	}
+	a.openQuestions(v)
+	a.unsure(v)
+	if !a.planning && v.Snapshot != nil {
+		version := int64(-1)
+		if v.Snapshot.Snapshot != nil {
+			version = v.Snapshot.Version()
+		}
+		a.Verified = append(a.Verified, report.Version{Table: name, Version: version})
+	}
+	t, left, live, suspects := newTable(v.Folder), 0, int64(0), 0
+	for _, verdict := range v.verdicts[a.person] {
+		switch {
+		case verdict.Changes():
+			if left++; verdict.live {
+				live++
+			}
+		case verdict.Relation == subjects.Suspect:
+			suspects++
+		case verdict.Fate == subjects.Kept && verdict.live:
+			t.Kept++
+		}
+	}
+	trail, stuck := a.trail.Trail.Tables[v.ID], a.stuck[v.ID]
+	if trail != nil {
+		t.Mode, t.Notes, t.Files = cmp.Or(trail.History.Mode, t.Mode), trail.History.Notes, len(trail.Files)
+		t.VersionsLost, t.ChangesLost = append(t.VersionsLost, trail.History.VersionsLost...), append(t.ChangesLost, trail.History.ChangesLost...)
+		for _, rows := range trail.Files {
+			t.Add(rows)
+		}
+	}
+	switch held := a.held[v.ID]; {
+	case held != nil && trail != nil:
+		a.obstacle(name, "it has rows that are under "+held.String(), holdRemedy)
+		if a.holds.Table(v.ID) != nil && left > 0 {
+			t.Rows, t.Held = report.Rows{}, live
+		}
+		t.Files = 0
+	case stuck != nil:
+		a.obstacle(name, "it cannot be changed: "+fault.From(stuck).Error(), "remove the cause")
+		t.Rows, t.Files = report.Rows{}, 0
+	case left > 0 && !a.planning:
+		a.obstacle(name, report.Counted(left, "rows of the person's are still in its files"), "find out what keeps writing them")
+	}
+	if n := a.uploads[v.ID]; n > 0 && trail == nil {
+		a.obstacle(name, report.Counted(n, "uploads to it are unfinished, and cannot be searched"), "wait for them to end, or abort them")
+	}
+	if suspects > 0 {
+		a.obstacle(name, report.Counted(suspects, "rows may be the person's, by a key of theirs in a column that was also filled from elsewhere"),
+			"declare the column a foreign key with ON ERASE, or delete those rows and VACUUM")
+	}
+	if t.Kept > 0 {
+		a.keep(name, report.Counted(t.Kept, "rows of the person's stay, by ON ERASE KEEP"), "")
+	}
+	if trail != nil || t.Kept > 0 {
+		a.Tables = append(a.Tables, t)
+	}
+	if a.mentions(v); !a.expires() {
+		a.unsearched(v, trail != nil || t.Kept > 0)
+	}
+}
+
+// newTable is a table's part of a report, with no rows yet.
+func newTable(f *subjects.Folder) report.Table {
+	history := report.History{Mode: purge.ModeOf(f), VersionsLost: report.Spans{}, ChangesLost: report.Spans{}}
+	return report.Table{Name: f.Label(), History: history}
+}
+
+// openQuestions reports the rows of a table that may be the person's, and were left.
+func (a account) openQuestions(v tableView) {
+	c, doubts := a.trail, findings.Tally{}
+	for _, verdict := range v.verdicts[a.person] {
+		if verdict.Doubt != nil && (!a.planning || !verdict.going) {
+			doubts.Add(verdict.Doubt, verdict.live)
+		}
+	}
+	a.Obstacles = append(a.Obstacles, findings.Doubts(c, v.Folder, doubts)...)
+	if c.Trail.Orphaned[subjects.Key(v.ID)] {
+		a.Obstacles = append(a.Obstacles, findings.Orphans(c, v.Folder, a.orphans)...)
+	}
+	for _, place := range v.unlinked {
+		if finding, obstructs := findings.Unreachable(v.Folder, place, c.Trail.Person); obstructs {
+			a.Obstacles = append(a.Obstacles, finding)
+		}
+	}
+	if finding, excluded := findings.Decided(v.Folder, c.Trail.Person); excluded {
+		a.Kept = append(a.Kept, finding)
+	}
+}
+
+// unsearched says which parts of a table were left out on purpose.
+func (a account) unsearched(v tableView, found bool) {
+	for _, place := range v.Personal {
+		if reason := v.ExemptReason(place); reason != "" && (found || !v.Reachable(place)) {
+			a.keep(v.ColumnName(place), "it is exempt: "+reason, "")
+		}
+	}
+	for _, key := range v.Unfollowed {
+		if a.trail.Trail.Tables[key.Parent] != nil {
+			a.keep(v.Label(), "its key "+key.Name+" has no ON ERASE, so it is not followed", "add the key again with ON ERASE")
+		}
+	}
+	if finding, unsearched := findings.Unsearched(a.graph, v.Folder, a.trail.Trail.Person); unsearched && !found {
+		a.Kept = append(a.Kept, finding)
+	}
+}
+
+// tokens reports places of which nobody has said whether they hold tokens.
+func (a account) tokens(places []catalog.Place, cause string) {
+	for _, f := range a.folders {
+		for _, place := range f.Personal {
+			if slices.Contains(places, place) {
+				a.obstacle(f.ColumnName(place), cause, subjects.TokensRemedy)
+			}
+		}
+	}
+}
+
+// unswept names the identities too short to look for in free text.
+func (a account) unswept() {
+	for _, kind := range slices.Sorted(maps.Keys(a.trail.Trail.Person.Identities)) {
+		if !slices.ContainsFunc(a.trail.Trail.Person.Identities[kind].List(), mention.Distinctive) {
+			a.keep("untagged columns", "the "+kind+" is too short to be told from other text, so it was looked for only where tags and keys lead", "")
+		}
+	}
+}
+
+// withhold keeps a report from naming anyone through the name of a file or an object.
+func (a account) withhold() {
+	finder := a.loose()
+	hide := func(texts ...*string) {
+		for _, text := range texts {
+			if finder.Any([]byte(*text)) {
+				*text = report.Withheld
+			}
+		}
+	}
+	for _, list := range [][]report.Finding{a.Obstacles, a.Kept} {
+		for i := range list {
+			hide(&list[i].Place, &list[i].Cause, &list[i].Remedy)
+		}
+	}
+	for i := range a.Tables {
+		hide(&a.Tables[i].Name)
+	}
+	for i := range a.Verified {
+		hide(&a.Verified[i].Table)
+	}
+	for i := range a.OutOfReach {
+		hide(&a.OutOfReach[i])
+	}
+}

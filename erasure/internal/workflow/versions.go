@@ -1,0 +1,71 @@
+package workflow
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/subjects"
+)
+
+// abandoned is the age at which an upload to any table is taken to have failed.
+const abandoned = 24 * time.Hour
+
+// holder reports whether any of the people has been found in a table.
+func (p *Pass) holder(f *subjects.Folder) bool {
+	return slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Trail.Tables[f.ID] != nil })
+}
+
+// expunge removes what an object store keeps out of sight. In a table that held
+// the people that is every old version, and every upload that older statements
+// may have begun. Elsewhere it is the versions and uploads that nothing can want.
+func (p *Pass) expunge(ctx context.Context, _ *gate.Permit) error {
+	finder := p.loose()
+	for _, f := range p.versioned() {
+		store := f.Snapshot.Table.Store().(storage.Versioned)
+		named, begun := func(name string) bool { return finder.Any([]byte(name)) }, time.Now().Add(-abandoned)
+		if p.holder(f) {
+			named, begun = nil, p.drained
+		}
+		var old []string
+		for _, file := range f.Files {
+			if _, name, ok := storage.ParseOldVersion(file.Name); ok && (named == nil || named(name)) {
+				old = append(old, file.Name)
+			}
+		}
+		last, err := p.holds.Irreplaceable(ctx, f.ID, old)
+		for _, h := range last {
+			p.held[f.ID] = h
+		}
+		if err == nil && !p.blocked(f.ID) {
+			p.uploads[f.ID] = 0
+			err = store.AbortUploads(ctx, func(at time.Time) bool {
+				if !at.Before(begun) && at.Before(p.drained) {
+					p.uploads[f.ID]++
+				}
+				return at.Before(begun)
+			})
+			if err == nil {
+				err = store.Expunge(ctx, named)
+			}
+		}
+		if err := p.stick(f, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// versioned lists the tables in object stores.
+func (p *Pass) versioned() (all []*subjects.Folder) {
+	for _, f := range p.folders {
+		if f.Snapshot != nil && f.Snapshot.Table != nil {
+			if _, ok := f.Snapshot.Table.Store().(storage.Versioned); ok {
+				all = append(all, f)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,346 @@
+// Package workflow erases a batch of people together.
+//
+// It is a loop: search, do the most urgent thing that the search shows to be
+// left, and search again. Nothing is remembered about which steps have run, so a
+// pass that is cut short anywhere is simply run again, and whatever other writers
+// commit meanwhile is found by the next search. It ends only when a search, made
+// after every older statement has ended, finds nothing to do, and every file has
+// been swept.
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/govd/govd/erasure/internal/deletion"
+	"github.com/govd/govd/erasure/internal/suppression"
+	"github.com/govd/govd/erasure/internal/verify"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/holds"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/requests/findings"
+	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/pii"
+)
+
+// maxRounds bounds the searches of one pass. A request that needs more is retried.
+const maxRounds = 60
+
+// Settings are the limits and waits of erasure.
+type Settings struct {
+	// ApprovalAbove is how many people one identity may match without approval.
+	ApprovalAbove int
+	// ConsumerGrace is how long consumers of a change feed get to read the delete.
+	ConsumerGrace time.Duration
+	// StatementWait is how long older statements get to end before they are aborted.
+	StatementWait time.Duration
+	// StrayWait is how long another engine gets to commit a file that holds the person.
+	StrayWait time.Duration
+}
+
+// Env is what a pass works with.
+type Env struct {
+	Settings
+	Gate   *gate.Gate
+	Tables *tables.Tables
+	PII    *pii.Store
+	Docket docket.Docket
+	Prints *suppression.Registry
+	Holds  *holds.Store
+	// BeforePurge runs before change files are removed, for govd's own consumers.
+	BeforePurge func(context.Context)
+	// ForgetCopies empties the caches of objects, but for what this process has seen since a time.
+	ForgetCopies func(ctx context.Context, since time.Time) error
+	// Refresh, if set, runs before each purge and before verification.
+	Refresh Refresher
+	// Stepping, if set, is called before each step. Its error ends the pass.
+	Stepping func(step string) error
+}
+
+// Case is a request with its trail.
+type Case = docket.Case
+
+// Pass is one attempt at some cases.
+type Pass struct {
+	*Env
+	cases []*Case
+	lease *metastore.Lease
+
+	search  subjects.Search
+	sweeper verify.Sweeper
+	graph   *subjects.Graph
+	folders []*subjects.Folder
+	needles *verify.Needles
+
+	// swept has what the last sweep found, by table.
+	swept map[string][]verify.File
+	// redactions has what is known of each table's mentions.
+	redactions map[string]*redaction
+	// others has the addresses in tagged columns that contain one of the people's, and are someone else's.
+	others map[string]bool
+	// stuck has why a table cannot be changed.
+	stuck map[string]error
+	// holds is what is held, and held has the tables that are left alone for it.
+	holds *holds.Survey
+	held  map[string]*holds.Hold
+	// purges and refreshes count each table's, and noKeeping marks where keeping history failed.
+	purges    map[string]int
+	refreshes map[string]int
+	noKeeping map[string]bool
+	// copies has, by name, the files that deletions have written by taking rows out of others.
+	copies map[string]tables.Digest
+	// uploads counts, by table, the unfinished uploads that were too young to abort.
+	uploads map[string]int
+	// strays has when each file that no commit names was first seen to hold someone.
+	strays map[[2]string]time.Time
+	// doubts has the places whose values of a person may be tokens, whose entries were left.
+	doubts map[*Case][]catalog.Place
+	// orphans are those that there were when the pass began, once orphansFound is set.
+	orphans      []subjects.Orphans
+	orphansFound bool
+	// drained is when the last wait for older statements began; zero after a change.
+	drained time.Time
+	// verified is when the last verification began.
+	verified time.Time
+	// refreshed is set once Refresh has followed that wait, and stale has its result.
+	refreshed bool
+	stale     map[string]error
+	// announced is when progress was last stored, and saved has a digest of each case as it was.
+	announced time.Time
+	saved     map[*Case][sha256.Size]byte
+}
+
+// New prepares a pass. lease may be nil for one that changes nothing.
+func New(env *Env, lease *metastore.Lease, cases []*Case) *Pass {
+	p := &Pass{Env: env, cases: cases, lease: lease, swept: map[string][]verify.File{}, stuck: map[string]error{},
+		purges: map[string]int{}, uploads: map[string]int{}, refreshes: map[string]int{}, noKeeping: map[string]bool{}, strays: map[[2]string]time.Time{}}
+	p.redactions, p.copies = map[string]*redaction{}, map[string]tables.Digest{}
+	p.holds, p.held = env.Holds.Survey(p.expires()), map[string]*holds.Hold{}
+	p.search = env.Holds.Search()
+	for _, c := range cases {
+		p.search.People = append(p.search.People, c.Trail.Person)
+	}
+	return p
+}
+
+// Run takes the cases as far as they can go. Some may be left waiting, and if
+// any is, the rest are left for a pass without it.
+func (p *Pass) Run(ctx context.Context) error {
+	for range maxRounds {
+		// Each round lists the folders first, which shows what has changed.
+		ctx := storage.SinceNow(ctx)
+		if err := p.step(ctx, "search", func(ctx context.Context, _ *gate.Permit) error { return p.find(ctx) }); err != nil {
+			return err
+		}
+		proceed, err := p.prepare(ctx)
+		done := !proceed
+		if proceed {
+			done, err = p.advance(ctx)
+		}
+		if errors.Is(err, errHoldsChanged) {
+			return nil // the cases are left for a new pass
+		} else if err != nil || done {
+			return err
+		}
+	}
+	return fault.New(fault.Unavailable, "the tables keep changing faster than the erasure can finish")
+}
+
+// advance does the next thing, and reports whether the pass is over.
+func (p *Pass) advance(ctx context.Context) (done bool, err error) {
+	if slices.ContainsFunc(p.folders, p.deletable) {
+		return false, p.step(ctx, "delete", p.delete)
+	}
+	plans, err := p.plans(ctx)
+	if err != nil {
+		return false, err
+	}
+	if p.drained.IsZero() || p.strayIsYoung(plans) {
+		return false, p.drain(ctx, plans)
+	}
+	if !p.refreshed {
+		if changed, err := p.refresh(ctx); changed || err != nil {
+			return false, err
+		}
+	}
+	if len(plans) > 0 {
+		if waiting, err := p.awaitConsumers(ctx, plans); err != nil || waiting {
+			return waiting, err
+		}
+		return false, p.step(ctx, "purge", func(ctx context.Context, permit *gate.Permit) error { return p.purge(ctx, permit, plans) })
+	}
+	if err := p.step(ctx, "purgeVaults", p.purgeVaults); err != nil {
+		return false, err
+	}
+	if len(p.versioned()) > 0 {
+		if err := p.step(ctx, "purgeVersions", p.expunge); err != nil {
+			return false, err
+		}
+	}
+	var settled bool
+	err = p.step(ctx, "verify", func(ctx context.Context, _ *gate.Permit) (err error) {
+		settled, err = p.verify(ctx)
+		return err
+	})
+	if err != nil || !settled {
+		return false, err
+	}
+	return true, p.complete(ctx)
+}
+
+func (p *Pass) find(ctx context.Context) (err error) {
+	if p.graph, err = subjects.Load(ctx, p.Gate.DB); err != nil {
+		return err
+	}
+	if p.expires() {
+		p.folders, err = p.search.Expire(ctx, p.graph, p.cases[0].Trail.Expiry)
+	} else {
+		p.folders, err = p.search.Run(ctx, p.graph)
+	}
+	if err == nil {
+		err = errors.Join(p.survey(ctx), p.findOrphans(ctx))
+	}
+	if err != nil {
+		return err
+	}
+	if p.needles, err = verify.NeedlesOf(ctx, p.graph, &p.search.Encoder, p.search.People); err != nil {
+		return err
+	}
+	for _, f := range p.folders {
+		p.markStale(f)
+		if err := f.Note(errors.Join(p.claimChangeFiles(ctx, f), p.redact(ctx, f), p.remember(ctx, f))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Pass) deletable(f *subjects.Folder) bool { return deletion.Pending(f) && !p.blocked(f.ID) }
+
+// step runs one step between two records in the audit log: its start and its outcome.
+func (p *Pass) step(ctx context.Context, name string, run func(context.Context, *gate.Permit) error) error {
+	if err := p.announce(ctx, name); err != nil {
+		return err
+	}
+	return p.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "erasure." + name}, func(r *gate.Request) {
+		for _, c := range p.cases {
+			r.Note("requests", c.ID)
+		}
+		for _, f := range p.folders {
+			if (name == "delete" || name == "purge") && slices.ContainsFunc(f.Files, func(file *subjects.File) bool { return len(file.Hits) > 0 }) {
+				r.Touch(f.Object)
+			}
+		}
+	}, func(ctx context.Context, permit *gate.Permit) error {
+		if name != "search" {
+			if err := p.checkHolds(ctx, p.Gate.DB); err != nil {
+				return err
+			}
+		}
+		return run(ctx, permit)
+	})
+}
+
+// announce shows a step as the requests' progress.
+func (p *Pass) announce(ctx context.Context, name string) error {
+	if p.Stepping != nil {
+		if err := p.Stepping(name); err != nil {
+			return err
+		}
+	}
+	// Storing a large batch's progress would take longer than some steps do.
+	if time.Since(p.announced) < time.Duration(len(p.cases)-1)*5*time.Millisecond {
+		return p.lease.Check(ctx, p.Gate.DB)
+	}
+	p.announced = time.Now()
+	return p.Gate.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
+		for _, c := range p.cases {
+			// A pending request may be cancelled at any moment, so it is not overwritten.
+			if c.Status == docket.InProgress {
+				c.Step = name
+				if err := p.Docket.Save(ctx, tx, c.Request, nil); err != nil {
+					return err
+				}
+			}
+		}
+		return p.lease.Check(ctx, tx)
+	})
+}
+
+// save stores the cases that have changed, with whatever more does in the same transaction.
+func (p *Pass) save(ctx context.Context, more func(*metastore.Tx) error) error {
+	saved := make(map[*Case][sha256.Size]byte, len(p.cases))
+	err := p.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
+		if more != nil {
+			if err := more(tx); err != nil {
+				return err
+			}
+		}
+		for _, c := range p.cases {
+			state, err := json.Marshal(c)
+			if saved[c] = sha256.Sum256(state); err == nil && saved[c] != p.saved[c] {
+				err = p.Docket.Save(ctx, tx, c.Request, c.Trail)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return p.lease.Check(ctx, tx)
+	})
+	if err == nil {
+		p.saved = saved
+	}
+	return err
+}
+
+// Plan says what erasing one person would do. It changes nothing.
+func (p *Pass) Plan(ctx context.Context) (*Case, error) {
+	ctx = storage.SinceNow(ctx)
+	if err := p.find(ctx); err != nil {
+		return nil, err
+	}
+	c := p.cases[0]
+	c.Planned = findings.Extents(&p.search, p.folders)[0]
+	if held := p.heldReport(0); held != nil {
+		c.Report = held
+		held.Approval, held.Expected = cmp.Or(p.question(0), c.NeedsApproval), held.Outcome()
+		return c, nil
+	}
+	if err := p.sweep(ctx); err != nil {
+		return nil, err
+	}
+	for _, f := range p.folders {
+		if deletion.Pending(f) {
+			if err := deletion.Check(f); err != nil {
+				p.stuck[f.ID] = err
+			}
+		}
+	}
+	plans, err := p.plans(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.noteLosses(plans)
+	doomed, err := p.doomedTokens(ctx)
+	for _, entry := range doomed {
+		c.Trail.VaultEntries += int64(len(entry.tokens))
+	}
+	if err == nil {
+		err = p.report(ctx, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.Report.Approval, c.Report.Expected = cmp.Or(p.question(0), c.NeedsApproval), c.Report.Outcome()
+	return c, p.foreseeEndings(ctx, c.Report)
+}
