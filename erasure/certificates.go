@@ -9,7 +9,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/policy"
 )
 
@@ -43,15 +43,15 @@ func (s *Service) PublicKey(ctx context.Context, caller gate.Caller) (string, er
 // Certificate returns a completed request's signed certificate, as JSON. It takes ERASE.
 func (s *Service) Certificate(ctx context.Context, caller gate.Caller, id string) (signed []byte, err error) {
 	err = s.call(ctx, caller, "getCertificate", acl.Erase, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-		request, err := docket.Get(ctx, r.DB(), id)
+		request, err := store.Get(ctx, r.DB(), id)
 		if err != nil {
 			return gate.Step{}, err
 		}
-		if r.Note("requests", request.ID); request.Status != docket.Completed || !request.Purges() || request.Report == nil {
+		if r.Note("requests", request.ID); request.Status != store.Completed || !request.Purges() || request.Report == nil {
 			return gate.Step{}, fault.New(fault.Conflict, "the request is %s; only an erasure or a retention that was carried out has a certificate", request.Status)
 		}
 		return gate.Run(func(ctx context.Context, _ *gate.Permit) (err error) {
-			if signed, err = docket.Certificate(ctx, r.DB(), id); signed == nil && err == nil {
+			if signed, err = store.Certificate(ctx, r.DB(), id); signed == nil && err == nil {
 				signed, err = s.certify(ctx, request)
 			}
 			return err
@@ -60,7 +60,7 @@ func (s *Service) Certificate(ctx context.Context, caller gate.Caller, id string
 	return signed, err
 }
 
-func (s *Service) certify(ctx context.Context, request *docket.Request) ([]byte, error) {
+func (s *Service) certify(ctx context.Context, request *store.Request) ([]byte, error) {
 	log := s.env.Gate.Audit
 	proof, err := log.Prove(ctx, request.Event)
 	if err != nil {
@@ -70,5 +70,5 @@ func (s *Service) certify(ctx context.Context, request *docket.Request) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	return signed, s.env.Gate.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error { return docket.SetCertificate(ctx, tx, request, signed) })
+	return signed, s.env.Gate.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error { return store.SetCertificate(ctx, tx, request, signed) })
 }

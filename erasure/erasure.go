@@ -18,11 +18,11 @@ import (
 	"github.com/govd/govd/erasure/internal/workflow"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/holds"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests"
-	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/privacy/holds"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests"
 )
 
 // Report is a plan, or an account of what was done. It holds no personal value.

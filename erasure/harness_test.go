@@ -13,7 +13,7 @@ import (
 	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/personal"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/testenv"
 	"github.com/govd/govd/internal/warehouse"
 	"github.com/govd/govd/internal/warehouse/warehousetest"

@@ -8,9 +8,9 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/requests"
-	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/requests"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // Mention is a place that mentions a person, with a count of the values that do.
@@ -40,7 +40,7 @@ func (s *Service) Find(ctx context.Context, caller gate.Caller, identities []Ide
 
 func (s *Service) inquire(ctx context.Context, caller gate.Caller, action string, privilege acl.Privilege, f Filing, run func(context.Context, *workflow.Pass) error) error {
 	return s.call(ctx, caller, action, privilege, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-		if f.Type != "" && f.Type != docket.Erasure {
+		if f.Type != "" && f.Type != store.Erasure {
 			return gate.Step{}, fault.New(fault.Unsupported, "only an erasure has a plan; file any other request to await approval, and it shows what it found")
 		}
 		c, err := s.desk.Draft(ctx, &requests.Intake{Request: r}, f)

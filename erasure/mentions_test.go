@@ -9,7 +9,7 @@ import (
 
 	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/testenv"
 )
 
@@ -229,10 +229,10 @@ func TestARequestReopenedWhileItsCertificateIsSignedStillRuns(t *testing.T) {
 	s := newSite(t).people()
 	s.sql("CREATE TABLE s.visits AS SELECT 'hi " + zoe + "' AS url")
 	id, db := s.ends(s.file(zoe), "partial").ID, s.Requests.Gate.DB
-	certified, err := docket.Get(t.Context(), db, id)
+	certified, err := store.Get(t.Context(), db, id)
 	s.must(err)
 	s.sql("REDACT MENTIONS IN s.visits.url")
-	s.must(db.Update(t.Context(), func(tx *metastore.Tx) error { return docket.SetCertificate(t.Context(), tx, certified, []byte("{}")) }))
+	s.must(db.Update(t.Context(), func(tx *metastore.Tx) error { return store.SetCertificate(t.Context(), tx, certified, []byte("{}")) }))
 	s.ends(id, "erased")
 }
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/govd/govd/erasure"
-	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/storage/s3/s3test"
 	"github.com/govd/govd/internal/testenv"
 	"github.com/govd/govd/internal/warehouse"

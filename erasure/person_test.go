@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/requests"
 )
 
 // table makes one in the schema s. In its columns, "!type" tags a subject and "?type" only `pii`.

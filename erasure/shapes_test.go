@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/testenv"
 )
 

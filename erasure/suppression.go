@@ -10,8 +10,8 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests"
-	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/privacy/requests"
+	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/pii/identifier"
 )
 
@@ -41,7 +41,7 @@ func (s *Service) Lift(ctx context.Context, caller gate.Caller, identities []Ide
 		return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
 			for _, id := range lifted {
 				// It would erase the newcomer too.
-				if request, err := docket.Get(ctx, tx, id); err == nil && request.Open {
+				if request, err := store.Get(ctx, tx, id); err == nil && request.Open {
 					return fault.New(fault.Conflict, "the request %s is not finished; wait for it, or close it", id)
 				}
 				r.Note("requests", id)
@@ -85,8 +85,8 @@ func (s *Service) recheck(ctx context.Context) (int, error) {
 
 func (s *Service) fileFound(ctx context.Context, tx *metastore.Tx, found []triggers.Found) error {
 	for _, f := range found {
-		request := &docket.Request{Type: docket.Erasure, FiledBy: f.Origin, NeedsApproval: f.Approval}
-		if err := s.desk.FileOwn(ctx, tx, request, docket.NewTrail(f.Person)); err != nil {
+		request := &store.Request{Type: store.Erasure, FiledBy: f.Origin, NeedsApproval: f.Approval}
+		if err := s.desk.FileOwn(ctx, tx, request, store.NewTrail(f.Person)); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/privacy/requests/store"
 )
 
 const ana = "ana@example.com"
@@ -129,7 +129,7 @@ func TestPaperworkLosesTheIdentitiesThatWereFollowed(t *testing.T) {
 		s.must(err)
 		return filed[0].ID
 	}
-	access, id := file(docket.Access, "copy_"+mia), file(docket.Erasure, "DSAR "+mia)
+	access, id := file(store.Access, "copy_"+mia), file(store.Erasure, "DSAR "+mia)
 	s.steer(id, "extend", "mailed "+mia)
 	if r := s.ends(id, "erased"); r.Case != "DSAR [erased]" || r.Extension.Text != "mailed [erased]" || s.requests(access)[0].Case != "copy_[erased]" {
 		t.Error(show(s.requests()))
@@ -142,7 +142,7 @@ func TestAccessSaysThatTextsWerePassedOver(t *testing.T) {
 	s.texts("body STRING ?text", "vacuum", "ask "+kai, "ask "+mia)
 	for who, outcome := range map[string]string{kai: "partial", mia: "fulfilled"} {
 		f := filing(who)
-		f.Type = docket.Access
+		f.Type = store.Access
 		filed, err := s.Requests.File(t.Context(), s.Caller("admin"), f)
 		s.must(err)
 		s.must(s.Privacy.Work(t.Context()))

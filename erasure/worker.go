@@ -12,7 +12,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/privacy/requests/store"
 )
 
 const (
@@ -63,8 +63,8 @@ func (s *Service) anythingToDo(ctx context.Context) (bool, error) {
 	if due, err := suppression.RecheckDue(ctx, db); due || err != nil {
 		return due, err
 	}
-	for _, list := range []func(context.Context, metastore.Querier) ([]*docket.Request, error){docket.Runnable, docket.Uncertified} {
-		if requests, err := list(ctx, db); slices.ContainsFunc(requests, (*docket.Request).Purges) || err != nil {
+	for _, list := range []func(context.Context, metastore.Querier) ([]*store.Request, error){store.Runnable, store.Uncertified} {
+		if requests, err := list(ctx, db); slices.ContainsFunc(requests, (*store.Request).Purges) || err != nil {
 			return err == nil, err
 		}
 	}
@@ -86,17 +86,17 @@ func (s *Service) recheckIfDue(ctx context.Context) error {
 // does one that has failed twice, so that it cannot hold others back.
 func (s *Service) ready(ctx context.Context) (cases []*workflow.Case, err error) {
 	db := s.env.Gate.DB
-	requests, err := docket.Runnable(ctx, db)
+	requests, err := store.Runnable(ctx, db)
 	// While govd is closed a hold may be missing, so only those who were erased before are.
 	closed := s.env.Gate.Closed(ctx) != nil
 	for _, r := range requests {
 		if closed && !strings.HasPrefix(r.FiledBy, triggers.FoundAgain) {
 			continue
 		}
-		alone := r.Failures >= 2 || r.Type == docket.Retention
+		alone := r.Failures >= 2 || r.Type == store.Retention
 		waits := !r.Purges() || time.Now().Before(r.NotBefore) || alone && len(cases) > 0
 		for table, version := range r.Awaited {
-			if r.Step == docket.AwaitingConsumers && time.Now().Before(r.GraceEnds) {
+			if r.Step == store.AwaitingConsumers && time.Now().Before(r.GraceEnds) {
 				lagging, err := workflow.Lagging(ctx, db, table, version)
 				if err != nil {
 					return nil, err
@@ -122,7 +122,7 @@ func (s *Service) ready(ctx context.Context) (cases []*workflow.Case, err error)
 
 // certifyAll signs certificates while their events are surely still in the audit log.
 func (s *Service) certifyAll(ctx context.Context) error {
-	requests, err := docket.Uncertified(ctx, s.env.Gate.DB)
+	requests, err := store.Uncertified(ctx, s.env.Gate.DB)
 	if len(requests) > 0 && err == nil {
 		// A crash may have come between destroying a request's key and this.
 		err = s.env.Gate.DB.Scrub(ctx)

@@ -16,7 +16,7 @@ import (
 	"github.com/govd/govd/internal/api"
 	"github.com/govd/govd/internal/cli/people"
 	"github.com/govd/govd/internal/client"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/requests"
 )
 
 const requestsPath = "/api/v1/requests"

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/govd/govd/internal/client"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/requests"
 )
 
 // maxFailures is how often a request may fail before --wait gives up on it.

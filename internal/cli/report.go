@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/govd/govd/erasure"
-	"github.com/govd/govd/internal/requests"
-	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests"
+	"github.com/govd/govd/internal/privacy/requests/store"
 )
 
 // reportFormat is the flag that picks text or JSON.
@@ -61,7 +61,7 @@ func (f reportFormat) plan(w io.Writer, plan *erasure.Report) error {
 func (f reportFormat) request(w io.Writer, r requests.Request) error {
 	return f.print(w, r, func(line func(string, ...any)) {
 		line("%s", headline(r))
-		for i, n := range []*docket.Note{r.IdentityCheck, r.Extension, r.Refusal} {
+		for i, n := range []*store.Note{r.IdentityCheck, r.Extension, r.Refusal} {
 			if n != nil {
 				line("%s by %s on %s: %s", []string{"Identity checked", "Extended", "Refused"}[i], n.By, n.Time.Format(time.DateOnly), n.Text)
 			}
@@ -90,7 +90,7 @@ func headline(r requests.Request) string {
 }
 
 func state(r requests.Request) string {
-	if r.Outcome != "" && (r.Type == docket.Restriction || r.Type == docket.Objection) {
+	if r.Outcome != "" && (r.Type == store.Restriction || r.Type == store.Objection) {
 		return r.Outcome + map[bool]string{true: ", in force", false: ", not in force"}[r.InForce]
 	}
 	if r.Outcome != "" {

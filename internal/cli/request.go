@@ -14,7 +14,7 @@ import (
 	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/api"
 	"github.com/govd/govd/internal/client"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/requests"
 )
 
 func requestCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/govd/govd/internal/requests"
-	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests"
 )
 
 const (

@@ -22,7 +22,7 @@ import (
 	"github.com/govd/govd/internal/engine/spark"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/keys"
-	"github.com/govd/govd/internal/privacy"
+	"github.com/govd/govd/internal/privacy/rights"
 	"github.com/govd/govd/internal/server"
 	"github.com/govd/govd/internal/storage/s3"
 	"github.com/govd/govd/internal/warehouse"
@@ -142,7 +142,7 @@ func options(dir string, c config.Config) warehouse.Options {
 		MemoryLimit: int64(c.Engine.MemoryLimit), Threads: c.Engine.Threads,
 		Erasure: erasure.Options{Ledger: string(c.Erasure.Ledger), ApprovalAbove: c.Erasure.ApprovalAbove, ConsumerGrace: c.Erasure.ConsumerGrace,
 			StatementWait: c.Erasure.StatementWait, StrayWait: c.Erasure.StrayWait},
-		Privacy:        privacy.Options{ExportLifetime: c.Privacy.ExportLifetime, RetentionEvery: c.Privacy.RetentionEvery, StatementWait: c.Erasure.StatementWait},
+		Privacy:        rights.Options{ExportLifetime: c.Privacy.ExportLifetime, RetentionEvery: c.Privacy.RetentionEvery, StatementWait: c.Erasure.StatementWait},
 		SecondApproval: c.Privacy.SecondApproval, Notices: c.Endpoints(),
 		MetastoreURL: c.Metastore.URL, Root: string(c.Storage.Root),
 		S3:    s3.Options{Endpoint: c.Storage.S3Endpoint, Region: c.Storage.S3Region, CacheBytes: int64(c.Storage.CacheSize)},

@@ -18,8 +18,8 @@ import (
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/engine/spark"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/notices"
 	"github.com/govd/govd/internal/tokens"
+	"github.com/govd/govd/internal/webhooks"
 )
 
 // FileName is the file that is looked for in the state folder.
@@ -157,9 +157,9 @@ type Notice struct {
 }
 
 // Endpoints lists the receivers.
-func (c *Config) Endpoints() (all []notices.Endpoint) {
+func (c *Config) Endpoints() (all []webhooks.Endpoint) {
 	for _, n := range c.Notices {
-		all = append(all, notices.Endpoint{Name: n.Name, URL: n.URL, SecretFile: string(n.SecretFile), Events: n.Events, Identities: n.Identities})
+		all = append(all, webhooks.Endpoint{Name: n.Name, URL: n.URL, SecretFile: string(n.SecretFile), Events: n.Events, Identities: n.Identities})
 	}
 	return all
 }

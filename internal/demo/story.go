@@ -8,7 +8,7 @@ import (
 
 	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/api"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/sql/syntax"
 )
 

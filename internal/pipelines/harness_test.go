@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/warehouse"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )

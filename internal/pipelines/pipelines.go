@@ -16,12 +16,12 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/notices"
 	"github.com/govd/govd/internal/pipelines/datasets"
 	"github.com/govd/govd/internal/securable"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/tablewrite"
+	"github.com/govd/govd/internal/webhooks"
 	"github.com/govd/govd/policy"
 )
 
@@ -44,12 +44,12 @@ type Service struct {
 
 	gate    *gate.Gate
 	runner  *statements.Runner
-	notices *notices.Outbox
+	notices *webhooks.Outbox
 }
 
 // Open prepares the service, and adds its statements to the runner. Nothing is
 // scheduled until Run is called.
-func Open(ctx context.Context, g *gate.Gate, runner *statements.Runner, store *tablewrite.Store, outbox *notices.Outbox) (*Service, error) {
+func Open(ctx context.Context, g *gate.Gate, runner *statements.Runner, store *tablewrite.Store, outbox *webhooks.Outbox) (*Service, error) {
 	s := &Service{gate: g, runner: runner, notices: outbox}
 	s.Datasets = &datasets.Service{Gate: g, Store: store, Ended: s.refreshed}
 	s.Datasets.Register(runner)

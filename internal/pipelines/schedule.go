@@ -14,8 +14,8 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/notices"
 	"github.com/govd/govd/internal/pipelines/datasets"
+	"github.com/govd/govd/internal/webhooks"
 )
 
 // A schedule is one of these, or the five fields of cron.
@@ -183,7 +183,7 @@ func (s *Service) conclude(ctx context.Context, o *catalog.Object, failure error
 		}
 		_, err = tx.Exec(ctx, "UPDATE pipeline_states SET next_run = ?, failures = ?, last_run = ?, last_error = ? WHERE pipeline = ?", st.nextRun, st.failures, now.UnixMilli(), e.Message, o.ID)
 		if err == nil && notify {
-			err = s.notices.Add(ctx, tx, notices.Notice{Event: notices.PipelineFailed, Data: map[string]any{"pipeline": o.FullName(), "code": fault.From(failure).Code, "error": e.Message}})
+			err = s.notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.PipelineFailed, Data: map[string]any{"pipeline": o.FullName(), "code": fault.From(failure).Code, "error": e.Message}})
 		}
 		if err != nil || quiet {
 			return err

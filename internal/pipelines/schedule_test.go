@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/govd/govd/internal/notices"
 	"github.com/govd/govd/internal/warehouse"
+	"github.com/govd/govd/internal/webhooks"
 )
 
 func TestAScheduledPipelineRetriesNotifiesAndIsMaintained(t *testing.T) {
@@ -25,7 +25,7 @@ func TestAScheduledPipelineRetriesNotifiesAndIsMaintained(t *testing.T) {
 	secret := filepath.Join(t.TempDir(), "secret")
 	sure(0, os.WriteFile(secret, []byte("whsec_"+base64.StdEncoding.EncodeToString(make([]byte, 32))), 0o600))
 	l := newLake(t, func(o *warehouse.Options) {
-		o.Notices = []notices.Endpoint{{Name: "ops", URL: receiver.URL, SecretFile: secret, Events: []string{notices.PipelineFailed}}}
+		o.Notices = []webhooks.Endpoint{{Name: "ops", URL: receiver.URL, SecretFile: secret, Events: []string{webhooks.PipelineFailed}}}
 	})
 	l.run(`CREATE TABLE t AS SELECT '1' AS n;
 		CREATE PIPELINE p SCHEDULE EVERY 1 HOUR RETRIES 1 MAINTAIN EVERY 1 DAY AS '

@@ -13,7 +13,7 @@ import (
 	"github.com/govd/govd/internal/api"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/personal"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/sql/syntax"
 )
 

@@ -5,12 +5,12 @@ import (
 	"time"
 
 	"github.com/govd/govd/erasure"
-	"github.com/govd/govd/internal/holds"
-	"github.com/govd/govd/internal/notices"
-	"github.com/govd/govd/internal/privacy"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/holds"
+	"github.com/govd/govd/internal/privacy/requests"
+	"github.com/govd/govd/internal/privacy/rights"
 	"github.com/govd/govd/internal/statements/gdpr"
 	"github.com/govd/govd/internal/statements/system"
+	"github.com/govd/govd/internal/webhooks"
 )
 
 // tendEvery spaces out the work that falls due with time.
@@ -18,7 +18,7 @@ const tendEvery = 30 * time.Second
 
 // wireRights opens what serves people's requests, and puts its guards on tables.
 func (w *Warehouse) wireRights(ctx context.Context) (err error) {
-	if w.Notices, err = notices.Open(ctx, w.Gate, w.Ring, w.options.Notices); err != nil {
+	if w.Notices, err = webhooks.Open(ctx, w.Gate, w.Ring, w.options.Notices); err != nil {
 		return err
 	}
 	if w.Requests, err = requests.Open(ctx, w.Gate, w.Ring, w.Notices); err != nil {
@@ -32,7 +32,7 @@ func (w *Warehouse) wireRights(ctx context.Context) (err error) {
 	if w.Erasure, err = erasure.Open(ctx, w.Requests, w.Holds, w.options.Erasure); err != nil {
 		return err
 	}
-	if w.Privacy, err = privacy.Open(ctx, w.Requests, w.Holds, w.options.Privacy); err != nil {
+	if w.Privacy, err = rights.Open(ctx, w.Requests, w.Holds, w.options.Privacy); err != nil {
 		return err
 	}
 	w.rights().Register(w.Statements)
@@ -66,8 +66,8 @@ func (w *Warehouse) privacyTables() []system.Table {
 		{Schema: "privacy", Name: "coverage", Comment: "Each personal column, and whether erasure can reach it", Columns: erasure.CoverageColumns, Rows: w.Erasure.Coverage},
 		{Schema: "privacy", Name: "requests", Comment: "People's requests, and when they are due", Columns: requests.Columns, Rows: requests.Rows},
 		{Schema: "privacy", Name: "holds", Comment: "The legal holds in force", Columns: gdpr.HoldColumns, Rows: w.rights().HoldRows},
-		{Schema: "privacy", Name: "retention", Comment: "How long each table keeps its rows", Columns: privacy.RetentionColumns, Rows: w.Privacy.RetentionRows},
-		{Schema: "privacy", Name: "processing", Comment: "The record of processing activities", Columns: privacy.ProcessingColumns, Rows: w.Privacy.ProcessingRows},
-		{Schema: "privacy", Name: "notices", Comment: "The webhooks that have yet to arrive", Columns: notices.Columns, Rows: w.Notices.Rows},
+		{Schema: "privacy", Name: "retention", Comment: "How long each table keeps its rows", Columns: rights.RetentionColumns, Rows: w.Privacy.RetentionRows},
+		{Schema: "privacy", Name: "processing", Comment: "The record of processing activities", Columns: rights.ProcessingColumns, Rows: w.Privacy.ProcessingRows},
+		{Schema: "privacy", Name: "notices", Comment: "The webhooks that have yet to arrive", Columns: webhooks.Columns, Rows: w.Notices.Rows},
 	}
 }

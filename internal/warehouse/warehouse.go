@@ -20,14 +20,13 @@ import (
 	"github.com/govd/govd/internal/engine/spark"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/holds"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/notices"
 	"github.com/govd/govd/internal/pipelines"
-	"github.com/govd/govd/internal/privacy"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/holds"
+	"github.com/govd/govd/internal/privacy/requests"
+	"github.com/govd/govd/internal/privacy/rights"
 	"github.com/govd/govd/internal/securable"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/load"
@@ -36,6 +35,7 @@ import (
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/internal/tokens"
 	"github.com/govd/govd/internal/warehouse/protections"
+	"github.com/govd/govd/internal/webhooks"
 	"github.com/govd/govd/pii"
 	"github.com/govd/govd/policy"
 	"github.com/govd/govd/scim"
@@ -66,9 +66,9 @@ type Options struct {
 	// PolicyDir holds the operator's Rego; by default, policies in Dir.
 	PolicyDir        string
 	Erasure          erasure.Options
-	Privacy          privacy.Options
+	Privacy          rights.Options
 	SecondApproval   bool
-	Notices          []notices.Endpoint
+	Notices          []webhooks.Endpoint
 	Issuers          []tokens.Issuer
 	StatementTimeout time.Duration
 	// MemoryLimit, in bytes, and Threads bound the engine. Zero is its default.
@@ -93,9 +93,9 @@ type Warehouse struct {
 	PII         *pii.Store
 	Erasure     *erasure.Service
 	Requests    *requests.Desk
-	Privacy     *privacy.Service
+	Privacy     *rights.Service
 	Holds       *holds.Store
-	Notices     *notices.Outbox
+	Notices     *webhooks.Outbox
 	Gate        *gate.Gate
 	Statements  *statements.Runner
 	Tables      *tables.Tables

@@ -17,8 +17,8 @@ import (
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests/store"
 )
 
 const (
@@ -44,7 +44,7 @@ type Body struct {
 }
 
 // BodyOf describes a completed request.
-func BodyOf(r *docket.Request) Body {
+func BodyOf(r *store.Request) Body {
 	return Body{r.ID, r.Type, r.Regulation, r.Received, r.Completed, r.Report.Outcome(), r.IdentityTypes, *r.Report, report.Limits}
 }
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/lakehouse"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/requests/rows"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/rows"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/tables"
 )
 

@@ -15,11 +15,11 @@ import (
 	"github.com/govd/govd/erasure/internal/suppression"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/notices"
-	"github.com/govd/govd/internal/requests/rows"
+	"github.com/govd/govd/internal/privacy/rows"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/internal/webhooks"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -118,7 +118,7 @@ func (w Watcher) report(ctx context.Context, tx *metastore.Tx, table *subjects.T
 	return errors.Join(
 		w.Gate.Audit.RecordIn(ctx, tx, audit.Event{Service: "tables", Action: "commitOverwritten", ActorName: "govd",
 			Objects: []string{table.FullName()}, Params: params, Status: http.StatusConflict, Error: message}),
-		w.Notices.Add(ctx, tx, notices.Notice{Event: notices.CommitOverwritten, Data: data}))
+		w.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.CommitOverwritten, Data: data}))
 }
 
 // redo puts an erasure's files back in the place of those that it has since purged, which the log names again.

@@ -17,9 +17,9 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/notices"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/internal/webhooks"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -37,7 +37,7 @@ const (
 type Watcher struct {
 	Gate    *gate.Gate
 	Tables  *tables.Tables
-	Notices *notices.Outbox
+	Notices *webhooks.Outbox
 }
 
 // commit is one of govd's that is still watched.

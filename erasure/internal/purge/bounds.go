@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/mention"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -46,7 +46,7 @@ func newBoundTest(e Evidence) *boundTest {
 
 // reveals reports whether a bound is one of the values, or the start of one.
 func (t *boundTest) reveals(b values.Bound, personal bool) bool {
-	if b.String && len(t.identifiers.Owners(b.Text, mention.ShortestCut)) > 0 {
+	if b.String && len(t.identifiers.Owners(b.Text, textsearch.ShortestCut)) > 0 {
 		return true
 	}
 	return t.values.has(b, personal) || b.InVariant && t.scalars.has(b, personal)

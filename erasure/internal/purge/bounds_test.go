@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )
@@ -15,7 +15,7 @@ import (
 func TestTheBoundsOfAnEditedColumnGo(t *testing.T) {
 	folder := &subjects.Folder{Table: &subjects.Table{}, Snapshot: &tables.Snapshot{Table: lakehouse.Open(storage.Folder(t.TempDir()))}}
 	s := &stains{plan: &Plan{Folder: folder, edited: map[string][]string{"a.parquet": {"note"}}},
-		bounds: map[string]bool{}, ids: mention.New().Finder(), test: newBoundTest(Evidence{})}
+		bounds: map[string]bool{}, ids: textsearch.New().Finder(), test: newBoundTest(Evidence{})}
 	for column, want := range map[string]bool{"note": true, "fruit": false} {
 		if got := s.bound(values.Bound{Path: "a.parquet", Column: column, Text: "apple", String: true}, nil, false); got != want {
 			t.Errorf("the bound of %s goes: %v, want %v", column, got, want)

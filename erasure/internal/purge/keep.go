@@ -11,7 +11,7 @@ import (
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/tables"
 )
 

@@ -1,6 +1,6 @@
 package purge
 
-import "github.com/govd/govd/internal/subjects"
+import "github.com/govd/govd/internal/privacy/subjects"
 
 // HistoryProperty picks a table's mode.
 const HistoryProperty = "govd.erasure.history"

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/mention"
-	"github.com/govd/govd/internal/requests/report"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -18,9 +18,9 @@ type Evidence struct {
 	// Values are all the text in the people's rows of this table.
 	Values subjects.Strings
 	// Identifiers are theirs wherever they stand.
-	Identifiers *mention.Set
+	Identifiers *textsearch.Set
 	// InRows has them without what statistics keep of long ones.
-	InRows *mention.Set
+	InRows *textsearch.Set
 	// Editable reports whether mentions may be replaced in a row that has a verdict.
 	Editable func(*subjects.Verdict) bool
 	// Uncut has the identifiers too, to find statistics that are the start of one.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/formats/parquet/values"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -33,9 +33,9 @@ type stains struct {
 	plan     *Plan
 	values   subjects.Strings
 	test     *boundTest
-	ids      *mention.Finder
-	inNames  *mention.Finder
-	words    *mention.Finder
+	ids      *textsearch.Finder
+	inNames  *textsearch.Finder
+	words    *textsearch.Finder
 	suspects map[string]bool
 	// surviving has the partition values that other people's rows have, and keep after the purge.
 	surviving map[[2]string]bool
@@ -55,7 +55,7 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 		suspects: map[string]bool{}, surviving: map[[2]string]bool{}}
 	s.inNames = e.InRows.Finder()
 	s.inNames.Loose = true
-	words := mention.New()
+	words := textsearch.New()
 	for _, value := range e.Values.List() {
 		if len(value) >= minWord {
 			words.Add(value, 0)

@@ -20,8 +20,8 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/formats/parquet/droprows"
 	"github.com/govd/govd/internal/formats/parquet/values"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )

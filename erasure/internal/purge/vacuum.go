@@ -12,8 +12,8 @@ import (
 	"github.com/govd/govd/erasure/internal/deletion"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/govd/govd/cdf"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/pii/identifier"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/govd/govd/erasure/internal/suppression"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // sighting is a row that holds an identity of an erased person.

@@ -16,7 +16,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )

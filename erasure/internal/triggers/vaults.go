@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/govd/govd/erasure/internal/suppression"
-	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/pii"
 )
 
@@ -39,7 +39,7 @@ func (w Watcher) ClearVaults(ctx context.Context, registry *suppression.Registry
 			// An erased customer 42 says nothing about an order 42 that was tokenized since,
 			// and an identity that was only followed may be a newcomer's by now.
 			return matcher.Has(matcher.OfEntry(token, value)) ||
-				mention.Distinctive(value) && slices.ContainsFunc(kinds, func(kind string) bool { return matcher.Match(kind, value).Asked })
+				textsearch.Distinctive(value) && slices.ContainsFunc(kinds, func(kind string) bool { return matcher.Match(kind, value).Asked })
 		})
 		if err != nil {
 			return err

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/lakehouse"
 )
@@ -28,9 +28,9 @@ func (f *File) searchBounds(ctx context.Context, store storage.Store, n *Needles
 			return
 		}
 		if b.InVariant {
-			finder.Each([]byte(b.Text), func(owner int) { f.Result.Mentions[mention.Place{Owner: owner}] = 1 })
+			finder.Each([]byte(b.Text), func(owner int) { f.Result.Mentions[textsearch.Place{Owner: owner}] = 1 })
 		}
-		for _, owner := range n.Uncut.Owners(b.Text, mention.ShortestCut) {
+		for _, owner := range n.Uncut.Owners(b.Text, textsearch.ShortestCut) {
 			f.cuts = append(f.cuts, cutBound{b.Path, owner})
 		}
 	})

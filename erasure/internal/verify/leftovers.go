@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/mention"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 )
 
 // Values are the texts of the people's rows, such as a street, each with the people who had it.
@@ -31,8 +31,8 @@ func (s *Sweeper) Watch(values Values) {
 }
 
 // watching says what to note of the values in one of a table's files. searched may be nil.
-func (s *Sweeper) watching(f *subjects.Folder, searched *subjects.File) mention.Options {
-	options := mention.Options{Schema: f.Snapshot.Snapshot}
+func (s *Sweeper) watching(f *subjects.Folder, searched *subjects.File) textsearch.Options {
+	options := textsearch.Options{Schema: f.Snapshot.Snapshot}
 	if len(s.values) == 0 {
 		return options
 	}
@@ -73,7 +73,7 @@ func (s *Sweeper) CountLeftovers(folders []*subjects.Folder, swept map[string][]
 
 // mentionOutsideRows adds a mention that depends on other files, so it leaves the remembered result as it is.
 func (f *File) mentionOutsideRows(person int) {
-	if place := (mention.Place{Owner: person}); f.Result.Mentions[place] == 0 {
+	if place := (textsearch.Place{Owner: person}); f.Result.Mentions[place] == 0 {
 		f.Result.Mentions = maps.Clone(f.Result.Mentions)
 		f.Result.Mentions[place] = 1
 	}

@@ -5,22 +5,22 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/mention"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 )
 
 // Needles are the identifiers of some people, by their place in the list.
 type Needles struct {
 	// Data is for tables' files; Log also has what statistics keep of long values.
-	Data, Log *mention.Set
+	Data, Log *textsearch.Set
 	// Uncut has them too, to find statistics that are the start of one.
 	Uncut *values.Uncut
 	// Traces is Log, but asks no evidence of a plain word or number. It is for cleaning a log.
-	Traces *mention.Set
+	Traces *textsearch.Set
 	// Shared has those that are also someone else's. It is nil if there are none.
-	Shared *mention.Set
+	Shared *textsearch.Set
 	// Unsure has both kinds, for a lenient search of the texts that may mention the people.
-	Unsure *mention.Set
+	Unsure *textsearch.Set
 	// size differs whenever the needles do, which are only ever added to or given up.
 	size int
 }
@@ -28,7 +28,7 @@ type Needles struct {
 // NeedlesOf gathers each followed identifier that is distinctive enough to be
 // looked for in free text, with its hashes and tokens.
 func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, people []*subjects.Person) (*Needles, error) {
-	n := &Needles{Data: mention.New(), Log: mention.New(), Traces: mention.New(), Unsure: mention.New(), Uncut: &values.Uncut{}}
+	n := &Needles{Data: textsearch.New(), Log: textsearch.New(), Traces: textsearch.New(), Unsure: textsearch.New(), Uncut: &values.Uncut{}}
 	for i, p := range people {
 		for _, id := range p.Identifiers {
 			for _, value := range id.Values() {
@@ -72,7 +72,7 @@ func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, peop
 
 func (n *Needles) addShared(kind, value string, person int) bool {
 	if n.Shared == nil {
-		n.Shared = mention.New()
+		n.Shared = textsearch.New()
 	}
 	n.Unsure.AddIdentity(kind, value, person)
 	return n.Shared.AddIdentity(kind, value, person)

@@ -12,16 +12,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
 )
 
 // File is what a sweep found in one file.
 type File struct {
 	storage.Info
-	mention.Result
+	textsearch.Result
 	// Err says why it could not be read in full.
 	Err error
 
@@ -88,7 +88,7 @@ func (s *Sweeper) Folder(ctx context.Context, f *subjects.Folder, n *Needles) ([
 			if !known {
 				file.Info = info
 				if _, name, _ := storage.ParseOldVersion(info.Name); subjects.IsLog(name) || info.Name == tables.BlankedFile {
-					if file.Result, file.Err = n.Log.InFile(ctx, store, info, mention.Options{Log: true}); file.Err == nil {
+					if file.Result, file.Err = n.Log.InFile(ctx, store, info, textsearch.Options{Log: true}); file.Err == nil {
 						file.Err = file.searchBounds(ctx, store, n)
 					}
 				} else {

@@ -7,36 +7,36 @@ import (
 
 	"github.com/govd/govd/erasure/internal/purge"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/requests/findings"
-	"github.com/govd/govd/internal/requests/report"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/findings"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // An officer is asked about unsure texts. Those that they include are replaced like any other mention.
 
 // answer gives what an officer has said of a table's texts. To exclude its rows covers the texts that it has now.
-func answer(trail *docket.Trail, table string, old bool) docket.Answer {
+func answer(trail *store.Trail, table string, old bool) store.Answer {
 	answers := trail.Texts[table]
 	if old {
 		return answers.Old
 	}
 	if theirs, decided := trail.Person.Decided[table]; decided && !theirs && answers.Latest == "" {
-		return docket.Excluded
+		return store.Excluded
 	}
 	return answers.Latest
 }
 
 // redactUnsure adds to a table's hits the edits that replace the unsure texts which turn out to be mentions.
 func (p *Pass) redactUnsure(ctx context.Context, f *subjects.Folder, scopes map[string]map[int]scope) error {
-	answered := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Trail.Texts[f.ID] != docket.TextAnswers{} })
+	answered := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Trail.Texts[f.ID] != store.TextAnswers{} })
 	if f.State != catalog.Live || !answered && (len(scopes) == 0 || !p.needles.Data.HasPlain()) {
 		return nil
 	}
 	texts, err := p.unsureTexts(ctx, f)
 	for _, u := range texts {
 		trail, place, spared := p.cases[u.person].Trail, u.passage.Place, f.Tagged(catalog.TagExempt)
-		if answer(trail, f.ID, u.old) != docket.Included {
+		if answer(trail, f.ID, u.old) != store.Included {
 			if spared = scopes[place.Column][u.person].spared; !p.isWholeMention(f, u, scopes[place.Column][u.person]) {
 				continue
 			}
@@ -51,7 +51,7 @@ func (p *Pass) redactUnsure(ctx context.Context, f *subjects.Folder, scopes map[
 		rewrite := func(text []byte) []byte {
 			return finder.Redact(text, func(owner int) bool { return owner == u.person })
 		}
-		if answer(trail, f.ID, u.old) != docket.Included {
+		if answer(trail, f.ID, u.old) != store.Included {
 			rewrite = p.onlyWholeValues(rewrite)
 		}
 		if u.passage.Rewrite(u.person, subjects.Edit{Place: place, Rewrite: rewrite}, spared) {
@@ -129,7 +129,7 @@ func (a account) unsure(v tableView) {
 			}
 			switch said := answer(trail, v.ID, old); {
 			case n == 0:
-			case said == docket.Excluded:
+			case said == store.Excluded:
 				a.keep(place, report.Counted(n, subject+"stay, by an officer's decision that the person is not meant"), "")
 			default:
 				asked = true
@@ -137,16 +137,16 @@ func (a account) unsure(v tableView) {
 			}
 		}
 		if asked {
-			trail.Questions = append(trail.Questions, docket.Question{Table: v.ID, Name: v.FullName(), Texts: true, Old: old})
+			trail.Questions = append(trail.Questions, store.Question{Table: v.ID, Name: v.FullName(), Texts: true, Old: old})
 			return
 		}
 	}
 }
 
-func unsureRemedy(table string, said docket.Answer, old bool) string {
+func unsureRemedy(table string, said store.Answer, old bool) string {
 	remedy := "if the person is meant, `govd request include ID --table " + table + "` replaces the mentions in every version; if not, `exclude`"
 	switch {
-	case said == docket.Included:
+	case said == store.Included:
 		return "govd leaves a row that is held, an exempt or dropped column, and text that it cannot write back; " +
 			"remove that cause, and retry"
 	case old:

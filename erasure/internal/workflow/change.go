@@ -13,10 +13,10 @@ import (
 	"github.com/govd/govd/erasure/internal/purge"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/requests/report"
-	"github.com/govd/govd/internal/requests/rows"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/rows"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )
@@ -224,7 +224,7 @@ func (p *Pass) awaitConsumers(ctx context.Context, plans []*purge.Plan) (waiting
 				c.Awaited, c.GraceEnds = map[string]int64{}, time.Now().Add(p.ConsumerGrace).UTC()
 			}
 			if c.Awaited[plan.ID] = version; time.Now().Before(c.GraceEnds) {
-				c.Step, waiting = docket.AwaitingConsumers, true
+				c.Step, waiting = store.AwaitingConsumers, true
 			}
 		}
 	}

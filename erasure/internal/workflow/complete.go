@@ -7,8 +7,8 @@ import (
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/erasure/internal/certificate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/report"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // complete gives each case its outcome.

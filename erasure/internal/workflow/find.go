@@ -8,7 +8,7 @@ import (
 	"github.com/govd/govd/erasure/internal/verify"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // Mention is a place that mentions a person.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/erasure/internal/suppression"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/pii/identifier"
 )
 

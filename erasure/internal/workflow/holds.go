@@ -7,11 +7,11 @@ import (
 
 	"github.com/govd/govd/erasure/internal/purge"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/holds"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/requests/report"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/holds"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // errHoldsChanged ends a pass, so that the next starts from the holds as they are.
@@ -20,7 +20,7 @@ var errHoldsChanged = fault.New(fault.Conflict, "a hold was placed or lifted mea
 const holdRemedy = "lift the hold when it may go, and the rest is done with no new request"
 
 // expires reports whether the pass is for a retention, which runs alone.
-func (p *Pass) expires() bool { return p.cases[0].Type == docket.Retention }
+func (p *Pass) expires() bool { return p.cases[0].Type == store.Retention }
 
 // survey finds what is held, and takes it out of a retention. It follows the
 // search, so that it knows every file which that does.
@@ -110,7 +110,7 @@ func (p *Pass) setAside(ctx context.Context) (bool, error) {
 	}
 	return true, p.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
 		for _, c := range held {
-			if latest, err := docket.Get(ctx, tx, c.ID); err != nil {
+			if latest, err := store.Get(ctx, tx, c.ID); err != nil {
 				return err
 			} else if latest.Ended() {
 				continue

@@ -9,11 +9,11 @@ import (
 	"github.com/govd/govd/erasure/internal/purge"
 	"github.com/govd/govd/erasure/internal/verify"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/mention"
-	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 )
 
 // tally counts values that mention a person: in the latest version, and in other rows.
@@ -22,7 +22,7 @@ type tally struct{ live, old int64 }
 // countLeft works out, value by value, which of the swept mentions each person's erasure leaves.
 func (p *Pass) countLeft(ctx context.Context, f *subjects.Folder, swept map[storage.Info]verify.File) error {
 	state := p.redactions[f.ID]
-	state.left = map[*subjects.File]map[mention.Place]tally{}
+	state.left = map[*subjects.File]map[textsearch.Place]tally{}
 	for _, file := range f.Files {
 		columns := map[string]bool{}
 		for place := range swept[file.Info].Result.Mentions {
@@ -39,10 +39,10 @@ func (p *Pass) countLeft(ctx context.Context, f *subjects.Folder, swept map[stor
 		} else if passages == nil {
 			continue // the sweep's count stands
 		}
-		left := map[mention.Place]tally{}
+		left := map[textsearch.Place]tally{}
 		for _, passage := range passages {
 			for _, person := range p.named(passage.Texts()...) {
-				at := mention.Place{Owner: person, Column: passage.Place.Column}
+				at := textsearch.Place{Owner: person, Column: passage.Place.Column}
 				n := left[at]
 				for _, text := range passage.Left(person) {
 					if named := slices.Contains(p.named(text), person); named && passage.Live {
@@ -61,7 +61,7 @@ func (p *Pass) countLeft(ctx context.Context, f *subjects.Folder, swept map[stor
 
 // left counts the mentions at a place of a swept file that the person's own hits do not account
 // for. known is the file as the search found it, or nil.
-func (p *Pass) left(table string, file verify.File, known *subjects.File, place mention.Place) tally {
+func (p *Pass) left(table string, file verify.File, known *subjects.File, place textsearch.Place) tally {
 	if place.Column == "" && changesFor(known, place.Owner) {
 		return tally{} // the file is written afresh
 	}

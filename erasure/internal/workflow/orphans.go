@@ -4,14 +4,14 @@ import (
 	"context"
 	"slices"
 
-	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // findOrphans runs once, before the pass changes anything. A request answers only for the
 // orphans that were there when it began: those that its own purge leaves are other people's.
 func (p *Pass) findOrphans(ctx context.Context) error {
-	wanted := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Status != docket.InProgress || c.Trail.Orphaned != nil })
+	wanted := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Status != store.InProgress || c.Trail.Orphaned != nil })
 	if p.orphansFound || !wanted || p.expires() {
 		return nil
 	}
@@ -27,7 +27,7 @@ func (p *Pass) findOrphans(ctx context.Context) error {
 	}
 	for _, c := range p.cases {
 		for _, o := range p.orphans {
-			if c.Status != docket.InProgress && o.Concern(c.Trail.Person) {
+			if c.Status != store.InProgress && o.Concern(c.Trail.Person) {
 				c.Trail.Orphaned = c.Trail.Orphaned.Add(o.Place.Object)
 			}
 		}

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // redactPaperwork takes the people out of case references, methods and reasons, which could be checked
@@ -29,7 +29,7 @@ func (p *Pass) redactPaperwork(ctx context.Context, tx *metastore.Tx, lasting ma
 	strict, lenient := p.needles.Data.Finder(), p.needles.Unsure.Finder()
 	lenient.Lenient, lenient.Loose = true, true
 	everyone := func(int) bool { return true }
-	return docket.RewritePaperwork(ctx, tx, func(request, text string) string {
+	return store.RewritePaperwork(ctx, tx, func(request, text string) string {
 		left := strict.Redact([]byte(text), everyone)
 		if theirs[request] {
 			left = lenient.Redact(left, everyone)

@@ -10,10 +10,10 @@ import (
 	"github.com/govd/govd/erasure/internal/deletion"
 	"github.com/govd/govd/erasure/internal/purge"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/requests/findings"
-	"github.com/govd/govd/internal/requests/report"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/findings"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // remember adds what a search found in a table to the trails.
@@ -90,10 +90,10 @@ func count(h *subjects.Hit, v subjects.Verdict) report.Rows {
 // held or needs approval, and then changes nothing for the others.
 func (p *Pass) prepare(ctx context.Context) (proceed bool, err error) {
 	var starting []*Case
-	var extents []docket.Extent
+	var extents []store.Extent
 	halted := map[*Case]string{}
 	for i, c := range p.cases {
-		if c.Status != docket.Pending {
+		if c.Status != store.Pending {
 			continue
 		}
 		if starting = append(starting, c); extents == nil {
@@ -115,14 +115,14 @@ func (p *Pass) prepare(ctx context.Context) (proceed bool, err error) {
 	}
 	err = p.save(ctx, func(tx *metastore.Tx) error {
 		for _, c := range starting {
-			if latest, err := docket.Get(ctx, tx, c.ID); err != nil {
+			if latest, err := store.Get(ctx, tx, c.ID); err != nil {
 				return err
-			} else if latest.Status != docket.Pending {
+			} else if latest.Status != store.Pending {
 				return errCancelled
 			}
 		}
 		for _, c := range starting {
-			c.Status = docket.InProgress
+			c.Status = store.InProgress
 			if err := p.Gate.Audit.RecordIn(ctx, tx, event(c, "prepare")); err != nil {
 				return err
 			}
@@ -153,12 +153,12 @@ func (p *Pass) halt(ctx context.Context, halted map[*Case]string) error {
 			return err
 		}
 		err = p.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
-			latest, err := docket.Get(ctx, tx, c.ID)
-			if err != nil || latest.Status != docket.Pending || latest.ApprovedBy != c.ApprovedBy {
+			latest, err := store.Get(ctx, tx, c.ID)
+			if err != nil || latest.Status != store.Pending || latest.ApprovedBy != c.ApprovedBy {
 				return err
 			}
 			c.Report.Approval = reason
-			latest.Step, latest.Report, latest.Planned, latest.ApprovedBy = docket.AwaitingApproval, c.Report, c.Planned, ""
+			latest.Step, latest.Report, latest.Planned, latest.ApprovedBy = store.AwaitingApproval, c.Report, c.Planned, ""
 			if err := p.Docket.Save(ctx, tx, latest, nil); err != nil {
 				return err
 			}

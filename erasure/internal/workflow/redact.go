@@ -8,9 +8,9 @@ import (
 
 	"github.com/govd/govd/erasure/internal/verify"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 )
 
 // A mention in a column tagged `pii`, or in one that an officer has named, becomes an edit
@@ -25,7 +25,7 @@ type redaction struct {
 	// read has the files whose hits, since the last search, include their mentions.
 	read map[*subjects.File]bool
 	// left has what stays of the mentions in the swept files that have hits or deleted rows.
-	left map[*subjects.File]map[mention.Place]tally
+	left map[*subjects.File]map[textsearch.Place]tally
 }
 
 // scope is where a table's mentions of a person are replaced.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/requests/report"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // rowAt addresses a stored row.
@@ -92,8 +92,8 @@ func eachVerdict(folders []*subjects.Folder, visit func(rowAt, *subjects.Hit, su
 
 // related lists the open requests that end with the erasures: the people's own, and any
 // whose archive mentions them. A restriction lasts while there may be rows to hide.
-func (p *Pass) related(ctx context.Context, q metastore.Querier, lasting map[string]*subjects.Person) (ending []*docket.Request, err error) {
-	others, err := docket.Opened(ctx, q, docket.Access, docket.Portability, docket.Rectification, docket.Restriction, docket.Objection)
+func (p *Pass) related(ctx context.Context, q metastore.Querier, lasting map[string]*subjects.Person) (ending []*store.Request, err error) {
+	others, err := store.Opened(ctx, q, store.Access, store.Portability, store.Rectification, store.Restriction, store.Objection)
 	if len(others) == 0 || p.expires() {
 		return nil, err
 	}
@@ -135,9 +135,9 @@ func (p *Pass) foreseeEndings(ctx context.Context, plan *report.Report) error {
 // closeRelated destroys what the related requests hold of the people.
 func (p *Pass) closeRelated(ctx context.Context, tx *metastore.Tx, lasting map[string]*subjects.Person) error {
 	for id, bare := range lasting {
-		r, err := docket.Get(ctx, tx, id)
+		r, err := store.Get(ctx, tx, id)
 		if err == nil && bare != nil && r.Open {
-			err = p.Docket.Save(ctx, tx, r, docket.NewTrail(bare))
+			err = p.Docket.Save(ctx, tx, r, store.NewTrail(bare))
 		}
 		if err != nil {
 			return err
@@ -146,7 +146,7 @@ func (p *Pass) closeRelated(ctx context.Context, tx *metastore.Tx, lasting map[s
 	ending, err := p.related(ctx, tx, lasting)
 	for _, r := range ending {
 		if r.Open = false; !r.Ended() {
-			r.Status, r.Step, r.Report = docket.Cancelled, "", nil
+			r.Status, r.Step, r.Report = store.Cancelled, "", nil
 		}
 		if err := p.Docket.Save(ctx, tx, r, nil); err != nil {
 			return err

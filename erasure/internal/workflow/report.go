@@ -11,14 +11,14 @@ import (
 	"github.com/govd/govd/erasure/internal/verify"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/mention"
-	"github.com/govd/govd/internal/requests/findings"
-	"github.com/govd/govd/internal/requests/report"
+	"github.com/govd/govd/internal/privacy/findings"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 )
 
-func (p *Pass) loose() *mention.Finder {
+func (p *Pass) loose() *textsearch.Finder {
 	finder := p.needles.Data.Finder()
 	finder.Loose = true
 	return finder
@@ -287,7 +287,7 @@ func (a account) tokens(places []catalog.Place, cause string) {
 // unswept names the identities too short to look for in free text.
 func (a account) unswept() {
 	for _, kind := range slices.Sorted(maps.Keys(a.trail.Trail.Person.Identities)) {
-		if !slices.ContainsFunc(a.trail.Trail.Person.Identities[kind].List(), mention.Distinctive) {
+		if !slices.ContainsFunc(a.trail.Trail.Person.Identities[kind].List(), textsearch.Distinctive) {
 			a.keep("untagged columns", "the "+kind+" is too short to be told from other text, so it was looked for only where tags and keys lead", "")
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/requests/outside"
-	"github.com/govd/govd/internal/requests/report"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/outside"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // sources names the files that the person's tables, and those upstream, were loaded from.

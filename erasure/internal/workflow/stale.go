@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/govd/govd/erasure/internal/verify"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
 )
 
 // sweepFolders sweeps every table, and picks the stale files.

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/mention"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/pii/identifier"
 )
 
@@ -36,7 +36,7 @@ type textKey struct {
 func (u unsureText) key() textKey { return textKey{u.person, u.passage.Place.Column, string(u.text)} }
 
 // lenient gives a finder of unsure mentions, and of sure ones.
-func (p *Pass) lenient() *mention.Finder {
+func (p *Pass) lenient() *textsearch.Finder {
 	finder := p.needles.Unsure.Finder()
 	finder.Lenient, finder.Others = true, p.others
 	return finder
@@ -96,7 +96,7 @@ func (p *Pass) findOthersAddresses(ctx context.Context) error {
 				}
 				for _, value := range values {
 					if p.named([]byte(value)) == nil {
-						others[mention.Address(value)] = true
+						others[textsearch.Address(value)] = true
 					}
 				}
 			}
@@ -149,7 +149,7 @@ func (p *Pass) unsureTexts(ctx context.Context, f *subjects.Folder) (all []unsur
 	return all, err
 }
 
-func names(finder *mention.Finder, text []byte, person int) (found bool) {
+func names(finder *textsearch.Finder, text []byte, person int) (found bool) {
 	finder.Each(text, func(owner int) { found = found || owner == person })
 	return found
 }
@@ -169,7 +169,7 @@ func (p *Pass) explained(f *subjects.Folder, place catalog.Place, person int, te
 			return owners == nil && !strings.ContainsAny(string(text), " ,;|") // a longer name
 		}
 		return slices.Contains([]string{"name", "address", "postal_code"}, kind) && !slices.Contains(text, '@') ||
-			kind == "email" && p.others[mention.Address(string(text))]
+			kind == "email" && p.others[textsearch.Address(string(text))]
 	})
 }
 

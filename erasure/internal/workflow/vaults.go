@@ -8,7 +8,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/subjects"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/pii"
 	"github.com/govd/govd/pii/identifier"
 )

@@ -13,10 +13,10 @@ import (
 	"github.com/govd/govd/erasure/internal/purge"
 	"github.com/govd/govd/erasure/internal/verify"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/mention"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 )
 
 func (p *Pass) sweep(ctx context.Context) error {
@@ -135,7 +135,7 @@ func (p *Pass) mentioning(f *subjects.Folder) map[string]bool {
 }
 
 // purgesMention reports whether a purge takes a mention out of an old file.
-func purgesMention(f *subjects.Folder, file *subjects.File, place mention.Place) bool {
+func purgesMention(f *subjects.Folder, file *subjects.File, place textsearch.Place) bool {
 	if mode := purge.ModeOf(f); mode != purge.StandIns || place.Column == "" {
 		return mode == purge.Vacuum || place.Column == ""
 	}

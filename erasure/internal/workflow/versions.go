@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 )
 
 // abandoned is the age at which an upload to any table is taken to have failed.

@@ -23,12 +23,12 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/holds"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/docket"
-	"github.com/govd/govd/internal/requests/findings"
+	"github.com/govd/govd/internal/privacy/findings"
+	"github.com/govd/govd/internal/privacy/holds"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/pii"
 )
@@ -54,7 +54,7 @@ type Env struct {
 	Gate   *gate.Gate
 	Tables *tables.Tables
 	PII    *pii.Store
-	Docket docket.Docket
+	Docket store.Docket
 	Prints *suppression.Registry
 	Holds  *holds.Store
 	// BeforePurge runs before change files are removed, for govd's own consumers.
@@ -68,7 +68,7 @@ type Env struct {
 }
 
 // Case is a request with its trail.
-type Case = docket.Case
+type Case = store.Case
 
 // Pass is one attempt at some cases.
 type Pass struct {
@@ -266,7 +266,7 @@ func (p *Pass) announce(ctx context.Context, name string) error {
 	return p.Gate.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
 		for _, c := range p.cases {
 			// A pending request may be cancelled at any moment, so it is not overwritten.
-			if c.Status == docket.InProgress {
+			if c.Status == store.InProgress {
 				c.Step = name
 				if err := p.Docket.Save(ctx, tx, c.Request, nil); err != nil {
 					return err

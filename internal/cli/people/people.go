@@ -17,7 +17,7 @@ import (
 	"github.com/govd/govd/internal/api"
 	"github.com/govd/govd/internal/formats/charset"
 	"github.com/govd/govd/internal/formats/workbook"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/requests"
 )
 
 // Line is one request, and where it was.

@@ -9,11 +9,11 @@ import (
 
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/holds"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
-	"github.com/govd/govd/internal/privacy"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/holds"
+	"github.com/govd/govd/internal/privacy/requests"
+	"github.com/govd/govd/internal/privacy/rights"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
@@ -23,7 +23,7 @@ import (
 type Handlers struct {
 	Desk    *requests.Desk
 	Holds   *holds.Store
-	Privacy *privacy.Service
+	Privacy *rights.Service
 }
 
 // Register adds the package's handlers.

@@ -11,9 +11,9 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/holds"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests"
+	"github.com/govd/govd/internal/privacy/holds"
+	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
 )

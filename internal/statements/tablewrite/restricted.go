@@ -7,7 +7,7 @@ import (
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/requests/rows"
+	"github.com/govd/govd/internal/privacy/rows"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/syntax"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/requests/docket"
+	"github.com/govd/govd/internal/privacy/requests/store"
 )
 
 // Reconcile compares the metastore with the record, once every package has migrated.
@@ -138,7 +138,7 @@ func everything(ctx context.Context, q metastore.Querier) (map[string]bool, erro
 			all[kind.Name(id)] = true
 		}
 	}
-	requests, err := docket.All(ctx, q)
+	requests, err := store.All(ctx, q)
 	for _, r := range requests {
 		if r.Protects() {
 			all[metastore.Request.Name(r.ID)] = true

@@ -1,0 +1,48 @@
+package findings
+
+import (
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
+)
+
+// Extents gives, for each of some people, what acting on a search would take.
+func Extents(s *subjects.Search, folders []*subjects.Folder) []store.Extent {
+	all := make([]store.Extent, len(s.People))
+	for i := range all {
+		all[i] = store.Extent{People: s.Question(i).People, Rows: map[string]int64{}}
+	}
+	for _, f := range folders {
+		for _, file := range f.Files {
+			for _, h := range file.Hits {
+				for _, v := range h.Verdicts {
+					// Old rows multiply whenever files are compacted, so only a table that is new counts for them.
+					if rows := all[v.Person].Rows; v.About() || v.Null != nil {
+						n := rows[f.ID]
+						if h.Live {
+							n++
+						}
+						rows[f.ID] = n
+					}
+				}
+			}
+		}
+	}
+	return all
+}
+
+// Approval says why a pending request must be approved, or "". reason is what the search has to ask, if anything.
+func Approval(r *store.Request, now store.Extent, reason string) string {
+	switch {
+	case r.Status != store.Pending:
+		return ""
+	case r.ApprovedBy == "" && reason == "":
+		return r.NeedsApproval
+	case r.ApprovedBy == "":
+		return reason
+	case now.Exceeds(r.Planned) && reason == "":
+		return "the plan has grown since it was approved"
+	case now.Exceeds(r.Planned):
+		return "the plan has grown since it was approved, and " + reason
+	}
+	return ""
+}

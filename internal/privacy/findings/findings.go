@@ -1,0 +1,119 @@
+// Package findings words what a search for a person has left open, the same for
+// every right: rows in doubt, orphans, and what could not be searched.
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
+)
+
+// Tally counts a table's rows in doubt.
+type Tally map[subjects.Doubt]struct{ latest, older int }
+
+// Add counts one row, which may be in the latest version.
+func (t Tally) Add(d *subjects.Doubt, live bool) {
+	n := t[*d]
+	if live {
+		n.latest++
+	} else {
+		n.older++
+	}
+	t[*d] = n
+}
+
+// Doubts gives an obstacle for each cause, and notes in the case that an officer may decide the table.
+func Doubts(c *store.Case, f *subjects.Folder, t Tally) (all []report.Finding) {
+	for d, n := range t {
+		rows := report.Counted(n.latest, "rows "+d.Cause)
+		if n.latest == 0 {
+			rows = report.Counted(n.older, "rows of older versions "+d.Cause)
+		}
+		remedy := fmt.Sprintf("say whether they are the person's, with `govd request include ID --table %s` or `exclude`", f.FullName())
+		if d.Tag != "" {
+			remedy += "; or " + d.Tag + ", and retry"
+		}
+		all = append(all, report.Finding{Place: f.ColumnName(d.Place), Cause: report.Articles(rows), Remedy: remedy})
+		c.Trail.Ask(f.ID, f.FullName(), true)
+	}
+	slices.SortFunc(all, func(a, b report.Finding) int {
+		return cmp.Or(cmp.Compare(a.Place, b.Place), cmp.Compare(a.Cause, b.Cause))
+	})
+	return all
+}
+
+// Orphans gives an obstacle for those of a table's orphans that may be the person's.
+func Orphans(c *store.Case, f *subjects.Folder, orphans []subjects.Orphans) (all []report.Finding) {
+	for _, o := range orphans {
+		if o.Place.Object != f.ID || !o.Concern(c.Trail.Person) {
+			continue
+		}
+		c.Trail.Ask(f.ID, f.FullName(), false)
+		all = append(all, report.Finding{
+			Place: f.ColumnName(o.Place),
+			Cause: report.Counted(o.Rows, "rows point to rows of "+o.Parent.FullName()+" that are gone from every file, and may be anyone's"),
+			Remedy: fmt.Sprintf("delete them and VACUUM the table, and retry; or if they are not the person's, `govd request exclude ID --table %s`",
+				f.FullName()),
+		})
+	}
+	return all
+}
+
+// Unreachable gives the obstacle for a personal column whose rows nothing links to a subject.
+// There is none where the column holds text, or identities of a type that the person has,
+// since looking for their identities reaches all of it that is theirs by name.
+func Unreachable(f *subjects.Folder, place catalog.Place, p *subjects.Person) (report.Finding, bool) {
+	if f.Reachable(place) || f.ExemptReason(place) != "" {
+		return report.Finding{}, false
+	}
+	unsearchable := slices.ContainsFunc(strings.Split(f.Holds(place), ", "), func(kind string) bool {
+		return !IsText(kind) && (!subjects.IsDistinctive(kind) || p.Identities[kind] == nil)
+	})
+	return report.Finding{Place: f.ColumnName(place), Cause: "it holds personal data, and nothing links its rows to a subject",
+		Remedy: "tag a column `subject`, add a key with ON ERASE, or tag this one `erasure_exempt` with the reason"}, unsearchable
+}
+
+// textTypes are the values of the `pii` tag for a column that may mention people.
+var textTypes = []string{"text", "free_text", "url", "json"}
+
+// IsText reports whether a value of the `pii` tag is one of those.
+func IsText(kind string) bool { return slices.Contains(textTypes, kind) }
+
+// Unsearched says so if none of the person's identities is of a type by which a table's rows are found.
+func Unsearched(g *subjects.Graph, f *subjects.Folder, p *subjects.Person) (report.Finding, bool) {
+	types := g.IdentityTypes(f.Table)
+	known := slices.ContainsFunc(p.Identifiers, func(id *subjects.Identifier) bool { return !id.Placeholder && slices.Contains(types, id.Type) })
+	return report.Finding{Place: f.Label(), Remedy: "file a request with that identity too",
+		Cause: "its rows are found by " + strings.Join(types, " or ") + ", and the request gave none, nor do the person's rows"}, len(types) > 0 && !known
+}
+
+// Unfollowed names the types of which the person's rows hold a value that was not followed.
+func Unfollowed(p *subjects.Person) (all []report.Finding) {
+	causes := map[string]bool{}
+	for _, id := range p.Identifiers {
+		switch {
+		case id.Origin < subjects.Found:
+		case id.Placeholder:
+			causes[fmt.Sprintf("a %s in them is a placeholder, or that of many people, so it was not followed", id.Type)] = true
+		case id.Shared:
+			causes[fmt.Sprintf("a %s in them may be someone else's too, so it was not followed, and stays in other people's rows", id.Type)] = true
+		}
+	}
+	for _, cause := range slices.Sorted(maps.Keys(causes)) {
+		all = append(all, report.Finding{Place: "the person's rows", Cause: report.Articles(cause)})
+	}
+	return all
+}
+
+// Decided names the tables whose rows in doubt an officer has decided.
+func Decided(f *subjects.Folder, p *subjects.Person) (report.Finding, bool) {
+	theirs, decided := p.Decided[f.ID]
+	return report.Finding{Place: f.Label(), Cause: "an officer decided that its rows in doubt are not the person's"}, decided && !theirs
+}

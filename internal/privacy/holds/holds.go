@@ -1,0 +1,164 @@
+// Package holds stores legal holds, and finds what they and restrictions keep
+// from being destroyed.
+package holds
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/keys"
+	"github.com/govd/govd/internal/location"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/pii"
+)
+
+const (
+	format   = 1
+	revision = "holds"
+)
+
+// Hold keeps a table, or a person's rows in every table. It is stored under a key
+// of its own, which lifting it destroys.
+type Hold struct {
+	Format   int              `json:"format"`
+	Name     string           `json:"name"`
+	Table    string           `json:"table,omitempty"`
+	Person   *subjects.Person `json:"person,omitempty"`
+	Reason   string           `json:"reason"`
+	PlacedBy string           `json:"placed_by"`
+	Placed   time.Time        `json:"placed"`
+	// Restriction marks a restriction's stand-in, whose Name is the request's id.
+	Restriction bool `json:"-"`
+}
+
+// String leaves the reason out: that is for privacy officers, and never reaches a report or a certificate.
+func (h *Hold) String() string {
+	if h.Restriction {
+		return "a restriction of processing"
+	}
+	return "the legal hold " + h.Name
+}
+
+// Store has the holds of one metastore.
+type Store struct {
+	Docket store.Docket
+	Tables *tables.Tables
+	PII    *pii.Store
+	Layout location.Layout
+}
+
+// Search prepares one for some people.
+func (s *Store) Search(people ...*subjects.Person) subjects.Search {
+	return subjects.Search{People: people, Tables: s.Tables, Layout: s.Layout, Encoder: subjects.Encoder{Store: s.PII},
+		Successions: s.Docket.Successions, Disputes: s.Docket.Disputes}
+}
+
+// Migrate creates or upgrades the package's tables.
+func (s *Store) Migrate(ctx context.Context) error {
+	return s.Docket.DB.Migrate(ctx, "holds", "CREATE TABLE holds (name_key TEXT PRIMARY KEY, id TEXT NOT NULL, sealed BLOB NOT NULL);")
+}
+
+func keyName(id string) string { return metastore.Hold.Name(id) }
+
+// Revision changes whenever a hold is placed or lifted.
+func Revision(ctx context.Context, q metastore.Querier) (int64, error) {
+	return metastore.Revision(ctx, q, revision)
+}
+
+// Place stores a hold.
+func (s *Store) Place(ctx context.Context, tx *metastore.Tx, h Hold) error {
+	id := uuid.NewString()
+	key, err := s.Docket.Ring.Add(ctx, tx, keyName(id), keys.Random())
+	if err != nil {
+		return err
+	}
+	tx.Touch(metastore.Hold, id)
+	h.Format = format
+	plain, err := json.Marshal(h)
+	if err == nil {
+		_, err = tx.Exec(ctx, "INSERT INTO holds VALUES (?, ?, ?)", strings.ToLower(h.Name), id, key.Seal(plain, id))
+	}
+	if metastore.IsDuplicate(err) {
+		return fault.New(fault.AlreadyExists, "there is a hold named %s already", h.Name)
+	} else if err != nil {
+		return err
+	}
+	_, err = tx.Bump(ctx, revision)
+	return err
+}
+
+// Amend stores each held person whom change reports that it has changed.
+func (s *Store) Amend(ctx context.Context, tx *metastore.Tx, change func(*subjects.Person) bool) error {
+	all, err := s.List(ctx, tx)
+	for _, h := range all {
+		if err == nil && h.Person != nil && change(h.Person) {
+			if err = s.remove(ctx, tx, h.Name); err == nil {
+				err = s.Place(ctx, tx, *h)
+			}
+		}
+	}
+	return err
+}
+
+func (s *Store) remove(ctx context.Context, tx *metastore.Tx, name string) error {
+	ids, err := metastore.Column[string](ctx, tx, "SELECT id FROM holds WHERE name_key = ?", strings.ToLower(name))
+	if err != nil {
+		return err
+	} else if len(ids) == 0 {
+		return fault.New(fault.NotFound, "there is no hold named %s", personal.Of(name))
+	}
+	tx.Touch(metastore.Hold, ids[0])
+	if _, err := tx.Exec(ctx, "DELETE FROM holds WHERE id = ?", ids[0]); err != nil {
+		return err
+	}
+	return s.Docket.Ring.Destroy(ctx, tx, keyName(ids[0]))
+}
+
+// Lift removes a hold, and has the requests that holds kept from finishing run again.
+func (s *Store) Lift(ctx context.Context, tx *metastore.Tx, name string) error {
+	if err := s.remove(ctx, tx, name); err != nil {
+		return err
+	}
+	if _, err := tx.Bump(ctx, revision); err != nil {
+		return err
+	}
+	open, err := store.Opened(ctx, tx, store.Erasure)
+	for _, r := range open {
+		if err == nil && r.Held && r.Unfinished() {
+			r.Reopen()
+			err = s.Docket.Save(ctx, tx, r, nil)
+		}
+	}
+	return err
+}
+
+// List gives the holds in force, by name.
+func (s *Store) List(ctx context.Context, q metastore.Querier) (all []*Hold, err error) {
+	type row struct {
+		id     string
+		sealed []byte
+	}
+	rows, err := metastore.Select(ctx, q, func(r *row) []any { return []any{&r.id, &r.sealed} }, "SELECT id, sealed FROM holds ORDER BY name_key")
+	for _, r := range rows {
+		key, err := s.Docket.Ring.Current(ctx, q, keyName(r.id))
+		if err != nil {
+			return nil, err
+		}
+		plain, err := key.Open(r.sealed, r.id)
+		h := &Hold{}
+		if err != nil || json.Unmarshal(plain, h) != nil || h.Format != format {
+			return nil, fault.New(fault.Corrupt, "the record of a hold is damaged, or from a newer govd")
+		}
+		all = append(all, h)
+	}
+	return all, err
+}

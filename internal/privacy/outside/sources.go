@@ -1,0 +1,120 @@
+package outside
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/location"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
+	"github.com/govd/govd/internal/storage"
+)
+
+// Feeding picks the sources of some tables, given by id, and of the tables that those were made from.
+func Feeding(g *subjects.Graph, tables []string, all []catalog.Source) []catalog.Source {
+	upstream := slices.Clone(tables)
+	for i := 0; i < len(upstream); i++ {
+		if t := g.Table(upstream[i]); t != nil {
+			for _, e := range t.Lineage {
+				if e.Source.Object != "" && !slices.Contains(upstream, e.Source.Object) {
+					upstream = append(upstream, e.Source.Object)
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(s catalog.Source) bool { return !slices.Contains(upstream, s.Table) })
+}
+
+// Uploads names those of the sources that were uploaded. The caller must withhold what names the person.
+func Uploads(g *subjects.Graph, sources []catalog.Source) (findings []report.Finding) {
+	for _, source := range sources {
+		file, when, ok := source.Upload()
+		if !ok {
+			continue
+		}
+		into := ""
+		if t := g.Table(source.Table); t != nil {
+			into = " into " + t.FullName()
+		}
+		findings = append(findings, report.Finding{Place: file,
+			Cause:  Uploaded + into + " at " + when + "; govd has no copy to search, and the original may hold the person",
+			Remedy: "have whoever uploaded it look for the person in it"})
+	}
+	return findings
+}
+
+// Holders is what the files under one source's path hold.
+type Holders struct {
+	// Files has the paths of those that mention someone, by the owner of the identifier.
+	Files map[int][]string
+	// Incomplete is set if some could not be listed or read.
+	Incomplete bool
+}
+
+// Search reads the files that a source's path or pattern names, as far as they are still in an external location.
+func Search(ctx context.Context, q metastore.Querier, layout location.Layout, searched []*subjects.Folder, pattern string, identifiers *textsearch.Set) (Holders, error) {
+	area, pattern, err := location.Enclosing(ctx, q, pattern)
+	if err != nil || area == nil {
+		return Holders{Incomplete: true}, err
+	}
+	e, err := explore(layout, area.Location, searched)
+	if err != nil {
+		return Holders{Incomplete: true}, ctx.Err()
+	}
+	s := &sourceSearch{explorer: e, identifiers: identifiers, Holders: Holders{Files: map[int][]string{}}}
+	// A copy in the cache of objects would be one more place that holds the person.
+	ctx = storage.WithoutCaching(ctx)
+	steps := strings.FieldsFunc(pattern[len(area.Location):], func(r rune) bool { return r == '/' })
+	if _, err := e.store.Stat(ctx, path.Join(steps...)); err == nil {
+		s.file(ctx, path.Join(steps...))
+		return s.Holders, ctx.Err()
+	}
+	fixed := slices.IndexFunc(append(slices.Clip(steps), "*"), func(step string) bool { return strings.ContainsAny(step, "*?[") })
+	s.folder(ctx, path.Join(steps[:fixed]...), steps[fixed:])
+	return s.Holders, ctx.Err()
+}
+
+type sourceSearch struct {
+	*explorer
+	Holders
+	identifiers *textsearch.Set
+}
+
+// folder searches the entries that match the rest of a pattern, and all that is under them.
+func (s *sourceSearch) folder(ctx context.Context, folder string, steps []string) {
+	entries, err := s.list(ctx, folder)
+	s.Incomplete = s.Incomplete || err != nil
+	step := "*"
+	if len(steps) > 0 {
+		step, steps = steps[0], steps[1:]
+	}
+	for _, entry := range entries {
+		switch matched, _ := path.Match(step, path.Base(entry.Name)); {
+		case !matched && step != path.Base(entry.Name), ctx.Err() != nil:
+		case entry.Irregular:
+			s.Incomplete = true
+		case entry.Folder:
+			s.folder(ctx, entry.Name, steps)
+		case len(steps) == 0:
+			s.file(ctx, entry.Name)
+		}
+	}
+}
+
+func (s *sourceSearch) file(ctx context.Context, name string) {
+	if s.passesOver(name) {
+		return
+	}
+	result, err := s.identifiers.InFile(ctx, s.store, storage.Info{Name: name}, textsearch.Options{Numbers: true, Source: true})
+	s.Incomplete = s.Incomplete || err != nil
+	for place := range result.Mentions {
+		if files := s.Files[place.Owner]; len(files) == 0 || files[len(files)-1] != s.path(name) {
+			s.Files[place.Owner] = append(files, s.path(name))
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package requests
+
+import (
+	"context"
+	"slices"
+
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/webhooks"
+)
+
+func summary(r *store.Request) map[string]any {
+	described := Describe(r)
+	data := map[string]any{"subject_request_id": r.ID, "subject_request_type": r.Type, "request_status": r.Status,
+		"expected_completion_time": r.Due, "awaits_approval": described.AwaitsApproval()}
+	if r.Case != "" {
+		data["case_reference"] = r.Case
+	}
+	if described.Outcome != "" {
+		data["outcome"] = described.Outcome
+	}
+	if r.Restricts() {
+		data["purpose"], data["in_force"] = r.Purpose, described.InForce
+	}
+	return data
+}
+
+// announce runs while the request's trail can still be opened.
+func (d *Desk) announce(ctx context.Context, tx *metastore.Tx, r *store.Request) error {
+	if err := d.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestStatus, Data: summary(r)}); err != nil {
+		return err
+	}
+	callback := map[string]any{"controller_id": "govd", "subject_request_id": r.ID, "request_status": r.Status, "expected_completion_time": r.Due}
+	if err := d.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.Callback, Data: callback, To: r.Callbacks}); err != nil {
+		return err
+	}
+	if r.Status != store.Completed || r.Exports() || r.Type == store.Retention || !didAnything(r) {
+		return nil
+	}
+	return d.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestRecipients, Data: summary(r), Personal: func() (map[string]any, error) {
+		trail, err := d.Docket.Trail(ctx, tx, r.ID)
+		if err != nil {
+			return nil, err
+		}
+		personal := map[string]any{"subject_identities": trail.Given}
+		if trail.Corrected != nil {
+			personal["corrections"] = trail.Corrected
+		}
+		return personal, nil
+	}})
+}
+
+// didAnything reports whether a completed request erased, corrected or restricted anything,
+// which is what recipients are to be told of (GDPR article 19).
+func didAnything(r *store.Request) bool {
+	return r.Report != nil && (r.Report.VaultEntries > 0 || slices.ContainsFunc(r.Report.Tables, func(t report.Table) bool {
+		return t.Rows != report.Rows{} && r.Purges() || t.Corrected > 0 || t.Found > 0 && r.Restricts()
+	}))
+}

@@ -1,0 +1,134 @@
+// Package requests is the register of people's requests, of every type: filing
+// them, their clocks and approvals, and the notices about them. Packages erasure
+// and privacy carry them out. Every call by a person passes the gate.
+package requests
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/govd/govd/acl"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/keys"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/webhooks"
+)
+
+const (
+	poll       = time.Second
+	maxBackoff = 10 * time.Minute
+)
+
+// Desk takes and steers requests.
+type Desk struct {
+	Gate   *gate.Gate
+	Docket store.Docket
+	// SecondApproval makes every request wait for someone other than its filer.
+	SecondApproval bool
+
+	Notices *webhooks.Outbox
+	digests *keys.Key
+	mu      sync.Mutex
+	changed chan struct{}
+}
+
+// Open creates or upgrades the package's tables.
+func Open(ctx context.Context, g *gate.Gate, ring *keys.Ring, outbox *webhooks.Outbox) (_ *Desk, err error) {
+	d := &Desk{Gate: g, Notices: outbox, changed: make(chan struct{})}
+	d.Docket = store.Docket{DB: g.DB, Ring: ring, Moved: d.announce}
+	if d.digests, err = ring.Ensure(ctx, "requests.digest"); err != nil {
+		return nil, err
+	}
+	return d, d.Docket.Migrate(ctx)
+}
+
+// Change is the second half of a call that has been authorized. Once it is
+// committed, call Settle with its result.
+type Change func(context.Context, *metastore.Tx) ([]Request, error)
+
+// Settle wakes this process's workers, and clears from disk the keys that a Change destroyed.
+func (d *Desk) Settle(ctx context.Context, changed []Request) error {
+	d.Wake()
+	if len(changed) == 1 && !changed[0].HoldsIdentities {
+		return d.Gate.DB.Scrub(ctx)
+	}
+	return nil
+}
+
+func (d *Desk) do(ctx context.Context, caller gate.Caller, action string, prepare func(context.Context, *gate.Request) (Change, error)) (changed []Request, err error) {
+	err = d.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: action}, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
+		change, err := prepare(ctx, r)
+		return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
+			changed, err = change(ctx, tx)
+			return err
+		}), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return changed, d.Settle(ctx, changed)
+}
+
+// authorize refuses unless the caller may file and follow requests of a type.
+func authorize(ctx context.Context, r *gate.Request, kind string) error {
+	if kind == store.Erasure {
+		return r.Require(ctx, acl.Erase, catalog.Root())
+	}
+	return r.Require(ctx, acl.ManagePrivacy, catalog.Root())
+}
+
+// Wake hurries this process's workers.
+func (d *Desk) Wake() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	close(d.changed)
+	d.changed = make(chan struct{})
+}
+
+// Repeat calls work every second and after each Wake, until ctx ends.
+func (d *Desk) Repeat(ctx context.Context, what string, work func(context.Context) error) {
+	for reported := ""; ; {
+		d.mu.Lock()
+		changed, cause := d.changed, ""
+		d.mu.Unlock()
+		if err := work(ctx); err != nil && ctx.Err() == nil {
+			if cause = fault.From(err).Error(); cause != reported {
+				slog.Warn(what+" failed, and will be tried again", "cause", cause)
+			}
+		}
+		reported = cause
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-time.After(poll):
+		}
+	}
+}
+
+// Postpone records a failure on the requests as they are stored, and returns it.
+func (d *Desk) Postpone(ctx context.Context, lease *metastore.Lease, cases []*store.Case, failure error) error {
+	_ = d.Gate.DB.Update(ctx, func(tx *metastore.Tx) error { // if this fails too, they are tried again sooner
+		for _, c := range cases {
+			r, err := store.Get(ctx, tx, c.ID)
+			if err != nil {
+				return err
+			}
+			if r.Ended() {
+				continue
+			}
+			r.NotBefore = time.Now().Add(min(poll<<min(r.Failures, 20)-poll, maxBackoff)).UTC()
+			r.Failures, r.LastError = r.Failures+1, fault.From(failure).Error()
+			if err := d.Docket.Save(ctx, tx, r, nil); err != nil {
+				return err
+			}
+		}
+		return lease.Check(ctx, tx)
+	})
+	return failure
+}

@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/privacy/subjects"
+)
+
+// saveDisputes keeps the shared identities of an open erasure beside its trail, under the same key.
+// Every search reads them, and could not afford to open every trail.
+func (d Docket) saveDisputes(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail) error {
+	if r.Type != Erasure || r.Open && t == nil {
+		return nil
+	}
+	if _, err := tx.Exec(ctx, "DELETE FROM disputes WHERE request = ?", r.ID); err != nil || !r.Open {
+		return err
+	}
+	disputes := t.Person.Disputes()
+	if disputes == nil {
+		return nil
+	}
+	key, err := d.Ring.Current(ctx, tx, keyName(r.ID))
+	if err != nil {
+		return err
+	}
+	plain, err := json.Marshal(disputes)
+	if err == nil {
+		_, err = tx.Exec(ctx, "INSERT INTO disputes VALUES (?, ?)", r.ID, key.Seal(plain, disputesLabel(r.ID)))
+	}
+	return err
+}
+
+func disputesLabel(request string) string { return request + "/disputes" }
+
+// Disputes lists the identities that open erasures have found to be shared.
+func (d Docket) Disputes(ctx context.Context) (all []subjects.Dispute, err error) {
+	type row struct {
+		request string
+		sealed  []byte
+	}
+	err = d.DB.View(ctx, func(q metastore.Querier) error {
+		all = nil
+		rows, err := metastore.Select(ctx, q, func(r *row) []any { return []any{&r.request, &r.sealed} },
+			"SELECT d.request, d.sealed FROM disputes d JOIN requests r ON r.id = d.request WHERE r.keyed = 1")
+		for _, r := range rows {
+			key, err := d.Ring.Current(ctx, q, keyName(r.request))
+			if err != nil {
+				return err
+			}
+			var some []subjects.Dispute
+			if plain, err := key.Open(r.sealed, disputesLabel(r.request)); err != nil || json.Unmarshal(plain, &some) != nil {
+				return fault.New(fault.Corrupt, "the record of request %s is damaged", r.request)
+			}
+			all = append(all, some...)
+		}
+		return err
+	})
+	return all, err
+}

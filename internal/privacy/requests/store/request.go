@@ -1,0 +1,158 @@
+package store
+
+import (
+	"time"
+
+	"github.com/govd/govd/internal/privacy/report"
+)
+
+// The types of request. A retention is one that govd files itself, for rows
+// that have outlived a rule.
+const (
+	Erasure       = "erasure"
+	Access        = "access"
+	Portability   = "portability"
+	Rectification = "rectification"
+	Restriction   = "restriction"
+	Objection     = "objection"
+	Retention     = "retention"
+)
+
+// The statuses, which are OpenDSR's.
+const (
+	Pending    = "pending"
+	InProgress = "in_progress"
+	Completed  = "completed"
+	Cancelled  = "cancelled"
+)
+
+// The steps at which a request waits for something other than its turn.
+const (
+	AwaitingApproval  = "awaiting_approval"
+	AwaitingConsumers = "awaiting_consumers"
+)
+
+// Request is the part of a request that identifies nobody.
+type Request struct {
+	Format     int       `json:"format"`
+	ID         string    `json:"id"`
+	Type       string    `json:"type"`
+	Status     string    `json:"status"`
+	Step       string    `json:"step,omitempty"`
+	Regulation string    `json:"regulation"`
+	Purpose    string    `json:"purpose,omitempty"`
+	Received   time.Time `json:"received"`
+	Completed  time.Time `json:"completed,omitzero"`
+	FiledBy    string    `json:"filed_by"`
+	ApprovedBy string    `json:"approved_by,omitempty"`
+	// NeedsApproval, if set, is a reason for approval that no search would find.
+	NeedsApproval string `json:"needs_approval,omitempty"`
+	// Planned is what the plan that was put up for approval would take.
+	Planned Extent `json:"planned,omitzero"`
+	// NotApprover is the id of a principal who may not give it.
+	NotApprover string `json:"not_approver,omitempty"`
+	// Fingerprinted is set once the person is kept out of new writes, so that
+	// running the request again does not undo a lifting of that.
+	Fingerprinted bool `json:"fingerprinted,omitempty"`
+	// Callbacks are the names of the endpoints that the filer asked to have told of each change of status.
+	Callbacks        []string `json:"callbacks,omitempty"`
+	IgnoredCallbacks int      `json:"ignored_callbacks,omitempty"`
+	// Digest is a keyed hash of what was filed, to recognize a repeat.
+	Digest []byte `json:"digest,omitempty"`
+	// IdentityTypes counts the identities given, by type.
+	IdentityTypes map[string]int `json:"identity_types"`
+	Paperwork     `json:"-"`
+
+	Outcome string         `json:"outcome,omitempty"`
+	Report  *report.Report `json:"report,omitempty"`
+	// Held is set if a legal hold may be why the outcome is partial.
+	Held bool `json:"held,omitempty"`
+	// Open is set until the request's key is destroyed, which happens at Expires if that is set.
+	Open    bool      `json:"open"`
+	Expires time.Time `json:"expires,omitzero"`
+	// Event is the audit event that certifies the outcome.
+	Event string `json:"event,omitempty"`
+
+	Failures  int       `json:"failures,omitempty"`
+	LastError string    `json:"last_error,omitempty"`
+	NotBefore time.Time `json:"not_before,omitzero"`
+	// Awaited has, by table, the version that its consumers must reach before GraceEnds.
+	Awaited   map[string]int64 `json:"awaited,omitempty"`
+	GraceEnds time.Time        `json:"grace_ends,omitzero"`
+}
+
+// Extent is how much a request takes.
+type Extent struct {
+	People int `json:"people"`
+	// Rows has, by table, those of the latest version.
+	Rows map[string]int64 `json:"rows"`
+}
+
+// Exceeds reports whether it has more people, tables or rows than another.
+func (e Extent) Exceeds(other Extent) bool {
+	for table, rows := range e.Rows {
+		if before, known := other.Rows[table]; !known || rows > before {
+			return true
+		}
+	}
+	return e.People > max(other.People, 1)
+}
+
+// Paperwork is what officers record. It is stored apart, since they may change
+// it while a worker has the request in hand.
+type Paperwork struct {
+	Due time.Time `json:"due"`
+	// Case is the request's reference in the officers' own records.
+	Case          string `json:"case,omitempty"`
+	IdentityCheck *Note  `json:"identity_check,omitempty"`
+	Extension     *Note  `json:"extension,omitempty"`
+	Refusal       *Note  `json:"refusal,omitempty"`
+	// Reminded is the last notice sent about the deadline.
+	Reminded string `json:"reminded,omitempty"`
+}
+
+// Note is something that an officer wrote.
+type Note struct {
+	Text string    `json:"text"`
+	By   string    `json:"by"`
+	Time time.Time `json:"time"`
+}
+
+// Purges reports whether package erasure carries the request out.
+func (r *Request) Purges() bool { return r.Type == Erasure || r.Type == Retention }
+
+// Exports reports whether the request makes an archive.
+func (r *Request) Exports() bool { return r.Type == Access || r.Type == Portability }
+
+// Restricts reports whether the request hides rows.
+func (r *Request) Restricts() bool { return r.Type == Restriction || r.Type == Objection }
+
+// Protects reports whether a restored metastore must have the request as it last was:
+// it hides rows, or it was called off and must not run.
+func (r *Request) Protects() bool { return r.Restricts() || r.Status == Cancelled || r.Refusal != nil }
+
+// InForce reports whether it hides them now.
+func (r *Request) InForce() bool { return r.Restricts() && r.Open && r.Status != Pending }
+
+// Ended reports whether nobody is to work on the request.
+func (r *Request) Ended() bool { return r.Status == Completed || r.Status == Cancelled }
+
+// Unfinished reports whether the request ended partial, and can be run again.
+func (r *Request) Unfinished() bool {
+	return r.Status == Completed && r.Open && r.Outcome == report.Partial
+}
+
+// Complete gives the request its outcome.
+func (r *Request) Complete(outcome string) {
+	r.Status, r.Step, r.Outcome, r.Completed = Completed, "", outcome, time.Now().UTC().Truncate(time.Second)
+	r.Failures, r.LastError, r.Awaited = 0, "", nil
+}
+
+// Reopen has an unfinished request run again.
+func (r *Request) Reopen() { r.Status, r.Report, r.Held = InProgress, nil, false }
+
+// Case is a request with its trail.
+type Case struct {
+	*Request
+	Trail *Trail
+}

@@ -1,0 +1,243 @@
+// Package store stores requests. All that could identify the person is
+// sealed under a key made for the request, and goes when that is destroyed.
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/keys"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/personal"
+)
+
+const format = 1
+
+// What the worker has left to do for a request.
+const (
+	idle = iota
+	toRun
+	toCertify
+)
+
+// Docket is the store.
+type Docket struct {
+	DB   *metastore.DB
+	Ring *keys.Ring
+	// Moved is told of each change of status, before any key is destroyed.
+	Moved func(context.Context, *metastore.Tx, *Request) error
+}
+
+// Migrate creates or upgrades the package's tables.
+func (d Docket) Migrate(ctx context.Context) error {
+	return d.DB.Migrate(ctx, "requests", `
+		CREATE TABLE requests (
+			id TEXT PRIMARY KEY, type TEXT NOT NULL, received BIGINT NOT NULL, stage BIGINT NOT NULL, keyed BIGINT NOT NULL,
+			state TEXT NOT NULL, request TEXT NOT NULL, paperwork TEXT NOT NULL, trail BLOB, certificate TEXT);
+		CREATE INDEX requests_by_stage ON requests (stage);
+		CREATE INDEX requests_by_key ON requests (keyed, type);`, `
+		CREATE TABLE successions (id TEXT PRIMARY KEY, sealed BLOB NOT NULL);
+		CREATE TABLE disputes (request TEXT PRIMARY KEY, sealed BLOB NOT NULL);`)
+}
+
+func keyName(id string) string { return metastore.Request.Name(id) }
+
+// Insert stores a new request.
+func (d Docket) Insert(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail) error {
+	r.Format, r.Status, r.Open = format, Pending, true
+	if _, err := tx.Exec(ctx, "INSERT INTO requests VALUES (?, ?, ?, 0, 1, '', '', '', NULL, NULL)", r.ID, r.Type, r.Received.UnixMilli()); err != nil {
+		return err
+	}
+	if err := SavePaperwork(ctx, tx, r); err != nil {
+		return err
+	}
+	if _, err := d.Ring.Add(ctx, tx, keyName(r.ID), keys.Random()); err != nil {
+		return err
+	}
+	return d.Save(ctx, tx, r, t)
+}
+
+// SavePaperwork stores the part of a request that Save leaves alone.
+func SavePaperwork(ctx context.Context, tx *metastore.Tx, r *Request) error {
+	if r.Protects() {
+		tx.Touch(metastore.Request, r.ID)
+	}
+	encoded, err := json.Marshal(r.Paperwork)
+	if err == nil {
+		_, err = tx.Exec(ctx, "UPDATE requests SET paperwork = ? WHERE id = ?", string(encoded), r.ID)
+	}
+	return err
+}
+
+// Save stores a request, and its trail unless that is nil. If the request is no
+// longer Open, its key and trail are destroyed. Any certificate must be made again.
+func (d Docket) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail) error {
+	encoded, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	if r.Protects() {
+		tx.Touch(metastore.Request, r.ID)
+	}
+	stage := idle
+	if (r.Status == Pending || r.Status == InProgress) && r.Step != AwaitingApproval {
+		stage = toRun
+	} else if r.Status == Completed && r.Purges() && r.Report != nil {
+		stage = toCertify
+	}
+	if _, err := tx.Exec(ctx, "UPDATE requests SET stage = ?, request = ?, certificate = NULL WHERE id = ?", stage, string(encoded), r.ID); err != nil {
+		return err
+	}
+	if err := d.move(ctx, tx, r); err != nil {
+		return err
+	}
+	if err := d.saveDisputes(ctx, tx, r, t); err != nil {
+		return err
+	}
+	var sealed []byte
+	switch {
+	case !r.Open:
+		_, err = tx.Exec(ctx, "UPDATE requests SET keyed = 0 WHERE id = ?", r.ID)
+		err = cmp.Or(err, d.Ring.Destroy(ctx, tx, keyName(r.ID)))
+	case t == nil:
+		return nil
+	default:
+		sealed, err = d.seal(ctx, tx, r.ID, t)
+	}
+	if err == nil {
+		_, err = tx.Exec(ctx, "UPDATE requests SET trail = ? WHERE id = ?", sealed, r.ID)
+	}
+	return err
+}
+
+// move calls Moved, with the paperwork as it is stored, if the request's state is new.
+func (d Docket) move(ctx context.Context, tx *metastore.Tx, r *Request) error {
+	state := fmt.Sprint(r.Status, r.Step == AwaitingApproval, r.InForce())
+	moved, err := tx.Exec(ctx, "UPDATE requests SET state = ? WHERE id = ? AND state <> ?", state, r.ID, state)
+	if moved == 0 {
+		return err
+	}
+	if r, err = Get(ctx, tx, r.ID); err != nil {
+		return err
+	}
+	return d.Moved(ctx, tx, r)
+}
+
+func (d Docket) seal(ctx context.Context, q metastore.Querier, id string, t *Trail) ([]byte, error) {
+	key, err := d.Ring.Current(ctx, q, keyName(id))
+	if err != nil {
+		return nil, err
+	}
+	plain, err := json.Marshal(t)
+	return key.Seal(plain, id), err
+}
+
+// Trail opens a request's trail.
+func (d Docket) Trail(ctx context.Context, q metastore.Querier, id string) (*Trail, error) {
+	key, err := d.Ring.Current(ctx, q, keyName(id))
+	if err != nil {
+		return nil, err
+	}
+	var sealed []byte
+	if err := q.QueryRowContext(ctx, "SELECT trail FROM requests WHERE id = ?", id).Scan(&sealed); err != nil {
+		return nil, err
+	}
+	plain, err := key.Open(sealed, id)
+	if err != nil {
+		return nil, err
+	}
+	var t Trail
+	if json.Unmarshal(plain, &t) != nil || t.Format != format {
+		return nil, fault.New(fault.Corrupt, "the record of request %s is damaged, or from a newer govd", id)
+	}
+	return &t, nil
+}
+
+// Get finds one request.
+func Get(ctx context.Context, q metastore.Querier, id string) (*Request, error) {
+	found, err := list(ctx, q, "id = ?", id)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, fault.New(fault.NotFound, "there is no request with the id %s", personal.Of(id))
+	}
+	return found[0], nil
+}
+
+// All lists every request, oldest first.
+func All(ctx context.Context, q metastore.Querier) ([]*Request, error) { return list(ctx, q, "1 = 1") }
+
+// Runnable lists the unfinished requests that wait for no person, oldest first.
+func Runnable(ctx context.Context, q metastore.Querier) ([]*Request, error) {
+	return list(ctx, q, "stage = ?", toRun)
+}
+
+// Opened lists the requests that still have their keys: of some types, or of all.
+func Opened(ctx context.Context, q metastore.Querier, types ...string) ([]*Request, error) {
+	if types == nil {
+		return list(ctx, q, "keyed = 1")
+	}
+	in, args := metastore.In(types)
+	return list(ctx, q, "keyed = 1 AND type IN "+in, args...)
+}
+
+// Latest gives the last request of a type, or nil.
+func Latest(ctx context.Context, q metastore.Querier, kind string) (*Request, error) {
+	found, err := list(ctx, q, "type = ? AND received = (SELECT max(received) FROM requests WHERE type = ?)", kind, kind)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found[0], nil
+}
+
+// Restrictions lists the restrictions and objections in force. q must be one view.
+func (d Docket) Restrictions(ctx context.Context, q metastore.Querier) (cases []*Case, err error) {
+	open, err := Opened(ctx, q, Restriction, Objection)
+	for _, r := range open {
+		if r.InForce() && err == nil {
+			c := &Case{Request: r}
+			c.Trail, err = d.Trail(ctx, q, r.ID)
+			cases = append(cases, c)
+		}
+	}
+	return cases, err
+}
+
+func list(ctx context.Context, q metastore.Querier, where string, args ...any) ([]*Request, error) {
+	texts, err := metastore.Select(ctx, q, func(t *[2]string) []any { return []any{&t[0], &t[1]} },
+		"SELECT request, paperwork FROM requests WHERE "+where+" ORDER BY received, id", args...)
+	requests := make([]*Request, len(texts))
+	for i, text := range texts {
+		r := &Request{}
+		if json.Unmarshal([]byte(text[0]), r) != nil || r.Format != format || json.Unmarshal([]byte(text[1]), &r.Paperwork) != nil {
+			return nil, fault.New(fault.Corrupt, "the record of a request is damaged, or from a newer govd")
+		}
+		requests[i] = r
+	}
+	return requests, err
+}
+
+// Certificate returns a request's signed certificate, or nil if it has none yet.
+func Certificate(ctx context.Context, q metastore.Querier, id string) ([]byte, error) {
+	var signed []byte
+	err := q.QueryRowContext(ctx, "SELECT certificate FROM requests WHERE id = ?", id).Scan(&signed)
+	return signed, err
+}
+
+// SetCertificate stores a certificate, unless the request has been reopened or run again since.
+func SetCertificate(ctx context.Context, tx *metastore.Tx, r *Request, signed []byte) error {
+	latest, err := Get(ctx, tx, r.ID)
+	if err == nil && latest.Event == r.Event && latest.Status == Completed {
+		_, err = tx.Exec(ctx, "UPDATE requests SET certificate = ?, stage = ? WHERE id = ?", string(signed), idle, r.ID)
+	}
+	return err
+}
+
+// Uncertified lists the completed requests that have no certificate yet.
+func Uncertified(ctx context.Context, q metastore.Querier) ([]*Request, error) {
+	return list(ctx, q, "stage = ?", toCertify)
+}

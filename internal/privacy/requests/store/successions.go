@@ -1,0 +1,87 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/google/uuid"
+
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/keys"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/privacy/subjects"
+)
+
+// A rectification may take away the only link between a person and the rows that hold
+// their earlier address. So each corrected identity is kept, until the person is erased,
+// under a key of its own that goes with it.
+
+type storedSuccession struct {
+	Format int `json:"format"`
+	subjects.Succession
+}
+
+func successionKey(id string) string { return metastore.Succession.Name(id) }
+
+// AddSuccession stores that one identity has taken the place of another.
+func (d Docket) AddSuccession(ctx context.Context, tx *metastore.Tx, s subjects.Succession) error {
+	id := uuid.NewString()
+	key, err := d.Ring.Add(ctx, tx, successionKey(id), keys.Random())
+	if err != nil {
+		return err
+	}
+	tx.Touch(metastore.Succession, id)
+	plain, err := json.Marshal(storedSuccession{format, s})
+	if err == nil {
+		_, err = tx.Exec(ctx, "INSERT INTO successions VALUES (?, ?)", id, key.Seal(plain, id))
+	}
+	return err
+}
+
+// Successions lists them all.
+func (d Docket) Successions(ctx context.Context) (all []subjects.Succession, err error) {
+	err = d.DB.View(ctx, func(q metastore.Querier) error {
+		all = nil
+		return d.eachSuccession(ctx, q, func(_ string, s subjects.Succession) error {
+			all = append(all, s)
+			return nil
+		})
+	})
+	return all, err
+}
+
+// ForgetSuccessions destroys those that a test passes.
+func (d Docket) ForgetSuccessions(ctx context.Context, tx *metastore.Tx, passes func(subjects.Succession) bool) error {
+	return d.eachSuccession(ctx, tx, func(id string, s subjects.Succession) error {
+		if !passes(s) {
+			return nil
+		}
+		tx.Touch(metastore.Succession, id)
+		if _, err := tx.Exec(ctx, "DELETE FROM successions WHERE id = ?", id); err != nil {
+			return err
+		}
+		return d.Ring.Destroy(ctx, tx, successionKey(id))
+	})
+}
+
+func (d Docket) eachSuccession(ctx context.Context, q metastore.Querier, visit func(id string, s subjects.Succession) error) error {
+	type row struct {
+		id     string
+		sealed []byte
+	}
+	rows, err := metastore.Select(ctx, q, func(r *row) []any { return []any{&r.id, &r.sealed} }, "SELECT id, sealed FROM successions ORDER BY id")
+	for _, r := range rows {
+		key, err := d.Ring.Current(ctx, q, successionKey(r.id))
+		if err != nil {
+			return err
+		}
+		var s storedSuccession
+		if plain, err := key.Open(r.sealed, r.id); err != nil || json.Unmarshal(plain, &s) != nil || s.Format != format {
+			return fault.New(fault.Corrupt, "the record of a corrected identity is damaged, or from a newer govd")
+		}
+		if err := visit(r.id, s.Succession); err != nil {
+			return err
+		}
+	}
+	return err
+}

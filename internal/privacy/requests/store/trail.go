@@ -1,0 +1,169 @@
+package store
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/subjects"
+)
+
+// Trail is what a request knows of the person. An erasure destroys the sources
+// of all this, so it is stored before each change.
+type Trail struct {
+	Format int              `json:"format"`
+	Given  []Identity       `json:"given"`
+	Person *subjects.Person `json:"person"`
+	// Tables are by id.
+	Tables map[string]*Table `json:"tables"`
+	// Personal are the values of the person's `pii` cells, to look for in vaults.
+	Personal     subjects.Strings `json:"personal"`
+	VaultEntries int64            `json:"vault_entries"`
+	Sources      subjects.Strings `json:"sources"`
+	Kept         []report.Finding `json:"kept"`
+	// Redact are the columns, though not tagged `pii`, in which an officer has had mentions replaced.
+	Redact []catalog.Place `json:"redact,omitempty"`
+	// Orphaned has the ids of the tables that had orphans when the request began.
+	Orphaned subjects.Strings `json:"orphaned,omitempty"`
+	// Questions are the tables whose rows in doubt an officer may decide.
+	Questions []Question `json:"questions,omitempty"`
+	// Texts has, by table, what an officer has said of the texts that may mention the person.
+	Texts map[string]TextAnswers `json:"texts,omitempty"`
+
+	// Expiry has, by table, the rows that a retention removes.
+	Expiry      map[string]subjects.Expiry `json:"expiry,omitempty"`
+	Corrections []Correction               `json:"corrections,omitempty"`
+	// Corrected are the corrections as they were filed, to tell recipients.
+	Corrected []Corrected `json:"corrected,omitempty"`
+	// Archive is the result of an access request.
+	Archive json.RawMessage `json:"archive,omitempty"`
+}
+
+// Question is a table with rows in doubt.
+type Question struct {
+	Table string `json:"table"`
+	Name  string `json:"name"`
+	// Claimable is set if something ties the rows to the person, so that they can be included.
+	Claimable bool `json:"claimable,omitempty"`
+	// Texts is set if it is about texts and not rows, and Old if only old versions have those.
+	Texts bool `json:"texts,omitempty"`
+	Old   bool `json:"old,omitempty"`
+}
+
+// Ask adds to the Questions.
+func (t *Trail) Ask(table, name string, claimable bool) {
+	if i := slices.IndexFunc(t.Questions, func(q Question) bool { return q.Table == table && !q.Texts }); i >= 0 {
+		t.Questions[i].Claimable = t.Questions[i].Claimable || claimable
+	} else {
+		t.Questions = append(t.Questions, Question{Table: table, Name: name, Claimable: claimable})
+	}
+}
+
+// Answer says whether texts are about the person. It is empty until an officer has said.
+type Answer string
+
+// The answers.
+const (
+	Included Answer = "included"
+	Excluded Answer = "excluded"
+)
+
+// TextAnswers are for the texts that a table's latest version has, and for those that only old ones have.
+// To exclude the first says nothing of the second, which may have been changed because they were the person's.
+type TextAnswers struct {
+	Latest Answer `json:"latest,omitempty"`
+	Old    Answer `json:"old,omitempty"`
+}
+
+// AnswerTexts records an officer's word on a question about texts.
+func (t *Trail) AnswerTexts(q Question, theirs bool) {
+	answers := t.Texts[q.Table]
+	switch {
+	case theirs && q.Old:
+		answers.Old = Included
+	case theirs:
+		answers = TextAnswers{Included, Included}
+	case q.Old:
+		answers.Old = Excluded
+	default:
+		answers.Latest = Excluded
+	}
+	if t.Texts == nil {
+		t.Texts = map[string]TextAnswers{}
+	}
+	t.Texts[q.Table] = answers
+}
+
+// Identity is one as it was filed.
+type Identity struct {
+	Type  string `json:"identity_type"`
+	Value string `json:"identity_value"`
+}
+
+// Table is a Trail's part about one table.
+type Table struct {
+	// Values are all the text of the person's rows, to look for in the log.
+	Values subjects.Strings `json:"values"`
+	// Short has the personal values that may be tokens or only look like them, by where they were.
+	Short []Cells `json:"short,omitempty"`
+	// Files has what was first found in each file that held the person.
+	Files   map[string]report.Rows `json:"files"`
+	History report.History         `json:"history"`
+	// ChangeFiles are those of the erasure's own commits that may hold the person
+	// with no link to them.
+	ChangeFiles []string `json:"change_files,omitempty"`
+	// Corrected counts the values that a rectification has changed.
+	Corrected int64 `json:"corrected,omitempty"`
+}
+
+// Cells are some values of one place.
+type Cells struct {
+	Place  catalog.Place    `json:"place"`
+	Values subjects.Strings `json:"values"`
+}
+
+// AddShort adds to Short.
+func (t *Table) AddShort(place catalog.Place, value string) {
+	i := slices.IndexFunc(t.Short, func(c Cells) bool { return c.Place == place })
+	if i < 0 {
+		i, t.Short = len(t.Short), append(t.Short, Cells{Place: place})
+	}
+	t.Short[i].Values = t.Short[i].Values.Add(value)
+}
+
+// Correction is the right value, as text or nil for NULL, of a column.
+type Correction struct {
+	Table  string `json:"table"`
+	Column string `json:"column"`
+	// Path leads to a value inside the column, as that of a catalog.Place does.
+	Path  string  `json:"path,omitempty"`
+	Value *string `json:"value"`
+	// Old, if set, picks the rows that hold it.
+	Old *string `json:"old,omitempty"`
+	// Seal is the step that Value and Old have been taken through, for a column
+	// that is hashed or tokenized on write.
+	Seal string `json:"seal,omitempty"`
+	// Replaced are the wrong values that were found, to look for in copies.
+	Replaced []*string `json:"replaced,omitempty"`
+}
+
+// Corrected is a correction as it was filed.
+type Corrected struct {
+	Column string  `json:"column"`
+	Value  *string `json:"value"`
+	Old    *string `json:"old_value,omitempty"`
+}
+
+// NewTrail starts a trail.
+func NewTrail(p *subjects.Person) *Trail {
+	return &Trail{Format: format, Person: p, Tables: map[string]*Table{}}
+}
+
+// Table gives the part about a table, making it if need be.
+func (t *Trail) Table(id string) *Table {
+	if t.Tables[id] == nil {
+		t.Tables[id] = &Table{Files: map[string]report.Rows{}}
+	}
+	return t.Tables[id]
+}

@@ -1,0 +1,256 @@
+package rights
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/govd/govd/audit"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/privacy/findings"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/rows"
+	"github.com/govd/govd/internal/privacy/subjects"
+)
+
+// errWithdrawn ends the work on a request that was cancelled, refused or closed by an erasure.
+var errWithdrawn = fault.New(fault.Conflict, "the request ended meanwhile")
+
+// job is one attempt at one request. Any part of it can be repeated.
+type job struct {
+	*Service
+	*store.Case
+	lease *metastore.Lease
+
+	search  *subjects.Search
+	graph   *subjects.Graph
+	folders []*subjects.Folder
+	orphans []subjects.Orphans
+	// earlier has, by table, the rows for an archive that are not in the latest version.
+	earlier map[string][]earlierRow
+}
+
+func (j *job) run(ctx context.Context) (err error) {
+	if j.Trail, err = j.desk.Docket.Trail(ctx, j.gate.DB, j.ID); fault.Is(err, fault.NotFound) {
+		return errWithdrawn
+	} else if err != nil {
+		return err
+	}
+	if j.search = j.newSearch(j.Trail.Person); j.Type == store.Rectification {
+		j.search.Successions = j.earlierSuccessions
+	}
+	if err := j.find(ctx); err != nil {
+		return err
+	}
+	merging, err := j.questionNewIdentities(ctx)
+	if err != nil {
+		return err
+	}
+	extent, question := findings.Extents(j.search, j.folders)[0], cmp.Or(j.search.Question(0).Text, merging)
+	if j.Report.Approval = findings.Approval(j.Request, extent, j.nameless(question)); j.Report.Approval != "" {
+		j.Step, j.Planned, j.ApprovedBy, j.Report.Expected = store.AwaitingApproval, extent, "", j.outcome()
+		return j.save(ctx, nil, "awaitApproval")
+	}
+	j.search.DropShared()
+	j.Status = store.InProgress
+	if err := j.save(ctx, j.Trail, "prepare"); err != nil {
+		return err
+	}
+	switch {
+	case j.Exports():
+		err = j.step(ctx, "export", j.export)
+	case j.Type == store.Rectification:
+		err = j.rectify(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return j.complete(ctx)
+}
+
+func (j *job) outcome() string {
+	switch {
+	case len(j.Report.Obstacles) > 0:
+		return report.Partial
+	case len(j.Report.Tables) == 0:
+		return report.NotFound
+	}
+	return report.Fulfilled
+}
+
+func (j *job) complete(ctx context.Context) error {
+	j.Complete(j.outcome())
+	j.Trail.Person.Settled = j.Planned.People <= 1 && !j.Restricts()
+	j.Open = j.Restricts() || j.Outcome == report.Partial || j.Exports() && j.Outcome == report.Fulfilled
+	if j.Exports() && j.Open {
+		j.Expires = j.Completed.Add(j.ExportLifetime)
+	}
+	if err := j.save(ctx, j.Trail, "complete"); err != nil || j.Open {
+		return err
+	}
+	return j.gate.DB.Scrub(ctx)
+}
+
+// step runs between two records in the audit log: its start and its outcome.
+func (j *job) step(ctx context.Context, name string, run func(context.Context, *gate.Permit) error) error {
+	return j.gate.Unattended(ctx, gate.Call{Service: "privacy", Action: j.Type + "." + name}, func(r *gate.Request) {
+		r.Note("requests", j.ID)
+		for _, f := range j.folders {
+			if name != "search" && len(theirRows(f))+len(j.earlier[f.ID]) > 0 {
+				r.Touch(f.Object)
+			}
+		}
+	}, run)
+}
+
+// save stores the request, and the trail unless that is nil, with an audit event.
+func (j *job) save(ctx context.Context, trail *store.Trail, step string) error {
+	return j.gate.DB.Update(ctx, func(tx *metastore.Tx) error {
+		if latest, err := store.Get(ctx, tx, j.ID); err != nil {
+			return err
+		} else if latest.Ended() {
+			return errWithdrawn
+		}
+		e := audit.Event{Service: "privacy", Action: j.Type + "." + step, ActorName: "govd", Params: map[string]string{"requests": j.ID}}
+		if j.Ended() {
+			e.Params["outcome"] = j.Outcome
+		}
+		return errors.Join(j.desk.Docket.Save(ctx, tx, j.Request, trail), j.gate.Audit.RecordIn(ctx, tx, e), j.lease.Check(ctx, tx))
+	})
+}
+
+func (j *job) obstacle(place, cause, remedy string) {
+	if finding := (report.Finding{Place: place, Cause: cause, Remedy: remedy}); !slices.Contains(j.Report.Obstacles, finding) {
+		j.Report.Obstacles = append(j.Report.Obstacles, finding)
+	}
+}
+
+// find searches, and starts the report afresh.
+func (j *job) find(ctx context.Context) error {
+	err := j.step(ctx, "search", func(ctx context.Context, _ *gate.Permit) (err error) {
+		if j.graph, err = subjects.Load(ctx, j.gate.DB); err == nil {
+			j.folders, err = j.search.Run(ctx, j.graph)
+		}
+		if err == nil && j.Type != store.Rectification {
+			j.orphans, err = j.search.Orphans(ctx, j.folders, func(subjects.Link) bool { return false })
+		}
+		j.earlier = map[string][]earlierRow{}
+		for _, f := range j.folders {
+			if err == nil && j.Exports() && f.State == catalog.Live {
+				j.earlier[f.ID], err = earlierRows(ctx, f)
+				err = f.Note(err)
+			}
+		}
+		return err
+	})
+	j.folders = slices.DeleteFunc(j.folders, func(f *subjects.Folder) bool { return f.State != catalog.Live })
+	j.Report, j.Trail.Questions = report.New(), nil
+	j.Report.IdentitiesFound, j.Report.Kept = j.Trail.Person.FoundIdentities(), append(j.Report.Kept, findings.Unfollowed(j.Trail.Person)...)
+	for _, f := range j.folders {
+		j.account(f)
+		j.openQuestions(f)
+	}
+	for _, f := range j.folders {
+		if len(j.Report.Tables) == 0 && len(j.Report.Obstacles) == 0 && j.search.Mentioned(0, f.ID) {
+			j.obstacle(j.nameless(f.Label()), "rows that seem someone else's hold an identity of the person's, who has no row of their own",
+				"tag the column `subject` if it says whose row it is, or answer from `govd find`")
+		}
+	}
+	if err == nil && j.Exports() {
+		err = j.reportTexts(ctx)
+	}
+	if err == nil && j.Restricts() {
+		err = j.reportUnhidden(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	unclaimed, err := j.search.UnclaimedTokens(ctx, j.folders)
+	for _, place := range unclaimed[0] {
+		j.obstacle(j.nameless(j.folder(place.Object).ColumnName(place)), "it holds a token of the person's, or someone's value that equals one", subjects.TokensRemedy)
+	}
+	return err
+}
+
+// account adds to the report what the search says of one table.
+func (j *job) account(f *subjects.Folder) {
+	name := j.nameless(f.Label())
+	// A correction may have taken away the identity that led to the rows.
+	if found := theirRows(f); len(found)+len(j.earlier[f.ID]) > 0 || j.corrected(f.ID) > 0 {
+		j.Report.Tables = append(j.Report.Tables, report.Table{Name: name, Found: int64(len(found)), Corrected: j.corrected(f.ID),
+			Rows: report.Rows{Old: int64(len(j.earlier[f.ID]))}, History: report.History{VersionsLost: report.Spans{}, ChangesLost: report.Spans{}}})
+	}
+	for _, problem := range f.Problems {
+		if f.AboutPeople() {
+			j.obstacle(name, "it could not be searched in full: "+fault.From(problem).Error(), "repair the table")
+		}
+	}
+	for _, file := range f.Files {
+		if slices.ContainsFunc(file.Hits, func(h *subjects.Hit) bool {
+			return h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].Relation == subjects.Suspect
+		}) {
+			j.obstacle(name, "rows may be the person's: they hold a key of theirs, in a column that was also filled from elsewhere", "declare the column a foreign key with ON ERASE")
+		}
+	}
+	for _, key := range f.Unfollowed {
+		if i := slices.IndexFunc(j.folders, func(parent *subjects.Folder) bool { return parent.ID == key.Parent }); i >= 0 && len(theirRows(j.folders[i])) > 0 {
+			j.Report.Kept = append(j.Report.Kept, report.Finding{Place: name, Cause: "its key " + key.Name + " has no ON ERASE, so it is not followed", Remedy: "add the key again with ON ERASE"})
+		}
+	}
+}
+
+// openQuestions reports the rows of a table that may be the person's, and were left.
+func (j *job) openQuestions(f *subjects.Folder) {
+	doubts, filled := findings.Tally{}, false
+	for _, file := range f.Files {
+		filled = filled || file.Live >= 0
+		for _, h := range file.Hits {
+			if h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].Doubt != nil && !j.madeRight(f, file, h) {
+				doubts.Add(h.Verdicts[0].Doubt, true)
+			}
+		}
+	}
+	obstacles := append(findings.Doubts(j.Case, f, doubts), findings.Orphans(j.Case, f, j.orphans)...)
+	for _, place := range f.Personal {
+		if finding, obstructs := findings.Unreachable(f, place, j.Trail.Person); obstructs && filled && j.Type != store.Rectification {
+			obstacles = append(obstacles, finding)
+		}
+	}
+	for _, o := range obstacles {
+		j.obstacle(j.nameless(o.Place), j.nameless(o.Cause), j.nameless(o.Remedy))
+	}
+	keep := func(finding report.Finding, applies bool) {
+		if finding.Place = j.nameless(finding.Place); applies {
+			j.Report.Kept = append(j.Report.Kept, finding)
+		}
+	}
+	if keep(findings.Decided(f, j.Trail.Person)); len(theirRows(f)) == 0 {
+		keep(findings.Unsearched(j.graph, f, j.Trail.Person))
+	}
+}
+
+// nameless keeps a report, which lasts, from naming the person through an object's name.
+func (j *job) nameless(name string) string {
+	if j.Trail.Person.NamedIn(name) {
+		return report.Withheld
+	}
+	return name
+}
+
+// theirRows gives the verdicts on the live rows that are about the person.
+func theirRows(f *subjects.Folder) map[rows.Address]subjects.Verdict {
+	found := map[rows.Address]subjects.Verdict{}
+	for _, file := range f.Files {
+		for _, h := range file.Hits {
+			if h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].About() {
+				found[rows.Address{File: int64(file.Live), Row: h.Row}] = h.Verdicts[0]
+			}
+		}
+	}
+	return found
+}

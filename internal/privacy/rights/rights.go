@@ -1,0 +1,86 @@
+// Package rights carries out the rights other than erasure: access,
+// rectification and restriction. It also applies retention rules, and keeps the
+// record of processing. It finds a person as erasure does.
+package rights
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/privacy/holds"
+	"github.com/govd/govd/internal/privacy/requests"
+	"github.com/govd/govd/internal/privacy/requests/store"
+	"github.com/govd/govd/internal/privacy/subjects"
+)
+
+// Options are the service's times. A zero field takes its default.
+type Options struct {
+	// ExportLifetime is how long an archive can be downloaded: 30 days.
+	ExportLifetime time.Duration
+	// RetentionEvery is how often retention rules are applied: daily.
+	RetentionEvery time.Duration
+	// StatementWait is how long a rectification waits for older statements: ten minutes.
+	StatementWait time.Duration
+}
+
+// Service works on one metastore's requests.
+type Service struct {
+	Options
+	// Refresh brings up to date what is computed from some tables.
+	Refresh func(ctx context.Context, tables []string) (changed bool, stale map[string]error, err error)
+
+	desk  *requests.Desk
+	gate  *gate.Gate
+	holds *holds.Store
+
+	follower follower
+}
+
+// Open creates or upgrades the package's tables.
+func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, o Options) (*Service, error) {
+	o = Options{cmp.Or(o.ExportLifetime, 30*24*time.Hour), cmp.Or(o.RetentionEvery, 24*time.Hour), cmp.Or(o.StatementWait, 10*time.Minute)}
+	return &Service{Options: o, desk: desk, gate: desk.Gate, holds: held}, desk.Gate.DB.Migrate(ctx, "privacy", `
+		CREATE TABLE retention_rules (object TEXT PRIMARY KEY, amount BIGINT NOT NULL, unit TEXT NOT NULL, column_key TEXT NOT NULL);
+		CREATE TABLE retention_schedule (id BIGINT PRIMARY KEY, applied BIGINT NOT NULL, backlog BIGINT NOT NULL);
+		INSERT INTO retention_schedule VALUES (1, 0, 0);`, `
+		CREATE TABLE restriction_progress (id BIGINT PRIMARY KEY, followed TEXT NOT NULL);
+		INSERT INTO restriction_progress VALUES (1, '');`)
+}
+
+// Work carries out the requests that are ready, unless another process is doing so.
+func (s *Service) Work(ctx context.Context) error {
+	if ready, err := s.ready(ctx); len(ready) == 0 {
+		return err
+	}
+	_, err := s.gate.DB.WithLease(ctx, "privacy", func(ctx context.Context, lease *metastore.Lease) error {
+		ready, failures := s.ready(ctx)
+		for _, r := range ready {
+			j := &job{Service: s, Case: &store.Case{Request: r}, lease: lease}
+			if err := j.run(ctx); err != nil && !errors.Is(err, errWithdrawn) {
+				failures = cmp.Or(s.desk.Postpone(ctx, lease, []*store.Case{j.Case}, err), failures)
+			}
+		}
+		return failures
+	})
+	return err
+}
+
+// Tend does what falls due with time: reminders, expired archives, retention, and
+// following restricted people to their new rows.
+func (s *Service) Tend(ctx context.Context, now time.Time) error {
+	return errors.Join(s.desk.Remind(ctx, now), s.expireArchives(ctx, now), s.applyRetentionIfDue(ctx, now), s.followInBackground(ctx))
+}
+
+func (s *Service) ready(ctx context.Context) ([]*store.Request, error) {
+	all, err := store.Runnable(ctx, s.gate.DB)
+	return slices.DeleteFunc(all, func(r *store.Request) bool { return r.Purges() || time.Now().Before(r.NotBefore) }), err
+}
+
+func (s *Service) newSearch(people ...*subjects.Person) *subjects.Search {
+	return new(s.holds.Search(people...))
+}

@@ -1,0 +1,69 @@
+package rights
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/findings"
+	"github.com/govd/govd/internal/privacy/report"
+	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/textsearch"
+)
+
+// reportTexts names the `pii` texts that mention the person in rows that are not theirs, which an archive
+// leaves out. For someone who has no row at all they are an obstacle, since `not_found` would be untrue.
+func (j *job) reportTexts(ctx context.Context) error {
+	identities := textsearch.New()
+	for _, id := range j.Trail.Person.Identifiers {
+		for _, value := range id.Values() {
+			if id.Names() && identities.AddIdentity(id.Type, value, 0) {
+				identities.RequireEvidence(id.Type, value)
+			}
+		}
+	}
+	const remedy = "read them, and send the person what is about them"
+	for _, f := range j.folders {
+		counts, err := passedOver(ctx, f, identities.Finder())
+		if new(subjects.Folder).Note(err) != nil {
+			return err
+		} else if err != nil {
+			j.obstacle(j.nameless(f.Label()), "its texts could not be searched in full", "repair the table")
+		}
+		for _, column := range slices.Sorted(maps.Keys(counts)) {
+			cause := report.Counted(counts[column], "texts mention the person outside their own rows, and will not be in the archive")
+			if len(j.Report.Tables) == 0 {
+				j.obstacle(j.nameless(column), cause, remedy+"; then close this request")
+			} else {
+				j.Report.Kept = append(j.Report.Kept, report.Finding{Place: j.nameless(column), Cause: cause, Remedy: remedy})
+			}
+		}
+	}
+	return nil
+}
+
+// passedOver counts those texts in a table's latest version, by the full name of their column.
+func passedOver(ctx context.Context, f *subjects.Folder, finder *textsearch.Finder) (map[string]int, error) {
+	counts, columns := map[string]int{}, map[string]bool{}
+	for _, place := range f.Tagged(catalog.TagPII) {
+		if findings.IsText(f.Holds(place)) {
+			columns[place.Column] = true
+		}
+	}
+	for _, file := range f.Files {
+		if file.Live < 0 || len(columns) == 0 {
+			continue
+		}
+		passages, err := file.Passages(ctx, func(column string) bool { return columns[column] }, finder.Any)
+		if err != nil {
+			return counts, err
+		}
+		for _, passage := range passages {
+			if v := passage.Verdict(0); passage.Live && (v == nil || !v.About() && v.Doubt == nil) {
+				counts[f.ColumnName(passage.Place.Whole())] += len(passage.Texts())
+			}
+		}
+	}
+	return counts, nil
+}
