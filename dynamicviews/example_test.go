@@ -2,32 +2,41 @@ package dynamicviews_test
 
 import (
 	"context"
-	"io"
+	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/govd/govd/internal/cli"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/internal/warehouse"
+	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
 
 // The package is used through SQL: one view shows each caller what they may see.
 func Example() {
+	ctx := context.Background()
 	dir, _ := os.MkdirTemp("", "govd")
 	defer os.RemoveAll(dir)
-	govd := func(args ...string) {
-		cli.Run(context.Background(), append(args, "--dir", filepath.Join(dir, "state")), nil, os.Stdout, io.Discard)
+	w, err := warehouse.Init(ctx, warehouse.Options{Dir: filepath.Join(dir, "state")})
+	if err != nil {
+		panic(err)
 	}
-	govd("init")
-	govd("sql", "--format", "csv", "-e", `
-		CREATE USER ana; CREATE USER bo; CREATE GROUP support; ALTER GROUP support ADD USER ana;
-		CREATE VIEW contacts AS SELECT if(is_member('support'), email, 'hidden') AS email FROM VALUES ('cy@example.com') AS t (email);
-		GRANT USE CATALOG, USE SCHEMA, SELECT ON CATALOG main TO ana;
-		GRANT USE CATALOG, USE SCHEMA, SELECT ON CATALOG main TO bo`)
-	for _, user := range []string{"ana", "bo"} {
-		govd("sql", "--as", user, "--format", "csv", "-e", "SELECT * FROM contacts")
+	defer w.Close()
+	run := func(user, statement string) []string {
+		who, _ := w.Directory.Lookup(ctx, w.DB, user)
+		var result warehousetest.Result
+		if err := w.Statements.Execute(ctx, gate.Caller{ID: who.ID}, &statements.Session{}, statement, nil, &result); err != nil {
+			panic(err)
+		}
+		return result.Lines()
 	}
-	// Output:
-	// email
-	// cy@example.com
-	// email
-	// hidden
+	for _, statement := range []string{
+		"CREATE USER ana", "CREATE USER bo", "CREATE GROUP support", "ALTER GROUP support ADD USER ana",
+		`CREATE VIEW contacts AS SELECT if(is_member('support'), email, 'hidden') AS email FROM VALUES ('cy@example.com') AS t (email)`,
+		"GRANT USE CATALOG, USE SCHEMA, SELECT ON CATALOG main TO users",
+	} {
+		run("admin", statement)
+	}
+	fmt.Println(run("ana", "SELECT * FROM contacts"), run("bo", "SELECT * FROM contacts"))
+	// Output: [cy@example.com] [hidden]
 }

@@ -7,7 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/govd/govd/internal/cli"
+	"github.com/govd/govd/cmd/govd/internal/cli"
 )
 
 func main() {

@@ -1,225 +1,133 @@
-// Package server is govd's HTTP front end. It authenticates callers and keeps
-// them within limits; everything else is the gate's to decide and record.
-//
-// A family of routes is a file with a function that calls route, listed in New.
+// Package server is what every front end does on the way to the gate: it learns who
+// is calling, holds them to their rate, and admits only as many statements as the
+// process can bear. It grants nothing.
 package server
 
 import (
 	"context"
 	"log/slog"
-	"net/http"
-	"path"
-	"runtime/debug"
-	"strings"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
-	"github.com/google/uuid"
-
-	"github.com/govd/govd/internal/api"
 	"github.com/govd/govd/internal/config"
-	"github.com/govd/govd/internal/door"
+	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/server/metrics"
+	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/version"
 	"github.com/govd/govd/internal/warehouse"
-	"github.com/govd/govd/scim"
 )
 
-const (
-	requestIDHeader = "X-Request-Id"
-	// front is this front end's name in logs, metrics and refusals.
-	front = "http"
-)
+// Door is shared by the front ends of one process, so that its limits bind them together.
+type Door struct {
+	// Log gets a line for each request. By default it discards them.
+	Log     *slog.Logger
+	Metrics metrics.Registry
 
-// Server answers HTTP requests for one warehouse.
-type Server struct {
-	// Door is for the process's other front ends to share.
-	Door *door.Door
+	w         *warehouse.Warehouse
+	limits    config.Limits
+	rates     *rates
+	refusals  *refusals
+	admission *admission
 
-	w       *warehouse.Warehouse
-	config  config.Config
-	mux     *http.ServeMux
-	api     huma.API
-	pages   pages
-	observe func(route string, status int, took time.Duration)
-	// stopping is closed when requests that only wait should end.
-	stopping chan struct{}
+	countStatement, countRefusal func(...string)
+	timeStatement                func(string, float64)
 }
 
-// New builds the routes.
-func New(w *warehouse.Warehouse, c config.Config) *Server {
-	s := &Server{w: w, config: c, mux: http.NewServeMux(), stopping: make(chan struct{}),
-		Door: door.New(w, c.Limits), pages: pages{patience: c.Limits.TransferTimeout}}
-	s.api = humago.New(s.mux, huma.Config{
-		OpenAPI: &huma.OpenAPI{OpenAPI: "3.1.0", Info: &huma.Info{Title: "govd", Version: version.String()},
-			Security: []map[string][]string{{"bearer": {}}},
-			Components: &huma.Components{Schemas: huma.NewMapRegistry("#/components/schemas/", schemaName),
-				SecuritySchemes: map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer"}}}},
-		OpenAPIPath: "/openapi", DefaultFormat: "application/json",
-		Formats: huma.DefaultFormats,
+// New makes the door of a warehouse.
+func New(w *warehouse.Warehouse, limits config.Limits) *Door {
+	d := &Door{Log: slog.New(slog.DiscardHandler), w: w, limits: limits,
+		rates: newRates(limits.RequestsPerSecond), refusals: newRefusals(w.Audit), admission: newAdmission(limits)}
+	m := &d.Metrics
+	m.Process()
+	m.Gauge("govd_build_info", "The version that is running.", func() float64 { return 1 }, "version", version.String())
+	m.Gauge("govd_statements_running", "Statements that are being prepared or computed.", d.admission.running.gauge)
+	m.Gauge("govd_statements_open", "Statements that are waiting, running or being read.", d.admission.open.gauge)
+	d.countStatement = m.Counter("govd_statements_total", "Statements that have ended, by front end and error code.", "front", "code")
+	d.timeStatement = m.Histogram("govd_statement_duration_seconds", "From a statement's arrival to its last row.", "front")
+	d.countRefusal = m.Counter("govd_refusals_total", "Requests that never reached the gate.", "front", "action")
+	return d
+}
+
+// Visit is one statement, and who brings it.
+type Visit struct {
+	// Front names the front end, for logs and metrics.
+	Front   string
+	Caller  gate.Caller
+	Session *statements.Session
+	statements.Call
+}
+
+// Execute runs a statement through the gate, or refuses it as UNAVAILABLE if the process is too busy.
+func (d *Door) Execute(ctx context.Context, v Visit, out statements.Output) error {
+	return d.Admit(ctx, v, out, func(ctx context.Context, out statements.Output) error {
+		return d.w.Statements.Run(ctx, v.Caller, v.Session, v.Call, out)
 	})
-	s.metricsRoute()
-	s.sqlRoutes()
-	s.runningRoutes()
-	s.loadRoutes()
-	s.scimRoutes()
-	s.tokenRoutes()
-	s.vaultRoutes()
-	s.keyRoutes()
-	s.auditRoutes()
-	s.requestRoutes()
-	return s
 }
 
-// route adds a JSON operation. Its handler must pass the caller to the gate.
-func route[In, Out any](s *Server, op huma.Operation, handle func(context.Context, gate.Caller, *In) (*Out, error)) {
-	op.BodyReadTimeout = s.config.Limits.TransferTimeout
-	if op.MaxBodyBytes == 0 {
-		op.MaxBodyBytes = int64(s.config.Limits.BodyBytes)
-	}
-	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, callerOf(ctx), in)
+// Admit counts work as a statement, and runs it within the same limits. run must pass the gate.
+func (d *Door) Admit(ctx context.Context, v Visit, out statements.Output, run func(context.Context, statements.Output) error) (err error) {
+	began, counted := time.Now(), &counting{Output: out}
+	defer func() {
+		code := "OK"
 		if err != nil {
-			return nil, problem(ctx, err)
+			code = string(fault.From(err).Code)
 		}
-		return out, nil
-	})
-}
-
-// body is an input or output that has nothing but a JSON body.
-type body[T any] struct{ Body T }
-
-// visit is what is known of a request so far.
-type visit struct {
-	caller gate.Caller
-	// handled is set once a route has taken the caller, and with it the duty to record.
-	handled bool
-}
-
-type visitKey struct{}
-
-// callerOf is who made the request. Whoever asks must take them to the gate.
-func callerOf(ctx context.Context) gate.Caller {
-	v := ctx.Value(visitKey{}).(*visit)
-	v.handled = true
-	return v.caller
-}
-
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s.serve(w, r, s.authenticate)
-}
-
-// As serves every request as one principal, with no token. It is for a process
-// that has the state folder, and could do anything anyway.
-func (s *Server) As(principalID string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.serve(w, r, func(_ *http.Request, c *gate.Caller) error {
-			c.ID, c.Impersonated = principalID, true
-			return nil
-		})
-	})
-}
-
-// Stranger is what a request says of its caller before they are authenticated.
-func (s *Server) Stranger(r *http.Request) gate.Caller {
-	// A caller's own request id is not used: it could hold anything.
-	return gate.Caller{RequestID: uuid.NewString(), Address: s.address(r), UserAgent: r.UserAgent(), Purpose: r.Header.Get(api.PurposeHeader)}
-}
-
-func (s *Server) serve(w http.ResponseWriter, r *http.Request, identify func(*http.Request, *gate.Caller) error) {
-	v := &visit{caller: s.Stranger(r)}
-	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
-	w.Header().Set(requestIDHeader, v.caller.RequestID)
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	reply := &reply{ResponseWriter: w, patience: s.config.Limits.TransferTimeout}
-	defer s.logRequest(r, v, reply, time.Now())
-	defer s.contain(reply, r, v)
-	if s.health(reply, r) {
-		return
+		took := time.Since(began)
+		d.countStatement(v.Front, code)
+		d.timeStatement(v.Front, took.Seconds())
+		d.Log.Info("statement", "request_id", v.Caller.RequestID, "front", v.Front, "principal_id", v.Caller.ID,
+			"code", code, "rows", counted.rows, "ms", took.Milliseconds())
+	}()
+	ticket, err := d.admit(ctx, v.Front, v.Caller, v.SQL)
+	if err != nil {
+		return err
 	}
-	if err := identify(r, &v.caller); err != nil {
-		writeError(reply, r, err)
-		return
-	}
-	// This is what `curl -d` calls JSON. With no cookies, taking it opens nothing to other sites.
-	if r.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
-		r.Header.Set("Content-Type", "application/json")
-	}
-	// A request that no route takes is recorded before its refusal is sent.
-	reply.before = func(status int) {
-		if !v.handled && status >= http.StatusBadRequest {
-			s.Door.Refuse(r.Context(), front, "invalidRequest", status, v.caller)
+	defer ticket.release()
+	counted.began = ticket.releaseRunning
+	return run(engine.WithPacer(ctx, ticket.work), counted)
+}
+
+// Parse runs a front end's own parsing of a script. A long one waits for the places that running it would take.
+func (d *Door) Parse(ctx context.Context, front string, caller gate.Caller, script string, parse func()) error {
+	if len(script) > maxControlBytes {
+		ticket, err := d.admit(ctx, front, caller, script)
+		if err != nil {
+			return err
 		}
+		defer ticket.release()
 	}
-	if strings.HasPrefix(r.URL.Path, scim.Path) {
-		// A base URL pasted with a final slash doubles it, and providers follow no redirect.
-		r.URL.Path, r.URL.RawPath = path.Clean(r.URL.Path), ""
-	}
-	if _, pattern := s.mux.Handler(r); pattern == "" {
-		s.noRoute(reply, r)
-		return
-	}
-	s.mux.ServeHTTP(reply, r)
-}
-
-// contain keeps a panic's value, which may be anything, out of the log.
-func (s *Server) contain(w *reply, r *http.Request, v *visit) {
-	cause := recover()
-	if cause == nil {
-		return
-	}
-	// The router panics when it cannot write. That request already has its event.
-	if cause != any(http.ErrAbortHandler) && !w.broken {
-		slog.Error("a request panicked", "request_id", v.caller.RequestID, "stack", string(debug.Stack()))
-		s.Door.Refuse(r.Context(), front, "panic", http.StatusInternalServerError, v.caller)
-	}
-	if w.started {
-		panic(http.ErrAbortHandler)
-	}
-	v.handled = true
-	writeError(w, r, fault.New(fault.Internal, "internal error; the server's log has the details under this request's id"))
-}
-
-func (s *Server) health(w http.ResponseWriter, r *http.Request) bool {
-	if !isHealth(r) {
-		return false
-	}
-	if r.URL.Path == "/readyz" {
-		if err := s.ready(r.Context()); err != nil {
-			writeError(w, r, err)
-			return true
-		}
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write([]byte(`{"status":"ok"}` + "\n"))
-	return true
-}
-
-// ready gives no details, since anyone may ask.
-func (s *Server) ready(ctx context.Context) error {
-	switch {
-	case s.w.Audit.Ready(ctx) != nil:
-		return fault.New(fault.Unavailable, "the audit log cannot store events")
-	case s.w.Ring.Ready(ctx) != nil:
-		return fault.New(fault.Unavailable, "the metastore's keys cannot be read, or do not open with this process's master key")
-	}
+	parse()
 	return nil
 }
 
-func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
-	var allowed []string
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
-		if _, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL, Host: r.Host}); pattern != "" {
-			allowed = append(allowed, method)
-		}
+// admit gives a statement its places, or records that the process is too busy.
+func (d *Door) admit(ctx context.Context, front string, caller gate.Caller, sql string) (*ticket, error) {
+	ticket, err := d.admission.admit(ctx, caller.ID, sql)
+	if err != nil {
+		d.Refuse(ctx, front, "busy", fault.From(err).Code.HTTPStatus(), caller)
 	}
-	if allowed == nil {
-		writeError(w, r, fault.New(fault.NotFound, "there is no such route; /openapi.json lists them, and SCIM is at %s", scim.Path))
-		return
-	}
-	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	writeProblem(w, statusProblem(http.StatusMethodNotAllowed, "this route takes "+strings.Join(allowed, " or ")))
+	return ticket, err
+}
+
+// Reject has the gate record a request that is wrong whoever sends it.
+func (d *Door) Reject(ctx context.Context, caller gate.Caller, call gate.Call, cause error) error {
+	return d.w.Gate.Do(ctx, caller, call, func(context.Context, *gate.Request) (gate.Step, error) { return gate.Step{}, cause })
+}
+
+type counting struct {
+	statements.Output
+	began func()
+	rows  int64
+}
+
+func (c *counting) Columns(columns []types.Field) error {
+	c.began()
+	return c.Output.Columns(columns)
+}
+
+func (c *counting) Row(values []any) error {
+	c.rows++
+	return c.Output.Row(values)
 }

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/govd/govd/internal/config"
-	"github.com/govd/govd/internal/door"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/server"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
@@ -29,7 +29,7 @@ func mappedSite(t *testing.T) *warehousetest.Warehouse {
 func TestACommitToAMappingTableStopsOnlyThoseFromWhomItHidesMore(t *testing.T) {
 	t.Parallel()
 	w := mappedSite(t)
-	d := door.New(w.Warehouse, config.Default().Limits)
+	d := server.New(w.Warehouse, config.Default().Limits)
 	for _, c := range []struct {
 		table, change string
 		want          fault.Code
@@ -42,7 +42,7 @@ func TestACommitToAMappingTableStopsOnlyThoseFromWhomItHidesMore(t *testing.T) {
 		{"regions", "DELETE FROM regions", ""},
 		{"sales", "INSERT INTO barred VALUES ('ana')", fault.Conflict},
 	} {
-		cursor := d.Open(t.Context(), door.Visit{Caller: w.Caller("ana"), Session: &statements.Session{},
+		cursor := d.Open(t.Context(), server.Visit{Caller: w.Caller("ana"), Session: &statements.Session{},
 			Call: statements.Call{SQL: "SELECT * FROM " + c.table}})
 		if more, err := cursor.Fetch(t.Context(), &warehousetest.Result{}, 1); !more {
 			t.Fatalf("%s: the first page was the last: %v", c.table, err)

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/govd/govd/cmd/govd/internal/client"
+	"github.com/govd/govd/erasure"
+	"github.com/govd/govd/internal/server/api"
+)
+
+func certificateCommand() *cobra.Command {
+	return group("certificate", "Get and check certificates of erasure", certificateGet(), certificateKey(), certificateVerify())
+}
+
+func certificateGet() *cobra.Command {
+	var format string
+	cmd := new(target).command(&cobra.Command{Use: "get ID", Short: "Print a completed request's certificate", Args: cobra.ExactArgs(1)},
+		func(cmd *cobra.Command, c *client.Client, args []string) error {
+			path := requestsPath + "/" + url.PathEscape(args[0]) + "/certificate?format=" + url.QueryEscape(format)
+			reply, err := c.Stream(cmd.Context(), http.MethodGet, path, "application/json", http.NoBody)
+			if err != nil {
+				return err
+			}
+			defer reply.Close()
+			_, err = io.Copy(cmd.OutOrStdout(), reply)
+			return err
+		})
+	cmd.Flags().StringVar(&format, "format", "json", "json, which is signed, or html, to print")
+	return cmd
+}
+
+func certificateKey() *cobra.Command {
+	return new(target).command(&cobra.Command{Use: "key", Short: "Print the public key that certificates verify with"},
+		func(cmd *cobra.Command, c *client.Client, _ []string) error {
+			var key api.PublicKey
+			if err := c.Call(cmd.Context(), http.MethodGet, "/api/v1/certificate-key", nil, &key); err != nil {
+				return err
+			}
+			return printResult(cmd, key, key.PEM)
+		})
+}
+
+func certificateVerify() *cobra.Command {
+	var keyFile string
+	cmd := &cobra.Command{Use: "verify FILE --key FILE", Short: "Check a certificate, with no server", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			document, err := os.ReadFile(args[0])
+			if err != nil {
+				return err
+			}
+			key, err := os.ReadFile(keyFile)
+			if err != nil {
+				return err
+			}
+			c, err := erasure.VerifyCertificate(document, key)
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, c, fmt.Sprintf("The certificate is genuine: request %s ended %s on %s.\n", c.Request, c.Outcome, c.Completed.Format(time.DateOnly)))
+		}}
+	cmd.Flags().StringVar(&keyFile, "key", "", "`file` with the public key")
+	_ = cmd.MarkFlagRequired("key") // the flag exists
+	return cmd
+}

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/govd/govd/internal/config"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/server/console"
+	"github.com/govd/govd/internal/server/httpapi"
+	"github.com/govd/govd/internal/server/listen"
+	"github.com/govd/govd/internal/server/pgwire"
+	"github.com/govd/govd/internal/warehouse"
+)
+
+func initCommand() *cobra.Command {
+	var f folder
+	cmd := &cobra.Command{Use: "init", Short: "Make a state folder, and the user admin who owns its metastore", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := f.load()
+			if err != nil {
+				return err
+			}
+			w, err := warehouse.Init(cmd.Context(), options(f.dir, c))
+			if err != nil {
+				return err
+			}
+			tidy(cmd, w)
+			fmt.Fprintf(cmd.ErrOrStderr(), "Made %s. Keep a copy of its master key: nothing can be read without it.\nNext: govd sql --dir %[1]s\n", f.dir)
+			return w.Close()
+		}}
+	f.flags(cmd)
+	return cmd
+}
+
+func serveCommand() *cobra.Command {
+	var f folder
+	var given config.Server
+	cmd := &cobra.Command{Use: "serve", Short: "Serve the API, SCIM and the console, and run background jobs", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := f.load()
+			if err != nil {
+				return err
+			}
+			s := &c.Server
+			s.Listen, s.AllowPlaintext = cmp.Or(given.Listen, s.Listen), given.AllowPlaintext || s.AllowPlaintext
+			s.TLSCert, s.TLSKey = cmp.Or(given.TLSCert, s.TLSCert), cmp.Or(given.TLSKey, s.TLSKey)
+			s.PGListen = cmp.Or(given.PGListen, s.PGListen)
+			return serve(cmd, f.dir, c, func(string, *console.Console) {})
+		}}
+	f.flags(cmd)
+	cmd.Flags().StringVar(&given.Listen, "listen", "", "`HOST:PORT`; port 0 picks a free one (default "+config.Default().Server.Listen+")")
+	cmd.Flags().StringVar(&given.PGListen, "pg-listen", "", "`HOST:PORT` for PostgreSQL's clients (default none)")
+	cmd.Flags().StringVar((*string)(&given.TLSCert), "tls-cert", "", "PEM `file` of the certificate and its chain")
+	cmd.Flags().StringVar((*string)(&given.TLSKey), "tls-key", "", "PEM `file` of its private key")
+	cmd.Flags().BoolVar(&given.AllowPlaintext, "allow-plaintext", false, "listen beyond loopback without TLS")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	return cmd
+}
+
+// serve returns once the command's context has ended and everything has stopped.
+// It calls ready just before it answers.
+func serve(cmd *cobra.Command, dir string, c config.Config, ready func(url string, pages *console.Console)) (err error) {
+	log := logger(cmd.ErrOrStderr(), c.Log)
+	slog.SetDefault(log)
+	port, err := listen.Open(c.Server.Listen, c.Server)
+	if err != nil {
+		return err
+	}
+	defer port.Close()
+	var pgPort listen.Port
+	if c.Server.PGListen != "" {
+		if pgPort, err = listen.Open(c.Server.PGListen, c.Server); err != nil {
+			return err
+		}
+		defer pgPort.Close()
+	}
+	w, err := warehouse.Open(cmd.Context(), options(dir, c))
+	if err != nil {
+		return err
+	}
+	// Background jobs outlive the requests, whose last events they drain.
+	stopJobs := w.Start(context.WithoutCancel(cmd.Context()))
+	defer func() {
+		stopJobs()
+		err = errors.Join(err, w.Close())
+		log.Info("stopped")
+	}()
+	api := httpapi.New(w, c)
+	api.Door.Log = log
+	pages, err := console.New(w, api, c)
+	if err != nil {
+		return err
+	}
+	ready(port.URL(), pages)
+	background, stop := context.WithCancel(context.WithoutCancel(cmd.Context()))
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	defer stop()
+	helpers.Go(func() { api.Door.Run(background) })
+	helpers.Go(func() { w.Pipelines.Run(background) })
+	helpers.Go(func() {
+		if err := w.Tokens.CheckIssuers(background); err != nil && background.Err() == nil {
+			slog.Warn("an issuer's tokens will be refused until its keys can be fetched", "error", err)
+		}
+	})
+
+	fronts, ctx := errgroup.WithContext(cmd.Context())
+	fronts.Go(func() error { return api.Serve(ctx, port, pages) })
+	fronts.Go(func() error {
+		select {
+		case <-w.DB.Lost():
+			return metastore.ErrLost
+		case <-ctx.Done():
+			return nil
+		}
+	})
+	fmt.Fprintln(cmd.OutOrStdout(), "listening on", port.URL())
+	if pgPort.Listener != nil {
+		wire := pgwire.New(w.Gate, api.Door, c)
+		fronts.Go(func() error {
+			wire.Serve(ctx, pgPort)
+			return nil
+		})
+		fmt.Fprintf(cmd.OutOrStdout(), "listening on postgres://%s\n", pgPort.Addr())
+	}
+	<-ctx.Done()
+	log.Info("stopping", "timeout", c.Server.StopTimeout.String())
+	return fronts.Wait()
+}
+
+func logger(w io.Writer, c config.Log) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(c.Level)) // the configuration has been checked
+	if c.Format == "text" {
+		return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level}))
+	}
+	return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level}))
+}

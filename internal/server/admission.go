@@ -1,0 +1,122 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/govd/govd/internal/config"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/sql/syntax"
+)
+
+const (
+	// controlPlaces are for control statements that find the others taken.
+	controlPlaces = 32
+	// maxControlBytes bounds what is parsed before it is admitted.
+	maxControlBytes = 16 << 10
+	// A long statement takes up to hundreds of megabytes to parse and bind, so few do that at once.
+	longStatementBytes = 512 << 10
+	longPlaces         = 4
+)
+
+// admission bounds the statements in progress. A statement is open from its
+// arrival to its end. It is running until its result begins, and after that only
+// while the engine computes more of it, so a slow reader keeps nobody waiting.
+type admission struct {
+	open, running, long, control *places
+	wait                         time.Duration
+}
+
+func newAdmission(limits config.Limits) *admission {
+	running := cmp.Or(limits.RunningStatements, max(16, 4*runtime.GOMAXPROCS(0)))
+	return &admission{open: newPlaces(limits.OpenStatements), running: newPlaces(running),
+		long: newPlaces(longPlaces), control: newPlaces(controlPlaces), wait: limits.QueueTimeout}
+}
+
+// ticket is one statement's hold on its places. It is for one goroutine at a time.
+type ticket struct {
+	principal string
+	// open is where it has a place until it ends. running is nil for a control statement.
+	open, running *places
+	isRunning     bool
+	// long is set while it has one of those places too.
+	long *places
+}
+
+func busy(format string, args ...any) error {
+	return fault.New(fault.Unavailable, "the server is busy: "+format+"; nothing was run, so try again", args...)
+}
+
+func (a *admission) admit(ctx context.Context, principal, sql string) (*ticket, error) {
+	t := &ticket{principal: principal, open: a.open, running: a.running, isRunning: true}
+	opened := a.open.tryTake(principal)
+	isLong := len(sql) > longStatementBytes
+	if opened && !isLong && a.running.tryTake(principal) {
+		return t, nil
+	}
+	if isControl(sql) && a.control.tryTake(principal) {
+		if opened {
+			a.open.release(principal)
+		}
+		return &ticket{principal: principal, open: a.control}, nil
+	}
+	if !opened {
+		all, own := a.open.count(principal)
+		return nil, busy("%d statements are open, %d of them yours", all, own)
+	}
+	patience, stop := context.WithTimeout(ctx, a.wait)
+	defer stop()
+	if isLong && a.long.take(patience, principal) {
+		t.long = a.long
+	}
+	if t.isRunning = isLong == (t.long != nil) && a.running.take(patience, principal); t.isRunning {
+		return t, nil
+	}
+	if t.release(); ctx.Err() != nil {
+		return nil, fault.From(ctx.Err())
+	}
+	all, own := a.running.count(principal)
+	return nil, busy("%d statements are running, %d of them yours, and this one waited %v", all, own, a.wait)
+}
+
+// isControl reports whether a statement is one with which people see and stop
+// what is running, or take access away. Those must work on a server that is full.
+func isControl(sql string) bool {
+	if len(sql) > maxControlBytes {
+		return false
+	}
+	parsed, _ := syntax.Parse(sql) // the gate reports a mistake
+	switch parsed.(type) {
+	case *syntax.ShowStatements, *syntax.CancelStatement, *syntax.Grant, *syntax.ShowGrants,
+		*syntax.AlterPrincipal, *syntax.ShowPrincipals, *syntax.Use:
+		return true
+	}
+	return false
+}
+
+// releaseRunning frees the statement's place among those running. It stays open until release is called.
+func (t *ticket) releaseRunning() {
+	if t.long != nil {
+		t.long.release(t.principal)
+		t.long = nil
+	}
+	if t.isRunning {
+		t.isRunning = false
+		t.running.release(t.principal)
+	}
+}
+
+func (t *ticket) release() {
+	t.releaseRunning()
+	t.open.release(t.principal)
+}
+
+// work runs a part of the statement that keeps the engine busy, once it has a running place.
+func (t *ticket) work(ctx context.Context, part func()) {
+	if !t.isRunning && t.running != nil && t.running.take(ctx, t.principal) {
+		defer t.running.release(t.principal)
+	}
+	part()
+}

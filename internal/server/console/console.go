@@ -1,0 +1,130 @@
+// Package console is govd's web console: static pages, a sign-in that keeps a token
+// in a cookie that scripts cannot read, and a way from there to the HTTP API. It has
+// no access of its own; all that a page shows comes from the API, as the person signed in.
+package console
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/govd/govd/internal/config"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/server/api"
+	"github.com/govd/govd/internal/server/httpapi"
+	"github.com/govd/govd/internal/warehouse"
+)
+
+//go:embed assets
+var assets embed.FS
+
+const (
+	// Path is where the console is served.
+	Path = "/console/"
+	// front is this front end's name in metrics and the audit log.
+	front = "console"
+	// scriptHeader is sent by the console's own scripts. No other site can add it.
+	scriptHeader = "Govd-Console"
+)
+
+// policy lets a page load only govd's own files, and turn no string into markup or code.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; " +
+	"form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// reachable are the routes of the API that a cookie opens.
+var reachable = []string{"sql", "sql/pages/", "requests", "requests/", "audit/verify", "certificate-key"}
+
+// Console serves its pages under Path, and passes every other request to the API.
+type Console struct {
+	w      *warehouse.Warehouse
+	api    *httpapi.Server
+	config config.Config
+	secret string
+	mux    *http.ServeMux
+	// links holds a token for each code that Link has made.
+	links sync.Map
+}
+
+// New builds the routes.
+func New(w *warehouse.Warehouse, s *httpapi.Server, c config.Config) (_ *Console, err error) {
+	con := &Console{w: w, api: s, config: c, mux: http.NewServeMux()}
+	if con.secret, err = readSecret(c.Console.ClientSecretFile); err != nil {
+		return nil, err
+	}
+	for _, route := range reachable {
+		con.mux.Handle(Path+"api/v1/"+route, fromScript(con.relay))
+	}
+	con.mux.Handle("GET "+Path+"session", fromScript(con.getSession))
+	con.mux.Handle("POST "+Path+"session", fromScript(con.startSession))
+	con.mux.Handle("DELETE "+Path+"session", fromScript(con.endSession))
+	con.mux.HandleFunc("GET "+Path+"enter/{code}", con.enter)
+	con.mux.HandleFunc("GET "+Path+"login", con.login)
+	con.mux.HandleFunc("GET "+Path+"callback", con.callback)
+	return con, con.addAssets()
+}
+
+func (c *Console) addAssets() error {
+	files, err := fs.ReadDir(assets, "assets")
+	for _, f := range files {
+		content, err := assets.ReadFile("assets/" + f.Name())
+		if err != nil {
+			return err
+		}
+		tag := fmt.Sprintf(`"%x"`, sha256.Sum256(content))
+		c.mux.HandleFunc("GET "+Path+strings.Replace(f.Name(), "index.html", "{$}", 1), func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Cache-Control", "no-cache")
+			w.Header().Set("ETag", tag)
+			http.ServeFileFS(w, r, assets, "assets/"+f.Name())
+		})
+	}
+	return err
+}
+
+func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case r.Method == http.MethodGet && (r.URL.Path == "/" || r.URL.Path+"/" == Path):
+		http.Redirect(w, r, Path, http.StatusFound)
+	case strings.HasPrefix(r.URL.Path, Path):
+		h := w.Header()
+		h.Set("Content-Security-Policy", policy)
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Referrer-Policy", "no-referrer")
+		h.Set("Cross-Origin-Opener-Policy", "same-origin")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Cache-Control", "no-store")
+		c.mux.ServeHTTP(w, r)
+	default:
+		c.api.ServeHTTP(w, r)
+	}
+}
+
+var sameOrigin = http.NewCrossOriginProtection()
+
+// fromScript refuses a request that another site may have caused, before its cookie is looked at.
+func fromScript(handle func(http.ResponseWriter, *http.Request) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var err error = fault.New(fault.PermissionDenied, "only the console's own pages may call this")
+		if r.Header.Get(scriptHeader) != "" && sameOrigin.Check(r) == nil {
+			err = handle(w, r)
+		}
+		if err != nil {
+			problem := api.ProblemOf(err)
+			w.Header().Set("Content-Type", problem.ContentType(""))
+			w.WriteHeader(problem.Status)
+			_ = json.NewEncoder(w).Encode(problem) // fails only if the client has gone
+		}
+	})
+}
+
+// relay calls the API with the cookie's token.
+func (c *Console) relay(w http.ResponseWriter, r *http.Request) error {
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+cookie(r, sessionCookie))
+	http.StripPrefix(strings.TrimSuffix(Path, "/"), c.api).ServeHTTP(w, r)
+	return nil
+}

@@ -1,0 +1,39 @@
+package httpapi
+
+import (
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/gate"
+)
+
+// authenticate fills in who bears the request's token.
+func (s *Server) authenticate(r *http.Request, c *gate.Caller) error {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		token = ""
+	}
+	return s.Door.Authenticate(r.Context(), front, strings.TrimSpace(token), c)
+}
+
+// address is the nearest hop that is not a trusted proxy.
+func (s *Server) address(r *http.Request) string {
+	peer, err := netip.ParseAddrPort(r.RemoteAddr)
+	if err != nil {
+		return ""
+	}
+	address := peer.Addr().Unmap().WithZone("")
+	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
+		earlier, err := netip.ParseAddr(strings.TrimSpace(hop))
+		if withPort, noPort := netip.ParseAddrPort(strings.TrimSpace(hop)); noPort == nil {
+			earlier, err = withPort.Addr(), nil // as Azure's gateway writes it
+		}
+		if err != nil || !slices.ContainsFunc(s.config.Server.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(address) }) {
+			break
+		}
+		address = earlier.Unmap().WithZone("")
+	}
+	return address.String()
+}

@@ -1,0 +1,125 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"path"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/server/api"
+	"github.com/govd/govd/scim"
+)
+
+func init() {
+	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
+		for _, cause := range causes {
+			if detail := (*huma.ErrorDetail)(nil); errors.As(cause, &detail) {
+				message += "; " + detail.Location + ": " + detail.Message
+			}
+		}
+		return statusProblem(status, message)
+	}
+}
+
+// schemaName tells apart the types of one name from different packages.
+func schemaName(t reflect.Type, hint string) string {
+	name := huma.DefaultSchemaNamer(t, hint)
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if from := path.Base(t.PkgPath()); from != "api" && from != "." {
+		return strings.ToUpper(from[:1]) + from[1:] + name
+	}
+	return name
+}
+
+// statusProblem is for a request that fails before any route sees it.
+func statusProblem(status int, detail string) *api.Problem {
+	code := fault.Invalid
+	switch {
+	case status == http.StatusUnprocessableEntity:
+		status = http.StatusBadRequest
+	case status == http.StatusRequestEntityTooLarge, status == http.StatusRequestTimeout:
+		code = fault.LimitExceeded
+	case status == http.StatusMethodNotAllowed, status == http.StatusUnsupportedMediaType:
+		code = fault.Unsupported
+	case status >= http.StatusInternalServerError:
+		code = fault.Internal
+	}
+	return &api.Problem{Title: http.StatusText(status), Status: status, Code: code, Detail: detail}
+}
+
+func problem(ctx context.Context, err error) *api.Problem {
+	p := api.ProblemOf(err)
+	p.RequestID = ctx.Value(visitKey{}).(*visit).caller.RequestID
+	if p.Code == fault.Internal || p.Code == fault.Corrupt {
+		slog.Error("a request failed", "request_id", p.RequestID, "error", fault.From(err))
+	}
+	return p
+}
+
+// writeError answers in the form that the route's clients know.
+func writeError(w http.ResponseWriter, r *http.Request, err error) {
+	if strings.HasPrefix(r.URL.Path, scim.Path) {
+		scim.WriteError(w, err)
+	} else {
+		writeProblem(w, problem(r.Context(), err))
+	}
+}
+
+func writeProblem(w http.ResponseWriter, p *api.Problem) {
+	w.Header().Set("Content-Type", p.ContentType(""))
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // fails only if the client has gone
+}
+
+// reply adds the headers that a status calls for, and drops a client that stops reading.
+type reply struct {
+	http.ResponseWriter
+	patience time.Duration
+	before   func(status int)
+	started  bool
+	status   int
+	// broken is set once the client has stopped taking the reply.
+	broken bool
+}
+
+func (r *reply) WriteHeader(status int) {
+	if r.started {
+		return
+	}
+	if r.started, r.status = true, status; r.before != nil {
+		r.before(status)
+	}
+	switch status {
+	case http.StatusUnauthorized:
+		r.Header().Set("WWW-Authenticate", `Bearer realm="govd"`)
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		r.Header().Set("Retry-After", "1")
+	}
+	r.extend()
+	r.ResponseWriter.WriteHeader(status)
+}
+
+func (r *reply) Write(content []byte) (int, error) {
+	r.WriteHeader(http.StatusOK)
+	r.extend()
+	n, err := r.ResponseWriter.Write(content)
+	r.broken = r.broken || err != nil
+	return n, err
+}
+
+func (r *reply) extend() {
+	// A writer in the same process has no deadlines.
+	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(r.patience))
+}
+
+func (r *reply) Unwrap() http.ResponseWriter { return r.ResponseWriter }

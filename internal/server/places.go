@@ -1,0 +1,103 @@
+package server
+
+import (
+	"container/list"
+	"context"
+	"sync"
+)
+
+// places is a fixed number of places that principals share. A principal gets
+// another only while they hold fewer than are free. So one principal takes at
+// most half, a second at most half of the rest, and whoever holds none gets the
+// last place and, of those who wait, the next that is given up.
+type places struct {
+	size int
+
+	mu      sync.Mutex
+	taken   int
+	takenBy map[string]int
+	waiting list.List // of waiter, in order of arrival
+}
+
+type waiter struct {
+	principal string
+	// admitted is closed once a place has been taken for the waiter.
+	admitted chan struct{}
+}
+
+func newPlaces(size int) *places { return &places{size: size, takenBy: map[string]int{}} }
+
+// tryTake takes a place if the principal may have one now.
+func (p *places) tryTake(principal string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.takeLocked(principal)
+}
+
+func (p *places) takeLocked(principal string) bool {
+	if p.takenBy[principal] >= p.size-p.taken {
+		return false
+	}
+	p.taken++
+	p.takenBy[principal]++
+	return true
+}
+
+// take waits for a place. It reports false if ctx ends first.
+func (p *places) take(ctx context.Context, principal string) bool {
+	p.mu.Lock()
+	if p.takeLocked(principal) {
+		p.mu.Unlock()
+		return true
+	}
+	w := waiter{principal, make(chan struct{})}
+	queued := p.waiting.PushBack(w)
+	p.mu.Unlock()
+	select {
+	case <-w.admitted:
+	case <-ctx.Done():
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	select {
+	case <-w.admitted:
+		return true
+	default:
+		p.waiting.Remove(queued)
+		return false
+	}
+}
+
+// release gives up a place, and admits the waiters who hold the fewest.
+func (p *places) release(principal string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.taken--
+	if p.takenBy[principal]--; p.takenBy[principal] == 0 {
+		delete(p.takenBy, principal)
+	}
+	for next := p.neediest(); next != nil && p.takeLocked(next.Value.(waiter).principal); next = p.neediest() {
+		close(p.waiting.Remove(next).(waiter).admitted)
+	}
+}
+
+func (p *places) neediest() (first *list.Element) {
+	for e := p.waiting.Front(); e != nil; e = e.Next() {
+		if first == nil || p.takenBy[e.Value.(waiter).principal] < p.takenBy[first.Value.(waiter).principal] {
+			first = e
+		}
+	}
+	return first
+}
+
+// count gives the places that are taken, and how many of them by a principal.
+func (p *places) count(principal string) (all, own int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.taken, p.takenBy[principal]
+}
+
+func (p *places) gauge() float64 {
+	all, _ := p.count("")
+	return float64(all)
+}

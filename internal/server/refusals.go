@@ -1,0 +1,89 @@
+package server
+
+import (
+	"context"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/govd/govd/audit"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/tokens"
+)
+
+const (
+	// Up to this many refusals at once, and then one a second, get an event each.
+	singleRefusals = 50
+	foldEvery      = 5 * time.Second
+	// maxFolds bounds the events of one period. The rest lose their address and actor.
+	maxFolds = 20
+)
+
+// refusal is why a request never reached the gate. Equal ones can be folded.
+type refusal struct {
+	front, action, message  string
+	status                  int
+	address, actorID, actor string
+	stranger                tokens.Stranger
+}
+
+// refusals records them. Anyone can cause one, so under a flood they are
+// counted and written together, and cannot fill the log.
+type refusals struct {
+	log    *audit.Log
+	single *rate.Limiter
+
+	mu     sync.Mutex
+	folded map[refusal]int
+}
+
+func newRefusals(log *audit.Log) *refusals {
+	return &refusals{log: log, single: rate.NewLimiter(1, singleRefusals), folded: map[refusal]int{}}
+}
+
+func (r refusal) event(count int) audit.Event {
+	e := audit.Event{Service: r.front, Action: r.action, ActorID: r.actorID, ActorName: r.actor, SourceIP: r.address,
+		Decision: audit.Deny, Status: r.status, Error: r.message, Params: map[string]string{"count": strconv.Itoa(count)}}
+	if r.stranger.Issuer != "" {
+		e.Params["issuer"], e.Params["subject"] = r.stranger.Issuer, r.stranger.Subject
+	}
+	return e
+}
+
+func (rs *refusals) record(ctx context.Context, r refusal, actor string, c gate.Caller) {
+	r.address, r.actorID, r.actor = c.Address, c.ID, actor
+	if rs.single.Allow() {
+		e := r.event(1)
+		if e.RequestID, e.UserAgent = c.RequestID, c.UserAgent; c.TokenID != "" {
+			e.Params["token_id"] = c.TokenID
+		}
+		if rs.log.Record(ctx, e) == nil {
+			return
+		}
+	}
+	rs.fold(r, 1)
+}
+
+func (rs *refusals) fold(r refusal, count int) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if rs.folded[r] == 0 && len(rs.folded) >= maxFolds {
+		r = refusal{front: r.front, action: r.action, status: r.status}
+	}
+	rs.folded[r] += count
+}
+
+// flush writes the folded refusals, and keeps those that it cannot.
+func (rs *refusals) flush(ctx context.Context) {
+	rs.mu.Lock()
+	folded := rs.folded
+	rs.folded = map[refusal]int{}
+	rs.mu.Unlock()
+	for r, count := range folded {
+		if rs.log.Record(ctx, r.event(count)) != nil {
+			rs.fold(r, count)
+		}
+	}
+}
