@@ -20,8 +20,8 @@ import (
 	"github.com/govd/govd/audit/internal/outbox"
 	"github.com/govd/govd/audit/internal/table"
 	"github.com/govd/govd/audit/internal/tree"
+	"github.com/govd/govd/internal/accesshistory"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/history"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/storage"
@@ -116,7 +116,7 @@ func (l *Log) RecordIn(ctx context.Context, tx *metastore.Tx, e Event) error {
 		return err
 	}
 	row := e.row()
-	row.Changes = history.Take(tx)
+	row.Changes = accesshistory.Take(tx)
 	return outbox.Encode(&row).Queue(ctx, tx)
 }
 

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/govd/govd/internal/accesshistory"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/history"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/metastore/metastoretest"
@@ -60,10 +60,10 @@ func sample(i int) Event {
 }
 
 // batch appends n events as one batch. The first carries the changes.
-func (f fixture) batch(n int, changes ...history.Change) {
+func (f fixture) batch(n int, changes ...accesshistory.Change) {
 	check(f.db.UpdateUnsynced(f.ctx, func(tx *metastore.Tx) error {
 		for _, c := range changes {
-			history.Note(tx, c)
+			accesshistory.Note(tx, c)
 		}
 		for i := range n {
 			check(f.RecordIn(f.ctx, tx, sample(i)))
@@ -156,7 +156,7 @@ func TestARolledBackChangeHasNoEvent(t *testing.T) {
 	f := open(t, t.TempDir())
 	p := must(f.Begin(f.ctx, sample(0)))
 	_ = f.db.Update(f.ctx, func(tx *metastore.Tx) error {
-		history.Note(tx, history.Change{Relation: history.Grant})
+		accesshistory.Note(tx, accesshistory.Change{Relation: accesshistory.Grant})
 		check(p.FinishIn(f.ctx, tx, 200, "", nil))
 		check(f.RecordIn(f.ctx, tx, sample(1)))
 		return errors.New("fails")
@@ -262,7 +262,7 @@ func TestProofs(t *testing.T) {
 	f, other := open(t, t.TempDir()), open(t, t.TempDir())
 	checkpoints := []string{must(f.Checkpoint(f.ctx))}
 	for _, n := range []int{1, 255, 300, 477} {
-		f.batch(n, history.Change{Relation: history.Grant})
+		f.batch(n, accesshistory.Change{Relation: accesshistory.Grant})
 		checkpoints = append(checkpoints, must(f.Checkpoint(f.ctx)))
 	}
 	events := f.intact(1033, checkpoints...)
@@ -291,7 +291,7 @@ func TestProofs(t *testing.T) {
 // from the manual, must arrive at the signed root from what deltalake reads.
 func TestAnotherReaderGetsTheSignedRoot(t *testing.T) {
 	f := open(t, t.TempDir())
-	f.batch(3, history.Change{Relation: history.Grant, SubjectID: "s", Detail: "SÉLECT", Removed: true}, history.Change{Relation: history.Owner})
+	f.batch(3, accesshistory.Change{Relation: accesshistory.Grant, SubjectID: "s", Detail: "SÉLECT", Removed: true}, accesshistory.Change{Relation: accesshistory.Owner})
 	p := must(f.Begin(f.ctx, Event{UserAgent: "\xff\x00"}))
 	f.commit(p, t.TempDir(), true)
 	check(p.Finish(f.ctx, 400, "bad", nil))

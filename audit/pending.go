@@ -9,7 +9,7 @@ import (
 
 	"github.com/govd/govd/audit/internal/event"
 	"github.com/govd/govd/audit/internal/outbox"
-	"github.com/govd/govd/internal/history"
+	"github.com/govd/govd/internal/accesshistory"
 	"github.com/govd/govd/internal/metastore"
 )
 
@@ -70,7 +70,7 @@ func (p *Pending) amend(ctx context.Context, also func(*metastore.Tx) error, cha
 				return err
 			}
 		}
-		row.Changes = append(row.Changes, history.Take(tx)...)
+		row.Changes = append(row.Changes, accesshistory.Take(tx)...)
 		return outbox.Encode(&row).Amend(ctx, tx)
 	})
 	if err == nil {
@@ -95,7 +95,7 @@ func (p *Pending) Finish(ctx context.Context, status int, message string, extra 
 // far. If the transaction fails, call Finish.
 func (p *Pending) FinishIn(ctx context.Context, tx *metastore.Tx, status int, message string, extra map[string]string) error {
 	row := p.finished(ctx, status, message, extra)
-	row.Changes = append(row.Changes, history.Take(tx)...)
+	row.Changes = append(row.Changes, accesshistory.Take(tx)...)
 	return outbox.Encode(&row).Finish(ctx, tx)
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/govd/govd/audit/internal/event"
 	"github.com/govd/govd/audit/internal/table"
+	"github.com/govd/govd/internal/accesshistory"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/history"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -58,7 +58,7 @@ func scan[T any](ctx context.Context, l *Log, s *lakehouse.Snapshot, visit func(
 
 // FactsAt replays the log to give the principals, memberships, owners and grants
 // as they were at a time.
-func (l *Log) FactsAt(ctx context.Context, at time.Time) (*history.Facts, error) {
+func (l *Log) FactsAt(ctx context.Context, at time.Time) (*accesshistory.Facts, error) {
 	facts, since, err := l.replay(ctx, func(_ int64, t time.Time) bool { return !t.After(at) })
 	if err == nil && at.Before(since) {
 		return nil, fault.New(fault.NotFound, "retention has dropped the audit events from before %s", since.Format(time.DateOnly))
@@ -68,13 +68,13 @@ func (l *Log) FactsAt(ctx context.Context, at time.Time) (*history.Facts, error)
 
 // replay applies the changes of the wanted events to the facts that retention
 // last restated, and says since when the result can be right.
-func (l *Log) replay(ctx context.Context, wanted func(seq int64, at time.Time) bool) (facts *history.Facts, since time.Time, err error) {
+func (l *Log) replay(ctx context.Context, wanted func(seq int64, at time.Time) bool) (facts *accesshistory.Facts, since time.Time, err error) {
 	type changed struct {
-		Seq     int64            `parquet:"seq"`
-		Time    time.Time        `parquet:"event_time,timestamp(microsecond)"`
-		Service string           `parquet:"service_name,optional"`
-		Action  string           `parquet:"action_name,optional"`
-		Changes []history.Change `parquet:"changes,list"`
+		Seq     int64                  `parquet:"seq"`
+		Time    time.Time              `parquet:"event_time,timestamp(microsecond)"`
+		Service string                 `parquet:"service_name,optional"`
+		Action  string                 `parquet:"action_name,optional"`
+		Changes []accesshistory.Change `parquet:"changes,list"`
 	}
 	s, err := l.flushed(ctx)
 	if err != nil {
@@ -92,7 +92,7 @@ func (l *Log) replay(ctx context.Context, wanted func(seq int64, at time.Time) b
 	if err != nil {
 		return nil, since, err
 	}
-	facts = history.NewFacts()
+	facts = accesshistory.NewFacts()
 	base, err := l.table.Range(ctx, table.Files(s), max(restated, 1), restated)
 	for _, r := range base {
 		after, _ = strconv.ParseInt(r.Params["last_seq"], 10, 64)

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/govd/govd/audit/internal/table"
+	"github.com/govd/govd/internal/accesshistory"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/history"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/testenv"
 	"github.com/govd/govd/lakehouse"
@@ -27,7 +27,7 @@ func expect(t *testing.T, what string, report Report, want string) {
 func threeBatches(t *testing.T) fixture {
 	f := open(t, t.TempDir())
 	for range 3 {
-		f.batch(5, history.Change{Relation: history.Grant, Detail: "SELECT"})
+		f.batch(5, accesshistory.Change{Relation: accesshistory.Grant, Detail: "SELECT"})
 	}
 	return f
 }
@@ -122,10 +122,10 @@ func TestCompaction(t *testing.T) {
 }
 
 // dated appends n events as of a day in January 2020.
-func (f fixture) dated(day, n int, changes ...history.Change) {
+func (f fixture) dated(day, n int, changes ...accesshistory.Change) {
 	check(f.db.Update(f.ctx, func(tx *metastore.Tx) error {
 		for _, c := range changes {
-			history.Note(tx, c)
+			accesshistory.Note(tx, c)
 		}
 		for i := range n {
 			check(f.RecordIn(f.ctx, tx, sample(i)))
@@ -140,8 +140,8 @@ func january(day int) time.Time { return time.Date(2020, 1, day, 0, 0, 0, 0, tim
 
 func TestRetention(t *testing.T) {
 	f := open(t, t.TempDir())
-	grant := func(to string, removed bool) history.Change {
-		return history.Change{Relation: history.Grant, SubjectID: to, Removed: removed}
+	grant := func(to string, removed bool) accesshistory.Change {
+		return accesshistory.Change{Relation: accesshistory.Grant, SubjectID: to, Removed: removed}
 	}
 	f.dated(1, 100, grant("a", false), grant("b", false))
 	first := must(f.Checkpoint(f.ctx))

@@ -24,7 +24,8 @@ func TestProblems(t *testing.T) {
 	admin := s.token("admin")
 	s.expect(s.call("", "GET", "/healthz", ""), 200)
 	s.expect(s.call("", "GET", "/readyz", ""), 200)
-	s.expect(s.call(admin, "GET", "/openapi.json", ""), 200, `"/api/v1/sql"`, `"Problem"`)
+	s.expect(s.call(admin, "GET", "/openapi.json", ""), 200, `"/api/v1/sql"`, `"Problem"`,
+		`"DocketNote"`, `"HistoryChange"`, `"PassMention"`, `"ServerVaultTokens"`)
 	s.expect(s.call(admin, "POST", "/api/v1/sql", `{"statement":"SELECT :a, :b","parameters":{"a":9007199254740993,"b":"x"}}`,
 		"Content-Type", "application/x-www-form-urlencoded"), 200, `[[9007199254740993,"x"]]`)
 	for _, c := range []struct {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/govd/govd/internal/sql/sqltest"
+	"github.com/govd/govd/internal/engine/enginetest"
 )
 
 // direct runs a query on a plain DuckDB, and returns its rows as text.
@@ -54,8 +54,8 @@ func (s *site) race(db *sql.DB, token string, turns int, query func(turn int) st
 // SELECT. The peer is the same DuckDB, in process, on the same files.
 func BenchmarkTPCDS(b *testing.B) {
 	s, landing := newSite(b), b.TempDir()
-	generator := sqltest.Direct(b, "CALL dsdgen(sf = 1)")
-	db := sqltest.Direct(b, "SET GLOBAL default_null_order = 'nulls_first_on_asc_last_on_desc'")
+	generator := enginetest.Direct(b, "CALL dsdgen(sf = 1)")
+	db := enginetest.Direct(b, "SET GLOBAL default_null_order = 'nulls_first_on_asc_last_on_desc'")
 	s.admin("CREATE EXTERNAL LOCATION landing URL '" + landing + `'; CREATE SCHEMA tpcds; CREATE SERVICE PRINCIPAL analyst;
 		GRANT USE CATALOG ON CATALOG main TO analyst; GRANT USE SCHEMA, SELECT ON SCHEMA tpcds TO analyst`)
 	for _, table := range direct(generator, "SHOW TABLES") {

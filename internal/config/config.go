@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/govd/govd/audit"
+	"github.com/govd/govd/internal/authn"
 	"github.com/govd/govd/internal/engine/spark"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/tokens"
 	"github.com/govd/govd/internal/webhooks"
 )
 
@@ -31,20 +31,20 @@ type Path string
 
 // Config is every setting.
 type Config struct {
-	MasterKeyFile Path            `yaml:"master_key_file"`
-	Policies      Path            `yaml:"policies"`
-	Server        Server          `yaml:"server"`
-	Limits        Limits          `yaml:"limits"`
-	Engine        Engine          `yaml:"engine"`
-	Metastore     Metastore       `yaml:"metastore"`
-	Storage       Storage         `yaml:"storage"`
-	Audit         Audit           `yaml:"audit"`
-	Erasure       Erasure         `yaml:"erasure"`
-	Privacy       Privacy         `yaml:"privacy"`
-	Notices       []Notice        `yaml:"notices"`
-	Console       Console         `yaml:"console"`
-	Log           Log             `yaml:"log"`
-	Issuers       []tokens.Issuer `yaml:"issuers"`
+	MasterKeyFile Path           `yaml:"master_key_file"`
+	Policies      Path           `yaml:"policies"`
+	Server        Server         `yaml:"server"`
+	Limits        Limits         `yaml:"limits"`
+	Engine        Engine         `yaml:"engine"`
+	Metastore     Metastore      `yaml:"metastore"`
+	Storage       Storage        `yaml:"storage"`
+	Audit         Audit          `yaml:"audit"`
+	Erasure       Erasure        `yaml:"erasure"`
+	Privacy       Privacy        `yaml:"privacy"`
+	Notices       []Notice       `yaml:"notices"`
+	Console       Console        `yaml:"console"`
+	Log           Log            `yaml:"log"`
+	Issuers       []authn.Issuer `yaml:"issuers"`
 }
 
 // Server says where and how to listen.
@@ -216,7 +216,7 @@ func (c *Config) check(l *loader) {
 	require(slices.Contains([]string{"debug", "info", "warn", "error"}, c.Log.Level), "log.level", "must be debug, info, warn or error")
 	require(c.Console.SessionLifetime >= time.Minute, "console.session_lifetime", "must be at least 1m")
 	require((c.Console.Issuer == "") == (c.Console.ClientID == ""), "console.issuer", "and console.client_id go together")
-	require(c.Console.Issuer == "" || slices.ContainsFunc(c.Issuers, func(i tokens.Issuer) bool { return i.URL == c.Console.Issuer }),
+	require(c.Console.Issuer == "" || slices.ContainsFunc(c.Issuers, func(i authn.Issuer) bool { return i.URL == c.Console.Issuer }),
 		"console.issuer", "must be the url of one of the issuers")
 	require(c.Audit.CheckpointEvery >= time.Second, "audit.checkpoint_every", "must be at least 1s")
 	require(c.Audit.MaxBacklog > 0, "audit.max_backlog", "must be more than 0")

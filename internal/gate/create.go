@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/catalog/location"
+	"github.com/govd/govd/internal/catalog/securable"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/securable"
 	"github.com/govd/govd/lakehouse"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/storage"
 )

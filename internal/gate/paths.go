@@ -12,8 +12,8 @@ import (
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/policy"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/policy"

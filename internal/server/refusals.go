@@ -9,8 +9,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/govd/govd/audit"
+	"github.com/govd/govd/internal/authn"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/tokens"
 )
 
 const (
@@ -26,7 +26,7 @@ type refusal struct {
 	front, action, message  string
 	status                  int
 	address, actorID, actor string
-	stranger                tokens.Stranger
+	stranger                authn.Stranger
 }
 
 // refusals records them. Anyone can cause one, so under a flood they are

@@ -8,15 +8,15 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/govd/govd/internal/authn"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/tokens"
 )
 
 // Authenticate fills in who bears a token, and holds them to their rate. It records a refusal.
 func (d *Door) Authenticate(ctx context.Context, front, token string, c *gate.Caller) error {
 	var err error = fault.New(fault.Unauthenticated, "send a token, as `Authorization: Bearer TOKEN`")
-	var stranger tokens.Stranger
+	var stranger authn.Stranger
 	if token != "" {
 		bearer, refused := d.w.Tokens.Verify(ctx, token)
 		c.ID, c.Provisioner, c.TokenID, err = cmp.Or(bearer.Principal.ID, bearer.TokenID), bearer.SCIM, bearer.TokenID, refused
@@ -45,7 +45,7 @@ func (d *Door) Refuse(ctx context.Context, front, action string, status int, c g
 }
 
 // RefuseSignIn records why someone who brought no token of govd's was turned away.
-func (d *Door) RefuseSignIn(ctx context.Context, front string, cause error, c gate.Caller, stranger tokens.Stranger) {
+func (d *Door) RefuseSignIn(ctx context.Context, front string, cause error, c gate.Caller, stranger authn.Stranger) {
 	f := fault.From(cause)
 	d.refuse(ctx, refusal{front: front, action: "signIn", status: f.Code.HTTPStatus(), message: f.Error(), stranger: stranger}, c)
 }

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/govd/govd/acl"
+	"github.com/govd/govd/internal/engine/enginetest"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/sql/sqltest"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
@@ -115,7 +115,7 @@ func TestALookupThroughAFilterSkipsFiles(t *testing.T) {
 // BenchmarkGuardedScan times a whole statement, audit included, against the same
 // logic written for DuckDB over the same files.
 func BenchmarkGuardedScan(b *testing.B) {
-	w, db := guardedTable(b, 10_000_000), sqltest.Direct(b)
+	w, db := guardedTable(b, 10_000_000), enginetest.Direct(b)
 	for _, c := range []struct{ name, filter, direct, where string }{
 		{"group", "by_group", "region = 'eu'", "true"},
 		{"computed-group", "by_computed_group", "lower('team_' || region) IN ('team_eu', 'users', 'account users')", "true"},

@@ -11,12 +11,12 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/audit"
-	"github.com/govd/govd/internal/backup"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/warehouse/backup"
 )
 
 // Backup writes the metastore, with its keys as the master key wraps them, to a

@@ -4,13 +4,13 @@ import (
 	"path/filepath"
 
 	"github.com/govd/govd/internal/engine"
-	"github.com/govd/govd/internal/engine/duck"
+	"github.com/govd/govd/internal/engine/duckdb"
 	"github.com/govd/govd/internal/engine/spark"
 )
 
 // openEngine starts the embedded engine, and puts Spark in front of it if one is configured.
 func (w *Warehouse) openEngine() (engine.Writer, error) {
-	embedded, err := duck.Open(duck.Config{MemoryLimit: w.options.MemoryLimit, Threads: w.options.Threads, SpillDir: filepath.Join(w.DB.Scratch(), "spill")})
+	embedded, err := duckdb.Open(duckdb.Config{MemoryLimit: w.options.MemoryLimit, Threads: w.options.Threads, SpillDir: filepath.Join(w.DB.Scratch(), "spill")})
 	if err != nil {
 		return nil, err
 	}

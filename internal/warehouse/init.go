@@ -8,9 +8,9 @@ import (
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/catalog/securable"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/securable"
 	"github.com/govd/govd/internal/statements/system"
 	"github.com/govd/govd/scim"
 )

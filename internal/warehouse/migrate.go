@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/govd/govd/audit"
+	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/storage"

@@ -5,9 +5,9 @@ import (
 	"log/slog"
 	"path/filepath"
 
+	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/warehouse/protections"
 )
 

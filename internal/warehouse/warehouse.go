@@ -16,24 +16,24 @@ import (
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/cdf"
 	"github.com/govd/govd/erasure"
+	"github.com/govd/govd/internal/authn"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/catalog/location"
+	"github.com/govd/govd/internal/catalog/securable"
 	"github.com/govd/govd/internal/engine/spark"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/keys"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/pipelines"
 	"github.com/govd/govd/internal/privacy/holds"
 	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/privacy/rights"
-	"github.com/govd/govd/internal/securable"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/load"
 	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/storage/s3"
 	"github.com/govd/govd/internal/tables"
-	"github.com/govd/govd/internal/tokens"
 	"github.com/govd/govd/internal/warehouse/protections"
 	"github.com/govd/govd/internal/webhooks"
 	"github.com/govd/govd/pii"
@@ -69,7 +69,7 @@ type Options struct {
 	Privacy          rights.Options
 	SecondApproval   bool
 	Notices          []webhooks.Endpoint
-	Issuers          []tokens.Issuer
+	Issuers          []authn.Issuer
 	StatementTimeout time.Duration
 	// MemoryLimit, in bytes, and Threads bound the engine. Zero is its default.
 	MemoryLimit int64
@@ -88,7 +88,7 @@ type Warehouse struct {
 	DB          *metastore.DB
 	Ring        *keys.Ring
 	Directory   *scim.Directory
-	Tokens      *tokens.Authority
+	Tokens      *authn.Authority
 	Audit       *audit.Log
 	PII         *pii.Store
 	Erasure     *erasure.Service
@@ -200,7 +200,7 @@ func (w *Warehouse) openGate(ctx context.Context) (err error) {
 	if w.Directory, err = scim.Open(ctx, w.DB); err != nil {
 		return err
 	}
-	if w.Tokens, err = tokens.Open(ctx, w.DB, w.Ring, w.Directory, w.options.Issuers); err != nil {
+	if w.Tokens, err = authn.Open(ctx, w.DB, w.Ring, w.Directory, w.options.Issuers); err != nil {
 		return err
 	}
 	if err := w.openStorage(ctx); err != nil {

@@ -5,7 +5,7 @@ package event
 import (
 	"time"
 
-	"github.com/govd/govd/internal/history"
+	"github.com/govd/govd/internal/accesshistory"
 )
 
 // Format is the version of a row, and of its encoding as a leaf.
@@ -14,26 +14,26 @@ const Format = 1
 // Row is one event, as the outbox (JSON) and the table (Parquet) hold it. The
 // table's partition column, event_date, follows from Time.
 type Row struct {
-	Seq           int64             `json:"seq" parquet:"seq,delta"`
-	ID            string            `json:"event_id" parquet:"event_id,optional"`
-	Time          time.Time         `json:"event_time" parquet:"event_time,timestamp(microsecond)"`
-	Start         time.Time         `json:"start_time" parquet:"start_time,timestamp(microsecond)"`
-	User          User              `json:"user_identity" parquet:"user_identity"`
-	Service       string            `json:"service_name" parquet:"service_name,optional,dict"`
-	Action        string            `json:"action_name" parquet:"action_name,optional,dict"`
-	RequestID     string            `json:"request_id,omitempty" parquet:"request_id,optional"`
-	Params        map[string]string `json:"request_params,omitempty" parquet:"request_params"`
-	Response      Response          `json:"response" parquet:"response"`
-	SourceIP      string            `json:"source_ip_address,omitempty" parquet:"source_ip_address,optional,dict"`
-	UserAgent     string            `json:"user_agent,omitempty" parquet:"user_agent,optional,dict"`
-	Decision      string            `json:"decision" parquet:"decision,optional,dict"`
-	Objects       []string          `json:"objects,omitempty" parquet:"objects,list"`
-	Statement     string            `json:"statement,omitempty" parquet:"statement,optional"`
-	PolicyVersion string            `json:"policy_version,omitempty" parquet:"policy_version,optional,dict"`
-	Changes       []history.Change  `json:"changes,omitempty" parquet:"changes,list"`
-	Commits       []Commit          `json:"commits,omitempty" parquet:"commits,list"`
-	Files         []File            `json:"files,omitempty" parquet:"files,list"`
-	Format        int32             `json:"format" parquet:"format"`
+	Seq           int64                  `json:"seq" parquet:"seq,delta"`
+	ID            string                 `json:"event_id" parquet:"event_id,optional"`
+	Time          time.Time              `json:"event_time" parquet:"event_time,timestamp(microsecond)"`
+	Start         time.Time              `json:"start_time" parquet:"start_time,timestamp(microsecond)"`
+	User          User                   `json:"user_identity" parquet:"user_identity"`
+	Service       string                 `json:"service_name" parquet:"service_name,optional,dict"`
+	Action        string                 `json:"action_name" parquet:"action_name,optional,dict"`
+	RequestID     string                 `json:"request_id,omitempty" parquet:"request_id,optional"`
+	Params        map[string]string      `json:"request_params,omitempty" parquet:"request_params"`
+	Response      Response               `json:"response" parquet:"response"`
+	SourceIP      string                 `json:"source_ip_address,omitempty" parquet:"source_ip_address,optional,dict"`
+	UserAgent     string                 `json:"user_agent,omitempty" parquet:"user_agent,optional,dict"`
+	Decision      string                 `json:"decision" parquet:"decision,optional,dict"`
+	Objects       []string               `json:"objects,omitempty" parquet:"objects,list"`
+	Statement     string                 `json:"statement,omitempty" parquet:"statement,optional"`
+	PolicyVersion string                 `json:"policy_version,omitempty" parquet:"policy_version,optional,dict"`
+	Changes       []accesshistory.Change `json:"changes,omitempty" parquet:"changes,list"`
+	Commits       []Commit               `json:"commits,omitempty" parquet:"commits,list"`
+	Files         []File                 `json:"files,omitempty" parquet:"files,list"`
+	Format        int32                  `json:"format" parquet:"format"`
 
 	// Hash is the leaf hash of all the above, in base64.
 	Hash string `json:"event_hash,omitempty" parquet:"event_hash,optional"`

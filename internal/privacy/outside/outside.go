@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/storage"
 )

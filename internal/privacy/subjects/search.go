@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/pii/identifier"

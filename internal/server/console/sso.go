@@ -8,12 +8,12 @@ import (
 	"os"
 	"strings"
 
+	"github.com/govd/govd/internal/authn"
 	"github.com/govd/govd/internal/config"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
-	"github.com/govd/govd/internal/tokens"
 )
 
 const (
@@ -35,8 +35,8 @@ func readSecret(file config.Path) (string, error) {
 }
 
 // attempt is a sign-in, from the three random words of its cookie.
-func (c *Console) attempt(r *http.Request, words []string) tokens.Login {
-	return tokens.Login{Issuer: c.config.Console.Issuer, ClientID: c.config.Console.ClientID, ClientSecret: c.secret,
+func (c *Console) attempt(r *http.Request, words []string) authn.Login {
+	return authn.Login{Issuer: c.config.Console.Issuer, ClientID: c.config.Console.ClientID, ClientSecret: c.secret,
 		RedirectURL: c.origin(r) + Path + "callback", State: words[0], Nonce: words[1], Verifier: words[2]}
 }
 
@@ -68,7 +68,7 @@ func (c *Console) callback(w http.ResponseWriter, r *http.Request) {
 	var token personal.Text
 	err = c.w.Gate.Do(r.Context(), caller, gate.Call{Service: front, Action: "startSession"}, func(_ context.Context, request *gate.Request) (gate.Step, error) {
 		return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
-			var made tokens.Token
+			var made authn.Token
 			made, token, err = c.w.Tokens.Issue(ctx, tx, caller.ID, sessionComment, c.config.Console.SessionLifetime)
 			request.Note("token", made.ID)
 			return err
@@ -84,7 +84,7 @@ func (c *Console) callback(w http.ResponseWriter, r *http.Request) {
 
 // turnBack records why a sign-in failed before the gate.
 func (c *Console) turnBack(w http.ResponseWriter, r *http.Request, caller gate.Caller, cause error) {
-	c.api.Door.RefuseSignIn(r.Context(), front, cause, caller, tokens.Stranger{})
+	c.api.Door.RefuseSignIn(r.Context(), front, cause, caller, authn.Stranger{})
 	showFailure(w, r, cause)
 }
 

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,6 +30,9 @@ func init() {
 	}
 }
 
+// publishedAs has the first word of a package's schemas where that is not its name. Clients are generated from those words.
+var publishedAs = map[string]string{"accesshistory": "history", "httpapi": "server", "store": "docket", "workflow": "pass"}
+
 // schemaName tells apart the types of one name from different packages.
 func schemaName(t reflect.Type, hint string) string {
 	name := huma.DefaultSchemaNamer(t, hint)
@@ -36,6 +40,7 @@ func schemaName(t reflect.Type, hint string) string {
 		t = t.Elem()
 	}
 	if from := path.Base(t.PkgPath()); from != "api" && from != "." {
+		from = cmp.Or(publishedAs[from], from)
 		return strings.ToUpper(from[:1]) + from[1:] + name
 	}
 	return name

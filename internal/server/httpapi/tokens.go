@@ -10,12 +10,12 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/govd/govd/acl"
+	"github.com/govd/govd/internal/authn"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/server/api"
-	"github.com/govd/govd/internal/tokens"
 	"github.com/govd/govd/scim"
 )
 
@@ -113,7 +113,7 @@ func (s *Server) rotateTokenKey(ctx context.Context, caller gate.Caller, in *bod
 	})
 }
 
-func (s *Server) describeToken(ctx context.Context, t tokens.Token) (api.Token, error) {
+func (s *Server) describeToken(ctx context.Context, t authn.Token) (api.Token, error) {
 	described := api.Token{ID: t.ID, SCIM: t.PrincipalID == "", State: "active", Comment: t.Comment, Created: t.Created, Expires: t.Expires}
 	holder := scim.Principal{Active: true}
 	var err error

@@ -8,14 +8,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/govd/govd/internal/engine/enginetest"
 	"github.com/govd/govd/internal/sql/bind"
-	"github.com/govd/govd/internal/sql/sqltest"
 )
 
 // Each ratio is govd's time over that of the same logic written for DuckDB, on 10 million rows.
 func BenchmarkScan(b *testing.B) {
-	w, db := newWorld(b), sqltest.Direct(b)
-	file := sqltest.Parquet(b, db, "SELECT range AS id, ['eu', 'us'][range % 2 + 1] AS region, 'person' || range AS ssn, range % 1000 AS pay FROM range(10000000)", peopleSchema)
+	w, db := newWorld(b), enginetest.Direct(b)
+	file := enginetest.Parquet(b, db, "SELECT range AS id, ['eu', 'us'][range % 2 + 1] AS region, 'person' || range AS ssn, range % 1000 AS pay FROM range(10000000)", peopleSchema)
 	guarded := file.Relation()
 	guarded.Filters, guarded.Columns[2].Mask = []bind.Rule{w.rule("is_member('admins') OR region = user_attribute('region')")}, new(w.rule("'***' || right(ssn, 4)"))
 	w.Inputs["raw"], w.Inputs["guarded"] = file.Relation(), guarded

@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/govd/govd/internal/engine/enginetest"
 	"github.com/govd/govd/internal/sql/bind"
-	"github.com/govd/govd/internal/sql/sqltest"
 )
 
 // oneBadRow is a table in whose last row ssn is no number, and pay is a secret.
-func oneBadRow(t *testing.T, secret int) *sqltest.File {
-	return sqltest.Parquet(t, sqltest.Direct(t), fmt.Sprintf(`SELECT range AS id, 'eu' AS region,
+func oneBadRow(t *testing.T, secret int) *enginetest.File {
+	return enginetest.Parquet(t, enginetest.Direct(t), fmt.Sprintf(`SELECT range AS id, 'eu' AS region,
 		CASE WHEN range = 19999 THEN 'board' ELSE '1' END AS ssn, CASE WHEN range = 19999 THEN %d ELSE range %% 10 END::BIGINT AS pay
 		FROM range(20000)`, secret), peopleSchema)
 }
@@ -86,7 +86,7 @@ func TestOnlyRulesThatCannotFailSkipFiles(t *testing.T) {
 		"EXISTS (SELECT 1 FROM range(9) s WHERE s.id = CAST(region AS BIGINT))": false,
 	} {
 		w := newWorld(t)
-		file := sqltest.Parquet(t, sqltest.Direct(t), "SELECT 1::BIGINT AS id, 'eu' AS region, '1' AS ssn, 5::BIGINT AS pay", peopleSchema)
+		file := enginetest.Parquet(t, enginetest.Direct(t), "SELECT 1::BIGINT AS id, 'eu' AS region, '1' AS ssn, 5::BIGINT AS pay", peopleSchema)
 		r := file.Relation()
 		// The mask can fail, but the query does not use its column.
 		r.Filters, r.Columns[3].Mask, w.Inputs["t"] = []bind.Rule{w.rule(rule)}, new(w.rule("pay * 2")), r

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/govd/govd/internal/engine/enginetest"
 	"github.com/govd/govd/internal/sql/bind"
-	"github.com/govd/govd/internal/sql/sqltest"
 )
 
 const peopleSchema = "id BIGINT, region STRING, ssn STRING, pay BIGINT"
@@ -16,7 +16,7 @@ const peopleSchema = "id BIGINT, region STRING, ssn STRING, pay BIGINT"
 // enough values, for the engine to work on a dictionary. The engine sees the
 // statistics only of flat files, and plans differently when it does.
 func twins(t *testing.T, protect func(*world, *bind.Relation), flat bool) (worlds [2]*world) {
-	db, extra := sqltest.Direct(t), ""
+	db, extra := enginetest.Direct(t), ""
 	if !flat {
 		extra = ", [1] AS unused"
 	}
@@ -24,7 +24,7 @@ func twins(t *testing.T, protect func(*world, *bind.Relation), flat bool) (world
 		w := newWorld(t)
 		w.rows("staff", "name STRING, region STRING", []any{"ana", "eu"}, []any{"bo", "us"})
 		w.function("mine", "r STRING", "EXISTS (SELECT 1 FROM staff WHERE name = current_user() AND region = r)")
-		protect(w, sqltest.Parquet(t, db, `SELECT id, CASE WHEN hidden THEN 'us' ELSE 'eu' END AS region, CASE WHEN hidden THEN `+hidden+
+		protect(w, enginetest.Parquet(t, db, `SELECT id, CASE WHEN hidden THEN 'us' ELSE 'eu' END AS region, CASE WHEN hidden THEN `+hidden+
 			` ELSE 1 END::BIGINT AS pay`+extra+` FROM (SELECT range AS id, range % 3 = 0 AS hidden FROM range(9000))`, peopleSchema).Relation())
 		worlds[i] = w
 	}
@@ -124,7 +124,7 @@ func TestAFailingRuleShowsNoValue(t *testing.T) {
 
 func TestOnlySafeConditionsReachTheFiles(t *testing.T) {
 	w := newWorld(t)
-	file := sqltest.Parquet(t, sqltest.Direct(t), "SELECT 1::BIGINT AS id, 'eu' AS region, '1' AS ssn, 5::BIGINT AS pay", peopleSchema)
+	file := enginetest.Parquet(t, enginetest.Direct(t), "SELECT 1::BIGINT AS id, 'eu' AS region, '1' AS ssn, 5::BIGINT AS pay", peopleSchema)
 	r := file.Relation()
 	r.Filters, r.Columns[2].Mask, w.Inputs["t"] = []bind.Rule{w.rule("length(region) = 2")}, new(w.rule("'***'")), r
 	w.view("v", "SELECT id AS n, pay + 1 AS more FROM t")

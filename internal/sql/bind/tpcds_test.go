@@ -14,9 +14,9 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/govd/govd/internal/engine"
+	"github.com/govd/govd/internal/engine/enginetest"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/bind"
-	"github.com/govd/govd/internal/sql/sqltest"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
@@ -53,12 +53,12 @@ func direct(t testing.TB, db *sql.DB, query string) (all [][]any) {
 }
 
 func loadTPCDS(t testing.TB, scale string) *tpcds {
-	e, ctx := sqltest.Engine(t), t.Context()
-	d := &tpcds{engine: e, inputs: bind.Inputs{}, direct: sqltest.Direct(t, "CALL dsdgen(sf = "+scale+")", "SET GLOBAL default_null_order = 'nulls_first_on_asc_last_on_desc'")}
+	e, ctx := enginetest.Engine(t), t.Context()
+	d := &tpcds{engine: e, inputs: bind.Inputs{}, direct: enginetest.Direct(t, "CALL dsdgen(sf = "+scale+")", "SET GLOBAL default_null_order = 'nulls_first_on_asc_last_on_desc'")}
 	store := tables.New(e, t.TempDir())
 	for _, table := range direct(t, d.direct, "SELECT table_name, string_agg(column_name || ' ' || data_type, ', ' ORDER BY column_index) FROM duckdb_columns() WHERE NOT internal GROUP BY 1") {
 		name, location := table[0].(string), t.TempDir()
-		rows := must(sqltest.Bind(ctx, e, "TABLE t", bind.Inputs{"t": sqltest.Parquet(t, d.direct, "FROM "+name, table[1].(string)).Relation()}))
+		rows := must(enginetest.Bind(ctx, e, "TABLE t", bind.Inputs{"t": enginetest.Parquet(t, d.direct, "FROM "+name, table[1].(string)).Relation()}))
 		var definition lakehouse.Definition
 		var places []int
 		for i, f := range rows.Fields() {
@@ -81,7 +81,7 @@ func loadTPCDS(t testing.TB, scale string) *tpcds {
 func (d *tpcds) run(t testing.TB, query string) ([]types.Field, [][]any, error) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // a bad join order would run for hours
 	defer cancel()
-	return sqltest.Run(ctx, d.engine, strings.ReplaceAll(query, `"`, "`"), d.inputs)
+	return enginetest.Run(ctx, d.engine, strings.ReplaceAll(query, `"`, "`"), d.inputs)
 }
 
 // cell is a value as a number if it is one, and else as text.

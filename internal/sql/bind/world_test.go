@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/govd/govd/internal/engine"
+	"github.com/govd/govd/internal/engine/enginetest"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
-	"github.com/govd/govd/internal/sql/sqltest"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 )
@@ -27,7 +27,7 @@ type world struct {
 }
 
 func newWorld(t testing.TB) *world {
-	w := &world{Inputs: bind.Inputs{}, t: t, engine: sqltest.Engine(t), functions: map[string]*bind.Function{}}
+	w := &world{Inputs: bind.Inputs{}, t: t, engine: enginetest.Engine(t), functions: map[string]*bind.Function{}}
 	w.session = bind.Session{
 		User: "ana", Groups: []string{"support", "users"}, Attributes: map[string]string{"region": "eu"},
 		Catalog: "main", Schema: "shop", Evaluate: engine.Evaluator(w.engine),

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/govd/govd/internal/engine"
+	"github.com/govd/govd/internal/engine/enginetest"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/sql/sqltest"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/testenv"
 )
@@ -47,7 +47,7 @@ func readAnswers(t *testing.T, path string) (all []answer) {
 // judge says how govd's answer differs from Spark's, or that govd refused by name.
 func judge(t *testing.T, e engine.Engine, a answer, same func(got any, typ types.Type, want any) bool) (wrong string, refused bool) {
 	t.Helper()
-	fields, rows, err := sqltest.Run(t.Context(), e, a.SQL, nil)
+	fields, rows, err := enginetest.Run(t.Context(), e, a.SQL, nil)
 	switch {
 	case fault.Is(err, fault.Internal), err != nil && strings.Contains(err.Error(), "the engine cannot"):
 		t.Errorf("%s\n\tbroke: %s", a.SQL, fault.From(err).ForCaller())
@@ -76,7 +76,7 @@ func judge(t *testing.T, e engine.Engine, a answer, same func(got any, typ types
 }
 
 func TestSharedAnswers(t *testing.T) {
-	e := sqltest.Engine(t)
+	e := enginetest.Engine(t)
 	for _, a := range readAnswers(t, testenv.Shared(t, "data/spark-answers.jsonl")) {
 		if wrong, refused := judge(t, e, a, func(got any, typ types.Type, want any) bool {
 			text, err := json.Marshal(want)
@@ -92,7 +92,7 @@ func TestSharedAnswers(t *testing.T) {
 // The answers in testdata were recorded by answers.py. Types must match too, and
 // doubles to 13 digits, since libraries differ in their last ones.
 func TestOwnAnswers(t *testing.T) {
-	e, all, refused := sqltest.Engine(t), readAnswers(t, "testdata/spark.jsonl"), 0
+	e, all, refused := enginetest.Engine(t), readAnswers(t, "testdata/spark.jsonl"), 0
 	for _, a := range all {
 		wrong, wasRefused := judge(t, e, a, func(got any, typ types.Type, want any) bool {
 			if got == nil || want == nil {

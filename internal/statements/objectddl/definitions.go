@@ -7,13 +7,13 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/dynamicviews"
+	"github.com/govd/govd/internal/accesshistory"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/catalog/securable"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/history"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
-	"github.com/govd/govd/internal/securable"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -59,7 +59,7 @@ func createView(ctx context.Context, r *statements.Request, s *syntax.CreateView
 		if err := store(ctx, tx, r, o, exists); err != nil {
 			return err
 		}
-		history.Note(tx, history.Change{Relation: history.Reads, ObjectID: o.ID, Object: o.FullName(), Detail: strings.Join(r.Named(), "\n")})
+		accesshistory.Note(tx, accesshistory.Change{Relation: accesshistory.Reads, ObjectID: o.ID, Object: o.FullName(), Detail: strings.Join(r.Named(), "\n")})
 		if err := catalog.ForgetLineage(ctx, tx, o.ID); err != nil {
 			return err
 		}

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/govd/govd/audit"
+	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/keys"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/storage"
 )

@@ -4,8 +4,8 @@ import (
 	"context"
 	"maps"
 
+	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/keys"
-	"github.com/govd/govd/internal/location"
 	"github.com/govd/govd/internal/metastore"
 )
 

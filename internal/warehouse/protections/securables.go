@@ -8,9 +8,9 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/location"
+	"github.com/govd/govd/internal/catalog/location"
+	"github.com/govd/govd/internal/catalog/securable"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/securable"
 	"github.com/govd/govd/scim"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/govd/govd/internal/accesshistory"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/history"
 	"github.com/govd/govd/internal/metastore"
 )
 
@@ -108,7 +108,7 @@ func RemoveMember(ctx context.Context, tx *metastore.Tx, group, member Row) (boo
 // memberChanged notes the change, and gives the member a new version, since a
 // user's resource lists its groups.
 func memberChanged(ctx context.Context, tx *metastore.Tx, group, member Row, removed bool) error {
-	history.Note(tx, history.Change{Relation: history.Member, Removed: removed,
+	accesshistory.Note(tx, accesshistory.Change{Relation: accesshistory.Member, Removed: removed,
 		SubjectID: member.ID, Subject: member.Name, ObjectID: group.ID, Object: group.Name})
 	tx.Touch(metastore.Principal, member.ID)
 	_, err := tx.Exec(ctx, "UPDATE principals SET version = version + 1 WHERE id = ? AND kind = 'user'", member.ID)

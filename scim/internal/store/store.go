@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/govd/govd/internal/accesshistory"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/history"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
 )
@@ -131,9 +131,9 @@ func Create(ctx context.Context, tx *metastore.Tx, r *Row) error {
 	if err != nil {
 		return err
 	}
-	note(tx, history.Principal, r, false)
+	note(tx, accesshistory.Principal, r, false)
 	if r.Active && r.Kind != Group {
-		note(tx, history.Active, r, false)
+		note(tx, accesshistory.Active, r, false)
 	}
 	return bump(ctx, tx)
 }
@@ -148,10 +148,10 @@ func Save(ctx context.Context, tx *metastore.Tx, r *Row) error {
 		if err := claimName(ctx, tx, r); err != nil {
 			return err
 		}
-		note(tx, history.Principal, r, false)
+		note(tx, accesshistory.Principal, r, false)
 	}
 	if r.Active != old.Active {
-		note(tx, history.Active, r, !r.Active)
+		note(tx, accesshistory.Active, r, !r.Active)
 	}
 	r.Version, r.Modified = old.Version+1, time.Now().UnixMilli()
 	tx.Touch(metastore.Principal, r.ID)
@@ -183,7 +183,7 @@ func Delete(ctx context.Context, tx *metastore.Tx, r Row) error {
 		}
 	}
 	tx.Touch(metastore.Principal, r.ID)
-	note(tx, history.Principal, &r, true)
+	note(tx, accesshistory.Principal, &r, true)
 	return bump(ctx, tx)
 }
 
@@ -233,8 +233,8 @@ func claimName(ctx context.Context, q metastore.Querier, r *Row) error {
 		holder.Name, origin, holder.Kind)
 }
 
-func note(tx *metastore.Tx, relation history.Relation, r *Row, removed bool) {
-	history.Note(tx, history.Change{Relation: relation, Removed: removed, SubjectID: r.ID, Subject: r.Name, Detail: r.Kind})
+func note(tx *metastore.Tx, relation accesshistory.Relation, r *Row, removed bool) {
+	accesshistory.Note(tx, accesshistory.Change{Relation: relation, Removed: removed, SubjectID: r.ID, Subject: r.Name, Detail: r.Kind})
 }
 
 func bump(ctx context.Context, tx *metastore.Tx) error {

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/govd/govd/acl"
+	"github.com/govd/govd/internal/accesshistory"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/history"
 	"github.com/govd/govd/policy"
 	"github.com/govd/govd/scim"
 )
@@ -35,11 +35,11 @@ type Reader struct {
 
 // world is the facts, indexed.
 type world struct {
-	*history.Facts
+	*accesshistory.Facts
 	rules   *policy.Set
 	at      time.Time
-	byName  map[string]string           // tables and views, by name in lower case
-	about   map[string][]history.Change // grants, denials, owners and sources, by object
+	byName  map[string]string                 // tables and views, by name in lower case
+	about   map[string][]accesshistory.Change // grants, denials, owners and sources, by object
 	active  map[string]bool
 	groups  map[string][]string // by member
 	members map[string][]string // by group
@@ -47,7 +47,7 @@ type world struct {
 }
 
 // Readers lists them for the tables that wanted passes, by id and name at the time.
-func Readers(ctx context.Context, facts *history.Facts, rules *policy.Set, at time.Time, wanted func(id, name string) bool) ([]Reader, error) {
+func Readers(ctx context.Context, facts *accesshistory.Facts, rules *policy.Set, at time.Time, wanted func(id, name string) bool) ([]Reader, error) {
 	w := index(facts, rules, at)
 	var all []Reader
 	for _, name := range slices.Sorted(maps.Keys(w.byName)) {
@@ -79,8 +79,8 @@ func Readers(ctx context.Context, facts *history.Facts, rules *policy.Set, at ti
 	return all, nil
 }
 
-func index(facts *history.Facts, rules *policy.Set, at time.Time) *world {
-	w := &world{Facts: facts, rules: rules, at: at, byName: map[string]string{}, about: map[string][]history.Change{},
+func index(facts *accesshistory.Facts, rules *policy.Set, at time.Time) *world {
+	w := &world{Facts: facts, rules: rules, at: at, byName: map[string]string{}, about: map[string][]accesshistory.Change{},
 		active: map[string]bool{}, groups: map[string][]string{}, members: map[string][]string{}, reached: map[string][]string{}}
 	join := func(member, group string) {
 		w.groups[member], w.members[group] = append(w.groups[member], group), append(w.members[group], member)
@@ -88,16 +88,16 @@ func index(facts *history.Facts, rules *policy.Set, at time.Time) *world {
 	for _, c := range facts.Changes() {
 		subject, exists := facts.Principal(c.SubjectID)
 		switch c.Relation {
-		case history.Principal:
-		case history.Securable:
+		case accesshistory.Principal:
+		case accesshistory.Securable:
 			if (c.Detail == string(acl.Table) || c.Detail == string(acl.View)) && w.chain(c.ObjectID) != nil {
 				w.byName[strings.ToLower(c.Object)] = c.ObjectID
 			}
-		case history.Active:
+		case accesshistory.Active:
 			if w.active[c.SubjectID] = exists; exists && subject.Detail != string(scim.Group) {
 				join(c.SubjectID, scim.EveryoneID)
 			}
-		case history.Member:
+		case accesshistory.Member:
 			if _, groupExists := facts.Principal(c.ObjectID); exists && groupExists {
 				join(c.SubjectID, c.ObjectID)
 			}
@@ -122,14 +122,14 @@ func (w *world) principalName(id string) string {
 }
 
 // chain runs from the metastore down to a securable, or is nil if any of it is gone.
-func (w *world) chain(id string) []history.Change {
-	var chain []history.Change
+func (w *world) chain(id string) []accesshistory.Change {
+	var chain []accesshistory.Change
 	for id != "" {
 		c, ok := w.Securable(id)
 		if !ok || len(chain) > 8 {
 			return nil
 		}
-		chain, id = append([]history.Change{c}, chain...), c.SubjectID
+		chain, id = append([]accesshistory.Change{c}, chain...), c.SubjectID
 	}
 	return chain
 }
@@ -146,9 +146,9 @@ func (w *world) tablesBehind(ctx context.Context, id string) ([]string, error) {
 	var owner string
 	var sources, tables []string
 	for _, c := range w.about[id] {
-		if c.Relation == history.Owner {
+		if c.Relation == accesshistory.Owner {
 			owner = c.SubjectID
-		} else if c.Relation == history.Reads && c.Detail != "" {
+		} else if c.Relation == accesshistory.Reads && c.Detail != "" {
 			sources = strings.Split(strings.ToLower(c.Detail), "\n")
 		}
 	}
@@ -197,11 +197,11 @@ func (w *world) input(object, principal string, paths map[string][]string) polic
 			if _, held := paths[fact.SubjectID]; !held && (!group || fact.SubjectID != scim.EveryoneID) {
 				continue
 			}
-			if in.Caller.Groups = append(in.Caller.Groups, policy.Group{ID: fact.SubjectID}); fact.Relation == history.Owner {
+			if in.Caller.Groups = append(in.Caller.Groups, policy.Group{ID: fact.SubjectID}); fact.Relation == accesshistory.Owner {
 				link.Owner = fact.SubjectID
 				continue
 			}
-			grant := policy.Grant{Level: level, Principal: fact.SubjectID, Privilege: fact.Detail, Deny: fact.Relation == history.Deny}
+			grant := policy.Grant{Level: level, Principal: fact.SubjectID, Privilege: fact.Detail, Deny: fact.Relation == accesshistory.Deny}
 			if until, err := time.Parse(time.RFC3339, fact.Until); err == nil {
 				grant.UntilMS = until.UnixMilli()
 			}
@@ -217,7 +217,7 @@ func (w *world) candidates(object string) []string {
 	var queue []string
 	for _, link := range w.chain(object) {
 		for _, c := range w.about[link.ObjectID] {
-			if c.Relation == history.Owner || c.Relation == history.Grant && (c.Detail == string(acl.Select) || c.Detail == string(acl.All)) {
+			if c.Relation == accesshistory.Owner || c.Relation == accesshistory.Grant && (c.Detail == string(acl.Select) || c.Detail == string(acl.All)) {
 				queue = append(queue, c.SubjectID)
 			}
 		}

@@ -1,0 +1,104 @@
+// Package securable changes objects, owners and grants together with the notes
+// from which the audit log reconstructs past access. It authorizes nothing.
+package securable
+
+import (
+	"context"
+	"time"
+
+	"github.com/govd/govd/acl"
+	"github.com/govd/govd/internal/accesshistory"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/scim"
+)
+
+// Create stores an object and its owner.
+func Create(ctx context.Context, tx *metastore.Tx, o *catalog.Object, owner scim.Principal) error {
+	if err := catalog.Insert(ctx, tx, o); err != nil {
+		return err
+	}
+	NoteName(tx, o)
+	return SetOwner(ctx, tx, o, owner)
+}
+
+// NoteName records that an object exists under its present name.
+func NoteName(tx *metastore.Tx, o *catalog.Object) {
+	change := accesshistory.Change{Relation: accesshistory.Securable, ObjectID: o.ID, Object: o.FullName(), Detail: string(o.Kind)}
+	if o.Parent != nil {
+		change.SubjectID, change.Subject = o.Parent.ID, o.Parent.FullName()
+	}
+	accesshistory.Note(tx, change)
+}
+
+// Rename gives an object another name, perhaps in another container.
+func Rename(ctx context.Context, tx *metastore.Tx, o, parent *catalog.Object, name string) error {
+	err := catalog.Modify(ctx, tx, o.ID, func(stored *catalog.Object) {
+		stored.Parent, stored.Name = parent, name
+		o = stored
+	})
+	if err != nil {
+		return err
+	}
+	inside, err := catalog.Descendants(ctx, tx, o)
+	for _, renamed := range append([]*catalog.Object{o}, inside...) {
+		NoteName(tx, renamed)
+	}
+	return err
+}
+
+// Drop removes an object's name and grants. It keeps its owner, who answers for
+// any files that remain.
+func Drop(ctx context.Context, tx *metastore.Tx, o *catalog.Object) error {
+	if err := catalog.Drop(ctx, tx, o.ID); err != nil {
+		return err
+	}
+	accesshistory.Note(tx, accesshistory.Change{Relation: accesshistory.Securable, Removed: true,
+		ObjectID: o.ID, Object: o.FullName(), Detail: string(o.Kind)})
+	return acl.Clear(ctx, tx, o.ID)
+}
+
+// SetOwner gives an object to a principal.
+func SetOwner(ctx context.Context, tx *metastore.Tx, o *catalog.Object, owner scim.Principal) error {
+	accesshistory.Note(tx, about(accesshistory.Owner, o, owner, ""))
+	return acl.SetOwner(ctx, tx, o.ID, owner.ID)
+}
+
+// Grant stores g, a grant or denial, for an object and a principal.
+func Grant(ctx context.Context, tx *metastore.Tx, o *catalog.Object, to scim.Principal, g acl.Grant) error {
+	g.Securable, g.Principal = o.ID, to.ID
+	accesshistory.Note(tx, grantChange(o, to, g))
+	return acl.Put(ctx, tx, g)
+}
+
+// Revoke does what acl.Revoke does.
+func Revoke(ctx context.Context, tx *metastore.Tx, o *catalog.Object, from scim.Principal, p acl.Privilege) error {
+	held, err := acl.Grants(ctx, tx, []string{o.ID}, []string{from.ID})
+	if err != nil {
+		return err
+	}
+	for _, g := range held {
+		if p == acl.All || p == g.Privilege {
+			change := grantChange(o, from, g)
+			change.Removed = true
+			accesshistory.Note(tx, change)
+		}
+	}
+	return acl.Revoke(ctx, tx, o.ID, from.ID, p)
+}
+
+func grantChange(o *catalog.Object, p scim.Principal, g acl.Grant) accesshistory.Change {
+	change := about(accesshistory.Grant, o, p, g.Privilege)
+	if g.Deny {
+		change.Relation = accesshistory.Deny
+	}
+	if !g.Until.IsZero() {
+		change.Until = g.Until.Format(time.RFC3339Nano)
+	}
+	return change
+}
+
+func about(relation accesshistory.Relation, o *catalog.Object, p scim.Principal, privilege acl.Privilege) accesshistory.Change {
+	return accesshistory.Change{Relation: relation, SubjectID: p.ID, Subject: p.Name,
+		ObjectID: o.ID, Object: o.FullName(), Detail: string(privilege)}
+}

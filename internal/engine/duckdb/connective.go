@@ -1,0 +1,91 @@
+package duckdb
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/govd/govd/internal/sql/plan"
+)
+
+func isConnective(c *plan.Call) bool { return c.Name == "and" || c.Name == "or" }
+
+// condition renders an expression of which only TRUE matters. There DuckDB skips
+// by itself the operands that an earlier one has settled, and must see them bare
+// to plan joins and scans.
+func (r *renderer) condition(e plan.Expr) string {
+	c, ok := e.(*plan.Call)
+	if !ok || !isConnective(c) {
+		return r.expr(e)
+	}
+	return r.chain(c, " "+strings.ToUpper(c.Name)+" ", r.condition)
+}
+
+// chain joins the operands of an AND or OR, rendered as conditions. Those of a
+// long one go in groups that DuckDB's optimizer does not look into, but for the
+// first equalities of an AND, by which it may plan a join.
+func (r *renderer) chain(c *plan.Call, operator string, render func(plan.Expr) string) string {
+	operands := shortened(c)
+	var bare, rest []string
+	for _, operand := range operands {
+		call, _ := operand.(*plan.Call)
+		isKey := c.Name == "and" && call != nil && (call.Name == "=" || call.Name == "<=>") && !canFail(call)
+		if len(operands) <= longChain || isKey && len(bare) < longChain {
+			bare = append(bare, render(operand))
+		} else {
+			rest = append(rest, render(operand))
+		}
+	}
+	for len(rest) > 0 {
+		var groups []string
+		for group := range slices.Chunk(rest, groupedOperands) {
+			groups = append(groups, "CASE WHEN "+strings.Join(group, operator)+" THEN true ELSE false END")
+		}
+		if rest = groups; len(groups) == 1 {
+			bare, rest = append(bare, groups[0]), nil
+		}
+	}
+	return "(" + strings.Join(bare, operator) + ")"
+}
+
+// connective renders AND or OR as a value. DuckDB computes every operand of one,
+// where Spark stops at the first that settles it, so `n = 0 OR 1 / n > 2` needs
+// a CASE in front.
+func (r *renderer) connective(c *plan.Call) string {
+	// The guards are computed twice, which must not show.
+	unrepeatable := func(e plan.Expr) bool {
+		return plan.IsVolatile(e) || plan.Has[*plan.Subquery](e) || plan.Has[*plan.Keyed](e)
+	}
+	operands := shortened(c)
+	guards := operands[:len(operands)-1]
+	all := strings.Join(r.exprs(operands), " "+strings.ToUpper(c.Name)+" ")
+	if !slices.ContainsFunc(operands[1:], canFail) || slices.ContainsFunc(guards, unrepeatable) {
+		return all
+	}
+	var sql strings.Builder
+	for _, guard := range guards {
+		if c.Name == "or" {
+			sql.WriteString(" WHEN " + r.condition(guard) + " THEN true")
+		} else {
+			sql.WriteString(" WHEN " + r.falsehood(guard) + " THEN false")
+		}
+	}
+	return "CASE" + sql.String() + " ELSE " + all + " END"
+}
+
+// falsehood is a condition that holds where e is FALSE.
+func (r *renderer) falsehood(e plan.Expr) string {
+	c, ok := e.(*plan.Call)
+	if !ok || !isConnective(c) {
+		return "(NOT " + r.expr(e) + ")"
+	}
+	return r.chain(c, map[string]string{"and": " OR ", "or": " AND "}[c.Name], r.falsehood)
+}
+
+var infallible = []string{"and", "or", "not", "isnull", "isnotnull", "in", "=", "!=", "<", "<=", ">", ">=", "<=>"}
+
+func canFail(e plan.Expr) bool {
+	return plan.Any(e, func(e plan.Expr) bool {
+		c, ok := e.(*plan.Call)
+		return ok && !slices.Contains(infallible, c.Name)
+	})
+}

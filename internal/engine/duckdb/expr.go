@@ -1,0 +1,154 @@
+package duckdb
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/sql/plan"
+	"github.com/govd/govd/internal/sql/types"
+)
+
+// expr renders e so that it can stand as an operand, with the DuckDB type that
+// typeSQL gives for e's type.
+func (r *renderer) expr(e plan.Expr) string {
+	if r.err != nil {
+		return ""
+	}
+	switch e := e.(type) {
+	case *plan.Literal:
+		r.count(&r.size.constantBytes, types.Size(e.Value, maxConstantBytes), maxConstantBytes, "bytes of constants")
+		return literal(e.Value, e.Of)
+	case *plan.Ref:
+		return r.name(e.Column)
+	case *plan.Call:
+		if r.count(&r.size.calls, 1, maxCalls, "operators and function calls"); isLongList(e) {
+			return r.lookUp(e)
+		}
+		if isConnective(e) {
+			return "(" + r.connective(e) + ")"
+		}
+		return "(" + r.call(e) + ")"
+	case *plan.Keyed:
+		return r.callback(&callback{keyed: e, result: types.String}, []string{r.expr(e.Arg)}, true)
+	case *plan.Lambda:
+		return "lambda " + strings.Join(r.list(e.Params), ", ") + ": " + r.expr(e.Body)
+	case *plan.Subquery:
+		r.countJoin()
+		switch sql := "(" + r.apart(func() string { return r.query(e.Query) }) + ")"; {
+		case e.Exists:
+			return "(EXISTS " + sql + ")"
+		case e.In != nil:
+			return "((" + strings.Join(r.exprs(e.In), ", ") + ") IN " + sql + ")"
+		default:
+			return sql
+		}
+	case *plan.AggregateCall:
+		sql := r.call(e.Call)
+		if e.Distinct {
+			r.count(&r.size.distinct, 1, maxDistinct, "aggregates with DISTINCT")
+			sql = strings.Replace(sql, "(", "(DISTINCT ", 1)
+		}
+		sql = strings.TrimSuffix(sql, ")") + r.orderBy(e.Order) + ")"
+		if e.Filter != nil {
+			sql += " FILTER (WHERE " + r.expr(e.Filter) + ")"
+		}
+		return cast(sql, e.Type())
+	case *plan.WindowCall:
+		r.count(&r.size.windows, 1, maxWindows, "window functions")
+		return cast(r.window(e), e.Type())
+	}
+	r.fail(fault.New(fault.Internal, "the engine cannot compute a %T", e))
+	return ""
+}
+
+func (r *renderer) exprs(all []plan.Expr) []string {
+	list := make([]string, len(all))
+	for i, e := range all {
+		list[i] = r.expr(e)
+	}
+	return list
+}
+
+// call fills in the template of c. Arguments are not searched for markers.
+func (r *renderer) call(c *plan.Call) string {
+	args, template := r.exprs(c.Args), c.DuckDB
+	if template == "" {
+		template = "$G"
+	}
+	var sql strings.Builder
+	for r.err == nil {
+		before, after, found := strings.Cut(template, "$")
+		if sql.WriteString(before); !found {
+			break
+		}
+		digits := len(after) - len(strings.TrimLeft(after, "0123456789"))
+		n, _ := strconv.Atoi(after[:digits])
+		switch template = after[digits:]; {
+		case strings.HasPrefix(template, "*"):
+			sql.WriteString(strings.Join(args[max(n-1, 0):], ", "))
+		case digits > 0:
+			sql.WriteString(args[n-1])
+			continue
+		case template[0] == 'T':
+			sql.WriteString(typeSQL(c.Of))
+		default:
+			call := &callback{row: c.Go, seesNulls: c.SeesNulls, result: c.Of}
+			for _, arg := range c.Args {
+				call.params = append(call.params, arg.Type())
+			}
+			sql.WriteString(r.callback(call, args, c.Volatile))
+		}
+		template = template[1:]
+	}
+	if sql.Len() > maxRendered {
+		r.fail(fault.New(fault.LimitExceeded, "an expression is too large once its functions are expanded"))
+		return ""
+	}
+	return sql.String()
+}
+
+func (r *renderer) orderBy(keys []plan.SortKey) string {
+	var list []string
+	for _, key := range keys {
+		sql := r.expr(key.Expr)
+		if key.Desc {
+			sql += " DESC"
+		}
+		if key.NullsFirst {
+			list = append(list, sql+" NULLS FIRST")
+		} else {
+			list = append(list, sql+" NULLS LAST")
+		}
+	}
+	if list == nil {
+		return ""
+	}
+	return " ORDER BY " + strings.Join(list, ", ")
+}
+
+func (r *renderer) window(w *plan.WindowCall) string {
+	sql := r.call(w.Call)
+	if w.IgnoreNulls {
+		sql = strings.TrimSuffix(sql, ")") + " IGNORE NULLS)"
+	}
+	if sql += " OVER ("; len(w.Partition) > 0 {
+		sql += "PARTITION BY " + strings.Join(r.exprs(w.Partition), ", ")
+	}
+	if sql += r.orderBy(w.Order); w.Frame == nil {
+		return sql + ")"
+	}
+	mode := " RANGE"
+	if w.Frame.Rows {
+		mode = " ROWS"
+	}
+	return sql + mode + " BETWEEN " + bound(w.Frame.Start) + " AND " + bound(w.Frame.End) + ")"
+}
+
+func bound(b plan.Bound) string {
+	distance := "UNBOUNDED"
+	if b.Offset != nil {
+		distance = literal(b.Offset.Value, b.Offset.Of)
+	}
+	return []string{distance + " PRECEDING", "CURRENT ROW", distance + " FOLLOWING"}[b.Direction+1]
+}
