@@ -16,7 +16,7 @@ import (
 
 const rowTrackingDomain = "delta.rowTracking"
 
-// target is the table as c leaves its definition.
+// target returns the snapshot whose definition the table has after c: c.Redefined if set, and otherwise base.
 func (c *Commit) target(base *Snapshot) *Snapshot {
 	if c.Redefined != nil {
 		return c.Redefined
@@ -51,7 +51,8 @@ func (c *Commit) check(base *Snapshot) error {
 	return nil
 }
 
-// actions spells c, which was planned on base, as the commit that follows at.
+// actions builds the log actions for c. The commit was planned on the snapshot base, and is to be written as
+// the version after the snapshot at.
 func (t *Table) actions(ctx context.Context, base, at *Snapshot, c *Commit) ([]Action, error) {
 	target, now := c.target(base), time.Now().UnixMilli()
 	info := c.info(base, now)
@@ -133,7 +134,7 @@ func (c *Commit) info(base *Snapshot, now int64) *CommitInfo {
 	return info
 }
 
-// commitTime is the time, in milliseconds, that the commit after s must exceed.
+// commitTime returns the time of s's commit in milliseconds. The next commit's timestamp must be later.
 func (t *Table) commitTime(ctx context.Context, s *Snapshot) (int64, error) {
 	if s.version < 0 {
 		return 0, nil

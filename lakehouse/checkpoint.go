@@ -20,8 +20,8 @@ import (
 
 const defaultCheckpointInterval = 10
 
-// maintain checkpoints and cleans the log when due. The commit stands whatever
-// happens here, and the next checkpoint makes up for a failed one.
+// maintain writes a checkpoint and cleans the log when those are due. A failure is only logged: the commit
+// has already succeeded, and the next checkpoint makes up for a failed one.
 func (t *Table) maintain(ctx context.Context, s *Snapshot) {
 	interval, err := strconv.ParseInt(s.metadata.Configuration[checkpointInterval], 10, 64)
 	if err != nil || interval < 1 {
@@ -62,8 +62,8 @@ func (t *Table) cleanupDue(s *Snapshot) bool {
 
 func (s *Snapshot) logRetention() time.Duration { return s.retention(logRetention, 30*24*time.Hour) }
 
-// Checkpoint writes a checkpoint of s. If omit is not nil, the tombstones that it
-// picks are left out, and the result replaces every checkpoint of that version.
+// Checkpoint writes a checkpoint of s. If omit is not nil, the tombstones for which it returns true are left
+// out, and the new checkpoint replaces every existing checkpoint of that version.
 func (t *Table) Checkpoint(ctx context.Context, s *Snapshot, omit func(*Remove) bool) error {
 	if err := s.Writable(); err != nil {
 		return err
@@ -100,7 +100,8 @@ func (t *Table) Checkpoint(ctx context.Context, s *Snapshot, omit func(*Remove) 
 	})
 }
 
-// replaceLogFile also drops the checksum that Hadoop would find stale.
+// replaceLogFile overwrites a log file. It first deletes the file's Hadoop checksum (.crc), which would no
+// longer match.
 func (t *Table) replaceLogFile(ctx context.Context, name string, content []byte) error {
 	if err := t.store.Delete(ctx, logfile.Folder+"/."+strings.TrimPrefix(name, logfile.Folder+"/")+".crc"); err != nil {
 		return err

@@ -58,7 +58,8 @@ func (t *Table) deleteLogFiles(ctx context.Context, doomed func(LogFile) bool) e
 	return t.store.Delete(ctx, names...)
 }
 
-// KeepLogWhile has CleanLog drop nothing for as long as a condition holds. Call it before the table is used.
+// KeepLogWhile stops CleanLog from deleting anything while condition returns true. Call it before the table
+// is used.
 func (t *Table) KeepLogWhile(condition func(context.Context) (bool, error)) { t.keepsLog = &condition }
 
 // CleanLog drops the part of the log that is older than the table's
@@ -83,23 +84,24 @@ func (t *Table) CleanLog(ctx context.Context) error {
 	}
 	for _, parts := range slices.Backward(h.listing.Checkpoints) {
 		if version := parts[0].Version; version < young && version > h.Oldest() {
-			// A young sidecar may belong to a checkpoint that is being written.
+			// Keep recent sidecars, which may belong to a checkpoint that is still being written.
 			return t.dropLogBefore(ctx, version, time.Now().Add(-48*time.Hour), nil)
 		}
 	}
 	return nil
 }
 
-// DropLogBefore deletes all that the log holds about versions before one that
-// has a checkpoint: commits, checkpoints, checksums, compacted files that reach
-// back to it, sidecars that no checkpoint names, and a stale _last_checkpoint.
-// It can be repeated after a failure, and the table stays readable throughout.
+// DropLogBefore deletes everything in the log about the versions before the given version, which must have a
+// checkpoint. That covers commits, checkpoints, checksums, compacted files that start at or before the
+// version, sidecars that no checkpoint names, and a stale _last_checkpoint. It can be repeated after a
+// failure, and the table stays readable throughout.
 func (t *Table) DropLogBefore(ctx context.Context, version int64) error {
 	defer t.Forget()
 	return t.dropLogBefore(ctx, version, time.Now().Add(time.Hour), nil)
 }
 
-// dropLogBefore spares the cleaned copies that are in kept.
+// dropLogBefore implements DropLogBefore. It keeps the cleaned copies named in kept, and any sidecar that is
+// not older than sidecarsBefore.
 func (t *Table) dropLogBefore(ctx context.Context, version int64, sidecarsBefore time.Time, kept map[string]int64) error {
 	listing, err := t.listWithCopies(ctx)
 	if err != nil {
@@ -136,8 +138,8 @@ func (t *Table) dropLogBefore(ctx context.Context, version int64, sidecarsBefore
 	return t.dropSidecars(ctx, version, sidecarsBefore)
 }
 
-// dropSidecars deletes those older than a time that no checkpoint from a version
-// on names.
+// dropSidecars deletes the sidecars that were modified before a time and that no checkpoint at or after
+// version names.
 func (t *Table) dropSidecars(ctx context.Context, version int64, before time.Time) error {
 	sidecars, err := t.store.List(ctx, logfile.Sidecars, "")
 	if err != nil || len(sidecars) == 0 {

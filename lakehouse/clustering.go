@@ -23,7 +23,7 @@ func (s *Snapshot) ClusteringColumns() [][]string {
 	if json.Unmarshal([]byte(s.Domain(clusteringDomain)), &c) != nil {
 		return nil
 	}
-	// An earlier release could drop such a column, and leave it named here.
+	// An earlier release could drop a clustering column from the schema and leave it in this list.
 	return slices.DeleteFunc(c.Columns, func(path []string) bool {
 		return schema.Resolve(s.fields, path, schema.ByPhysicalName) == nil
 	})
@@ -45,7 +45,8 @@ func (s *Snapshot) defineClustering(old *Snapshot, columns [][]string) error {
 	if !s.Supports("clustering") {
 		return nil
 	}
-	// A table that is both already must stay open to change.
+	// A table that is already both clustered and partitioned can still be altered, unless that adds
+	// clustering columns.
 	wasPartitioned := old.metadata != nil && old.Supports("clustering") && len(old.metadata.PartitionColumns) > 0
 	if len(s.metadata.PartitionColumns) > 0 && (!wasPartitioned || len(columns) > len(old.ClusteringColumns())) {
 		return fault.New(fault.Invalid, "a clustered table cannot be partitioned; create another table instead")

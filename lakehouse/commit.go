@@ -18,8 +18,8 @@ import (
 
 const (
 	maxAttempts = 200
-	// settleTime bounds finding out a commit's outcome, which goes on even if
-	// the caller has given up.
+	// settleTime limits how long writing a commit and finding out its outcome may take. That work continues
+	// even if the caller's context is cancelled.
 	settleTime = 30 * time.Second
 )
 
@@ -40,7 +40,7 @@ type Commit struct {
 	Adds        []*Add
 	Removes     []*Add
 	ChangeFiles []*ChangeFile
-	// Restated are live files with new statistics. They change no data, whatever else the commit does.
+	// Restated are live files that are added again with new statistics. Their dataChange is always false.
 	Restated []*Add
 	// Rearranges says that the rows stay as they are: dataChange is false.
 	Rearranges bool
@@ -49,17 +49,17 @@ type Commit struct {
 	Txns        []Txn
 	Domains     []Domain
 
-	// Reads passes each file that the change depended on, or would have had it
-	// been there. It is nil for a change that read no rows of this table.
+	// Reads reports whether the change read a file, or would have read it had it existed. It is used to
+	// detect conflicts, and is nil for a change that read no rows of this table.
 	Reads func(*Add) bool
 	// Before runs ahead of each attempt. Its error abandons the commit.
 	Before func(ctx context.Context, version int64) error
 }
 
-// Commit makes c the next version after base, which is nil for a new table, and
-// returns that version once it is durable. If others have committed since base,
-// it follows them where the result is serializable, and otherwise fails with
-// ErrConflict. Any error but ErrOutcomeUnknown means that nothing was committed.
+// Commit makes c the next version after base, which is nil for a new table, and returns that version once it
+// is durable. If others have committed since base, c is committed after their commits if the result is
+// serializable, and otherwise fails with ErrConflict. Any error but ErrOutcomeUnknown means that nothing was
+// committed.
 func (t *Table) Commit(ctx context.Context, base *Snapshot, c Commit) (*Snapshot, error) {
 	if c.ID == "" {
 		c.ID = uuid.NewString()
@@ -97,13 +97,13 @@ func (t *Table) Commit(ctx context.Context, base *Snapshot, c Commit) (*Snapshot
 	return nil, conflict("%d commits in a row got in first", maxAttempts)
 }
 
-// AfterCommit has a function told of each commit that lands. Call it before the table is used.
+// AfterCommit registers a function to call after each successful commit. Call it before the table is used.
 func (t *Table) AfterCommit(tell func(ctx context.Context, version int64, c *Commit)) {
 	t.committed = &tell
 }
 
-// CommitID reads the id of the commit that a version has now. It fails with
-// storage.ErrNotFound if the log has no such commit.
+// CommitID returns the Commit.ID that the log now holds for a version. It fails with storage.ErrNotFound if
+// the log has no such commit.
 func (t *Table) CommitID(ctx context.Context, version int64) (string, error) {
 	actions, _, err := t.readJSON(ctx, logfile.CommitName(version))
 	return infoOf(actions).ID, err
@@ -111,7 +111,8 @@ func (t *Table) CommitID(ctx context.Context, version int64) (string, error) {
 
 var errTaken = errors.New("the version is taken")
 
-// try makes one attempt at the version after at.
+// try makes one attempt to write the commit as version at.version+1. It returns errTaken if another writer
+// got there first.
 func (t *Table) try(ctx context.Context, at *Snapshot, c *Commit, actions []Action) (*Snapshot, error) {
 	version := at.version + 1
 	name := logfile.CommitName(version)
@@ -143,7 +144,7 @@ func (t *Table) try(ctx context.Context, at *Snapshot, c *Commit, actions []Acti
 	if err := t.confirm(ctx, at); err != nil {
 		return nil, err
 	}
-	// Without its anchor the snapshot is still right, only not reused.
+	// If Stat fails, the snapshot is still correct, but its incomplete anchor keeps it from being reused.
 	if info, err := t.store.Stat(ctx, name); err == nil {
 		next.anchor = info
 	}
@@ -154,8 +155,8 @@ func outcomeUnknown(name string, cause error) error {
 	return fault.New(fault.Unavailable, "%w (%s: %w); read the table's history before repeating it", ErrOutcomeUnknown, name, cause)
 }
 
-// put creates a commit. When a reply is lost it looks at who holds the version,
-// and if nobody does, sends the same bytes again, since they may yet arrive.
+// put creates a commit file. If the store's reply is lost, put reads the file to see whose commit it is. If
+// there is no file, put sends the same bytes again, since the first request may still arrive.
 func (t *Table) put(ctx context.Context, name string, content []byte) error {
 	var doubt error
 	for range 3 {
@@ -181,8 +182,8 @@ func (t *Table) put(ctx context.Context, name string, content []byte) error {
 	return outcomeUnknown(name, doubt)
 }
 
-// confirm checks that the commit after at did not land in a gap that log cleanup
-// had just opened, where no reader would ever see it.
+// confirm checks that the commit just written did not reuse a version whose file log cleanup had deleted
+// meanwhile. No reader would ever see such a commit.
 func (t *Table) confirm(ctx context.Context, at *Snapshot) error {
 	if at.version < 0 {
 		return nil
@@ -205,7 +206,8 @@ func conflict(format string, args ...any) error {
 	return fault.New(fault.Conflict, "%w: "+format+"; run the statement again", append([]any{ErrConflict}, args...)...)
 }
 
-// catchUp moves past the commits made since at, if c can follow each of them.
+// catchUp applies the commits that others made after the snapshot at, and returns the resulting snapshot. It
+// fails if any of those commits conflicts with c.
 func (t *Table) catchUp(ctx context.Context, at *Snapshot, c *Commit) (*Snapshot, error) {
 	if at.version < 0 {
 		listing, err := t.list(ctx, 0)

@@ -15,8 +15,8 @@ func (c *Commit) paths() map[string]bool {
 	return paths
 }
 
-// clash says why c cannot follow a winning commit, or "" if it can. The winner
-// was applied to before.
+// clash returns why c conflicts with winner, a commit that another writer made first, or "" if it does not.
+// touched is c.paths(), and before is the snapshot that winner was applied to.
 func (c *Commit) clash(winner []Action, touched map[string]bool, before *Snapshot) string {
 	removed := map[string]bool{}
 	for _, a := range winner {
@@ -35,7 +35,7 @@ func (c *Commit) clash(winner []Action, touched map[string]bool, before *Snapsho
 			removed[action.Decoded(a.Remove.Path)] = true
 		}
 	}
-	// A remove carries no statistics, so the test is put to the add it cancels.
+	// A remove carries no statistics, so c.Reads is asked about the add that the remove cancels.
 	if len(removed) > 0 && slices.ContainsFunc(before.Files(), func(f *Add) bool { return removed[action.Decoded(f.Path)] && c.Reads(f) }) {
 		return "removed rows that this change read"
 	}

@@ -19,16 +19,16 @@ import (
 
 // Definition is the part of a table that its owner chooses.
 type Definition struct {
-	// Schema's fields keep their data as long as they keep their Physical name.
-	// A new field has none.
+	// Schema lists the columns. A field keeps its data as long as it keeps its Physical name. Leave Physical
+	// empty for a new field.
 	Schema           []Field
 	PartitionColumns []string
 	Properties       map[string]string
 	Description      string
-	// Features are wanted beyond those that the schema and properties imply.
+	// Features are table features to enable in addition to those that the schema and properties imply.
 	Features []string
-	// ClusteringColumns are paths of physical names, or for columns that have none yet, of their names.
-	// govd keeps them for the engines that cluster; it does not order rows by them itself.
+	// ClusteringColumns are paths of physical names, or of logical names for columns that have no physical
+	// name yet. govd records them for engines that cluster; it does not order rows by them itself.
 	ClusteringColumns [][]string
 }
 
@@ -42,9 +42,9 @@ func (s *Snapshot) Definition() Definition {
 	}
 }
 
-// Define returns s as it would be under a definition: with physical names
-// assigned, and the lowest protocol that serves. For a new table, s is nil.
-// Nothing is stored until the result is committed as a Commit's Redefined.
+// Define returns s as it would be under a definition: with physical names assigned, and the lowest protocol
+// that supports the definition. For a new table, s is nil. Nothing is stored until the result is committed as
+// a Commit's Redefined.
 func Define(s *Snapshot, d Definition) (*Snapshot, error) {
 	if s == nil {
 		s = emptySnapshot()
@@ -149,7 +149,7 @@ const (
 	checkpointInterval     = "delta.checkpointInterval"
 )
 
-// ownProperties are kept by the protocol, whatever a Definition says.
+// ownProperties are managed by the Delta protocol. Their existing values override those in a Definition.
 var ownProperties = []string{maxColumnID, RowIDColumn, RowCommitVersionColumn, timestampsSinceVersion, timestampsSinceTime}
 
 var intervalUnits = map[string]time.Duration{
@@ -173,7 +173,8 @@ func parseInterval(text string) (time.Duration, bool) {
 	return time.Duration(min(total, float64(forever))), len(words) > 0
 }
 
-// retention reads a property. One that cannot be read keeps things for ever.
+// retention reads a property that holds an interval. A value that cannot be parsed means for ever, so that
+// nothing is deleted by mistake.
 func (s *Snapshot) retention(property string, byDefault time.Duration) time.Duration {
 	text, set := s.metadata.Configuration[property]
 	if !set {

@@ -65,8 +65,8 @@ func keyOf(path string, vector *DeletionVector) logicalFile {
 	return logicalFile{action.Decoded(path), vector.ID()}
 }
 
-// reconcile keeps the newest action for each logical file, and the newest add
-// for each path. It works from the newest action backwards.
+// reconcile applies commits to base. It keeps the newest action for each logical file, and the newest add for
+// each path. It works from the newest action backwards.
 func reconcile(base fileLists, commits [][]Action) fileLists {
 	var out fileLists
 	seen, added := map[logicalFile]bool{}, map[string]bool{}

@@ -15,8 +15,8 @@ import (
 // Entry is one commit in the log.
 type Entry struct {
 	Version int64
-	// Time is the in-commit timestamp if there is one, and otherwise the file's
-	// time, moved up if need be so that times rise with versions.
+	// Time is the in-commit timestamp if there is one. Otherwise it is the commit file's modification time,
+	// adjusted if necessary so that times increase with versions.
 	Time    time.Time
 	Info    CommitInfo // zero if the writer left none
 	Actions []Action
@@ -29,11 +29,12 @@ type History struct {
 	times   []time.Time // of listing.Commits, from their files
 }
 
-// History lists the log, with the cleaned copies of what erasures have cut from it. Commits
+// History lists the log, including the cleaned copies of the log files that erasures have removed. Commits
 // are read only when asked for.
 func (t *Table) History(ctx context.Context) (*History, error) {
 	h := &History{table: t}
-	// A listing taken while commits are made can have a later one and not an earlier.
+	// A listing taken during concurrent commits can include a later commit but miss an earlier one, so list
+	// again if there is a gap.
 	for range 2 {
 		var err error
 		if h.listing, err = t.listWithCopies(ctx); err != nil {

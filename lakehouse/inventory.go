@@ -13,20 +13,21 @@ import (
 // Span is a run of versions, both ends included.
 type Span struct{ From, Through int64 }
 
-// NamedFile is a data file or change file that the retained log names. It may
-// since have been vacuumed. A stand-in counts as one, with the versions, the Add and
-// the Vectors of the file that it replaced.
+// NamedFile is a data file or change file that the retained log names. It may since have been vacuumed. A
+// stand-in is listed as a NamedFile too, with the versions, the Add and the Vectors of the file that it
+// replaced.
 type NamedFile struct {
 	Path string // as the log last spelled it
 	// Name is its name in the store, or "" if it is outside the table's folder.
 	Name            string
 	PartitionValues map[string]string
 	IsChangeFile    bool
-	// Add is the newest add of it, or nil if none is retained.
+	// Add is the newest add action for the file, or nil if the log retains none.
 	Add *Add
-	// Mentioned runs from the first log file that names it to the last.
+	// Mentioned is the range of versions from the first log file that names this file to the last.
 	Mentioned Span
-	// Live is the versions whose rows, or for a change file whose feed, it holds.
+	// Live lists the versions in which the file is part of the table, or for a change file, the version whose
+	// changes it holds.
 	Live []Span
 	// Vectors are the names in the store of its deletion vectors' files.
 	Vectors []string
@@ -42,7 +43,7 @@ func (t *Table) Inventory(ctx context.Context) ([]*NamedFile, error) {
 		return nil, err
 	}
 	files := slices.Concat(h.listing.Commits, h.listing.Compacted, slices.Concat(h.listing.Checkpoints...))
-	// A version's commit comes before the files that sum it up.
+	// Read a version's commit before the checkpoints and compacted files that end at that version.
 	slices.SortStableFunc(files, func(a, b logfile.File) int { return int(a.Through - b.Through) })
 	inv := inventory{table: t, files: map[string]*NamedFile{}, live: map[*NamedFile]string{}, at: -1}
 	for batch := range slices.Chunk(files, 16) {
@@ -162,7 +163,7 @@ func (inv *inventory) addStandIns(record *HistoryRecord) {
 	}
 }
 
-// joinSpans puts spans in order, and makes one of those that touch.
+// joinSpans sorts spans, and merges those that overlap or are adjacent.
 func joinSpans(spans []Span) (joined []Span) {
 	slices.SortFunc(spans, func(a, b Span) int { return int(a.From - b.From) })
 	for _, s := range spans {

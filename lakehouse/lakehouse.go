@@ -61,8 +61,8 @@ var (
 	ErrNoTable = errors.New("there is no Delta table")
 	// ErrVersionGone says that the log no longer reaches back to a version.
 	ErrVersionGone = errors.New("no longer in the table's log")
-	// ErrConflict says that a commit lost to another that it cannot follow.
-	// Nothing was committed, and the work may be redone on a newer snapshot.
+	// ErrConflict says that another writer made a conflicting commit first. Nothing was committed, and the
+	// work may be redone on a newer snapshot.
 	ErrConflict = errors.New("another writer changed the table")
 	// ErrAppendOnly refuses a change to the rows of an append-only table.
 	ErrAppendOnly error = fault.New(fault.Invalid, "the table is append-only; set delta.appendOnly to false to change or remove its rows")
@@ -74,8 +74,8 @@ var (
 // ParseStats reads an Add's statistics. What it cannot read, it leaves out.
 func ParseStats(text string) Stats { return stats.Parse(text) }
 
-// FileStats reads a Parquet file's statistics from its footer. It gives null
-// counts for the fields listed, and bounds for those that bounded passes.
+// FileStats reads a Parquet file's statistics from its footer. It gives null counts for the fields listed,
+// and bounds for the fields for which bounded returns true.
 func FileStats(file io.ReaderAt, size int64, fields []Field, bounded func(Field) bool) (Stats, error) {
 	return stats.FromFooter(file, size, fields, bounded)
 }

@@ -20,9 +20,11 @@ import (
 	"github.com/govd/govd/lakehouse/internal/logfile"
 )
 
-// listWithCopies lists the whole log. The cleaned copies in the table's record take the place of all before its cut.
+// listWithCopies lists the whole log. Log files before the HistoryRecord's Cut are replaced by their cleaned
+// copies.
 func (t *Table) listWithCopies(ctx context.Context) (logfile.Listing, error) {
-	// The record is read second: it is written before the files that it replaces are deleted.
+	// Read the record after listing the log. An erasure writes the record before it deletes log files, so the
+	// record covers any file that the listing missed.
 	files, err := t.store.List(ctx, logfile.Folder, "")
 	if err != nil {
 		return logfile.Listing{}, err
@@ -100,7 +102,8 @@ func (t *Table) CopyLogBefore(ctx context.Context, version int64, clean func(Act
 	return copies, group.Wait()
 }
 
-// cleanedCopy gives no content for an earlier copy that is clean.
+// cleanedCopy returns the name and content of the cleaned copy of a log file. The content is nil if the file
+// is already a copy and needs no more cleaning.
 func (t *Table) cleanedCopy(ctx context.Context, parts []logfile.File, folder string, clean func(Action) Action) (name string, content []byte, err error) {
 	contents, err := t.readAll(ctx, parts)
 	if err != nil {

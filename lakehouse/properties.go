@@ -95,7 +95,8 @@ func checkProperties(old *Metadata, properties map[string]string) error {
 	return nil
 }
 
-// checkBindingProperties refuses to write under a value that another engine set, and that has no meaning.
+// checkBindingProperties refuses to write to a table if another engine set one of the bindingProperties to
+// something other than true or false.
 func checkBindingProperties(m *Metadata) error {
 	for _, name := range bindingProperties {
 		if value, set := m.Configuration[name]; set && !booleanRule.valid(value) {

@@ -40,8 +40,8 @@ func (p *presence) has(uri string, vector *DeletionVector) bool {
 	return p.stored[name]
 }
 
-// FirstReadable is the version from which on every version has all its files. It lists the
-// table's folder and may read its whole log, so it is for explaining a failure.
+// FirstReadable returns the earliest version such that it and all later versions have all their files. It
+// lists the table's folder and may read the whole log, so use it only to explain a failure.
 func (h *History) FirstReadable(ctx context.Context) (int64, error) {
 	// A file that is gone was last needed by the version before the commit that removed it.
 	last, err := h.lastLacking(ctx, func(p *presence, e Entry) bool {
@@ -65,7 +65,7 @@ func (h *History) FirstReadableChange(ctx context.Context) (int64, error) {
 	return max(last+1, h.Oldest()), err
 }
 
-// lastLacking is the version of the newest commit that passes a test, or -1.
+// lastLacking returns the version of the newest commit for which lacks returns true, or -1.
 func (h *History) lastLacking(ctx context.Context, lacks func(*presence, Entry) bool) (int64, error) {
 	p, err := h.table.presence(ctx)
 	if err != nil {

@@ -20,10 +20,10 @@ type Snapshot struct {
 	txns     map[string]*Txn
 	domains  map[string]*Domain
 	files    *fileSet
-	// anchor is the newest log file read. While it stands unchanged, so does
-	// everything that the snapshot was built from.
+	// anchor is the newest log file that was read. As long as that file is unchanged, the snapshot is taken
+	// to be valid.
 	anchor storage.Info
-	// generation is the Table's when the log was read.
+	// generation is the value of Table.generation when the log was read.
 	generation int
 }
 
@@ -130,7 +130,8 @@ func (s *Snapshot) ColumnMapping() string {
 // ChangeDataFeed reports whether writers must record the rows they change.
 func (s *Snapshot) ChangeDataFeed() bool { return s.metadata.Enabled("delta.enableChangeDataFeed") }
 
-// Writable refuses, by name, a feature that govd cannot honour as a writer, or a property that it cannot read.
+// Writable fails if the table has a feature that govd does not support as a writer, or an invalid value for a
+// property that governs writes. The error names the feature or property.
 func (s *Snapshot) Writable() error {
 	if err := feature.CheckWrite(s.protocol); err != nil {
 		return err
@@ -160,8 +161,8 @@ func (s *Snapshot) Files() []*Add { return s.files.settled().adds }
 // Tombstones lists the removed files that the log still remembers.
 func (s *Snapshot) Tombstones() []*Remove { return s.files.settled().removes }
 
-// Matcher returns a test that passes every file that may hold a row meeting all
-// the conditions, judging by partition values and statistics.
+// Matcher returns a predicate that is true for every file that may hold a row meeting all the conditions,
+// judging by partition values and statistics.
 func (s *Snapshot) Matcher(conditions []Condition) func(*Add) bool {
 	var byPartition, byStats []stats.Test
 	for _, c := range conditions {

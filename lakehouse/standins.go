@@ -24,15 +24,16 @@ type (
 // HistoryRecordFile is where a table keeps its HistoryRecord, as JSON.
 const HistoryRecordFile = standin.RecordFile
 
-// standInTag marks an Add that no commit has, and none may be given.
+// standInTag marks an Add made by WithStandIns. Such an Add is in no commit, and must never be committed.
 const standInTag = "govd.standIn"
 
-// StandInWith describes a file that has just some rows of a removed one, by their positions.
+// StandInWith describes a stand-in that holds only the rows at the given positions of a removed file.
 func StandInWith(name string, size int64, rows []int64) StandIn {
 	return StandIn{Name: name, Size: size, Rows: standin.RowsAt(rows)}
 }
 
-// StandInWithout describes a file that has all the count rows of a removed one but some.
+// StandInWithout describes a stand-in that holds all the rows of a removed file except those at the given
+// positions. count is the number of rows in the removed file.
 func StandInWithout(name string, size, count int64, rows []int64) StandIn {
 	return StandIn{Name: name, Size: size, Rows: standin.RowsExcept(count, rows)}
 }
@@ -40,7 +41,8 @@ func StandInWithout(name string, size, count int64, rows []int64) StandIn {
 // NewStandInName makes a name for a stand-in.
 func NewStandInName() string { return path.Join(standin.Folder, NewFileName(false)) }
 
-// Alias is what a cleaned copy of the log calls a removed file whose name was personal.
+// Alias returns the name that a cleaned copy of the log uses for a removed file whose own name held personal
+// data.
 func Alias(name string) string { return standin.Alias(name) }
 
 // IsStandIn reports whether an Add was made by WithStandIns. It must not be committed.
@@ -82,8 +84,9 @@ func (t *Table) VectorFor(ctx context.Context, s StandIn, d *DeletionVector) (*D
 	return vector.Of(s.Rows.Places(rows))
 }
 
-// WithStandIns gives the files to read for some that an old version had: each that an erasure has
-// removed gives way to its stand-ins. Those have no bounds, as their values may have been edited.
+// WithStandIns returns the files to read for the adds of an old version: each file that an erasure removed is
+// replaced by its stand-ins. Stand-ins have no minimum or maximum statistics, since their values may have
+// been edited.
 func (t *Table) WithStandIns(ctx context.Context, adds []*Add) ([]*Add, error) {
 	record, err := t.HistoryRecord(ctx)
 	if err != nil || len(record.Files) == 0 {
@@ -110,7 +113,8 @@ func (t *Table) WithStandIns(ctx context.Context, adds []*Add) ([]*Add, error) {
 	return files, nil
 }
 
-// Readable is an old snapshot with its Files as WithStandIns gives them. It is for reading rows, and no base for a commit.
+// Readable returns an old snapshot with WithStandIns applied to its Files. Use the result to read rows, never
+// as the base of a commit.
 func (t *Table) Readable(ctx context.Context, s *Snapshot) (*Snapshot, error) {
 	files, err := t.WithStandIns(ctx, s.Files())
 	if err != nil || slices.Equal(files, s.Files()) {

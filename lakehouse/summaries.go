@@ -16,14 +16,15 @@ import (
 	"github.com/govd/govd/lakehouse/internal/logfile"
 )
 
-// Summary is a checkpoint or a compacted log file. Readers believe it in place of the commits that it sums up.
+// Summary describes a checkpoint or a compacted log file. Readers trust such a file instead of reading the
+// commits that it covers.
 type Summary struct {
 	Version int64
 	// Names has its files: several for a checkpoint in parts.
 	Names []string
 	// Replayed is set if the log still has the commits to check it against.
 	Replayed bool
-	// Differs says in what it disagrees with them, or is empty.
+	// Differs says what disagrees with the commits, such as "the table's files". It is empty if nothing does.
 	Differs string
 }
 
@@ -32,8 +33,8 @@ func (t *Table) CheckSummaries(ctx context.Context) ([]Summary, error) {
 	return t.replayLog(ctx, nil)
 }
 
-// RepairCheckpoints writes each checkpoint of a version or a later one again, if it disagrees with the commits.
-// Call it when the commit at that version has been replaced.
+// RepairCheckpoints rewrites each checkpoint at or after the version from that disagrees with the commits.
+// Call it after replacing the commit at that version.
 func (t *Table) RepairCheckpoints(ctx context.Context, from int64) error {
 	_, err := t.replayLog(ctx, func(truth *Snapshot) error {
 		if truth.version < from {
@@ -44,7 +45,8 @@ func (t *Table) RepairCheckpoints(ctx context.Context, from int64) error {
 	return err
 }
 
-// replayLog calls wrongCheckpoint, if it is set, with what the commits give wherever a checkpoint disagrees.
+// replayLog replays the commits and checks each Summary against them. For each checkpoint that disagrees, it
+// calls wrongCheckpoint, if set, with the snapshot that the commits give.
 func (t *Table) replayLog(ctx context.Context, wrongCheckpoint func(truth *Snapshot) error) ([]Summary, error) {
 	listing, err := t.list(ctx, 0)
 	if err != nil {
@@ -136,7 +138,7 @@ func (r *replay) compacted(ctx context.Context, f logfile.File) (*Snapshot, erro
 	return r.before[f.Version].after(f.Through, info, slices.Collect(slices.Chunk(actions, 1))...)
 }
 
-// difference names what a reader would see otherwise in one snapshot than in the true one.
+// difference names the part of the table in which claimed differs from truth for a reader, or returns "".
 func difference(claimed, truth *Snapshot) string {
 	a, b := claimed.metadata, truth.metadata
 	if a.ID != b.ID || !sameJSON(a.SchemaString, b.SchemaString) || !slices.Equal(a.PartitionColumns, b.PartitionColumns) ||
@@ -172,7 +174,7 @@ func sameJSON(a, b string) bool {
 	return a == b || json.Unmarshal([]byte(a), &x) == nil && json.Unmarshal([]byte(b), &y) == nil && reflect.DeepEqual(x, y)
 }
 
-// samePartition takes a missing value for null.
+// samePartition reports whether two files have the same partition values. A missing value counts as null.
 func samePartition(a, b *Add) bool {
 	for _, values := range []map[string]string{a.PartitionValues, b.PartitionValues} {
 		for column := range values {
@@ -193,7 +195,8 @@ func hidesRows(claimed, truth Stats) bool {
 		anyColumn(claimed.MaxValues, truth.MaxValues, func(order int) bool { return order < 0 })
 }
 
-// anyColumn reports whether the order of two figures for one column or field passes a test.
+// anyColumn compares the statistics a and b column by column, and reports whether test is true of any
+// comparison.
 func anyColumn(a, b map[string]any, test func(order int) bool) bool {
 	for name, x := range a {
 		inner, nested := x.(map[string]any)
@@ -205,7 +208,8 @@ func anyColumn(a, b map[string]any, test func(order int) bool) bool {
 	return false
 }
 
-// orderOf compares two figures, within the precision that is lost between JSON and a checkpoint's own types.
+// orderOf compares two statistics values. It ignores differences as small as the precision that is lost
+// between JSON and a checkpoint's Parquet types.
 func orderOf(a, b any) int {
 	if x, isNumber := a.(json.Number); isNumber {
 		y, _ := b.(json.Number)
@@ -230,7 +234,7 @@ func orderOf(a, b any) int {
 	return cmp.Compare(x, y)
 }
 
-// instant gives the zero time for what is no timestamp.
+// instant parses a timestamp, or returns the zero time.
 func instant(text string) time.Time {
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime} {
 		if t, err := time.Parse(layout, text); err == nil {

@@ -15,13 +15,13 @@ import (
 	"github.com/govd/govd/lakehouse/internal/logfile"
 )
 
-// Table is a Delta table, or the place for one. It is safe for concurrent use,
-// and remembers its newest snapshot so that the next costs only the new commits.
+// Table is a Delta table, which need not exist yet. It is safe for concurrent use. It caches its newest
+// snapshot, so that loading the next one reads only the new commits.
 type Table struct {
 	store storage.Store
 	// keepsLog, if set, can stop the log from expiring.
 	keepsLog *func(context.Context) (bool, error) // a pointer, so that Table stays comparable
-	// committed, if set, is told of each commit that has landed.
+	// committed, if set, is called after each successful commit.
 	committed *func(ctx context.Context, version int64, c *Commit)
 
 	mu        sync.Mutex
@@ -40,8 +40,8 @@ func OpenFolder(dir string) *Table { return Open(storage.Folder(dir)) }
 // Store is where the table's files are.
 func (t *Table) Store() storage.Store { return t.store }
 
-// Forget drops what is remembered of the log. Call it after rewriting log files. A snapshot from before the
-// call still works, but nothing that follows from it is remembered or written to a checkpoint.
+// Forget drops the cached snapshot. Call it after rewriting log files. A snapshot from before the call still
+// works, but no snapshot derived from it is cached or written to a checkpoint.
 func (t *Table) Forget() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -112,9 +112,9 @@ func (t *Table) stands(ctx context.Context, was storage.Info) (bool, error) {
 	return err == nil && now.Size == was.Size && now.Modified.Equal(was.Modified), err
 }
 
-// refresh applies the commits after known, or gives nil if it is better to load
-// afresh. Logs are cleaned oldest first, so if known's own file still stands
-// once a commit was found absent, that commit has never been made.
+// refresh applies the commits after known, or returns nil if it is better to load afresh. Logs are cleaned
+// oldest first. So if a commit is absent and known's anchor file is still unchanged afterwards, that commit
+// was never made, rather than cleaned away.
 func (t *Table) refresh(ctx context.Context, known *Snapshot) (*Snapshot, error) {
 	var commits [][]Action
 	anchor := known.anchor
@@ -140,8 +140,8 @@ func (t *Table) refresh(ctx context.Context, known *Snapshot) (*Snapshot, error)
 // load builds a version, or the latest if it is -1, from the log alone.
 func (t *Table) load(ctx context.Context, version int64) (s *Snapshot, err error) {
 	generation := t.currentGeneration()
-	// _last_checkpoint only saves listing the older files. And a listing can miss
-	// a file that is being made, or name one that cleanup then takes.
+	// Try the _last_checkpoint hint first, which only saves listing the older files. Then try the whole log
+	// twice, since a listing can miss a file that is being created, or name one that cleanup then deletes.
 	for _, from := range []int64{t.checkpointHint(ctx, version), 0, 0} {
 		var listing logfile.Listing
 		if from == 0 && version >= 0 {

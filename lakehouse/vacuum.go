@@ -17,15 +17,15 @@ import (
 // inFlight is how long a file that govd wrote may wait for its commit.
 const inFlight = time.Hour
 
-// Garbage lists the files that no version of the last retain needs: removed
-// files, their deletion vectors, change files, and files that no commit names.
-// A stand-in goes when the file that it replaced would have. It spares hidden
-// files, links and nested tables.
+// Garbage lists the files that no version within the retention period needs: removed files, their deletion
+// vectors, change files, and files that no commit names. A stand-in expires when the file that it replaced
+// would have. Hidden files, links and nested tables are never listed.
 //
-// A retain shorter than the longest write can catch another engine's file just
-// before its commit. A file from NewFileName is safe for an hour regardless.
+// If retain is shorter than the longest write, the list can include another engine's file just before its
+// commit. A file from NewFileName is safe for an hour regardless.
 func (t *Table) Garbage(ctx context.Context, retain time.Duration) ([]storage.Info, error) {
-	// The files come first, so that the snapshot knows every commit that they do.
+	// List the files before loading the snapshot, so that the snapshot includes every commit made before the
+	// listing.
 	now := time.Now()
 	files, err := t.store.Walk(ctx, "")
 	if err != nil {
@@ -40,7 +40,7 @@ func (t *Table) Garbage(ctx context.Context, retain time.Duration) ([]storage.In
 	}
 	u := usage{table: t, cutoff: now.Add(-retain), needed: map[string]bool{}}
 	for _, f := range s.Files() {
-		// A live file that cannot be placed might be any of those here.
+		// Stop if a live file's path cannot be resolved, since it could refer to any of the listed files.
 		if err := u.note(f.Path, f.DeletionVector, true); err != nil {
 			return nil, err
 		}
@@ -68,7 +68,7 @@ func (t *Table) Garbage(ctx context.Context, retain time.Duration) ([]storage.In
 	return slices.DeleteFunc(files, func(f storage.Info) bool {
 		needed, named := u.needed[f.Name]
 		if standin.InFolder(f.Name) || logfile.IsCopy(f.Name) {
-			// One that is not in the record may be about to be.
+			// A recent file that is not in the record may belong to an erasure that is about to record it.
 			return needed || f.Irregular || !own[f.Name] && now.Sub(f.Modified) < inFlight
 		}
 		awaited := !named && IsNewFileName(f.Name) && now.Sub(f.Modified) < inFlight
@@ -77,8 +77,8 @@ func (t *Table) Garbage(ctx context.Context, retain time.Duration) ([]storage.In
 	}), nil
 }
 
-// Discard deletes files by name, and then every empty folder, whose name may
-// hold a partition value. With Garbage, it makes a vacuum.
+// Discard deletes files by name, and then every empty folder, whose name may hold a partition value. Vacuum
+// is Garbage followed by Discard.
 func (t *Table) Discard(ctx context.Context, names []string) error {
 	if err := t.store.Delete(ctx, names...); err != nil {
 		return err
@@ -126,8 +126,8 @@ func (u *usage) note(path string, vector *DeletionVector, needed bool) error {
 	return vectorErr
 }
 
-// noteStandIns passes the need of each replaced file on to its stand-ins, and notes the
-// copies of the log that are in use. It returns the names of all recorded stand-ins.
+// noteStandIns marks the stand-ins of each needed file as needed, and likewise the log copies that are in
+// use. It returns the names of all recorded stand-ins.
 func (u *usage) noteStandIns(ctx context.Context) (recorded map[string]bool, err error) {
 	record, err := u.table.HistoryRecord(ctx)
 	if err != nil {
@@ -161,7 +161,7 @@ func (u *usage) reachedThrough(link string) bool {
 	return false
 }
 
-// noteCommits covers what checkpoints forget: change files, and tombstones that
+// noteCommits reads recent commits for the files that checkpoints omit: change files, and tombstones that
 // expired sooner than this vacuum's cutoff.
 func (u *usage) noteCommits(ctx context.Context, through int64, since time.Time) error {
 	h, err := u.table.History(ctx)

@@ -22,29 +22,30 @@ const (
 	Delete Verb = iota
 	Update
 	Insert
-	// Skip stands for an insert that is not made. The write commits as if it were.
+	// Skip marks a row that is deliberately not inserted. The write counts it in Skipped, and still commits.
 	Skip
 )
 
-// Clause is one kind of change.
+// Clause is one kind of change, like a WHEN clause of MERGE.
 type Clause struct {
 	Verb Verb
-	// Columns are the places in the schema that an update or an insert sets.
+	// Columns are the schema indexes of the columns that an update or an insert sets.
 	Columns []int
 }
 
-// ChangeSet is changes to single rows of the base snapshot.
+// ChangeSet describes row-level deletes, updates and inserts against the write's base snapshot.
 type ChangeSet struct {
-	// Rows has one row for each change: FileColumn and RowColumn from the base's
-	// Relation (NULL for an insert), a place in Clauses, and then a value for
-	// each column of each clause in turn. Only its own clause's values count.
+	// Rows has one row for each change. Its columns are FileColumn and RowColumn from the base's Relation
+	// (NULL for an insert), an index into Clauses, and then a value for each column of each clause in turn. A
+	// row's values for the other clauses are ignored.
 	Rows    *plan.Query
 	Clauses []Clause
-	// Repeats lets a row be listed several times, as long as it is deleted.
+	// Repeats lets Rows list a table row several times, provided that every one of those changes is a delete.
 	Repeats bool
-	// Sparse says that few of each file's rows change, so that it pays to copy its other pages as they are.
+	// Sparse says that few rows of each file change, so it is cheaper to copy the untouched Parquet pages
+	// than to rewrite the file.
 	Sparse bool
-	// Sealed vouches that the values for sealed columns are in their stored form.
+	// Sealed promises that the values for sealed columns are already hashed or tokenized.
 	Sealed bool
 	// Stored says that the values have their StoredType.
 	Stored bool
@@ -52,16 +53,17 @@ type ChangeSet struct {
 
 const clauseColumn = "govd$clause"
 
-// application is a ChangeSet on its way in.
+// application holds the state of one call of Apply.
 type application struct {
 	*Writer
 	ChangeSet
 	changes staged
 	// values has the staged columns of each clause.
 	values [][]lakehouse.Field
-	// raw has the places whose values each clause must seal.
+	// raw has, for each clause, the schema indexes of the columns whose values must still be hashed or
+	// tokenized.
 	raw [][]int
-	// hits is the deletes and updates, one for each row.
+	// hits has the deletes and updates, with one row for each table row that they change.
 	hits *bind.Relation
 }
 
@@ -142,7 +144,7 @@ func (a *application) stageChanges(ctx context.Context) error {
 	return err
 }
 
-// clausesThat is a test for the clauses that have a verb.
+// clausesThat returns a SQL condition that selects the staged changes whose clause has the given verb.
 func (a *application) clausesThat(verb Verb) string {
 	places := []string{"-1"}
 	for i, clause := range a.Clauses {
@@ -153,7 +155,8 @@ func (a *application) clausesThat(verb Verb) string {
 	return quote(clauseColumn) + " IN (" + strings.Join(places, ", ") + ")"
 }
 
-// countHits gives the rows deleted or updated in each file, by its place.
+// countHits returns the number of rows deleted or updated in each file, by the file's index in the base
+// snapshot. It also sets a.hits, and refuses an ambiguous change, such as two updates of one row.
 func (a *application) countHits(ctx context.Context) (map[int]int64, error) {
 	in := inputs{"s": a.changes.relation(asStored)}
 	hits := "SELECT * FROM s WHERE " + a.clausesThat(Update) + " OR " + a.clausesThat(Delete)
@@ -231,7 +234,8 @@ func (w *Writer) noteChanges(ctx context.Context, in inputs, format string, args
 	return err
 }
 
-// update stages the updated rows as they will be, and notes the feed's rows.
+// update stages the new values of the updated rows, and records the deleted and updated rows for the change
+// data feed.
 func (a *application) update(ctx context.Context, old *bind.Relation) (after staged, err error) {
 	carried := a.rowFields()
 	extra := slices.Concat(append(slices.Clone(a.values), []lakehouse.Field{helper(clauseColumn, "integer")})...)
@@ -311,7 +315,8 @@ func (w *Writer) union(ctx context.Context, parts []*plan.Query, fields []lakeho
 	return w.query(ctx, in, "%s", strings.Join(selects, " UNION ALL "))
 }
 
-// changeFiles writes the feed's rows, if the table keeps a feed and it needs them.
+// changeFiles writes the commit's change data files, if the table has a change data feed and this write needs
+// them.
 func (w *Writer) changeFiles(ctx context.Context) ([]*newFile, error) {
 	if !w.needsChangeFiles || !w.table.ChangeDataFeed() {
 		return nil, nil

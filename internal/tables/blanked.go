@@ -26,8 +26,8 @@ type blankedList struct {
 	Rows   map[string][]int64 `json:"rows"`
 }
 
-// BlankedBy is what a file's footer names as its writer once so many of its rows
-// have been blanked.
+// BlankedBy returns the writer name (created_by) in the Parquet footer of a file in which that many rows have
+// been blanked.
 func BlankedBy(rows int) string { return fmt.Sprintf("govd version 1.0.0 (build blanked-%d)", rows) }
 
 // Blanked gives the positions of blanked rows, in order, by the name of their file.
@@ -45,7 +45,8 @@ func Blanked(ctx context.Context, table *lakehouse.Table) (map[string][]int64, e
 	return list.Rows, nil
 }
 
-// SetBlanked replaces the list. Call it before blanking the rows that it adds.
+// SetBlanked replaces the list in BlankedFile. Call it before blanking any newly listed row, so that no scan
+// sees a blanked row.
 func SetBlanked(ctx context.Context, table *lakehouse.Table, rows map[string][]int64) error {
 	content, err := json.Marshal(blankedList{blankedFormat, rows})
 	if err != nil {

@@ -20,7 +20,8 @@ import (
 // CheckPrefix starts the table property that holds a CHECK constraint.
 const CheckPrefix = "delta.constraints."
 
-// expression makes a table's own SQL safe to compose: it is one whole expression.
+// expression checks that SQL text from the table's definition is exactly one expression, and puts it in
+// parentheses, so that it is safe to embed in a query.
 func expression(text string) (string, error) {
 	if _, err := syntax.ParseExpr(text); err != nil {
 		return "", fault.New(fault.Unsupported, "govd cannot honour an expression in the table's definition: %w", fault.From(err).At(0, 0))
@@ -79,8 +80,8 @@ func Invariant(f lakehouse.Field) string {
 	return invariant.Expression.Expression
 }
 
-// notNull tests that a value and its parts are NULL only where they may be. It is
-// empty if they all may.
+// notNull returns a SQL condition that a value and its nested fields are NULL only where the schema allows.
+// It returns "" if they are all nullable.
 func notNull(value string, t lakehouse.Type, nullable bool, depth int) string {
 	var parts []string
 	for _, f := range t.Fields {
@@ -130,7 +131,8 @@ func (w *Writer) check(ctx context.Context, rows *bind.Relation) error {
 	return nil
 }
 
-// discreet drops the value from a failure in one of the table's own expressions.
+// discreet replaces a data error from one of the table's own expressions with an error that quotes no value
+// from the row.
 func discreet(err error) error {
 	if fault.Is(err, fault.Data) {
 		return fault.New(fault.Data, "a constraint or a generated column of the table could not be computed for a row; nothing was changed")
@@ -145,8 +147,8 @@ func (w *Writer) Verify(ctx context.Context) error {
 	return w.check(ctx, under.FilesRelation(w.base.Files()))
 }
 
-// checkExpressions refuses a definition whose expressions could never be computed.
-// It leaves alone those that the table had, unless its columns changed.
+// checkExpressions refuses a definition with an invalid CHECK constraint, generated column or default.
+// Expressions that the table already had are checked again only if its schema changed.
 func (w *Writer) checkExpressions(ctx context.Context) error {
 	empty := &bind.Relation{}
 	for _, f := range SQLFields(w.Schema()) {
@@ -208,7 +210,7 @@ func isProjection(q *plan.Query) bool {
 	return plain
 }
 
-// An expression with one of these words may give one row different values.
+// An expression that uses one of these words can give different results for the same row.
 var (
 	unsteadyWords = []string{"SELECT", "RAND", "RANDN", "RANDOM", "UUID", "SHUFFLE", "CURRENT_USER", "SESSION_USER", "IS_MEMBER", "IS_ACCOUNT_GROUP_MEMBER", "USER_ATTRIBUTE"}
 	clockWords    = []string{"NOW", "CURRENT_TIMESTAMP", "CURRENT_DATE", "CURDATE", "LOCALTIMESTAMP"}

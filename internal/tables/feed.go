@@ -11,7 +11,7 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// ChangeTypeColumn says, in the feed and its files, what happened to a row.
+// ChangeTypeColumn is the column of the change data feed that says what happened to a row, such as "insert".
 const ChangeTypeColumn = "_change_type"
 
 // Changes is a table's change data feed, and the snapshot whose schema it has.

@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// versionGone adds the first version that reads to an error that says that an old version, or a
-// file of one, is gone. It returns any other error as it is.
+// versionGone adds the earliest readable version to an error that reports a missing old version or a missing
+// file of that version. It returns any other error unchanged.
 func versionGone(ctx context.Context, table *lakehouse.Table, err error) error {
 	return explainGone(ctx, table, err, (*lakehouse.History).FirstReadable, (*lakehouse.History).Earliest,
 		"that version can no longer be read, as it was vacuumed, erased or lost; the earliest available is %d: %w")
@@ -44,7 +44,8 @@ func explainGone(ctx context.Context, table *lakehouse.Table, cause error,
 	return fault.New(fault.NotFound, format, first, cause)
 }
 
-// missingIsDamage explains a missing file of the latest version.
+// missingIsDamage turns a not-found error into a corruption error. Use it for files of the latest version,
+// which must all exist.
 func missingIsDamage(err error) error {
 	if fault.Is(err, fault.NotFound) {
 		return fault.New(fault.Corrupt, "%w; the table's log names it, so it was vacuumed, erased or lost", err)

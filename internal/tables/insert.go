@@ -14,8 +14,8 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// Insert adds a plan's rows. columns gives the place in the schema of each of its
-// columns. The others get their default, generated or identity value, or NULL.
+// Insert adds a plan's rows. columns gives the schema index of each of the plan's columns. The table's other
+// columns get their default, generated or identity value, or NULL.
 func (w *Writer) Insert(ctx context.Context, q *plan.Query, columns []int) error {
 	raw, err := w.rawColumns(q, 0, columns)
 	if err != nil {
@@ -124,8 +124,8 @@ func (w *Writer) add(ctx context.Context, q *plan.Query) (rows staged, err error
 
 type sink func(context.Context, *plan.Query, []lakehouse.Field) (staged, error)
 
-// admit is the way in for every new or changed row: it drops the suppressed,
-// writes the rest, and checks what was written against the table's constraints.
+// admit writes new or changed rows, all of which must pass through it. It drops the rows of erased people
+// (see Options.Suppress), writes the rest, and checks what was written against the table's constraints.
 func (w *Writer) admit(ctx context.Context, q *plan.Query, fields []lakehouse.Field, f form, write sink) (rows staged, err error) {
 	var offered staged
 	if w.options.Suppress != nil {
@@ -148,7 +148,8 @@ func (w *Writer) admit(ctx context.Context, q *plan.Query, fields []lakehouse.Fi
 	return rows, w.check(ctx, rows.relation(asValues))
 }
 
-// project computes items over a relation, as the types of fields.
+// project selects the SQL expressions in items from a relation, and casts each to the type of the matching
+// field.
 func (w *Writer) project(ctx context.Context, from *bind.Relation, items []string, fields []lakehouse.Field, f form) (*plan.Query, error) {
 	for i, field := range fields {
 		// The log cannot tell an empty partition value from NULL.
@@ -164,7 +165,7 @@ func (w *Writer) project(ctx context.Context, from *bind.Relation, items []strin
 	return bind.Assign(q, f.fields(fields))
 }
 
-// generate computes the generated columns that stale picks.
+// generate computes the generated columns for which stale returns true, and passes the other columns through.
 func (w *Writer) generate(ctx context.Context, q *plan.Query, fields []lakehouse.Field, f form, stale func(column int) bool) (_ *plan.Query, err error) {
 	items, changed := make([]string, len(fields)), false
 	for i, field := range fields {
@@ -200,8 +201,8 @@ func nextIdentity(f lakehouse.Field) (next, step int64, err error) {
 	return start.Int64(), stride.Int64(), nil
 }
 
-// raiseIdentityMarks changes the table's metadata, so that two writers who took
-// the same numbers cannot both commit.
+// raiseIdentityMarks records the new high-water marks of identity columns. That changes the table's metadata,
+// so two writers that generated the same values conflict and cannot both commit.
 func (w *Writer) raiseIdentityMarks(ctx context.Context, rows staged, columns []int) (err error) {
 	if len(columns) == 0 || len(rows.files) == 0 {
 		return nil

@@ -36,7 +36,7 @@ func (s *Snapshot) Partitions() (*bind.Relation, error) {
 	return r, nil
 }
 
-// pick returns the files at some places in the base, if they pass a test.
+// pick returns the files at the given indexes of the base snapshot for which wanted returns true.
 func (w *Writer) pick(ctx context.Context, places []int, wanted func(*lakehouse.Add) (bool, error)) (files []oldFile, err error) {
 	for _, place := range slices.Sorted(slices.Values(places)) {
 		add := w.base.Files()[place]
@@ -55,8 +55,8 @@ func (w *Writer) pick(ctx context.Context, places []int, wanted func(*lakehouse.
 	return files, nil
 }
 
-// Compact merges the small files among those at some places in the base. Like
-// Cluster and Purge, it changes no row, and must be the write's only change.
+// Compact merges the small files among those at the given indexes of the base snapshot. Like Cluster and
+// Purge, it changes no row, and must be the write's only change.
 func (w *Writer) Compact(ctx context.Context, places []int) error {
 	needy := func(f *lakehouse.Add) bool {
 		return f.DeletionVector != nil || lakehouse.ParseStats(f.Stats).NumRecords == nil
@@ -68,7 +68,7 @@ func (w *Writer) Compact(ctx context.Context, places []int) error {
 	return w.rearrange(ctx, slices.DeleteFunc(bins(files, w.fileSize()), func(bin []oldFile) bool { return len(bin) == 1 && !needy(bin[0].Add) }), nil)
 }
 
-// Cluster rewrites files so that rows close in all of some columns share a file.
+// Cluster rewrites files in Z-order, so that rows with similar values in the given columns share a file.
 func (w *Writer) Cluster(ctx context.Context, places, columns []int) error {
 	var by []lakehouse.Field
 	for _, column := range columns {
@@ -100,7 +100,7 @@ func (w *Writer) Purge(ctx context.Context, places []int) error {
 	return w.rearrange(ctx, bins(files, w.fileSize()), nil)
 }
 
-// Rewrite is Purge for files that are known to need it.
+// Rewrite is like Purge, but rewrites every given file without checking whether it needs it.
 func (w *Writer) Rewrite(ctx context.Context, places []int) error {
 	files, err := w.pick(ctx, places, func(*lakehouse.Add) (bool, error) { return true, nil })
 	if err != nil {
@@ -109,7 +109,8 @@ func (w *Writer) Rewrite(ctx context.Context, places []int) error {
 	return w.rearrange(ctx, bins(files, w.fileSize()), nil)
 }
 
-// hasStray reports whether a stored column has a part that its type lacks.
+// hasStray reports whether a Parquet column holds a nested field that its Delta type lacks, such as a dropped
+// field.
 func hasStray(n *fileschema.Node, t *lakehouse.Type) bool {
 	if n == nil || t == nil || t.Name == "variant" {
 		return false
@@ -146,8 +147,9 @@ func (w *Writer) rearrange(ctx context.Context, groups [][]oldFile, by []lakehou
 	return nil
 }
 
-// zOrdered selects fields and a file number. It ranks each column, so that a
-// skewed one counts as much as any other, and interleaves the ranks' bits.
+// zOrdered returns a query that selects fields, and the number of each row's output file, in Z-order. It
+// interleaves the bits of each column's rank rather than its value, so that a skewed column counts as much as
+// any other.
 func zOrdered(fields, by []lakehouse.Field, files int64) string {
 	width := min(bits.Len64(uint64(files))+4, 60/len(by))
 	var ranks, terms []string

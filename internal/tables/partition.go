@@ -15,8 +15,8 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// partitionText spells a value as the log does. It is not ok for binary that is
-// not text, which the log's JSON cannot carry.
+// partitionText formats a partition value for the Delta log. ok is false for a value that the log cannot
+// hold: binary that is not UTF-8 or that looks like escapedBytes, or a timestamp outside the years 1 to 9999.
 func partitionText(v any, t types.Type) (text string, ok bool) {
 	switch v := v.(type) {
 	case nil:
@@ -53,7 +53,7 @@ func partitionValue(values map[string]string, f lakehouse.Field, t types.Type) (
 	if v, ok := parsePartition(text, t); ok && present {
 		return v, nil
 	}
-	// The value stays out even of the caller's message: their filter may hide it.
+	// The error omits the value even for the caller, since a row filter may hide it from them.
 	return nil, fault.New(fault.Corrupt, "in the table's log, a file's value for the partition column %s is missing or is no %s", personal.Of(f.Name), t)
 }
 
@@ -90,7 +90,7 @@ func parsePartition(text string, t types.Type) (any, bool) {
 	return text, t.Kind == types.KindString
 }
 
-// conditionsOn restates a scan's conditions on a table's columns for the log.
+// conditionsOn converts a scan's conditions into the form that package lakehouse uses to skip files.
 func conditionsOn(fields []lakehouse.Field, conditions []plan.Condition) (out []lakehouse.Condition) {
 	for _, c := range conditions {
 		if c.Column >= len(fields) {

@@ -8,8 +8,8 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// Reinstate puts files that are already in the table's folder in the place of some live ones
-// that hold the same rows. Each of added needs only its path and partition values.
+// Reinstate replaces some live files with files that are already in the table's folder and hold the same
+// rows. Each entry of added needs only its path and partition values.
 func (w *Writer) Reinstate(ctx context.Context, removed, added []*lakehouse.Add) error {
 	w.rearranges, w.removed = true, removed
 	for _, add := range added {

@@ -9,15 +9,15 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// The hidden columns, both BIGINT, that address a row: its file's place in the
-// list that was read, and its position in that file.
+// These hidden BIGINT columns identify a row: by the index of its file in the list of files read, and by its
+// position in that file.
 const (
 	FileColumn = "govd$file"
 	RowColumn  = "govd$row"
 )
 
-// Relation is the table's rows: a column for each field of the schema, then
-// FileColumn, a place in Files(), and RowColumn.
+// Relation returns the table's rows. It has a column for each field of the schema, then FileColumn (an index
+// into Files) and RowColumn.
 func (s *Snapshot) Relation() *bind.Relation {
 	src := s.source(s.Snapshot, asValues, true)
 	src.whole = true
@@ -34,7 +34,7 @@ func (s *Snapshot) Relation() *bind.Relation {
 	return s.hidingState(src.relation())
 }
 
-// IsSnapshot reports whether a source is that of some snapshot's Relation.
+// IsSnapshot reports whether a source came from Snapshot.Relation, and so reads a whole version of a table.
 func IsSnapshot(s plan.Source) bool {
 	src, ok := s.(*source)
 	return ok && src.whole
@@ -55,9 +55,9 @@ func (s *Snapshot) hidingState(r *bind.Relation) *bind.Relation {
 // IsState reports whether a column has the StateKey.
 func IsState(f lakehouse.Field) bool { return f.Text(StateKey) != "" }
 
-// FilesRelation is Relation over any of the table's data or change files, none
-// of which is ever skipped. FileColumn is a place in that list. To see the rows
-// under a deletion vector too, pass an add without it.
+// FilesRelation is like Relation, but reads the given data or change files of the table and never skips a
+// file. FileColumn is an index into adds. To include the rows that a deletion vector deletes, pass the add
+// without its vector.
 func (s *Snapshot) FilesRelation(adds []*lakehouse.Add) *bind.Relation {
 	return s.filesRelation(adds, asValues)
 }
@@ -78,7 +78,7 @@ func (s *Snapshot) filesRelation(adds []*lakehouse.Add, as form) *bind.Relation 
 	return src.relation()
 }
 
-// source has the columns of a definition and those that address a row.
+// source returns a source with the columns of a definition, followed by FileColumn and RowColumn.
 func (s *Snapshot) source(definition *lakehouse.Snapshot, f form, hidden bool) *source {
 	src := &source{tables: s.tables, table: s.Table, past: s.past, byID: definition.ColumnMapping() == "id"}
 	src.addFields(definition.Schema(), definition.Partitioned, f)
@@ -87,7 +87,7 @@ func (s *Snapshot) source(definition *lakehouse.Snapshot, f form, hidden bool) *
 	return src
 }
 
-// Places in the facts of a table's file.
+// Indexes into sourceFile.facts, for a data file of a table.
 const (
 	factFile = iota
 	factBaseRowID

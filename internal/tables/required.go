@@ -40,8 +40,8 @@ func (n *strictNode) Compression() compress.Codec { return nil }
 
 var variantParts = []lakehouse.Field{{Physical: "metadata"}, {Physical: "value"}}
 
-// strict marks the required fields under c, and appends to dropped, for each leaf,
-// the definition levels that this does away with.
+// strict returns the schema under c with its NOT NULL fields marked as required. For each leaf column, it
+// appends to dropped the definition levels that no longer exist as a result.
 func strict(c *parquet.Column, t lakehouse.Type, required bool, levels []int, dropped *[][]int) *strictNode {
 	n := &strictNode{Column: c, required: required && c.Optional()}
 	if n.required {
@@ -71,8 +71,8 @@ func strict(c *parquet.Column, t lakehouse.Type, required bool, levels []int, dr
 	return n
 }
 
-// markRequired rewrites a file so that its required fields are declared so. The
-// engine declares every field optional, which deltalake refuses inside a struct.
+// markRequired rewrites a Parquet file so that its schema declares NOT NULL fields as required. The engine
+// declares every field optional, which the deltalake library refuses inside a struct.
 func (w *Writer) markRequired(f *newFile) error {
 	in, err := os.Open(f.local)
 	if err != nil {
@@ -115,7 +115,7 @@ func copyRows(to parquet.RowWriter, from parquet.Rows, dropped [][]int) error {
 		n, readErr := from.ReadRows(batch)
 		for _, row := range batch[:n] {
 			for i, v := range row {
-				// The first level that v does not reach is where it is NULL.
+				// If v's definition level stops just short of a dropped level, v is NULL in a required field.
 				reached, isNull := slices.BinarySearch(dropped[v.Column()], v.DefinitionLevel()+1)
 				if isNull {
 					return fault.New(fault.Data, "a row of the table has NULL in a field that is NOT NULL; nothing was changed")

@@ -46,8 +46,9 @@ func (w *Writer) Restore(ctx context.Context, old *lakehouse.Snapshot) error {
 	return err
 }
 
-// restoreDefinition keeps the marks of identity columns, whose values are never
-// given out twice, and govd's own properties, which say how the table is governed.
+// restoreDefinition restores an old version's definition, with two exceptions. Identity columns keep their
+// current high-water marks, so that no value is generated twice. govd's own properties keep their current
+// values, since they say how the table is governed.
 func (w *Writer) restoreDefinition(ctx context.Context, old *lakehouse.Snapshot) error {
 	d, now := old.Definition(), w.base.Definition()
 	for i, f := range d.Schema {
@@ -80,7 +81,8 @@ func SameDefinition(a, b *lakehouse.Snapshot) bool {
 		slices.EqualFunc(a.ClusteringColumns(), b.ClusteringColumns(), slices.Equal)
 }
 
-// suppressIn rewrites the files that hold a suppressed or blanked row or are stand-ins, and returns the rest.
+// suppressIn rewrites the files that RESTORE must not bring back unchanged: those with a suppressed or
+// blanked row, and the stand-ins that an erasure wrote. It returns the other files.
 func (w *Writer) suppressIn(ctx context.Context, files []oldFile) (clean []oldFile, err error) {
 	for _, f := range files {
 		mayReturn := f.blanked == 0 && !lakehouse.IsStandIn(f.Add)

@@ -12,7 +12,7 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// The names under which stable row ids and commit versions travel with a row.
+// The names of the helper columns that carry a row's stable id and commit version while it is copied.
 const (
 	rowIDColumn         = "govd$row_id"
 	commitVersionColumn = "govd$commit_version"
@@ -23,14 +23,15 @@ type oldFile struct {
 	*lakehouse.Add
 	place int
 	rows  int64
-	// blanked rows are hidden from govd alone, so the file must not become live.
+	// blanked counts the rows that erasure has blanked. Only govd hides them, so such a file must not become
+	// live again.
 	blanked int64
-	// excerpt, if set, is a local file to read in its stead.
+	// excerpt, if set, is a local file to read instead of the table's file.
 	excerpt string
 }
 
-// oldFile counts live rows from the file itself: a file is dropped unread when
-// all of them are deleted, and that must not rest on what the log claims.
+// oldFile counts a file's live rows from its Parquet footer, not from the log's statistics. A file is dropped
+// unread when all its rows are deleted, so a wrong count in the log would lose rows.
 func (w *Writer) oldFile(ctx context.Context, place int, f *lakehouse.Add) (oldFile, error) {
 	root, err := w.footerOf(ctx, f)
 	if err != nil {
@@ -58,7 +59,8 @@ func (w *Writer) footerOf(ctx context.Context, f *lakehouse.Add) (*fileschema.No
 	return fileschema.Read(file, file.Info().Size, name)
 }
 
-// trackingFields are the hidden columns that keep a copied row's identity.
+// trackingFields returns the hidden columns that preserve a copied row's id and commit version, or nil
+// without row tracking.
 func (w *Writer) trackingFields() []lakehouse.Field {
 	m := w.table.Metadata()
 	id, version := helper(rowIDColumn, "long"), helper(commitVersionColumn, "long")
@@ -69,10 +71,10 @@ func (w *Writer) trackingFields() []lakehouse.Field {
 	return []lakehouse.Field{id, version}
 }
 
-// rowFields is all that a copied row takes with it.
+// rowFields returns the columns that are copied with a row: the schema, then trackingFields.
 func (w *Writer) rowFields() []lakehouse.Field { return slices.Concat(w.Schema(), w.trackingFields()) }
 
-// oldRows reads files as they are stored: rowFields, then addressFields.
+// oldRows reads files in their stored form. The relation's columns are rowFields, then addressFields.
 func (w *Writer) oldRows(ctx context.Context, files []oldFile) (*bind.Relation, error) {
 	src := w.base.source(w.table, asStored, false)
 	src.files = func([]plan.Condition) (out []sourceFile) {
@@ -116,9 +118,8 @@ func bins(files []oldFile, size int64) (all [][]oldFile) {
 	return all
 }
 
-// rewriteAround copies files less the rows in hits, and stores the updated rows.
-// Small files are merged, but large ones stay apart, so that each keeps its range
-// of values and can still be skipped.
+// rewriteAround copies files without the rows in hits, and stores the updated rows. Small files are merged,
+// but large ones stay apart, so that each keeps its range of values and can still be skipped.
 func (w *Writer) rewriteAround(ctx context.Context, files []oldFile, hits *bind.Relation, updated staged) error {
 	groups := bins(files, w.fileSize()/4)
 	together := len(groups) == 1 && len(w.table.PartitionFields()) == 0 && len(updated.files) > 0
@@ -153,7 +154,8 @@ func (w *Writer) rewriteAround(ctx context.Context, files []oldFile, hits *bind.
 	return err
 }
 
-// storeBin writes a plan that has the rows of one bin, and extra more.
+// storeBin writes a plan's rows as the replacement for one bin of files. It fails unless the plan has as many
+// rows as are copied from the bin, plus extra.
 func (w *Writer) storeBin(ctx context.Context, q *plan.Query, bin []oldFile, extra int64, buckets bool) error {
 	rows, err := w.write(ctx, q, staged{fields: w.rowFields(), partitioned: true}, buckets)
 	if err != nil {
@@ -165,7 +167,8 @@ func (w *Writer) storeBin(ctx context.Context, q *plan.Query, bin []oldFile, ext
 		if err != nil {
 			return err
 		}
-		// The old spelling stays: a time without a zone is in its writer's.
+		// Keep the value's original text, because a timestamp without a zone is in the zone of the engine
+		// that wrote it.
 		if values[p.Physical] = bin[0].PartitionValues[p.Physical]; value != nil && values[p.Physical] == "" {
 			values[p.Physical], _ = partitionText(value, SQLType(p.Type))
 		}

@@ -33,8 +33,8 @@ func SealOf(f lakehouse.Field) plan.Step {
 // Sealed lists the keys of the columns whose values this write has hashed or tokenized.
 func (w *Writer) Sealed() []string { return w.sealed }
 
-// Protect does now what Insert would do first: it casts a plan's columns to those
-// at some places in the schema, drops suppressed rows, and seals the sealed
+// Protect runs the first steps of Insert and returns the resulting plan. It casts the plan's columns to the
+// table's columns at the given schema indexes, drops suppressed rows, and hashes or tokenizes the sealed
 // columns. Any further columns of the plan pass through.
 func (w *Writer) Protect(ctx context.Context, q *plan.Query, columns []int) (*plan.Query, error) {
 	fields := q.Fields()
@@ -54,8 +54,8 @@ func (w *Writer) Protect(ctx context.Context, q *plan.Query, columns []int) (*pl
 	return w.seal(ctx, q, columns, raw)
 }
 
-// suppressAhead drops erased people while they can still be told: their tokens
-// are gone, and sealing would make them new ones.
+// suppressAhead drops the rows of erased people before sealing, while their raw values can still be
+// recognized. Their tokens have been deleted, so sealing first would give them new tokens.
 func (w *Writer) suppressAhead(ctx context.Context, q *plan.Query, columns []int) (*plan.Query, error) {
 	offered, n, err := w.Stage(ctx, q)
 	if err != nil {
@@ -106,8 +106,8 @@ func Positional(q *plan.Query) *bind.Relation {
 	return r
 }
 
-// Stage runs a plan once, and keeps its rows until Close, in columns named as by
-// Positional. Values that are sealed stay known as such.
+// Stage runs a plan once, and keeps its rows until Close, in columns named as by Positional. A column that
+// holds sealed values stays marked as sealed, so that it is not sealed twice.
 func (w *Writer) Stage(ctx context.Context, q *plan.Query) (_ *bind.Relation, rows int64, err error) {
 	fields := make([]lakehouse.Field, len(q.Columns))
 	for i, c := range q.Columns {
@@ -131,8 +131,8 @@ func (w *Writer) Stage(ctx context.Context, q *plan.Query) (_ *bind.Relation, ro
 	return files.relation(asValues), rowsIn(files.files), nil
 }
 
-// rawColumns picks the places of sealed columns whose values, in a plan's columns
-// from the first on, are not sealed yet.
+// rawColumns returns the schema indexes of the sealed columns for which a plan supplies values that are not
+// sealed yet. The value for columns[i] is the plan's column first+i.
 func (w *Writer) rawColumns(q *plan.Query, first int, columns []int) (raw []int, err error) {
 	for i, column := range columns {
 		f := w.Schema()[column]
@@ -149,7 +149,7 @@ func (w *Writer) rawColumns(q *plan.Query, first int, columns []int) (raw []int,
 	return raw, nil
 }
 
-// seal applies their keyed functions to those of a plan's columns that go to the raw places.
+// seal hashes or tokenizes the plan's columns that are bound for the schema indexes in raw.
 func (w *Writer) seal(ctx context.Context, q *plan.Query, columns, raw []int) (*plan.Query, error) {
 	if len(raw) == 0 {
 		return q, nil
@@ -171,7 +171,7 @@ func (w *Writer) seal(ctx context.Context, q *plan.Query, columns, raw []int) (*
 	return &plan.Query{Root: &plan.Project{Input: &plan.Fence{Input: q.Root}, Items: items}, Columns: plan.Defined(items)}, nil
 }
 
-// provenance is a set of the kinds of value, NULL apart, that a column may hold.
+// provenance says whether a column may hold raw values, sealed values or both. NULL counts as neither.
 type provenance uint8
 
 const (
@@ -179,8 +179,8 @@ const (
 	sealedValues
 )
 
-// sealing traces values to the function that a SealKey names. Lineage will not
-// do for this, since it leaves out literals and files.
+// sealing is the value of a SealKey. Its methods trace a plan's values to find out whether they came from
+// that function. Column lineage is not enough for this, since it leaves out literals and files.
 type sealing string
 
 func (s sealing) ofColumn(n plan.Node, c *plan.Column) provenance {
@@ -226,7 +226,7 @@ func (s sealing) ofColumn(n plan.Node, c *plan.Column) provenance {
 	return s.ofColumn(input, c)
 }
 
-// choosers give one of their arguments unchanged.
+// choosers are the functions that return one of their input values unchanged.
 var choosers = []string{"coalesce", "min", "max", "first", "last", "any_value", "first_value", "last_value"}
 
 func (s sealing) ofExpr(input plan.Node, e plan.Expr) (all provenance) {

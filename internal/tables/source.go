@@ -13,14 +13,15 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// source is a plan.Source over files of one table, or staged for one.
+// source is a plan.Source that reads files of one table, or scratch files staged for a write.
 type source struct {
 	tables *Tables
 	table  *lakehouse.Table
 	byID   bool
 	// whole is set for the Relation of a snapshot.
 	whole bool
-	// past is set for an old version, and feed for changes. The files of either may rightly be gone.
+	// past is set when reading an old version, and feed when reading the change data feed. In both cases a
+	// missing file may have been vacuumed, and is not a sign of damage.
 	past, feed bool
 	columns    []sourceColumn
 	files      func(conditions []plan.Condition) []sourceFile
@@ -40,9 +41,11 @@ type sourceFile struct {
 	uri, local string
 	size       int64
 	values     map[string]string
-	// facts are the file's values of the source's other constant columns.
+	// facts are the values, other than partition values, that are the same for all the file's rows. See
+	// addFact.
 	facts []any
-	// marked, if set, gives the positions to skip, or with only, those to keep.
+	// marked, if set, returns the positions of rows to skip. If only is true, they are instead the only rows
+	// to read.
 	marked func(context.Context) (positions []int64, only bool, err error)
 }
 

@@ -19,15 +19,16 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// Origin says that a new file is an old one less some rows, with the rest as they were and in their order.
+// Origin records that a new file is a copy of the old file Name without the rows at the positions in Without.
+// The other rows are unchanged and in their original order.
 type Origin struct {
 	Name    string
 	Without []int64
 }
 
-// spliceOut takes the changed rows out of those files that allow it, without the
-// engine. It returns, by place, a small local file of the rows taken from each,
-// and renumbers the hits to address those.
+// spliceOut removes the changed rows by copying Parquet pages, without the engine, from each file whose
+// layout allows that. For each such file it returns, by file index, a small local file of the removed rows,
+// and it renumbers a.hits to point into those local files.
 func (a *application) spliceOut(ctx context.Context, files []oldFile) (map[int]string, error) {
 	if !a.Sparse || a.trackingFields() != nil {
 		return nil, nil
@@ -75,7 +76,7 @@ func (w *Writer) splice(ctx context.Context, f oldFile, rows []int64) (*newFile,
 	if err != nil {
 		return nil, missingIsDamage(err)
 	}
-	// Hidden rows and dropped columns would be carried over, where a rewrite leaves them out.
+	// Copying pages would keep hidden rows and dropped columns, which a full rewrite leaves out.
 	if f.DeletionVector != nil || f.blanked > 0 || slices.ContainsFunc(root.Fields, w.mayHoldDropped) {
 		return nil, droprows.ErrLayout
 	}

@@ -27,8 +27,8 @@ const (
 // inputs are the relations that one of the writer's own queries reads, by name.
 type inputs = map[string]*bind.Relation
 
-// query binds SQL that the writer composed. Names in it are quoted, and a
-// table's own expressions come from expression.
+// query binds SQL that the writer composed. The caller must pass names through quote, and SQL from the
+// table's definition through expression.
 func (w *Writer) query(ctx context.Context, in inputs, format string, args ...any) (*plan.Query, error) {
 	parsed, err := syntax.ParseQuery(fmt.Sprintf(format, args...))
 	if err == nil {
@@ -180,7 +180,8 @@ func (w *Writer) store(ctx context.Context, q *plan.Query, fields []lakehouse.Fi
 	return split, conserved(rowsIn(split.files), rowsIn(all.files))
 }
 
-// numbered adds to each row its partition's place in a list, if there are several.
+// numbered appends to each row the index of its partition in distinct. It adds no column if there is only one
+// partition.
 func (w *Writer) numbered(ctx context.Context, rows *bind.Relation, distinct [][]any) (*plan.Query, error) {
 	if len(distinct) == 1 {
 		return w.query(ctx, inputs{"t": rows}, "SELECT * FROM t")
@@ -209,7 +210,8 @@ func partitionValues(partitions []lakehouse.Field, row []any) (map[string]string
 	return values, nil
 }
 
-// conserved is the last defence against losing or doubling rows while copying them.
+// conserved fails unless the number of rows written is the number expected. It is the last defence against
+// losing or duplicating rows while copying them.
 func conserved(written, expected int64) error {
 	if written != expected {
 		return fault.New(fault.Internal, "the rows written do not add up to the rows read, so nothing was committed")

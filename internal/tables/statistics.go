@@ -11,10 +11,11 @@ func (w *Writer) personal(f lakehouse.Field) bool {
 	return w.options.Personal != nil && w.options.Personal(Key(f))
 }
 
-// statisticsOf describes a new file for the log, with no personal value.
+// statisticsOf computes a new file's statistics for the log. They contain no value of a personal column.
 func (w *Writer) statisticsOf(file io.ReaderAt, size int64) (lakehouse.Stats, error) {
 	fields := w.table.StatsFields()
-	// Personal numbers and times are measured too, to see that they fit the bounds that will stand in for theirs.
+	// Bounds are computed for personal numbers and times too, to check that they lie within the wide bounds
+	// that Publish puts in their place.
 	stats, err := lakehouse.FileStats(file, size, fields, func(f lakehouse.Field) bool { return !w.personal(f) || f.Type.Name != "string" })
 	stats.Publish(fields, w.personal)
 	return stats, err
@@ -43,9 +44,9 @@ func (w *Writer) withStatistics(f *lakehouse.Add, stats lakehouse.Stats, fields 
 	return &add
 }
 
-// mendedFiles gives new statistics to the files that govd wrote and that the commit leaves in place, if
-// theirs would mislead other readers: they come from an earlier release, or lack a column that is new.
-// A plain append mends nothing, so that its cost and its conflicts do not grow with the table.
+// mendedFiles returns corrected adds for the files, written by govd and kept by this commit, whose statistics
+// would mislead other readers. Such statistics come from an earlier release, or lack a newly added column. A
+// plain append corrects nothing, so that its cost and its conflicts do not grow with the table.
 func (w *Writer) mendedFiles() (mended []*lakehouse.Add) {
 	if w.base.Snapshot == nil || !w.rearranges && len(w.removed) == 0 && !w.redefined {
 		return nil

@@ -17,8 +17,8 @@ func wholeRows(ctx context.Context) context.Context {
 	return context.WithValue(ctx, wholeRowsKey{}, true)
 }
 
-// SuppressesWholeRows tells Options.Suppress that it must not take an erased person
-// out of a row that is also someone else's, but drop that row.
+// SuppressesWholeRows reports whether Options.Suppress must drop a row that an erased person shares with
+// someone else, rather than edit the erased person out of it.
 func SuppressesWholeRows(ctx context.Context) bool { return ctx.Value(wholeRowsKey{}) != nil }
 
 // countKept counts the rows of a file that suppression lets through.
@@ -38,8 +38,8 @@ func (w *Writer) countKept(ctx context.Context, f oldFile) (int64, error) {
 	return n.(int64), nil
 }
 
-// checkRestoredEdits refuses to take a person out of restored rows if their partition
-// may name them, since a rewritten file keeps its partition.
+// checkRestoredEdits refuses to edit an erased person out of restored rows if a partition column may be
+// personal. The rewritten file keeps its partition values, which could still identify the person.
 func (w *Writer) checkRestoredEdits() error {
 	personal := func(f lakehouse.Field) bool { return w.options.Personal == nil || w.options.Personal(Key(f)) }
 	if slices.ContainsFunc(w.table.PartitionFields(), personal) {

@@ -1,5 +1,5 @@
-// Package tables joins Delta tables to the SQL engine. It presents snapshots and
-// change feeds as relations, and its Writer is the one place that commits rows.
+// Package tables connects Delta tables to the SQL engine. It presents snapshots and change data feeds as
+// relations, and its Writer is the one place that commits rows.
 package tables
 
 import (
@@ -20,11 +20,11 @@ const maxRemembered = 256
 type Tables struct {
 	// Stores finds the store for a location. Change it only before the first use.
 	Stores func(location string) (storage.Store, error)
-	// Admit, if set, may refuse a location each time that it is opened.
+	// Admit, if set, is called each time a location is opened. Its error refuses the location.
 	Admit func(location string) error
 	// KeepsLog, if set, says whether the log at a location must not expire.
 	KeepsLog func(ctx context.Context, location string) (bool, error)
-	// Committed, if set, is told of each commit that lands.
+	// Committed, if set, is called after each successful commit.
 	Committed func(ctx context.Context, location string, version int64, c *lakehouse.Commit)
 
 	engine  engine.Writer
@@ -96,8 +96,8 @@ func (ts *Tables) Forget() {
 	}
 }
 
-// Snapshot is a version of a table as one statement uses it. It notes what is
-// scanned through it, which is what a write on top of it has read.
+// Snapshot is a version of a table as one statement uses it. It records the scans made through it, so that a
+// write based on it can detect a concurrent commit that changed what the statement read.
 type Snapshot struct {
 	// Snapshot is nil for a table that does not exist yet.
 	*lakehouse.Snapshot
@@ -142,8 +142,8 @@ func (ts *Tables) Snapshot(ctx context.Context, location string, asOf *bind.AsOf
 
 type pinned struct{}
 
-// Pin returns a context in which s is its table's latest version, so that all of
-// a write's reading of its own table is of one version, and is noted.
+// Pin returns a context in which Tables.Snapshot returns s as the latest version of its table. A write that
+// reads its own table then sees one version throughout, and those reads are recorded for conflict detection.
 func (s *Snapshot) Pin(ctx context.Context) context.Context {
 	return context.WithValue(ctx, pinned{}, s)
 }
@@ -160,13 +160,14 @@ func atTime(ctx context.Context, table *lakehouse.Table, asOf *bind.AsOf) (*lake
 	return table.At(ctx, version)
 }
 
-// Absent is the base for the write that creates a table.
+// Absent returns the snapshot of a table that does not exist yet, as the base for the write that creates it.
 func (ts *Tables) Absent(location string) (*Snapshot, error) {
 	table, err := ts.Open(location)
 	return &Snapshot{Table: table, tables: ts, location: location}, err
 }
 
-// Key identifies a column across renames and versions, for what hangs on it.
+// Key identifies a column across renames and versions, so that what is attached to the column, such as a tag,
+// follows it.
 func Key(f lakehouse.Field) string { return strings.ToLower(f.Physical) }
 
 func (s *Snapshot) noteScan(matches func(*lakehouse.Add) bool) {
@@ -177,8 +178,8 @@ func (s *Snapshot) noteScan(matches func(*lakehouse.Add) bool) {
 
 func everyFile(*lakehouse.Add) bool { return true }
 
-// reads passes the files that any scan so far would have read. It is nil if
-// there was none.
+// reads returns a predicate that matches the files that any scan so far would have read, or nil if nothing
+// was scanned.
 func (s *Snapshot) reads() func(*lakehouse.Add) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -33,12 +33,12 @@ var plainTypes = map[string]types.Type{
 	"timestamp": types.Timestamp, "timestamp_ntz": types.TimestampNTZ, "variant": types.Variant,
 }
 
-// form is how a relation presents variants.
+// form says whether a relation presents VARIANT values decoded or as they are stored.
 type form bool
 
 const (
 	asValues form = false
-	// asStored leaves them encoded, so that a copied row keeps every bit, and costs no decoding.
+	// asStored leaves variants encoded, so that a copied row keeps every bit and costs no decoding.
 	asStored form = true
 )
 

@@ -70,7 +70,7 @@ type Domain struct {
 // Values maps physical partition column names to values. Empty means null.
 type Values map[string]string
 
-// MarshalJSON writes an object even for no values, and null for an empty one.
+// MarshalJSON writes an empty or nil map as {}, and an empty value as null.
 func (v Values) MarshalJSON() ([]byte, error) {
 	nullable := make(map[string]*string, len(v))
 	for name, value := range v {
@@ -132,7 +132,7 @@ type DeletionVector struct {
 	Cardinality    int64  `json:"cardinality"`
 }
 
-// ID tells apart the vectors of one data file. It is empty for a nil vector.
+// ID distinguishes the deletion vectors of one data file. It is empty for a nil vector.
 func (d *DeletionVector) ID() string {
 	switch {
 	case d == nil:

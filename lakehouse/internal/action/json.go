@@ -21,12 +21,12 @@ type CommitInfo struct {
 	IsBlindAppend     *bool          `json:"isBlindAppend,omitempty"`
 	EngineInfo        string         `json:"engineInfo,omitempty"`
 	Tags              map[string]any `json:"tags,omitempty"`
-	// Lines is how many actions govd wrote, which exposes a commit cut short
-	// at the end of a line.
+	// Lines is the number of actions that govd wrote. It lets a reader detect a commit file that was
+	// truncated at the end of a line.
 	Lines int `json:"govdLines,omitempty"`
 }
 
-// UnmarshalJSON keeps the fields that fit, since writers may put any JSON here.
+// UnmarshalJSON ignores fields of an unexpected type, since writers may put any JSON in commitInfo.
 func (c *CommitInfo) UnmarshalJSON(text []byte) error {
 	type plain CommitInfo
 	decoder := json.NewDecoder(bytes.NewReader(text))
@@ -67,7 +67,7 @@ func Decode(content []byte) ([]Action, error) {
 	return actions, nil
 }
 
-// Check reports an action that lacks what identifies it.
+// Check returns an error if a file action has no path, or a protocol action has no versions.
 func (a Action) Check() error {
 	switch {
 	case a.Add != nil && a.Add.Path == "", a.Remove != nil && a.Remove.Path == "",

@@ -70,8 +70,8 @@ func (r *reader) each(c *parquet.Column, visit func(row int, v parquet.Value)) {
 	})
 }
 
-// structs fills one kind of struct from its columns, making a row's struct when
-// it first meets a value for it.
+// structs fills one kind of action struct, such as Add, from its Parquet columns. It allocates a row's struct
+// on the first value that it finds for that row.
 type structs[T any] struct {
 	r      *reader
 	column *parquet.Column

@@ -43,7 +43,8 @@ func (r *reader) parsedStats() {
 	}
 }
 
-// leafFor is the Parquet form of a type that has bounds, or nil.
+// leafFor returns the Parquet node for a Delta type that has minimum and maximum statistics, or nil for other
+// types.
 func leafFor(t schema.Type) parquet.Node {
 	switch t.Name {
 	case "string":
@@ -72,7 +73,8 @@ func leafFor(t schema.Type) parquet.Node {
 	return nil
 }
 
-// mirror is a group with the shape of fields, or nil if that has no leaves.
+// mirror returns a Parquet group with the same nesting as fields, using leaf for each leaf's type. It returns
+// nil if the group would be empty.
 func mirror(fields []schema.Field, leaf func(schema.Type) parquet.Node) parquet.Node {
 	group := parquet.Group{}
 	for _, f := range fields {

@@ -11,7 +11,7 @@ import (
 	"github.com/govd/govd/lakehouse/internal/action"
 )
 
-// ErrMalformed is any file that is not a checkpoint. It quotes nothing from it.
+// ErrMalformed reports a file that is not a valid checkpoint. Its message quotes nothing from the file.
 var ErrMalformed = errors.New("it is cut short or is not a Parquet checkpoint")
 
 // Read returns the actions in a checkpoint, a part of one, or a sidecar. It goes
@@ -24,7 +24,7 @@ func Read(content io.ReaderAt, size int64) (actions []action.Action, err error) 
 		}
 	}()
 	file, _, err := lz4view.Open(content, size, parquet.ReadBufferSize(1<<16))
-	// Each action has a name of its own, so no honest file packs more in a byte.
+	// Each action holds a distinct name, so a valid checkpoint cannot have more than 16 rows for each byte.
 	if err != nil || file.NumRows() < 0 || file.NumRows() > size*16 {
 		return nil, ErrMalformed
 	}

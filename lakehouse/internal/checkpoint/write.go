@@ -157,7 +157,7 @@ func (l Layout) add(f *action.Add) record {
 			"numRecords": value(s.NumRecords), "tightBounds": value(s.TightBounds),
 			"nullCount": typed(l.Data, s.NullCount, func(schema.Type) schema.Type { return schema.Type{Name: "long"} }),
 		}
-		// Bounds that are there but empty would tell deltalake that no row matches.
+		// Omit empty bounds: the deltalake library would conclude from them that no row matches.
 		if !s.Private && len(s.MinValues) > 0 {
 			parsed["minValues"], parsed["maxValues"] = typed(l.Data, s.MinValues, same), typed(l.Data, s.MaxValues, same)
 		}

@@ -1,5 +1,5 @@
-// Package feature knows which table features govd honours, and the lowest
-// protocol that a table's metadata calls for.
+// Package feature knows which Delta table features govd supports, and the lowest protocol that a table's
+// metadata needs.
 package feature
 
 import (
@@ -12,8 +12,8 @@ import (
 	"github.com/govd/govd/lakehouse/internal/schema"
 )
 
-// A feature binds readers from version reader, and writers from version writer.
-// Versions 3 and 7 are those that list their features by name.
+// A feature holds the lowest reader and writer protocol versions that support a table feature. Reader version
+// 3 and writer version 7 list their features by name.
 type feature struct{ reader, writer int }
 
 const listedReader, listedWriter = 3, 7
@@ -40,7 +40,7 @@ var honoured = map[string]feature{
 	"variantShredding":    {3, 7},
 }
 
-// previews were released unchanged under their final names.
+// previews are the preview names of features that were later released unchanged, without the suffix.
 var previews = []string{"typeWidening-preview", "variantType-preview", "variantShredding-preview", "inCommitTimestamp-preview"}
 
 func final(name string) string {
@@ -50,12 +50,14 @@ func final(name string) string {
 	return name
 }
 
-// CheckRead refuses, by name, what govd cannot honour as a reader.
+// CheckRead fails if reading needs a protocol version or table feature that govd does not support. The error
+// names it.
 func CheckRead(p *action.Protocol) error {
 	return check("read", "reader", p.MinReaderVersion, listedReader, p.ReaderFeatures)
 }
 
-// CheckWrite refuses, by name, what govd cannot honour as a writer.
+// CheckWrite fails if writing needs a protocol version or table feature that govd does not support. The error
+// names it.
 func CheckWrite(p *action.Protocol) error {
 	return check("write to", "writer", p.MinWriterVersion, listedWriter, slices.Concat(p.WriterFeatures, p.ReaderFeatures))
 }

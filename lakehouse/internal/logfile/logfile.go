@@ -17,7 +17,8 @@ const (
 	Folder         = "_delta_log"
 	Sidecars       = Folder + "/_sidecars"
 	LastCheckpoint = Folder + "/_last_checkpoint"
-	// Copies has a folder for each erasure that cut the log, with cleaned copies of its files under their old names.
+	// Copies has a subfolder for each erasure that truncated the log. The subfolder holds cleaned copies of
+	// the removed log files, under their original names.
 	Copies = "_govd/log"
 )
 
@@ -157,11 +158,11 @@ func (l Listing) Commit(version int64) (File, bool) {
 	return l.Commits[i], true
 }
 
-// Segment returns the files whose replay, in order, gives a version. If a commit
-// that it needs is absent, missing is that commit's version, and otherwise -1.
+// Segment returns the files whose replay, in order, gives a version. If a commit that it needs is absent,
+// missing is that commit's version, and otherwise -1.
 //
-// Compacted files stand in only for commits that are gone, since some writers
-// leave them unreconciled.
+// Compacted log files are used only if a commit is missing, since some writers do not reconcile the actions
+// in them.
 func (l Listing) Segment(version int64) (files []File, missing int64) {
 	if files, missing = l.segment(version, nil); missing >= 0 {
 		return l.segment(version, l.Compacted)

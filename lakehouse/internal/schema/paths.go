@@ -14,7 +14,8 @@ var (
 	bareName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
-// ParsePaths reads a list such as "id, address.`post code`". If that is malformed, it gives the paths before the fault.
+// ParsePaths reads a list such as "id, address.`post code`". If the list is malformed, it returns false and
+// the paths that precede the error.
 func ParsePaths(list string) (paths [][]string, ok bool) {
 	var path []string
 	for more := strings.TrimSpace(list) != ""; more; {

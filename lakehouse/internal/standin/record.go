@@ -1,5 +1,6 @@
-// Package standin keeps the record by which a table's old versions stay readable after an
-// erasure has removed their files: which files stand in for those, and which copies for the log.
+// Package standin defines the record that keeps a table's old versions readable after an erasure has removed
+// their files. The record lists the stand-ins, which are files that hold the remaining rows of each removed
+// data file, and the cleaned copies that replace removed log files.
 package standin
 
 import (
@@ -16,9 +17,10 @@ import (
 // Places in a table's folder. A VACUUM by another engine skips folders that start with an underscore.
 const (
 	RecordFile = "_govd/history.json"
-	// Folder has the stand-ins that are no data files of the table.
+	// Folder holds the stand-ins that are not also data files of the table.
 	Folder = "_govd/stand-ins"
-	// aliases is no real folder. A copy of the log names a file there if its own name was personal.
+	// aliases is a path prefix, not a real folder. A cleaned copy of the log uses it for a file whose name
+	// held personal data.
 	aliases = "_govd/erased/"
 )
 
@@ -27,27 +29,29 @@ const format = 1
 // Record is the content of RecordFile. Only an erasure writes it, so it may list files that have since expired.
 type Record struct {
 	Format int `json:"format"`
-	// Files has the stand-ins of each removed file, by its key. One that had no other rows has an empty list.
+	// Files has the stand-ins of each removed file, by that file's key. The list is empty if no row of the
+	// file remains.
 	Files map[string][]File `json:"files"`
-	// Cut is the version at which the log was last cut, and Log has the cleaned copies of
-	// what came before: their names in the store, each with its original's time in milliseconds.
+	// Cut is the version at which the log was last truncated. Log lists the cleaned copies of the earlier log
+	// files: it maps each copy's name in the store to the original's modification time in milliseconds.
 	Cut int64            `json:"cut,omitempty"`
 	Log map[string]int64 `json:"log,omitempty"`
 	// Times has, by version, the original times of commits that were overwritten in a store that cannot set a time.
 	Times map[int64]int64 `json:"times,omitempty"`
 }
 
-// File holds some rows of a removed file, in their old order.
+// File is a stand-in: it holds some rows of a removed file, in their original order.
 type File struct {
 	Name string `json:"name"`
 	Size int64  `json:"size"`
-	// Rows are the positions that they had in the removed file.
+	// Rows are the positions that the stand-in's rows had in the removed file.
 	Rows Rows `json:"rows"`
-	// Partition has those of their partition values that are not the removed file's. Empty means null.
+	// Partition has the stand-in's partition values that differ from the removed file's. An empty value means
+	// null.
 	Partition map[string]string `json:"partition,omitempty"`
 }
 
-// New is the record of a table that has none.
+// New returns an empty record, for a table that has no RecordFile.
 func New() *Record {
 	return &Record{Format: format, Files: map[string][]File{}, Log: map[string]int64{}, Times: map[int64]int64{}}
 }
@@ -77,7 +81,7 @@ func key(name string) string {
 	return hex.EncodeToString(digest[:])
 }
 
-// Alias is a name that means the same file to a Record, and tells nothing of its rows.
+// Alias returns a name that a Record treats as the same file, but that reveals no partition value.
 func Alias(name string) string { return aliases + key(name) }
 
 // InFolder reports whether a file was written only to be a stand-in.
@@ -91,8 +95,8 @@ func (r *Record) For(name string) (files []File, replaced bool) {
 	return files, replaced
 }
 
-// Replace records the stand-ins of some files, by name. Where such a file was itself a
-// stand-in, its own take its place, so that a reader never has to follow a chain.
+// Replace records stand-ins, given by the name of the file that they replace. If a replaced file was itself a
+// stand-in, the new stand-ins take its place in the record, so that a reader never has to follow a chain.
 func (r *Record) Replace(replacements map[string][]File) {
 	for original, files := range r.Files {
 		current := []File{}
@@ -115,7 +119,7 @@ func (r *Record) Replace(replacements map[string][]File) {
 	}
 }
 
-// Retain forgets the stand-ins of all files but some, which the log still names.
+// Retain keeps the stand-ins of the named files, which the log still refers to, and forgets all others.
 func (r *Record) Retain(names []string) {
 	wanted := make(map[string]bool, len(names))
 	for _, name := range names {
@@ -124,7 +128,7 @@ func (r *Record) Retain(names []string) {
 	maps.DeleteFunc(r.Files, func(key string, _ []File) bool { return !wanted[key] })
 }
 
-// PartitionValues gives the stand-in's, from those of the removed file.
+// PartitionValues returns the stand-in's partition values, given those of the removed file.
 func (f File) PartitionValues(original map[string]string) map[string]string {
 	return overlay(original, f.Partition)
 }

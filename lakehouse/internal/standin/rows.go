@@ -19,7 +19,7 @@ func RowsAt(positions []int64) Rows {
 	return Rows{set}
 }
 
-// RowsExcept is all of a file's count rows but some.
+// RowsExcept returns the positions from 0 to count-1, without the given positions.
 func RowsExcept(count int64, positions []int64) Rows {
 	set := roaring64.New()
 	set.AddRange(0, uint64(count))
@@ -30,7 +30,8 @@ func RowsExcept(count int64, positions []int64) Rows {
 // Count is the size of the set.
 func (r Rows) Count() int64 { return int64(r.set.GetCardinality()) }
 
-// Places tells where some positions stand in a file that has just these rows. It leaves out those that it lacks.
+// Places converts positions in the original file into positions in a file that holds only the rows in r. It
+// omits positions that are not in r. For example, if r is {2, 5, 9}, the positions 5 and 7 give just 1.
 func (r Rows) Places(positions []int64) (places []int64) {
 	for _, position := range positions {
 		if r.set.Contains(uint64(position)) {
@@ -40,7 +41,7 @@ func (r Rows) Places(positions []int64) (places []int64) {
 	return places
 }
 
-// pick is the opposite of Places: the members that stand at some places.
+// pick is the inverse of Places: it returns the members of r at the given indexes.
 func (r Rows) pick(places Rows) Rows {
 	picked := r.set.Clone()
 	for members, place := r.set.Iterator(), uint64(0); members.HasNext(); place++ {

@@ -87,8 +87,8 @@ func (s *Stats) note(file *parquet.File, c *parquet.Column, t schema.Type, bound
 	}
 }
 
-// measure reads a chunk whose footer has no bounds, as after its lowest or
-// highest row was taken out, and adds its own to ends.
+// measure reads a column chunk whose footer has no bounds, and appends the bounds of its pages to ends. A
+// chunk lacks bounds after its lowest or highest row was removed, for example.
 func measure(chunk parquet.ColumnChunk, ends []parquet.Value) (_ []parquet.Value, ok bool) {
 	defer func() { ok = recover() == nil && ok }() // decoders panic on pages that make no sense
 	pages := chunk.Pages()
@@ -147,7 +147,7 @@ func prefix(text string) string {
 	return text
 }
 
-// above is a short string that is not less than text, or nil.
+// above returns a short upper bound for text, or nil if it cannot make one.
 func above(text string) any {
 	kept := prefix(text)
 	switch {

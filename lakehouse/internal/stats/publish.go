@@ -19,22 +19,23 @@ import (
 // So a column that lacks bounds gets its type's whole range, and where that would
 // mislead either reader, the file's bounds go under keys that only govd reads.
 
-// Publish makes a file's statistics safe for every reader, and takes out the bounds of
-// the columns that concealed picks. fields are those that the table keeps statistics of.
+// Publish makes a file's statistics safe for every reader, and removes the real bounds of the columns for
+// which concealed returns true. fields are the columns that the table keeps statistics for.
 func (s *Stats) Publish(fields []schema.Field, concealed func(schema.Field) bool) {
 	if s.MinValues == nil && s.MaxValues == nil && s.NullCount == nil {
 		return
 	}
 	s.Private = false
 	for _, f := range fields {
-		// No reader mistakes a struct's field that has no bounds.
+		// Readers handle missing bounds correctly for a field inside a struct.
 		if ok := s.bound(f, nil, concealed(f)); !ok && f.Type.Name != "struct" {
 			s.Private = true
 		}
 	}
 }
 
-// bound leaves a column with bounds that may be shown, and reports whether it could.
+// bound gives a column bounds that are safe to publish: its own, or else its type's whole range. It returns
+// false if the column needs bounds and neither will do.
 func (s *Stats) bound(f schema.Field, parent []string, concealed bool) bool {
 	path := append(parent[:len(parent):len(parent)], f.Physical)
 	if f.Type.Name == "struct" {
@@ -73,7 +74,8 @@ func (s *Stats) bound(f schema.Field, parent []string, concealed bool) bool {
 	return true
 }
 
-// Misleads reports whether other readers would find some of the fields' bounds, and miss others.
+// Misleads reports whether the statistics have bounds but lack them for one of the fields, which makes other
+// readers skip the file wrongly.
 func (s Stats) Misleads(fields []schema.Field) bool {
 	if s.Private || s.MinValues == nil && s.MaxValues == nil {
 		return false

@@ -72,7 +72,7 @@ func compare(a, b any) (order int, ok bool) {
 	return 0, false
 }
 
-// within reports whether some value from low to high may pass.
+// within reports whether some value between low and high could satisfy the condition.
 func (t Test) within(low, high any) bool {
 	// Writers differ on whether bounds count NaN, and on how floats round to text.
 	if t.typ.Name == "float" || t.typ.Name == "double" {
@@ -97,7 +97,7 @@ func (t Test) within(low, high any) bool {
 	})
 }
 
-// Partition reports whether a file with this partition value may pass.
+// Partition reports whether a file with this partition value could hold a matching row.
 func (t Test) Partition(text string) bool {
 	switch {
 	case text == "" || t.Op == IsNull:
@@ -109,7 +109,7 @@ func (t Test) Partition(text string) bool {
 	return t.within(value, value)
 }
 
-// File reports whether a file with these statistics may pass.
+// File reports whether a file with these statistics could hold a matching row.
 func (t Test) File(s Stats) bool {
 	nulls := int64(-1)
 	if n, ok := s.NullCount[t.Column].(json.Number); ok {
@@ -132,7 +132,8 @@ func (t Test) File(s Stats) bool {
 	return t.within(t.bound(s.MinValues[t.Column], -1), t.bound(s.MaxValues[t.Column], +1))
 }
 
-// bound moves a recorded bound outwards by as much as writers may have cut it.
+// bound widens a recorded minimum (direction -1) or maximum (+1) by as much as a writer may have truncated or
+// rounded it.
 func (t Test) bound(recorded any, direction int64) any {
 	text, ok := Text(recorded)
 	if !ok {

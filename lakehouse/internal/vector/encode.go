@@ -9,7 +9,7 @@ import (
 	"github.com/govd/govd/lakehouse/internal/action"
 )
 
-// Of makes an inline vector that deletes some positions.
+// Of returns an inline deletion vector that deletes the rows at the given positions.
 func Of(rows []int64) (*action.DeletionVector, error) {
 	set := roaring64.New()
 	for _, row := range rows {

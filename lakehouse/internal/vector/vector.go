@@ -19,7 +19,8 @@ import (
 const (
 	portableMagic = 1681511377
 	z85Alphabet   = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
-	// maxRows bounds the memory that a few bytes of runs can ask for.
+	// maxRows limits the rows of one deletion vector, since a few bytes of run-length encoding can expand to
+	// a huge list.
 	maxRows = 1 << 27
 )
 
@@ -93,7 +94,7 @@ func Stored(d *action.DeletionVector, file io.ReaderAt, size int64) ([]int64, er
 }
 
 func positions(data []byte, cardinality int64) (rows []int64, err error) {
-	// The bitmap library trusts its input further than a table deserves.
+	// The bitmap library can panic on malformed input.
 	defer func() {
 		if recover() != nil {
 			rows, err = nil, errMalformed
