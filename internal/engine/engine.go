@@ -1,4 +1,5 @@
-// Package engine is the contract between govd and whatever computes its plans.
+// Package engine defines the interfaces of a query engine, which runs govd's plans. Packages duckdb and spark
+// implement them.
 package engine
 
 import (
@@ -18,7 +19,7 @@ type Engine interface {
 
 // Chooser is an Engine that has more than one way to run a plan.
 type Chooser interface {
-	// Choice says which a plan would take, and tells nothing of rows that it withholds.
+	// Choice describes where a plan would run. It reveals nothing about rows that the plan hides.
 	Choice(q *plan.Query) string
 }
 

@@ -8,8 +8,8 @@ import (
 
 type ownWorkKey struct{}
 
-// ForOwnWork marks govd's own work, such as an erasure. That may write into the
-// disk's reserve, and is not held to the limits on the size of a plan.
+// ForOwnWork marks a context as govd's own work, such as an erasure. Such work may use the disk's reserve,
+// and is exempt from the limits on the size of a plan.
 func ForOwnWork(ctx context.Context) context.Context {
 	return context.WithValue(storage.WithReserve(ctx), ownWorkKey{}, true)
 }

@@ -2,8 +2,8 @@ package engine
 
 import "context"
 
-// Pacer runs a part of a statement's work once the statement has its turn. If
-// ctx ends first, it runs the part at once.
+// Pacer waits for a statement's turn to run, and then runs part, a piece of its work. If ctx ends first, it
+// runs part at once.
 type Pacer func(ctx context.Context, part func())
 
 type pacerKey struct{}

@@ -140,7 +140,7 @@ func storedAs(f lakehouse.Field) plan.Stored {
 	return s
 }
 
-// helper is a column that the writer carries beside a table's own.
+// helper returns a working column that the writer carries alongside the table's own columns.
 func helper(name, kind string) lakehouse.Field {
 	return lakehouse.Field{Name: name, Physical: name, Type: lakehouse.Type{Name: kind}, Nullable: true}
 }
@@ -148,7 +148,7 @@ func helper(name, kind string) lakehouse.Field {
 // IsOwnProperty reports whether a table property is one that govd acts on.
 func IsOwnProperty(key string) bool { return strings.HasPrefix(strings.ToLower(key), "govd.") }
 
-// Loosened is a query's column without the NOT NULL of its source, at any depth.
+// Loosened returns f with NOT NULL removed from it and from its nested fields.
 func Loosened(f types.Field) types.Field {
 	f.NotNull, f.Type.Fields = false, slices.Clone(f.Type.Fields)
 	for i, sub := range f.Type.Fields {

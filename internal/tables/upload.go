@@ -82,7 +82,7 @@ func (w *Writer) upload(ctx context.Context, files []*newFile) ([]Digest, error)
 	return digests, group.Wait()
 }
 
-// withdraw deletes the files of a write that failed. VACUUM takes any it cannot.
+// withdraw deletes the files of a failed write. Any that it cannot delete are left for VACUUM.
 func (w *Writer) withdraw(ctx context.Context, files []*newFile) {
 	names := make([]string, len(files))
 	for i, f := range files {

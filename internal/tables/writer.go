@@ -24,13 +24,15 @@ type Options struct {
 	ID string
 	// Session names the user in the commit, and evaluates columns' defaults.
 	Session bind.Session
-	// Personal picks, by Key, the columns whose values must not become bounds in the log.
+	// Personal reports whether the column with this Key is personal. Such a column's minimum and maximum are
+	// kept out of the log.
 	Personal func(key string) bool
-	// Suppress, if set, filters inserted and restored rows, and fails an update
-	// that it would drop a row from. The first columns of rows are those of the
-	// schema. It must keep every column.
+	// Suppress, if set, filters the rows of erased people out of inserted and restored rows. An update fails
+	// if Suppress would drop one of its rows. The first columns of rows are those of the schema, and the
+	// result must keep every column.
 	Suppress func(ctx context.Context, rows *plan.Query, schema []lakehouse.Field) (*plan.Query, error)
-	// Keyed gives the function of a sealed column. Without it, no raw value can be written there.
+	// Keyed returns the hash or tokenize function of a sealed column. If it is nil, raw values cannot be
+	// written to such a column.
 	Keyed func(context.Context, plan.Step) (*bind.Keyed, error)
 	// Before runs ahead of each attempt to commit. Its error abandons the write.
 	Before func(context.Context, Attempt) error
@@ -56,7 +58,7 @@ type Digest struct {
 // Counts are the rows that a write has changed.
 type Counts struct {
 	Inserted, Updated, Deleted int64
-	// Suppressed were dropped by Options.Suppress.
+	// Suppressed counts the rows that Options.Suppress dropped.
 	Suppressed int64
 }
 
@@ -81,8 +83,8 @@ type Writer struct {
 	readded  []*lakehouse.Add
 	removed  []*lakehouse.Add
 	copied   int64
-	// changes are the feed's rows, apart from the inserted. They go in change
-	// files only if the adds and removes would not tell the same story.
+	// changes are the change data feed's rows, other than inserts. They are written to change files only if
+	// readers could not derive them from the commit's adds and removes.
 	changes          []*plan.Query
 	needsChangeFiles bool
 	rearranges       bool
@@ -122,8 +124,8 @@ func (w *Writer) Define(ctx context.Context, d lakehouse.Definition) (err error)
 	return cmp.Or(w.table.Writable(), w.checkExpressions(ctx))
 }
 
-// requireEmptyFolder keeps a new table from adopting files that VACUUM would
-// then delete. What an interrupted write left is no obstacle.
+// requireEmptyFolder refuses to create a table in a folder that has other files, which VACUUM would later
+// delete. It ignores hidden files, and data files left by an interrupted govd write.
 func (w *Writer) requireEmptyFolder(ctx context.Context) error {
 	store := w.base.Table.Store()
 	files, err := store.Walk(ctx, "")
@@ -143,12 +145,12 @@ func (w *Writer) Clear() {
 	}
 }
 
-// Operation is what a commit's note says was done. It holds no value from a row
-// or a statement.
+// Operation describes a write in the commit's commitInfo. It must hold no value from a row or a statement.
 type Operation struct {
 	Name       string
 	Parameters map[string]string
-	// Txns make the write happen once, for an application that numbers its writes.
+	// Txns are Delta transaction identifiers, with which an application that numbers its writes makes each
+	// exactly once.
 	Txns []lakehouse.Txn
 }
 
@@ -207,7 +209,7 @@ func (w *Writer) Commit(ctx context.Context, op Operation) (*lakehouse.Snapshot,
 	return next, err
 }
 
-// metrics uses the names that Spark gives them.
+// metrics returns the commit's operationMetrics, under the names that Spark uses.
 func (w *Writer) metrics(operation string, c *lakehouse.Commit) map[string]int64 {
 	m := map[string]int64{"numAddedFiles": int64(len(c.Adds)), "numRemovedFiles": int64(len(c.Removes))}
 	switch operation {

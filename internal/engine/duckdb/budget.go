@@ -25,7 +25,8 @@ const minBudget = 256 << 20
 var errOutOfMemory = fault.New(fault.LimitExceeded,
 	"the statement needs more memory than the engine may use; narrow it, make its values smaller, or raise engine.memory_limit")
 
-// addBudget counts a database's memory, and gives the budget its share. Call remove before closing it.
+// addBudget starts metering a database's memory, and enlarges the budget by that database's share. Call
+// remove before closing the database.
 func addBudget(db duckdb.Database, memoryLimit int64) (remove func(), err error) {
 	share := C.govd_budget_add(db.Ptr, C.int64_t(max(memoryLimit/2, minBudget)))
 	if share == nil {
@@ -34,8 +35,8 @@ func addBudget(db duckdb.Database, memoryLimit int64) (remove func(), err error)
 	return func() { C.govd_budget_remove(share) }, nil
 }
 
-// returnMemory gives the system what DuckDB and Go have freed. Each has heaps of its
-// own, which would otherwise all stay as large as the last statement that filled them.
+// returnMemory returns freed memory to the operating system. DuckDB and Go each have their own heaps, which
+// would otherwise stay as large as the last statement made them.
 func returnMemory() {
 	C.govd_budget_flush()
 	debug.FreeOSMemory()
@@ -46,8 +47,8 @@ func budgetSize() int64 { return int64(C.govd_budget_size()) }
 // ValueMemory is how many bytes of the budget are in use.
 func ValueMemory() int64 { return max(int64(C.govd_budget_used()), 0) }
 
-// exempt keeps DuckDB from being refused memory in this goroutine's calls, until
-// end is called. It is for the calls that would let an exception through to Go.
+// exempt lets DuckDB allocate beyond the budget in this goroutine's calls, until end is called. Use it around
+// the calls that would let a C++ exception escape into Go.
 func exempt() (end func()) {
 	runtime.LockOSThread()
 	C.govd_budget_exempt(1)
@@ -57,14 +58,14 @@ func exempt() (end func()) {
 	}
 }
 
-// unmeteredBytes of values are too few to be worth reserving.
+// unmeteredBytes is how many bytes a meter lets pass before it reserves them from the budget.
 const unmeteredBytes = 1 << 20
 
 // meter counts the bytes of values as Go copies them, and keeps them reserved.
 // Many rows of a vector can share one large string, so the copies can be far
 // larger than what DuckDB holds.
 type meter struct {
-	// copies is how many times its size a value may come to take.
+	// copies is how many copies of each value may exist at once. Reservations are multiplied by it.
 	copies        int
 	bytes, passed int
 	reserved      int64
@@ -85,7 +86,8 @@ func (m *meter) reserve() {
 	m.passed, m.reserved = m.bytes, m.reserved+more
 }
 
-// reuse says that the values so far are done with. The reservation is kept for the next.
+// reuse says that the values counted so far are no longer needed. Their reservation is kept for the next
+// values.
 func (m *meter) reuse() { m.bytes = 0 }
 
 func (m *meter) release() {

@@ -14,7 +14,8 @@ func hasCalendar(t types.Type) bool {
 	return t.Contains(types.KindDate) || t.Contains(types.KindTimestamp) || t.Contains(types.KindTimestampNTZ)
 }
 
-// readCalendar leaves a file that cannot be opened for the scan to report.
+// readCalendar returns a file's calendar. If the file cannot be opened it returns the zero Calendar, and the
+// scan reports the error.
 func readCalendar(path string) fileschema.Calendar {
 	file, err := os.Open(path)
 	if err != nil {
@@ -39,8 +40,8 @@ func (r *renderer) fromLegacy(calendar fileschema.Calendar, isDate bool, t types
 	return fmt.Sprintf("CASE WHEN %[1]s < %[2]s THEN %[3]s ELSE %[1]s END", at, literal(first, t), call)
 }
 
-// conversion renders a call of the statement's one callback for a purpose, so that
-// files which need the same conversions get the same SQL, and are read together.
+// conversion renders a call of a callback that the whole statement shares for one purpose. Files that need
+// the same conversions then get identical SQL, and are read together.
 func (r *renderer) conversion(purpose string, c *callback, args ...string) string {
 	marks, replacements := make([]string, len(args)), []string{}
 	for i, arg := range args {

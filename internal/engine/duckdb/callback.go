@@ -101,8 +101,8 @@ func carrier(t types.Type) types.Type {
 	return types.String
 }
 
-// registerCallbacks defines go_T and volatile_T for each carrier T. DuckDB never
-// runs a volatile function early, twice for one, or on a row that was filtered out.
+// registerCallbacks defines go_T and volatile_T for each carrier T. DuckDB never evaluates a volatile
+// function early, duplicates a call of it, or runs it on a row that was filtered out.
 func registerCallbacks(conn duckdb.Connection) error {
 	for name, typ := range carriers {
 		for prefix, volatile := range map[string]bool{"go_": false, "volatile_": true} {

@@ -9,9 +9,8 @@ import (
 
 func isConnective(c *plan.Call) bool { return c.Name == "and" || c.Name == "or" }
 
-// condition renders an expression of which only TRUE matters. There DuckDB skips
-// by itself the operands that an earlier one has settled, and must see them bare
-// to plan joins and scans.
+// condition renders an expression for a place where only TRUE matters, such as WHERE. There DuckDB
+// short-circuits AND and OR by itself, and it needs their operands unwrapped to plan joins and scans.
 func (r *renderer) condition(e plan.Expr) string {
 	c, ok := e.(*plan.Call)
 	if !ok || !isConnective(c) {
@@ -20,9 +19,9 @@ func (r *renderer) condition(e plan.Expr) string {
 	return r.chain(c, " "+strings.ToUpper(c.Name)+" ", r.condition)
 }
 
-// chain joins the operands of an AND or OR, rendered as conditions. Those of a
-// long one go in groups that DuckDB's optimizer does not look into, but for the
-// first equalities of an AND, by which it may plan a join.
+// chain joins the operands of an AND or OR, rendered as conditions. In a long chain, the operands are wrapped
+// in CASE groups that DuckDB's optimizer does not look into. The first equalities of an AND stay unwrapped,
+// since they may be join keys.
 func (r *renderer) chain(c *plan.Call, operator string, render func(plan.Expr) string) string {
 	operands := shortened(c)
 	var bare, rest []string
@@ -47,11 +46,10 @@ func (r *renderer) chain(c *plan.Call, operator string, render func(plan.Expr) s
 	return "(" + strings.Join(bare, operator) + ")"
 }
 
-// connective renders AND or OR as a value. DuckDB computes every operand of one,
-// where Spark stops at the first that settles it, so `n = 0 OR 1 / n > 2` needs
-// a CASE in front.
+// connective renders AND or OR as a value. DuckDB evaluates every operand there, whereas Spark
+// short-circuits, so `n = 0 OR 1 / n > 2` needs a CASE to avoid dividing by zero.
 func (r *renderer) connective(c *plan.Call) string {
-	// The guards are computed twice, which must not show.
+	// The CASE evaluates the guarding operands twice, so it is used only if they are safe to repeat.
 	unrepeatable := func(e plan.Expr) bool {
 		return plan.IsVolatile(e) || plan.Has[*plan.Subquery](e) || plan.Has[*plan.Keyed](e)
 	}

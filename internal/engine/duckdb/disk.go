@@ -20,8 +20,8 @@ const (
 	spillStep = 1 << 20
 )
 
-// whileThereIsRoom gives a context for writing files into a new folder. It ends,
-// with the cause, once that folder's disk is down to its reserve.
+// whileThereIsRoom returns a context for writing files into a new folder. The context is cancelled, with a
+// disk-full cause, once the disk's free space falls to the reserve.
 func whileThereIsRoom(ctx context.Context, dir string) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	look := func() {

@@ -41,7 +41,7 @@ type Engine struct {
 	db           duckdb.Database
 	removeBudget func()
 	spill        spillLimit
-	// statements counts those that have started and are not yet freed.
+	// statements counts the statements that have started and are not yet freed.
 	statements atomic.Int64
 
 	mu      sync.Mutex

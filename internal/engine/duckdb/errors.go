@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	// A template's own error starts with a class, and holds no value.
+	// An error raised by a function's SQL template starts with a class in brackets, and holds no value.
 	classed = regexp.MustCompile(`^\[[A-Z_.]+\] `)
 	// What DuckDB adds about the SQL that it was given.
 	aboutSQL = regexp.MustCompile(`(?s)\n.*| when casting from source column.*| in expression .*`)

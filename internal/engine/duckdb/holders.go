@@ -13,9 +13,9 @@ import (
 var errHeldTooMuch = fault.New(fault.LimitExceeded, "the statement was stopped: its caller's statements held most of the "+
 	"engine's memory, and another needed some; run fewer at once, make their values smaller, or raise engine.memory_limit")
 
-// holders estimates how much of the budget each statement holds. DuckDB does not
-// say for whom it allocates, so each change in the total is divided among the
-// principals whose statements were computing meanwhile.
+// holders estimates how much of the memory budget each statement holds. DuckDB does not say which statement
+// an allocation is for, so each change in the total is divided among the principals whose statements were
+// computing at the time.
 type holders struct {
 	mu    sync.Mutex
 	all   map[*rows]*holding
@@ -29,7 +29,7 @@ type holding struct {
 	computing bool
 }
 
-// budgetHolders is for the process, as the budget is.
+// budgetHolders is global, because the whole process shares one budget.
 var budgetHolders = holders{all: map[*rows]*holding{}}
 
 func (h *holders) divideLocked() {
@@ -62,8 +62,8 @@ func (h *holders) compute(r *rows) (done func()) {
 	return func() { set(false) }
 }
 
-// forget is for a statement that has been freed. If that gave back more than it
-// was thought to hold, the rest had been put down to others.
+// forget removes a statement that has been freed. If it released more memory than its estimate, the excess
+// had been attributed to other statements.
 func (h *holders) forget(r *rows) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -74,9 +74,10 @@ func (h *holders) forget(r *rows) {
 	}
 }
 
-// toStop gives the largest statement of the principal who holds the most, if more
-// than half of the budget is taken. They must hold clearly more than the one in need,
-// some of whose memory may have been put down to them. govd's own work is never chosen.
+// toStop picks a statement to cancel for the principal needy, or returns nil. If more than half of the budget
+// is in use, it picks the largest statement of the principal who holds the most. That principal must hold
+// clearly more than needy, since some of needy's memory may have been attributed to them. govd's own work is
+// never picked.
 func (h *holders) toStop(needy string) (largest *rows) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -106,7 +107,8 @@ func (h *holders) toStop(needy string) (largest *rows) {
 	return largest
 }
 
-// makeRoom stops others' statements for one that was refused memory, and reports whether there were any.
+// makeRoom cancels other principals' statements to free memory for a statement that ran out, and reports
+// whether it cancelled any.
 func (h *holders) makeRoom(ctx context.Context) (stopped bool) {
 	for ctx.Err() == nil {
 		r := h.toStop(engine.Principal(ctx))
@@ -128,7 +130,8 @@ const (
 	quickFailure = 2 * time.Second
 	retryPause   = 100 * time.Millisecond
 	maxRetries   = 2
-	// maxRetriesWithRoom is higher, since whoever was stopped may keep sending more.
+	// maxRetriesWithRoom limits the retries after makeRoom. It is higher, since the principal whose statement
+	// was cancelled may keep sending more.
 	maxRetriesWithRoom = 6
 )
 
@@ -136,9 +139,10 @@ func lackedMemory(err error) bool {
 	return errors.Is(err, errOutOfMemory) || errors.Is(err, errHeldTooMuch)
 }
 
-// retryCrowdedOut starts a statement again if others left it no memory: once room
-// has been made, or if it failed quickly beside one that may since have been refused itself.
-// One that was stopped to make room starts again too, as the estimate may have wronged it.
+// retryCrowdedOut calls start, and calls it again if other statements left it no memory. It retries after
+// makeRoom has freed memory, or after a pause if it failed quickly while others were running, since those may
+// have failed too by then. A statement that was cancelled to make room is also retried, since the estimate of
+// its memory may have been wrong.
 func (e *Engine) retryCrowdedOut(ctx context.Context, start func() error) error {
 	for retries, pauses := 0, 0; ; retries++ {
 		began, crowded := time.Now(), e.statements.Load() > 0

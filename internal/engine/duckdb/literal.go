@@ -37,7 +37,7 @@ func typeSQL(t types.Type) string {
 
 func cast(sql string, t types.Type) string { return "CAST(" + sql + " AS " + typeSQL(t) + ")" }
 
-// quote spells a string. NUL would end the statement, so it is spelled apart.
+// quote returns a SQL string literal. A NUL would end the statement, so it is written as chr(0).
 func quote(s string) string {
 	s = "'" + strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "'", "''") + "'"
 	if strings.Contains(s, "\x00") {

@@ -31,7 +31,7 @@ type renderer struct {
 	serial int
 	size   planSize
 	calls  []*callback
-	// unchecked has the names of the files that are the caller's own.
+	// unchecked has the names of the files that the caller supplied, as opposed to files of tables.
 	unchecked []string
 	// releases give back what the scans hold.
 	releases []func()
@@ -237,10 +237,10 @@ func (r *renderer) node(n plan.Node) clauses {
 	return clauses{}
 }
 
-// fence relies on DuckDB moving no filter across an OFFSET. Statistics do cross
-// one, and would let the extremes of withheld values decide whether a failing
-// expression above is run at all. So the rows are joined by a branch that gives
-// none, and of which DuckDB can know nothing.
+// fence renders an optimizer barrier, relying on DuckDB never pushing a filter past an OFFSET. Statistics do
+// cross an OFFSET, and would let the minimum and maximum of hidden values decide whether a failing expression
+// above is evaluated at all. So the rows are combined by UNION ALL with an empty branch about which DuckDB
+// can infer nothing.
 func (r *renderer) fence(n *plan.Fence) clauses {
 	columns := n.Outputs()
 	nothing := func(t types.Type) string {

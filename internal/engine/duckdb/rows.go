@@ -40,10 +40,11 @@ type rows struct {
 	conn      duckdb.Connection
 	statement duckdb.PreparedStatement
 	result    duckdb.Result
-	// chunks have been fetched, and the first of them copied up to the row copied.
+	// chunks have been fetched from DuckDB. copied counts the rows of the first chunk that are already copied
+	// into Go.
 	chunks []duckdb.DataChunk
 	copied int
-	// ended says that DuckDB has no more chunks, and failure why, if the result is not whole.
+	// ended says that DuckDB has no more chunks. failure is the error, if the result is incomplete.
 	ended   bool
 	failure error
 	meter   meter
@@ -90,8 +91,8 @@ func (e *Engine) start(r *rows, sql string) (engine.Rows, error) {
 	}
 	done()
 	r.mu.Unlock()
-	// The first chunk is fetched now, so that most failures come before any row.
-	// The second is, so that a short result needs no more work, nor a turn for that.
+	// Fetch the first chunk now, so that most failures come before any row. Fetch the second too, so that a
+	// short result is complete and need not wait for the Pacer.
 	if r.err == nil {
 		r.fetch()
 		r.fetch()
@@ -203,7 +204,8 @@ func (r *rows) Columns() []types.Field { return r.fields }
 func (r *rows) Next() bool {
 	for r.left == 0 && !r.done {
 		if r.advance(); errors.Is(r.err, errOutOfMemory) {
-			// Rows have gone out, so the statement cannot start again. Its caller can, and should then find room.
+			// Rows have already been returned, so the statement cannot be retried here. Make room so that the
+			// caller's own retry can succeed.
 			_ = r.Close()
 			budgetHolders.makeRoom(r.renderer.ctx)
 		}

@@ -175,7 +175,8 @@ func (g *fileGroup) perFile(t types.Type, value func(place int) any) string {
 	return literal(values, types.ArrayOf(t)) + "[CAST(file_index AS BIGINT) + 1]"
 }
 
-// readCSV leaves DuckDB nothing to guess, and no line to pass over.
+// readCSV renders a read_csv call with every option explicit, so that DuckDB detects nothing and skips no
+// malformed line.
 func readCSV(csv *plan.CSV, paths []string) string {
 	fields := make([]string, csv.Width)
 	for i := range fields {

@@ -12,8 +12,8 @@ const (
 	maxBranches = 1000
 	maxWindows  = 200
 	maxDistinct = 250 // aggregates
-	// maxJoins is for one SELECT, with those that it reads from. Ordering joins
-	// takes cubic time, so several SELECTs share the cube of it.
+	// maxJoins limits the joins of one SELECT, including the SELECTs that it reads from. Ordering joins takes
+	// cubic time, so the cubes of the counts of all SELECTs may add up to at most maxJoins cubed.
 	maxJoins = 128
 	// maxConstantBytes counts a constant each time that it is used.
 	maxConstantBytes = 64 << 20
@@ -47,7 +47,8 @@ func (r *renderer) countJoin() {
 	}
 }
 
-// apart renders a query whose joins DuckDB orders apart from those around it.
+// apart renders a query whose joins DuckDB orders separately from the enclosing query's, and so counts them
+// separately.
 func (r *renderer) apart(render func() string) string {
 	outer := r.size.joins
 	defer func() { r.size.joins = outer }()

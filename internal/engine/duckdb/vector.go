@@ -48,7 +48,7 @@ func borrow(data unsafe.Pointer, i int) string {
 	return unsafe.String(*(**byte)(unsafe.Pointer(&s.rest)), s.length)
 }
 
-// borrow counts a string that is about to be copied.
+// borrow returns the i-th string of a vector, and counts its size because it is about to be copied.
 func (m *meter) borrow(data unsafe.Pointer, i int) string {
 	s := borrow(data, i)
 	m.add(len(s))

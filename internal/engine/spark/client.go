@@ -27,14 +27,14 @@ import (
 
 const service = "/spark.connect.SparkConnectService/"
 
-// settings make Spark mean what a plan does, whatever the cluster's defaults.
+// settings make Spark give a plan the same meaning that govd does, whatever the cluster's defaults.
 var settings = []string{
 	"spark.sql.ansi.enabled=true", "spark.sql.session.timeZone=UTC", "spark.sql.caseSensitive=true", "spark.sql.timestampType=TIMESTAMP_LTZ",
 	"spark.sql.parser.escapedStringLiterals=false", "spark.sql.variable.substitute=false", "spark.sql.decimalOperations.allowPrecisionLoss=true",
 	"spark.sql.files.ignoreMissingFiles=false", "spark.sql.files.ignoreCorruptFiles=false", "spark.sql.runSQLOnFiles=true",
 	"spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS", "spark.sql.parquet.writeLegacyFormat=false",
 	"spark.sql.parquet.datetimeRebaseModeInRead=CORRECTED", "spark.sql.parquet.datetimeRebaseModeInWrite=CORRECTED", "spark.sql.parquet.int96RebaseModeInRead=CORRECTED",
-	// A file's bounds leave NaN out.
+	// Parquet's minimum and maximum statistics leave out NaN, so filter pushdown could skip matching rows.
 	"spark.sql.parquet.filterPushdown=false",
 }
 
@@ -62,7 +62,7 @@ func dial(address string) (*client, error) {
 	if err != nil || u.Scheme != "sc" || u.Port() == "" || u.User != nil || strings.ContainsAny(address, "?#") {
 		return nil, malformed
 	}
-	// Nothing is passed over, since it may be what asked for TLS.
+	// Refuse any unknown parameter rather than ignore it, since it may be a mistyped request for TLS.
 	parameters := strings.Split(strings.TrimPrefix(u.Path, "/"), ";")
 	if parameters[0] != "" {
 		return nil, malformed
@@ -164,7 +164,7 @@ func (c *client) close() error {
 	return c.conn.Close()
 }
 
-// objection is Spark's refusal of a value or of a plan, as opposed to its failure.
+// objection is an error with which Spark rejects a value or a plan, as opposed to a failure of Spark itself.
 type objection struct{ class string }
 
 func (o *objection) Error() string { return o.class }
@@ -175,7 +175,8 @@ var (
 	objects = regexp.MustCompile(`SQLSTATE: (22|21|0A|42)`)
 )
 
-// explain keeps only the class of Spark's message, which quotes values and paths.
+// explain converts Spark's error. It keeps only the error class, since the message can quote values and
+// paths.
 func explain(ctx context.Context, err error) error {
 	reply, class := status.Convert(err), "an error that has no class"
 	if m := errorClass.FindStringSubmatch(reply.Message()); m != nil {

@@ -12,7 +12,8 @@ import (
 // maxRendered bounds the SQL of one expression.
 const maxRendered = 1 << 20
 
-// alike are the functions whose bound arguments are Spark's own. Any other keeps a plan embedded.
+// alike lists the functions that take the same arguments in Spark as in a bound plan. A plan with a function
+// that cannot be rendered for Spark runs on the embedded engine.
 var alike = strings.Fields(`coalesce greatest least isnull isnotnull isnan abs negative equal_null mod pmod round sqrt pow power
 	upper ucase lower lcase length len char_length character_length octet_length concat substring substr left right
 	contains startswith endswith instr lpad rpad md5 sha1 crc32 ascii

@@ -16,7 +16,7 @@ import (
 	"github.com/govd/govd/internal/sql/plan"
 )
 
-// job is one plan's stay in the shared folder.
+// job is one run of a plan on Spark, with its own subfolder of the shared folder.
 type job struct {
 	*Engine
 	ctx      context.Context
@@ -99,8 +99,8 @@ func (o output) Files(_ context.Context, request plan.Request) (*plan.FileSet, e
 	return set, nil
 }
 
-// share puts a file in a folder of the job's, under its number. Spark would skip
-// some names in silence, and take others for patterns.
+// share links or copies a file into one of the job's folders, named by its number. Under their own names,
+// Spark would silently skip some files and treat others as glob patterns.
 func (j *job) share(path, folder string, number int) error {
 	to := filepath.Join(folder, fmt.Sprint(number, ".parquet"))
 	err := os.MkdirAll(folder, 0o750)
@@ -131,8 +131,8 @@ func copyFile(from, to string) error {
 	return errors.Join(err, target.Close())
 }
 
-// store writes rows that were made in Go, and returns their folder. In the SQL
-// they would reach Spark's logs.
+// store writes rows that were made in Go to Parquet, and returns their folder. As literals in the SQL, they
+// would reach Spark's logs.
 func (j *job) store(n *plan.Rows) (string, error) {
 	out := engine.Output{Dir: j.newFolder(), FileSize: 1 << 30, Codec: "snappy"}
 	for i := range n.Columns {

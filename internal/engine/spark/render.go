@@ -15,7 +15,7 @@ import (
 // renderer writes a plan as Spark's SQL, with a name of its own for each column.
 // Once it has a refusal or an error, the text is void.
 type renderer struct {
-	// job is nil for a rehearsal, which touches no file.
+	// job is nil for a dry run, which touches no file.
 	job    *job
 	names  map[*plan.Column]string
 	shared map[*plan.Shared]string
@@ -118,7 +118,8 @@ func (r *renderer) closed(n plan.Node) string {
 	return c.from
 }
 
-// renumbered gives columns the values of a relation whose own are named by outputName.
+// renumbered selects from a relation whose columns are named by outputName, and renames them for the given
+// plan columns.
 func (r *renderer) renumbered(from string, columns []*plan.Column, ordinals []int) clauses {
 	items := make([]string, len(columns))
 	for i, c := range columns {

@@ -13,7 +13,7 @@ import (
 	"github.com/govd/govd/internal/sql/plan"
 )
 
-// layout is files that Spark can read together, having inferred the schema from any one.
+// layout is a group of files that Spark can read together, using the schema of any one of them.
 type layout struct {
 	folder string
 	root   *fileschema.Node

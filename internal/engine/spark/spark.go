@@ -28,7 +28,7 @@ type Config struct {
 	Folder string
 	// Private is the local folder whose files workers cannot be expected to reach.
 	Private string
-	// Above is the least that a plan must scan, in bytes.
+	// Above is the number of bytes that a plan must scan to be sent to Spark.
 	Above int64
 }
 
@@ -43,7 +43,7 @@ type Engine struct {
 	client   *client
 }
 
-// Open connects to nothing yet.
+// Open returns an Engine. It does not connect to Spark until a plan needs it.
 func Open(config Config, embedded engine.Writer) (*Engine, error) {
 	c, err := dial(config.URL)
 	return &Engine{config: config, embedded: embedded, client: c}, err
@@ -78,7 +78,8 @@ func (e *Engine) choose(q *plan.Query) (*plan.Prepared, string) {
 	return p, ""
 }
 
-// split parts a query into what Spark computes, and a way to put the rest on top of its rows.
+// split divides a query into the part that Spark computes, and a function that applies the rest of the query
+// to Spark's rows.
 func split(q *plan.Query) (heavy *plan.Query, rest func(plan.Node) *plan.Query) {
 	var peel func(n plan.Node) (plan.Node, func(plan.Node) plan.Node)
 	peel = func(n plan.Node) (plan.Node, func(plan.Node) plan.Node) {
@@ -120,7 +121,8 @@ func (e *Engine) offload(ctx context.Context, q *plan.Query) (left *plan.Query, 
 		return rest(rows), j.remove, nil
 	}
 	j.remove()
-	// Whether a value or a plan is at fault is for one engine to say, in its own words.
+	// If Spark rejects a value or the plan, rerun on the embedded engine, so that users get the same errors
+	// from both.
 	if verdict := (*objection)(nil); errors.As(err, &verdict) {
 		e.Redone.Add(1)
 		slog.InfoContext(ctx, "the embedded engine takes over a plan from Spark", "cause", verdict.class)

@@ -19,7 +19,7 @@ import (
 // Encoding is a way to store text. The zero value is UTF-8.
 type Encoding struct{ other encoding.Encoding }
 
-// Named finds an encoding by one of its names on the web. An empty name is UTF-8.
+// Named finds an encoding by its WHATWG label, such as windows-1252. An empty name is UTF-8.
 func Named(name string) (Encoding, error) {
 	if name == "" {
 		return Encoding{}, nil
@@ -36,11 +36,11 @@ func Named(name string) (Encoding, error) {
 // Error says where a file stops being text in the encoding that it was read in.
 type Error struct {
 	Line int
-	// Named is set if that encoding was another than UTF-8.
+	// Named is set if the user named an encoding other than UTF-8.
 	Named bool
 }
 
-// Expected is what the line is not.
+// Expected describes what the line should have been, to complete the sentence "line N is not ...".
 func (e *Error) Expected() string {
 	if e.Named {
 		return "text in the encoding given"
@@ -81,15 +81,15 @@ type withoutReplacing struct{ transform.Transformer }
 
 func (w withoutReplacing) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	written, read, err = w.Transformer.Transform(dst, src, atEOF)
-	// UTF-8 is only copied, so there the character is the file's own.
+	// UTF-8 input is copied unchanged, so a U+FFFD that is also in the input is genuine.
 	if at := bytes.Index(dst[:written], replacement); at >= 0 && !bytes.HasSuffix(src[:read], dst[:written]) {
 		return at, read, encoding.ErrInvalidUTF8
 	}
 	return written, read, err
 }
 
-// lineCounter places a decoder's error. It also refuses a zero byte on the first
-// line, which is what UTF-16 without a byte order mark looks like as UTF-8.
+// lineCounter adds the line number to a decoder's error. It also refuses a zero byte on the first line, which
+// is what UTF-16 without a byte order mark looks like as UTF-8.
 type lineCounter struct {
 	text           io.Reader
 	named          bool

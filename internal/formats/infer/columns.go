@@ -17,25 +17,27 @@ import (
 // ErrNoColumns is wrapped by the error for files that are all empty.
 var ErrNoColumns = errors.New("the files are empty")
 
-// textFile is a file in any format but Parquet, and what a survey of it found.
+// textFile is a file in any format but Parquet, with the results of its survey: the first pass, which reads
+// every value to find the columns and their types.
 type textFile struct {
 	place
 	size    int64
 	format  fileFormat
 	options *options
 	layout  layout
-	// regular is set if the engine would cut the file into the same fields.
+	// regular is set if the engine's CSV reader would split the file into the same fields as this package
+	// does.
 	regular bool
 	columns []*column
 	// rows visits each row. It is nil for an empty file.
 	rows func(ctx context.Context, visit func(row) error) error
 }
 
-// row is good only while it is being visited.
+// row is valid only until the visit function returns.
 type row struct {
-	// number is that of its line, or in JSON and XML of its record.
+	// number is the row's line number, or in JSON and XML its record number.
 	number int
-	// fields has one for each column, and nil for NULL.
+	// fields has a value for each column, with nil for NULL.
 	fields [][]byte
 	// isJSON, unless it is nil, marks the fields that are JSON and not plain text.
 	isJSON []bool
@@ -54,7 +56,7 @@ func (f *textFile) find(name string) int {
 	return slices.IndexFunc(f.columns, func(c *column) bool { return strings.EqualFold(c.name, name) })
 }
 
-// textFiles has the columns of all the files, matched by name.
+// textFiles returns the rows of the files as one relation, matching their columns by name.
 func (r Reader) textFiles(ctx context.Context, files []*textFile, o *options) (Rows, error) {
 	places := make([]place, len(files))
 	for i, f := range files {
@@ -86,7 +88,8 @@ func (r Reader) textFiles(ctx context.Context, files []*textFile, o *options) (R
 	return rows, err
 }
 
-// columnsOf names the columns that are read from inside the files, and settles how each file spells them.
+// columnsOf lists the columns that are read from the files' content, as opposed to their folder names. It
+// also decides each file's number and date format for each column.
 func (r Reader) columnsOf(files []*textFile, folders *partitions, o *options) ([]types.Field, error) {
 	inside := func(fields []types.Field) []types.Field {
 		return slices.DeleteFunc(slices.Clone(fields), func(f types.Field) bool {
@@ -122,7 +125,8 @@ func (r Reader) columnsOf(files []*textFile, folders *partitions, o *options) ([
 	return all.Fields, nil
 }
 
-// nameBy gives a table's columns a schema's names by position, unless its header has them.
+// nameBy names the columns of a CSV file or sheet after the schema's fields, by position, unless the header
+// already has all those names.
 func (f *textFile) nameBy(schema []types.Field) error {
 	lacks := func(field types.Field) bool { return f.find(field.Name) < 0 }
 	if f.format == formatJSON || f.format == formatXML || !slices.ContainsFunc(schema, lacks) {
@@ -143,7 +147,8 @@ func (f *textFile) nameBy(schema []types.Field) error {
 	return nil
 }
 
-// typeFor is the type that was asked for, or is known, or else is inferred. With evolve, a known struct gains fields.
+// typeFor returns a column's type: from the options if they give one, else from the known columns, else
+// inferred from the values. With evolve, a known struct gains the values' new fields.
 func (o *options) typeFor(name string, values *shape, evolve bool) (t types.Type, asked bool) {
 	if t, asked = o.asked(name); asked {
 		return t, true
@@ -160,7 +165,7 @@ func (o *options) typeFor(name string, values *shape, evolve bool) (t types.Type
 	return values.inferred(o.lasting), false
 }
 
-// typeOf chooses a column's type, and checks that every file's values take it.
+// typeOf chooses a column's type, and checks that the values of every file fit it.
 func (r Reader) typeOf(name string, files []*textFile, o *options) (t types.Type, respelled bool, err error) {
 	var together shape
 	for _, f := range files {
@@ -190,7 +195,7 @@ func (r Reader) typeOf(name string, files []*textFile, o *options) (t types.Type
 }
 
 func misfit(column string, where personal.Text, t types.Type) error {
-	// A struct's type has names from the file.
+	// The type is marked personal, since a struct's field names come from the file.
 	return fault.New(fault.Data, "the values of %s in %s do not all fit %s without change; make the column STRING, "+
 		"convert it in a query, or give the option schemaHints or rescuedDataColumn", personal.Of(column), where, personal.Of(t.String()))
 }
@@ -203,7 +208,8 @@ func (c *column) doubtIn(where personal.Text) error {
 	return fault.New(fault.Data, "in the column %s of %s, %s%s %s", personal.Of(c.name), where, personal.Of(c.example), line, c.doubt)
 }
 
-// parsingNested reads those of a relation's first columns that are nested as JSON text, and parses that.
+// parsingNested wraps a relation so that its VARIANT columns, and the nested columns among its first few, are
+// read as JSON text and then parsed. first is the number of those leading columns.
 func parsingNested(ctx context.Context, flat *bind.Relation, first int) (*bind.Relation, error) {
 	parsed, nested := &bind.Relation{Columns: slices.Clone(flat.Columns)}, false
 	items := make([]string, len(flat.Columns))

@@ -9,8 +9,9 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// Conform is SQL that gives each struct in a value the fields of another type, by name and in
-// that type's order, and then its own others. A cast would match them by position.
+// Conform returns SQL that rearranges each struct in a value to match the type to: first the fields of to,
+// matched by name and in that order, then the struct's other fields. A plain cast would match fields by
+// position.
 func Conform(value string, from, to types.Type) string { return conform(value, from, to, 0) }
 
 func conform(value string, from, to types.Type, depth int) string {
@@ -46,7 +47,8 @@ func conform(value string, from, to types.Type, depth int) string {
 	return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN named_struct(%s) END", value, strings.Join(arguments, ", "))
 }
 
-// sharesName reports whether two structs are matched by name. Those with none in common go by position.
+// sharesName reports whether two structs have a field name in common. If so they are matched by name, and
+// otherwise by position.
 func sharesName(a, b types.Type) bool {
 	return slices.ContainsFunc(a.Fields, func(f types.Field) bool { return b.FieldIndex(f.Name) >= 0 })
 }

@@ -70,9 +70,9 @@ func (f *textFile) csvRows(ctx context.Context, visit func(row) error) error {
 	}
 }
 
-// surveyInParts fails for any file that the engine might read in another way
-// than csvRows does. A part that starts inside a quoted value is found out by
-// the part before it, which then ends in an open quote.
+// surveyInParts surveys parts of the file in parallel. It fails for any file that the engine might read
+// differently from csvRows. If a part starts inside a quoted value, the previous part ends in an open quote,
+// which also fails.
 func (f *textFile) surveyInParts(ctx context.Context) ([]guess, error) {
 	l, o := f.layout, f.options
 	if f.size < minDirect || l.skip > 0 || l.width < 2 || o.null != "" || o.rescued != "" || o.quoting != usualQuoting || o.encoding != (charset.Encoding{}) {

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxExponent is beyond any number that an integer or a DECIMAL holds.
+	// maxExponent is larger than the exponent of any number that an integer or a DECIMAL can hold.
 	maxExponent = 2 * types.MaxPrecision
 	// shownDigits is the longest integer that a spreadsheet shows in full. It saves a
 	// longer one to CSV as it shows it, so 1.35217E+17 is likely an id that has lost its end.
@@ -42,7 +42,8 @@ func withoutExponent(text []byte) []byte {
 	return plain
 }
 
-// seeExponent notes what a number with an exponent needs of an integer or a DECIMAL, if any column is one.
+// seeExponent records the digits that a number with an exponent would need as an integer or a DECIMAL. It
+// computes them only if some column has such a type.
 func (n *notation) seeExponent(text []byte, m mode) {
 	var plain []byte
 	if m.exact {
@@ -53,15 +54,18 @@ func (n *notation) seeExponent(text []byte, m mode) {
 	n.inexact = n.inexact || plain == nil
 }
 
-// hasExponentFor reports whether some number must lose its exponent to become a type.
+// hasExponentFor reports whether some value has an exponent and t is an integer or a DECIMAL, so that the
+// value must be written out in full.
 func (g *guess) hasExponentFor(t types.Type) bool { return g.seen&asExponent != 0 && isExact(t) }
 
-// needsExactSpelling also counts a fraction of zeros before an integer type, as in 1.0.
+// needsExactSpelling reports whether values must go through spellExactly for t: some have an exponent, or t
+// is an integer type and some have a fraction, as in 1.0.
 func (g *guess) needsExactSpelling(t types.Type) bool {
 	return g.hasExponentFor(t) || t.IsIntegral() && g.point.scale > 0
 }
 
-// spellExactly writes a number that fits an integer or a DECIMAL as that type is parsed: 1500 for 1.5E3 or 1500.0.
+// spellExactly rewrites a number in the form that the engine parses as t, an integer or a DECIMAL. For an
+// integer, 1.5E3 and 1500.0 both become 1500.
 func spellExactly(text []byte, t types.Type) []byte {
 	text = withoutExponent(text)
 	switch whole, _, hasFraction := bytes.Cut(text, []byte(".")); {

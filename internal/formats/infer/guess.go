@@ -21,34 +21,35 @@ const (
 	asTimestamp
 	// asShortYear is a date whose century is left out.
 	asShortYear
-	// asQuoted is a JSON string, which is taken for no number unless one is asked for.
+	// asQuoted is a JSON string. It is read as a number only if the column is declared numeric.
 	asQuoted
 	// asDoubtful is a number or a date that may as well be a code, such as 12E-3 or 2024.1.2.
 	// It stays text, unless its column has a type already.
 	asDoubtful
 )
 
-// mode is how closely values are looked at.
+// mode says which extra checks a survey makes on each value.
 type mode struct {
 	// single is set if some column is a FLOAT, so that numbers must be tried as one.
 	single bool
 	// exact is set if some column is an integer or a DECIMAL, so that exponents must be worked out.
 	exact bool
-	// thorough goes on after a value that makes the column text, since that value may be rescued.
+	// thorough keeps checking values after one that makes the column text, since that value may go to the
+	// rescued column.
 	thorough bool
-	// untyped is set for XML, whose strings may be numbers although they pass as JSON.
+	// untyped is set for XML, which is converted to JSON but whose strings may still be numbers.
 	untyped bool
 }
 
-// guess narrows down a column's type. It picks one only if every value would
-// come back from it unchanged in meaning, and otherwise keeps the text.
+// guess narrows down a column's type as it sees values. It picks a type only if every value converts to that
+// type without changing in meaning, and otherwise keeps the column as text.
 type guess struct {
 	mode
 	seen spelling
 	// The numbers as they read with a decimal point, and with a decimal comma.
 	point, comma   notation
 	beyond32, huge bool
-	// points and commas say which marks the numbers have had.
+	// points and commas are set once a number has contained that character.
 	points, commas bool
 	// unordered is set by a date that could start with its day or its month, and
 	// ruledOut has the orders in which some date is impossible.
@@ -56,7 +57,8 @@ type guess struct {
 	ruledOut  dateOrder
 	// respelled is set if the engine could not read some value as it stands.
 	respelled bool
-	// capitals is set by a boolean that has them, and offset by a time that is not in UTC.
+	// capitals is set by a boolean with capital letters, such as TRUE, and offset by a time that is not in
+	// UTC.
 	capitals, offset bool
 	// timeOfDay is set by a time that is not midnight in UTC, which a DATE would cut.
 	timeOfDay bool
@@ -108,8 +110,8 @@ type reading struct {
 	order   dateOrder
 }
 
-// settle chooses a reading, and leaves what it gives in g.point. If there is a
-// doubt, it is the end of a sentence about g.example.
+// settle chooses the column's decimal mark and date order, and leaves the numbers' notation under that choice
+// in g.point. If the values are ambiguous, doubt is the end of an error message that starts with g.example.
 func (g *guess) settle(o *options, separator byte) (r reading, doubt string) {
 	r = reading{cmp.Or(o.decimal, '.'), cmp.Or(o.order, (dayFirst|monthFirst)&^g.ruledOut)}
 	switch {
@@ -117,7 +119,8 @@ func (g *guess) settle(o *options, separator byte) (r reading, doubt string) {
 		doubt = markDoubt
 	case o.decimal != 0, !g.points && !g.commas, g.comma.dead:
 	case g.point.dead:
-		// Without a comma anywhere, 192.168.100.200 is no number.
+		// If no value has a comma, a value such as 192.168.100.200 is text, not a number with thousands
+		// separators.
 		r.decimal, g.comma.dead = ',', !g.commas
 		if g.thorough && !g.commas {
 			r.decimal = '.'
@@ -136,7 +139,7 @@ func (g *guess) settle(o *options, separator byte) (r reading, doubt string) {
 
 const markDoubt = "could hold a decimal mark or a thousands separator; give the option decimal, as '.' or ','"
 
-// apply reads the values in one way.
+// apply updates the guess for a chosen decimal mark and date order.
 func (g *guess) apply(r reading, o *options) {
 	if r.decimal == ',' {
 		g.point, g.respelled = g.comma, true
@@ -145,7 +148,7 @@ func (g *guess) apply(r reading, o *options) {
 	if g.point.dead || g.point.spaced && g.point.scale == 0 && o.decimal == 0 || g.unordered && r.order&^g.ruledOut == 0 {
 		g.seen |= asText
 	}
-	// Two files may write their numbers in two ways.
+	// This is judged for each file alone, since two files may pad their numbers differently.
 	if g.point.numbered() {
 		g.seen |= asDoubtful
 	}

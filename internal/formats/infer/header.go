@@ -11,9 +11,9 @@ import (
 	"github.com/govd/govd/pii/detect"
 )
 
-// takeHeader takes the sample's first row after those that the layout skips for the header, unless
-// the option header is false. It refuses one that may be data, since that row would be lost,
-// and its values would live on as names of columns, where no mask or erasure reaches them.
+// takeHeader uses the first row after the skipped rows as the header, unless the option header is false. If
+// the option is not given, it refuses a row that looks like data. That row would be lost, and its values
+// would become column names, which no mask or erasure reaches.
 func (f *textFile) takeHeader(s sampled) error {
 	o, top := f.options, s.records[f.layout.skip]
 	switch f.layout.width = len(top); {
@@ -40,7 +40,8 @@ func looksLikeData(top []string, rest [][]string) bool {
 	})
 	// Years or dates may head a series of columns of other values, as in country,2023,2024.
 	series := 0
-	// A row of words is surely a header above a column of numbers or dates, and perhaps a person above a column of names.
+	// A row of words is surely a header if it is above a column of numbers or dates. Above a column of names,
+	// it may be one more person.
 	headsValues, headsNames := false, false
 	for i, field := range top {
 		if field = strings.TrimSpace(field); field == "" {
@@ -70,7 +71,8 @@ func looksLikeData(top []string, rest [][]string) bool {
 // properName is a few words that each start with a capital, as Zorba Quux or O'Neil do, and FirstName does not.
 var properName = regexp.MustCompile(`^\p{Lu}[\p{Ll}\pM]*(?:(?:['’.-]|[.,]? )\pL[\p{Ll}\pM]*){0,4}$`)
 
-// mayBeOneMoreName reports whether a text is written as a name is, and stands above known names or above full ones.
+// mayBeOneMoreName reports whether a field looks like a person's name, and the values below it are known
+// names or full names.
 func mayBeOneMoreName(field string, below []string) bool {
 	isFullName := func(value string) bool { return properName.MatchString(value) && strings.Contains(value, " ") }
 	return properName.MatchString(field) && share(below, detect.LooksLikeName) >= 0.25 || isFullName(field) && share(below, isFullName) >= 0.8
@@ -110,7 +112,7 @@ func share(values []string, test func(string) bool) float64 {
 	return float64(n) / float64(max(len(values), 1))
 }
 
-// formOf gives aa-9999 for AB-1042.
+// formOf replaces each letter with a and each digit with 9, so AB-1042 gives aa-9999.
 func formOf(value string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsDigit(r) {

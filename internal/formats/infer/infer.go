@@ -45,8 +45,8 @@ type Listing struct {
 // Rows is the rows of some files.
 type Rows struct {
 	*bind.Relation
-	// Respelled names the columns whose inferred type prints some value otherwise
-	// than the file has it, as 1.50 for 1.5.
+	// Respelled names the columns whose inferred type prints some value differently from the file, such as
+	// 1.50 for 1.5.
 	Respelled []string
 }
 
@@ -122,7 +122,7 @@ const (
 	formatParquet
 )
 
-// formats are by the option's value or the file's extension.
+// formats maps a value of the option format, or a file extension, to its format.
 var formats = map[string]fileFormat{
 	"csv": formatCSV, "tsv": formatCSV, "txt": formatCSV, "tab": formatCSV, "psv": formatCSV,
 	"json": formatJSON, "jsonl": formatJSON, "ndjson": formatJSON, "xml": formatXML,
@@ -141,7 +141,8 @@ func formatOf(path string, o *options) (fileFormat, error) {
 		"govd cannot tell how to read %s; give the option format, as 'csv', 'json', 'xml', 'excel', 'text' or 'parquet'", nameOf(path))
 }
 
-// Part names the part of each file that some options pick, such as a sheet. It is empty for the whole.
+// Part returns a key for the part of each file that the options select, such as a sheet. It is empty if they
+// select the whole file.
 func Part(named map[string]bind.Constant) string {
 	o, err := parseOptions(named)
 	if err != nil || o.sheet+o.rowTag == "" {

@@ -148,8 +148,8 @@ func (f *textFile) eachJSONObject(ctx context.Context, visit func(n int, record 
 	return ctx.Err()
 }
 
-// eachJSONLine is the quick way through the start of a file, as long as each line is one object.
-// It returns the number of the next record, and the text from there on.
+// eachJSONLine is the fast path for JSON Lines. It stops at the first line that is not exactly one object,
+// and returns the number of the next record and the remaining text.
 func eachJSONLine(ctx context.Context, text io.Reader, visit func(n int, record *fastjson.Object) error) (n int, rest io.Reader, err error) {
 	lines := bufio.NewReaderSize(text, 1<<16)
 	var parser fastjson.Parser

@@ -35,7 +35,7 @@ type sampled struct {
 	records   [][]string
 	// width is the commonest number of fields, and agreeing counts the records with it.
 	width, agreeing int
-	// sheet is set for a workbook's, whose titles and table may start in any column.
+	// sheet is set for a sample of a workbook's sheet, whose titles and table may start in any column.
 	sheet bool
 }
 
@@ -71,8 +71,8 @@ func (s sampled) isTitle(record []string) bool {
 		len(record) < s.width && strings.HasPrefix(record[0], "#")
 }
 
-// top is the place of the header. Titles are passed over only if what follows
-// them cannot be data, so that no row is taken for a header in its place.
+// top returns the index of the header record. It skips title rows only if the row after them cannot be data,
+// so that a data row is not mistaken for the header.
 func (s sampled) top() int {
 	first := max(slices.IndexFunc(s.records, func(r []string) bool { return filled(r) > 0 }), 0)
 	at := slices.IndexFunc(s.records, func(r []string) bool { return !s.isTitle(r) })
@@ -96,7 +96,7 @@ func (s sampled) rowsAbove(o *options, least int) int {
 	return skip
 }
 
-// chooseSeparator takes the one that cuts the header and most rows alike.
+// chooseSeparator picks the separator that gives the most rows the same number of fields as the header.
 func (f *textFile) chooseSeparator(start []byte) (sampled, error) {
 	var fitting []sampled
 	for _, separator := range []byte(",;\t|") {
@@ -168,7 +168,8 @@ func (f *textFile) findLayout() error {
 	return f.takeHeader(s)
 }
 
-// whyNoRecord is nil for a file that holds nothing.
+// whyNoRecord returns the error for a file in which no header row was found, or nil if the file is simply
+// empty.
 func (f *textFile) whyNoRecord(start []byte, l layout) error {
 	if len(bytes.Trim(start, " \t\r\n\",;|")) == 0 {
 		return nil

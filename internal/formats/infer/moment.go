@@ -28,7 +28,8 @@ func isDay(year, month, day int) bool {
 	return year >= 1 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= time.Date(year, time.Month(month)+1, 0, 0, 0, 0, 0, time.UTC).Day())
 }
 
-// isoMoment is the quick way for 2024-02-01 and 2024-02-01T10:00:00.123Z.
+// isoMoment is the fast path for ISO dates and times, such as 2024-02-01 and 2024-02-01T10:00:00.123Z. It
+// returns asDate, asTimestamp, or 0 for other text.
 func isoMoment(t []byte) spelling {
 	if len(t) < 10 || t[4] != '-' || t[7] != '-' || pair(t) > 99 || pair(t[2:]) > 99 || !isDay(pair(t)*100+pair(t[2:]), pair(t[5:]), pair(t[8:])) {
 		return 0
@@ -50,7 +51,7 @@ func isoMoment(t []byte) spelling {
 	return 0
 }
 
-// seeISOMoment takes a value that isoMoment found to be of a kind.
+// seeISOMoment records a value, with the kind that isoMoment returned for it.
 func (g *guess) seeISOMoment(text []byte, kind spelling) {
 	g.seen |= kind
 	g.timeOfDay = g.timeOfDay || kind == asTimestamp && !isMidnight(string(text[len("2024-02-01"):]))

@@ -38,7 +38,7 @@ func respellNested(j types.JSON, t types.Type) types.JSON {
 	return j
 }
 
-// memberType is types.Null for a member that has no place in t.
+// memberType returns the type that t gives a JSON member, or types.Null if t has no such field.
 func memberType(t types.Type, name string) types.Type {
 	if i := t.FieldIndex(name); i >= 0 {
 		return t.Fields[i].Type

@@ -8,16 +8,17 @@ import (
 	"strconv"
 )
 
-// notation is what a column's numbers are under one decimal mark.
+// notation summarizes a column's numbers as read with one decimal mark, a point or a comma.
 type notation struct {
 	dead         bool // some value is no number under it
 	whole, scale int  // the most digits before and after the mark
 	needed       int  // the scale without trailing zeros
 	spaced       bool // thousands are set apart by a space or an apostrophe
 	integers     bool // some number has no fraction
-	// least is the smallest scale above 0. padded is the greatest of those from 2 up that end in a zero.
+	// least is the smallest scale above 0. padded is the greatest scale, of 2 or more, among the numbers that
+	// end in a zero.
 	least, padded int
-	// beyondDouble and beyondFloat are set by a number that would not come back from those types.
+	// beyondDouble and beyondFloat are set by a number that would lose digits as a DOUBLE or a FLOAT.
 	beyondDouble, beyondFloat bool
 	// inexact is set by a number with an exponent that no integer or DECIMAL may take.
 	inexact bool
@@ -44,11 +45,11 @@ func (n *notation) seeFraction(fraction []byte) {
 	}
 }
 
-// numbered reports whether trailing zeros seem to matter. Amounts have them always or
-// never, so 1.9 beside 1.10 are versions or sections, which a DECIMAL would change.
+// numbered reports whether trailing zeros seem to matter. Amounts are either always padded or never, so 1.9
+// and 1.10 in one column are probably version or section numbers, which a DECIMAL would change.
 func (n *notation) numbered() bool { return n.least < n.padded }
 
-// A FLOAT and a DOUBLE give back every number of up to so many digits.
+// A FLOAT and a DOUBLE preserve every number with up to this many significant digits.
 const (
 	floatDigits  = 6
 	doubleDigits = 15
@@ -60,8 +61,9 @@ func (n *notation) seeFloat(text []byte, m mode) {
 	n.beyondFloat = n.beyondFloat || m.single && !comesBack(text, 32)
 }
 
-// comesBack reports whether a number has the same digits after being a float of so many bits. A fraction
-// may also have been printed from that float with more digits than it needs, as 0.10000000000000001 is.
+// comesBack reports whether a number keeps its digits in a round trip through a float of that many bits. It
+// also accepts a fraction that was printed from such a float with more digits than needed, such as
+// 0.10000000000000001.
 func comesBack(text []byte, bits int) bool {
 	f, err := strconv.ParseFloat(string(text), bits)
 	if err != nil {
@@ -94,7 +96,8 @@ func digits(text []byte) (n int) {
 	return n
 }
 
-// seePlainNumber is the quick way for numbers that can be read only as they stand.
+// seePlainNumber is the fast path for unambiguous numbers, such as -12 or 3.25. It returns false for other
+// text.
 func (g *guess) seePlainNumber(text []byte) bool {
 	rest := text
 	if rest[0] == '-' {
@@ -185,7 +188,7 @@ func readNumber(text []byte, decimal byte) number {
 }
 
 func (g *guess) seeNumber(text []byte) bool {
-	// Codes are common, and need no pattern.
+	// Codes with a leading zero are common, so spare them the regular expressions.
 	if len(text) > 1 && text[0] == '0' && len(text) <= 9 && digits(text) == len(text) && !g.single {
 		g.seen |= asCode
 		return true

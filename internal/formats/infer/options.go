@@ -18,7 +18,7 @@ import (
 const optionNames = "format, sep, quote, escape, header, skipRows, summaryRows, encoding, decimal, dateFormat, nullValue, inferSchema, " +
 	"schema, schemaHints, rescuedDataColumn, partitionColumns, sheet, rowTag, attributePrefix, valueTag, ignoreSurroundingSpaces and wholeText"
 
-// options say what the files themselves may leave open. A zero field is worked out.
+// options are the user's settings for reading files. A setting left at zero is inferred from the files.
 type options struct {
 	format             string
 	separator, decimal byte
@@ -39,7 +39,7 @@ type options struct {
 	rowTag, attributePrefix, valueTag string
 	keepSpaces                        bool
 
-	// known is Reader.Known, and lasting is set if the types that are inferred will bind later files.
+	// known is Reader.Known. lasting is set if later files will have to fit the types inferred now.
 	known   []types.Field
 	lasting bool
 	mode    mode
@@ -52,7 +52,7 @@ func (o *options) know(columns []types.Field, lasting bool) {
 	o.mode = mode{single: declared.Contains(types.KindFloat), exact: slices.ContainsFunc(exactKinds, declared.Contains), thorough: o.rescued != ""}
 }
 
-// declared lists the columns whose types are not inferred. The first of a name counts.
+// declared lists the columns whose types are not inferred. If a name appears twice, its first entry wins.
 func (o *options) declared() []types.Field { return slices.Concat(o.hints, o.schema, o.known) }
 
 // asked gives the type that the caller's options name for a column.

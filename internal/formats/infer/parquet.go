@@ -29,13 +29,15 @@ type parquetSource struct {
 	protection func() string
 }
 
-// parquetFiles has the columns of all the files. One that a file lacks is NULL there.
+// parquetFiles returns a relation with the columns of all the files. A column that a file lacks is NULL in
+// that file's rows.
 func (r Reader) parquetFiles(ctx context.Context, files Listing, o *options) (*bind.Relation, error) {
 	if o.schema != nil {
 		return nil, fault.New(fault.Invalid, "Parquet files have their own schema, so they take no option schema; give schemaHints, or cast their columns in a query")
 	}
 	source, all := &parquetSource{paths: files.Paths, scratch: r.Scratch}, types.StructOf()
-	// byName has each column's place in all, and lastFile the last file that had it, from 1.
+	// byName has each column's index in all, and lastFile the number, from 1, of the last file that had the
+	// column.
 	byName, lastFile := map[string]int{}, map[string]int{}
 	places, alsoInFolder := make([]place, len(files.Paths)), make([][]string, len(files.Paths))
 	for file, path := range files.Paths {
@@ -132,7 +134,7 @@ func (s *parquetSource) readFooter(ctx context.Context, path string, o *options)
 	}
 	root, err := fileschema.Read(file, info.Size(), filepath.Base(path))
 	if err != nil {
-		// Unlike a table's file, this one is the caller's.
+		// Report a data error, not corruption: the file is the caller's input, not part of a table.
 		return nil, fault.New(fault.Data, "%w", err)
 	} else if len(root.Fields) > maxColumns {
 		return nil, tooWide(path)
@@ -143,7 +145,7 @@ func (s *parquetSource) readFooter(ctx context.Context, path string, o *options)
 	return root, requireMicroseconds(ctx, file, info.Size(), path, o)
 }
 
-// read is a contents.
+// read implements the function type contents.
 func (s *parquetSource) read(_ context.Context, columns []int, _ bool) (*plan.FileSet, error) {
 	var releases []func()
 	set := &plan.FileSet{Unchecked: true, Release: func() {

@@ -25,8 +25,8 @@ type parquetTyping struct {
 	checks, misfits []string
 }
 
-// protection has a digit for each column inside the files: 1 if its values must not be rescued.
-// It reaches the query as a value, because Reader.Protected cannot answer while that is being bound.
+// protection has a digit for each column inside the files: 1 if its values must not be rescued. It reaches
+// the query as a value, because Reader.Protected cannot answer while the query is being bound.
 func (p *parquetTyping) protection() string {
 	flags := make([]byte, len(p.inside))
 	for i, f := range p.inside {

@@ -28,16 +28,17 @@ var metadataType = types.StructOf(
 // nullFolder is what Hive and Spark write for a NULL.
 const nullFolder = "__HIVE_DEFAULT_PARTITION__"
 
-// place is where a file lies.
+// place is a file's location, and the partition folders in its path.
 type place struct {
 	path, origin string
-	// folders are those above it that are named column=value, outermost first.
+	// folders are the file's parent folders that are named column=value, outermost first.
 	folders []folder
 }
 
 type folder struct {
 	column, value string
-	// spelled is set if the caller's path names the folder, so that it is the same for all the files.
+	// spelled is set if the caller's path names the folder literally, so that it is the same for all the
+	// files.
 	spelled bool
 }
 
@@ -79,7 +80,7 @@ func unescape(name string) string {
 	return name
 }
 
-// value is that of the innermost folder for a column.
+// value returns a column's value from the innermost folder named column=value.
 func (p place) value(column string) (string, bool) {
 	for _, f := range slices.Backward(p.folders) {
 		if strings.EqualFold(f.column, column) {
@@ -98,7 +99,8 @@ type partitions struct {
 	respelled []string
 }
 
-// findPartitions leaves out a column that the files have inside them, which stores says.
+// findPartitions finds the columns that come from folder names. It leaves out a column that the files also
+// hold, as reported by stores.
 func findPartitions(places []place, stores func(file int, column string) bool, o *options) (*partitions, error) {
 	p, seen := &partitions{places: places}, map[string]bool{}
 	for _, at := range places {
@@ -116,7 +118,9 @@ func findPartitions(places []place, stores func(file int, column string) bool, o
 	return p, nil
 }
 
-// takesFolder follows Spark, in which a folder that the path spells out is no column, unless a column awaits its value.
+// takesFolder reports whether a folder becomes a column. The option partitionColumns decides, if given.
+// Otherwise, as in Spark, a folder that the caller's path names literally is not a column, unless that column
+// is declared.
 func (o *options) takesFolder(f folder) bool {
 	if o.partitionColumns != nil {
 		return slices.ContainsFunc(o.partitionColumns, func(name string) bool { return strings.EqualFold(name, f.column) })
@@ -169,7 +173,8 @@ func (p *partitions) has(column string) bool {
 	return types.StructOf(p.fields...).FieldIndex(column) >= 0
 }
 
-// contents gives the engine the columns that are inside some files. With apart set, it gives one file for each.
+// contents returns files from which the engine reads the given columns of the inputs. With apart set, it
+// returns one file for each input file, rather than merging them.
 type contents func(ctx context.Context, columns []int, apart bool) (*plan.FileSet, error)
 
 // relation has the columns inside the files, then those of the folders, and then MetadataColumn.
@@ -185,7 +190,7 @@ func (p *partitions) relation(inside []types.Field, read contents) *bind.Relatio
 	return r
 }
 
-// source adds to the columns inside files those that come from where each lies.
+// source is a plan.Source of the columns inside the files, plus those that come from each file's location.
 type source struct {
 	*partitions
 	inside int

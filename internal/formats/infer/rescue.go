@@ -23,7 +23,8 @@ func (r Reader) rescuesNewColumns(o *options) bool {
 	return o.rescued != "" && r.Known != nil && !r.Evolve
 }
 
-// rescuer moves out of one file's rows the values that do not fit their columns, or have none.
+// rescuer moves values to the rescued column, for one file: those that do not fit their column's type, and
+// those that have no column.
 type rescuer struct {
 	file *textFile
 	// targets has an entry for each of the file's columns.
@@ -32,7 +33,7 @@ type rescuer struct {
 	rescued []byte
 }
 
-// target is the column that one of a file's goes to. Its type is types.Null if there is none.
+// target is the result column for one of a file's columns. Its type is types.Null if there is none.
 type target struct {
 	types.Type
 	asked, protected bool
@@ -79,7 +80,8 @@ func (r *rescuer) rescue(in row) ([]byte, error) {
 	return append(r.rescued, '}'), nil
 }
 
-// fit judges one value. An object fits, but not whole, if it only has members that its struct lacks.
+// fit reports whether a value fits its target's type, and whether all of it does. An object with members that
+// the struct lacks fits, but not whole.
 func (r *rescuer) fit(c *column, value []byte, isJSON bool, to target) (fits, whole bool) {
 	if to.Kind == types.KindNull {
 		return false, false

@@ -18,9 +18,9 @@ type shape struct {
 	element *shape    // of arrays
 	object  bool
 
-	// byName has the fields, in lower case.
+	// byName indexes fields by lower-case name.
 	byName map[string]*column
-	// objects counts those seen, and lastObject is the count of its parent's when this field last had a value.
+	// objects counts the objects seen. lastObject is the parent's count when this field last had a value.
 	objects, lastObject int
 	// nested is set inside an object or an array, where least and greatest bound the integers.
 	nested          bool
@@ -64,7 +64,8 @@ func (s *shape) seeJSON(v *fastjson.Value, n, depth int) {
 	}
 }
 
-// seeNestedString takes what stays text, unless it is a date or a time in ISO form and its field is declared as one.
+// seeNestedString records a string inside an object or array. It stays text, unless it is an ISO date or time
+// and its field is declared with such a type.
 func (s *shape) seeNestedString(text []byte) {
 	if s.seen |= asQuoted | asDoubtful; s.seen&asText != 0 {
 		return
@@ -76,7 +77,7 @@ func (s *shape) seeNestedString(text []byte) {
 	}
 }
 
-// seeJSONNumber takes what is surely a number, and has one way to be written.
+// seeJSONNumber records a JSON number, whose decimal mark is always a point.
 func (s *shape) seeJSONNumber(text []byte, n int) {
 	if s.comma.dead = true; bytes.ContainsAny(text, "eE") {
 		s.seen |= asNumber | asExponent
@@ -127,8 +128,8 @@ func (s *shape) absorb(other *shape) {
 	}
 }
 
-// inferred is STRING for values of several kinds, which then keep their JSON.
-// A lasting type binds later files too, so its integers are BIGINT.
+// inferred returns the type for the values seen. Values of mixed kinds give STRING, and keep their JSON text.
+// With lasting, later files must fit the type too, so integers are BIGINT.
 func (s *shape) inferred(lasting bool) types.Type {
 	switch {
 	case !s.object && s.element == nil:
@@ -193,7 +194,8 @@ func (s *shape) takes(t types.Type, may leeway) bool {
 	return !s.object && s.element == nil && s.fits(t, may.zeros) && (!s.nested || s.inRange(t))
 }
 
-// inRange is for nested numbers. The engine fails on a column's own value that is out of range, but makes those NULL.
+// inRange reports whether nested numbers are within the range of t. The engine fails on a top-level value
+// that is out of range, but would silently turn a nested one into NULL.
 func (s *shape) inRange(t types.Type) bool {
 	if t.IsIntegral() {
 		return types.InRange(s.least, t) && types.InRange(s.greatest, t)

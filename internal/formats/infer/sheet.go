@@ -8,7 +8,7 @@ import (
 	"github.com/govd/govd/internal/formats/workbook"
 )
 
-// surveySheet reads one sheet of a workbook by the rules for CSV.
+// surveySheet surveys one sheet of a workbook, by the same rules as for CSV.
 func (f *textFile) surveySheet(ctx context.Context) error {
 	if f.size == 0 {
 		return nil

@@ -14,8 +14,8 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// textSource gives the engine CSV in which it has nothing to guess: the files
-// themselves if they are that already, and otherwise a copy.
+// textSource gives the engine plain CSV that needs no detection: the files themselves if they are in that
+// form, and otherwise a converted copy.
 type textSource struct {
 	files []*textFile
 	// fields end with the rescued column, if there is one. The engine gets those that are nested as JSON.
@@ -24,7 +24,7 @@ type textSource struct {
 	reader  Reader
 }
 
-// read is a contents.
+// read implements the function type contents.
 func (s *textSource) read(ctx context.Context, columns []int, apart bool) (*plan.FileSet, error) {
 	for _, f := range s.files {
 		if size, err := sizeOf(f.path); err != nil || size != f.size {

@@ -22,9 +22,8 @@ type quoting struct{ quote, escape byte }
 
 var usualQuoting = quoting{quote: '"'}
 
-// splitter cuts CSV into records. Unlike encoding/csv it takes any line ending,
-// and a quote inside a bare value while still refusing one that is left open,
-// and it copies nothing.
+// splitter splits CSV into records. Unlike encoding/csv, it accepts any line ending, accepts a quote inside
+// an unquoted value while still refusing an unclosed quote, and avoids copying.
 type splitter struct {
 	in        io.Reader
 	separator byte

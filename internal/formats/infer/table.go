@@ -10,7 +10,7 @@ import (
 	"github.com/govd/govd/internal/personal"
 )
 
-// newGuesses has one for each column of a table, which is a CSV file or a sheet.
+// newGuesses returns an empty guess for each column of a CSV file or a sheet.
 func (f *textFile) newGuesses() []guess {
 	return slices.Repeat([]guess{f.options.newGuess()}, f.layout.width)
 }
@@ -27,7 +27,8 @@ func (f *textFile) nameColumns(guesses []guess) error {
 	return nil
 }
 
-// dataIn gives the values of a table's record n, counted from 0, with nil for NULL. It gives none for a row to pass over.
+// dataIn returns the values of record n, counted from 0, with nil for NULL. It returns nil for a row to skip,
+// such as a header or a blank row.
 func (f *textFile) dataIn(n, line int, fields [][]byte) ([][]byte, error) {
 	l := &f.layout
 	if n < l.skip || isBlank(fields) || l.isHeader(fields) && (n == l.skip || l.width > 1) {
@@ -44,7 +45,7 @@ func (f *textFile) dataIn(n, line int, fields [][]byte) ([][]byte, error) {
 			line, nameOf(f.path), len(fields), l.width)
 	}
 	for i, field := range fields {
-		// A spreadsheet is kept from dropping zeros by ="0171".
+		// Unwrap ="0171", which exports use to keep a spreadsheet from dropping leading zeros.
 		if n := len(field); n > 3 && field[0] == '=' && field[1] == '"' && bytes.IndexByte(field[2:], '"') == n-3 {
 			fields[i] = field[2 : n-1]
 		} else if n == 0 || string(field) == f.options.null {
@@ -84,7 +85,7 @@ func isSummary(fields [][]byte, first bool) bool {
 	})
 }
 
-// isHeader also finds a header that is repeated where files were joined.
+// isHeader reports whether a record equals the header, which is repeated where files were concatenated.
 func (l *layout) isHeader(fields [][]byte) bool {
 	return len(fields) == len(l.header) && string(fields[len(fields)-1]) == l.header[len(fields)-1] &&
 		slices.EqualFunc(fields, l.header, func(field []byte, name string) bool { return strings.TrimPrefix(string(field), "\uFEFF") == name })

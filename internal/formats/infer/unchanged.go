@@ -11,9 +11,9 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// Unchanged gives the same rows, but fails on reaching a value that would change
-// in becoming its column's type in to, as 2.7 would in a BIGINT. It passes over
-// a column whose type there is types.Null. With byName, structs Conform too.
+// Unchanged returns a query for the same rows that fails on any value that a cast to its column's type in to
+// would change, such as 2.7 to BIGINT. Columns whose type in to is types.Null are not checked. With byName,
+// structs are also rearranged by Conform.
 func Unchanged(ctx context.Context, rows *plan.Query, to []types.Type, byName bool) (*plan.Query, error) {
 	input := &bind.Relation{Plan: rows}
 	var items, checks []string
@@ -51,7 +51,8 @@ func where(checks []string) string {
 	return " WHERE CASE " + strings.Join(checks, " ") + " ELSE true END"
 }
 
-// changes is the condition that a value does not come back from another type. It is empty if all do.
+// changes returns a SQL condition that is true if a value would not survive a round trip through the type to.
+// It returns "" if there is nothing to check.
 func changes(value string, from, to types.Type, depth int) string {
 	var conditions []string
 	inEach := func(list string, from, to types.Type) {

@@ -27,7 +27,7 @@ const (
 type xmlReader struct {
 	*textFile
 	decoder *xml.Decoder
-	// limited has what the next row, or the next token outside a row, may still take.
+	// limited caps the bytes that the next row, or the next token outside a row, may use.
 	limited *io.LimitedReader
 }
 

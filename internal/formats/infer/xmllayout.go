@@ -11,8 +11,8 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// xmlLayout is what XML leaves unsaid in any one row: which elements are lists,
-// and which are structs. With it, every row of every file is spelled as JSON in the same way.
+// xmlLayout records which elements are lists and which are structs, since a single XML row does not show
+// that. With it, every row of every file is converted to JSON in the same way.
 type xmlLayout struct {
 	repeated, structured bool
 	// members are by name in lower case.
@@ -65,7 +65,8 @@ func byName(elements []*element) (groups [][]*element) {
 	return groups
 }
 
-// bareValue is the text that has no other meaning than it has in JSON.
+// bareValue matches the text that can be written unquoted in JSON without changing its meaning: booleans and
+// plain numbers.
 var bareValue = regexp.MustCompile(`^(?:true|false|0|-?(?:[1-9]\d*|(?:0|[1-9]\d*)\.\d+|\d(?:\.\d+)?[eE][-+]\d+|\d\.\d+[eE]\d+))$`)
 
 // appendJSON spells an element, which is at depth 0 if it is a row.

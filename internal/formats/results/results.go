@@ -20,7 +20,7 @@ type Encoder interface {
 	// Columns comes first. It is called with none for a statement that has no result.
 	Columns([]types.Field) error
 	Row([]any) error
-	// End completes the result. Only JSON has a place for the notes, which are names and values.
+	// End completes the result. notes are alternating names and values, which only the JSON encoder writes.
 	End(notes ...string) error
 }
 
@@ -61,7 +61,8 @@ func (e *jsonEncoder) End(notes ...string) error {
 	return write(e.w, append(line, "}\n"...))
 }
 
-// NewCSV writes a heading and rows. Unless verbatim, it guards text that a spreadsheet would run.
+// NewCSV writes a header and rows. Unless verbatim is set, it escapes text that a spreadsheet would run as a
+// formula.
 func NewCSV(w io.Writer, verbatim bool) Encoder { return &csvEncoder{w: w, guard: !verbatim} }
 
 type csvEncoder struct {

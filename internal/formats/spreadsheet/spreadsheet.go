@@ -13,7 +13,7 @@ var (
 	harmless = regexp.MustCompile(`^[-+][-+0-9 ().]*$`)
 )
 
-// Inert puts a quote before text that would be run.
+// Inert puts an apostrophe before text that a spreadsheet would run as a formula.
 func Inert(text string) string {
 	if formula.MatchString(text) && !harmless.MatchString(text) {
 		return "'" + text

@@ -20,7 +20,7 @@ const (
 	maxNesting = 32
 )
 
-// Row is a row that has some value. It ends with its last one.
+// Row is a non-empty row of a sheet. Cells ends at the last cell that has a value.
 type Row struct {
 	// Number is as Excel shows it, from 1.
 	Number int
@@ -50,15 +50,15 @@ func (b *Book) Rows(sheet string) iter.Seq2[Row, error] {
 	}
 }
 
-// rowReader reads a sheet twice over, in step. The library gives each cell's stored
-// value, but neither its type nor its format, and it takes damaged XML for the end
-// of the sheet. The markup, which is a row ahead, makes up for both.
+// rowReader reads a sheet with two readers in step. The excelize library gives each cell's stored value, but
+// not its type or format, and it mistakes damaged XML for the end of the sheet. An XML decoder, which runs
+// one row ahead, makes up for both.
 type rowReader struct {
 	book   *Book
 	markup *xml.Decoder
 	depth  int
 	values *excelize.Rows
-	// number is that of the last row of the markup, and reached that of the values.
+	// number is the last row that markup has read, and reached the last row that values has read.
 	number, reached int
 	textLeft        int
 }
@@ -82,7 +82,7 @@ type cellMarkup struct {
 	kind          string
 	// stored is set if the cell has a value, and formula if it has a formula.
 	stored, formula bool
-	// shared is the place of its text in the workbook's list, as written.
+	// shared is the cell's index into the workbook's shared strings, as written.
 	shared string
 }
 

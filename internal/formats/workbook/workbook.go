@@ -25,8 +25,9 @@ const maxTags = 5_000_000
 
 var errDamaged = fault.New(fault.Data, "it is damaged, or is not an .xlsx workbook")
 
-// Is reports whether a file that starts with these bytes is a zip archive, or is in the container of .xls
-// and of workbooks with a password. Open reads the first kind, and explains the second.
+// Is reports whether a file that starts with these bytes is a zip archive, or has the older container format
+// of .xls files and password-protected workbooks. Open reads the first kind, and gives a helpful error for
+// the second.
 func Is(start []byte) bool {
 	return bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.HasPrefix(start, []byte(olderContainer))
 }
@@ -73,7 +74,7 @@ func Open(content io.Reader) (_ *Book, err error) {
 	return b, nil
 }
 
-// guard keeps a malformed file on which the library panics from ending the process.
+// guard turns a panic of the library on a malformed file into errDamaged.
 func guard(err *error) {
 	if recover() != nil {
 		*err = errDamaged
@@ -120,8 +121,8 @@ func (c *tagCounter) Write(p []byte) (int, error) {
 // Sheets names every sheet, hidden ones too.
 func (b *Book) Sheets() []string { return b.file.GetSheetList() }
 
-// Choose finds a sheet by its name or, with no name, the one visible sheet that has any value.
-// option is how the caller's user names a sheet.
+// Choose finds a sheet by its name or, with no name, the one visible sheet that has any value. option names
+// the setting with which the user picks a sheet, for error messages.
 func (b *Book) Choose(name, option string) (string, error) {
 	var filled []string
 	for _, sheet := range b.Sheets() {

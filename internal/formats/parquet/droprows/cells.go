@@ -36,7 +36,7 @@ func (c *chunk) width() int {
 
 func (c *cells) empty() *cells { return &cells{defined: c.defined, width: c.width} }
 
-// reserve makes room for all of another's values.
+// reserve grows c to have room for every value of all.
 func (c *cells) reserve(all *cells) {
 	c.plain, c.indexes = slices.Grow(c.plain, len(all.plain)), slices.Grow(c.indexes, len(all.indexes))
 }
@@ -57,7 +57,8 @@ func (c *cells) offset(value int) int {
 	return int(c.offsets[value])
 }
 
-// take appends a run of another's cells, whose values start at one, and returns where they end.
+// take appends the cells [from, to) of all. value is the index of their first non-null value, and take
+// returns the index after their last.
 func (c *cells) take(all *cells, from, to, value int) int {
 	end := value + all.valuesIn(from, to)
 	if c.count += to - from; all.repetitions != nil {
@@ -74,7 +75,7 @@ func (c *cells) take(all *cells, from, to, value int) int {
 	return end
 }
 
-// each lists the plain values, a byte array with its length.
+// each lists the PLAIN-encoded values. A byte array includes its length prefix.
 func (c *cells) each() (values [][]byte) {
 	for rest := c.plain; len(rest) > 0; {
 		size := c.width
@@ -161,7 +162,7 @@ func decodeBooleans(content []byte, count int, encoding format.Encoding) ([]byte
 	return flags, nil
 }
 
-// appendHybrid writes Parquet's mix of runs and packed groups of eight.
+// appendHybrid appends values in Parquet's RLE/bit-packing hybrid encoding.
 func appendHybrid[T byte | int32](out []byte, values []T, width int) []byte {
 	const group, longestPacked = 8, 63 * 8
 	run := func(from int) int {

@@ -9,7 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// part is one side's share of a column chunk.
+// part is the share of a column chunk that goes to one side of the split: the kept rows or the removed rows.
 type part struct {
 	meta  format.ColumnMetaData
 	pages []page
@@ -32,7 +32,8 @@ type chunk struct {
 	bounded bool
 }
 
-// piece is a data page on its way to one side: as it was, or if cells is set, encoded afresh.
+// piece is a data page for one side of the split. It is copied unchanged unless cells is set, in which case
+// it is encoded again.
 type piece struct {
 	page
 	cells *cells
@@ -89,8 +90,8 @@ func (c *chunk) split(raw []byte, end int64) (parts [2]part, err error) {
 	return parts, nil
 }
 
-// hasSpareEntries reports whether the dictionary has values that the chunk does not.
-// Arrow gives every row group a column's whole dictionary, so they may be a removed row's.
+// hasSpareEntries reports whether the dictionary has entries that the chunk does not use. Arrow gives every
+// row group a column's whole dictionary, so such an entry may be the value of a removed row.
 func (c *chunk) hasSpareEntries(pages []page) (bool, error) {
 	if len(pages) == 0 || pages[0].Type != format.DictionaryPage {
 		return false, nil
@@ -119,7 +120,8 @@ func (c *chunk) hasSpareEntries(pages []page) (bool, error) {
 	return spare > 0, nil
 }
 
-// countNulls reads the pages only if the footer may not say: a count that is absent reads as 0.
+// countNulls returns the chunk's number of nulls. It decodes the pages only if the footer may lack that
+// count, since an absent count reads as 0.
 func (c *chunk) countNulls(pages []page) (nulls int64, err error) {
 	s := c.meta.Statistics
 	if s.NullCount > 0 || c.leaf.MaxDefinitionLevel() == 0 || c.leaf.MaxRepetitionLevel() == 0 && (s.MaxValue != nil || s.Max != nil) {
@@ -137,8 +139,8 @@ func (c *chunk) countNulls(pages []page) (nulls int64, err error) {
 	return nulls, nil
 }
 
-// cut decodes only the pages that it must: those with a removed row, those that
-// refer to the dictionary, and in a repeated column all, to find where rows start.
+// cut divides the data pages between the two sides. It decodes only the pages that have a removed row or use
+// the dictionary. In a repeated column it decodes all pages, to find where rows start.
 func (c *chunk) cut(pages []page) (pieces [2][]piece, err error) {
 	for _, p := range pages {
 		count, encoding := p.layout()
@@ -198,7 +200,8 @@ func (c *chunk) part(all *cells) (sides [2]*cells) {
 	return sides
 }
 
-// checkBounds allows for a writer that cut a long bound short, and changed its last character.
+// checkBounds clears c.bounded if the chunk's minimum or maximum may come from a removed value. It allows for
+// a writer that truncated a long bound and changed its last character.
 func (c *chunk) checkBounds(gone *cells) {
 	s, values := c.meta.Statistics, gone.each()
 	for _, index := range gone.indexes {

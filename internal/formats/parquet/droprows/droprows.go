@@ -1,10 +1,8 @@
-// Package droprows takes rows out of a Parquet file at about the cost of copying
-// it. Row groups and pages without such a row are copied as they are, unless
-// their dictionary has entries that they do not use.
+// Package droprows removes rows from a Parquet file at about the cost of copying it. Row groups and pages
+// without a removed row are copied unchanged, unless their dictionary has entries that they do not use.
 //
-// Nothing in the copy knows the rows: dictionaries lose their entries, bounds
-// that came from them go, and so do their row groups' Bloom filters, all page
-// indexes, and any bytes that belong to no column.
+// The copy keeps no trace of the removed rows. It omits their dictionary entries, the statistics bounds that
+// came from them, their row groups' Bloom filters, all page indexes, and any bytes that belong to no column.
 package droprows
 
 import (
@@ -44,7 +42,7 @@ func Split(ctx context.Context, in io.ReaderAt, size int64, rows []int64, rest, 
 	}
 	s := &splitter{in: in, size: size, leaves: leavesOf(file.Root()), outputs: [2]*output{{File: rest}, {File: taken}}}
 	if s.hasLZ4Frames(meta) {
-		// The engine cannot read those, so the copies are made of the uncompressed view.
+		// The engine cannot read LZ4 frames, so copy from the uncompressed view instead.
 		s.in, s.size, meta = file, file.Size(), file.Metadata()
 	}
 	for _, o := range s.outputs {

@@ -62,7 +62,8 @@ func isDictionary(e format.Encoding) bool {
 	return e == format.RLEDictionary || e == format.PlainDictionary //nolint:staticcheck // older writers still use it
 }
 
-// inflate must not give a damaged page a fresh checksum.
+// inflate decompresses a page. It verifies the checksum first, so that a damaged page is never rewritten with
+// a valid one.
 func (c *chunk) inflate(p page, levels int, compressed bool) ([]byte, error) {
 	if p.CRC != 0 && uint32(p.CRC) != crc32.ChecksumIEEE(p.body) {
 		return nil, ErrLayout
@@ -85,7 +86,7 @@ func (c *chunk) inflate(p page, levels int, compressed bool) ([]byte, error) {
 	return c.plain, nil
 }
 
-// seal makes a page of levels that stay as they are, and content to compress.
+// seal builds a page from levels, which are stored uncompressed, and content, which it compresses.
 func (c *chunk) seal(header format.PageHeader, levels, content []byte) (p page, err error) {
 	var body []byte
 	if c.meta.Codec == format.Snappy {

@@ -16,7 +16,7 @@ import (
 	"github.com/govd/govd/internal/personal"
 )
 
-// Spark's notes in a footer.
+// The keys that Spark writes in a footer's key-value metadata.
 const (
 	sparkNotes         = "org.apache.spark."
 	sparkVersion       = sparkNotes + "version"
@@ -42,7 +42,7 @@ var (
 	FirstCommonTimestamp = time.Date(1900, time.January, 1, 0, 0, 0, 0, time.UTC)
 )
 
-// CalendarOf reads a footer's notes as Spark does.
+// CalendarOf determines a file's calendar from its footer's key-value metadata, as Spark does.
 func CalendarOf(notes []format.KeyValue) Calendar {
 	values := map[string]string{}
 	for _, note := range SparkNotes(notes) {
@@ -58,7 +58,7 @@ func CalendarOf(notes []format.KeyValue) Calendar {
 	return c
 }
 
-// SparkNotes keeps, of a footer's notes, only those that say which calendar the dates are in.
+// SparkNotes filters a footer's key-value metadata down to Spark's entries that determine the calendar.
 func SparkNotes(notes []format.KeyValue) []format.KeyValue {
 	has := func(key string) bool {
 		return slices.ContainsFunc(notes, func(note format.KeyValue) bool { return note.Key == key })

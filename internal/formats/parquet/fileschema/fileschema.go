@@ -24,7 +24,7 @@ type Node struct {
 	Fields       []*Node
 	Key, Element *Node
 	Leaf         parquet.Type
-	// Variant says that the file marks the group as one.
+	// Variant says that the file annotates the group as a VARIANT.
 	Variant bool
 	// Rows is set on the root.
 	Rows int64
@@ -68,7 +68,7 @@ type group struct {
 	children []group
 }
 
-// field is g with its repetition: outside a list, a repeated field is one.
+// field converts g to a Node. A repeated field outside a list becomes a list itself.
 func (g group) field() *Node {
 	n := g.value()
 	if g.column.Repeated() {

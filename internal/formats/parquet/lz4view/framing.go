@@ -8,7 +8,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 )
 
-// maxRatio is the most that LZ4 can shrink anything by. It bounds what a page's header can have allocated.
+// maxRatio is LZ4's highest compression ratio. It limits the memory that a page header can ask for.
 const maxRatio = 255
 
 // Inflate fills plain from the body of a page, and reports whether the body held exactly that much.
@@ -20,7 +20,8 @@ func Inflate(plain, body []byte) bool {
 	return len(plain) == 0 || fromHadoop(plain, body) || fromFrame(plain, body) || fromBlock(plain, body)
 }
 
-// fromHadoop reads runs. Each has its inflated length, and then blocks, each after its own length, until it is full.
+// fromHadoop decodes Hadoop's framing: a series of runs, each an uncompressed length followed by
+// length-prefixed blocks that add up to it.
 func fromHadoop(plain, body []byte) bool {
 	length := func() int64 {
 		if len(body) < 4 {

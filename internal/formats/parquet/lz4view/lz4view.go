@@ -157,7 +157,7 @@ func (p *page) inflate() ([]byte, error) {
 	return plain, nil
 }
 
-// view is some parts, end to end.
+// view reads a list of parts as if they were concatenated into one file.
 type view struct {
 	parts []part
 	size  int64

@@ -19,15 +19,16 @@ import (
 type Bound struct {
 	// Path is the data file's, as the log spells it.
 	Path string
-	// Column is the key of the table's column that the bound is of, or is of a part of.
+	// Column is the key of the top-level column that the bound belongs to, even if the bound is for a nested
+	// field.
 	Column string
 	Text   string
 	// String is set unless the bound is known to be of another type, and InVariant if it is of a path in a variant.
 	String, InVariant bool
 }
 
-// EachBound visits the bounds in any file under _delta_log: a commit, a checkpoint of either
-// form, a sidecar or a checksum file. Text that is no JSON has none from there on.
+// EachBound visits the bounds in any file under _delta_log: a commit, a checkpoint of either form, a sidecar
+// or a checksum file. It stops without error at the first text that is not valid JSON.
 func EachBound(ctx context.Context, store storage.Store, name string, visit func(Bound)) error {
 	stored, err := store.Open(ctx, name)
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// Uncut is a set of whole values, each with an owner, in which to look up a statistic
-// that its writer has cut short. Case does not matter. Once filled, it is safe for concurrent use.
+// Uncut is a set of whole values, each with an owner. It finds the values from which a truncated minimum or
+// maximum may have come, ignoring case. Once filled, it is safe for concurrent use.
 type Uncut struct {
 	values []ownedValue
 	sort   sync.Once
@@ -26,11 +26,12 @@ func (u *Uncut) Add(value string, owner int) {
 	u.values = append(u.values, ownedValue{string(identifier.Fold(nil, []byte(value))), owner})
 }
 
-// Owners lists the owners of the values that a bound can be a cut of, if at least so many of their bytes are left.
+// Owners lists the owners of the values that could have been truncated to bound, provided that at least
+// shortest bytes of the value remain.
 //
-// Writers cut at any length, in bytes or in characters. To keep a maximum above the value, Spark
-// adds a high character and Parquet's writers increment the last one. A cut inside a character
-// leaves a replacement character or a question mark.
+// Writers truncate at any length, in bytes or in characters. To keep a maximum above the value, Spark appends
+// a high character and Parquet's writers increment the last one. Truncating inside a character leaves a
+// replacement character or a question mark.
 func (u *Uncut) Owners(bound string, shortest int) (owners []int) {
 	if u == nil || len(bound) < shortest {
 		return nil
@@ -51,7 +52,8 @@ func (u *Uncut) Owners(bound string, shortest int) (owners []int) {
 		start = string(identifier.Fold(nil, []byte(start)))
 		at, _ := slices.BinarySearchFunc(u.values, start, func(v ownedValue, start string) int { return strings.Compare(v.folded, start) })
 		for ; at < len(u.values) && strings.HasPrefix(u.values[at].folded, start); at++ {
-			// Without a mark, a bound as long as the value was not cut: it is that value, or the next one.
+			// With no truncation mark, a bound as long as the value was not truncated: it is that value, or
+			// the next one.
 			if v := u.values[at]; marked || len(v.folded) > len(start) {
 				owners = append(owners, v.owner)
 			}

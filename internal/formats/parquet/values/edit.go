@@ -19,9 +19,9 @@ type Edit struct {
 	Drop func(value string) bool
 	// Rewrite gives the new text of a string, a binary, a key, or a scalar in JSON.
 	Rewrite func(text []byte) []byte
-	// Correct may give a new value for each simple value of a query's, spelled as a cast to STRING
-	// does, and nil for NULL. In JSON it sees only what is at the path itself, or in a list there.
-	// What it gives must cast to the value's type.
+	// Correct may replace each scalar in a value that a query read. It gets the scalar as CAST to STRING
+	// formats it, or nil for NULL. In JSON it sees only the value at the path itself, or the elements of a
+	// list there. Its result must cast to the value's type.
 	Correct func(stored *string) (right *string, changed bool)
 }
 
@@ -29,8 +29,8 @@ func (e Edit) steps() []string {
 	return strings.FieldsFunc(e.Path, func(r rune) bool { return r == '.' })
 }
 
-// Text edits one text of a leaf that Selects the edit's path. It gives nil for NULL.
-// If dropped is set, the list element that holds the text is to go, if there is one.
+// Text applies the edit to one value of a leaf for which Leaf.Select accepts the edit's path. It returns nil
+// for NULL. If dropped is set, the caller must remove the list element, if any, that holds the value.
 func (e Edit) Text(l *Leaf, text []byte) (edited []byte, dropped bool) {
 	rest, _ := l.Select(e.Path)
 	return e.text(text, rest)

@@ -10,9 +10,8 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// inJSON edits what is at a path in a JSON value, and keeps every other byte. Text
-// that is no JSON stays as it is. A dropped value that no array holds becomes null,
-// and dropped is then set.
+// inJSON edits what is at a path in a JSON value, and keeps every other byte. Text that is not JSON is
+// unchanged. A dropped value that is not inside an array becomes null, and dropped is then set.
 func (e Edit) inJSON(text []byte, path []string) (edited []byte, dropped bool) {
 	if len(path) == 0 && e.Null {
 		return []byte("null"), false
@@ -58,7 +57,7 @@ func isNumberOrBoolean(text []byte) bool {
 	return parsed.Kind == types.KindDecimal || parsed.Kind == types.KindBoolean
 }
 
-// quote spells an edited scalar as a JSON string, if it can with the escapes that it had.
+// quote encodes an edited scalar as a JSON string, keeping its original escapes if it can.
 func (e Edit) quote(was, edited []byte) []byte {
 	if e.Rewrite != nil {
 		var decoded string
@@ -125,7 +124,8 @@ func (e Edit) inObject(decoder *json.Decoder, text []byte, path []string) (out [
 	return append(out, text[copied:]...), dropped
 }
 
-// enter reports whether a path takes in a named part, and gives the path from there.
+// enter reports whether a path includes the member with this name, and returns the rest of the path. An empty
+// path includes every member.
 func enter(path []string, name string) (rest []string, inside bool) {
 	if len(path) == 0 {
 		return nil, true

@@ -105,7 +105,8 @@ func (r *Row) separateKeys(l *Leaf, before []parquet.Value) {
 
 // list is a repeated node of a file's schema: the elements of a list, or the entries of a map.
 type list struct {
-	// def and rep are the levels of an element, and the file's columns from first up to end lie in it.
+	// def and rep are an element's definition and repetition levels. The list holds the file's columns
+	// [first, end).
 	def, rep   int
 	first, end int
 }
@@ -140,12 +141,13 @@ func (f *File) innermostList(l *Leaf) (found list) {
 	return found
 }
 
-// dropElements removes from every column of a list the elements at some positions,
-// which count the values of a leaf that lies in no deeper list.
+// dropElements removes the elements at the given positions from every column of a list. Positions count the
+// values of a leaf that is directly in this list, not in a nested list.
 func (r *Row) dropElements(from list, positions []int) {
 	for column := from.first; column < from.end; column++ {
 		var kept []parquet.Value
-		// A list that has lost its first elements so far stands as an empty one.
+		// While all of a list's elements so far have been dropped, a placeholder for an empty list takes
+		// their place.
 		position, empty := -1, false
 		for _, v := range r.leaves[column] {
 			rep := v.RepetitionLevel()

@@ -123,8 +123,8 @@ func HasPath(t types.Type, path string) bool {
 	return ok
 }
 
-// TypeAt follows a path through structs, lists and maps, as far as the text or variant in whose
-// JSON it goes on. A list at the end of the path stands for its elements.
+// TypeAt returns the type at a path, following structs, lists and maps. It stops early at a string, binary or
+// variant, where the path continues inside JSON. If the path ends at a list, it returns the element type.
 func TypeAt(t types.Type, path string) (_ types.Type, ok bool) {
 	for steps := (Edit{Path: path}).steps(); ; steps = steps[1:] {
 		for t.Kind == types.KindArray {

@@ -24,7 +24,7 @@ func (e Edit) encodedVariant(metadata, value []byte, path []string) (newMetadata
 	if edited.Equal(decoded) {
 		return metadata, value, false
 	}
-	// A new dictionary forgets the names that have gone.
+	// Build a new metadata dictionary, so that the names of removed fields are not kept.
 	var dictionary variant.MetadataBuilder
 	newValue = variant.Encode(&dictionary, edited)
 	return dictionary.AppendTo(nil), newValue, dropped
@@ -72,7 +72,8 @@ func scalarBytes(v variant.Value) []byte {
 	return []byte(text)
 }
 
-// correctVariant keeps a scalar's kind if the right value is of it, and else makes it a string.
+// correctVariant applies e.Correct to a scalar. The result keeps its type if the new value is valid for it,
+// and otherwise becomes a string.
 func (e Edit) correctVariant(v variant.Value) variant.Value {
 	if v.Basic() == variant.BasicObject {
 		return v

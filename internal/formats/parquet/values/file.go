@@ -26,7 +26,8 @@ type File struct {
 	Stored storage.File
 
 	parquet *parquet.File
-	// footer is as it is stored. That of parquet may be a view's, with other offsets.
+	// footer is the footer as stored. The one in the field parquet may be that of an lz4view, with different
+	// offsets.
 	footer   *format.FileMetaData
 	loosened []*Leaf
 }
@@ -57,8 +58,8 @@ type Step struct {
 	optional bool
 }
 
-// Select reports whether the leaf holds any of what is at a path in its column.
-// If the path goes on inside the leaf's JSON, rest is that part.
+// Select reports whether the leaf holds any part of the value at a path in its column. If the path continues
+// inside the leaf's JSON, rest is the remainder of the path.
 func (l *Leaf) Select(path string) (rest []string, ok bool) {
 	if path == "" {
 		return nil, true
@@ -124,7 +125,7 @@ func (f *File) Close() error { return f.Stored.Close() }
 // Rows counts the file's rows.
 func (f *File) Rows() int64 { return f.parquet.NumRows() }
 
-// Writer is what the file says wrote it.
+// Writer returns the created_by field of the file's footer.
 func (f *File) Writer() string { return f.parquet.Metadata().CreatedBy }
 
 // walker turns the footer's flat list of schema elements into leaves.

@@ -11,8 +11,9 @@ import (
 	"github.com/govd/govd/internal/formats/parquet/lz4view"
 )
 
-// pageReader reads a column chunk's data pages, but for the empty ones of version 2
-// that Arrow leaves in a repeated column. The library panics on those, once it is past them.
+// pageReader reads a column chunk's data pages, skipping the empty version 2 pages that Arrow leaves in a
+// repeated column. The Parquet library panics on such a page, but only after moving past it, so reading can
+// continue.
 type pageReader struct {
 	parquet.Pages
 	file io.ReaderAt

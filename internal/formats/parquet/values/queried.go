@@ -23,11 +23,12 @@ func AsText(expression string, t types.Type) string {
 
 func isDocument(t types.Type) bool { return t.IsNested() || t.Kind == types.KindVariant }
 
-// readable matches bytes that are text, and are unlikely to have come from decoding a string that was no base64.
+// readable matches printable ASCII that is too long to be the chance result of decoding a string that was not
+// base64.
 var readable = regexp.MustCompile(`^[ -~]{5,}$`)
 
-// InText visits the values at a path in what AsText made, each with the text that
-// it has in a file, so that a query and a search agree on whose row it is.
+// InText visits the values at a path in a string that AsText's SQL produced. Each is formatted as it is when
+// read from a file, so that a query and a file search agree on whose row it is.
 func InText(text string, t types.Type, path string, visit func(string)) {
 	steps := strings.FieldsFunc(path, func(r rune) bool { return r == '.' })
 	if t.Kind == types.KindBinary {

@@ -19,10 +19,10 @@ import (
 	"github.com/govd/govd/internal/formats/parquet/lz4view"
 )
 
-// Rewrite writes a copy of the file in which some rows are edited. Every row
-// keeps its position, and the schema stays but for what was Loosened. The copy has
-// exactly the file's size if it can be made to fit, and is larger otherwise; it has
-// no statistics, page indexes, Bloom filters or notes that could remember an old value.
+// Rewrite writes a copy of the file in which some rows are edited. Every row keeps its position, and the
+// schema is unchanged except by Loosen. The copy has exactly the original's size if it can be made to fit,
+// and is larger otherwise. It has no bounds, page indexes, Bloom filters or key-value metadata that could
+// retain an old value.
 func (f *File) Rewrite(ctx context.Context, out *os.File, writer string, edits map[int64]func(*Row)) (size int64, err error) {
 	defer func() { f.guard(recover(), &err) }()
 	tight := &zstd.Codec{Level: zstd.SpeedBestCompression}
@@ -164,8 +164,8 @@ func edited(values parquet.Row, edit func(*Row)) parquet.Row {
 	return slices.Concat(row.leaves...)
 }
 
-// refit gives a fresh copy a lean footer, at the end of the original's size if
-// there is room, and returns the copy's size.
+// refit replaces a fresh copy's footer with a minimal one, and returns the copy's size. If there is room, it
+// places the footer so that the copy has the original's size.
 func (f *File) refit(out *os.File, writer string) (int64, error) {
 	info, err := out.Stat()
 	if err != nil {

@@ -38,7 +38,7 @@ func (r *Row) Blank(l *Leaf, notNull bool) {
 // Flat reports whether the leaf is a whole column of a simple type.
 func (l *Leaf) Flat() bool { return len(l.Steps) == 1 && l.rep == 0 && l.metadata == nil }
 
-// Nullable reports whether Null can remove what the leaf holds of a path.
+// Nullable reports whether Row.Null can remove the leaf's part of the value at a path.
 func (l *Leaf) Nullable(path string) bool {
 	_, optional := l.stepAt(path)
 	return optional || l.Text
@@ -52,8 +52,8 @@ func (l *Leaf) stepAt(path string) (Step, bool) {
 	return l.Steps[depth], l.Steps[depth].optional
 }
 
-// Null removes what a leaf holds of a path that it Selects. Call it for every
-// such leaf. Text that cannot be null becomes empty, and such a variant the variant null.
+// Null removes a leaf's part of the value at a path. Call it for every leaf for which Select accepts the
+// path. If the value cannot be null, text becomes empty and a variant becomes the variant null.
 func (r *Row) Null(l *Leaf, path string) {
 	step, optional := l.stepAt(path)
 	if rest, _ := l.Select(path); l.IsVariant() && (len(rest) > 0 || !optional) {

@@ -17,8 +17,8 @@ import (
 // text is good only during the call.
 type Visit func(row int64, text []byte)
 
-// Match visits the values that pass a test, which sees each of a dictionary's
-// entries once. If an entry passes that no row uses, it is visited with row -1.
+// Match visits the values for which test returns true. Each dictionary entry is tested only once. A matching
+// entry that no row uses is visited with row -1.
 func (f *File) Match(ctx context.Context, l *Leaf, test func([]byte) bool, visit Visit) error {
 	if l.IsVariant() {
 		return f.matchVariants(ctx, l, test, visit)
@@ -75,7 +75,8 @@ func (f *File) Match(ctx context.Context, l *Leaf, test func([]byte) bool, visit
 	})
 }
 
-// Read visits the values of some rows, given in order, or with nil of all.
+// Read visits the values of the given rows, which must be in ascending order. If rows is nil, it reads every
+// row.
 func (f *File) Read(ctx context.Context, l *Leaf, rows []int64, visit Visit) error {
 	if l.IsVariant() {
 		return f.readVariants(ctx, l, rows, func(row int64, text []byte, _ *assembler) {
@@ -116,7 +117,7 @@ func (f *File) read(ctx context.Context, l *Leaf, group int, first int64, rows [
 	})
 }
 
-// eachGroup visits the row groups that hold any of the rows, or with nil all.
+// eachGroup visits the row groups that hold any of the rows, or every row group if rows is nil.
 func (f *File) eachGroup(rows []int64, visit func(group int, first int64, rows []int64) error) (err error) {
 	defer func() { f.guard(recover(), &err) }()
 	var first int64

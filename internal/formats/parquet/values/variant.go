@@ -300,7 +300,8 @@ func (r *Row) appendNulls(columns []*Leaf, rep, def int) {
 
 func (s *shreds) missing() bool { return s.encoded == nil && !s.hasTyped }
 
-// set replaces all that a level stores by a scalar. A level with no `value` can only lose what it has.
+// set replaces everything that a level stores with a scalar. A level that has no `value` column is only
+// cleared.
 func (s *shreds) set(scalar variant.Value) {
 	if *s = (shreds{level: s.level}); s.value != nil {
 		s.encoded = &scalar

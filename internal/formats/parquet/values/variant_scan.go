@@ -10,8 +10,9 @@ import (
 	"github.com/parquet-go/parquet-go/variant"
 )
 
-// matchVariants is Match for a variant. What no row uses is also a name in a variant's
-// metadata that its value lacks, and any scalar of an unused entry in any of its columns.
+// matchVariants is Match for a variant. Two more kinds of match are visited with row -1: a field name in a
+// variant's metadata that its value does not use, and a scalar in an unused dictionary entry of any of its
+// columns.
 func (f *File) matchVariants(ctx context.Context, l *Leaf, test func([]byte) bool, visit Visit) error {
 	var metadata []byte
 	var passing [][]byte // of the names in that metadata
@@ -66,7 +67,8 @@ func (f *File) eachUnused(ctx context.Context, column *Leaf, visit func(entry []
 	})
 }
 
-// readVariants visits the variants of some rows, or with nil of all. The text of a variant null is nil.
+// readVariants visits the variants of the given rows, or of every row if rows is nil. The text of a variant
+// null is nil.
 func (f *File) readVariants(ctx context.Context, l *Leaf, rows []int64, visit func(row int64, text []byte, from *assembler)) error {
 	all := l.variant.all
 	a := &assembler{leaf: l, columns: make([][]parquet.Value, all[len(all)-1].index+1)}

@@ -32,7 +32,7 @@ func (s *shreds) appendJSON(out []byte) []byte {
 	case !s.hasTyped:
 		return appendVariantJSON(out, *s.encoded)
 	case s.encoded != nil && (s.fields == nil || s.encoded.Basic() != variant.BasicObject):
-		// The format forbids two values here. Neither is hidden from a search.
+		// The format forbids both value and typed_value here. Output both, so that a search misses neither.
 		typed := *s
 		typed.encoded = nil
 		return append(typed.appendJSON(append(appendVariantJSON(append(out, '['), *s.encoded), ',')), ']')
@@ -148,7 +148,8 @@ func eachScalar(v variant.Value, visit func(text string, isString bool)) {
 	}
 }
 
-// anyNames stands in for the metadata of a value that has none at hand. It numbers the fields.
+// anyNames is placeholder metadata for decoding a variant whose own is not available. It names fields by
+// their numbers.
 var anyNames = sync.OnceValue(func() variant.Metadata {
 	names := make([]string, 1<<16)
 	for i := range names {
