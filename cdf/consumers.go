@@ -14,12 +14,12 @@ import (
 type Consumer struct {
 	TableID string
 	Name    string // matched without regard to case
-	// Owner is the id of the principal who moves it, or "" for govd itself.
+	// Owner is the id of the principal who advances the consumer's offset, or "" for govd itself.
 	Owner string
 	// Next is the first version that it has not yet processed.
 	Next int64
-	// ResyncFrom, while it is above Next, says that changes it had not read are
-	// gone. It must read the table afresh, at version ResyncFrom-1 or later.
+	// ResyncFrom is greater than Next when changes that the consumer had not read were purged. The consumer must
+	// then read the whole table again, at version ResyncFrom-1 or later.
 	ResyncFrom int64
 	Updated    time.Time
 }
@@ -30,7 +30,8 @@ func (c Consumer) MustResync() bool { return c.Next < c.ResyncFrom }
 // Pending is the range that c has yet to process.
 func (c Consumer) Pending() (Range, error) {
 	if c.MustResync() {
-		return Range{}, fault.New(fault.Conflict, "the consumer %s missed changes that have since been purged; read the table afresh, and acknowledge that version (%d or later)",
+		return Range{}, fault.New(fault.Conflict, "the consumer %s missed changes that have since been purged; read "+
+			"the table afresh, and acknowledge that version (%d or later)",
 			personal.Of(c.Name), c.ResyncFrom-1)
 	}
 	return Range{From: Bound{Version: &c.Next}}, nil
@@ -61,8 +62,11 @@ func Consumers(ctx context.Context, q metastore.Querier, tableID string) ([]Cons
 		Consumer
 		updated int64
 	}
-	rows, err := metastore.Select(ctx, q, func(r *row) []any { return []any{&r.TableID, &r.Name, &r.Owner, &r.Next, &r.ResyncFrom, &r.updated} },
-		`SELECT table_id, name, owner, next_version, resync_from, updated FROM feed_consumers WHERE table_id = ? ORDER BY name_key`, tableID)
+	rows, err := metastore.Select(ctx, q, func(r *row) []any {
+		return []any{&r.TableID, &r.Name, &r.Owner, &r.Next, &r.ResyncFrom, &r.updated}
+	},
+		`SELECT table_id, name, owner, next_version, resync_from, updated FROM feed_consumers WHERE table_id = ? ORDER BY name_key`,
+		tableID)
 	consumers := make([]Consumer, len(rows))
 	for i, r := range rows {
 		consumers[i] = r.Consumer
@@ -88,7 +92,8 @@ func Find(ctx context.Context, q metastore.Querier, tableID, name string) (Consu
 // Acknowledge records that c has processed every change through a version. An
 // offset never moves back, so a late or repeated call does no harm.
 func (c Consumer) Acknowledge(ctx context.Context, tx *metastore.Tx, version int64) error {
-	_, err := tx.Exec(ctx, `UPDATE feed_consumers SET next_version = ?, updated = ? WHERE table_id = ? AND name_key = ? AND next_version <= ?`,
+	_, err := tx.Exec(ctx,
+		`UPDATE feed_consumers SET next_version = ?, updated = ? WHERE table_id = ? AND name_key = ? AND next_version <= ?`,
 		version+1, time.Now().UnixMilli(), c.TableID, strings.ToLower(c.Name), version)
 	return err
 }

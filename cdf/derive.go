@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// derived reads the changes of a commit that has no change files from its adds
-// and removes. A file that is both had its deletion vector changed.
+// derived works out the changes of a commit that has no change data files, from its add and remove actions. A file
+// that is both added and removed had its deletion vector changed.
 func (c commit) derived(ctx context.Context) ([]File, error) {
 	added, removed := map[string]*lakehouse.Add{}, map[string]bool{}
 	for _, a := range c.Actions {
@@ -52,7 +52,8 @@ func (c commit) derived(ctx context.Context) ([]File, error) {
 	for _, a := range c.Actions {
 		if f := a.Add; f != nil && f.DataChange && !removed[f.Path] {
 			if len(removed) > 0 && !c.after.ChangeDataFeed() {
-				return nil, fault.New(fault.Invalid, "version %d rewrote files while the change data feed was off; set delta.enableChangeDataFeed to true, and read from a later version", c.Version)
+				return nil, fault.New(fault.Invalid, "version %d rewrote files while the change data feed was off; "+
+					"set delta.enableChangeDataFeed to true, and read from a later version", c.Version)
 			}
 			files = append(files, c.file(f.Path, f.Size, f.PartitionValues, "insert", nil, f.DeletionVector))
 		}
@@ -60,7 +61,8 @@ func (c commit) derived(ctx context.Context) ([]File, error) {
 	return files, nil
 }
 
-// previousFiles has the partition values that older writers leave out of a remove.
+// previousFiles returns the files of the version before the commit, by path. They supply the partition values that
+// older writers leave out of a remove action.
 func (c commit) previousFiles(ctx context.Context) (map[string]*lakehouse.Add, error) {
 	s, err := c.table.At(ctx, c.Version-1)
 	if err != nil {

@@ -41,17 +41,17 @@ type File struct {
 	// ChangeType is "insert" or "delete", or empty for a change file, whose rows
 	// have their own _change_type.
 	ChangeType string
-	// The changed rows are those in Within, or all if it is nil, less those in Without.
+	// Within and Without select the changed rows: the rows in Within (all rows if it is nil) that are not in
+	// Without.
 	Within, Without *lakehouse.DeletionVector
 }
 
-// Read plans the feed for a range. A range that starts right after the latest
-// version is empty. If its commits have left the log, the error wraps
-// lakehouse.ErrVersionGone.
+// Read plans the feed for a range. A range that starts right after the latest version is empty. If its commits have
+// left the log, the error wraps lakehouse.ErrVersionGone.
 //
-// A commit made while the feed was off is read only if it rewrote no file, since
-// otherwise rows that it merely copied would show as deleted and inserted. That
-// of an erasure which kept history has no changes.
+// A commit made while the feed was off can be read only if it rewrote no file, since rows that it merely copied
+// would show as deleted and inserted. The exception is an erasure's commit that kept history, which shows no
+// changes.
 func Read(ctx context.Context, table *lakehouse.Table, r Range) (*Feed, error) {
 	history, err := table.History(ctx)
 	if err != nil {
@@ -119,7 +119,9 @@ func (r Range) versions(ctx context.Context, h *lakehouse.History) (from, throug
 	case from < 0 || through < 0:
 		err = fault.New(fault.Invalid, "a table's version cannot be negative")
 	case from < h.Oldest():
-		err = fault.New(fault.NotFound, "the changes of version %d are %w; read the table afresh, or start from version %d", from, lakehouse.ErrVersionGone, h.Oldest())
+		err = fault.New(fault.NotFound,
+			"the changes of version %d are %w; read the table afresh, or start from version %d", from,
+			lakehouse.ErrVersionGone, h.Oldest())
 	case from > h.Latest()+1:
 		err = fault.New(fault.NotFound, "the table has no version %d; the latest is %d", from, h.Latest())
 	case r.From.Version != nil && r.Through.Version != nil && from > *r.Through.Version:
@@ -128,8 +130,8 @@ func (r Range) versions(ctx context.Context, h *lakehouse.History) (from, throug
 	return from, through, err
 }
 
-// Rows gives the positions that decide which of f's rows changed: with only set
-// just these, and otherwise all but these.
+// Rows says which of f's rows changed. If only is true, just the rows at positions changed; otherwise all rows
+// except those did.
 func (f File) Rows(ctx context.Context, table *lakehouse.Table) (positions []int64, only bool, err error) {
 	without, err := table.DeletedRows(ctx, f.Without)
 	if err != nil || f.Within == nil {
@@ -168,7 +170,8 @@ func (c commit) files(ctx context.Context, readAs *lakehouse.Snapshot) ([]File, 
 			written = c.before
 		}
 		if !readableAs(written, readAs) {
-			return nil, fault.New(fault.Unsupported, "the changes of version %d cannot be read with the columns of version %d, whose types or partitions differ; start after that change, or end before it",
+			return nil, fault.New(fault.Unsupported, "the changes of version %d cannot be read with the columns of "+
+				"version %d, whose types or partitions differ; start after that change, or end before it",
 				c.Version, readAs.Version())
 		}
 	}
@@ -176,12 +179,14 @@ func (c commit) files(ctx context.Context, readAs *lakehouse.Snapshot) ([]File, 
 }
 
 func (c commit) file(path string, size int64, values map[string]string, changeType string, within, without *lakehouse.DeletionVector) File {
-	return File{Path: path, Size: size, PartitionValues: values, Version: c.Version, Time: c.Time, ChangeType: changeType, Within: within, Without: without}
+	return File{Path: path, Size: size, PartitionValues: values, Version: c.Version, Time: c.Time, ChangeType: changeType,
+		Within: within, Without: without}
 }
 
 // emptyMerge reports a MERGE that changed no row. Spark may rewrite files for
 // one, and writes no change file.
 func (c commit) emptyMerge() bool {
 	changed := func(metric string) bool { return fmt.Sprint(c.Info.Metrics[metric]) != "0" }
-	return c.Info.Operation == "MERGE" && !changed("numTargetRowsInserted") && !changed("numTargetRowsUpdated") && !changed("numTargetRowsDeleted")
+	return c.Info.Operation == "MERGE" && !changed("numTargetRowsInserted") && !changed("numTargetRowsUpdated") &&
+		!changed("numTargetRowsDeleted")
 }

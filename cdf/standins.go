@@ -30,8 +30,8 @@ func (feed *Feed) useStandIns(ctx context.Context, table *lakehouse.Table, recor
 	return nil
 }
 
-// finishedErasure reports whether the commit is an erasure's own, and each file that it removed has been
-// replaced. What it changed is then gone from the earlier versions too, so it has changed nothing.
+// finishedErasure reports whether the commit is an erasure's, and every file that it removed has been replaced by
+// stand-ins. The erased rows are then gone from the earlier versions too, so the commit shows no changes.
 func (c commit) finishedErasure(record *lakehouse.HistoryRecord) bool {
 	removed, replaced := 0, 0
 	for _, a := range c.Actions {

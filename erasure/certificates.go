@@ -33,14 +33,17 @@ func WriteCertificatePage(w io.Writer, document []byte) error {
 
 // PublicKey returns the key that certificates verify with, to anyone signed in.
 func (s *Service) PublicKey(ctx context.Context, caller gate.Caller) (string, error) {
-	err := s.call(ctx, caller, "getCertificateKey", policy.SignIn, func(context.Context, *gate.Request) (gate.Step, error) { return gate.Nothing(), nil })
+	err := s.call(ctx, caller, "getCertificateKey", policy.SignIn,
+		func(context.Context, *gate.Request) (gate.Step, error) {
+			return gate.Nothing(), nil
+		})
 	if err != nil {
 		return "", err
 	}
 	return certificate.PublicKey(s.signer.Signer()), nil
 }
 
-// Certificate returns a completed request's signed certificate, as JSON. It takes ERASE.
+// Certificate returns a completed request's signed certificate, as JSON. It requires the ERASE privilege.
 func (s *Service) Certificate(ctx context.Context, caller gate.Caller, id string) (signed []byte, err error) {
 	err = s.call(ctx, caller, "getCertificate", acl.Erase, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 		request, err := store.Get(ctx, r.DB(), id)
@@ -48,7 +51,8 @@ func (s *Service) Certificate(ctx context.Context, caller gate.Caller, id string
 			return gate.Step{}, err
 		}
 		if r.Note("requests", request.ID); request.Status != store.Completed || !request.Purges() || request.Report == nil {
-			return gate.Step{}, fault.New(fault.Conflict, "the request is %s; only an erasure or a retention that was carried out has a certificate", request.Status)
+			return gate.Step{}, fault.New(fault.Conflict,
+				"the request is %s; only an erasure or a retention that was carried out has a certificate", request.Status)
 		}
 		return gate.Run(func(ctx context.Context, _ *gate.Permit) (err error) {
 			if signed, err = store.Certificate(ctx, r.DB(), id); signed == nil && err == nil {

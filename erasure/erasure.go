@@ -1,9 +1,9 @@
-// Package erasure removes a person from every table, every old file and every
-// log, proves it by reading them all, and signs a certificate.
+// Package erasure carries out the right to erasure (GDPR Article 17). It removes a person from every table, old
+// data file and Delta log, verifies that by reading them all, and signs a certificate.
 //
-// A request is a durable job: any process that calls Work may work on it, and it
-// resumes after a crash. Its outcome is "erased" only if verification found
-// nothing. Every call here passes the gate.
+// A request is a durable job: any process that calls Work may work on it, and it resumes after a crash. Its outcome
+// is "erased" only if verification found nothing. Every call on a user's behalf is authorized and audited by the
+// gate.
 package erasure
 
 import (
@@ -25,32 +25,33 @@ import (
 	"github.com/govd/govd/internal/privacy/requests"
 )
 
-// Report is a plan, or an account of what was done. It holds no personal value.
+// Report describes what an erasure would do (a plan) or has done. It holds no personal value.
 type Report = report.Report
 
 // Filing asks for one person's erasure.
 type Filing = requests.Filing
 
-// Identity is one way to know a person.
+// Identity is a value that identifies a person, such as an email address, together with its type.
 type Identity = requests.Identity
 
 // Options are the limits and waits of erasure. A zero field takes its default.
 type Options struct {
-	// Ledger is the file that fingerprints are appended to.
+	// Ledger is the path of the append-only file that records the fingerprints (keyed hashes) of erased identities.
 	Ledger string
-	// LedgerFolder, if there is no Ledger, is a location that gets a file for each addition.
+	// LedgerFolder is used when Ledger is empty. It is a storage location that gets a new file for each addition.
 	LedgerFolder string
-	// ForgetCopies must return once no process has a cached copy of a file that it has not seen since a time.
+	// ForgetCopies must return only when no process still caches a file that it last saw in storage before since.
 	ForgetCopies func(ctx context.Context, since time.Time) error
-	// ApprovalAbove is how many people one identity, or one delete on an erasure
-	// source, may match before the request waits for approval: 100.
+	// ApprovalAbove is how many people one identity, or one delete on an erasure source, may match before the
+	// request must be approved. The default is 100.
 	ApprovalAbove int
-	// ConsumerGrace is how long a change feed's consumers get to read a delete: an hour.
+	// ConsumerGrace is how long a change feed's consumers get to read a delete. The default is an hour.
 	ConsumerGrace time.Duration
-	// StatementWait is how long older statements get before they are aborted: ten minutes.
+	// StatementWait is how long statements that began earlier may run before they are aborted. The default is ten
+	// minutes.
 	StatementWait time.Duration
-	// StrayWait is the age that a file which no commit names must reach before it
-	// is deleted for holding the person: five seconds.
+	// StrayWait is how old an uncommitted file that holds the person must be before it is deleted, since its writer
+	// may be about to commit it. The default is five seconds.
 	StrayWait time.Duration
 }
 
@@ -106,14 +107,15 @@ func (s *Service) Reloading(ctx context.Context, table *catalog.Object) (suppres
 	return s.env.Prints.Reloading(ctx, table)
 }
 
-// Refresher brings up to date the tables that are computed from some others.
+// Refresher refreshes the tables that are computed from the given ones, such as materialized views.
 type Refresher = workflow.Refresher
 
-// SetRefresher must be called before Work is.
+// SetRefresher sets how derived tables are refreshed during an erasure. Call it before Work.
 func (s *Service) SetRefresher(r Refresher) { s.env.Refresh = r }
 
-// Configured must be told when a privacy officer has set a table's property, or
-// with "" unset it, and the table's version after that.
+// Configured must be called when a privacy officer sets or unsets (value "") a table property. version is the
+// table's version after that change. If the property marks an erasure source, Configured starts or stops following
+// the table's deletes.
 func (s *Service) Configured(ctx context.Context, tx *metastore.Tx, table *catalog.Object, property, value string, version int64) error {
 	if property != triggers.SourceProperty {
 		return nil
@@ -121,12 +123,13 @@ func (s *Service) Configured(ctx context.Context, tx *metastore.Tx, table *catal
 	return triggers.Mark(ctx, tx, table, value == "true", version+1)
 }
 
-// call passes the gate with a privilege on the metastore.
+// call runs an audited action through the gate, and requires the caller to hold a privilege on the metastore.
 func (s *Service) call(ctx context.Context, caller gate.Caller, action string, privilege acl.Privilege, prepare gate.Prepare) error {
-	return s.env.Gate.Do(ctx, caller, gate.Call{Service: "erasure", Action: action}, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-		if err := r.Require(ctx, privilege, catalog.Root()); err != nil {
-			return gate.Step{}, err
-		}
-		return prepare(ctx, r)
-	})
+	return s.env.Gate.Do(ctx, caller, gate.Call{Service: "erasure", Action: action},
+		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
+			if err := r.Require(ctx, privilege, catalog.Root()); err != nil {
+				return gate.Step{}, err
+			}
+			return prepare(ctx, r)
+		})
 }

@@ -16,7 +16,7 @@ import (
 // Mention is a place that mentions a person, with a count of the values that do.
 type Mention = workflow.Mention
 
-// Plan says what filing a request would do, and changes nothing. It takes ERASE.
+// Plan says what filing a request would do, and changes nothing. It requires the ERASE privilege.
 func (s *Service) Plan(ctx context.Context, caller gate.Caller, f Filing) (plan *Report, err error) {
 	err = s.inquire(ctx, caller, "planErasure", acl.Erase, f, func(ctx context.Context, p *workflow.Pass) error {
 		c, err := p.Plan(ctx)
@@ -28,20 +28,23 @@ func (s *Service) Plan(ctx context.Context, caller gate.Caller, f Filing) (plan 
 	return plan, err
 }
 
-// Find reads every file of every table for mentions of a person, whatever the
-// tags say. It takes MANAGE PRIVACY.
+// Find reads every file of every table for mentions of a person, whatever the tags say. It requires the MANAGE
+// PRIVACY privilege.
 func (s *Service) Find(ctx context.Context, caller gate.Caller, identities []Identity) (found []Mention, err error) {
-	err = s.inquire(ctx, caller, "findPerson", acl.ManagePrivacy, Filing{Identities: identities}, func(ctx context.Context, p *workflow.Pass) (err error) {
-		found, err = p.Find(ctx)
-		return err
-	})
+	err = s.inquire(ctx, caller, "findPerson", acl.ManagePrivacy, Filing{Identities: identities},
+		func(ctx context.Context, p *workflow.Pass) (err error) {
+			found, err = p.Find(ctx)
+			return err
+		})
 	return found, err
 }
 
-func (s *Service) inquire(ctx context.Context, caller gate.Caller, action string, privilege acl.Privilege, f Filing, run func(context.Context, *workflow.Pass) error) error {
+func (s *Service) inquire(ctx context.Context, caller gate.Caller, action string, privilege acl.Privilege, f Filing,
+	run func(context.Context, *workflow.Pass) error) error {
 	return s.call(ctx, caller, action, privilege, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 		if f.Type != "" && f.Type != store.Erasure {
-			return gate.Step{}, fault.New(fault.Unsupported, "only an erasure has a plan; file any other request to await approval, and it shows what it found")
+			return gate.Step{}, fault.New(fault.Unsupported,
+				"only an erasure has a plan; file any other request to await approval, and it shows what it found")
 		}
 		c, err := s.desk.Draft(ctx, &requests.Intake{Request: r}, f)
 		return gate.Run(func(ctx context.Context, _ *gate.Permit) error {

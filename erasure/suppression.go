@@ -15,8 +15,9 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// Lift lets an erased person back in, as when they sign up again. It lifts every
-// request that had any of the identities, and lists them. It takes MANAGE PRIVACY.
+// Lift lets an erased person's data be written again, as when they sign up again. It ends the suppression of every
+// request that had any of the identities, and returns those requests' ids. It requires the MANAGE PRIVACY
+// privilege.
 func (s *Service) Lift(ctx context.Context, caller gate.Caller, identities []Identity) (lifted []string, err error) {
 	err = s.call(ctx, caller, "liftSuppression", acl.ManagePrivacy, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 		p, err := (&requests.Intake{Request: r}).Person(ctx, identities)
@@ -28,7 +29,8 @@ func (s *Service) Lift(ctx context.Context, caller gate.Caller, identities []Ide
 			return gate.Step{}, err
 		}
 		for kind, spellings := range p.Identities {
-			// A phone's national form would also lift the same number in another country.
+			// Use only the specific spellings: a phone's national form would also lift the same number in another
+			// country.
 			for _, value := range identifier.Specific(kind, spellings.List()) {
 				lifted = append(lifted, matcher.Match(kind, value).Requests...)
 			}
@@ -40,7 +42,7 @@ func (s *Service) Lift(ctx context.Context, caller gate.Caller, identities []Ide
 		lifted = slices.Compact(lifted)
 		return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
 			for _, id := range lifted {
-				// It would erase the newcomer too.
+				// An unfinished request would go on to erase the person's new rows too.
 				if request, err := store.Get(ctx, tx, id); err == nil && request.Open {
 					return fault.New(fault.Conflict, "the request %s is not finished; wait for it, or close it", id)
 				}
@@ -52,8 +54,8 @@ func (s *Service) Lift(ctx context.Context, caller gate.Caller, identities []Ide
 	return lifted, err
 }
 
-// Recheck has the tables checked against the fingerprints of everyone erased,
-// and a request filed for each who is back. It takes MANAGE PRIVACY.
+// Recheck searches the tables for the fingerprints of everyone erased, and files a request for each person who is
+// back. It requires the MANAGE PRIVACY privilege.
 func (s *Service) Recheck(ctx context.Context, caller gate.Caller) (filed int, err error) {
 	err = s.call(ctx, caller, "recheckErasures", acl.ManagePrivacy, func(context.Context, *gate.Request) (gate.Step, error) {
 		return gate.Run(func(ctx context.Context, _ *gate.Permit) (err error) {

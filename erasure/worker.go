@@ -22,7 +22,8 @@ const (
 	certifyFor = 2 * time.Second
 )
 
-// Work does all that can be done now, unless another process is doing it.
+// Work advances every request that is ready, and signs outstanding certificates. It does nothing while another
+// process holds the erasure lease.
 func (s *Service) Work(ctx context.Context) error {
 	if busy, err := s.anythingToDo(ctx); !busy {
 		return err
@@ -53,11 +54,12 @@ func (s *Service) Work(ctx context.Context) error {
 	return err
 }
 
-// WatchCommits reads again those of govd's recent commits that are due. It reports any that
-// another engine has overwritten, and does again what an erasure has lost by that.
+// WatchCommits re-reads the recent govd commits that are due for a check. It reports each commit that another
+// engine has overwritten, and redoes any erasure that was lost that way.
 func (s *Service) WatchCommits(ctx context.Context) error { return s.commits.CheckDue(ctx) }
 
-// anythingToDo spares an idle server the writes that a lease takes.
+// anythingToDo reports whether there is work, using only reads. That spares an idle server the writes needed to
+// take a lease.
 func (s *Service) anythingToDo(ctx context.Context) (bool, error) {
 	db := s.env.Gate.DB
 	if due, err := suppression.RecheckDue(ctx, db); due || err != nil {
@@ -75,19 +77,21 @@ func (s *Service) recheckIfDue(ctx context.Context) error {
 	if due, err := suppression.RecheckDue(ctx, s.env.Gate.DB); !due {
 		return err
 	}
-	return s.env.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "recheckErasures"}, func(*gate.Request) {}, func(ctx context.Context, p *gate.Permit) error {
-		filed, err := s.recheck(ctx)
-		p.Count("filed", int64(filed))
-		return err
-	})
+	return s.env.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "recheckErasures"}, func(*gate.Request) {},
+		func(ctx context.Context, p *gate.Permit) error {
+			filed, err := s.recheck(ctx)
+			p.Count("filed", int64(filed))
+			return err
+		})
 }
 
-// ready loads the requests that wait for nothing. A retention runs alone, and so
-// does one that has failed twice, so that it cannot hold others back.
+// ready loads the next batch of requests that are not waiting for anything. A retention request runs alone. So does
+// a request that has failed twice, so that it cannot hold up the others.
 func (s *Service) ready(ctx context.Context) (cases []*workflow.Case, err error) {
 	db := s.env.Gate.DB
 	requests, err := store.Runnable(ctx, db)
-	// While govd is closed a hold may be missing, so only those who were erased before are.
+	// While the gate is closed a legal hold may be missing from the metastore, so the only people erased are those
+	// who were erased before and have been found again.
 	closed := s.env.Gate.Closed(ctx) != nil
 	for _, r := range requests {
 		if closed && !strings.HasPrefix(r.FiledBy, triggers.FoundAgain) {
@@ -120,11 +124,12 @@ func (s *Service) ready(ctx context.Context) (cases []*workflow.Case, err error)
 	return cases, err
 }
 
-// certifyAll signs certificates while their events are surely still in the audit log.
+// certifyAll signs the certificates of completed requests, for at most about certifyFor. Signing is not left until
+// someone asks, because the certifying event may have left the audit log by then.
 func (s *Service) certifyAll(ctx context.Context) error {
 	requests, err := store.Uncertified(ctx, s.env.Gate.DB)
 	if len(requests) > 0 && err == nil {
-		// A crash may have come between destroying a request's key and this.
+		// Scrub again, in case of a crash between destroying a request's key and scrubbing it from disk.
 		err = s.env.Gate.DB.Scrub(ctx)
 	}
 	for until := time.Now().Add(certifyFor); len(requests) > 0 && err == nil && time.Now().Before(until); requests = requests[1:] {

@@ -1,7 +1,7 @@
-// Package certificate signs and checks the account of an erasure.
+// Package certificate signs and verifies erasure certificates.
 //
-// The signature is Ed25519 over the JSON document without its "signature", with
-// members in order and no spaces, so reformatting a certificate does not break it.
+// The signature is Ed25519 over the JSON document without its "signature", with members sorted by name and no
+// spaces, so reformatting a certificate does not break it.
 package certificate
 
 import (
@@ -23,7 +23,7 @@ import (
 
 const (
 	format = 1
-	// domain keeps the key from being used to sign anything else.
+	// domain is prefixed to the signed bytes, so that a certificate's signature is valid for nothing else.
 	domain = "govd erasure certificate\n"
 	// DigestParameter is where the certifying audit event holds the body's digest.
 	DigestParameter = "certificate_sha256"
@@ -37,7 +37,7 @@ type Body struct {
 	Received   time.Time `json:"received_time"`
 	Completed  time.Time `json:"completed_time"`
 	Outcome    string    `json:"outcome"`
-	// Identities counts those that were given, by type.
+	// Identities counts the identities that the request gave, by type.
 	Identities map[string]int `json:"identities"`
 	report.Report
 	CannotReach []string `json:"cannot_reach"`
@@ -64,7 +64,7 @@ func digest(body []byte) string {
 type Certificate struct {
 	Format int  `json:"format"`
 	Body   Body `json:"certificate"`
-	// Proof places the certifying event in the audit log, whose key is AuditKey.
+	// Proof shows that the certifying event is in the audit log. AuditKey is the log's public key.
 	Proof     audit.Proof `json:"audit_proof"`
 	AuditKey  string      `json:"audit_key"`
 	Signature []byte      `json:"signature,omitempty"`
@@ -85,7 +85,7 @@ func canonical(document []byte) ([]byte, error) {
 	return bytes.TrimSpace(out.Bytes()), err
 }
 
-// Sign makes the document.
+// Sign returns the signed certificate as indented JSON.
 func Sign(key ed25519.PrivateKey, body Body, proof audit.Proof, auditKey string) ([]byte, error) {
 	c := Certificate{Format: format, Body: body, Proof: proof, AuditKey: auditKey}
 	unsigned, err := json.Marshal(c)
@@ -121,7 +121,8 @@ func Verify(document, publicKey []byte) (*Certificate, error) {
 		Body json.RawMessage `json:"certificate"`
 	}
 	signed, err := canonical(document)
-	if err != nil || json.Unmarshal(document, &c) != nil || json.Unmarshal(document, &parts) != nil || repeatsMember(json.NewDecoder(bytes.NewReader(document))) {
+	if err != nil || json.Unmarshal(document, &c) != nil || json.Unmarshal(document, &parts) != nil ||
+		repeatsMember(json.NewDecoder(bytes.NewReader(document))) {
 		return nil, fault.New(fault.Invalid, "the file is not a certificate in JSON")
 	}
 	switch {
@@ -135,8 +136,8 @@ func Verify(document, publicKey []byte) (*Certificate, error) {
 	return &c, c.Proof.Verify(c.AuditKey)
 }
 
-// repeatsMember reports whether any object in the next value has a name twice.
-// A reader might be shown the one that is not signed.
+// repeatsMember reports whether any object in the next JSON value has the same member name twice. Such a document
+// is refused, since a reader might be shown the member that was not signed.
 func repeatsMember(d *json.Decoder) bool {
 	token, err := d.Token()
 	if _, nested := token.(json.Delim); err != nil || !nested {

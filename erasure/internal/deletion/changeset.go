@@ -17,7 +17,8 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// errNoEffect stops an edit that the next search would only ask for again.
+// errNoEffect is returned when the edits would change nothing. Without it, each new search would ask for the same
+// edits again.
 var errNoEffect = fault.New(fault.Data, "a value holds the person in a form that govd cannot edit; UPDATE it")
 
 // cell addresses one value of a live row.
@@ -28,12 +29,13 @@ type cell struct {
 
 func (c change) address() rows.Address { return rows.Address{File: int64(c.file), Row: c.row} }
 
-// position is that of a place's column in the schema.
+// position returns the index of a place's column in the schema, or -1.
 func position(schema []lakehouse.Field, p catalog.Place) int {
 	return slices.IndexFunc(schema, func(field lakehouse.Field) bool { return tables.Key(field) == p.Column })
 }
 
-// changeSet has one clause for deletes, and one for each set of columns to update.
+// changeSet turns row changes into a change set with one clause for deletes, and one for each set of columns to
+// update.
 func (d Deleter) changeSet(ctx context.Context, f *subjects.Folder, all []change) (set tables.ChangeSet, err error) {
 	schema := f.Snapshot.Schema()
 	stored, err := d.storedValues(ctx, f, all)
@@ -54,7 +56,8 @@ func (d Deleter) changeSet(ctx context.Context, f *subjects.Folder, all []change
 		if i < 0 {
 			i, set.Clauses, firstValue = len(set.Clauses), append(set.Clauses, clause), append(firstValue, len(edits.Columns))
 			for _, column := range clause.Columns {
-				edits.Columns = append(edits.Columns, bind.Column{Name: fmt.Sprint("v", len(edits.Columns)), Type: tables.StoredType(schema[column].Type)})
+				edits.Columns = append(edits.Columns, bind.Column{Name: fmt.Sprint("v", len(edits.Columns)),
+					Type: tables.StoredType(schema[column].Type)})
 			}
 		}
 		row := append(make([]any, firstValue[i]), make([]any, len(clause.Columns))...)
@@ -75,8 +78,7 @@ func (d Deleter) changeSet(ctx context.Context, f *subjects.Folder, all []change
 	return set, err
 }
 
-// newValues gives what a change makes of a row, by the columns' positions. A
-// column that its edits leave as it is has no entry.
+// newValues returns the row's values after the change, by column index. Columns that stay the same have no entry.
 func (c change) newValues(schema []lakehouse.Field, stored map[cell]any) map[int]any {
 	byColumn := map[int]any{}
 	apply := func(place catalog.Place, e values.Edit) {

@@ -1,5 +1,5 @@
-// Package deletion takes people out of a table's latest version, with ordinary
-// commits that any Delta reader and the change feed understand.
+// Package deletion removes people from a table's latest version, with ordinary commits that any Delta reader and
+// the change data feed understand. Package purge deals with older versions.
 package deletion
 
 import (
@@ -19,8 +19,8 @@ const Operation = "ERASE"
 
 const (
 	appendOnly = "delta.appendOnly"
-	// lifted is set while append-only is off for an erasure, so that whoever
-	// finds it after a crash switches it back on.
+	// lifted is a table property that is set while an erasure has switched append-only off, so that append-only is
+	// restored even after a crash.
 	lifted = "govd.erasure.appendOnlyLifted"
 	// maxChanges bounds one commit. The next search finds the rest.
 	maxChanges = 100_000
@@ -34,19 +34,21 @@ func Pending(f *subjects.Folder) bool {
 	return len(holders(f)) > 0 || f.Snapshot.Snapshot != nil && f.Snapshot.Metadata().Enabled(lifted)
 }
 
-// AppendOnly reports whether the table must be opened for the deletion.
+// AppendOnly reports whether the table is append-only and has rows to change, so that append-only must be lifted
+// first.
 func AppendOnly(f *subjects.Folder) bool {
 	return f.Snapshot.Snapshot != nil && f.Snapshot.Metadata().Enabled(appendOnly) && len(changes(f)) > 0
 }
 
-// holders lists the live files that hold anyone, in visible rows or not.
+// holders lists the live files that must be replaced: those that are stale, and those with a row to erase, even if
+// a deletion vector hides that row.
 func holders(f *subjects.Folder) []*subjects.File {
 	return slices.DeleteFunc(slices.Clone(f.Files), func(file *subjects.File) bool {
 		return file.Live < 0 || !file.Stale && !slices.ContainsFunc(file.Hits, (*subjects.Hit).Changes)
 	})
 }
 
-// change is what happens to one live row. With no places and no edits, it is deleted.
+// change is what happens to one live row. If null and edits are both empty, the row is deleted.
 type change struct {
 	file  int
 	row   int64
@@ -75,7 +77,7 @@ func inSchema(f *subjects.Folder, place catalog.Place) bool {
 	return current && values.HasPath(tables.SQLType(field.Type), place.Path)
 }
 
-// Check says why the table cannot be changed as the search asks, if it cannot.
+// Check returns an error if the table cannot be changed as the search results require.
 func Check(f *subjects.Folder) error {
 	if f.Snapshot.Snapshot == nil {
 		return nil
@@ -83,7 +85,8 @@ func Check(f *subjects.Folder) error {
 	for _, c := range changes(f) {
 		for _, place := range c.null {
 			if field, _ := f.Field(place.Column); !field.Nullable && place.Path == "" {
-				return fault.New(fault.Data, "the column %s must be set to NULL, but is NOT NULL; drop that constraint, or make the key ON ERASE DELETE", field.Name)
+				return fault.New(fault.Data, "the column %s must be set to NULL, but is NOT NULL; drop that "+
+					"constraint, or make the key ON ERASE DELETE", field.Name)
 			}
 		}
 	}

@@ -23,8 +23,9 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// recover reports each commit that a table has lost, and brings govd's view of the table back to its log. If an
-// erasure made any, it makes that again where it can, and in any case has the tables checked for people who are back.
+// recover handles a table's overwritten commits. It reports each one, and resets govd's view of the table to what
+// the log now says. If an erasure's commit was lost, recover redoes it where possible, and in any case schedules a
+// check for erased people who are back.
 func (w Watcher) recover(ctx context.Context, lease *metastore.Lease, location string) error {
 	watched, err := w.list(ctx, "location = ?", location)
 	if err != nil {
@@ -74,7 +75,7 @@ func (w Watcher) recover(ctx context.Context, lease *metastore.Lease, location s
 	})
 }
 
-// followLog drops all that was built on the lost commits: remembered snapshots, and checkpoints. Those would go on
+// followLog discards the cached snapshots and the checkpoints that were built on the lost commits. They would go on
 // showing govd's rows, and hiding the other writer's.
 func (w Watcher) followLog(ctx context.Context, location string, lost []commit) error {
 	table, err := w.Tables.Open(location)
@@ -82,7 +83,8 @@ func (w Watcher) followLog(ctx context.Context, location string, lost []commit) 
 		return err
 	}
 	first := slices.MinFunc(lost, func(a, b commit) int { return cmp.Compare(a.version, b.version) })
-	// Forgetting first stops further wrong checkpoints, and forgetting last drops what was read from the old ones.
+	// Clear the caches before the repair, so that no more wrong checkpoints are written, and again after it, to
+	// drop what was read from the wrong ones.
 	if err := w.Gate.ForgetEverywhere(ctx); err != nil {
 		return err
 	}
@@ -121,7 +123,8 @@ func (w Watcher) report(ctx context.Context, tx *metastore.Tx, table *subjects.T
 		w.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.CommitOverwritten, Data: data}))
 }
 
-// redo puts an erasure's files back in the place of those that it has since purged, which the log names again.
+// redo repeats an erasure's overwritten commits. Without them the log again names the old files, which the erasure
+// has since purged, so redo commits the erasure's replacement files in their place.
 func (w Watcher) redo(ctx context.Context, table *subjects.Table, location string, swaps []swap) (done bool, err error) {
 	folder, err := subjects.List(ctx, w.Tables, table, location)
 	if err != nil || folder.Snapshot == nil || folder.Snapshot.Snapshot == nil {
@@ -131,15 +134,18 @@ func (w Watcher) redo(ctx context.Context, table *subjects.Table, location strin
 	if !ok {
 		return false, nil
 	}
-	// While the old files are whole, erasing their people afresh tells the change feed too.
+	// If the old files are still intact, leave the work to a new erasure, whose deletes also reach the change feed.
 	if purged, err := anyPurged(ctx, folder.Snapshot.Table, removed); !purged {
 		return false, err
 	}
 	touch := func(r *gate.Request) { r.Touch(table.Object) }
-	err = w.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "erasure.redo"}, touch, func(ctx context.Context, p *gate.Permit) error {
-		committer := rows.Committer{Tables: w.Tables, Permit: p, Operation: deletion.Operation}
-		return committer.Commit(ctx, folder, location, func(writer *tables.Writer) error { return writer.Reinstate(ctx, removed, added) })
-	})
+	err = w.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "erasure.redo"}, touch,
+		func(ctx context.Context, p *gate.Permit) error {
+			committer := rows.Committer{Tables: w.Tables, Permit: p, Operation: deletion.Operation}
+			return committer.Commit(ctx, folder, location, func(writer *tables.Writer) error {
+				return writer.Reinstate(ctx, removed, added)
+			})
+		})
 	if errors.Is(err, storage.ErrNotFound) {
 		return false, nil // a VACUUM has taken the erasure's files, which no commit named any more
 	}

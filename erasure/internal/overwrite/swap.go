@@ -15,10 +15,11 @@ type swap struct {
 	Added   []replacement `json:"added"`
 }
 
-// replacement is a file that govd wrote, whose name is random.
+// replacement is a file that govd wrote. Its name is random, so it reveals no value.
 type replacement struct {
 	Name string `json:"name"`
-	// Partition has, by column, the digest of a removed file that has the same value, or "" for NULL.
+	// Partition gives the file's partition values without storing them. It maps each column to the digest of a
+	// removed file that has the same value, or to "" for NULL.
 	Partition map[string]string `json:"partition,omitempty"`
 }
 
@@ -26,7 +27,8 @@ func digestOf(path string, vector *lakehouse.DeletionVector) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(path+"\x00"+vector.ID())))
 }
 
-// swapOf gives the zero swap for a commit that cannot be described so.
+// swapOf describes a commit as a swap. It returns the zero swap if that cannot be done without storing a value, or
+// if an added file has a deletion vector.
 func swapOf(c *lakehouse.Commit) (s swap) {
 	holders := map[[2]string]string{}
 	for _, f := range c.Removes {
@@ -54,8 +56,8 @@ func swapOf(c *lakehouse.Commit) (s swap) {
 	return s
 }
 
-// against gives the commit that makes some swaps again on top of a version. It fails if
-// another commit has changed any of the removed files since, for then their rows have moved.
+// against returns the files to remove and add in order to repeat the swaps on top of a snapshot. ok is false if
+// another commit has since changed any of the removed files, because their rows have then moved.
 func against(table *lakehouse.Snapshot, swaps []swap) (removed, added []*lakehouse.Add, ok bool) {
 	// settled has the files that need no adding: they are in the table, or a later commit has replaced them in turn.
 	live, settled, written := map[string]*lakehouse.Add{}, map[string]bool{}, map[string]map[string]string{}

@@ -24,12 +24,13 @@ import (
 )
 
 const (
-	// A commit is read after firstLook, then whenever its age has grown by the factor
-	// backOff, and for the last time once it is older than watchFor.
+	// A commit is first re-read after firstLook, then whenever its age has grown by the factor backOff, and for the
+	// last time once it is older than watchFor.
 	firstLook = 2 * time.Second
 	backOff   = 4
 	watchFor  = time.Hour
-	// forgetAfter bounds the record where no server runs.
+	// forgetAfter is how long an overdue commit stays on record. It bounds the record when no server runs to check
+	// it.
 	forgetAfter = 30 * 24 * time.Hour
 )
 
@@ -40,7 +41,7 @@ type Watcher struct {
 	Notices *webhooks.Outbox
 }
 
-// commit is one of govd's that is still watched.
+// commit is a govd commit that is still being watched.
 type commit struct {
 	location, id, operation string
 	version, madeMillis     int64
@@ -56,7 +57,7 @@ func (w Watcher) Migrate(ctx context.Context) error {
 		CREATE INDEX recent_commits_by_due ON recent_commits (due);`)
 }
 
-// Committed starts to watch a commit. The commit stands whatever happens here.
+// Committed starts to watch a commit. A failure is only logged, since the commit has already succeeded.
 func (w Watcher) Committed(ctx context.Context, location string, version int64, c *lakehouse.Commit) {
 	ctx, now := context.WithoutCancel(ctx), time.Now()
 	var encoded []byte
@@ -121,7 +122,8 @@ func (w Watcher) list(ctx context.Context, where string, arg any) ([]commit, err
 	}, "SELECT location, version, id, operation, made, swap FROM recent_commits WHERE "+where+" ORDER BY made, version", arg)
 }
 
-// isLost reports whether another commit stands at a commit's version. One that has left the log is not lost.
+// isLost reports whether the log now has a different commit at c's version. A commit that log cleanup has removed
+// does not count as lost.
 func (w Watcher) isLost(ctx context.Context, c commit) (bool, error) {
 	store, err := w.Tables.Stores(c.location)
 	if err != nil {

@@ -9,14 +9,15 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// The least bytes of a value that make a cut statistic worth a table's history, in a
-// column that is tagged as personal and in any other. Shorter starts are too often someone else's.
+// A truncated min/max statistic counts as the person's only if it keeps at least this many bytes of their value: in
+// a column tagged as personal, and in any other column. A shorter prefix is too often someone else's to justify
+// changing the table's history.
 const (
 	shortestPersonalCut = 6
 	shortestOtherCut    = 16
 )
 
-// valueSet is values to recognize in statistics, whole or cut short.
+// valueSet holds values to recognize in statistics, whole or truncated.
 type valueSet struct {
 	whole subjects.Strings
 	uncut values.Uncut
@@ -27,9 +28,10 @@ func (v *valueSet) add(value string) {
 	v.uncut.Add(value, 0)
 }
 
-// boundTest tells the minimums and maximums that come from the people's rows.
+// boundTest recognizes the min/max statistics (bounds) that come from the erased people's rows.
 type boundTest struct {
-	// values are the rows' texts, and scalars what is inside those that are JSON: a variant has bounds for its paths.
+	// values are the texts of the people's rows. scalars are the values inside the texts that are JSON, since a
+	// variant column has bounds for each of its paths.
 	values, scalars valueSet
 	identifiers     *values.Uncut
 }
@@ -59,7 +61,7 @@ func (v *valueSet) has(b values.Bound, personal bool) bool {
 	if !personal {
 		return v.whole[subjects.Key(b.Text)] || len(v.uncut.Owners(b.Text, shortestOtherCut)) > 0
 	}
-	// A timestamp's bound is spelled otherwise, and cut to the millisecond.
+	// The log writes a timestamp's bound in another format, truncated to the millisecond.
 	asTimestamp := values.FromLog(lakehouse.Type{Name: "timestamp"}, b.Text)
 	return v.whole[subjects.Key(b.Text)] || v.whole[subjects.Key(asTimestamp)] || len(v.uncut.Owners(b.Text, shortestPersonalCut)) > 0
 }

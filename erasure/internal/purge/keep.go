@@ -15,7 +15,7 @@ import (
 	"github.com/govd/govd/internal/tables"
 )
 
-// cannotKeep says why a table's history cannot be kept, or "".
+// cannotKeep returns the reason why the Keep mode cannot be used for this plan, or "" if it can.
 func (p *Plan) cannotKeep() string {
 	if len(p.log.placed) > 0 {
 		return "a partition value is the person's"
@@ -61,17 +61,18 @@ func (p *Plan) noteEdited() {
 	}
 }
 
-// outgrows reports whether a file's edited values of a column may fall outside its bounds in
-// the log, by which a reader would then skip it.
+// outgrows reports whether editing a file's column may put values outside the min/max statistics in the log. A
+// reader would then wrongly skip the file.
 func (p *Plan) outgrows(file, column string) bool { return slices.Contains(p.edited[file], column) }
 
-// mayBeNull reports whether the table lets a whole leaf be NULL, whatever a file says.
+// mayBeNull reports whether the table's schema lets a top-level column be NULL, even if the Parquet file marks it
+// required.
 func (p *Plan) mayBeNull(leaf *values.Leaf) bool {
 	field, known := p.Field(leaf.Column)
 	return leaf.Flat() && (!known || field.Nullable) && leaf.Column != tables.ChangeTypeColumn
 }
 
-// loosen lets a file's copy hold NULL wherever the table does.
+// loosen makes the columns that the table allows to be NULL optional in the file's copy.
 func (p *Plan) loosen(f *values.File) {
 	for _, leaf := range f.Leaves {
 		if p.mayBeNull(leaf) {
@@ -80,9 +81,8 @@ func (p *Plan) loosen(f *values.File) {
 	}
 }
 
-// keep replaces each holder by a copy in which the people's rows are blank, and
-// their mentions edited out. The log goes first:
-// once the files are clean, nothing shows which entries were theirs.
+// keep overwrites each holder with a copy in which the people's rows are blank and their mentions are edited out.
+// It patches the log first: once the files are clean, nothing shows which log entries were the people's.
 func (u Purger) keep(ctx context.Context, p *Plan) error {
 	if err := u.patchLog(ctx, p, nil); err != nil {
 		return err
@@ -138,14 +138,15 @@ func (u Purger) blank(ctx context.Context, p *Plan, file *subjects.File, blankRo
 		}
 	}
 	return u.rewrite(ctx, p, f, tables.BlankedBy(len(blankRows)), edits, func(size int64) error {
-		// The size goes first, while the old file still marks the work as undone.
+		// Record the new size in the log first. After a crash the old file is still there, so the work is redone.
 		return u.patchLog(ctx, p, map[string]int64{file.Name: size})
 	})
 }
 
-// rewrite replaces a Parquet file by an edited copy. grew is asked first if that
-// is larger than the file.
-func (u Purger) rewrite(ctx context.Context, p *Plan, f *values.File, writer string, edits map[int64]func(*values.Row), grew func(int64) error) error {
+// rewrite replaces a Parquet file by an edited copy. If the copy's size differs from the file's, rewrite first
+// calls grew with the new size, and stops if that fails.
+func (u Purger) rewrite(ctx context.Context, p *Plan, f *values.File, writer string, edits map[int64]func(*values.Row),
+	grew func(int64) error) error {
 	copied, err := os.CreateTemp(u.Scratch, "blank-*.parquet")
 	if err != nil {
 		return err
@@ -163,7 +164,7 @@ func (u Purger) rewrite(ctx context.Context, p *Plan, f *values.File, writer str
 	return u.replace(ctx, p, info.Name, copied, info.Modified)
 }
 
-// replace overwrites a file at once, and keeps its time: time travel reads it.
+// replace overwrites a file atomically. It keeps the modification time, which time travel depends on.
 func (u Purger) replace(ctx context.Context, p *Plan, name string, content io.ReadSeeker, modified time.Time) error {
 	entry, err := auditEntry(name, content)
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// moveLog cuts the log as cutLog does, but first keeps cleaned copies of all that goes.
-// One write of the record puts them all to use.
+// moveLog cuts the log as cutLog does, but first saves cleaned copies of the log files that it drops. One write of
+// the history record switches readers to all the copies at once.
 func (u Purger) moveLog(ctx context.Context, p *Plan) error {
 	table := p.Snapshot.Table
 	cut, err := u.restartLog(ctx, p, func(r *lakehouse.Remove) bool { return p.log.personalPath(r.Path) })
@@ -63,7 +63,7 @@ func (s *stains) personalPath(path string) bool {
 	return s.placed[s.name(path)] || s.inNames.Any([]byte(path))
 }
 
-// clean gives an action without the people's values. It does not change the one that it is given.
+// clean returns a copy of a log action without the people's values.
 func (s *stains) clean(a lakehouse.Action) lakehouse.Action {
 	if a.Add != nil {
 		add := *a.Add
@@ -102,7 +102,8 @@ func (s *stains) clean(a lakehouse.Action) lakehouse.Action {
 	return a
 }
 
-// cleanPlace nulls the partition values that are the people's. A file that is gone gets an alias for a personal path.
+// cleanPlace returns a file's path and partition values without the people's values. Their partition values become
+// NULL, and a removed file whose path reveals one of their values gets an alias.
 func (s *stains) cleanPlace(path string, values map[string]string) (string, map[string]string) {
 	name, values := s.name(path), maps.Clone(values)
 	for column, value := range values {
@@ -123,7 +124,8 @@ func (s *stains) cleanNote(note lakehouse.CommitInfo) *lakehouse.CommitInfo {
 			note.Parameters[name] = erased
 		}
 	}
-	note.Parameters, note.Metrics, note.Tags = withoutMentions(s, note.Parameters), withoutMentions(s, note.Metrics), withoutMentions(s, note.Tags)
+	note.Parameters, note.Metrics, note.Tags = withoutMentions(s, note.Parameters), withoutMentions(s, note.Metrics),
+		withoutMentions(s, note.Tags)
 	s.redact(&note.UserName, &note.Operation, &note.EngineInfo, &note.IsolationLevel, &note.ID)
 	return &note
 }

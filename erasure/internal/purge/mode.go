@@ -5,13 +5,13 @@ import "github.com/govd/govd/internal/privacy/subjects"
 // HistoryProperty picks a table's mode.
 const HistoryProperty = "govd.erasure.history"
 
-// The modes, which say what becomes of the old files that hold someone.
+// The history modes. A table's mode says what an erasure does with old data files that hold an erased person.
 const (
-	// StandIns removes them, and records files without the people that govd reads in their place.
+	// StandIns deletes the files, and records copies without the people (stand-ins) that govd reads in their place.
 	StandIns = "stand-ins"
-	// Vacuum removes them, and the versions that need them are lost.
+	// Vacuum deletes the files, so the versions that need them can no longer be read.
 	Vacuum = "vacuum"
-	// Keep overwrites them with copies in which the people's rows are blank.
+	// Keep overwrites the files with copies in which the people's rows are blank.
 	Keep = "keep"
 )
 

@@ -15,12 +15,12 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// erased stands in a commit's note for a part that quoted the person.
+// erased replaces any part of a commitInfo action that quoted the person.
 const erased = "[erased]"
 
-// patchLog takes the stains out of the log in place, or with sizes, gives some
-// data files a new size. Checksum files that cover a patched version go first:
-// Spark refuses a table whose checksums disagree.
+// patchLog edits the log in place. If sizes is nil it removes the people's values; otherwise it records new sizes
+// for the named data files. It first deletes the checksum files that cover a patched version, because Spark refuses
+// a table whose checksums disagree.
 func (u Purger) patchLog(ctx context.Context, p *Plan, sizes map[string]int64) error {
 	if sizes == nil && !p.log.any() {
 		return nil
@@ -89,8 +89,9 @@ func (u Purger) patchJSON(ctx context.Context, p *Plan, f lakehouse.LogFile, siz
 	return u.replace(ctx, p, f.Name, bytes.NewReader(bytes.Join(lines, []byte("\n"))), f.Modified)
 }
 
-// recordTime notes the time of a commit that is about to be overwritten in an object store, which
-// will give it a new one. Times must rise with versions, so that would move every later commit's too.
+// recordTime saves a commit's timestamp in the history record before its file is overwritten in an object store,
+// which gives the file a new modification time. Commit times must rise with versions, so the new time would also
+// shift the time of every later commit.
 func (u Purger) recordTime(ctx context.Context, p *Plan, f lakehouse.LogFile) error {
 	table := p.Snapshot.Table
 	if _, objects := table.Store().(storage.Versioned); !objects || f.Name != fmt.Sprintf("_delta_log/%020d.json", f.Version) {
@@ -137,8 +138,8 @@ func (s *stains) patchAction(action map[string]map[string]any, sizes map[string]
 	return changed
 }
 
-// patchParquet is patchJSON for a checkpoint or sidecar. Other files name its
-// size, so that must not change.
+// patchParquet is patchJSON for a checkpoint or sidecar. Other log files record this file's size, so it fails with
+// ErrCannotKeep if the size would change.
 func (u Purger) patchParquet(ctx context.Context, p *Plan, file lakehouse.LogFile, sizes map[string]int64) error {
 	_, stained := p.log.files[file.Name]
 	if !stained && sizes == nil {

@@ -1,5 +1,5 @@
-// Package purge removes people from what a table keeps besides its latest rows:
-// old files, change files, stray files and the log.
+// Package purge removes people from everything that a table stores besides its latest rows: old data files, change
+// data files, stray files (which no commit names) and the Delta log.
 package purge
 
 import (
@@ -17,36 +17,37 @@ import (
 type Evidence struct {
 	// Values are all the text in the people's rows of this table.
 	Values subjects.Strings
-	// Identifiers are theirs wherever they stand.
+	// Identifiers are the people's identifiers, which count as theirs wherever they appear.
 	Identifiers *textsearch.Set
-	// InRows has them without what statistics keep of long ones.
+	// InRows is Identifiers without the truncated forms that statistics keep of long values.
 	InRows *textsearch.Set
-	// Editable reports whether mentions may be replaced in a row that has a verdict.
+	// Editable reports whether a person's mentions may be replaced in a row, given the search's verdict on that
+	// row.
 	Editable func(*subjects.Verdict) bool
-	// Uncut has the identifiers too, to find statistics that are the start of one.
+	// Uncut also holds the identifiers. It finds truncated statistics that are a prefix of an identifier.
 	Uncut *values.Uncut
-	// Mentioning are files that a sweep found to hold them, beyond the search's hits.
+	// Mentioning names the files in which verification found an identifier, in addition to the search's hits.
 	Mentioning map[string]bool
-	// NoKeeping is set once keeping history has failed.
+	// NoKeeping is set after an attempt to keep history has failed. The plan then uses the Vacuum mode.
 	NoKeeping bool
 }
 
 // Plan is the purge of one table.
 type Plan struct {
 	*subjects.Folder
-	// Holders are the files that the log names and that hold anyone. Before the
-	// deletion, some are still live.
+	// Holders are the files that the log names and that hold any of the people. Until the deletion is committed,
+	// some are still live.
 	Holders []*subjects.File
-	// Strays hold someone too, and no commit names them.
+	// Strays are the files that hold any of the people and that no commit names.
 	Strays []*subjects.File
 	report.History
-	// Through is the last version whose changes the purge takes from the feed, or -1.
+	// Through is the last version whose changes the purge removes from the change feed, or -1.
 	Through int64
 
 	log *stains
-	// edited has, by holder, the columns whose values `keep` would rewrite.
+	// edited lists, by holder, the columns whose values the Keep mode would rewrite.
 	edited map[string][]string
-	// recipes has how the holders' stand-ins are made, and lost the holders that go with nothing in their place.
+	// recipes says how each holder's stand-ins are made. lost lists the holders that are deleted with no stand-in.
 	recipes map[*subjects.File]*recipe
 	lost    []*subjects.File
 }
@@ -54,10 +55,11 @@ type Plan struct {
 // Empty reports whether there is nothing to do.
 func (p *Plan) Empty() bool { return len(p.Holders)+len(p.Strays) == 0 && !p.log.any() }
 
-// CutsLog reports whether all older versions go.
+// CutsLog reports whether the purge drops the log of all older versions.
 func (p *Plan) CutsLog() bool { return p.Mode == Vacuum && p.log.any() }
 
-// Takes reports whether a holder or a stray goes whole, or has a row dropped or edited that passes a test.
+// Takes reports whether the purge destroys a row of interest in a holder or stray: either the whole file is
+// deleted, or test is true of a row that is dropped or edited.
 func (p *Plan) Takes(file *subjects.File, test func(row int64) bool) bool {
 	if p.Mode == Vacuum || file.Named == nil || slices.Contains(p.lost, file) {
 		return true
@@ -83,7 +85,8 @@ func Prepare(ctx context.Context, f *subjects.Folder, e Evidence) (*Plan, error)
 		return p, nil
 	}
 	for _, file := range p.Holders {
-		// A consumer that has a row of the people's must see what became of it. Other rows stay in the feed.
+		// A consumer that has read one of the people's rows must get the chance to read its deletion. With
+		// stand-ins, other rows stay in the feed, so a file that only mentions the people is no reason to wait.
 		if p.Mode != StandIns || slices.ContainsFunc(file.Hits, (*subjects.Hit).Changes) {
 			p.Through = max(p.Through, lastChange(file.Named, f.Snapshot.Version()))
 		}

@@ -39,7 +39,7 @@ func (r *recipe) touched() []int64 {
 	return rows
 }
 
-// inFile makes the edit in a row of a file.
+// inFile returns a function that applies the edit to a row of f.
 func (e rowEdit) inFile(f *values.File) func(*values.Row) {
 	return func(row *values.Row) {
 		for _, place := range e.null {
@@ -55,7 +55,7 @@ func (e rowEdit) inFile(f *values.File) func(*values.Row) {
 	}
 }
 
-// inPartition gives those of a row's partition values that the edit changes. Empty means null.
+// inPartition returns the partition values that the edit changes, with their new values. "" means NULL.
 func (e rowEdit) inPartition(partition map[string]string) map[string]string {
 	changed := map[string]string{}
 	for name, before := range partition {
@@ -77,7 +77,8 @@ func (e rowEdit) inPartition(partition map[string]string) map[string]string {
 	return changed
 }
 
-// planStandIns gives each holder a recipe. One that can have none is lost, and a note says why.
+// planStandIns gives each holder a recipe. A holder that cannot have a stand-in is added to p.lost, with a note
+// that says why.
 func (p *Plan) planStandIns(ctx context.Context, e Evidence) error {
 	p.recipes, p.lost = map[*subjects.File]*recipe{}, nil
 	if len(p.Holders) == 0 {
@@ -140,11 +141,11 @@ func (p *Plan) cannotWrite(file *subjects.File, e rowEdit) string {
 	return ""
 }
 
-// addMentions extends a recipe to the values that mention someone although no tag or key
-// leads to them. It says why they cannot be taken out, if so.
+// addMentions extends a recipe to the values that mention someone although no tag or key leads to them. If they
+// cannot be removed, it returns the cause.
 //
-// Where tags and keys tell whose each row is, such a row is someone else's and loses only the
-// mention. In any other table it may be the person's own, and goes whole.
+// In a table whose tags and keys say whose each row is, such a row is someone else's and loses only the mention. In
+// any other table the row may be the person's own, so the whole row is dropped.
 func (p *Plan) addMentions(ctx context.Context, file *subjects.File, r *recipe, e Evidence) (cause string, err error) {
 	f, err := file.Open(ctx)
 	if err != nil {

@@ -17,17 +17,19 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// stains are the places where a log holds a value of the people's.
+// stains records where a table's Delta log holds values of the erased people.
 type stains struct {
-	// files are the log's, by name.
+	// files are the log files that hold such a value, by name.
 	files map[string]lakehouse.LogFile
-	// bounds has the data files whose statistics hold one, and placed those whose
-	// path or partition values do.
+	// bounds names the data files whose statistics hold such a value. placed names the data files whose path or
+	// partition values do.
 	bounds, placed map[string]bool
-	// mentioning has the data files whose statistics hold an identifier. That alone is no reason to
-	// change the log: the file may still have it. But they lose their bounds if the log is changed.
+	// mentioning names the data files whose statistics hold an identifier. That alone is no reason to change the
+	// log, since the data file may still hold the identifier too. But if the log is changed anyway, these files
+	// lose their min/max statistics.
 	mentioning map[string]bool
-	// namesColumn is set if an old definition mentions someone where no cleaning can reach.
+	// namesColumn is set if an old metaData action mentions someone in a part that cannot be cleaned, such as a
+	// column's name.
 	namesColumn bool
 
 	plan     *Plan
@@ -46,8 +48,9 @@ func (s *stains) any() bool { return len(s.files) > 0 }
 // minWord is the shortest value that is looked for in a commit's predicate.
 const minWord = 3
 
-// plainParameters are the parts of a commit's note that never quote a row.
-var plainParameters = []string{"mode", "partitionBy", "clusterBy", "zOrderBy", "isManaged", "outputMode", "protocol", "metadata", "location", "status"}
+// plainParameters are the operationParameters of a commitInfo action that never quote a row's values.
+var plainParameters = []string{"mode", "partitionBy", "clusterBy", "zOrderBy", "isManaged", "outputMode", "protocol",
+	"metadata", "location", "status"}
 
 func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 	s := &stains{files: map[string]lakehouse.LogFile{}, bounds: map[string]bool{}, placed: map[string]bool{},
@@ -62,7 +65,8 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 		}
 	}
 	s.words = words.Finder()
-	// A bound of a file that holds none of the people is someone else's value.
+	// Only these files' statistics are suspect. In a file that holds none of the people, an equal minimum or
+	// maximum is someone else's value.
 	for _, file := range p.Holders {
 		s.suspects[file.Name] = true
 	}
@@ -94,7 +98,8 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 			}
 			for _, a := range actions {
 				stained = s.action(a) || stained
-				if a.Metadata != nil && e.Mentioning[f.Name] && s.mentions(s.cleanMetadata(*a.Metadata)) && !s.mentions(p.Snapshot.Metadata()) {
+				if a.Metadata != nil && e.Mentioning[f.Name] && s.mentions(s.cleanMetadata(*a.Metadata)) &&
+					!s.mentions(p.Snapshot.Metadata()) {
 					s.namesColumn = true
 				}
 			}
@@ -106,14 +111,16 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 	return s, nil
 }
 
-// suspect reports whether a file holds anyone, or is gone and may have. The inventory knows a file by its
-// alias as soon as the log's copies do, while the commits that have its real name may be yet to go.
+// suspect reports whether a data file holds any of the people, or is missing and may have held them. It also tries
+// the file's alias: the inventory uses the alias as soon as the log's copies do, while commits with the real name
+// may not have been dropped yet.
 func (s *stains) suspect(name string) bool {
 	return s.suspects[name] || s.suspects[lakehouse.Alias(name)]
 }
 
-// bound notes what a minimum or maximum holds, and reports whether it must go. It stays if its file is
-// there and holds no one, or if it comes from a commit later than the search: the next one will tell.
+// bound records what a minimum or maximum reveals, and reports whether it must be removed from the log. It stays if
+// its data file exists and holds none of the people. It also stays if it comes from a commit made after the search,
+// which the next search will judge.
 func (s *stains) bound(b values.Bound, innocent map[string]bool, later bool) bool {
 	name := s.name(b.Path)
 	mentions := b.String && s.ids.Any([]byte(b.Text))
@@ -177,7 +184,7 @@ func (s *stains) findOldSurvivors(file *subjects.File) {
 				}
 			}
 		}
-		// A value that names the person is theirs, whoever's row it is.
+		// A value that contains one of the person's identifiers is theirs, even in someone else's row.
 		if (gone == 0 || gone < file.Rows) && !s.ids.Any([]byte(value)) {
 			s.surviving[[2]string{name, value}] = true
 		}

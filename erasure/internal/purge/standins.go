@@ -29,8 +29,8 @@ import (
 // standInWriter is what the footer of a stand-in names as its writer, if all of it was encoded afresh.
 const standInWriter = "govd version 1.0.0 (build stand-in)"
 
-// replaceHolders removes the holders once their stand-ins are stored and recorded. If it is
-// cut short before the record is written nothing has changed, and afterwards nothing is lost.
+// replaceHolders deletes the holders once their stand-ins are stored and recorded. A crash before the history
+// record is written changes nothing for readers, and a crash after it loses nothing.
 func (u Purger) replaceHolders(ctx context.Context, p *Plan) error {
 	replacements, written, err := u.makeStandIns(ctx, p)
 	if fault.Is(err, fault.Corrupt) || fault.Is(err, fault.Unsupported) || errors.Is(err, droprows.ErrLayout) {
@@ -57,7 +57,7 @@ func (u Purger) replaceHolders(ctx context.Context, p *Plan) error {
 	return u.forgetBlanked(ctx, p)
 }
 
-// namedFiles lists all that the log names, whether it is there or not.
+// namedFiles lists every data file that the log names, including missing files.
 func (p *Plan) namedFiles() (names []string) {
 	for _, file := range p.Files {
 		if file.Named != nil {
@@ -70,7 +70,8 @@ func (p *Plan) namedFiles() (names []string) {
 	return names
 }
 
-// updateRecord changes the table's record at once. written are the new files that it is to name.
+// updateRecord changes the table's history record atomically. written lists the new files that the record will
+// name, for the audit log.
 func (u Purger) updateRecord(ctx context.Context, p *Plan, written []audit.File, change func(*lakehouse.HistoryRecord)) error {
 	table := p.Snapshot.Table
 	record, err := table.HistoryRecord(ctx)
@@ -106,7 +107,8 @@ func (u Purger) forgetBlanked(ctx context.Context, p *Plan) error {
 	return tables.SetBlanked(ctx, p.Snapshot.Table, blanked)
 }
 
-// makeStandIns follows each recipe. It returns the stand-ins by their holder's name, and the files that it wrote.
+// makeStandIns writes the stand-ins that the recipes describe. It returns them by their holder's name, and the
+// files that it wrote.
 func (u Purger) makeStandIns(ctx context.Context, p *Plan) (map[string][]lakehouse.StandIn, []audit.File, error) {
 	var mu sync.Mutex
 	var written []audit.File
@@ -137,7 +139,8 @@ func (u Purger) makeStandIns(ctx context.Context, p *Plan) (map[string][]lakehou
 	return replacements, written, err
 }
 
-// reusable has, by the name of their originals, the copies that were committed and hold no one.
+// reusable finds the copies that the deletion committed and that hold none of the people, by the name of the
+// original file. Such a copy can serve as the original's stand-in.
 func (u Purger) reusable(p *Plan) map[string]*tables.Digest {
 	found := map[string]*tables.Digest{}
 	for _, file := range p.Files {
@@ -148,8 +151,8 @@ func (u Purger) reusable(p *Plan) map[string]*tables.Digest {
 	return found
 }
 
-// maker makes the stand-ins of one holder: one with the rows that stay as they are, which costs
-// no more than a copy, and a small one with the edited rows for each partition that they end in.
+// maker makes the stand-ins of one holder. One stand-in has the unchanged rows, and costs no more than copying the
+// file. The edited rows go into small stand-ins, one for each partition that they end up in.
 type maker struct {
 	*recipe
 	plan   *Plan
@@ -163,7 +166,8 @@ type maker struct {
 	bytes    int64
 }
 
-// make uses copied, if that is not nil and lacks just the right rows.
+// make writes the holder's stand-ins. It reuses copied for the unchanged rows, if copied is not nil and omits
+// exactly the dropped and edited rows.
 func (m *maker) make(ctx context.Context, copied *tables.Digest) error {
 	f, err := m.holder.Open(ctx)
 	if err != nil {
@@ -197,7 +201,8 @@ func (m *maker) make(ctx context.Context, copied *tables.Digest) error {
 
 // separate writes the touched rows and the rest to two local files.
 func (m *maker) separate(ctx context.Context, f *values.File, touched []int64) (rest, taken string, err error) {
-	// With no row to touch, the person is in bytes that belong to no row, and a copy might keep those.
+	// If no row is touched, the person is in bytes outside any row, such as the footer. Splitting might copy those
+	// bytes, so the file is re-encoded instead.
 	if len(touched) > 0 {
 		if rest, taken, err = m.split(ctx, f.Stored, touched); !errors.Is(err, droprows.ErrLayout) {
 			return rest, taken, err

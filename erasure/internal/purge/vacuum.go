@@ -26,13 +26,13 @@ type Purger struct {
 	Permit *gate.Permit
 	// Scratch is a private folder.
 	Scratch string
-	// Abandon is told, before the log is cut, the last version that goes.
+	// Abandon is called before the log is cut, with the last version that will be dropped.
 	Abandon func(ctx context.Context, through int64) error
 	// Copies has, by name, the files that the deletion has written by taking rows out of others.
 	Copies map[string]tables.Digest
 }
 
-// Run purges a table none of whose Holders is live. Each part can be repeated.
+// Run purges a table. None of the plan's Holders may still be live. Each step is safe to repeat after a crash.
 func (u Purger) Run(ctx context.Context, p *Plan) error {
 	if p.Snapshot.Snapshot != nil {
 		if err := p.Snapshot.Writable(); err != nil {
@@ -60,8 +60,8 @@ func (u Purger) Run(ctx context.Context, p *Plan) error {
 	return u.cutLog(ctx, p)
 }
 
-// checkUnchanged makes sure that no commit since the search, such as a RESTORE,
-// has made a doomed file live.
+// checkUnchanged returns a conflict if a commit since the search, such as a RESTORE, has made a holder or a stray
+// live.
 func (u Purger) checkUnchanged(ctx context.Context, p *Plan) error {
 	latest, err := p.Snapshot.Table.Latest(ctx)
 	if err != nil {
@@ -107,7 +107,9 @@ func (u Purger) delete(ctx context.Context, p *Plan, names []string) error {
 // cutLog starts the log anew without the people's tombstones, and drops all that is older.
 func (u Purger) cutLog(ctx context.Context, p *Plan) error {
 	table := p.Snapshot.Table
-	cut, err := u.restartLog(ctx, p, func(r *lakehouse.Remove) bool { return p.log.suspect(p.log.name(r.Path)) || p.log.personalPath(r.Path) })
+	cut, err := u.restartLog(ctx, p, func(r *lakehouse.Remove) bool {
+		return p.log.suspect(p.log.name(r.Path)) || p.log.personalPath(r.Path)
+	})
 	if err != nil {
 		return err
 	}
@@ -157,7 +159,8 @@ func (u Purger) restartLog(ctx context.Context, p *Plan, omit func(*lakehouse.Re
 	return next.Version(), table.Checkpoint(ctx, next, omit)
 }
 
-// noteDropped tells the audit log that the files of the log before a version are about to go, but for some copies.
+// noteDropped records in the audit log that the log files before a version are about to be deleted, except those
+// named in copies.
 func (u Purger) noteDropped(ctx context.Context, p *Plan, before int64, copies map[string]int64) error {
 	files, err := p.Snapshot.Table.LogFiles(ctx)
 	if err != nil {
@@ -172,8 +175,8 @@ func (u Purger) noteDropped(ctx context.Context, p *Plan, before int64, copies m
 	return u.Permit.WillReplace(ctx, p.ID, dropped)
 }
 
-// deleteUnknownLogFiles removes stained files that are no part of any version,
-// such as a commit that its writer never finished.
+// deleteUnknownLogFiles deletes log-folder files that hold a person's value and belong to no version, such as a
+// commit that its writer never finished.
 func (u Purger) deleteUnknownLogFiles(ctx context.Context, p *Plan) error {
 	var names []string
 	for name, f := range p.log.files {

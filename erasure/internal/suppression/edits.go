@@ -54,11 +54,13 @@ type jsonEdit struct {
 var wholeText = &values.Leaf{Steps: make([]values.Step, 1), Text: true}
 
 func (s *screen) planJSON(i int, e jsonEdit) {
-	s.plan(i, e.edit, fmt.Sprintf("if(verdict IS NULL, c%d, salted_hash(concat(verdict, char(0), c%[1]d), 'json%d'))", i, len(s.inJSON)), true)
+	s.plan(i, e.edit, fmt.Sprintf("if(verdict IS NULL, c%d, salted_hash(concat(verdict, char(0), c%[1]d), 'json%d'))", i,
+		len(s.inJSON)), true)
 	s.inJSON = append(s.inJSON, e)
 }
 
-// apply takes a verdict, which ends in a NUL, then another NUL and the text.
+// apply makes the edit in each JSON text whose row's verdict asks for it. Each input is the verdict (which ends in
+// a NUL), another NUL, and the JSON text.
 func (e jsonEdit) apply(_ context.Context, texts []string, valid []bool) error {
 	for i, value := range texts {
 		if !valid[i] {
@@ -79,8 +81,8 @@ func (e jsonEdit) apply(_ context.Context, texts []string, valid []bool) error {
 	return nil
 }
 
-// The functions below spell SQL that takes a person out of a value. Where they cannot,
-// they give the value as it is, and report false.
+// The functions below build SQL expressions that remove a person from a value. Where that is impossible, they
+// return the value unchanged, and false.
 
 func steps(place catalog.Place) []string {
 	return strings.FieldsFunc(place.Path, func(r rune) bool { return r == '.' })
@@ -150,7 +152,8 @@ func withoutValue(value string, of types.Field, path []string, condition string)
 	return value, false
 }
 
-// withoutElements is a value without the elements of the array on a path that an edit names.
+// withoutElements returns SQL for a value whose array at path lacks the elements that the row's verdict lists under
+// edit.
 func withoutElements(value string, t types.Type, path []string, edit string) (string, bool) {
 	if f, ok := member(t, path); ok {
 		inner, ok := withoutElements(access(value, f), f.Type, path[1:], edit)
@@ -166,7 +169,7 @@ func withoutElements(value string, t types.Type, path []string, edit string) (st
 	for f, ok := member(of, path); ok; f, ok = member(of, path) {
 		identity, of, path = access(identity, f), f.Type, path[1:]
 	}
-	// Only these are spelled alike by a cast and by the JSON that the verdict came from.
+	// Only these types have the same text in a CAST to STRING as in the JSON that the verdict was made from.
 	if len(path) > 0 || !slices.Contains([]types.Kind{types.KindString, types.KindInt, types.KindBigInt}, of.Kind) {
 		return value, false
 	}

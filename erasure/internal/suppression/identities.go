@@ -8,14 +8,14 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// An identity is remembered by the fingerprints of its meaning, so that every
-// spelling finds it. What goes into them is a stored format: identity.Key may learn
-// new spellings, but must go on giving an ordinary value the same key.
+// An identity is remembered by fingerprints of its canonical key, so that every spelling of it matches. The input
+// of a fingerprint is a stored format: identifier.Key may learn new spellings, but must go on giving an ordinary
+// value the same key.
 //
-// A phone is not one value, since a national number is the same as that of several
-// countries. It leaves fingerprints of these kinds:
+// A phone number has no single key, since the same national number exists in several countries. It leaves
+// fingerprints of these kinds:
 const (
-	// phoneTail is its last digits. Looking that up first spares parsing nearly every other number.
+	// phoneTail is the number's last digits. Looking it up first avoids parsing nearly every other number.
 	phoneTail = "phone tail"
 	// phoneNumber is a country code and a national number.
 	phoneNumber = "phone number"
@@ -25,14 +25,15 @@ const (
 	phoneDigits, phoneValue = "phone digits", "phone value"
 )
 
-// followed is what stands for an identity that a request did not give, but that
-// was found in the person's rows.
+// followed returns the variant of a fingerprint that is stored for an identity which the request did not give, but
+// which was found in the person's rows.
 func (p Print) followed() Print {
 	p[len(p)-1] ^= 1
 	return p
 }
 
-// OfIdentity gives the fingerprints that remember an identity, or a hash of one.
+// OfIdentity returns the fingerprints to store for an identity, or for a hash of an identity. asked says whether
+// the request gave the identity itself.
 func (p *Printer) OfIdentity(kind, value string, asked bool) (prints []Print) {
 	phone, isPhone := identifier.Phone{}, false
 	if kind == "phone" {
@@ -48,7 +49,8 @@ func (p *Printer) OfIdentity(kind, value string, asked bool) (prints []Print) {
 			}
 		}
 		if phone.Country == 0 {
-			prints = append(prints, p.ofPhone(phoneDigits, phone.Digits, phone.Extension), p.ofPhone(phoneValue, strings.TrimLeft(phone.Digits, "0"), phone.Extension))
+			prints = append(prints, p.ofPhone(phoneDigits, phone.Digits, phone.Extension),
+				p.ofPhone(phoneValue, strings.TrimLeft(phone.Digits, "0"), phone.Extension))
 		}
 	}
 	for i := range prints {
@@ -62,12 +64,12 @@ func (p *Printer) OfIdentity(kind, value string, asked bool) (prints []Print) {
 	return prints
 }
 
-// OfType records that a request's person had an identity of some type.
+// OfType returns a fingerprint which records that a request's person had an identity of the given type.
 func (p *Printer) OfType(request, kind string) Print {
 	return p.Of("type", fmt.Appendf(nil, "%q%q", request, kind))
 }
 
-// ofKey is Of for the key of a value, which is most often what Normalize gives too.
+// ofKey is like Of, but uses the value's identifier.Key. For most values that equals the normalized form.
 func (p *Printer) ofKey(kind string, value []byte) Print {
 	p.buffer = identifier.AppendKey(append(append(p.buffer[:0], kind...), 0), kind, value)
 	return p.sum()
@@ -81,9 +83,10 @@ func number(p identifier.Phone) string { return fmt.Sprint(p.Country, " ", p.Nat
 
 // Match says whose a value is.
 type Match struct {
-	// Requests are those that erased it. There are none for anyone else's value.
+	// Requests are the ids of the requests that erased the value. It is nil if the value was never erased.
 	Requests []string
-	// Asked is set if one of them named this very identity. Otherwise it may have passed to someone else.
+	// Asked is set if one of the requests gave this very identity. Otherwise the identity was only found in the
+	// person's rows, and may since have passed to someone else.
 	Asked bool
 }
 
@@ -98,13 +101,13 @@ type Matcher struct {
 	key, normal []byte
 }
 
-// Empty reports whether nobody is kept out.
+// Empty reports whether there are no fingerprints, so that nobody is suppressed.
 func (m *Matcher) Empty() bool { return len(m.requests) == 0 }
 
 // Has reports whether a fingerprint is in force.
 func (m *Matcher) Has(print Print) bool { return m.requests[print] != nil }
 
-// Left reports whether a request left a fingerprint.
+// Left reports whether the given request stored the fingerprint.
 func (m *Matcher) Left(request string, print Print) bool {
 	return slices.Contains(m.requests[print], request)
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// Journal is where the ledger's bytes are.
+// Journal stores the ledger's bytes: in a local file (File) or in an object store (Pieces).
 type Journal interface {
 	size(ctx context.Context) (int64, error)
 	read(ctx context.Context) ([]byte, error)
-	// add durably appends to a ledger, which the metastore then knows to be of some size.
+	// add durably appends content. size is the ledger's length afterwards, as the metastore records it.
 	add(ctx context.Context, size int64, content []byte) error
 }
 

@@ -19,8 +19,7 @@ type entry struct {
 	Lifted  bool     `json:"lifted,omitempty"`
 }
 
-// append makes entries durable before their transaction commits, which also
-// keeps writers apart.
+// append writes entries durably to the ledger before tx commits. The transaction also serializes the writers.
 func (r *Registry) append(ctx context.Context, tx *metastore.Tx, entries []entry) error {
 	if len(entries) == 0 {
 		return nil
@@ -69,7 +68,8 @@ func (r *Registry) reconcile(ctx context.Context) error {
 		if _, err := tx.Bump(ctx, revision); err != nil {
 			return err
 		}
-		rows, err := metastore.Select(ctx, tx, func(r *[2]string) []any { return []any{&r[0], &r[1]} }, "SELECT request, print FROM erasure_fingerprints")
+		rows, err := metastore.Select(ctx, tx, func(r *[2]string) []any { return []any{&r[0], &r[1]} },
+			"SELECT request, print FROM erasure_fingerprints")
 		if err != nil {
 			return err
 		}
@@ -83,8 +83,8 @@ func (r *Registry) reconcile(ctx context.Context) error {
 	})
 }
 
-// replay applies a ledger, and returns its fingerprints by request. One that the
-// metastore lacked means that the tables may be older than the erasure too.
+// replay applies a ledger to the metastore, and returns the ledger's fingerprints by request. If the metastore
+// lacked a fingerprint, the tables may also predate that erasure, so replay schedules a recheck.
 func replay(ctx context.Context, tx *metastore.Tx, ledger []byte) (map[string]map[string]bool, error) {
 	listed := map[string]map[string]bool{}
 	for line := range bytes.Lines(ledger) {

@@ -18,14 +18,15 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// OfLink stands for the key of an erased row. The values of several columns have a NUL between them.
+// OfLink returns the fingerprint of an erased row's key. In a key of several columns, the values are separated by
+// NULs.
 func (p *Printer) OfLink(table string, columns []string, key string) Print {
 	return p.Of("link", fmt.Appendf(nil, "%q%q%q", table, columns, key))
 }
 
-// Reloading is Filter for rows from a source that may still hold the rows that
-// pointed to an erased person. It does to them what their key's ON ERASE did. A
-// streaming table also takes no row with the primary key of one that was erased.
+// Reloading is like Filter, for rows read again from a source that may still hold rows which referenced an erased
+// person. It applies each foreign key's ON ERASE action to those rows. For a streaming table it also drops any row
+// with the primary key of an erased row.
 func (r *Registry) Reloading(ctx context.Context, table *catalog.Object) (Filter, error) {
 	direct, err := r.Filter(ctx, table)
 	if err != nil {
@@ -34,7 +35,8 @@ func (r *Registry) Reloading(ctx context.Context, table *catalog.Object) (Filter
 	keys, err := catalog.Keys(ctx, r.db, table.ID)
 	for i, k := range keys {
 		if k.Parent == "" && table.Dataset != nil && !table.Dataset.Materialized {
-			keys[i] = catalog.Key{Columns: k.Columns, Parent: subjects.OwnRow(table.ID), ParentColumns: k.Columns, OnErase: catalog.EraseDelete}
+			keys[i] = catalog.Key{Columns: k.Columns, Parent: subjects.OwnRow(table.ID), ParentColumns: k.Columns,
+				OnErase: catalog.EraseDelete}
 		}
 	}
 	keys = slices.DeleteFunc(keys, func(k catalog.Key) bool {
@@ -57,7 +59,8 @@ func (r *Registry) Reloading(ctx context.Context, table *catalog.Object) (Filter
 				return nil, err
 			}
 		}
-		l := linker{Inputs: bind.Inputs{"t": tables.Positional(rows)}, registry: r, prints: prints, keys: keys, types: make([][]types.Type, len(keys))}
+		l := linker{Inputs: bind.Inputs{"t": tables.Positional(rows)}, registry: r, prints: prints, keys: keys,
+			types: make([][]types.Type, len(keys))}
 		q, err := syntax.ParseQuery(l.query(len(rows.Columns), schema, tags))
 		if err != nil {
 			return nil, err
@@ -66,14 +69,14 @@ func (r *Registry) Reloading(ctx context.Context, table *catalog.Object) (Filter
 	}, nil
 }
 
-// linker lends the engine a keyed function for each key, which is NULL unless
-// the key points to an erased row.
+// linker gives the query engine one keyed function for each key. The function returns NULL unless the key's value
+// references an erased row.
 type linker struct {
 	bind.Inputs
 	registry *Registry
 	prints   map[Print]bool
 	keys     []catalog.Key
-	// types has those of each key's columns, once the query is spelled.
+	// types holds the types of each key's columns. The query method fills it in.
 	types [][]types.Type
 }
 
@@ -100,9 +103,12 @@ func (l linker) query(width int, schema []lakehouse.Field, tags []catalog.Tag) s
 		}
 		for i, f := range schema {
 			tagged := func(names ...string) bool {
-				return slices.ContainsFunc(tags, func(t catalog.Tag) bool { return t.Column == tables.Key(f) && slices.Contains(names, t.Name) })
+				return slices.ContainsFunc(tags, func(t catalog.Tag) bool {
+					return t.Column == tables.Key(f) && slices.Contains(names, t.Name)
+				})
 			}
-			if slices.Contains(k.Columns, tables.Key(f)) || k.OnErase == catalog.EraseRedact && tagged(catalog.TagPII, catalog.TagSubject) && !tagged(catalog.TagExempt) {
+			if slices.Contains(k.Columns, tables.Key(f)) || k.OnErase == catalog.EraseRedact &&
+				tagged(catalog.TagPII, catalog.TagSubject) && !tagged(catalog.TagExempt) {
 				items[i] = fmt.Sprintf("if(stays%d, %s, NULL)", n, items[i])
 			}
 		}

@@ -8,20 +8,21 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// Column is a place whose values say whose a row is.
+// Column is a column, or a nested field, whose values identify the person a row is about.
 type Column struct {
 	catalog.Place
 	// Kind is the type of identity.
 	Kind string
-	// Party numbers the person whom it is about, in a row about several.
+	// Party says which person the column is about, in a row about several people, such as a sender and a recipient.
 	Party int
 	// OnePerson is set if a tag says that a list here is of one person's identities.
 	OnePerson bool
-	// Witness marks an email that is only tagged `pii`. It can show a newcomer, but makes no row anyone's.
+	// Witness marks an email column that is tagged `pii` but not `subject`. Its value can show that a row is a new
+	// person's, but never makes a row an erased person's.
 	Witness bool
 }
 
-// Columns lists them for a table with some tags. table may be nil if a row is about one person.
+// Columns lists a table's identifying columns, given its tags. table may be nil if each row is about one person.
 func Columns(tags []catalog.Tag, table *subjects.Table) (columns []Column) {
 	tagged := func(place catalog.Place, name string) (value string) {
 		if i := slices.IndexFunc(tags, func(t catalog.Tag) bool { return t.Place == place && t.Name == name }); i >= 0 {
@@ -42,8 +43,8 @@ func Columns(tags []catalog.Tag, table *subjects.Table) (columns []Column) {
 	return columns
 }
 
-// guards reports whether a tag is a `subject` that was set directly. An inherited
-// one does not count, or anyone with a sandbox could test who was erased.
+// guards reports whether a tag turns suppression on: it must be a `subject` tag that was set directly. If inherited
+// tags counted, anyone who can create a derived table could test who was erased.
 func guards(t catalog.Tag) bool { return t.Name == catalog.TagSubject && !t.Inherited }
 
 // Value is one of a row's values, and whose it is.
@@ -51,7 +52,7 @@ type Value struct {
 	// Column is a position among the table's Columns.
 	Column int
 	Text   string
-	// Listed is set for one of a list that may be of several people.
+	// Listed is set if the value is an element of a list that may name several people.
 	Listed bool
 	Match
 }
@@ -60,15 +61,16 @@ type Value struct {
 type Verdict struct {
 	// Theirs are the values that are an erased person's. With none, the row is left alone.
 	Theirs []Value
-	// Passed are the values that were an erased person's, and that the row shows to be a newcomer's now.
+	// Passed are the values that were once an erased person's, but that the row shows to belong to someone else
+	// now, such as a reassigned phone number.
 	Passed []Value
-	// Parties are those of the row that are erased people.
+	// Parties are the row's parties (see Column.Party) who are erased people.
 	Parties []int
 	// Shared is set if the row is also someone else's.
 	Shared bool
 }
 
-// Judge weighs a row's values, which it matches itself.
+// Judge decides which of a row's values belong to erased people. It fills in each value's Match.
 func (m *Matcher) Judge(columns []Column, row []Value) (v Verdict) {
 	for i, value := range row {
 		row[i].Match = m.Match(columns[value.Column].Kind, value.Text)
@@ -88,7 +90,7 @@ func (m *Matcher) Judge(columns []Column, row []Value) (v Verdict) {
 		}
 	}
 	for _, value := range v.Theirs {
-		// Being in a list makes a party the person only if it names nobody else.
+		// An erased identity in a list makes the whole party that person only if the party names nobody else.
 		party := columns[value.Column].Party
 		named := slices.ContainsFunc(others, func(o Value) bool { return columns[o.Column].Party == party })
 		if (!value.Listed || !named) && !slices.Contains(v.Parties, party) {
@@ -102,8 +104,10 @@ func (m *Matcher) Judge(columns []Column, row []Value) (v Verdict) {
 // passedOn are the types that households share and that go to a new owner.
 var passedOn = []string{"phone", "address", "postal_code", "ip", "name"}
 
-// showsNewcomer reports whether an identity that was followed stands beside one of
-// another type that is not erased, although each person erased with it had their own.
+// showsNewcomer reports whether a row shows that a followed identity now belongs to someone else. That is so if,
+// for each request that erased it, the row has an identity of another type which the request did not erase,
+// although its person had one of that type. For example: the erased person's phone number beside a different email
+// address.
 func (m *Matcher) showsNewcomer(columns []Column, row []Value, followed Value) bool {
 	own := columns[followed.Column]
 	for _, request := range followed.Requests {

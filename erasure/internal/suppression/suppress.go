@@ -20,9 +20,8 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// Filter keeps erased people out of rows that begin with a table's columns. It drops
-// their rows. A row that is also someone else's only loses their columns, or their
-// element of a list.
+// Filter removes erased people from a query whose first columns are a table's. It drops their rows. A row that is
+// also about someone else loses only the erased person's columns, or their element of a list.
 type Filter = func(ctx context.Context, rows *plan.Query, schema []lakehouse.Field) (*plan.Query, error)
 
 // Filter returns the filter for a table, or nil if it needs none.
@@ -56,7 +55,8 @@ func (r *Registry) Filter(ctx context.Context, table *catalog.Object) (Filter, e
 	}, nil
 }
 
-// mayHaveParties reports whether a row may be about several people, which it takes the whole graph to settle.
+// mayHaveParties reports whether the tags allow a row to be about several people. Only then must the whole subject
+// graph be loaded to find out.
 func mayHaveParties(tags []catalog.Tag) bool {
 	kinds := map[string]int{}
 	return slices.ContainsFunc(tags, func(t catalog.Tag) bool {
@@ -67,8 +67,8 @@ func mayHaveParties(tags []catalog.Tag) bool {
 	})
 }
 
-// screen lends the engine a keyed function from a row's identities to what happens to
-// the row: NULL to let it be, dropRow, or the edits to make, each between two NULs.
+// screen gives the query engine a keyed function that maps a row's identities to a verdict: NULL to keep the row,
+// dropRow to drop it, or a list of edits, each between two NULs.
 type screen struct {
 	bind.Inputs
 	registry  *Registry
@@ -77,7 +77,7 @@ type screen struct {
 	parties   *subjects.Table
 	wholeRows bool
 
-	// columns are those that the rows have, and types their types.
+	// columns are the identifying columns that the input rows have, and types are their SQL types.
 	columns []Column
 	types   []types.Type
 	// stuck has the edits that the query cannot make.
@@ -93,7 +93,8 @@ const dropRow = "drop"
 func partyEdit(party int) string { return fmt.Sprint("party ", party) }
 func listEdit(column int) string { return fmt.Sprint("list ", column, " ") }
 
-// asked is the condition that the verdict has an edit, whose text is an expression.
+// asked returns a SQL condition that is true if the row's verdict contains an edit. edit is a SQL expression for
+// the edit's text.
 func asked(edit string) string {
 	return fmt.Sprintf("coalesce(contains(verdict, concat(char(0), %s, char(0))), false)", edit)
 }
@@ -142,7 +143,8 @@ func (s *screen) query(columns []Column, rows *plan.Query, schema []lakehouse.Fi
 		}
 		return strings.Join(items, ", ")
 	}
-	from := fmt.Sprintf("(SELECT *, salted_hash(concat(%s), 'row') AS verdict FROM t) t WHERE coalesce(verdict, '') <> '%s'", strings.Join(texts, ", char(0), "), dropRow)
+	from := fmt.Sprintf("(SELECT *, salted_hash(concat(%s), 'row') AS verdict FROM t) t WHERE coalesce(verdict, '') <> '%s'",
+		strings.Join(texts, ", char(0), "), dropRow)
 	for _, layer := range s.layers {
 		from = fmt.Sprintf("(SELECT %s, verdict FROM %s) t", project(layer), from)
 	}
@@ -201,8 +203,10 @@ func (s *screen) outcome(v Verdict) (string, error) {
 			edit, element = partyEdit(party), ""
 		}
 		if s.stuck[edit] {
-			return "", fault.New(fault.Unsupported, "a row for %s is both an erased person's and someone else's, and govd cannot take just the one out "+
-				"of a map, a variant or a NOT NULL column that is not a string; nothing was written, so leave the person out of the input", s.table.FullName())
+			return "", fault.New(fault.Unsupported,
+				"a row for %s is both an erased person's and someone else's, and govd cannot take just the one out "+
+					"of a map, a variant or a NOT NULL column that is not a string; nothing was written, so leave the "+
+					"person out of the input", s.table.FullName())
 		}
 		edits += edit + element + "\x00"
 	}

@@ -1,8 +1,8 @@
-// Package suppression remembers who was erased, as keyed hashes of their
-// identities, so that they can be kept out afterwards.
+// Package suppression keeps erased people out of later writes. It remembers them only as fingerprints: keyed hashes
+// of their identities.
 //
-// The hashes are in the metastore and, line by line, in a ledger that is only
-// ever appended to. A metastore restored from a backup catches up from it.
+// The fingerprints are stored in the metastore and in an append-only ledger. A metastore restored from a backup
+// catches up from the ledger.
 package suppression
 
 import (
@@ -71,7 +71,7 @@ type Printer struct {
 // Printer returns a new printer.
 func (r *Registry) Printer() *Printer { return &Printer{mac: r.key.MAC("fingerprint")} }
 
-// Of is the same for every spelling that normalizes alike.
+// Of returns a value's fingerprint. Spellings that normalize to the same text get the same fingerprint.
 func (p *Printer) Of(kind string, value []byte) Print {
 	p.buffer = identifier.Append(append(append(p.buffer[:0], kind...), 0), kind, value)
 	return p.sum()
@@ -83,7 +83,8 @@ func (p *Printer) sum() Print {
 	return Print(p.mac.Sum(p.buffer[:0]))
 }
 
-// OfEntry stands for one entry of a vault, and not for its value under another token.
+// OfEntry returns the fingerprint of one vault entry. The same value under another token has a different
+// fingerprint.
 func (p *Printer) OfEntry(token, value string) Print {
 	return p.Of("vault entry", fmt.Appendf(nil, "%q%q", token, value))
 }
@@ -109,12 +110,13 @@ func (r *Registry) load(ctx context.Context) (snapshot, error) {
 	} else if latest <= r.revision {
 		return r.known, nil
 	}
-	rows, err := metastore.Select(ctx, r.db, func(r *[2]string) []any { return []any{&r[0], &r[1]} }, "SELECT print, request FROM erasure_fingerprints")
+	rows, err := metastore.Select(ctx, r.db, func(r *[2]string) []any { return []any{&r[0], &r[1]} },
+		"SELECT print, request FROM erasure_fingerprints")
 	if err != nil {
 		return snapshot{}, err
 	}
 	known := snapshot{make(map[Print]bool, len(rows)), make(map[Print][]string, len(rows))}
-	// The fingerprints that only one request left share one list.
+	// To save memory, fingerprints that belong to a single request share that request's one-element slice.
 	alone := map[string][]string{}
 	for _, row := range rows {
 		var p Print

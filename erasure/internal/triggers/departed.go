@@ -27,7 +27,7 @@ func (r row) key(columns subjects.KeyColumns) (subjects.Key, bool) {
 	return subjects.Key(strings.Join(parts, "\x00")), true
 }
 
-// marks gives the row's keys and identities in a form that compares across rows.
+// marks returns the row's keys and identities as strings (marks) that are equal for equal values in any row.
 func (r row) marks(f *subjects.Folder, seen identityMarks) (keys, identities []string) {
 	for i, columns := range f.Keys() {
 		if key, ok := r.key(columns); ok {
@@ -64,9 +64,9 @@ func readRows(ctx context.Context, file *subjects.File, places []catalog.Place, 
 	return rows, err
 }
 
-// departed turns the deleted rows of a feed into people. A row whose key is
-// still in the table was only rewritten, and an identity that a remaining row
-// holds is someone else's too, so neither is erased.
+// departed returns the people whose rows a change feed deletes. It skips a row whose key is still in the table,
+// since that row was only rewritten. It also skips an identity that a remaining row holds, since that is someone
+// else's too.
 func departed(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) ([]*subjects.Person, error) {
 	deleted, err := deletedRows(ctx, f, feed)
 	if err != nil || len(deleted) == 0 {
@@ -74,8 +74,10 @@ func departed(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) ([]*subje
 	}
 	for _, r := range deleted {
 		for _, s := range f.Subjects() {
-			// Erasing "n/a" would take everyone else who has it.
-			r[s.Place] = slices.DeleteFunc(r[s.Place], func(value string) bool { return !isKey(f, s.Place) && !identifier.Identifies(s.Identity, value) })
+			// Drop placeholders such as "n/a": erasing one would erase everyone else who has it.
+			r[s.Place] = slices.DeleteFunc(r[s.Place], func(value string) bool {
+				return !isKey(f, s.Place) && !identifier.Identifies(s.Identity, value)
+			})
 		}
 	}
 	seen := identityMarks{}
@@ -88,7 +90,8 @@ func departed(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) ([]*subje
 	for _, r := range deleted {
 		keys, identities := r.marks(f, seen)
 		left := func(mark string) bool { return remaining[mark] }
-		if slices.ContainsFunc(keys, left) || !slices.ContainsFunc(slices.Concat(keys, identities), func(m string) bool { return !left(m) }) {
+		if slices.ContainsFunc(keys, left) ||
+			!slices.ContainsFunc(slices.Concat(keys, identities), func(m string) bool { return !left(m) }) {
 			continue
 		}
 		p := subjects.NewPerson()
@@ -149,7 +152,7 @@ func deletedRows(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) (delet
 	return deleted, nil
 }
 
-// stillThere finds which marks of some rows the table's latest version has.
+// stillThere finds which of the rows' keys and identities are still in the table's latest version, as marks.
 func stillThere(ctx context.Context, f *subjects.Folder, rows []row, seen identityMarks) (map[string]bool, error) {
 	values, remaining := map[string]bool{}, map[string]bool{}
 	for _, r := range rows {

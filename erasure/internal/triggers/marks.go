@@ -7,8 +7,8 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// identityMarks gives the spellings of one identity one mark, which is no row's key.
-// It holds, by keyMark, the first spelling of each identity that it has seen.
+// identityMarks gives all spellings of one identity the same string (a mark), which never equals the mark of a
+// row's key. It stores, by keyMark, the first spelling seen of each identity.
 type identityMarks map[string][]string
 
 // keyMark is the same for spellings that may be one identity.

@@ -17,9 +17,9 @@ type sighting struct {
 	suppression.Verdict
 }
 
-// Returned looks for erased people in every file of the tables that have a
-// subject column of their own, as after a restored backup or another engine's load.
-// It also finds the rows that point to an erased person's by an ON ERASE key.
+// Returned finds erased people who are back, as after a restored backup or another engine's load. It reads every
+// file of the tables that have a subject column of their own. It also finds rows that reference an erased person's
+// row by an ON ERASE key.
 func (w Watcher) Returned(ctx context.Context, registry *suppression.Registry) ([]Found, error) {
 	matcher, err := registry.Matcher(ctx)
 	if err != nil || matcher.Empty() {
@@ -65,23 +65,26 @@ func (w Watcher) Returned(ctx context.Context, registry *suppression.Registry) (
 }
 
 // rowsOfErased reads, by position, the rows that hold an erased identity.
-func rowsOfErased(ctx context.Context, file *subjects.File, columns []suppression.Column, matcher *suppression.Matcher) (map[int64][]suppression.Value, error) {
+func rowsOfErased(ctx context.Context, file *subjects.File, columns []suppression.Column,
+	matcher *suppression.Matcher) (map[int64][]suppression.Value, error) {
 	rows := map[int64][]suppression.Value{}
 	for _, c := range columns {
 		if c.Witness {
 			continue
 		}
 		erased := func(text string) bool { return matcher.Match(c.Kind, text).Erased() }
-		if err := file.Each(ctx, []catalog.Place{c.Place}, erased, func(row int64, _ catalog.Place, _ string) { rows[row] = nil }); err != nil {
+		if err := file.Each(ctx, []catalog.Place{c.Place}, erased,
+			func(row int64, _ catalog.Place, _ string) { rows[row] = nil }); err != nil {
 			return nil, err
 		}
 	}
 	for i := 0; i < len(columns) && len(rows) > 0; i++ {
-		err := file.Each(ctx, []catalog.Place{columns[i].Place}, func(string) bool { return true }, func(row int64, _ catalog.Place, text string) {
-			if values, wanted := rows[row]; wanted {
-				rows[row] = append(values, suppression.Value{Column: i, Text: text})
-			}
-		})
+		err := file.Each(ctx, []catalog.Place{columns[i].Place}, func(string) bool { return true },
+			func(row int64, _ catalog.Place, text string) {
+				if values, wanted := rows[row]; wanted {
+					rows[row] = append(values, suppression.Value{Column: i, Text: text})
+				}
+			})
 		if err != nil {
 			return nil, err
 		}
@@ -89,9 +92,9 @@ func rowsOfErased(ctx context.Context, file *subjects.File, columns []suppressio
 	return rows, nil
 }
 
-// peopleIn names each person who is back, by an identity that their request gave if
-// there is one: the new request follows the others. It never names one that has passed
-// to a newcomer, whom that request would erase.
+// peopleIn lists each person who is back. It prefers an identity that their original request gave, since the new
+// request will find their other identities from that. It never uses an identity that has passed to someone else,
+// whom the new request would erase.
 func peopleIn(sightings []sighting) (found []Found) {
 	marks, settled := identityMarks{}, map[string]bool{}
 	for _, s := range sightings {

@@ -24,8 +24,8 @@ import (
 const (
 	// SourceProperty marks a table as an erasure source.
 	SourceProperty = "govd.erasure.source"
-	// offsets stands for a table in the feed's consumers, which has one named after
-	// each source. No statement can reach them there.
+	// offsets is a made-up table id under which each erasure source's offset is stored, as a change feed consumer
+	// named by the source's id. No SQL statement can reach consumers stored under it.
 	offsets = "govd.erasure.sources"
 )
 
@@ -35,7 +35,7 @@ const FoundAgain = "an erased person found again in "
 // Found is someone to erase.
 type Found struct {
 	Person *subjects.Person
-	// Origin says what led to them, and Approval why that must be confirmed.
+	// Origin says what led to the person. Approval, if not empty, says why the request must be approved first.
 	Origin, Approval string
 }
 
@@ -110,7 +110,8 @@ func (w Watcher) follow(ctx context.Context, s source) (err error) {
 				// The feed has lost the rows, so someone must file these by hand.
 				f := fault.From(failure)
 				err := w.Gate.Audit.RecordIn(ctx, tx, audit.Event{Service: "erasure", Action: "erasure.sourceGap", ActorName: "govd",
-					Objects: []string{o.FullName()}, Params: map[string]string{"version": fmt.Sprint(version)}, Status: f.Code.HTTPStatus(), Error: f.Error()})
+					Objects: []string{o.FullName()}, Params: map[string]string{"version": fmt.Sprint(version)},
+					Status: f.Code.HTTPStatus(), Error: f.Error()})
 				if err != nil {
 					return err
 				}
@@ -172,8 +173,8 @@ func (w Watcher) deletedIn(ctx context.Context, o *catalog.Object, table *lakeho
 	return found, nil
 }
 
-// Mark starts or stops following a table from a version on. Only this counts, not
-// the table's property, which another engine could set.
+// Mark starts following a table as an erasure source from a version on, or stops following it. Only this record
+// makes a table a source. The table property alone does not, since another engine could set it.
 func Mark(ctx context.Context, tx *metastore.Tx, table *catalog.Object, on bool, from int64) error {
 	offset, err := cdf.Find(ctx, tx, offsets, table.ID)
 	switch registered := err == nil; {

@@ -11,8 +11,8 @@ import (
 	"github.com/govd/govd/pii"
 )
 
-// ClearVaults removes the entries that an erasure removed before, as after a
-// restored backup, and those of erased identities. No row may lead to them any more.
+// ClearVaults removes vault entries that are back after an erasure, as from a restored backup, and the entries of
+// erased identities. It searches the vaults directly, since no row may lead to those entries any more.
 func (w Watcher) ClearVaults(ctx context.Context, registry *suppression.Registry, store *pii.Store) error {
 	matcher, err := registry.Matcher(ctx)
 	if err != nil || matcher.Empty() {
@@ -36,10 +36,13 @@ func (w Watcher) ClearVaults(ctx context.Context, registry *suppression.Registry
 			return err
 		}
 		tokens, err := vault.Search(ctx, func(token, value string) bool {
-			// An erased customer 42 says nothing about an order 42 that was tokenized since,
-			// and an identity that was only followed may be a newcomer's by now.
+			// Match by value only if it is distinctive and a request gave it. Erasing customer 42 says nothing
+			// about an order 42 tokenized since, and an identity that was only followed may be someone else's by
+			// now.
 			return matcher.Has(matcher.OfEntry(token, value)) ||
-				textsearch.Distinctive(value) && slices.ContainsFunc(kinds, func(kind string) bool { return matcher.Match(kind, value).Asked })
+				textsearch.Distinctive(value) && slices.ContainsFunc(kinds, func(kind string) bool {
+					return matcher.Match(kind, value).Asked
+				})
 		})
 		if err != nil {
 			return err

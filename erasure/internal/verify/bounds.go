@@ -9,7 +9,8 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// cutBound is a statistic of a data file that may be the start of someone's identifier, or is one that requires evidence.
+// cutBound is a data file's min/max statistic that only may be a mention: a prefix of someone's identifier, or a
+// plain word or number that needs further evidence.
 type cutBound struct {
 	path  string
 	owner int
@@ -36,8 +37,8 @@ func (f *File) searchBounds(ctx context.Context, store storage.Store, n *Needles
 	})
 }
 
-// countCuts takes a cut statistic for a mention if its data file is gone. While the file
-// is there, its own values say whose it is: ana@example.co may be all of someone's address.
+// countCuts counts a truncated statistic as a mention only if its data file is gone. While the file exists, its own
+// values show whose the statistic is: ana@example.co may be someone else's whole address.
 func countCuts(table *lakehouse.Table, files []File) {
 	present := make(map[string]bool, len(files))
 	for _, f := range files {

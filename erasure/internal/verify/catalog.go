@@ -42,7 +42,8 @@ func Catalog(ctx context.Context, q metastore.Querier, n *Needles) (found []Text
 	for _, t := range tags {
 		tagsOf[t.Object] = append(tagsOf[t.Object], t)
 	}
-	for _, kind := range []acl.Kind{acl.Catalog, acl.Schema, acl.Table, acl.View, acl.Function, acl.Secret, acl.Vault, acl.Pipeline, acl.ExternalLocation} {
+	for _, kind := range []acl.Kind{acl.Catalog, acl.Schema, acl.Table, acl.View, acl.Function, acl.Secret, acl.Vault,
+		acl.Pipeline, acl.ExternalLocation} {
 		objects, err := catalog.OfKind(ctx, q, kind)
 		if err != nil {
 			return nil, err

@@ -9,9 +9,9 @@ import (
 	"github.com/govd/govd/internal/privacy/textsearch"
 )
 
-// Values are the texts of the people's rows, such as a street, each with the people who had it.
-// They identify no one, so a row that has one is no mention. But a writer that drops a
-// row may keep its values in a file's dictionary, as Arrow does with a categorical column.
+// Values maps each text of the people's rows, such as a street, to the people who had it. Such a text identifies no
+// one, so another row that has it is no mention. But a writer that drops a row may keep the row's values in a
+// Parquet dictionary, as Arrow does with a categorical column.
 type Values map[string][]int
 
 // Add puts in some values of a person's.
@@ -23,14 +23,15 @@ func (v Values) Add(person int, values subjects.Strings) {
 	}
 }
 
-// Watch has later sweeps note where the values stand.
+// Watch makes later sweeps record where the values occur, in rows or in unused dictionary entries.
 func (s *Sweeper) Watch(values Values) {
 	if !maps.EqualFunc(s.values, values, slices.Equal) {
 		s.values, s.known = values, nil
 	}
 }
 
-// watching says what to note of the values in one of a table's files. searched may be nil.
+// watching returns the options that track the watched values in one of a table's files. searched is that file as
+// the search saw it, or nil.
 func (s *Sweeper) watching(f *subjects.Folder, searched *subjects.File) textsearch.Options {
 	options := textsearch.Options{Schema: f.Snapshot.Snapshot}
 	if len(s.values) == 0 {
@@ -47,8 +48,8 @@ func (s *Sweeper) watching(f *subjects.Folder, searched *subjects.File) textsear
 	return options
 }
 
-// CountLeftovers takes a watched value in the unused part of a dictionary for a mention,
-// unless a row of someone else's has that value, in any table. It is given every table's files.
+// CountLeftovers counts a watched value in an unused dictionary entry as a mention, unless someone else's row in
+// any table has the same value. swept must therefore hold every table's files.
 func (s *Sweeper) CountLeftovers(folders []*subjects.Folder, swept map[string][]File) {
 	shared := map[string]bool{}
 	for _, files := range swept {
@@ -71,7 +72,8 @@ func (s *Sweeper) CountLeftovers(folders []*subjects.Folder, swept map[string][]
 	}
 }
 
-// mentionOutsideRows adds a mention that depends on other files, so it leaves the remembered result as it is.
+// mentionOutsideRows adds a mention to a copy of the file's result. The cached result is left alone, because this
+// mention depends on other files.
 func (f *File) mentionOutsideRows(person int) {
 	if place := (textsearch.Place{Owner: person}); f.Result.Mentions[place] == 0 {
 		f.Result.Mentions = maps.Clone(f.Result.Mentions)

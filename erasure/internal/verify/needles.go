@@ -9,19 +9,23 @@ import (
 	"github.com/govd/govd/internal/privacy/textsearch"
 )
 
-// Needles are the identifiers of some people, by their place in the list.
+// Needles are the identifiers that verification searches for. Each is labelled with its person's index in the
+// batch.
 type Needles struct {
-	// Data is for tables' files; Log also has what statistics keep of long values.
+	// Data is for data files. Log is for log files, and adds the truncated forms that statistics keep of long
+	// values.
 	Data, Log *textsearch.Set
-	// Uncut has them too, to find statistics that are the start of one.
+	// Uncut finds truncated statistics that are a prefix of an identifier.
 	Uncut *values.Uncut
-	// Traces is Log, but asks no evidence of a plain word or number. It is for cleaning a log.
+	// Traces is like Log, but matches a plain word or number without further evidence. It is used to clean a log.
 	Traces *textsearch.Set
-	// Shared has those that are also someone else's. It is nil if there are none.
+	// Shared has the identifiers that someone else has too, such as a household's phone. It is nil if there are
+	// none.
 	Shared *textsearch.Set
-	// Unsure has both kinds, for a lenient search of the texts that may mention the people.
+	// Unsure has both the people's own and their shared identifiers, for a lenient search for texts that may
+	// mention them.
 	Unsure *textsearch.Set
-	// size differs whenever the needles do, which are only ever added to or given up.
+	// size counts the needles. The Sweeper compares it to notice that identifiers were added or given up.
 	size int
 }
 

@@ -1,6 +1,6 @@
-// Package verify verifies an erasure by reading every file of every table, and
-// the catalog's own text, for mentions of people's identifiers. It shares no
-// tags, keys or pruning with the search, and trusts no log and no statistic.
+// Package verify checks an erasure by reading every file of every table, and the catalog's own text, for mentions
+// of the people's identifiers. One such reading is called a sweep. It is independent of the search that found the
+// rows: it uses none of its tags, keys or pruning, and trusts no log and no statistic.
 package verify
 
 import (
@@ -38,7 +38,8 @@ func (f File) Mentions(person int) bool {
 	return false
 }
 
-// Sweeper reads a file again only if it has changed, or there are more needles or values.
+// Sweeper searches tables' files and caches the results. It reads a file again only if the file, the needles or the
+// watched values have changed.
 type Sweeper struct {
 	size   int
 	values Values

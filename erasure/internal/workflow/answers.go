@@ -13,9 +13,11 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// An officer is asked about unsure texts. Those that they include are replaced like any other mention.
+// A privacy officer decides whether unsure texts (see unsure.go) are about the person. Texts that the officer
+// includes are redacted like any other mention.
 
-// answer gives what an officer has said of a table's texts. To exclude its rows covers the texts that it has now.
+// answer returns the officer's decision on a table's unsure texts, in old versions or in the latest. A decision to
+// exclude the table's rows also excludes the texts of its latest version.
 func answer(trail *store.Trail, table string, old bool) store.Answer {
 	answers := trail.Texts[table]
 	if old {
@@ -63,17 +65,21 @@ func (p *Pass) redactUnsure(ctx context.Context, f *subjects.Folder, scopes map[
 	return err
 }
 
-// isWholeMention reports whether a text is nothing but the person's user name or number, at a place whose mentions
-// are replaced: one that an officer has named, or whose name or `pii` type lets it stand for a person.
+// isWholeMention reports whether a text consists only of the person's user name or number, in a place where that
+// counts as a mention. The place must be in scope for redaction, and either an officer has named it, or its name or
+// `pii` type suggests that it identifies a person.
 func (p *Pass) isWholeMention(f *subjects.Folder, u unsureText, s scope) bool {
 	place, trail := u.passage.Place, p.cases[u.person].Trail
 	owners, named := p.needles.Data.PlainOwners(place.Column+"."+place.Path, u.text)
 	inScope := slices.ContainsFunc(s.places, func(outer catalog.Place) bool { _, inside := place.Within(outer); return inside })
 	return inScope && slices.Contains(owners, u.person) && (named || slices.Contains(trail.Redact, place.Whole()) ||
-		slices.ContainsFunc(kindsAt(f, place), func(kind string) bool { return findings.IsText(kind) || trail.Person.Identities[kind] != nil }))
+		slices.ContainsFunc(kindsAt(f, place), func(kind string) bool {
+			return findings.IsText(kind) || trail.Person.Identities[kind] != nil
+		}))
 }
 
-// onlyWholeValues keeps a rewrite from the other texts of a list.
+// onlyWholeValues limits a rewrite to texts that consist only of an identifier, so that a list's other elements
+// stay as they are.
 func (p *Pass) onlyWholeValues(rewrite func([]byte) []byte) func([]byte) []byte {
 	set := p.needles.Data
 	return func(text []byte) []byte {
@@ -114,7 +120,8 @@ func (p *Pass) countUnsure(ctx context.Context, f *subjects.Folder, planning boo
 const unsureCause = "may " + report.Mentioned + ", by a phone or address that the person shares with someone else, " +
 	"or by what may be a plain word, another number or a longer address"
 
-// unsure asks about what countUnsure has counted: first the texts of the latest version, then the rest.
+// unsure adds the texts that countUnsure counted to the report, and asks the officer about them: first about the
+// latest version and, once that is answered, about old versions.
 func (a account) unsure(v tableView) {
 	trail, counts := a.trail.Trail, v.unsure[a.person]
 	for _, old := range []bool{false, true} {
@@ -144,7 +151,8 @@ func (a account) unsure(v tableView) {
 }
 
 func unsureRemedy(table string, said store.Answer, old bool) string {
-	remedy := "if the person is meant, `govd request include ID --table " + table + "` replaces the mentions in every version; if not, `exclude`"
+	remedy := "if the person is meant, `govd request include ID --table " + table +
+		"` replaces the mentions in every version; if not, `exclude`"
 	switch {
 	case said == store.Included:
 		return "govd leaves a row that is held, an exempt or dropped column, and text that it cannot write back; " +

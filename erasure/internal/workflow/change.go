@@ -21,7 +21,7 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// maxPurges bounds those of one table in one pass: what survives so many is reported.
+// maxPurges is how many times one pass may purge one table. Whatever is left after that is reported.
 const maxPurges = 6
 
 func (p *Pass) delete(ctx context.Context, permit *gate.Permit) error {
@@ -92,7 +92,8 @@ func (p *Pass) claimChangeFiles(ctx context.Context, f *subjects.Folder) error {
 	return nil
 }
 
-// stick sets a table aside after a lasting failure, and returns any other.
+// stick marks a table as stuck if err is a lasting failure, so that the pass goes on without the table. It returns
+// any other error.
 func (p *Pass) stick(f *subjects.Folder, err error) error {
 	if err != nil && new(subjects.Folder).Note(err) == nil {
 		p.stuck[f.ID] = err
@@ -101,8 +102,8 @@ func (p *Pass) stick(f *subjects.Folder, err error) error {
 	return err
 }
 
-// uncount forgets rows that another writer may have moved to other files, where
-// the next search would count them again.
+// uncount drops the row counts of a table's live files after a commit conflict. The other writer may have moved the
+// rows to new files, where the next search would count them twice.
 func (p *Pass) uncount(f *subjects.Folder) {
 	for _, c := range p.cases {
 		for _, file := range f.Files {
@@ -141,7 +142,7 @@ func (p *Pass) plans(ctx context.Context) (plans []*purge.Plan, err error) {
 	return plans, nil
 }
 
-// strayIsYoung reports whether a file that no commit names may still be a
+// strayIsYoung reports whether any stray file was first seen after the last drain began. Such a file may still be a
 // writer's work in progress.
 func (p *Pass) strayIsYoung(plans []*purge.Plan) (young bool) {
 	for _, plan := range plans {
@@ -208,7 +209,8 @@ func Lagging(ctx context.Context, q metastore.Querier, table string, version int
 func (p *Pass) awaitConsumers(ctx context.Context, plans []*purge.Plan) (waiting bool, err error) {
 	for _, plan := range plans {
 		for _, c := range p.involved(plan) {
-			// Later commits do not move the mark, or a busy table would never be purged.
+			// Keep waiting for the version first recorded. If later commits moved it, a busy table would never be
+			// purged.
 			version, marked := c.Awaited[plan.ID]
 			if !marked {
 				version = plan.Through
@@ -241,11 +243,13 @@ func (p *Pass) noteLosses(plans []*purge.Plan) {
 			if t.History.Mode != purge.Vacuum {
 				t.History.Mode = plan.Mode
 			}
-			t.History.VersionsLost, t.History.ChangesLost = t.History.VersionsLost.Union(plan.VersionsLost), t.History.ChangesLost.Union(plan.ChangesLost)
+			t.History.VersionsLost, t.History.ChangesLost = t.History.VersionsLost.Union(plan.VersionsLost),
+				t.History.ChangesLost.Union(plan.ChangesLost)
 			t.History.Note(plan.Notes...)
 			for _, file := range p.swept[plan.ID] {
 				doomed := func(f *subjects.File) bool { return f.Name == file.Name }
-				if _, known := t.Files[file.Name]; !known && file.Mentions(slices.Index(p.cases, c)) && slices.ContainsFunc(slices.Concat(plan.Holders, plan.Strays), doomed) {
+				if _, known := t.Files[file.Name]; !known && file.Mentions(slices.Index(p.cases, c)) &&
+					slices.ContainsFunc(slices.Concat(plan.Holders, plan.Strays), doomed) {
 					t.Files[file.Name] = report.Rows{}
 				}
 			}
@@ -284,8 +288,8 @@ func (p *Pass) purge(ctx context.Context, permit *gate.Permit, plans []*purge.Pl
 	return nil
 }
 
-// abandon tells the consumers that have not read a version to start afresh, and
-// names them in the certificates.
+// abandon tells the consumers that have not read through a version to resynchronize, and names them in the
+// certificates.
 func (p *Pass) abandon(ctx context.Context, plan *purge.Plan, through int64) error {
 	lagging, err := Lagging(ctx, p.Gate.DB, plan.ID, through)
 	if len(lagging) == 0 {

@@ -21,7 +21,7 @@ func (p *Pass) complete(ctx context.Context) error {
 			return err
 		}
 	}
-	// What the vaults lost must be gone from disk before anyone is told so.
+	// Deleted vault entries must be gone from disk before the erasure is reported as complete.
 	if err := p.Gate.DB.Scrub(ctx); err != nil {
 		return err
 	}
@@ -59,8 +59,8 @@ func (p *Pass) complete(ctx context.Context) error {
 	return p.Gate.DB.Scrub(ctx)
 }
 
-// conclude records the outcome that follows from a case's report. A request keeps
-// its key only while something is outstanding; a retention's rest is for the next.
+// conclude records the outcome that follows from a case's report. A request stays open, and keeps its encryption
+// key, only if the outcome is partial. A retention never stays open: the next retention picks up what is left.
 func (p *Pass) conclude(ctx context.Context, tx *metastore.Tx, c *Case) error {
 	c.Complete(c.Report.Outcome())
 	c.Event, c.Open = audit.NewID(), c.Outcome == report.Partial && !p.expires()

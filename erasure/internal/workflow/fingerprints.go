@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// fingerprints gives, by request, those that are not yet in force. A person's
-// identities grow between rounds, and when a request is retried.
+// fingerprints returns, by request, the fingerprints that are not yet stored. More of a person's identities can
+// turn up between rounds, and when a request is retried.
 func (p *Pass) fingerprints(ctx context.Context) (map[string][]suppression.Print, error) {
 	matcher, err := p.Prints.Matcher(ctx)
 	if err != nil {
@@ -49,10 +49,12 @@ func keptOut(matcher *suppression.Matcher, c *Case) bool {
 }
 
 // identityPrints remembers a person's identities of one type, and the hashes of their spellings.
-func (p *Pass) identityPrints(ctx context.Context, printer *suppression.Printer, person *subjects.Person, kind string) (prints []suppression.Print, err error) {
+func (p *Pass) identityPrints(ctx context.Context, printer *suppression.Printer, person *subjects.Person,
+	kind string) (prints []suppression.Print, err error) {
 	spellings := person.Identities[kind].List()
 	for _, value := range identifier.Specific(kind, spellings) {
-		// The hashes of one identity at a time, since some were asked for and others followed.
+		// Hash one identity at a time, since identities that the request gave are fingerprinted differently from
+		// those found in rows.
 		one, asked := subjects.NewPerson(), false
 		one.Identify(kind, value)
 		for _, s := range spellings {

@@ -14,7 +14,8 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// errHoldsChanged ends a pass, so that the next starts from the holds as they are.
+// errHoldsChanged ends a pass when a legal hold is placed or lifted, so that the next pass starts from the current
+// holds.
 var errHoldsChanged = fault.New(fault.Conflict, "a hold was placed or lifted meanwhile")
 
 const holdRemedy = "lift the hold when it may go, and the rest is done with no new request"
@@ -22,8 +23,8 @@ const holdRemedy = "lift the hold when it may go, and the rest is done with no n
 // expires reports whether the pass is for a retention, which runs alone.
 func (p *Pass) expires() bool { return p.cases[0].Type == store.Retention }
 
-// survey finds what is held, and takes it out of a retention. It follows the
-// search, so that it knows every file which that does.
+// survey finds the rows under legal hold and, for a retention, removes them from the search's hits. It runs after
+// the search, so that it sees every file that the search saw.
 func (p *Pass) survey(ctx context.Context) error {
 	err := p.holds.Update(ctx)
 	clear(p.held)
@@ -32,7 +33,9 @@ func (p *Pass) survey(ctx context.Context) error {
 			p.held[f.ID] = h
 		}
 		for _, file := range f.Files {
-			file.Hits = slices.DeleteFunc(file.Hits, func(h *subjects.Hit) bool { return p.expires() && p.holds.Row(f.ID, file.Name, h.Row) != nil })
+			file.Hits = slices.DeleteFunc(file.Hits, func(h *subjects.Hit) bool {
+				return p.expires() && p.holds.Row(f.ID, file.Name, h.Row) != nil
+			})
 		}
 	}
 	return err
@@ -49,7 +52,7 @@ func (p *Pass) checkHolds(ctx context.Context, q metastore.Querier) error {
 // blocked reports whether a table must be left as it is.
 func (p *Pass) blocked(table string) bool { return p.stuck[table] != nil || p.held[table] != nil }
 
-// spare holds a table if its purge would take the last copy of a held row.
+// spare marks a table as held if its purge would destroy the last copy of a row under legal hold.
 func (p *Pass) spare(ctx context.Context, plan *purge.Plan) error {
 	var doomed []string
 	for _, file := range slices.Concat(plan.Holders, plan.Strays) {
@@ -97,7 +100,7 @@ func (p *Pass) heldReport(person int) *report.Report {
 	return a.Report
 }
 
-// setAside ends the cases of held people as partial, and reports whether there were any.
+// setAside ends as partial the cases of people under legal hold, and reports whether there were any.
 func (p *Pass) setAside(ctx context.Context) (bool, error) {
 	var held []*Case
 	for i, c := range p.cases {
@@ -118,7 +121,8 @@ func (p *Pass) setAside(ctx context.Context) (bool, error) {
 			if err := p.conclude(ctx, tx, c); err != nil {
 				return err
 			}
-			// What was found is found again; only what was already acted on must be kept.
+			// The trail is not saved: this search's findings can be found again, and what was acted on is already
+			// stored.
 			if err := p.Docket.Save(ctx, tx, c.Request, nil); err != nil {
 				return err
 			}

@@ -19,7 +19,7 @@ import (
 // tally counts values that mention a person: in the latest version, and in other rows.
 type tally struct{ live, old int64 }
 
-// countLeft works out, value by value, which of the swept mentions each person's erasure leaves.
+// countLeft counts, value by value, the mentions found by the sweep that would remain after each person's erasure.
 func (p *Pass) countLeft(ctx context.Context, f *subjects.Folder, swept map[storage.Info]verify.File) error {
 	state := p.redactions[f.ID]
 	state.left = map[*subjects.File]map[textsearch.Place]tally{}
@@ -81,8 +81,8 @@ func changesFor(file *subjects.File, person int) bool {
 	})
 }
 
-// mentions reports what the sweep found, and no purge removes. Mentions that the person's hits
-// account for are left to the obstacle that names those.
+// mentions reports the mentions that the sweep found and that no purge removes. It skips mentions in the person's
+// own rows, since another obstacle reports those rows.
 func (a account) mentions(v tableView) {
 	byColumn, inLog := map[string]tally{}, false
 	trail := a.trail.Trail.Tables[v.ID]
@@ -107,7 +107,8 @@ func (a account) mentions(v tableView) {
 			case subjects.IsLog(file.Name):
 				inLog = true
 			case place.Column == "":
-				a.obstacle(fileIn(v.Folder, file.Name), "the file's name or bytes mention the person", "remove the file, or rewrite the table with OPTIMIZE")
+				a.obstacle(fileIn(v.Folder, file.Name), "the file's name or bytes mention the person",
+					"remove the file, or rewrite the table with OPTIMIZE")
 			default:
 				byColumn[place.Column] = tally{sum.live + n.live, sum.old + n.old}
 			}
@@ -115,7 +116,8 @@ func (a account) mentions(v tableView) {
 	}
 	// The log's statistics repeat the rows, and are cleaned once those are.
 	if inLog && len(byColumn) == 0 {
-		a.obstacle(v.Label(), "its log mentions the person", "remove the mention from the table's rows, comments, constraints and properties")
+		a.obstacle(v.Label(), "its log mentions the person",
+			"remove the mention from the table's rows, comments, constraints and properties")
 	}
 	for _, column := range slices.Sorted(maps.Keys(byColumn)) {
 		place, cause := catalog.Place{Object: v.ID, Column: column}, "old versions or deleted rows "+report.Mentioned
@@ -130,7 +132,7 @@ func (a account) mentions(v tableView) {
 func (a account) remedy(f *subjects.Folder, place catalog.Place) (remedy string) {
 	field, current := f.Field(place.Column)
 	_, tried := a.scopes(f)[place.Column][a.person]
-	// A tag on a part of the column leaves the rest for the command.
+	// If only part of the column is tagged, `govd request redact` can still cover the rest.
 	partly := !slices.Contains(a.trail.Trail.Redact, place) && (!slices.Contains(f.Tagged(catalog.TagPII), place) ||
 		slices.ContainsFunc(f.Tagged(catalog.TagSubject), func(p catalog.Place) bool { return p.Whole() == place }))
 	switch reason := f.ExemptReason(place); {

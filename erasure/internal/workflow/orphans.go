@@ -8,8 +8,8 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// findOrphans runs once, before the pass changes anything. A request answers only for the
-// orphans that were there when it began: those that its own purge leaves are other people's.
+// findOrphans finds rows whose parent row is missing. It runs once, before the pass changes anything. A request
+// reports only the orphans that existed when it began: orphans that its own purge leaves are other people's rows.
 func (p *Pass) findOrphans(ctx context.Context) error {
 	wanted := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Status != store.InProgress || c.Trail.Orphaned != nil })
 	if p.orphansFound || !wanted || p.expires() {
@@ -19,7 +19,7 @@ func (p *Pass) findOrphans(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Rows that point to an erased person are those of that request, which a hold may have stopped.
+	// Rows that reference an already erased person belong to that earlier request, which a hold may have stopped.
 	printer := p.Prints.Printer()
 	erased := func(l subjects.Link) bool { return prints[printer.OfLink(l.Parent, l.Columns, string(l.Key))] }
 	if p.orphans, err = p.search.Orphans(ctx, p.folders, erased); err != nil {

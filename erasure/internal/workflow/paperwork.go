@@ -8,9 +8,9 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// redactPaperwork takes the people out of case references, methods and reasons, which could be checked
-// only against the identities known when they were written. The paperwork of the erasures themselves,
-// and of the requests that they end, loses unsure mentions too.
+// redactPaperwork removes the people from the free text of all requests: case references, methods and reasons. When
+// that text was written, it could be checked only against the identities known then. The text of the erasures
+// themselves, and of the requests that they end, loses unsure mentions too.
 func (p *Pass) redactPaperwork(ctx context.Context, tx *metastore.Tx, lasting map[string]*subjects.Person) error {
 	if p.expires() {
 		return nil

@@ -85,9 +85,9 @@ func count(h *subjects.Hit, v subjects.Verdict) report.Rows {
 	return report.Rows{Unlinked: 1}
 }
 
-// prepare stores the trails, starts the pending requests and begins to keep their
-// people out of new writes. It reports false if a request was cancelled, is
-// held or needs approval, and then changes nothing for the others.
+// prepare saves the trails, starts the pending requests and begins to suppress their people in new writes. It
+// returns false if any request was cancelled, is held or needs approval; the other requests are then left
+// unchanged.
 func (p *Pass) prepare(ctx context.Context) (proceed bool, err error) {
 	var starting []*Case
 	var extents []store.Extent
@@ -144,7 +144,7 @@ func event(c *Case, step string) audit.Event {
 // halt leaves requests waiting for approval, each with its plan.
 func (p *Pass) halt(ctx context.Context, halted map[*Case]string) error {
 	for c, reason := range halted {
-		// The trail as it was filed: nothing has been acted on.
+		// Plan from the trail as it was filed, since nothing has been acted on yet.
 		trail, err := p.Docket.Trail(ctx, p.Gate.DB, c.ID)
 		if err != nil {
 			return err

@@ -13,33 +13,35 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// A mention in a column tagged `pii`, or in one that an officer has named, becomes an edit
-// among the search's hits. The pass then removes it like anything else that a search found.
+// Redaction: a mention in a column that is tagged `pii`, or that an officer has named, is added to the search's
+// hits as an edit. The pass then removes it like anything else that the search found.
 
 // redaction is what a pass has learned of the mentions in one table.
 type redaction struct {
-	// looked is set once its files have been read for mentions, and found if any had one.
+	// looked is set once the table's files have been read for mentions. found is set if any file had a mention.
 	looked, found bool
-	// clean has the files that had none.
+	// clean marks the files that had no mention.
 	clean map[storage.Info]bool
 	// read has the files whose hits, since the last search, include their mentions.
 	read map[*subjects.File]bool
-	// left has what stays of the mentions in the swept files that have hits or deleted rows.
+	// left counts the mentions that will remain, for each swept file that has hits or deleted rows.
 	left map[*subjects.File]map[textsearch.Place]tally
 }
 
 // scope is where a table's mentions of a person are replaced.
 type scope struct {
-	// Mentions at the places are, unless they lie at one that is spared.
+	// A mention is replaced if it lies within one of places and within none of spared.
 	places, spared []catalog.Place
 }
 
-// scopes gives the scope of each case, by the key of each column that has one.
+// scopes returns each case's scope, by column key and then by case index. Columns with nothing to redact are
+// absent.
 func (p *Pass) scopes(f *subjects.Folder) map[string]map[int]scope {
 	all, exempt := map[string]map[int]scope{}, f.Tagged(catalog.TagExempt)
 	tagged := scope{f.Tagged(catalog.TagPII), append(f.Tagged(catalog.TagSubject), exempt...)}
 	set := func(place catalog.Place, person int, s scope) {
-		if place.Object != f.ID || slices.ContainsFunc(s.spared, func(outer catalog.Place) bool { _, ok := place.Within(outer); return ok }) {
+		if place.Object != f.ID ||
+			slices.ContainsFunc(s.spared, func(outer catalog.Place) bool { _, ok := place.Within(outer); return ok }) {
 			return
 		}
 		if all[place.Column] == nil {
@@ -60,8 +62,8 @@ func (p *Pass) scopes(f *subjects.Folder) map[string]map[int]scope {
 
 // redact adds to a table's hits the edits that replace its mentions.
 //
-// The sweep says which files have mentions. So that a table is not changed twice, one that is
-// about to change anyway is read for them beforehand, and so are new files of one that had any.
+// Normally the sweep says which files have mentions. To avoid changing a table twice, redact does not wait for the
+// sweep if the table is about to change anyway, or if it had mentions before and now has new files.
 func (p *Pass) redact(ctx context.Context, f *subjects.Folder) error {
 	if p.expires() || f.Snapshot == nil {
 		return nil
@@ -79,7 +81,7 @@ func (p *Pass) redact(ctx context.Context, f *subjects.Folder) error {
 		if result, known := swept[file.Info]; known {
 			wanted = anyMention(result, func(column string) bool { return column == "" || scopes[column] != nil })
 		}
-		// A file that no commit names goes whole.
+		// Skip a file that no commit names: it is deleted whole.
 		if read[file] = state.read[file]; read[file] || !wanted || len(scopes) == 0 || file.Named == nil {
 			continue
 		}
@@ -115,7 +117,7 @@ func anyMention(file verify.File, chosen func(column string) bool) bool {
 	return false
 }
 
-// passages reads a file's mentions. It gives none for one that cannot be read, which the sweep reports.
+// passages reads a file's mentions. For an unreadable file it returns none, since the sweep reports that file.
 func (p *Pass) passages(ctx context.Context, file *subjects.File, chosen func(column string) bool) ([]*subjects.Passage, error) {
 	passages, err := file.Passages(ctx, chosen, p.needles.Data.Finder().Any)
 	if errors.Is(err, storage.ErrNotFound) {
@@ -138,7 +140,8 @@ func (p *Pass) named(texts ...[]byte) (people []int) {
 const longestBound = 64
 
 func (p *Pass) redactPassage(f *subjects.Folder, file *subjects.File, passage *subjects.Passage, scopes map[int]scope) {
-	// A held table keeps its hits, for the report to name the hold. Nothing acts on them.
+	// Skip a held row. If the whole table is held, its hits are kept so that the report names the hold; nothing
+	// acts on them.
 	if p.holds.Table(f.ID) == nil && p.holds.Row(f.ID, file.Name, passage.Row) != nil {
 		return
 	}
@@ -159,7 +162,8 @@ func (p *Pass) redactPassage(f *subjects.Folder, file *subjects.File, passage *s
 				continue
 			}
 			for _, text := range passage.Texts() {
-				// A bound in the log may end inside the mention, where no sweep would know it.
+				// A truncated statistic in the log may end inside the mention, where no sweep would recognize it.
+				// Remember the whole text, so that the purge can.
 				if t := p.cases[person].Trail.Table(f.ID); !bytes.HasPrefix(rewrite(text), text[:min(len(text), longestBound)]) {
 					t.Values = t.Values.Add(string(text))
 				}
@@ -168,7 +172,8 @@ func (p *Pass) redactPassage(f *subjects.Folder, file *subjects.File, passage *s
 	}
 }
 
-// editable reports whether a person's mentions may be replaced in a row that has a verdict for them.
+// editable reports whether a person's mentions may be replaced in a row with this verdict. They may not if the row
+// is in doubt, or is kept by ON ERASE KEEP.
 func editable(v *subjects.Verdict) bool {
 	return v.Doubt == nil && v.Relation != subjects.Doubtful && v.Relation != subjects.Suspect && v.Fate != subjects.Kept
 }

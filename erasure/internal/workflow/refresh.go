@@ -8,17 +8,17 @@ import (
 	"github.com/govd/govd/internal/fault"
 )
 
-// Refresher brings up to date all that is computed from some tables, so that no
-// aggregate counts a row that is gone and no stream misses one that a purge is
-// about to take. stale says, by id, why a table could not be.
+// Refresher refreshes everything that is computed from the given tables, so that no aggregate counts an erased row
+// and no streaming table misses a row that a purge is about to remove. stale says, by table id, why a table could
+// not be refreshed.
 type Refresher func(ctx context.Context, tables []string) (changed bool, stale map[string]error, err error)
 
-// refreshAttempts is how often a request is tried while a refresh fails for a
-// cause that may pass, such as a full disk. Then it goes on, and ends partial:
-// somebody's view must not hold up the purge for good.
+// refreshAttempts is how many times a request is tried while a refresh fails for a temporary cause, such as a full
+// disk. After that the request goes on and ends as partial: somebody's view must not block the purge for ever.
 const refreshAttempts = 8
 
-// refresh is no step of its own: each table's refresh passes the gate as its owner.
+// refresh refreshes the tables derived from those that held the people. It does not run as a step, because each
+// table's refresh passes the gate separately, as that table's owner.
 func (p *Pass) refresh(ctx context.Context) (changed bool, err error) {
 	touched := map[string]bool{}
 	for _, c := range p.cases {
@@ -42,7 +42,8 @@ func (p *Pass) refresh(ctx context.Context) (changed bool, err error) {
 func (a account) staleTables() {
 	for _, f := range a.folders {
 		if cause := a.stale[f.ID]; cause != nil && len(a.trail.Trail.Tables) > 0 {
-			a.obstacle(f.Label(), "it may still count the person, and could not be refreshed: "+fault.From(cause).Error(), "remove the cause, or drop it")
+			a.obstacle(f.Label(), "it may still count the person, and could not be refreshed: "+fault.From(cause).Error(),
+				"remove the cause, or drop it")
 		}
 	}
 }

@@ -18,9 +18,9 @@ type rowAt struct {
 	row         int64
 }
 
-// lastingRestrictions finds the erased people's restrictions that still have rows to hide, and
-// names them in the reports. One that lasts only for the rows which ON ERASE KEEP leaves comes
-// with the person as they are to be known from now on: by those rows' keys alone.
+// lastingRestrictions finds the erased people's restrictions of processing that still have rows to hide, and names
+// them in the reports. The result is keyed by request id. If a restriction lasts only for rows that ON ERASE KEEP
+// leaves, its value is the person reduced to those rows' keys; otherwise its value is nil.
 func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]*subjects.Person, error) {
 	var all, related []*Case
 	err := p.Gate.DB.View(ctx, func(q metastore.Querier) (err error) {
@@ -54,11 +54,15 @@ func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]*subjects.Pe
 	for i, r := range related {
 		a := account{Report: erased[i].Report}
 		if _, lasts := lasting[r.ID]; lasts {
-			a.keep("request "+r.ID, "this "+r.Type+" has other identities, which still lead to rows, so it stays in force and keeps them all, encrypted",
+			a.keep("request "+r.ID,
+				"this "+r.Type+" has other identities, which still lead to rows, so it stays in force and keeps them "+
+					"all, encrypted",
 				"erase those too, or lift it")
 		} else if kept := p.keeping(slices.Index(p.cases, erased[i])); kept != nil {
 			lasting[r.ID] = erased[i].Trail.Person.KeysAlone(kept)
-			a.keep("request "+r.ID, "this "+r.Type+" stays in force for the rows that are kept, and knows them by their keys alone", "lift it when they may be used")
+			a.keep("request "+r.ID,
+				"this "+r.Type+" stays in force for the rows that are kept, and knows them by their keys alone",
+				"lift it when they may be used")
 		}
 	}
 	return lasting, err
@@ -90,8 +94,8 @@ func eachVerdict(folders []*subjects.Folder, visit func(rowAt, *subjects.Hit, su
 	}
 }
 
-// related lists the open requests that end with the erasures: the people's own, and any
-// whose archive mentions them. A restriction lasts while there may be rows to hide.
+// related lists the open requests that end with the erasures: the people's own requests, and any whose export
+// archive mentions them. A restriction does not end while it may still have rows to hide.
 func (p *Pass) related(ctx context.Context, q metastore.Querier, lasting map[string]*subjects.Person) (ending []*store.Request, err error) {
 	others, err := store.Opened(ctx, q, store.Access, store.Portability, store.Rectification, store.Restriction, store.Objection)
 	if len(others) == 0 || p.expires() {

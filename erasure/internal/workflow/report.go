@@ -93,7 +93,7 @@ type tableView struct {
 	mentioning []verify.File
 	// verdicts has each person's rows.
 	verdicts map[int][]verdictAt
-	// obstacles hold for everyone.
+	// obstacles apply to every case.
 	obstacles []report.Finding
 	// unlinked are the personal places that hold a value, and whose rows nothing links to a subject.
 	unlinked []catalog.Place
@@ -104,7 +104,7 @@ type tableView struct {
 type verdictAt struct {
 	subjects.Verdict
 	live bool
-	// going is set if the row's file is to be removed, and the row with it.
+	// going is set if the row is not live and the purge will delete its whole file.
 	going bool
 }
 
@@ -114,7 +114,8 @@ func (p *Pass) view(f *subjects.Folder) tableView {
 		v.obstacles = append(v.obstacles, report.Finding{Place: place, Cause: cause, Remedy: remedy})
 	}
 	for _, problem := range f.Problems {
-		add(f.Label(), "it could not be searched in full: "+fault.From(problem).Error(), storage.Remedy(problem, "repair the table, or drop it and delete its files"))
+		add(f.Label(), "it could not be searched in full: "+fault.From(problem).Error(),
+			storage.Remedy(problem, "repair the table, or drop it and delete its files"))
 	}
 	filled := map[string]bool{}
 	for _, file := range p.swept[f.ID] {
@@ -125,7 +126,8 @@ func (p *Pass) view(f *subjects.Folder) tableView {
 			filled[column] = filled[column] || any && !subjects.IsLog(file.Name)
 		}
 		if file.Err != nil && len(file.Result.Mentions) == 0 {
-			add(fileIn(f, file.Name), "it cannot be read: "+fault.From(file.Err).Error(), storage.Remedy(file.Err, "remove the file, or replace it by one that can be read"))
+			add(fileIn(f, file.Name), "it cannot be read: "+fault.From(file.Err).Error(),
+				storage.Remedy(file.Err, "remove the file, or replace it by one that can be read"))
 		}
 	}
 	for _, file := range f.Files {
@@ -147,7 +149,7 @@ func (p *Pass) view(f *subjects.Folder) tableView {
 	return v
 }
 
-// fileIn leaves out a file's folders, which can be partition values.
+// fileIn names a file for a report. It leaves out the file's folders, whose names can hold partition values.
 func fileIn(f *subjects.Folder, name string) string {
 	return f.Label() + ", file " + path.Base(name)
 }
@@ -192,7 +194,8 @@ func (a account) table(v tableView) {
 	trail, stuck := a.trail.Trail.Tables[v.ID], a.stuck[v.ID]
 	if trail != nil {
 		t.Mode, t.Notes, t.Files = cmp.Or(trail.History.Mode, t.Mode), trail.History.Notes, len(trail.Files)
-		t.VersionsLost, t.ChangesLost = append(t.VersionsLost, trail.History.VersionsLost...), append(t.ChangesLost, trail.History.ChangesLost...)
+		t.VersionsLost, t.ChangesLost = append(t.VersionsLost, trail.History.VersionsLost...),
+			append(t.ChangesLost, trail.History.ChangesLost...)
 		for _, rows := range trail.Files {
 			t.Add(rows)
 		}
@@ -214,7 +217,8 @@ func (a account) table(v tableView) {
 		a.obstacle(name, report.Counted(n, "uploads to it are unfinished, and cannot be searched"), "wait for them to end, or abort them")
 	}
 	if suspects > 0 {
-		a.obstacle(name, report.Counted(suspects, "rows may be the person's, by a key of theirs in a column that was also filled from elsewhere"),
+		a.obstacle(name, report.Counted(suspects,
+			"rows may be the person's, by a key of theirs in a column that was also filled from elsewhere"),
 			"declare the column a foreign key with ON ERASE, or delete those rows and VACUUM")
 	}
 	if t.Kept > 0 {
@@ -273,7 +277,7 @@ func (a account) unsearched(v tableView, found bool) {
 	}
 }
 
-// tokens reports places of which nobody has said whether they hold tokens.
+// tokens reports as obstacles the places for which nobody has declared whether they hold tokens.
 func (a account) tokens(places []catalog.Place, cause string) {
 	for _, f := range a.folders {
 		for _, place := range f.Personal {
@@ -288,12 +292,13 @@ func (a account) tokens(places []catalog.Place, cause string) {
 func (a account) unswept() {
 	for _, kind := range slices.Sorted(maps.Keys(a.trail.Trail.Person.Identities)) {
 		if !slices.ContainsFunc(a.trail.Trail.Person.Identities[kind].List(), textsearch.Distinctive) {
-			a.keep("untagged columns", "the "+kind+" is too short to be told from other text, so it was looked for only where tags and keys lead", "")
+			a.keep("untagged columns",
+				"the "+kind+" is too short to be told from other text, so it was looked for only where tags and keys lead", "")
 		}
 	}
 }
 
-// withhold keeps a report from naming anyone through the name of a file or an object.
+// withhold replaces each text in the report that mentions any of the people, as a file's or an object's name can.
 func (a account) withhold() {
 	finder := a.loose()
 	hide := func(texts ...*string) {

@@ -26,7 +26,7 @@ func (a account) sources(all []catalog.Source) {
 	a.OutOfReach, a.Kept = paths.List(), append(a.Kept, outside.Uploads(a.graph, sources)...)
 }
 
-// surroundings is what has been found outside the tables. The reports of a pass's cases share it.
+// surroundings caches what was found outside the registered tables, for all the reports of one pass.
 type surroundings struct {
 	// sources are by path. It is nil until the external locations have been listed.
 	sources      map[string]outside.Holders
@@ -54,7 +54,8 @@ func (a account) holders(ctx context.Context, known *surroundings) (err error) {
 			known.sources[path] = found
 		}
 		for _, file := range found.Files[a.person] {
-			a.keepOnce(file, "this source file still holds the person", "remove them from it, or delete it; loading it again does not bring them back")
+			a.keepOnce(file, "this source file still holds the person",
+				"remove them from it, or delete it; loading it again does not bring them back")
 		}
 		if found.Incomplete {
 			a.keepOnce(path, "some source files there are behind a link, unreadable, not UTF-8, perhaps of fixed width, too many, "+

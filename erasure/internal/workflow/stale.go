@@ -29,11 +29,12 @@ func (p *Pass) sweepFolders(ctx context.Context) (err error) {
 	return nil
 }
 
-// maxRefreshes bounds how often one table's stale files are written afresh in a pass.
+// maxRefreshes is how many times one pass may rewrite one table's stale files.
 const maxRefreshes = 3
 
-// markStale picks the live files that mention someone outside their rows: in the
-// name, the footer, or a dictionary's unused entry. That can be any value of theirs.
+// markStale marks as stale, and so due to be rewritten, the live files that mention someone outside their rows: in
+// the file's name, its footer or an unused dictionary entry. Any of the person's values counts there, not only an
+// identifier.
 func (p *Pass) markStale(f *subjects.Folder) {
 	searched := filesByName(f)
 	for _, file := range p.swept[f.ID] {

@@ -14,8 +14,8 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// A text is unsure if it may mention a person, and nothing says that it does: it has a household's phone,
-// an address that may be the end of a longer one, or a user name that is also a word.
+// A text is unsure if it may mention a person but nothing confirms that. Examples: a phone number that a household
+// shares, an email address that may be the end of a longer one, and a user name that is also a word.
 
 // unsureText is one such text, for one person.
 type unsureText struct {
@@ -78,8 +78,9 @@ func (p *Pass) eachUnsurePassage(ctx context.Context, f *subjects.Folder, chosen
 	return nil
 }
 
-// findOthersAddresses learns the addresses that tagged columns hold, and that only contain one of the
-// people's. Once maria_ana@example.com is known to be an address, no text that has it is unsure for ana@.
+// findOthersAddresses collects other people's email addresses, from tagged columns, that contain an erased person's
+// address. Once maria_ana@example.com is known to be an address, a text that contains it is not an unsure mention
+// of ana@example.com.
 func (p *Pass) findOthersAddresses(ctx context.Context) error {
 	p.others = nil
 	others := map[string]bool{}
@@ -88,19 +89,20 @@ func (p *Pass) findOthersAddresses(ctx context.Context) error {
 		for _, place := range append(f.Tagged(catalog.TagPII), f.Tagged(catalog.TagSubject)...) {
 			addresses[place.Column] = addresses[place.Column] || slices.Contains(kindsAt(f, place), "email")
 		}
-		err := p.eachUnsurePassage(ctx, f, func(column string) bool { return addresses[column] }, func(_ *subjects.File, passage *subjects.Passage) {
-			for _, text := range passage.Texts() {
-				values := f.Weighed(passage.Place.Whole(), "email", string(text))
-				if slices.Contains(kindsAt(f, passage.Place), "email") {
-					values = append(values, string(text))
-				}
-				for _, value := range values {
-					if p.named([]byte(value)) == nil {
-						others[textsearch.Address(value)] = true
+		err := p.eachUnsurePassage(ctx, f, func(column string) bool { return addresses[column] },
+			func(_ *subjects.File, passage *subjects.Passage) {
+				for _, text := range passage.Texts() {
+					values := f.Weighed(passage.Place.Whole(), "email", string(text))
+					if slices.Contains(kindsAt(f, passage.Place), "email") {
+						values = append(values, string(text))
+					}
+					for _, value := range values {
+						if p.named([]byte(value)) == nil {
+							others[textsearch.Address(value)] = true
+						}
 					}
 				}
-			}
-		})
+			})
 		if err != nil {
 			return err
 		}
@@ -118,7 +120,7 @@ func kindsAt(f *subjects.Folder, place catalog.Place) []string {
 	return strings.Split(kinds, ", ")
 }
 
-// unsureTexts finds those of a table, as the people's erasures would leave it.
+// unsureTexts finds the unsure texts that a table would still have after the people's erasure.
 func (p *Pass) unsureTexts(ctx context.Context, f *subjects.Folder) (all []unsureText, err error) {
 	finder, strict, live := p.lenient(), p.needles.Data.Finder(), map[textKey]bool{}
 	err = p.eachUnsurePassage(ctx, f, func(string) bool { return true }, func(file *subjects.File, passage *subjects.Passage) {
@@ -154,8 +156,8 @@ func names(finder *textsearch.Finder, text []byte, person int) (found bool) {
 	return found
 }
 
-// explained reports whether a place's tag says what a text is. Someone whose first name is
-// Robert does not mention the user robert, and an identity in its own column has been weighed.
+// explained reports whether a place's tag shows that a text is not a mention. For example, Robert in a name column
+// does not mention the user robert. An identity in its own tagged column has already been judged by the search.
 func (p *Pass) explained(f *subjects.Folder, place catalog.Place, person int, text []byte) bool {
 	if p.needles.Shared != nil {
 		shared := p.needles.Shared.Finder()

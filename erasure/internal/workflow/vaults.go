@@ -13,7 +13,7 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// doomed is the entries of one vault that go with one case.
+// doomed lists the entries of one vault that are to be deleted for one case.
 type doomed struct {
 	*Case
 	vault  *pii.Vault
@@ -22,8 +22,8 @@ type doomed struct {
 
 func fold(value string) string { return identifier.Normalize("email", value) }
 
-// doomedTokens picks the entries of the people's identities, and those of their
-// other personal values that nobody else's row holds, in clear or as a token.
+// doomedTokens picks the vault entries to delete: the entries of the people's identities, and the entries of their
+// other personal values unless someone else's row holds the value or its token.
 func (p *Pass) doomedTokens(ctx context.Context) (all []doomed, err error) {
 	type candidate struct {
 		doomed int
@@ -77,14 +77,15 @@ func (p *Pass) spareTokens(ctx context.Context, all []doomed) error {
 			if p.held[f.ID] == nil || len(tokens) == 0 || file.Named == nil {
 				continue
 			}
-			err := file.Each(ctx, tokenPlaces(f), func(text string) bool { return tokens[subjects.Key(text)] }, func(_ int64, _ catalog.Place, text string) {
-				for i, d := range all {
-					if at := slices.Index(d.tokens, text); at >= 0 {
-						all[i].tokens = slices.Delete(d.tokens, at, at+1)
-						d.Trail.Table(f.ID) // so that the hold is among its obstacles
+			err := file.Each(ctx, tokenPlaces(f), func(text string) bool { return tokens[subjects.Key(text)] },
+				func(_ int64, _ catalog.Place, text string) {
+					for i, d := range all {
+						if at := slices.Index(d.tokens, text); at >= 0 {
+							all[i].tokens = slices.Delete(d.tokens, at, at+1)
+							d.Trail.Table(f.ID) // so that the hold is among its obstacles
+						}
 					}
-				}
-			})
+				})
 			if f.Note(err) != nil {
 				return err
 			}
@@ -104,10 +105,11 @@ func tokenPlaces(f *subjects.Folder) []catalog.Place {
 	return places
 }
 
-// lead is an entry that a person's rows lead to.
+// lead is a vault entry that matches a value in a person's rows.
 type lead struct {
 	value string
-	// doubts are the places that spelled its token, if none is known to hold tokens.
+	// doubts lists the places where the person's value equalled the entry's token, if none of them is known to hold
+	// tokens.
 	doubts []catalog.Place
 }
 
@@ -161,8 +163,8 @@ func (p *Pass) entriesOf(ctx context.Context, vault *pii.Vault, c *Case) (own []
 	return tokens.List(), others, err
 }
 
-// wasToken reports whether a person's short value stood where tokens do, or else
-// gives the places that held it of which that is not known.
+// wasToken reports whether a person's short value came from a place known to hold tokens. If not, doubts lists the
+// places that had the value and may or may not hold tokens.
 func (p *Pass) wasToken(c *Case, value string) (certain bool, doubts []catalog.Place) {
 	for _, t := range c.Trail.Tables {
 		for _, cells := range t.Short {
@@ -189,7 +191,8 @@ func (p *Pass) inUse(ctx context.Context, wanted map[string]bool) (map[string]bo
 			if len(wanted) == 0 || len(places) == 0 || file.Named == nil {
 				continue
 			}
-			err := file.Others(ctx, places, func(text string) bool { return wanted[fold(text)] }, func(_ catalog.Place, text string) { used[fold(text)] = true })
+			err := file.Others(ctx, places, func(text string) bool { return wanted[fold(text)] },
+				func(_ catalog.Place, text string) { used[fold(text)] = true })
 			if f.Note(err) != nil {
 				return nil, err
 			}
@@ -198,7 +201,8 @@ func (p *Pass) inUse(ctx context.Context, wanted map[string]bool) (map[string]bo
 	return used, nil
 }
 
-// entryPrints lets a restored backup lose the entries again, when no row leads to them any more.
+// entryPrints returns the fingerprints of the vault entries about to be deleted. If a restored backup brings the
+// entries back, the fingerprints find them even though no row leads to them.
 func (p *Pass) entryPrints(ctx context.Context, all []doomed) (map[string][]suppression.Print, error) {
 	prints, printer := map[string][]suppression.Print{}, p.Prints.Printer()
 	for _, d := range all {
@@ -215,7 +219,8 @@ func (p *Pass) entryPrints(ctx context.Context, all []doomed) (map[string][]supp
 	return prints, nil
 }
 
-// purgeVaults also clears away what the metastore and dead processes still hold.
+// purgeVaults deletes the people's vault entries. It also clears their mentions from catalog records that no
+// statement can reach, and what dead processes have left behind.
 func (p *Pass) purgeVaults(ctx context.Context, permit *gate.Permit) error {
 	all, err := p.doomedTokens(ctx)
 	if err != nil {

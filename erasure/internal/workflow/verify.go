@@ -47,7 +47,9 @@ func (p *Pass) prune(ctx context.Context) error {
 		err := f.Snapshot.Table.Store().Prune(ctx, func(folder string) bool {
 			_, value, _ := strings.Cut(path.Base(folder), "=")
 			value, _ = url.PathUnescape(value)
-			return finder.Any([]byte(folder)) || slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Trail.Personal[subjects.Key(value)] })
+			return finder.Any([]byte(folder)) || slices.ContainsFunc(p.cases, func(c *Case) bool {
+				return c.Trail.Personal[subjects.Key(value)]
+			})
 		})
 		if f.Note(err) != nil {
 			return err
@@ -56,8 +58,7 @@ func (p *Pass) prune(ctx context.Context) error {
 	return nil
 }
 
-// verify sweeps every table. It is not settled if it found something that another
-// search or purge can remove.
+// verify sweeps every table. settled is false if it found something that another search or purge can remove.
 func (p *Pass) verify(ctx context.Context) (settled bool, err error) {
 	p.verified = time.Now()
 	if err := p.prune(ctx); err != nil {
@@ -75,7 +76,8 @@ func (p *Pass) verify(ctx context.Context) (settled bool, err error) {
 				}
 				return false, nil
 			}
-			if known := searched[file.Name]; len(file.Result.Mentions)+len(file.AlsoIn) > 0 && !subjects.IsLog(file.Name) && (known == nil || known.Info != file.Info) {
+			if known := searched[file.Name]; len(file.Result.Mentions)+len(file.AlsoIn) > 0 &&
+				!subjects.IsLog(file.Name) && (known == nil || known.Info != file.Info) {
 				return false, nil
 			}
 		}
@@ -92,9 +94,9 @@ func filesByName(f *subjects.Folder) map[string]*subjects.File {
 	return files
 }
 
-// mentioning picks the swept files that a purge should take although no tag or
-// key leads to them. History is not given up for a person whom the latest
-// version still mentions, nor where files are overwritten to keep it.
+// mentioning picks the swept files that a purge should handle although no tag or key leads to them. Old files are
+// not picked for a person whom the latest version still mentions, since history would be lost for nothing. In the
+// Keep mode they are not picked for mentions in their rows.
 func (p *Pass) mentioning(f *subjects.Folder) map[string]bool {
 	picked, searched, lasting := map[string]bool{}, filesByName(f), map[int]bool{}
 	if len(p.swept[f.ID]) == 0 {
@@ -110,7 +112,7 @@ func (p *Pass) mentioning(f *subjects.Folder) map[string]bool {
 			continue
 		}
 		for place := range file.Result.Mentions {
-			// A deleted row leaves a live file only when that is written afresh.
+			// A deleted row stays in a live file until that file is rewritten.
 			n := p.left(f.ID, file, known, place)
 			if (n.live > 0 || n.old > 0 && !changesFor(known, place.Owner)) && (place.Column != "" || !known.Stale) {
 				lasting[place.Owner] = true
@@ -139,7 +141,7 @@ func purgesMention(f *subjects.Folder, file *subjects.File, place textsearch.Pla
 	if mode := purge.ModeOf(f); mode != purge.StandIns || place.Column == "" {
 		return mode == purge.Vacuum || place.Column == ""
 	}
-	// A stand-in would have the rows that are kept or in doubt as they are.
+	// A stand-in copies rows that are kept or in doubt unchanged, so it would still have the mention.
 	return !slices.ContainsFunc(file.Hits, func(h *subjects.Hit) bool {
 		return slices.ContainsFunc(h.Verdicts, func(v subjects.Verdict) bool { return v.Person == place.Owner && !editable(&v) })
 	})

@@ -18,9 +18,9 @@ func (p *Pass) holder(f *subjects.Folder) bool {
 	return slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Trail.Tables[f.ID] != nil })
 }
 
-// expunge removes what an object store keeps out of sight. In a table that held
-// the people that is every old version, and every upload that older statements
-// may have begun. Elsewhere it is the versions and uploads that nothing can want.
+// expunge removes the old object versions and unfinished uploads that an object store keeps hidden. In a table that
+// held the people, it removes every old version, and every upload that began before the last drain. In other tables
+// it removes only versions whose names mention the people, and abandoned uploads.
 func (p *Pass) expunge(ctx context.Context, _ *gate.Permit) error {
 	finder := p.loose()
 	for _, f := range p.versioned() {

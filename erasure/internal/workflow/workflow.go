@@ -1,11 +1,9 @@
-// Package workflow erases a batch of people together.
+// Package workflow runs the steps of an erasure for a batch of people.
 //
-// It is a loop: search, do the most urgent thing that the search shows to be
-// left, and search again. Nothing is remembered about which steps have run, so a
-// pass that is cut short anywhere is simply run again, and whatever other writers
-// commit meanwhile is found by the next search. It ends only when a search, made
-// after every older statement has ended, finds nothing to do, and every file has
-// been swept.
+// One attempt, a Pass, is a loop: search, do the most urgent thing that is left, and search again. Nothing records
+// which steps have run, so an interrupted pass is simply run again, and the next search finds whatever other
+// writers commit meanwhile. The pass ends only when a search made after every older statement has ended finds
+// nothing to do, and verification has read (swept) every file.
 package workflow
 
 import (
@@ -59,7 +57,8 @@ type Env struct {
 	Holds  *holds.Store
 	// BeforePurge runs before change files are removed, for govd's own consumers.
 	BeforePurge func(context.Context)
-	// ForgetCopies empties the caches of objects, but for what this process has seen since a time.
+	// ForgetCopies empties the caches of stored objects, except for objects that this process has seen since the
+	// given time.
 	ForgetCopies func(ctx context.Context, since time.Time) error
 	// Refresh, if set, runs before each purge and before verification.
 	Refresh Refresher
@@ -67,7 +66,7 @@ type Env struct {
 	Stepping func(step string) error
 }
 
-// Case is a request with its trail.
+// Case is a request together with its trail: the encrypted record of who the person is and what was found.
 type Case = store.Case
 
 // Pass is one attempt at some cases.
@@ -90,10 +89,11 @@ type Pass struct {
 	others map[string]bool
 	// stuck has why a table cannot be changed.
 	stuck map[string]error
-	// holds is what is held, and held has the tables that are left alone for it.
+	// holds says what is under legal hold. held gives, by table id, the hold that keeps a table from being changed.
 	holds *holds.Survey
 	held  map[string]*holds.Hold
-	// purges and refreshes count each table's, and noKeeping marks where keeping history failed.
+	// purges and refreshes count, by table id, the purges and the rewrites of stale files. noKeeping marks the
+	// tables where keeping history failed.
 	purges    map[string]int
 	refreshes map[string]int
 	noKeeping map[string]bool
@@ -103,19 +103,21 @@ type Pass struct {
 	uploads map[string]int
 	// strays has when each file that no commit names was first seen to hold someone.
 	strays map[[2]string]time.Time
-	// doubts has the places whose values of a person may be tokens, whose entries were left.
+	// doubts lists, by case, the places whose values may or may not be tokens. The matching vault entries were not
+	// deleted.
 	doubts map[*Case][]catalog.Place
-	// orphans are those that there were when the pass began, once orphansFound is set.
+	// orphans are the rows that had no parent row when the pass began. They are valid once orphansFound is set.
 	orphans      []subjects.Orphans
 	orphansFound bool
 	// drained is when the last wait for older statements began; zero after a change.
 	drained time.Time
 	// verified is when the last verification began.
 	verified time.Time
-	// refreshed is set once Refresh has followed that wait, and stale has its result.
+	// refreshed is set once Refresh has run after the last drain. stale says, by table id, why a refresh failed.
 	refreshed bool
 	stale     map[string]error
-	// announced is when progress was last stored, and saved has a digest of each case as it was.
+	// announced is when progress was last stored. saved has a digest of each case as last saved, to skip unchanged
+	// cases.
 	announced time.Time
 	saved     map[*Case][sha256.Size]byte
 }
@@ -123,7 +125,8 @@ type Pass struct {
 // New prepares a pass. lease may be nil for one that changes nothing.
 func New(env *Env, lease *metastore.Lease, cases []*Case) *Pass {
 	p := &Pass{Env: env, cases: cases, lease: lease, swept: map[string][]verify.File{}, stuck: map[string]error{},
-		purges: map[string]int{}, uploads: map[string]int{}, refreshes: map[string]int{}, noKeeping: map[string]bool{}, strays: map[[2]string]time.Time{}}
+		purges: map[string]int{}, uploads: map[string]int{}, refreshes: map[string]int{}, noKeeping: map[string]bool{},
+		strays: map[[2]string]time.Time{}}
 	p.redactions, p.copies = map[string]*redaction{}, map[string]tables.Digest{}
 	p.holds, p.held = env.Holds.Survey(p.expires()), map[string]*holds.Hold{}
 	p.search = env.Holds.Search()
@@ -133,8 +136,8 @@ func New(env *Env, lease *metastore.Lease, cases []*Case) *Pass {
 	return p
 }
 
-// Run takes the cases as far as they can go. Some may be left waiting, and if
-// any is, the rest are left for a pass without it.
+// Run takes the cases as far as they can go. If any case must wait, Run returns, and the other cases are left for a
+// later pass without that case.
 func (p *Pass) Run(ctx context.Context) error {
 	for range maxRounds {
 		// Each round lists the folders first, which shows what has changed.
@@ -237,7 +240,8 @@ func (p *Pass) step(ctx context.Context, name string, run func(context.Context, 
 			r.Note("requests", c.ID)
 		}
 		for _, f := range p.folders {
-			if (name == "delete" || name == "purge") && slices.ContainsFunc(f.Files, func(file *subjects.File) bool { return len(file.Hits) > 0 }) {
+			if (name == "delete" || name == "purge") &&
+				slices.ContainsFunc(f.Files, func(file *subjects.File) bool { return len(file.Hits) > 0 }) {
 				r.Touch(f.Object)
 			}
 		}
@@ -258,7 +262,7 @@ func (p *Pass) announce(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	// Storing a large batch's progress would take longer than some steps do.
+	// Store progress less often for a large batch, where storing it takes longer than some steps do.
 	if time.Since(p.announced) < time.Duration(len(p.cases)-1)*5*time.Millisecond {
 		return p.lease.Check(ctx, p.Gate.DB)
 	}
@@ -277,7 +281,7 @@ func (p *Pass) announce(ctx context.Context, name string) error {
 	})
 }
 
-// save stores the cases that have changed, with whatever more does in the same transaction.
+// save stores the cases that have changed. If more is not nil, it runs first in the same transaction.
 func (p *Pass) save(ctx context.Context, more func(*metastore.Tx) error) error {
 	saved := make(map[*Case][sha256.Size]byte, len(p.cases))
 	err := p.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
