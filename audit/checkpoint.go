@@ -12,7 +12,7 @@ import (
 
 const checkpointSuffix = ".checkpoint"
 
-// PublicKey checks the log's checkpoints and proofs. It is a signed-note verifier key.
+// PublicKey returns the key that verifies the log's checkpoints and proofs, in the signed-note format.
 func (l *Log) PublicKey() string { return l.drainer.Signer.Text }
 
 // Checkpoint returns a signed statement that covers every event finished so far.
@@ -28,8 +28,8 @@ func (l *Log) Checkpoint(ctx context.Context) (string, error) {
 	return head.Checkpoint, err
 }
 
-// Publish sends the newest checkpoint to the second place, if there is one. It
-// only ever adds files there, so the place can be write-once.
+// Publish copies the newest checkpoint to Options.Checkpoints, if that is set. It only ever adds files there, so
+// the location can be write-once.
 func (l *Log) Publish(ctx context.Context) error {
 	head, err := l.drainer.Head(ctx)
 	if err != nil || head.Size == 0 || l.options.Checkpoints == "" {
@@ -51,7 +51,7 @@ func (l *Log) Publish(ctx context.Context) error {
 	return nil
 }
 
-// ReadCheckpoints returns the checkpoints that were sent to a place.
+// ReadCheckpoints returns the checkpoints that Publish has written to a location.
 func ReadCheckpoints(ctx context.Context, location string) ([]string, error) {
 	return readCheckpoints(ctx, storage.At, location)
 }

@@ -20,7 +20,7 @@ const (
 	Deny  = "deny"
 )
 
-// Longer text is cut, so that no caller can fill the log with one request.
+// Longer text is truncated, so that no caller can fill the log with one request.
 const (
 	maxHeaderBytes = 256
 	maxTextBytes   = 64 << 10
@@ -29,7 +29,7 @@ const (
 // Event is something that happened. No field may hold a value from a table or a
 // statement's literals: nothing can be erased from the log.
 type Event struct {
-	// ID is made up if empty. Set it, with NewID, to ask for a proof later.
+	// ID is generated if empty. To ask for a proof later, set it with NewID.
 	ID                 string
 	Service, Action    string
 	ActorID, ActorName string
@@ -48,14 +48,14 @@ type Event struct {
 // TableCommit is a commit to a Delta table.
 type TableCommit struct {
 	TableID, Name, Location string
-	// Version is the one about to be tried.
+	// Version is the table version that the commit is about to try.
 	Version int64
 	// CommitID is the txnId in the commit's commitInfo.
 	CommitID string
 	Files    []File
 }
 
-// File is the content of a file in a table's folder.
+// File records the digest of a file in a table's folder.
 type File struct {
 	// Path is relative to the folder, as storage spells it (not URL-encoded).
 	Path string

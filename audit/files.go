@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// firstSeen stands in place of a commit's id beside a file that govd did not write.
+	// firstSeen is recorded as the commit id of a file that govd did not write.
 	firstSeen = "seen"
 	// maxSeenFiles bounds the digests of such files that one table adds to the log at a time.
 	maxSeenFiles = 20_000
@@ -28,7 +28,8 @@ const (
 	maxRegisteredBytes = 1 << 30
 )
 
-// TakeOn records the content of the files that a table already has, so that VerifyTables notices a change to them.
+// TakeOn records the digests of a newly registered table's existing files, so that VerifyTables notices a change to
+// them.
 func (p *Pending) TakeOn(ctx context.Context, tableID string, table *lakehouse.Table) error {
 	files, fixed, err := fixedFiles(ctx, table)
 	var seen []File
@@ -51,8 +52,8 @@ func (p *Pending) TakeOn(ctx context.Context, tableID string, table *lakehouse.T
 	return p.amend(ctx, nil, func(row *event.Row) { row.Files = append(row.Files, storedFiles(tableID, firstSeen, seen)...) })
 }
 
-// fixedFiles lists all of a table's folder, and picks the files that no writer may change: those of the log,
-// and those that it names. Each has the size that the log gives it, or -1.
+// fixedFiles lists every file in a table's folder, and picks the files that no writer may change: the Delta log's
+// own files, and the files that the log names. fixed maps each to the size that the log gives it, or -1.
 func fixedFiles(ctx context.Context, table *lakehouse.Table) (all []storage.Info, fixed map[string]int64, err error) {
 	// The folder is listed first, so that a file which is committed meanwhile is not taken for a stray.
 	if all, err = table.Store().Walk(ctx, ""); err != nil {
@@ -102,8 +103,8 @@ func checkpointName(version int64) string {
 	return fmt.Sprintf("_delta_log/%020d.checkpoint.parquet", version)
 }
 
-// checkSummaries checks each checkpoint and compacted file against the commits, or once those are gone, against
-// its recorded content. Any engine may write one, and write it again, as long as it agrees with the commits.
+// checkSummaries checks each Delta checkpoint and log compaction file against the commits or, once those are gone,
+// against its recorded digest. Any engine may write or rewrite such a file, as long as it agrees with the commits.
 func (g *ledger) checkSummaries(ctx context.Context) error {
 	summaries, err := g.table.CheckSummaries(ctx)
 	for _, s := range summaries {
@@ -146,7 +147,8 @@ func (g *ledger) checkLiveFiles(ctx context.Context) error {
 	return nil
 }
 
-// checkContents compares each stored file with the events. horizon is the time since which none has been dropped.
+// checkContents compares each stored file with the digests in the audit events. Retention has dropped no event
+// since horizon.
 func (g *ledger) checkContents(ctx context.Context, horizon time.Time) error {
 	files, fixed, err := fixedFiles(ctx, g.table)
 	for _, f := range files {
@@ -156,7 +158,7 @@ func (g *ledger) checkContents(ctx context.Context, horizon time.Time) error {
 		if unknown && g.isStray(f, horizon) {
 			g.report("the file %q is in no version, and govd did not write it", path.Base(f.Name))
 		}
-		// A checkpoint that has been written since they were listed waits for the next verification.
+		// Checkpoints are left to checkSummaries. One written after it ran waits for the next verification.
 		if unknown || g.summaries[f.Name] || strings.HasPrefix(f.Name, "_delta_log/") && strings.Contains(f.Name, ".checkpoint.") {
 			continue
 		}
@@ -176,8 +178,8 @@ func (g *ledger) checkContents(ctx context.Context, horizon time.Time) error {
 	return err
 }
 
-// isStray reports whether a file that no version names is data which someone else has put in the folder since
-// govd took it on. What govd's own interrupted writes leave is not.
+// isStray reports whether a file that no version names is a data file that someone else put in the folder after
+// govd began to govern the table. Files left by govd's own interrupted writes are not strays.
 func (g *ledger) isStray(f storage.Info, horizon time.Time) bool {
 	hidden := strings.HasPrefix(f.Name, "_") || strings.HasPrefix(path.Base(f.Name), ".")
 	mayBeOlder := g.registered || !g.Since.After(horizon)

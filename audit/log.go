@@ -1,11 +1,9 @@
-// Package audit keeps the record of everything that govd does, as a Delta table
-// that proves itself.
+// Package audit records everything that govd does in a tamper-evident Delta table.
 //
-// An event first goes to an outbox in the metastore: in the transaction of the
-// change it records, or before the first row leaves. A drainer then numbers the
-// events, adds them to a Merkle tree, and appends them to the table exactly
-// once, with a signed checkpoint. Whoever has the table and the public key can
-// tell whether it was changed.
+// An event first goes to an outbox in the metastore: in the transaction of the change it records, or before a query
+// returns its first row. A drainer then numbers the events, adds them to a Merkle tree, and appends them to the
+// table exactly once, with a signed checkpoint. Whoever has the table and the public key can tell whether it was
+// changed.
 package audit
 
 import (
@@ -38,14 +36,14 @@ const DefaultMaxBacklog = 1_000_000
 type Options struct {
 	// Location is the folder of the Delta table.
 	Location string
-	// Checkpoints, unless empty, is a second place that Run sends checkpoints
-	// to: at most one in each CheckpointEvery, and one when it stops.
+	// Checkpoints, if set, is a separate location that Run copies signed checkpoints to: at most one every
+	// CheckpointEvery, and one when Run stops.
 	Checkpoints     string
 	CheckpointEvery time.Duration
 	// RetainDays, unless zero, is how many whole days of events Run keeps.
 	RetainDays int
-	// MaxBacklog is how many events may wait for a table that cannot be
-	// written before new ones are refused.
+	// MaxBacklog is how many events may wait in the outbox while the table cannot be written. Further events are
+	// refused.
 	MaxBacklog int64
 	// Stores, if set, finds the stores of locations that are not local folders.
 	Stores storage.Opener
@@ -62,7 +60,8 @@ type Log struct {
 	drainer drain.Drainer
 	// draining queues this process's drainers, which would otherwise poll for the lease.
 	draining chan struct{}
-	// These are set while this process's last attempt to drain, or to store, failed.
+	// backedUp is set while this process's last attempt to drain failed, and failing while its last attempt to
+	// store an event did.
 	backedUp, failing atomic.Bool
 	// unstored holds, by id, the finished events that could not be stored yet.
 	unstored sync.Map
@@ -89,7 +88,8 @@ func Open(ctx context.Context, db *metastore.DB, ring *keys.Ring, options Option
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{db: db, options: options, group: outbox.Group{DB: db}, table: table.Table{Table: lakehouse.Open(store)}, draining: make(chan struct{}, 1)}
+	l := &Log{db: db, options: options, group: outbox.Group{DB: db}, table: table.Table{Table: lakehouse.Open(store)},
+		draining: make(chan struct{}, 1)}
 	l.drainer = drain.Drainer{DB: db, Table: l.table, Signer: signer}
 	// A table that has gone missing is never replaced by an empty one.
 	head, err := l.drainer.Head(ctx)
@@ -109,8 +109,8 @@ func (l *Log) Record(ctx context.Context, e Event) error {
 	return l.write(outbox.Encode(&row).Queue)
 }
 
-// RecordIn makes the event part of a transaction, together with the changes to
-// principals, owners and grants noted on that so far.
+// RecordIn records the event as part of a transaction. The event includes the changes to principals, owners and
+// grants that the transaction has made so far.
 func (l *Log) RecordIn(ctx context.Context, tx *metastore.Tx, e Event) error {
 	if err := l.admit(ctx, tx); err != nil {
 		return err
@@ -125,7 +125,7 @@ func (l *Log) Ready(ctx context.Context) error {
 	if err := l.admit(ctx, l.db); err != nil || !l.failing.Load() {
 		return err
 	}
-	// With no requests coming, only a write of its own can tell that the trouble is over.
+	// A server that is not ready gets no requests, so only a write of the log's own can show that it has recovered.
 	return l.Record(ctx, Event{Service: Service, Action: "resume"})
 }
 

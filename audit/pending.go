@@ -13,8 +13,8 @@ import (
 	"github.com/govd/govd/internal/metastore"
 )
 
-// Pending is an event whose outcome is to come. It reaches the table exactly
-// once: by Finish, or if the process dies first, by the drainer.
+// Pending is an event whose outcome is not known yet. It reaches the table exactly once: through Finish or, if the
+// process dies first, through the drainer.
 type Pending struct {
 	log *Log
 	id  string
@@ -23,8 +23,8 @@ type Pending struct {
 	row event.Row
 }
 
-// Begin returns once the event is durable; only then may a row leave. The
-// caller must call Finish.
+// Begin returns once the event is durable; only then may any row be returned to the user. The caller must call
+// Finish.
 func (l *Log) Begin(ctx context.Context, e Event) (*Pending, error) {
 	if err := l.admit(ctx, l.db); err != nil {
 		return nil, err
@@ -41,9 +41,9 @@ func (l *Log) Begin(ctx context.Context, e Event) (*Pending, error) {
 // ID is the event's id.
 func (p *Pending) ID() string { return p.id }
 
-// WillCommit returns once the intent to make a commit is durable, together with
-// whatever also (which may be nil) writes. Call it again for each further commit
-// or attempt. The finished event keeps the commits that landed.
+// WillCommit durably records that a commit is about to be tried. If also is not nil, it runs in the same
+// transaction. Call WillCommit again for each further commit or attempt. The finished event keeps the commits that
+// succeeded.
 func (p *Pending) WillCommit(ctx context.Context, c TableCommit, also func(*metastore.Tx) error) error {
 	return p.amend(ctx, also, func(row *event.Row) {
 		forgetCommit(row, c.TableID, c.CommitID)
@@ -91,8 +91,8 @@ func (p *Pending) Finish(ctx context.Context, status int, message string, extra 
 	return err
 }
 
-// FinishIn is Finish as part of a transaction, with the changes noted on that so
-// far. If the transaction fails, call Finish.
+// FinishIn is Finish as part of a transaction, and adds the access changes that the transaction has made so far. If
+// the transaction fails, call Finish.
 func (p *Pending) FinishIn(ctx context.Context, tx *metastore.Tx, status int, message string, extra map[string]string) error {
 	row := p.finished(ctx, status, message, extra)
 	row.Changes = append(row.Changes, accesshistory.Take(tx)...)

@@ -74,7 +74,8 @@ func (l *Log) find(ctx context.Context, id string, size int64) (Record, error) {
 	return Record{}, fault.New(fault.NotFound, "the audit log has no event with the id %s", personal.Of(id))
 }
 
-// Extension shows that a checkpoint's log starts with all of an earlier one's.
+// Extension is a consistency proof: it shows that the log at Checkpoint starts with every event of the log at
+// Earlier.
 type Extension struct {
 	Earlier    string      `json:"earlier"`
 	Path       []tlog.Hash `json:"path"`
@@ -89,7 +90,8 @@ func (e Extension) Verify(publicKey string) error {
 	}
 	c, err := openCheckpoint(publicKey, e.Checkpoint)
 	if err == nil && old.Size > 0 && tlog.CheckTree(e.Path, c.Size, c.Root, old.Size, old.Root) != nil {
-		return fault.New(fault.Corrupt, "the log of %d events does not extend the checkpoint of %d: it was rolled back or rewritten", c.Size, old.Size)
+		return fault.New(fault.Corrupt,
+			"the log of %d events does not extend the checkpoint of %d: it was rolled back or rewritten", c.Size, old.Size)
 	}
 	return err
 }

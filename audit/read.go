@@ -66,9 +66,10 @@ func (l *Log) FactsAt(ctx context.Context, at time.Time) (*accesshistory.Facts, 
 	return facts, err
 }
 
-// replay applies the changes of the wanted events to the facts that retention
-// last restated, and says since when the result can be right.
-func (l *Log) replay(ctx context.Context, wanted func(seq int64, at time.Time) bool) (facts *accesshistory.Facts, since time.Time, err error) {
+// replay rebuilds the access facts. It starts from the copy that retention last saved, and applies the changes of
+// the wanted events. The result is valid only for times from since onwards.
+func (l *Log) replay(ctx context.Context,
+	wanted func(seq int64, at time.Time) bool) (facts *accesshistory.Facts, since time.Time, err error) {
 	type changed struct {
 		Seq     int64                  `parquet:"seq"`
 		Time    time.Time              `parquet:"event_time,timestamp(microsecond)"`

@@ -52,12 +52,12 @@ func (l *Log) Flush(ctx context.Context) error {
 	}
 }
 
-// Resume takes up the table's sequence in a metastore that was just restored, and
-// that no other process has open. It fails if the two do not belong together.
+// Resume brings a just-restored metastore up to date with the audit table. No other process may have the metastore
+// open. It fails if the table and the metastore do not belong together.
 func (l *Log) Resume(ctx context.Context) error { return l.drainer.Resume(ctx) }
 
-// Run drains the outbox, sends checkpoints to the second place, and looks after
-// the table, until ctx ends. Whatever fails is logged and tried again.
+// Run drains the outbox, publishes checkpoints, compacts the table and applies retention, until ctx ends. Whatever
+// fails is logged and tried again.
 func (l *Log) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	wg.Go(func() { l.repeat(ctx, "write the audit table", drainEvery, l.Flush) })

@@ -31,7 +31,8 @@ func (l *Log) settleOrphans(ctx context.Context) error {
 		intended := len(row.Commits)
 		switch landed := l.settleCommits(ctx, row, false); {
 		case intended == 0:
-			row.Response = response(http.StatusInternalServerError, "the process ended before it recorded an outcome; rows may have been returned")
+			row.Response = response(http.StatusInternalServerError,
+				"the process ended before it recorded an outcome; rows may have been returned")
 		case landed == intended:
 			row.Response = response(http.StatusOK, "")
 		default:
@@ -45,9 +46,9 @@ func (l *Log) settleOrphans(ctx context.Context) error {
 	return err
 }
 
-// settleCommits asks the tables' logs which of an event's commits landed, and
-// returns how many did. Those get the digests of their log files, those that did
-// not are dropped, and one that cannot be told is kept as it is.
+// settleCommits checks in the Delta logs which of an event's commits succeeded, and returns how many did. For each
+// that succeeded it records the digests of its log files. A commit that failed is dropped from the event, and one
+// whose outcome is unknown is left as it is.
 func (l *Log) settleCommits(ctx context.Context, row *event.Row, succeeded bool) (landed int) {
 	for _, c := range slices.Clone(row.Commits) {
 		name := fmt.Sprintf("_delta_log/%020d.json", c.Version)
@@ -69,7 +70,7 @@ func (l *Log) settleCommits(ctx context.Context, row *event.Row, succeeded bool)
 			if content, _, err := storage.ReadAll(ctx, store, name); err == nil {
 				row.Files = append(row.Files, storedFiles(c.TableID, c.ID, []File{{Path: name, SHA256: digest(content)}})...)
 			}
-			// That govd wrote no checkpoint is recorded too, so that a forged one cannot pass for its own.
+			// Record the absence of a checkpoint too, so that a forged checkpoint cannot pass for govd's own.
 			if sum, err := fileDigest(ctx, store, checkpointName(c.Version)); err == nil || errors.Is(err, storage.ErrNotFound) {
 				row.Files = append(row.Files, storedFiles(c.TableID, c.ID, []File{{Path: checkpointName(c.Version), SHA256: sum}})...)
 			}
@@ -80,7 +81,8 @@ func (l *Log) settleCommits(ctx context.Context, row *event.Row, succeeded bool)
 	return landed
 }
 
-// forgetCommit goes by table too, since one request's commits to several may share an id.
+// forgetCommit drops a commit and its files from an event. It matches the table as well as the id, since one
+// request's commits to several tables may share an id.
 func forgetCommit(row *event.Row, table, id string) {
 	row.Commits = slices.DeleteFunc(row.Commits, func(c event.Commit) bool { return c.TableID == table && c.ID == id })
 	row.Files = slices.DeleteFunc(row.Files, func(f event.File) bool { return f.TableID == table && f.CommitID == id })

@@ -19,13 +19,13 @@ import (
 // Table is a table that govd governs.
 type Table struct {
 	ID, Name, Location string
-	// Since is when govd began to; what was committed earlier is nobody's fault.
+	// Since is when govd began to govern the table. Earlier commits need no audit event.
 	Since time.Time
 }
 
-// Registered is the parameter of the event by which govd takes on a table that
-// exists. Its value is the table's id and version, as ID@VERSION. Later commits
-// need events whatever times they bear, since their writer chooses those.
+// Registered names the parameter of the event that registers an existing table. Its value is the table's id and
+// version, as ID@VERSION. Every later version needs an audit event whatever its timestamp, since the writer chooses
+// the timestamp.
 const Registered = "registered"
 
 // TableProblem is a change to a table that no event accounts for.
@@ -40,10 +40,11 @@ type ledger struct {
 	Table
 	table   *lakehouse.Table
 	history *lakehouse.History
-	// commits holds the ids that may be at each version, of which first is the lowest.
+	// commits holds, by version, the commit ids that govd may have written there. first is the lowest version that
+	// needs an event.
 	commits map[int64][]string
 	first   int64
-	// registered says that first is known to follow the version that govd took on.
+	// registered is set if the table's registration event was found, so that first is the version after it.
 	registered bool
 	// newest is the last version known to have landed before history was listed.
 	newest int64
@@ -55,15 +56,14 @@ type ledger struct {
 	landed map[int64]bool
 	// summaries has the names of the checkpoints and compacted files, which are checked apart.
 	summaries map[string]bool
-	// seen are the files whose content no event had.
+	// seen are the files whose digest no event had recorded.
 	seen     []File
 	problems []TableProblem
 }
 
-// VerifyTables reports the commits to tables that govd did not make, the checkpoints that
-// disagree with the commits, and the files that no longer are as govd wrote or first saw them.
-// It records the content of the files that are new to it. It believes the events, so it
-// means little unless Verify passes.
+// VerifyTables reports commits that govd did not make, Delta checkpoints that disagree with the commits, and files
+// that have changed since govd wrote or first saw them. It records the digests of files that it sees for the first
+// time. It trusts the audit events, so run Verify first.
 func (l *Log) VerifyTables(ctx context.Context, tables []Table) ([]TableProblem, error) {
 	// The logs are listed first: an event is durable before its commit is tried.
 	listed, ledgers := time.Now(), map[string]*ledger{}
@@ -99,8 +99,8 @@ func (l *Log) VerifyTables(ctx context.Context, tables []Table) ([]TableProblem,
 	return problems, ctx.Err()
 }
 
-// fillLedgers reads the finished and the running events, and returns the time
-// since which retention has dropped none.
+// fillLedgers fills each table's ledger from the finished and the running events. Retention has dropped no event
+// since horizon.
 func (l *Log) fillLedgers(ctx context.Context, ledgers map[string]*ledger, listed time.Time) (horizon time.Time, err error) {
 	type wrote struct {
 		Seq      int64             `parquet:"seq"`
@@ -160,7 +160,7 @@ func (l *Log) fillLedgers(ctx context.Context, ledgers map[string]*ledger, liste
 	return horizon, err
 }
 
-// enterFile notes a content of a file. certain says that the event which gives it succeeded.
+// enterFile records a digest that a file may have. certain is true if the event that gives the digest succeeded.
 func (g *ledger) enterFile(f event.File, certain bool) {
 	known := g.contents[f.PathSHA256]
 	switch {

@@ -15,14 +15,14 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// retireAction is the event that retention writes. Its changes restate the facts
-// that held after the last event dropped, whose seq is its parameter last_seq.
+// retireAction is the action of the event that retention writes. That event's changes restate all access facts as
+// of the last dropped event, whose seq is in the parameter last_seq.
 const retireAction = "retireEvents"
 
-// upkeepLease is apart from the drainer's, so that upkeep never holds that up.
+// upkeepLease is separate from the drainer's lease, so that compaction and retention never hold up new events.
 const upkeepLease = "audit-upkeep"
 
-// Compact merges the table's small files, unless someone else is looking after it.
+// Compact merges the table's small files, unless another process holds the upkeep lease.
 func (l *Log) Compact(ctx context.Context) error {
 	_, err := l.db.WithLease(ctx, upkeepLease, func(ctx context.Context, _ *metastore.Lease) error { return l.table.Compact(ctx) })
 	return err
@@ -50,9 +50,8 @@ func (l *Log) prune(ctx context.Context) error {
 	})
 }
 
-// retire drops the oldest events, as far as they are from before a date (UTC).
-// It keeps their hashes, so every checkpoint can still be checked. It refuses to
-// drop events that fail verification, since they are evidence.
+// retire drops the oldest events that are from before a date (UTC). It keeps their hashes, so every checkpoint can
+// still be checked. It refuses to drop events that fail verification, since they are evidence.
 func (l *Log) retire(ctx context.Context, before time.Time) error {
 	date := before.UTC().Format(time.DateOnly)
 	return l.upkeep(ctx, func(ctx context.Context) error {

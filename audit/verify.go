@@ -27,8 +27,8 @@ type Report struct {
 	Problems []Problem `json:"problems"`
 }
 
-// Verify checks an audit table, or a copy of one, with only the public key, and
-// that it extends each earlier checkpoint. Without one, a cut-off tail goes unseen.
+// Verify checks an audit table, or a copy of one, using only the public key. It also checks that the table extends
+// each earlier checkpoint. With no earlier checkpoint, it cannot tell whether the newest events were removed.
 func Verify(ctx context.Context, location, publicKey string, earlier ...string) (Report, error) {
 	return verifyAt(ctx, storage.At, location, publicKey, earlier)
 }
@@ -58,11 +58,12 @@ func verifyAt(ctx context.Context, stores storage.Opener, location, publicKey st
 		return Report{}, err
 	}
 	defer result.Close()
-	return Report{Events: result.Events, Size: result.Head.Size, Retired: result.Retired, Checkpoints: len(earlier), Problems: result.Problems}, nil
+	return Report{Events: result.Events, Size: result.Head.Size, Retired: result.Retired, Checkpoints: len(earlier),
+		Problems: result.Problems}, nil
 }
 
-// Verify checks the log's own table. Besides the given checkpoints, it must
-// extend the metastore's and those in the second place.
+// Verify checks the log's own table. The table must extend the given checkpoints, the metastore's latest
+// checkpoint, and those published to Options.Checkpoints.
 func (l *Log) Verify(ctx context.Context, earlier ...string) (Report, error) {
 	if l.options.Checkpoints != "" {
 		sent, err := readCheckpoints(ctx, l.options.Stores, l.options.Checkpoints)
@@ -71,7 +72,7 @@ func (l *Log) Verify(ctx context.Context, earlier ...string) (Report, error) {
 		}
 		earlier = append(sent, earlier...)
 	}
-	// Damage that stops the drainer must not stop the search for it.
+	// Verify even if the flush fails: the damage that stops the drainer is what verification should find.
 	stuck := l.Flush(ctx)
 	head, err := l.drainer.Head(ctx)
 	if err != nil {

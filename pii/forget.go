@@ -59,7 +59,8 @@ func sameNormalized(kind, a, b string) bool {
 }
 
 // find looks where the index files each of a value's forms, which it does without regard to case and punctuation.
-func (v *Vault) find(ctx context.Context, values []string, forms func(string) []string, same func(value, stored string) bool) (map[string][]Entry, error) {
+func (v *Vault) find(ctx context.Context, values []string, forms func(string) []string,
+	same func(value, stored string) bool) (map[string][]Entry, error) {
 	m, found := v.mirror, map[string][]Entry{}
 	err := v.read(ctx, func() {
 		for _, value := range values {
@@ -151,7 +152,8 @@ func (v *Vault) rewrite(ctx context.Context, tx *metastore.Tx, place int, doomed
 	}
 	revision, err := v.advance(ctx, tx, -removed)
 	if err == nil {
-		_, err = tx.Exec(ctx, "UPDATE vault_segments SET revision = ?, sealed = ? WHERE vault = ? AND place = ?", revision, key.Seal(block.Bytes(), label(place)), v.id, place)
+		_, err = tx.Exec(ctx, "UPDATE vault_segments SET revision = ?, sealed = ? WHERE vault = ? AND place = ?",
+			revision, key.Seal(block.Bytes(), label(place)), v.id, place)
 	}
 	return removed, err
 }

@@ -116,7 +116,8 @@ func (v *Vault) load(ctx context.Context, q metastore.Querier) error {
 	if err != nil {
 		return err
 	}
-	rows, err := q.QueryContext(context.WithoutCancel(ctx), "SELECT place, revision, sealed FROM vault_segments WHERE vault = ? AND revision > ?", v.id, m.revision)
+	rows, err := q.QueryContext(context.WithoutCancel(ctx),
+		"SELECT place, revision, sealed FROM vault_segments WHERE vault = ? AND revision > ?", v.id, m.revision)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,8 @@ func (s *Store) RotateVault(ctx context.Context, tx *metastore.Tx, id string) er
 		if err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, "UPDATE vault_segments SET sealed = ? WHERE vault = ? AND place = ?", key.Seal(plain, label(place)), id, place); err != nil {
+		if _, err := tx.Exec(ctx, "UPDATE vault_segments SET sealed = ? WHERE vault = ? AND place = ?",
+			key.Seal(plain, label(place)), id, place); err != nil {
 			return err
 		}
 	}

@@ -81,7 +81,8 @@ func (s *Store) SecretVersions(ctx context.Context, id string) ([]Version, error
 		}
 		for _, key := range material {
 			v, created := Version{Number: key.Version, key: key}, int64(0)
-			err := q.QueryRowContext(ctx, "SELECT mode, imported, created FROM secret_versions WHERE secret = ? AND version = ?", id, v.Number).
+			err := q.QueryRowContext(ctx,
+				"SELECT mode, imported, created FROM secret_versions WHERE secret = ? AND version = ?", id, v.Number).
 				Scan(&v.Mode, &v.Imported, &created)
 			if err != nil {
 				return err

@@ -69,7 +69,8 @@ func (v *Vault) insert(ctx context.Context, tx *metastore.Tx, values []string) e
 	revision, err := v.advance(ctx, tx, int64(added))
 	for n, block := range blocks {
 		if err == nil {
-			_, err = tx.Exec(ctx, "INSERT INTO vault_segments VALUES (?, ?, ?, ?)", v.id, first+n, revision, key.Seal(block.Bytes(), label(first+n)))
+			_, err = tx.Exec(ctx, "INSERT INTO vault_segments VALUES (?, ?, ?, ?)", v.id, first+n, revision,
+				key.Seal(block.Bytes(), label(first+n)))
 		}
 	}
 	return err

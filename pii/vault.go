@@ -122,7 +122,8 @@ func (v *Vault) Charge(ctx context.Context, principal string, now time.Time, n i
 			day = CASE WHEN vault_usage.day > excluded.day THEN vault_usage.day ELSE excluded.day END RETURNING used`,
 			v.id, principal, now.Unix()/(24*60*60), n).Scan(&used)
 		if err == nil && used > v.Quota {
-			return fault.New(fault.LimitExceeded, "the vault's quota is %d detokenized values a day for each caller; ask for fewer, or ask its owner to raise it", v.Quota)
+			return fault.New(fault.LimitExceeded, "the vault's quota is %d detokenized values a day for each caller; "+
+				"ask for fewer, or ask its owner to raise it", v.Quota)
 		}
 		return err
 	})
@@ -130,6 +131,8 @@ func (v *Vault) Charge(ctx context.Context, principal string, now time.Time, n i
 
 // advance moves the vault to its next revision, with more or fewer entries.
 func (v *Vault) advance(ctx context.Context, tx *metastore.Tx, entries int64) (revision int64, err error) {
-	err = tx.QueryRowContext(ctx, "UPDATE vaults SET revision = revision + 1, entries = entries + ? WHERE id = ? RETURNING revision", entries, v.id).Scan(&revision)
+	err = tx.QueryRowContext(ctx,
+		"UPDATE vaults SET revision = revision + 1, entries = entries + ? WHERE id = ? RETURNING revision", entries,
+		v.id).Scan(&revision)
 	return revision, err
 }

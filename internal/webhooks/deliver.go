@@ -27,8 +27,9 @@ const (
 	maxAge = 30 * 24 * time.Hour
 )
 
-// client follows no redirect: that would be an address nobody configured.
-var client = &http.Client{Timeout: 20 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// client follows no redirect, since the target would be an address that the operator did not configure.
+var client = &http.Client{Timeout: 20 * time.Second,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 type stored struct {
 	id, endpoint, event, lastError            string
@@ -96,12 +97,13 @@ func (o *Outbox) attempt(ctx context.Context, n stored) error {
 	}
 	return o.gate.DB.Update(ctx, func(tx *metastore.Tx) error {
 		next := time.Now().Add(min(time.Second<<min(n.attempts, 20), maxBackoff))
-		_, err := tx.Exec(ctx, "UPDATE notices SET attempts = attempts + 1, next = ?, last_error = ? WHERE seq = ?", next.UnixMilli(), fault.From(failure).Error(), n.seq)
+		_, err := tx.Exec(ctx, "UPDATE notices SET attempts = attempts + 1, next = ?, last_error = ? WHERE seq = ?",
+			next.UnixMilli(), fault.From(failure).Error(), n.seq)
 		return err
 	})
 }
 
-// send leaves the address out of its errors, since it may hold a credential.
+// send signs a notice and posts it. Its errors leave out the URL, which may hold a credential.
 func (o *Outbox) send(ctx context.Context, n stored) error {
 	i := slices.IndexFunc(o.endpoints, func(e Endpoint) bool { return e.Name == n.endpoint && (e.Identities || n.identifying == 0) })
 	if i < 0 {

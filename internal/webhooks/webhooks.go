@@ -30,12 +30,14 @@ const (
 	RequestStatus  = "request.status"
 	RequestDueSoon = "request.due_soon"
 	RequestOverdue = "request.overdue"
-	// RequestRecipients tells those who were given the data to follow suit.
+	// RequestRecipients tells those who received a person's data to erase, correct or restrict it too (GDPR Article
+	// 19).
 	RequestRecipients = "request.recipients"
 	PipelineFailed    = "pipeline.failed"
 	// CommitOverwritten says that another engine has replaced a commit of govd's.
 	CommitOverwritten = "table.commit_overwritten"
-	// Callback is OpenDSR's, for the endpoints that a request names. Its body is its Data alone.
+	// Callback is OpenDSR's status callback, sent to the endpoints that a request names. Its body is the notice's
+	// Data, with no envelope.
 	Callback = "request.callback"
 )
 
@@ -46,7 +48,7 @@ type Endpoint struct {
 	Name, URL string
 	// SecretFile holds "whsec_" and the signing key in base64.
 	SecretFile string
-	// Events are the types that it gets; if empty, all.
+	// Events are the event types that the endpoint receives. Empty means all.
 	Events []string
 	// Identities lets its notices say who a request is about.
 	Identities bool
@@ -73,7 +75,7 @@ func (e Endpoint) Problems() (problems []string) {
 	return problems
 }
 
-// secret is read for each attempt, so that it can be replaced while govd runs.
+// secret reads the signing key. It is read for each attempt, so that the file can be replaced while govd runs.
 func (e Endpoint) secret() ([]byte, error) {
 	text, unread := os.ReadFile(e.SecretFile)
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(string(text)), "whsec_"))
@@ -99,7 +101,7 @@ func Open(ctx context.Context, g *gate.Gate, ring *keys.Ring, endpoints []Endpoi
 		CREATE INDEX notices_by_endpoint ON notices (endpoint, seq);`)
 }
 
-// Notice is something to tell.
+// Notice is an event to send to the endpoints that want it.
 type Notice struct {
 	Event string
 	// Data must hold no personal value.
@@ -117,7 +119,7 @@ func (e Endpoint) wants(n Notice) bool {
 	return len(e.Events) == 0 || slices.Contains(e.Events, n.Event)
 }
 
-// Named gives the names of the endpoints that have some addresses, and counts the addresses that none has.
+// Named returns the names of the endpoints that have the given URLs, and counts the URLs that match no endpoint.
 func (o *Outbox) Named(urls []string) (names []string, unknown int) {
 	for _, address := range urls {
 		if i := slices.IndexFunc(o.endpoints, func(e Endpoint) bool { return e.URL == address }); i < 0 {
@@ -131,8 +133,8 @@ func (o *Outbox) Named(urls []string) (names []string, unknown int) {
 
 func keyName(id string) string { return "notice/" + id }
 
-// Add stores a notice for each endpoint that wants it. One with identities is
-// sealed under a key of its own, which goes when the notice does.
+// Add stores a notice for each endpoint that wants it. A notice with identities is encrypted under its own key,
+// which is destroyed when the notice is delivered or abandoned.
 func (o *Outbox) Add(ctx context.Context, tx *metastore.Tx, n Notice) error {
 	now := time.Now().UTC()
 	for _, e := range o.endpoints {
@@ -164,7 +166,8 @@ func (o *Outbox) Add(ctx context.Context, tx *metastore.Tx, n Notice) error {
 		}
 		seq, err := tx.Bump(ctx, "notices")
 		if err == nil {
-			_, err = tx.Exec(ctx, "INSERT INTO notices VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, '')", seq, id, e.Name, n.Event, now.UnixMilli(), identifying, body)
+			_, err = tx.Exec(ctx, "INSERT INTO notices VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, '')", seq, id, e.Name, n.Event,
+				now.UnixMilli(), identifying, body)
 		}
 		if err != nil {
 			return err

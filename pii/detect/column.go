@@ -48,7 +48,8 @@ func (t *Tally) Add(value string, patterns []Pattern) {
 		return
 	}
 	if t.Sampled++; t.whole == nil {
-		t.whole, t.mentions, t.sure, t.checks, t.distinct = map[string]int{}, map[string]int{}, map[string]int{}, map[string]int{}, map[uint64]bool{}
+		t.whole, t.mentions, t.sure, t.checks, t.distinct = map[string]int{}, map[string]int{}, map[string]int{},
+			map[string]int{}, map[uint64]bool{}
 	}
 	t.distinct[maphash.String(seed, value)] = true
 	if len(value) >= 9 && countDigits(value) == len(value) {

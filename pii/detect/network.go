@@ -11,7 +11,8 @@ const mailLetter = `\p{Latin}\p{Greek}\p{Cyrillic}\p{M}`
 
 var networkRules = []rule{
 	{kind: Email, needs: "@", judge: email,
-		form: regexp.MustCompile(`[` + mailLetter + `\d_][` + mailLetter + `\d_.%+'-]*@(?:[` + mailLetter + `\d-]+\.)+[` + mailLetter + `]{2,}`)},
+		form: regexp.MustCompile(`[` + mailLetter + `\d_][` + mailLetter + `\d_.%+'-]*@(?:[` + mailLetter + `\d-]+\.)+[` +
+			mailLetter + `]{2,}`)},
 	{kind: IP, needs: ":", digits: 1, judge: ipv6,
 		form: regexp.MustCompile(`(?:[[:xdigit:]]{1,4}|:)(?::[[:xdigit:]]{0,4}){0,6}:(?:\d{1,3}(?:\.\d{1,3}){3}|[[:xdigit:]]{1,4}|:)`)},
 	{kind: IP, digits: 4, needs: ".", judge: ipv4, form: regexp.MustCompile(`\d{1,3}(?:\.\d{1,3}){3}`)},

@@ -28,7 +28,8 @@ var (
 func phone(c candidate) verdict {
 	number := extension.ReplaceAllString(c.text, "")
 	digits := countDigits(number)
-	if digits < 7 || digits > 16 || c.inNumber() || notPhone.MatchString(number) || len(c.after) > 1 && c.after[0] == ':' && c.after[1]-'0' < 10 {
+	if digits < 7 || digits > 16 || c.inNumber() || notPhone.MatchString(number) || len(c.after) > 1 &&
+		c.after[0] == ':' && c.after[1]-'0' < 10 {
 		return no
 	}
 	if strings.HasPrefix(strings.TrimPrefix(number, "("), "+") {

@@ -125,7 +125,8 @@ func separatePlusGroups(text string) string {
 		return text
 	}
 	return plusGroups.ReplaceAllStringFunc(text, func(value string) string {
-		if strings.HasSuffix(value, "@") || strings.HasSuffix(value, "%40") || strings.Count(value, "+") == 1 && !strings.Contains(value, "%") {
+		if strings.HasSuffix(value, "@") || strings.HasSuffix(value, "%40") || strings.Count(value, "+") == 1 &&
+			!strings.Contains(value, "%") {
 			return value
 		}
 		return strings.ReplaceAll(value, "+", " ")

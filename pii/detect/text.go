@@ -49,7 +49,8 @@ func Compile(kind, values, columns string) (p Pattern, err error) {
 				return re
 			}
 		}
-		err = fault.New(fault.Invalid, "a pattern is an RE2 expression of at most %d bytes that does not match empty text", maxPatternLength)
+		err = fault.New(fault.Invalid,
+			"a pattern is an RE2 expression of at most %d bytes that does not match empty text", maxPatternLength)
 		return nil
 	}
 	if !typeForm.MatchString(kind) || values == "" && columns == "" {

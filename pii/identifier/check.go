@@ -83,7 +83,8 @@ var (
 		notprovided notgiven notset unspecified redacted erased deleted removed anonymous anonymized anonymised anon guest
 		placeholder dummy default test invalid nobody noname noemail nomail nophone refused declined true false`)
 	// unattended are the local parts of addresses that reach nobody.
-	unattended  = strings.Fields("noreply donotreply noemail nomail none null unknown notprovided placeholder mailerdaemon redacted erased deleted anonymous")
+	unattended = strings.Fields("noreply donotreply noemail nomail none null unknown notprovided placeholder " +
+		"mailerdaemon redacted erased deleted anonymous")
 	fillerRuns  = []string{"123456789", "1234567890", "12345678", "1234567", "987654321", "9876543210"}
 	fillerNames = []string{"noemail", "nomail", "none", "null", "unknown", "na"}
 )
@@ -107,14 +108,16 @@ func Identifies(kind, value string) bool {
 		local = Key("iban", local)
 		// Such as none@none.com, test@test.com and x@x.com.
 		echoes := local == host && (slices.Contains(fillerWords, local) || repeats(local) || local == "no" || local == "email")
-		return !echoes && !slices.Contains(unattended, local) && (!slices.Contains(fillerNames, host) || !slices.Contains(fillerWords, local) && local != "no")
+		return !echoes && !slices.Contains(unattended, local) && (!slices.Contains(fillerNames, host) ||
+			!slices.Contains(fillerWords, local) && local != "no")
 	case "phone":
 		p, ok := ParsePhone(cleaned)
 		digits := strings.TrimLeft(p.Digits, "0")
 		if p.Country != 0 {
 			digits = p.National
 		}
-		return !ok || len(digits) > 1 && !repeats(digits) && (len(digits) < 11 || !repeats(digits[1:])) && !slices.Contains(fillerRuns, digits)
+		return !ok || len(digits) > 1 && !repeats(digits) && (len(digits) < 11 || !repeats(digits[1:])) &&
+			!slices.Contains(fillerRuns, digits)
 	case "ip":
 		address, err := netip.ParseAddr(key)
 		return err != nil || address.IsGlobalUnicast()

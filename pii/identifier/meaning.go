@@ -87,7 +87,8 @@ func specificPhones(spellings []string) (kept []string) {
 		}
 	}
 	slices.SortStableFunc(numbers, func(a, b spelled) int {
-		return cmp.Or(cmp.Compare(b.Country, a.Country), cmp.Compare(len(b.Extension), len(a.Extension)), cmp.Compare(len(b.Digits), len(a.Digits)))
+		return cmp.Or(cmp.Compare(b.Country, a.Country), cmp.Compare(len(b.Extension), len(a.Extension)),
+			cmp.Compare(len(b.Digits), len(a.Digits)))
 	})
 	for _, n := range numbers {
 		if !slices.ContainsFunc(distinct, func(d spelled) bool { return d.Same(n.Phone) }) {

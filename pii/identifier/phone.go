@@ -26,7 +26,8 @@ func appendPhoneKey(out, value []byte) []byte {
 
 var (
 	// phoneLabels may stand before or after a number.
-	phoneLabels     = []string{"tel", "telephone", "phone", "ph", "mobile", "mob", "cell", "fax", "sms", "callto", "whatsapp", "home", "work", "office"}
+	phoneLabels = []string{"tel", "telephone", "phone", "ph", "mobile", "mob", "cell", "fax", "sms", "callto",
+		"whatsapp", "home", "work", "office"}
 	extensionLabels = []string{"x", "ext", "extn", "extension", "ramal", "anexo", "poste", "int", "dw", "доб"}
 )
 
@@ -168,7 +169,8 @@ func (p Phone) dialledAs(digits string) bool {
 	same := func(q Phone) bool { return q.Country == p.Country && q.National == p.National }
 	region := phonenumbers.GetRegionCodeForCountryCode(p.Country)
 	// A leading zero that is neither this country's prefix nor part of the number is another country's.
-	if digits[0] != '0' || p.Country == mexico || p.parsed.GetItalianLeadingZero() || strings.HasPrefix(phonenumbers.GetNddPrefixForRegion(region, true), "0") {
+	if digits[0] != '0' || p.Country == mexico || p.parsed.GetItalianLeadingZero() ||
+		strings.HasPrefix(phonenumbers.GetNddPrefixForRegion(region, true), "0") {
 		if same(parseIn(region, digits)) || digits[0] != '0' && same(parseIn(region, "0"+digits)) {
 			return true
 		}
@@ -191,7 +193,8 @@ func (p Phone) Readings() (readings []Phone) {
 	for _, code := range exitCodes {
 		if rest, ok := strings.CutPrefix(p.Digits, code); ok {
 			// Short digits begin with some country's code by chance, so they must make a valid number.
-			if r := international(rest); r.Country != 0 && (r.isValid() || len(r.National) >= 9 && phonenumbers.IsPossibleNumber(r.parsed)) {
+			if r := international(rest); r.Country != 0 &&
+				(r.isValid() || len(r.National) >= 9 && phonenumbers.IsPossibleNumber(r.parsed)) {
 				readings = append(readings, r)
 			}
 		}
@@ -242,14 +245,16 @@ func (p Phone) formats() []string {
 
 func northAmerican(d string) []string {
 	area, exchange, line := d[:3], d[3:6], d[6:]
-	return []string{"(" + area + ") " + exchange + "-" + line, area + "-" + exchange + "-" + line, area + "." + exchange + "." + line, area + " " + exchange + " " + line}
+	return []string{"(" + area + ") " + exchange + "-" + line, area + "-" + exchange + "-" + line,
+		area + "." + exchange + "." + line, area + " " + exchange + " " + line}
 }
 
 // Dialled lists the digits that a number with a country code may be written as without it, or without its plus.
 func (p Phone) Dialled() []string {
 	code, significant := strconv.Itoa(p.Country), phonenumbers.GetNationalSignificantNumber(p.parsed)
 	trunk := phonenumbers.GetNddPrefixForRegion(phonenumbers.GetRegionCodeForCountryCode(p.Country), true)
-	all := []string{p.National, significant, trunk + p.National, trunk + significant, code + p.National, code + significant, code + trunk + significant}
+	all := []string{p.National, significant, trunk + p.National, trunk + significant, code + p.National,
+		code + significant, code + trunk + significant}
 	slices.Sort(all)
 	return slices.Compact(all)
 }

@@ -40,7 +40,7 @@ type Drainer struct {
 // Head is the tree as far as the metastore knows it.
 type Head struct {
 	tree.Frontier
-	// Checkpoint is signed, or empty while the tree is.
+	// Checkpoint is the latest signed checkpoint, or empty if the tree has no leaves.
 	Checkpoint string
 }
 
@@ -63,8 +63,8 @@ func (d Drainer) Head(ctx context.Context) (Head, error) {
 	return h, err
 }
 
-// Step moves one batch, or catches up by one. A drainer that has lost its lease
-// does no harm: its commit conflicts, or its update of the head does.
+// Step moves one batch of events from the outbox to the table or, if the table is ahead, catches the metastore up
+// by one batch. A drainer that has lost its lease does no harm: its commit or its update of the head conflicts.
 func (d Drainer) Step(ctx context.Context) error {
 	head, err := d.Head(ctx)
 	if err != nil {
@@ -72,7 +72,8 @@ func (d Drainer) Step(ctx context.Context) error {
 	}
 	s, err := d.Table.Latest(ctx)
 	if errors.Is(err, lakehouse.ErrNoTable) {
-		return fault.New(fault.Corrupt, "the audit table is gone from %s; restore it, and the waiting events will follow", d.Table.Store().Location())
+		return fault.New(fault.Corrupt, "the audit table is gone from %s; restore it, and the waiting events will follow",
+			d.Table.Store().Location())
 	} else if err != nil {
 		return err
 	}
@@ -121,7 +122,7 @@ func (d Drainer) catchUp(ctx context.Context, s *lakehouse.Snapshot, head Head) 
 	})
 }
 
-// growth is a head on its way to a larger size.
+// growth is a Head to which a batch is being added. from is its size before the batch.
 type growth struct {
 	Head
 	from  int64
@@ -145,19 +146,22 @@ func (g *growth) seal(rows []event.Row, signer *tree.Signer) (err error) {
 		rows[i].Hash = leaves[i].String()
 		g.add(leaves[i])
 	}
-	g.Checkpoint, err = signer.Seal(tree.Checkpoint{Size: g.Size, Root: g.Root(), Kind: tree.Batch, First: g.from + 1, RangeRoot: tree.Root(leaves)})
+	g.Checkpoint, err = signer.Seal(tree.Checkpoint{Size: g.Size, Root: g.Root(), Kind: tree.Batch, First: g.from + 1,
+		RangeRoot: tree.Root(leaves)})
 	rows[len(rows)-1].Checkpoint = g.Checkpoint
 	return err
 }
 
-// store need not wait for the disk, since catchUp repeats whatever is lost.
+// store saves the new head and runs shrink in one transaction. It does not wait for the disk, since catchUp repeats
+// whatever a crash loses.
 func (d Drainer) store(ctx context.Context, g growth, shrink func(*metastore.Tx) error) error {
 	frontier, err := json.Marshal(g.Hashes)
 	if err != nil {
 		return err
 	}
 	return d.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
-		n, err := tx.Exec(ctx, "UPDATE audit_head SET size = ?, frontier = ?, checkpoint = ? WHERE size = ?", g.Size, string(frontier), g.Checkpoint, g.from)
+		n, err := tx.Exec(ctx, "UPDATE audit_head SET size = ?, frontier = ?, checkpoint = ? WHERE size = ?", g.Size,
+			string(frontier), g.Checkpoint, g.from)
 		if err != nil || n == 0 {
 			return err
 		}

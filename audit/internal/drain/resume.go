@@ -24,7 +24,9 @@ func (d Drainer) Resume(ctx context.Context) error {
 		case err != nil:
 			return err
 		case head.Size > table.Written(s):
-			return fault.New(fault.Invalid, "the audit table ends at seq %d, before the backup's %d; put a newer copy of it there", table.Written(s), head.Size)
+			return fault.New(fault.Invalid,
+				"the audit table ends at seq %d, before the backup's %d; put a newer copy of it there",
+				table.Written(s), head.Size)
 		case head.Size == table.Written(s):
 			last, err := d.Table.Range(ctx, table.Files(s), head.Size, head.Size)
 			if err == nil && len(last) > 0 && last[0].Checkpoint != head.Checkpoint {

@@ -1,7 +1,7 @@
-// Package outbox holds audit events in the metastore until the table has them.
+// Package outbox holds audit events in the metastore until the audit table has them.
 //
-// An event is begun (its outcome is not known yet) or queued. It moves from the
-// one to the other at most once, whoever tries.
+// An event is either begun (its outcome is not known yet) or queued (it is finished). It moves from begun to queued
+// at most once, however many processes try.
 package outbox
 
 import (
@@ -24,8 +24,8 @@ func Migrate(ctx context.Context, db *metastore.DB) error {
 		INSERT INTO audit_dropped VALUES (0);`)
 }
 
-// Entry is an event made ready for storing, which is best done before taking a
-// turn at the metastore.
+// Entry is an encoded event. Encode it before starting a transaction, so that other writers do not wait for the
+// encoding.
 type Entry struct{ id, text string }
 
 // Encode makes an Entry.
@@ -40,7 +40,7 @@ func (e Entry) Begin(ctx context.Context, tx *metastore.Tx, process string) erro
 	return err
 }
 
-// Amend updates a begun event. One that has been finished can vouch for nothing more.
+// Amend updates a begun event. It fails if the event is finished, since nothing more can be recorded under it.
 func (e Entry) Amend(ctx context.Context, tx *metastore.Tx) error {
 	n, err := tx.Exec(ctx, "UPDATE audit_begun SET event = ? WHERE id = ?", e.text, e.id)
 	if err == nil && n == 0 {
@@ -99,7 +99,7 @@ func Peek(ctx context.Context, q metastore.Querier, count, size int) (batch []ev
 	return batch, place, rows.Err()
 }
 
-// Drop removes the queue up to a place, which is never given out again.
+// Drop removes the queued events through a position. Positions are never reused.
 func Drop(ctx context.Context, tx *metastore.Tx, through int64) error {
 	_, err := tx.Exec(ctx, "DELETE FROM audit_queue WHERE place <= ?", through)
 	if err == nil {
@@ -118,7 +118,7 @@ func Forget(ctx context.Context, tx *metastore.Tx, ids []string) error {
 	return err
 }
 
-// Begun sorts the ids of unfinished events by whether their process lives.
+// Begun lists the ids of unfinished events: as running if their process is alive, and as orphaned if it is not.
 func Begun(ctx context.Context, db *metastore.DB) (running, orphaned []string, err error) {
 	type entry struct{ id, process string }
 	entries, err := metastore.Select(ctx, db, func(e *entry) []any { return []any{&e.id, &e.process} },

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// A merge stops growing at either of these.
+	// A merged file grows no larger than either of these.
 	fullRows  = 500_000
 	fullBytes = 32 << 20
 	// fewestMerged keeps the current date from being rewritten at every commit.

@@ -25,8 +25,8 @@ type File struct {
 	First, Last, Rows int64
 }
 
-// Files lists a snapshot's files in the order of their events. One without
-// statistics may hold any.
+// Files lists a snapshot's files in the order of their events. A file without statistics is assumed to hold any
+// seq.
 func Files(s *lakehouse.Snapshot) []File {
 	var files []File
 	for _, add := range s.Files() {
@@ -38,7 +38,8 @@ func Files(s *lakehouse.Snapshot) []File {
 			}
 			return otherwise
 		}
-		f := File{Add: add, Date: add.PartitionValues[dateColumn], First: seq(stats.MinValues, 0), Last: seq(stats.MaxValues, math.MaxInt64)}
+		f := File{Add: add, Date: add.PartitionValues[dateColumn], First: seq(stats.MinValues, 0),
+			Last: seq(stats.MaxValues, math.MaxInt64)}
 		if stats.NumRecords != nil {
 			f.Rows = *stats.NumRecords
 		}
@@ -138,7 +139,8 @@ func guarded(name string, decode func() error) (err error) {
 
 var rowSchema = parquet.SchemaOf(event.Row{})
 
-// checkColumns refuses a file in which another reader might pick another column.
+// checkColumns refuses a file whose columns differ from an event's, since another engine might then read a
+// different column than the verifier does.
 func checkColumns(schema *parquet.Schema) error {
 	names := func(s *parquet.Schema) (all []string) {
 		for _, path := range s.Columns() {

@@ -16,9 +16,9 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// retiredFolder keeps, for each range of events that retention dropped, a signed
-// statement that it did, and their leaf hashes end to end. Those keep every
-// older checkpoint checkable. Delta readers and vacuum skip such a folder.
+// retiredFolder keeps two files for each range of events that retention dropped: a signed statement of the drop,
+// and the events' leaf hashes, concatenated. With these, every older checkpoint can still be checked. Delta readers
+// and VACUUM skip folders that start with an underscore.
 const retiredFolder = "_retired"
 
 func retiredName(last int64, extension string) string {

@@ -38,9 +38,12 @@ func (t Table) Create(ctx context.Context) error {
 	defined, err := lakehouse.Define(nil, lakehouse.Definition{
 		Schema: Schema(), PartitionColumns: []string{dateColumn}, Description: "Everything that govd did, or refused to do",
 		Properties: map[string]string{
-			// An old version is only a prefix of the newest, and commits come every second.
-			"delta.checkpointInterval": "50", "delta.logRetentionDuration": "interval 2 hours", "delta.deletedFileRetentionDuration": "interval 2 hours",
-			// Unless told which columns have bounds, deltalake finds no rows by the others.
+			// Keep little history: an old version is only a prefix of the newest, and there is a commit every
+			// second.
+			"delta.checkpointInterval": "50", "delta.logRetentionDuration": "interval 2 hours",
+			"delta.deletedFileRetentionDuration": "interval 2 hours",
+			// Declare which columns have statistics. Otherwise the deltalake library finds no rows when it filters
+			// on another column.
 			"delta.dataSkippingStatsColumns": "seq,event_time",
 		},
 	})
@@ -89,14 +92,16 @@ func (t Table) write(ctx context.Context, date string, chunks iter.Seq2[[]event.
 		}
 		for i := range rows {
 			seq, at := rows[i].Seq, rows[i].Time.UnixMilli()
-			count, firstSeq, lastSeq, firstTime, lastTime = count+1, min(firstSeq, seq), max(lastSeq, seq), min(firstTime, at), max(lastTime, at+1)
+			count, firstSeq, lastSeq, firstTime, lastTime = count+1, min(firstSeq, seq), max(lastSeq, seq),
+				min(firstTime, at), max(lastTime, at+1)
 		}
 	}
 	if err := w.Close(); err != nil {
 		return nil, err
 	}
 	bounds := func(seq, at int64) map[string]any {
-		return map[string]any{"seq": json.Number(strconv.FormatInt(seq, 10)), "event_time": time.UnixMilli(at).UTC().Format("2006-01-02T15:04:05.000Z")}
+		return map[string]any{"seq": json.Number(strconv.FormatInt(seq, 10)),
+			"event_time": time.UnixMilli(at).UTC().Format("2006-01-02T15:04:05.000Z")}
 	}
 	add := &lakehouse.Add{Path: dateColumn + "=" + date + "/" + lakehouse.NewFileName(false), Size: int64(content.Len()),
 		PartitionValues: map[string]string{dateColumn: date}, ModificationTime: time.Now().UnixMilli(),

@@ -10,9 +10,9 @@ import (
 	"github.com/govd/govd/audit/internal/event"
 )
 
-// tally counts the nested values of decoded rows. Decoding reads a null as false
-// or 0, and a repeated map key as one, where SQL would not. So a file could answer
-// queries differently and still hash the same, unless it stores just as many values.
+// tally counts the nested values of decoded rows, to compare with the counts that the file stores. Decoding reads a
+// null as false or 0, and merges repeated map keys, where SQL would not. Without this check, a forged file could
+// answer queries differently and still hash the same.
 type tally struct{ params, changes, commits int64 }
 
 func (t *tally) add(rows []event.Row) {

@@ -12,7 +12,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 )
 
-// What a checkpoint says of the events from First through Size.
+// The kinds of checkpoint. The kind says what happened to the events from First through Size.
 const (
 	// Batch says that they were appended together.
 	Batch = "batch"

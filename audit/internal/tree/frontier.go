@@ -4,8 +4,8 @@ package tree
 
 import "golang.org/x/mod/sumdb/tlog"
 
-// Frontier is as much of a tree as it takes to extend it: the roots of its
-// complete subtrees, largest first.
+// Frontier is the part of a Merkle tree that is needed to append to it: the roots of its complete subtrees, largest
+// first.
 type Frontier struct {
 	Size   int64       `json:"size"`
 	Hashes []tlog.Hash `json:"hashes"`

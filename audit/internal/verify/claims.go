@@ -12,7 +12,7 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// The columns that can have statistics, by their paths there.
+// The columns that can have statistics, by their paths in the statistics.
 var (
 	texts = map[string]func(*event.Row) string{
 		"event_id":               func(r *event.Row) string { return r.ID },
@@ -36,8 +36,9 @@ var (
 	}
 )
 
-// claims are what the log says of every row in a file. Engines skip files by
-// these, so a false one hides events without touching them.
+// claims returns a test for each thing that the Delta log asserts about a file's rows: their partition date,
+// min/max statistics and null counts. Engines skip files by these, so a false claim hides events without touching
+// them.
 func claims(f table.File) []func(*event.Row) bool {
 	all := []func(*event.Row) bool{func(r *event.Row) bool { return r.Date() == f.Date }}
 	stats := lakehouse.ParseStats(f.Stats)

@@ -11,8 +11,8 @@ import (
 	"github.com/govd/govd/audit/internal/tree"
 )
 
-// spool is a temporary file of leaves, each at the place of its seq. It lets
-// events come in any order while memory stays flat.
+// spool is a temporary file of leaf hashes, each at the offset given by its seq. It lets events be read in any
+// order in constant memory.
 type spool struct {
 	file *os.File
 	run  []byte // consecutive leaves not yet written
@@ -50,7 +50,7 @@ func (s *spool) section(first, last int64) *io.SectionReader {
 	return io.NewSectionReader(s.file, (first-1)*tlog.HashSize, (last-first+1)*tlog.HashSize)
 }
 
-// extend appends the leaves from one seq through another. A missing one is zero.
+// extend appends the leaves from seq first through last to a frontier. A missing leaf counts as a zero hash.
 func (s *spool) extend(f *tree.Frontier, first, last int64) error {
 	if err := s.flush(); err != nil {
 		return err

@@ -60,7 +60,8 @@ type Result struct {
 	key     tree.Key
 	leaves  spool
 	batches *os.File // of batch records
-	// The seqs that a row has, that a signature covers, and that a problem names.
+	// present has the seqs that have a row, signed those that a signature covers, and blamed those that a problem
+	// names.
 	present, signed, blamed roaring64.Bitmap
 }
 
@@ -71,7 +72,8 @@ type batch struct {
 
 // Run checks some files of a snapshot, which must hold every event up to some
 // seq, and that these events extend each of the earlier checkpoints.
-func Run(ctx context.Context, t table.Table, s *lakehouse.Snapshot, files []table.File, key tree.Key, earlier []tree.Checkpoint) (*Result, error) {
+func Run(ctx context.Context, t table.Table, s *lakehouse.Snapshot, files []table.File, key tree.Key,
+	earlier []tree.Checkpoint) (*Result, error) {
 	r := &Result{table: t, key: key}
 	var err error
 	if r.leaves.file, err = scratch(); err != nil {
@@ -122,7 +124,7 @@ func (r *Result) run(ctx context.Context, s *lakehouse.Snapshot, files []table.F
 	return r.checkRoots(earlier)
 }
 
-// tolerate makes damage a finding, and passes any other failure on.
+// tolerate reports an error about damaged data as a Problem, and returns any other error.
 func (r *Result) tolerate(err error) error {
 	if fault.Is(err, fault.Corrupt) || fault.Is(err, fault.NotFound) || fault.Is(err, fault.Unsupported) {
 		r.report(0, 0, "%s", fault.From(err).ForCaller())
@@ -283,7 +285,9 @@ func (r *Result) checkRoots(earlier []tree.Checkpoint) error {
 			agreed = c.Size
 		} else if !diverged && r.blamed.Rank(uint64(c.Size)) == 0 {
 			diverged = true
-			r.report(min(agreed+1, c.Size), c.Size, "these are not the events that the checkpoint of size %d signed: the log was rolled back or rewritten", c.Size)
+			r.report(min(agreed+1, c.Size), c.Size,
+				"these are not the events that the checkpoint of size %d signed: the log was rolled back or rewritten",
+				c.Size)
 		}
 	}
 	return nil

@@ -5,7 +5,7 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// Extents gives, for each of some people, what acting on a search would take.
+// Extents returns, for each person in a search, how many people and rows acting on the search would affect.
 func Extents(s *subjects.Search, folders []*subjects.Folder) []store.Extent {
 	all := make([]store.Extent, len(s.People))
 	for i := range all {
@@ -15,7 +15,8 @@ func Extents(s *subjects.Search, folders []*subjects.Folder) []store.Extent {
 		for _, file := range f.Files {
 			for _, h := range file.Hits {
 				for _, v := range h.Verdicts {
-					// Old rows multiply whenever files are compacted, so only a table that is new counts for them.
+					// Count only live rows, since old copies multiply whenever files are compacted. A table with
+					// only old rows is listed with a count of 0.
 					if rows := all[v.Person].Rows; v.About() || v.Null != nil {
 						n := rows[f.ID]
 						if h.Live {
@@ -30,7 +31,8 @@ func Extents(s *subjects.Search, folders []*subjects.Folder) []store.Extent {
 	return all
 }
 
-// Approval says why a pending request must be approved, or "". reason is what the search has to ask, if anything.
+// Approval says why a pending request must be approved, or "" if it need not be. reason is the search's own cause
+// for asking, if it has one.
 func Approval(r *store.Request, now store.Extent, reason string) string {
 	switch {
 	case r.Status != store.Pending:

@@ -1,5 +1,5 @@
-// Package findings words what a search for a person has left open, the same for
-// every right: rows in doubt, orphans, and what could not be searched.
+// Package findings turns what a search for a person could not settle into report findings: rows in doubt, orphaned
+// rows, and places that could not be searched. Every type of request uses the same wording.
 package findings
 
 import (
@@ -29,7 +29,8 @@ func (t Tally) Add(d *subjects.Doubt, live bool) {
 	t[*d] = n
 }
 
-// Doubts gives an obstacle for each cause, and notes in the case that an officer may decide the table.
+// Doubts returns an obstacle for each cause of doubt in a table. It also records in the case that an officer may
+// decide whose the rows are.
 func Doubts(c *store.Case, f *subjects.Folder, t Tally) (all []report.Finding) {
 	for d, n := range t {
 		rows := report.Counted(n.latest, "rows "+d.Cause)
@@ -49,7 +50,8 @@ func Doubts(c *store.Case, f *subjects.Folder, t Tally) (all []report.Finding) {
 	return all
 }
 
-// Orphans gives an obstacle for those of a table's orphans that may be the person's.
+// Orphans returns an obstacle for each group of a table's orphaned rows (whose parent row is gone) that may be the
+// person's.
 func Orphans(c *store.Case, f *subjects.Folder, orphans []subjects.Orphans) (all []report.Finding) {
 	for _, o := range orphans {
 		if o.Place.Object != f.ID || !o.Concern(c.Trail.Person) {
@@ -58,17 +60,19 @@ func Orphans(c *store.Case, f *subjects.Folder, orphans []subjects.Orphans) (all
 		c.Trail.Ask(f.ID, f.FullName(), false)
 		all = append(all, report.Finding{
 			Place: f.ColumnName(o.Place),
-			Cause: report.Counted(o.Rows, "rows point to rows of "+o.Parent.FullName()+" that are gone from every file, and may be anyone's"),
-			Remedy: fmt.Sprintf("delete them and VACUUM the table, and retry; or if they are not the person's, `govd request exclude ID --table %s`",
+			Cause: report.Counted(o.Rows,
+				"rows point to rows of "+o.Parent.FullName()+" that are gone from every file, and may be anyone's"),
+			Remedy: fmt.Sprintf("delete them and VACUUM the table, and retry; or if they are not the person's, `govd "+
+				"request exclude ID --table %s`",
 				f.FullName()),
 		})
 	}
 	return all
 }
 
-// Unreachable gives the obstacle for a personal column whose rows nothing links to a subject.
-// There is none where the column holds text, or identities of a type that the person has,
-// since looking for their identities reaches all of it that is theirs by name.
+// Unreachable returns the obstacle for a personal column whose rows nothing links to a subject, and whether it
+// applies. It does not apply to a column of free text, or of a distinctive type of identity that the person has,
+// since a search for their identities covers such a column.
 func Unreachable(f *subjects.Folder, place catalog.Place, p *subjects.Person) (report.Finding, bool) {
 	if f.Reachable(place) || f.ExemptReason(place) != "" {
 		return report.Finding{}, false
@@ -83,18 +87,23 @@ func Unreachable(f *subjects.Folder, place catalog.Place, p *subjects.Person) (r
 // textTypes are the values of the `pii` tag for a column that may mention people.
 var textTypes = []string{"text", "free_text", "url", "json"}
 
-// IsText reports whether a value of the `pii` tag is one of those.
+// IsText reports whether a value of the `pii` tag marks free text, which may mention people.
 func IsText(kind string) bool { return slices.Contains(textTypes, kind) }
 
-// Unsearched says so if none of the person's identities is of a type by which a table's rows are found.
+// Unsearched returns a finding that a table could not be searched, and whether it applies. It applies if the person
+// has no identity of any type by which the table's rows are found.
 func Unsearched(g *subjects.Graph, f *subjects.Folder, p *subjects.Person) (report.Finding, bool) {
 	types := g.IdentityTypes(f.Table)
-	known := slices.ContainsFunc(p.Identifiers, func(id *subjects.Identifier) bool { return !id.Placeholder && slices.Contains(types, id.Type) })
+	known := slices.ContainsFunc(p.Identifiers, func(id *subjects.Identifier) bool {
+		return !id.Placeholder && slices.Contains(types, id.Type)
+	})
 	return report.Finding{Place: f.Label(), Remedy: "file a request with that identity too",
-		Cause: "its rows are found by " + strings.Join(types, " or ") + ", and the request gave none, nor do the person's rows"}, len(types) > 0 && !known
+		Cause: "its rows are found by " + strings.Join(types, " or ") +
+			", and the request gave none, nor do the person's rows"}, len(types) > 0 && !known
 }
 
-// Unfollowed names the types of which the person's rows hold a value that was not followed.
+// Unfollowed returns a finding for each type of identity that was found in the person's rows but not searched for,
+// because the value is a placeholder or may be someone else's too.
 func Unfollowed(p *subjects.Person) (all []report.Finding) {
 	causes := map[string]bool{}
 	for _, id := range p.Identifiers {
@@ -112,7 +121,7 @@ func Unfollowed(p *subjects.Person) (all []report.Finding) {
 	return all
 }
 
-// Decided names the tables whose rows in doubt an officer has decided.
+// Decided returns a finding, and true, if an officer has decided that a table's rows in doubt are not the person's.
 func Decided(f *subjects.Folder, p *subjects.Person) (report.Finding, bool) {
 	theirs, decided := p.Decided[f.ID]
 	return report.Finding{Place: f.Label(), Cause: "an officer decided that its rows in doubt are not the person's"}, decided && !theirs

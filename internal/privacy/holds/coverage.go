@@ -9,7 +9,8 @@ import (
 
 // Coverage is what a hold keeps.
 type Coverage struct {
-	// Rows counts those of the latest versions, and Older the stored rows that only older ones have.
+	// Rows counts the held rows in the tables' latest versions. Older counts the stored rows that only older
+	// versions have.
 	Rows, Older int64
 	Tables      int64
 }
@@ -62,7 +63,7 @@ func (s *Store) Cover(ctx context.Context, holds ...*Hold) ([]Coverage, error) {
 	return all, err
 }
 
-// keeps reports whether a hold on a person covers a row. One in doubt is kept too.
+// keeps reports whether a hold on a person covers a row. It covers rows in doubt too.
 func keeps(v subjects.Verdict) bool { return v.Relation != subjects.Linked }
 
 func (s *Store) coverTable(ctx context.Context, t *subjects.Table) (c Coverage, err error) {

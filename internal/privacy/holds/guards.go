@@ -28,8 +28,8 @@ func (s *Store) BeforeReplacing(ctx context.Context, table *catalog.Object) erro
 	return nil
 }
 
-// BeforeDropping refuses to let held or restricted rows go with their table, or
-// lose their meaning with a vault.
+// BeforeDropping refuses to drop a table that has held or restricted rows, or a vault that is needed to read such
+// rows' tokens.
 func (s *Store) BeforeDropping(ctx context.Context, doomed []*catalog.Object) error {
 	if !slices.ContainsFunc(doomed, func(o *catalog.Object) bool { return o.Kind == acl.Table || o.Kind == acl.Vault }) {
 		return nil
@@ -68,7 +68,8 @@ func (s *Store) BeforeVacuum(ctx context.Context, table *catalog.Object, garbage
 	return v.Irreplaceable(ctx, table.ID, garbage)
 }
 
-// KeepsLog reports whether the table at a location has a held row, which its old versions may be needed to read.
+// KeepsLog reports whether the table at a location has a held row. Its log must then be kept, since reading that
+// row may need an old version.
 func (s *Store) KeepsLog(ctx context.Context, location string) (bool, error) {
 	v := s.Survey(false)
 	if err := v.Update(ctx); err != nil || !v.Any() {

@@ -1,5 +1,5 @@
-// Package holds stores legal holds, and finds what they and restrictions keep
-// from being destroyed.
+// Package holds stores legal holds, and works out which rows and files must not be destroyed because of a hold or a
+// restriction of processing.
 package holds
 
 import (
@@ -26,8 +26,8 @@ const (
 	revision = "holds"
 )
 
-// Hold keeps a table, or a person's rows in every table. It is stored under a key
-// of its own, which lifting it destroys.
+// Hold preserves a whole table, or one person's rows in every table. It is encrypted under its own key, which is
+// destroyed when the hold is lifted.
 type Hold struct {
 	Format   int              `json:"format"`
 	Name     string           `json:"name"`
@@ -36,7 +36,8 @@ type Hold struct {
 	Reason   string           `json:"reason"`
 	PlacedBy string           `json:"placed_by"`
 	Placed   time.Time        `json:"placed"`
-	// Restriction marks a restriction's stand-in, whose Name is the request's id.
+	// Restriction is set if this is not a legal hold but represents a restriction of processing. Name is then the
+	// request's id.
 	Restriction bool `json:"-"`
 }
 
@@ -56,7 +57,7 @@ type Store struct {
 	Layout location.Layout
 }
 
-// Search prepares one for some people.
+// Search returns a search for some people, ready to run.
 func (s *Store) Search(people ...*subjects.Person) subjects.Search {
 	return subjects.Search{People: people, Tables: s.Tables, Layout: s.Layout, Encoder: subjects.Encoder{Store: s.PII},
 		Successions: s.Docket.Successions, Disputes: s.Docket.Disputes}
@@ -96,7 +97,7 @@ func (s *Store) Place(ctx context.Context, tx *metastore.Tx, h Hold) error {
 	return err
 }
 
-// Amend stores each held person whom change reports that it has changed.
+// Amend calls change on each person under a hold, and stores the holds for which it returns true.
 func (s *Store) Amend(ctx context.Context, tx *metastore.Tx, change func(*subjects.Person) bool) error {
 	all, err := s.List(ctx, tx)
 	for _, h := range all {
@@ -123,7 +124,7 @@ func (s *Store) remove(ctx context.Context, tx *metastore.Tx, name string) error
 	return s.Docket.Ring.Destroy(ctx, tx, keyName(ids[0]))
 }
 
-// Lift removes a hold, and has the requests that holds kept from finishing run again.
+// Lift removes a hold, and reopens the erasures that ended partial while holds were in force.
 func (s *Store) Lift(ctx context.Context, tx *metastore.Tx, name string) error {
 	if err := s.remove(ctx, tx, name); err != nil {
 		return err
@@ -147,7 +148,8 @@ func (s *Store) List(ctx context.Context, q metastore.Querier) (all []*Hold, err
 		id     string
 		sealed []byte
 	}
-	rows, err := metastore.Select(ctx, q, func(r *row) []any { return []any{&r.id, &r.sealed} }, "SELECT id, sealed FROM holds ORDER BY name_key")
+	rows, err := metastore.Select(ctx, q, func(r *row) []any { return []any{&r.id, &r.sealed} },
+		"SELECT id, sealed FROM holds ORDER BY name_key")
 	for _, r := range rows {
 		key, err := s.Docket.Ring.Current(ctx, q, keyName(r.id))
 		if err != nil {

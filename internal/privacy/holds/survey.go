@@ -11,7 +11,7 @@ import (
 
 // Survey knows where the held rows are.
 type Survey struct {
-	// Revision is that of the holds when they were read.
+	// Revision is the holds' revision at the time they were read.
 	Revision int64
 
 	store      *Store
@@ -28,7 +28,8 @@ type address struct {
 	row         int64
 }
 
-// Survey starts one, which may count restricted people as held. It is empty until Update.
+// Survey returns a new survey, which is empty until Update is called. If restricted is true, people under a
+// restriction of processing count as held.
 func (s *Store) Survey(restricted bool) *Survey {
 	return &Survey{store: s, restricted: restricted, search: s.Search()}
 }
@@ -61,7 +62,8 @@ func (v *Survey) Update(ctx context.Context) error {
 }
 
 func (v *Survey) read(ctx context.Context, q metastore.Querier) (err error) {
-	v.tables, v.folders, v.rows, v.people, v.search.People = map[string]*Hold{}, map[string]*subjects.Folder{}, map[address]*Hold{}, nil, nil
+	v.tables, v.folders, v.rows, v.people, v.search.People = map[string]*Hold{}, map[string]*subjects.Folder{},
+		map[address]*Hold{}, nil, nil
 	if v.Revision, err = Revision(ctx, q); err != nil {
 		return err
 	}
@@ -114,9 +116,8 @@ func (v *Survey) Row(table, file string, row int64) *Hold {
 	return v.rows[address{table, file, row}]
 }
 
-// Within gives a hold on a table or on any of its rows: of the latest version
-// alone, or of all its files. A table of people that could not be searched in
-// full counts as held.
+// Within returns a hold that covers a table or any of its rows, or nil. If latest is true, only rows of the latest
+// version count. If a table about people could not be searched in full, it counts as held.
 func (v *Survey) Within(table string, latest bool) *Hold {
 	f := v.folders[table]
 	switch {
@@ -135,9 +136,9 @@ func (v *Survey) Within(table string, latest bool) *Hold {
 	return nil
 }
 
-// Irreplaceable picks, from files about to be removed, those that are needed to read a row under
-// a legal hold which the latest version does not have as it is: its own file, and the other files
-// of the last version that had it.
+// Irreplaceable picks the files in doomed that must stay for a legal hold. A held row that the latest version
+// lacks, or has changed, can be read only from an old version. That needs the row's own file, and the other files
+// of the last version that had the row.
 func (v *Survey) Irreplaceable(ctx context.Context, table string, doomed []string) (map[string]*Hold, error) {
 	found, f := map[string]*Hold{}, v.folders[table]
 	if f == nil {
@@ -174,13 +175,14 @@ func (v *Survey) Irreplaceable(ctx context.Context, table string, doomed []strin
 	return found, nil
 }
 
-// neededWith lists what is read along with a file, at the last version or in the feed that has it.
+// neededWith lists a file and the files that are read along with it, in the last version or the change feed commit
+// that has it.
 func neededWith(f *subjects.Folder, file *subjects.File) []string {
 	names := []string{file.Name}
 	if file.Named == nil || len(file.Named.Live) == 0 {
 		return names
 	}
-	// A row under a deletion vector was last read at some earlier version of the file's.
+	// A row hidden by a deletion vector may last have been visible in any version that had the file.
 	from, through := file.Named.Live[0].From, file.Named.Live[len(file.Named.Live)-1].Through
 	if file.Named.Vectors == nil && (file.Named.Add == nil || file.Named.Add.DeletionVector == nil) {
 		from = through

@@ -1,5 +1,5 @@
-// Package outside names what may hold a person beyond the tables that a request
-// searches: the files that those were loaded from, and Delta tables that nobody has registered.
+// Package outside finds the places outside the registered tables that may hold a person: the files that tables were
+// loaded from, and Delta tables that nobody has registered.
 package outside
 
 import (
@@ -49,7 +49,7 @@ func explore(layout location.Layout, area string, searched []*subjects.Folder) (
 	return e, nil
 }
 
-// list gives a folder's entries, or none for that of a searched table or one of govd's own.
+// list returns a folder's entries. It returns none for the folder of a searched table, or for govd's own folders.
 func (e *explorer) list(ctx context.Context, folder string) ([]storage.Entry, error) {
 	if e.passesOver(folder) {
 		return nil, nil
@@ -66,7 +66,8 @@ func (e *explorer) list(ctx context.Context, folder string) ([]storage.Entry, er
 
 func (e *explorer) passesOver(name string) bool {
 	inside := func(folder string) bool { return location.Inside(e.path(name), folder) }
-	return inside(e.layout.StateDir) || inside(e.layout.Own("")) || slices.ContainsFunc(e.layout.Private, inside) || slices.ContainsFunc(e.searched, inside)
+	return inside(e.layout.StateDir) || inside(e.layout.Own("")) || slices.ContainsFunc(e.layout.Private, inside) ||
+		slices.ContainsFunc(e.searched, inside)
 }
 
 // path is the absolute path or the URL of a name in the location.

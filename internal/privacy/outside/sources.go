@@ -30,7 +30,8 @@ func Feeding(g *subjects.Graph, tables []string, all []catalog.Source) []catalog
 	return slices.DeleteFunc(slices.Clone(all), func(s catalog.Source) bool { return !slices.Contains(upstream, s.Table) })
 }
 
-// Uploads names those of the sources that were uploaded. The caller must withhold what names the person.
+// Uploads returns a finding for each source that was uploaded. The caller must withhold any text in them that names
+// the person.
 func Uploads(g *subjects.Graph, sources []catalog.Source) (findings []report.Finding) {
 	for _, source := range sources {
 		file, when, ok := source.Upload()
@@ -50,14 +51,15 @@ func Uploads(g *subjects.Graph, sources []catalog.Source) (findings []report.Fin
 
 // Holders is what the files under one source's path hold.
 type Holders struct {
-	// Files has the paths of those that mention someone, by the owner of the identifier.
+	// Files lists the paths of the files that mention someone, by that person's index in the search.
 	Files map[int][]string
 	// Incomplete is set if some could not be listed or read.
 	Incomplete bool
 }
 
 // Search reads the files that a source's path or pattern names, as far as they are still in an external location.
-func Search(ctx context.Context, q metastore.Querier, layout location.Layout, searched []*subjects.Folder, pattern string, identifiers *textsearch.Set) (Holders, error) {
+func Search(ctx context.Context, q metastore.Querier, layout location.Layout, searched []*subjects.Folder, pattern string,
+	identifiers *textsearch.Set) (Holders, error) {
 	area, pattern, err := location.Enclosing(ctx, q, pattern)
 	if err != nil || area == nil {
 		return Holders{Incomplete: true}, err

@@ -17,7 +17,7 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// How the causes of this package's findings start.
+// The causes of this package's findings start with these phrases.
 const (
 	NotRegistered = "this Delta table is not registered, so it was not searched"
 	NotListed     = "it could not be listed in full, so it may hold Delta tables that were not searched"

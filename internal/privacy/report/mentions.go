@@ -2,7 +2,7 @@ package report
 
 import "strings"
 
-// Mentioned is in the cause of an obstacle that is a column's mentions of the person.
+// Mentioned is the phrase that marks an obstacle's cause as being about mentions of the person in a column.
 const Mentioned = "mention the person"
 
 // HasMentionsIn reports whether mentions in a column, given by its full name, are among the obstacles.

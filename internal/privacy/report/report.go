@@ -1,5 +1,5 @@
-// Package report is what a request says about itself: counts and places, never
-// a value. It is part of the API and of certificates, so fields are only added.
+// Package report defines the report of a data subject request. A report has counts and places, never a personal
+// value. It is part of the API and of certificates, so fields may be added but not changed.
 package report
 
 import (
@@ -32,7 +32,7 @@ type Report struct {
 	Verified []Version `json:"verified,omitempty"`
 	// Approval, if set, says why the request must be approved first.
 	Approval string `json:"approval,omitempty"`
-	// IdentitiesFound counts, by type, those that the person's rows led to, beyond the ones given.
+	// IdentitiesFound counts, by type, the identities found in the person's rows that the request did not give.
 	IdentitiesFound map[string]int `json:"identities_found,omitempty"`
 	// Expected is the outcome that a plan would have.
 	Expected string `json:"expected_outcome,omitempty"`
@@ -44,7 +44,7 @@ type Report struct {
 type Ending struct {
 	ID   string `json:"subject_request_id"`
 	Type string `json:"subject_request_type"`
-	// Archive is set if it has one that has not been closed as delivered.
+	// Archive is set if the request has an export archive that has not been closed as delivered.
 	Archive bool `json:"archive,omitempty"`
 }
 
@@ -84,7 +84,7 @@ type Table struct {
 	// Found counts the person's rows, and Corrected the values changed, for requests that erase nothing.
 	Found     int64 `json:"rows_found,omitempty"`
 	Corrected int64 `json:"values_corrected,omitempty"`
-	// Files counts those that held the person and are removed or blanked.
+	// Files counts the files that held the person and are removed or blanked.
 	Files int `json:"files"`
 	History
 }
@@ -178,7 +178,7 @@ func (s Spans) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// Outcome is that of an erasure with this report.
+// Outcome returns the outcome of an erasure that has this report.
 func (r *Report) Outcome() string {
 	switch {
 	case len(r.Obstacles) > 0:
@@ -194,10 +194,11 @@ var Limits = []string{
 	"Backups, snapshots and replicas of the storage or of the state folder.",
 	"Exports: query results that were saved, and copies that other tools made outside these tables.",
 	"Disk blocks: deleted files are unlinked, not overwritten.",
-	"A PostgreSQL metastore's dead rows and log, which keep encrypted values until the keys are rotated, and the cache of a replica that crashed and has not been started again.",
+	"A PostgreSQL metastore's dead rows and log, which keep encrypted values until the keys are rotated, and the " +
+		"cache of a replica that crashed and has not been started again.",
 	"Text that names the person other than by their identities, such as a name in a comment.",
 	"The directory of users and the audit log, which keep the names of the principals who acted.",
 }
 
-// Withheld stands in a report for the name of a file or an object.
+// Withheld replaces, in a report, the name of a file or an object that would identify the person.
 const Withheld = "[a name that identifies the person]"

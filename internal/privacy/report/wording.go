@@ -38,7 +38,8 @@ func singular(sentence string) string {
 	return sentence[:at[1]] + "s" + strings.Replace(rest, ", and hold ", ", and holds ", 1)
 }
 
-// Uncounted words what Counted has said of one thing as it does for several, so that like findings can be grouped.
+// Uncounted undoes the singular form that Counted makes, so that like findings can be grouped: "1 row holds"
+// becomes "1 rows hold".
 func Uncounted(sentence string) string {
 	rest, one := strings.CutPrefix(sentence, "1 ")
 	if !one || !singularNoun.MatchString(rest) {

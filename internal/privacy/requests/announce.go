@@ -26,29 +26,32 @@ func summary(r *store.Request) map[string]any {
 	return data
 }
 
-// announce runs while the request's trail can still be opened.
+// announce queues the webhooks for a request's change of status. It must run before the request's key is destroyed,
+// since it may read the trail.
 func (d *Desk) announce(ctx context.Context, tx *metastore.Tx, r *store.Request) error {
 	if err := d.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestStatus, Data: summary(r)}); err != nil {
 		return err
 	}
-	callback := map[string]any{"controller_id": "govd", "subject_request_id": r.ID, "request_status": r.Status, "expected_completion_time": r.Due}
+	callback := map[string]any{"controller_id": "govd", "subject_request_id": r.ID, "request_status": r.Status,
+		"expected_completion_time": r.Due}
 	if err := d.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.Callback, Data: callback, To: r.Callbacks}); err != nil {
 		return err
 	}
 	if r.Status != store.Completed || r.Exports() || r.Type == store.Retention || !didAnything(r) {
 		return nil
 	}
-	return d.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestRecipients, Data: summary(r), Personal: func() (map[string]any, error) {
-		trail, err := d.Docket.Trail(ctx, tx, r.ID)
-		if err != nil {
-			return nil, err
-		}
-		personal := map[string]any{"subject_identities": trail.Given}
-		if trail.Corrected != nil {
-			personal["corrections"] = trail.Corrected
-		}
-		return personal, nil
-	}})
+	return d.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestRecipients, Data: summary(r),
+		Personal: func() (map[string]any, error) {
+			trail, err := d.Docket.Trail(ctx, tx, r.ID)
+			if err != nil {
+				return nil, err
+			}
+			personal := map[string]any{"subject_identities": trail.Given}
+			if trail.Corrected != nil {
+				personal["corrections"] = trail.Corrected
+			}
+			return personal, nil
+		}})
 }
 
 // didAnything reports whether a completed request erased, corrected or restricted anything,

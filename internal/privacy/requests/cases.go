@@ -16,8 +16,8 @@ import (
 
 const maxCaseBytes = 200
 
-// caseReference checks the name that a request has in the officer's own records. It outlives
-// the person's identities, so it must hold none of them, in any spelling.
+// caseReference validates the reference that a request has in the officer's own records. The reference is kept
+// after the person's identities are destroyed, so it must contain none of them, in any spelling.
 func caseReference(f Filing, about *subjects.Person) (string, error) {
 	text := strings.TrimSpace(f.Case)
 	if len(text) > maxCaseBytes || !isText(text) || strings.ContainsFunc(text, unicode.IsControl) {
@@ -39,14 +39,15 @@ func caseReference(f Filing, about *subjects.Person) (string, error) {
 	return text, nil
 }
 
-// IdentityTypes lists the types by which a request can name a person. It takes what filing an erasure does.
+// IdentityTypes lists the types by which a request can name a person. It requires the ERASE privilege.
 func (d *Desk) IdentityTypes(ctx context.Context, caller gate.Caller) (types []string, err error) {
-	err = d.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: "listIdentityTypes"}, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-		if err := authorize(ctx, r, store.Erasure); err != nil {
-			return gate.Step{}, err
-		}
-		types, err = (&Intake{Request: r}).identityTypes(ctx)
-		return gate.Nothing(), err
-	})
+	err = d.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: "listIdentityTypes"},
+		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
+			if err := authorize(ctx, r, store.Erasure); err != nil {
+				return gate.Step{}, err
+			}
+			types, err = (&Intake{Request: r}).identityTypes(ctx)
+			return gate.Nothing(), err
+		})
 	return types, err
 }

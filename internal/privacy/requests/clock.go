@@ -16,8 +16,9 @@ const dueSoon = 7 * 24 * time.Hour
 // optOutDays are the business days that the CCPA gives an opt-out, or a request to limit (11 CCR 7026, 7027).
 const optOutDays = 15
 
-// deadline is one calendar month on for the GDPR, or three if extended, and 45
-// or 90 days for the CCPA. It is in the time zone of receipt, since that decides the day.
+// deadline returns when a request is due. Under the GDPR that is one calendar month after receipt, or three if
+// extended. Under the CCPA it is 45 days, or 90 if extended, and optOutDays for an opt-out. The result is in the
+// time zone of receipt, since that decides the day.
 func deadline(r *store.Request, extended bool) time.Time {
 	months, days, received := 1, 45, inOwnZone(r.Received)
 	if extended {
@@ -34,7 +35,8 @@ func deadline(r *store.Request, extended bool) time.Time {
 
 func optsOut(r *store.Request) bool { return r.Regulation == "ccpa" && r.Restricts() }
 
-// inOwnZone fixes a time's offset, which a time read from JSON may have as this machine's zone.
+// inOwnZone pins a time to its own UTC offset. A time read from JSON may otherwise be in this machine's zone, whose
+// offset can change.
 func inOwnZone(t time.Time) time.Time {
 	if _, offset := t.Zone(); offset != 0 {
 		return t.In(time.FixedZone("", offset))
@@ -55,7 +57,7 @@ func addBusinessDays(t time.Time, days int) time.Time {
 // Day is the date that a time has in its own zone, as midnight in UTC.
 func Day(t time.Time) time.Time { return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) }
 
-// daysLeft counts them in the deadline's zone.
+// daysLeft counts the calendar days until a deadline, in the deadline's time zone.
 func daysLeft(due, now time.Time) int64 {
 	return int64(Day(due).Sub(Day(now.In(inOwnZone(due).Location()))) / (24 * time.Hour))
 }
@@ -83,7 +85,7 @@ func lapsed(due, now time.Time) bool { return daysLeft(due, now) < 0 }
 // outstanding reports whether a request's clock still runs.
 func outstanding(r *store.Request) bool { return !r.Ended() || r.Unfinished() }
 
-// reminder is the notice that a request has reached, or "".
+// reminder returns the webhook event that a request's deadline calls for now (due soon or overdue), or "".
 func reminder(r *store.Request, now time.Time) string {
 	switch {
 	case !outstanding(r):

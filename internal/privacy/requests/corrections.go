@@ -42,7 +42,7 @@ func isBlank(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsSpace(r) && !unicode.Is(unicode.Cf, r) })
 }
 
-// resolve finds the columns, and spells each value as its column's type does.
+// resolve finds each correction's column, and converts its values to the canonical text of the column's type.
 func resolve(ctx context.Context, r *gate.Request, given []Correction) (all []store.Correction, err error) {
 	if len(given) > maxCorrections {
 		return nil, fault.New(fault.LimitExceeded, "a rectification takes at most %d corrections", maxCorrections)
@@ -53,7 +53,8 @@ func resolve(ctx context.Context, r *gate.Request, given []Correction) (all []st
 			return nil, err
 		}
 		if c.Value != nil && isBlank(c.Value.Reveal()) {
-			return nil, fault.New(fault.Invalid, "the right value for %s is blank; to clear it, correct it to NULL (--set-null)", field.Name)
+			return nil, fault.New(fault.Invalid,
+				"the right value for %s is blank; to clear it, correct it to NULL (--set-null)", field.Name)
 		}
 		if resolved.Value, err = spell(ctx, r, c.Value, field); err != nil {
 			return nil, err

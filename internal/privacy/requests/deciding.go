@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/internal/privacy/requests/store"
 )
 
-// decide records an officer's word on a table's rows or texts in doubt, and gives the table's full name.
-// The table is named as the report has it, or by the end of that name.
+// decide records an officer's decision on whether a table's rows or texts in doubt are the person's, and returns
+// the table's full name. table is the name in the report, or its last parts, such as "orders" for main.shop.orders.
 func decide(trail *store.Trail, table string, theirs bool) (string, error) {
 	table = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(table), "`", ""))
 	var named []store.Question
@@ -21,11 +21,13 @@ func decide(trail *store.Trail, table string, theirs bool) (string, error) {
 	}
 	switch {
 	case len(named) == 0:
-		return "", fault.New(fault.NotFound, "the request has no rows in doubt in %s; its obstacles name the tables that have", personal.Of(table))
+		return "", fault.New(fault.NotFound,
+			"the request has no rows in doubt in %s; its obstacles name the tables that have", personal.Of(table))
 	case named[0].Name != named[len(named)-1].Name:
 		return "", fault.New(fault.Invalid, "%s fits several tables; give its catalog and schema too", personal.Of(table))
 	}
-	// Rows are included before texts, which are then asked about again.
+	// If both rows and texts are in doubt, "include" applies to the rows only. The texts are asked about again
+	// afterwards.
 	hasRows := slices.ContainsFunc(named, func(q store.Question) bool { return q.Claimable })
 	hasTexts := slices.ContainsFunc(named, func(q store.Question) bool { return q.Texts })
 	for _, q := range named {
@@ -36,7 +38,8 @@ func decide(trail *store.Trail, table string, theirs bool) (string, error) {
 		case !theirs || q.Claimable:
 			trail.Person.Decide(q.Table, theirs)
 		case !hasTexts:
-			return "", fault.New(fault.Invalid, "nothing ties those rows to this person rather than another, so they can only be excluded, or deleted by hand")
+			return "", fault.New(fault.Invalid, "nothing ties those rows to this person rather than another, so they "+
+				"can only be excluded, or deleted by hand")
 		}
 	}
 	return named[0].Name, nil

@@ -1,6 +1,6 @@
-// Package requests is the register of people's requests, of every type: filing
-// them, their clocks and approvals, and the notices about them. Packages erasure
-// and privacy carry them out. Every call by a person passes the gate.
+// Package requests manages data subject requests of every type: filing, deadlines, approvals and the webhooks about
+// them. Packages erasure and rights carry the requests out. Every call on a user's behalf is authorized and audited
+// by the gate.
 package requests
 
 import (
@@ -24,7 +24,7 @@ const (
 	maxBackoff = 10 * time.Minute
 )
 
-// Desk takes and steers requests.
+// Desk files requests and applies officers' decisions to them.
 type Desk struct {
 	Gate   *gate.Gate
 	Docket store.Docket
@@ -47,7 +47,7 @@ func Open(ctx context.Context, g *gate.Gate, ring *keys.Ring, outbox *webhooks.O
 	return d, d.Docket.Migrate(ctx)
 }
 
-// Change is the second half of a call that has been authorized. Once it is
+// Change makes the metastore changes of a call that has already been authorized. Once its transaction has
 // committed, call Settle with its result.
 type Change func(context.Context, *metastore.Tx) ([]Request, error)
 
@@ -60,14 +60,16 @@ func (d *Desk) Settle(ctx context.Context, changed []Request) error {
 	return nil
 }
 
-func (d *Desk) do(ctx context.Context, caller gate.Caller, action string, prepare func(context.Context, *gate.Request) (Change, error)) (changed []Request, err error) {
-	err = d.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: action}, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-		change, err := prepare(ctx, r)
-		return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
-			changed, err = change(ctx, tx)
-			return err
-		}), err
-	})
+func (d *Desk) do(ctx context.Context, caller gate.Caller, action string,
+	prepare func(context.Context, *gate.Request) (Change, error)) (changed []Request, err error) {
+	err = d.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: action},
+		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
+			change, err := prepare(ctx, r)
+			return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
+				changed, err = change(ctx, tx)
+				return err
+			}), err
+		})
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +84,7 @@ func authorize(ctx context.Context, r *gate.Request, kind string) error {
 	return r.Require(ctx, acl.ManagePrivacy, catalog.Root())
 }
 
-// Wake hurries this process's workers.
+// Wake makes this process's workers look for work now, instead of at their next poll.
 func (d *Desk) Wake() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -111,7 +113,8 @@ func (d *Desk) Repeat(ctx context.Context, what string, work func(context.Contex
 	}
 }
 
-// Postpone records a failure on the requests as they are stored, and returns it.
+// Postpone records a failure on the stored requests and delays their next attempt, for longer after each failure.
+// It returns the failure.
 func (d *Desk) Postpone(ctx context.Context, lease *metastore.Lease, cases []*store.Case, failure error) error {
 	_ = d.Gate.DB.Update(ctx, func(tx *metastore.Tx) error { // if this fails too, they are tried again sooner
 		for _, c := range cases {

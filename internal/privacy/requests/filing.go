@@ -28,7 +28,7 @@ const (
 	maxValueBytes = 1024
 )
 
-// Identity is one way to know a person, such as their email.
+// Identity is a value that identifies a person, such as their email address, together with its type.
 type Identity struct {
 	Type  string
 	Value personal.Text
@@ -36,7 +36,7 @@ type Identity struct {
 
 // Filing is one person's request.
 type Filing struct {
-	// ID, if set, makes filing again safe: the same request is returned.
+	// ID, if set, makes filing idempotent: filing the same request again returns the stored one.
 	ID string
 	// Type is one of Types; by default, erasure.
 	Type string
@@ -47,18 +47,19 @@ type Filing struct {
 	// Received is when the person asked; by default, now.
 	Received   time.Time
 	Identities []Identity
-	// Purpose narrows a restriction, and is what an objection is to.
+	// Purpose is the purpose of processing that an objection is to. On a restriction it is optional, and limits the
+	// restriction to that purpose.
 	Purpose     string
 	Corrections []Correction
 	// IdentityCheck says how the person proved who they are.
 	IdentityCheck string
-	// AwaitApproval starts the clock and nothing else.
+	// AwaitApproval starts the legal deadline, but does no work until the request is approved.
 	AwaitApproval bool
-	// Callbacks are addresses to tell of each change of status. Only those of configured endpoints are called.
+	// Callbacks are URLs to notify of each change of status. Only the URLs of configured endpoints are called.
 	Callbacks []string
 }
 
-// Types are those of the requests that people file.
+// Types lists the types of request that users can file.
 var Types = []string{store.Erasure, store.Access, store.Portability, store.Rectification, store.Restriction, store.Objection}
 
 // KnownIdentityTypes can be used whatever the columns are tagged with.
@@ -79,20 +80,23 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*store.Case, er
 		return nil, err
 	}
 	c := &store.Case{Trail: store.NewTrail(p), Request: &store.Request{
-		ID: cmp.Or(f.ID, uuid.NewString()), Type: cmp.Or(word(f.Type), store.Erasure), Regulation: cmp.Or(word(f.Regulation), "gdpr"), Purpose: word(f.Purpose),
+		ID: cmp.Or(f.ID, uuid.NewString()), Type: cmp.Or(word(f.Type), store.Erasure),
+		Regulation: cmp.Or(word(f.Regulation), "gdpr"), Purpose: word(f.Purpose),
 		Received: inOwnZone(cmp.Or(f.Received, in.Now())).Truncate(time.Second), FiledBy: in.Who().Name, IdentityTypes: map[string]int{},
 	}}
 	switch {
 	case !slices.Contains(Types, c.Type):
 		return nil, fault.New(fault.Invalid, "the type of a request is one of %s", strings.Join(Types, ", "))
 	case !idForm.MatchString(c.ID) || p.NamedIn(c.ID):
-		return nil, fault.New(fault.Invalid, "a request's id has at most 64 letters, digits, dots, - and _; it is kept for good, so it must not identify anyone")
+		return nil, fault.New(fault.Invalid, "a request's id has at most 64 letters, digits, dots, - and _; it is "+
+			"kept for good, so it must not identify anyone")
 	case c.Regulation != "gdpr" && c.Regulation != "ccpa":
 		return nil, fault.New(fault.Invalid, "the regulation is gdpr or ccpa")
 	case c.Received.After(in.Now().Add(24*time.Hour)) || c.Received.Year() < 2000:
 		return nil, fault.New(fault.Invalid, "the time of receipt is in the future, or before the year 2000")
 	case c.Purpose == "" && c.Type == store.Objection, c.Purpose != "" && !c.Restricts(), !gate.IsPurpose(c.Purpose):
-		return nil, fault.New(fault.Invalid, "an objection takes a purpose, such as marketing; a restriction may, and no other request does")
+		return nil, fault.New(fault.Invalid,
+			"an objection takes a purpose, such as marketing; a restriction may, and no other request does")
 	case (c.Type == store.Rectification) != (len(f.Corrections) > 0):
 		return nil, fault.New(fault.Invalid, "a rectification takes corrections, and no other request does")
 	}
@@ -131,13 +135,15 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*store.Case, er
 	return c, err
 }
 
-// File stores requests, all or none. An erasure takes ERASE on the metastore,
-// and the rest MANAGE PRIVACY.
+// File stores requests, all or none. An erasure requires the ERASE privilege on the metastore, and every other type
+// MANAGE PRIVACY.
 func (d *Desk) File(ctx context.Context, caller gate.Caller, filings ...Filing) ([]Request, error) {
-	return d.do(ctx, caller, "fileRequest", func(ctx context.Context, r *gate.Request) (Change, error) { return d.PrepareFiling(ctx, r, filings...) })
+	return d.do(ctx, caller, "fileRequest", func(ctx context.Context, r *gate.Request) (Change, error) {
+		return d.PrepareFiling(ctx, r, filings...)
+	})
 }
 
-// PrepareFiling is the first half of File.
+// PrepareFiling authorizes and validates File, and returns the Change that stores the requests.
 func (d *Desk) PrepareFiling(ctx context.Context, r *gate.Request, filings ...Filing) (Change, error) {
 	if err := authorize(ctx, r, store.Erasure); err != nil {
 		return nil, err
@@ -190,7 +196,8 @@ func (d *Desk) PrepareFiling(ctx context.Context, r *gate.Request, filings ...Fi
 
 // FileOwn stores a request that govd itself makes. It needs a Type and FiledBy.
 func (d *Desk) FileOwn(ctx context.Context, tx *metastore.Tx, request *store.Request, trail *store.Trail) error {
-	request.ID, request.Regulation, request.Received, request.IdentityTypes = uuid.NewString(), "gdpr", time.Now().UTC().Truncate(time.Second), map[string]int{}
+	request.ID, request.Regulation, request.Received, request.IdentityTypes = uuid.NewString(), "gdpr",
+		time.Now().UTC().Truncate(time.Second), map[string]int{}
 	request.Due = deadline(request, false)
 	for kind, spellings := range trail.Person.Identities {
 		request.IdentityTypes[kind] = 1

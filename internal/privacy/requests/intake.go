@@ -13,7 +13,7 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// Intake checks what one call files.
+// Intake validates the identities that one call files.
 type Intake struct {
 	*gate.Request
 	types []string
@@ -37,8 +37,8 @@ func (in *Intake) identityTypes(ctx context.Context) ([]string, error) {
 	return in.types, nil
 }
 
-// Person checks identities. A type that no column has, or a value that cannot be
-// of its type, is taken for a slip, which would otherwise end as a false "not found".
+// Person validates identities and returns the person they name. It refuses an unknown type, or a value that is
+// invalid for its type, since such a typo would otherwise end as a false "not found".
 func (in *Intake) Person(ctx context.Context, identities []Identity) (*subjects.Person, error) {
 	if _, err := in.identityTypes(ctx); err != nil {
 		return nil, err
@@ -51,7 +51,8 @@ func (in *Intake) Person(ctx context.Context, identities []Identity) (*subjects.
 		kind, value := word(id.Type), id.Value.Reveal()
 		switch {
 		case !slices.Contains(in.types, kind):
-			return nil, fault.New(fault.Invalid, "no column is tagged as a subject of the type %q; the types are %s", personal.Of(id.Type), strings.Join(in.types, ", "))
+			return nil, fault.New(fault.Invalid, "no column is tagged as a subject of the type %q; the types are %s",
+				personal.Of(id.Type), strings.Join(in.types, ", "))
 		case strings.TrimSpace(value) == "" || !isText(value):
 			return nil, fault.New(fault.Invalid, "the %s is empty, is not text, or has more than %d bytes", kind, maxValueBytes)
 		}
@@ -60,7 +61,7 @@ func (in *Intake) Person(ctx context.Context, identities []Identity) (*subjects.
 			return nil, fault.New(fault.Invalid, "the %s %w", kind, err)
 		}
 		p.Identify(kind, cleaned)
-		// What looks like an accident of pasting may be in a hash too.
+		// Keep the value as given too: a stored hash may have been made from it, stray characters included.
 		p.Identify(kind, value)
 	}
 	return p, nil

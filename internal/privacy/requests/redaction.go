@@ -16,15 +16,15 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// Redact runs again each partial erasure that mentions in a column hold up, with leave
-// to replace those mentions, and returns those requests. It takes MANAGE PRIVACY.
+// Redact permits replacing the mentions in a column, and reopens and returns the partial erasures that those
+// mentions held up. It requires the MANAGE PRIVACY privilege.
 func (d *Desk) Redact(ctx context.Context, caller gate.Caller, column syntax.Name) ([]Request, error) {
 	return d.do(ctx, caller, "redactMentions", func(ctx context.Context, r *gate.Request) (Change, error) {
 		return d.PrepareRedaction(ctx, r, column)
 	})
 }
 
-// PrepareRedaction is the first half of Redact.
+// PrepareRedaction authorizes and validates Redact, and returns the Change that carries it out.
 func (d *Desk) PrepareRedaction(ctx context.Context, r *gate.Request, column syntax.Name) (Change, error) {
 	place, name, err := redactable(ctx, r, column)
 	if err != nil {

@@ -38,14 +38,14 @@ type Request struct {
 	InForce bool   `json:"in_force,omitempty"`
 	// ExportExpires is set while there is an archive to download.
 	ExportExpires time.Time `json:"export_expires,omitzero"`
-	// HoldsIdentities is set while govd still has them, encrypted.
+	// HoldsIdentities is set while govd still stores the person's identities, encrypted.
 	HoldsIdentities bool `json:"holds_identities"`
 	// IgnoredCallbacks counts the status_callback_urls that are no configured endpoint's, and so are never called.
 	IgnoredCallbacks int `json:"ignored_callbacks,omitempty"`
 	// Failures counts the attempts in a row that failed. The request is tried again.
 	Failures  int    `json:"failures,omitempty"`
 	LastError string `json:"last_error,omitempty"`
-	// Report is the plan while the request awaits approval, and the account once it is completed.
+	// Report is the plan while the request awaits approval, and says what was done once it is completed.
 	Report *report.Report `json:"report,omitempty"`
 }
 
@@ -76,14 +76,15 @@ func Describe(r *store.Request) Request {
 
 // Get returns some requests, or with no ids all that the caller may follow.
 func (d *Desk) Get(ctx context.Context, caller gate.Caller, ids ...string) (found []Request, err error) {
-	err = d.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: "getRequest"}, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-		stored, err := visible(ctx, r, ids)
-		found = make([]Request, len(stored))
-		for i, request := range stored {
-			found[i] = Describe(request)
-		}
-		return gate.Nothing(), err
-	})
+	err = d.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: "getRequest"},
+		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
+			stored, err := visible(ctx, r, ids)
+			found = make([]Request, len(stored))
+			for i, request := range stored {
+				found[i] = Describe(request)
+			}
+			return gate.Nothing(), err
+		})
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +116,7 @@ func visible(ctx context.Context, r *gate.Request, ids []string) (stored []*stor
 	return slices.DeleteFunc(stored, func(request *store.Request) bool { return !officer && request.Type != store.Erasure }), err
 }
 
-// Await is Get for one request that waits, for so long at most, until it is Settled.
+// Await is like Get for one request, but waits up to limit for the request to be Settled.
 func (d *Desk) Await(ctx context.Context, caller gate.Caller, id string, limit time.Duration) (Request, error) {
 	found, err := d.Get(ctx, caller, id)
 	if err == nil && !found[0].Settled() && limit > 0 {
@@ -133,8 +134,10 @@ func (d *Desk) Await(ctx context.Context, caller gate.Caller, id string, limit t
 }
 
 // Columns declares the columns of Rows.
-const Columns = "subject_request_id STRING, subject_request_type STRING, regulation STRING, request_status STRING, step STRING, outcome STRING, " +
-	"received_time TIMESTAMP, due_date DATE, days_left BIGINT, overdue BOOLEAN, completed_time TIMESTAMP, filed_by STRING, approved_by STRING, " +
+const Columns = "subject_request_id STRING, subject_request_type STRING, regulation STRING, request_status STRING, " +
+	"step STRING, outcome STRING, " +
+	"received_time TIMESTAMP, due_date DATE, days_left BIGINT, overdue BOOLEAN, completed_time TIMESTAMP, filed_by " +
+	"STRING, approved_by STRING, " +
 	"identity_check STRING, extension_reason STRING, refusal_reason STRING, purpose STRING, in_force BOOLEAN, export_expires TIMESTAMP, " +
 	"case_reference STRING, obstacles ARRAY<STRUCT<place: STRING, cause: STRING, remedy: STRING>>, rows_found BIGINT"
 
@@ -167,7 +170,8 @@ func obstacles(r *report.Report) any {
 	return all
 }
 
-// rowsFound counts those that a request which erases nothing found in the latest versions.
+// rowsFound counts the person's rows that a request found in the latest versions. It is NULL for an erasure or a
+// retention.
 func rowsFound(r *store.Request) any {
 	if r.Report == nil || r.Purges() {
 		return nil

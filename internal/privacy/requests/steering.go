@@ -15,25 +15,27 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// Verb is a way to steer a request.
+// Verb is an action on a filed request, such as approve or cancel.
 type Verb struct {
 	Name, Summary string
 	// Takes names the text that must come with it, if any.
 	Takes string
 
-	// byFiler verbs take only the privilege that filing does.
+	// byFiler is set if the verb needs only the privilege needed to file the request, rather than MANAGE PRIVACY.
 	byFiler bool
 	// apply changes the request, unless it gives a reason not to.
 	apply func(request *store.Request, r *gate.Request, n *store.Note) (refusal string)
 }
 
-// Verbs lists them all.
+// Verbs lists every action that Steer accepts.
 var Verbs = []Verb{
 	{Name: "approve", Summary: "Let a request that awaits approval go ahead", apply: approve},
 	{Name: "cancel", Summary: "Withdraw a pending request", apply: cancel, byFiler: true},
 	{Name: "retry", Summary: "Run a partial request again", apply: retry, byFiler: true},
-	{Name: "include", Summary: "Say that a table's rows in doubt are the person's, and run the request again", Takes: "table", apply: retry},
-	{Name: "exclude", Summary: "Say that a table's rows in doubt are not the person's, and run the request again", Takes: "table", apply: retry},
+	{Name: "include", Summary: "Say that a table's rows in doubt are the person's, and run the request again",
+		Takes: "table", apply: retry},
+	{Name: "exclude", Summary: "Say that a table's rows in doubt are not the person's, and run the request again",
+		Takes: "table", apply: retry},
 	{Name: "close", Summary: "Accept an outcome as final, and forget the identities and any archive", apply: closeOut},
 	{Name: "lift", Summary: "End a restriction or an objection", apply: lift},
 	{Name: "verify", Summary: "Record how the person proved who they are", Takes: "method", apply: verify},
@@ -119,7 +121,7 @@ func refuse(request *store.Request, _ *gate.Request, n *store.Note) string {
 	return ""
 }
 
-// note checks text that is kept for good.
+// note validates an officer's text. The text is kept permanently, so it must not contain the person's identities.
 func note(r *gate.Request, about *subjects.Person, text string) (*store.Note, error) {
 	if text = strings.TrimSpace(text); text == "" || !isText(text) {
 		return nil, fault.New(fault.Invalid, "a reason or a method is text of 1 to %d bytes", maxValueBytes)
@@ -130,7 +132,7 @@ func note(r *gate.Request, about *subjects.Person, text string) (*store.Note, er
 	return &store.Note{Text: text, By: r.Who().Name, Time: r.Now().Truncate(time.Second)}, nil
 }
 
-// Steer applies one of the Verbs to a request. Most take MANAGE PRIVACY.
+// Steer applies one of the Verbs to a request. Most verbs require the MANAGE PRIVACY privilege.
 func (d *Desk) Steer(ctx context.Context, caller gate.Caller, id, verb, text string) (Request, error) {
 	changed, err := d.do(ctx, caller, "alterRequest", func(ctx context.Context, r *gate.Request) (Change, error) {
 		return d.PrepareSteering(ctx, r, id, verb, text)
@@ -141,7 +143,7 @@ func (d *Desk) Steer(ctx context.Context, caller gate.Caller, id, verb, text str
 	return changed[0], nil
 }
 
-// PrepareSteering is the first half of Steer.
+// PrepareSteering authorizes Steer, and returns the Change that applies the verb.
 func (d *Desk) PrepareSteering(ctx context.Context, r *gate.Request, id, name, text string) (_ Change, err error) {
 	var verb Verb
 	for _, v := range Verbs {

@@ -90,9 +90,10 @@ func (j *job) reportOutside(ctx context.Context) error {
 	return nil
 }
 
-// readInto leaves out each value that may be another person's, and each column
-// that holds only such.
-func readInto(ctx context.Context, p *gate.Permit, t *archive.Table, f *subjects.Folder, theirs map[rows.Address]subjects.Verdict, w *withholder, room *int) error {
+// readInto reads the person's rows into an archive table. It leaves out each value that may be another person's,
+// and each column that has only such values.
+func readInto(ctx context.Context, p *gate.Permit, t *archive.Table, f *subjects.Folder,
+	theirs map[rows.Address]subjects.Verdict, w *withholder, room *int) error {
 	var columns []int
 	schema, verdicts := f.Snapshot.Schema(), slices.Collect(maps.Values(theirs))
 	fields := tables.SQLFields(schema)
@@ -119,30 +120,32 @@ func readInto(ctx context.Context, p *gate.Permit, t *archive.Table, f *subjects
 	})
 }
 
-// Export gives an access request's archive, as a zip file. It takes MANAGE PRIVACY.
+// Export returns an access request's archive, as a zip file. It requires the MANAGE PRIVACY privilege.
 func (s *Service) Export(ctx context.Context, caller gate.Caller, id string) (zipped []byte, err error) {
-	err = s.gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: "getExport"}, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-		if err := r.Require(ctx, acl.ManagePrivacy, catalog.Root()); err != nil {
-			return gate.Step{}, err
-		}
-		request, err := store.Get(ctx, r.DB(), id)
-		if err != nil {
-			return gate.Step{}, err
-		}
-		switch r.Note("requests", request.ID); {
-		case !request.Exports() || !request.Ended():
-			return gate.Step{}, fault.New(fault.Conflict, "only a completed access or portability request has an archive")
-		case !request.Open || r.Now().After(request.Expires):
-			return gate.Step{}, fault.New(fault.NotFound, "the request has no archive: nothing was found, or it expired, was closed, or went with an erasure")
-		}
-		return gate.Run(func(ctx context.Context, _ *gate.Permit) error {
-			trail, err := s.desk.Docket.Trail(ctx, r.DB(), id)
-			if err == nil {
-				zipped, err = archive.Zip(trail.Archive)
+	err = s.gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: "getExport"},
+		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
+			if err := r.Require(ctx, acl.ManagePrivacy, catalog.Root()); err != nil {
+				return gate.Step{}, err
 			}
-			return err
-		}), nil
-	})
+			request, err := store.Get(ctx, r.DB(), id)
+			if err != nil {
+				return gate.Step{}, err
+			}
+			switch r.Note("requests", request.ID); {
+			case !request.Exports() || !request.Ended():
+				return gate.Step{}, fault.New(fault.Conflict, "only a completed access or portability request has an archive")
+			case !request.Open || r.Now().After(request.Expires):
+				return gate.Step{}, fault.New(fault.NotFound,
+					"the request has no archive: nothing was found, or it expired, was closed, or went with an erasure")
+			}
+			return gate.Run(func(ctx context.Context, _ *gate.Permit) error {
+				trail, err := s.desk.Docket.Trail(ctx, r.DB(), id)
+				if err == nil {
+					zipped, err = archive.Zip(trail.Archive)
+				}
+				return err
+			}), nil
+		})
 	return zipped, err
 }
 
@@ -158,7 +161,8 @@ func (s *Service) expireArchives(ctx context.Context, now time.Time) error {
 			if err == nil && expired(r) {
 				r.Open = false
 				err = errors.Join(s.desk.Docket.Save(ctx, tx, r, nil),
-					s.gate.Audit.RecordIn(ctx, tx, audit.Event{Service: "privacy", Action: r.Type + ".expire", ActorName: "govd", Params: map[string]string{"requests": r.ID}}))
+					s.gate.Audit.RecordIn(ctx, tx, audit.Event{Service: "privacy", Action: r.Type + ".expire",
+						ActorName: "govd", Params: map[string]string{"requests": r.ID}}))
 			}
 		}
 		return err

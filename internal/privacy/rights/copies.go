@@ -16,7 +16,8 @@ import (
 // maxSteps bounds the keyed functions that are followed one after another.
 const maxSteps = 4
 
-// maxDepth bounds the path of a copy, which a table that is copied into a part of itself makes ever longer.
+// maxDepth bounds the nesting of a copy's path. The path would grow for ever in a table that is copied into one of
+// its own nested fields.
 const maxDepth = 16
 
 // copyOf is a place that a column's values have reached, and how.
@@ -25,7 +26,7 @@ type copyOf struct {
 	original bool
 	// presumed is set where only a tag suggests a copy, and in what was copied from there.
 	presumed bool
-	// through is the table in which such a copy was presumed.
+	// through is the id of the table in which the copy was first presumed.
 	through string
 	// normalized values may have been trimmed, or changed in case.
 	normalized bool
@@ -80,7 +81,7 @@ func downstream(g *subjects.Graph, all []copyOf, start copyOf) []copyOf {
 				len(strings.Fields(string(to.steps))) > maxSteps || strings.Count(to.Path, ".") > maxDepth {
 				to = copyOf{Place: e.Target.Whole(), presumed: from.presumed, through: from.through, computed: true}
 			}
-			// What lineage from the original has reached is no presumed copy too.
+			// Do not add a place as a presumed copy if lineage has already reached it from the original.
 			certain := to
 			if certain.presumed, certain.through = false, ""; !slices.Contains(all, to) && !slices.Contains(all, certain) {
 				all = append(all, to)
@@ -90,7 +91,8 @@ func downstream(g *subjects.Graph, all []copyOf, start copyOf) []copyOf {
 	return all
 }
 
-// rightValue gives what a stored value of a copy should be, if it is the right value or a wrong one.
+// rightValue returns what a copy's stored value should be. known is false if the stored value is neither the right
+// value nor a known wrong one.
 func (j *job) rightValue(ctx context.Context, c *store.Correction, copied copyOf, stored *string) (right *string, known bool, err error) {
 	switch {
 	case copied.original:
@@ -110,7 +112,8 @@ func (c copyOf) spellings() []func(string) string {
 	all := []func(string) string{plain}
 	if c.normalized {
 		all = []func(string) string{
-			func(s string) string { return strings.ToLower(strings.TrimSpace(s)) }, func(s string) string { return strings.ToUpper(strings.TrimSpace(s)) },
+			func(s string) string { return strings.ToLower(strings.TrimSpace(s)) },
+			func(s string) string { return strings.ToUpper(strings.TrimSpace(s)) },
 			strings.ToLower, strings.ToUpper, strings.TrimSpace, plain,
 		}
 	}
@@ -122,15 +125,15 @@ func (c copyOf) spellings() []func(string) string {
 	return all
 }
 
-// counterpart finds how a stored value came from the right value or a wrong one,
-// and makes the same of the right one.
+// counterpart works out how a stored value was derived (trimmed, hashed, tokenized) from the right value or from a
+// wrong one, and derives the right value in the same way.
 func (j *job) counterpart(ctx context.Context, c *store.Correction, copied copyOf, stored *string) (right *string, known bool, err error) {
 	if stored == nil && !among(c.Replaced, nil) {
 		return nil, false, nil
 	}
 	for _, source := range append([]*string{c.Value}, c.Replaced...) {
 		for _, spell := range copied.spellings() {
-			// A hash stays under the version of the secret that its column's others have.
+			// Try each version of the secret, so that the new hash uses the same version as the stored one.
 			for version := range j.versions(ctx, copied.steps) + 1 {
 				made, err := j.repeat(ctx, copied.steps, version, spell, source, false)
 				if err != nil {
@@ -149,7 +152,7 @@ func (j *job) counterpart(ctx context.Context, c *store.Correction, copied copyO
 	return nil, false, nil
 }
 
-// versions counts those of the secret that has the most.
+// versions returns the largest number of versions that any secret in the steps has.
 func (j *job) versions(ctx context.Context, steps catalog.Steps) (most int) {
 	_ = steps.Each(func(function, object string) error {
 		if function == "salted_hash" {
@@ -161,9 +164,10 @@ func (j *job) versions(ctx context.Context, steps catalog.Steps) (most int) {
 	return most
 }
 
-// repeat takes a value through keyed functions. It gives nil for a token that
-// does not exist, unless create is set, and for a key that is gone.
-func (j *job) repeat(ctx context.Context, steps catalog.Steps, version int, spell func(string) string, value *string, create bool) (*string, error) {
+// repeat applies keyed functions (salted_hash, tokenize, detokenize) to a value. It returns nil if a secret or
+// vault is gone, or if a token does not exist and create is false.
+func (j *job) repeat(ctx context.Context, steps catalog.Steps, version int, spell func(string) string, value *string,
+	create bool) (*string, error) {
 	if value == nil {
 		return nil, nil
 	}

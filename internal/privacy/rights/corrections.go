@@ -50,12 +50,15 @@ func (j *job) read(ctx context.Context, p *gate.Permit, f *subjects.Folder, plac
 	})
 }
 
-// each offers a function the person's values in one row of a column, and gives the column's value afterwards.
-// Among other people's values, only one of the person's identities is theirs.
-func (j *job) each(c *store.Correction, col *storedColumn, at rows.Address, correct func(stored *string) (right *string, changed bool)) any {
+// each calls correct on the person's values in one row of a column, and returns the column's new value. If the
+// column also holds other people's values, only the person's identities count as theirs.
+func (j *job) each(c *store.Correction, col *storedColumn, at rows.Address,
+	correct func(stored *string) (right *string, changed bool)) any {
 	isIdentity := func(value *string) bool {
 		return value != nil && slices.ContainsFunc(j.kinds(c), func(kind string) bool {
-			return slices.ContainsFunc(j.Trail.Person.Identities[kind].List(), func(own string) bool { return identifier.Same(kind, own, *value) })
+			return slices.ContainsFunc(j.Trail.Person.Identities[kind].List(), func(own string) bool {
+				return identifier.Same(kind, own, *value)
+			})
 		})
 	}
 	t := tables.SQLType(col.field.Type)
@@ -70,7 +73,7 @@ func (j *job) each(c *store.Correction, col *storedColumn, at rows.Address, corr
 // edits is a column's new values.
 type edits struct {
 	*storedColumn
-	// rows has the new values, and count is that of the simple values in them that changed.
+	// rows has the new values. count is how many scalar values inside them changed.
 	rows  map[rows.Address]any
 	count int64
 }
@@ -131,9 +134,11 @@ func (j *job) update(ctx context.Context, p *gate.Permit, f *subjects.Folder, e 
 	if err != nil {
 		return err
 	}
-	err = rows.Committer{Tables: j.holds.Tables, Permit: p, Operation: "RECTIFY"}.Commit(ctx, f, j.gate.Layout.Of(f.Object), func(w *tables.Writer) error {
-		return w.Apply(ctx, tables.ChangeSet{Rows: q, Sealed: sealed, Stored: true, Clauses: []tables.Clause{{Verb: tables.Update, Columns: []int{e.position}}}})
-	})
+	err = rows.Committer{Tables: j.holds.Tables, Permit: p, Operation: "RECTIFY"}.Commit(ctx, f,
+		j.gate.Layout.Of(f.Object), func(w *tables.Writer) error {
+			return w.Apply(ctx, tables.ChangeSet{Rows: q, Sealed: sealed, Stored: true,
+				Clauses: []tables.Clause{{Verb: tables.Update, Columns: []int{e.position}}}})
+		})
 	if err == nil {
 		j.Trail.Table(f.ID).Corrected += e.count
 	}

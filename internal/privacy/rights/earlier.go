@@ -46,8 +46,8 @@ func earlierRows(ctx context.Context, f *subjects.Folder) (all []earlierRow, err
 	return all, nil
 }
 
-// earlierTable gives such rows as text, a column for each simple field: their files may have
-// been written under any of the table's schemas.
+// earlierTable builds an archive table of earlier rows. Each scalar field becomes a text column, since the rows'
+// files may have been written under any of the table's past schemas.
 func earlierTable(f *subjects.Folder, rows []earlierRow, w *withholder, room *int) archive.Table {
 	t := archive.Table{Name: f.FullName(), Earlier: true}
 	values, places := make([]map[catalog.Place][]string, len(rows)), map[catalog.Place]bool{}

@@ -75,7 +75,8 @@ func (s *Service) follow(ctx context.Context, g *subjects.Graph) error {
 	})
 }
 
-// leadingState differs whenever some requests do, or the tables that can lead from one row of a person's to another.
+// leadingState returns a digest that changes when the restrictions change, or when a table changes that can lead
+// from one of a person's rows to another.
 func (s *Service) leadingState(ctx context.Context, g *subjects.Graph, requests []string) string {
 	state := sha256.New()
 	fmt.Fprintln(state, requests)
@@ -95,7 +96,7 @@ func (s *Service) leadingState(ctx context.Context, g *subjects.Graph, requests 
 	return hex.EncodeToString(state.Sum(nil))
 }
 
-// followInBackground does that work before a query has to.
+// followInBackground runs follow ahead of time, so that a query seldom has to wait for it.
 func (s *Service) followInBackground(ctx context.Context) error {
 	if open, err := store.Opened(ctx, s.gate.DB, store.Restriction, store.Objection); len(open) == 0 {
 		s.follower.Lock()
@@ -110,7 +111,7 @@ func (s *Service) followInBackground(ctx context.Context) error {
 	return s.follow(ctx, g)
 }
 
-// amendRestrictions stores what change adds to the trails of those in force.
+// amendRestrictions calls change on each restriction in force, and saves its trail.
 func (s *Service) amendRestrictions(ctx context.Context, tx *metastore.Tx, change func(*store.Case)) error {
 	cases, err := s.desk.Docket.Restrictions(ctx, tx)
 	for _, c := range cases {

@@ -150,7 +150,8 @@ func (j *job) find(ctx context.Context) error {
 	})
 	j.folders = slices.DeleteFunc(j.folders, func(f *subjects.Folder) bool { return f.State != catalog.Live })
 	j.Report, j.Trail.Questions = report.New(), nil
-	j.Report.IdentitiesFound, j.Report.Kept = j.Trail.Person.FoundIdentities(), append(j.Report.Kept, findings.Unfollowed(j.Trail.Person)...)
+	j.Report.IdentitiesFound, j.Report.Kept = j.Trail.Person.FoundIdentities(),
+		append(j.Report.Kept, findings.Unfollowed(j.Trail.Person)...)
 	for _, f := range j.folders {
 		j.account(f)
 		j.openQuestions(f)
@@ -172,7 +173,8 @@ func (j *job) find(ctx context.Context) error {
 	}
 	unclaimed, err := j.search.UnclaimedTokens(ctx, j.folders)
 	for _, place := range unclaimed[0] {
-		j.obstacle(j.nameless(j.folder(place.Object).ColumnName(place)), "it holds a token of the person's, or someone's value that equals one", subjects.TokensRemedy)
+		j.obstacle(j.nameless(j.folder(place.Object).ColumnName(place)),
+			"it holds a token of the person's, or someone's value that equals one", subjects.TokensRemedy)
 	}
 	return err
 }
@@ -183,7 +185,8 @@ func (j *job) account(f *subjects.Folder) {
 	// A correction may have taken away the identity that led to the rows.
 	if found := theirRows(f); len(found)+len(j.earlier[f.ID]) > 0 || j.corrected(f.ID) > 0 {
 		j.Report.Tables = append(j.Report.Tables, report.Table{Name: name, Found: int64(len(found)), Corrected: j.corrected(f.ID),
-			Rows: report.Rows{Old: int64(len(j.earlier[f.ID]))}, History: report.History{VersionsLost: report.Spans{}, ChangesLost: report.Spans{}}})
+			Rows: report.Rows{Old: int64(len(j.earlier[f.ID]))}, History: report.History{VersionsLost: report.Spans{},
+				ChangesLost: report.Spans{}}})
 	}
 	for _, problem := range f.Problems {
 		if f.AboutPeople() {
@@ -198,8 +201,11 @@ func (j *job) account(f *subjects.Folder) {
 		}
 	}
 	for _, key := range f.Unfollowed {
-		if i := slices.IndexFunc(j.folders, func(parent *subjects.Folder) bool { return parent.ID == key.Parent }); i >= 0 && len(theirRows(j.folders[i])) > 0 {
-			j.Report.Kept = append(j.Report.Kept, report.Finding{Place: name, Cause: "its key " + key.Name + " has no ON ERASE, so it is not followed", Remedy: "add the key again with ON ERASE"})
+		if i := slices.IndexFunc(j.folders,
+			func(parent *subjects.Folder) bool { return parent.ID == key.Parent }); i >= 0 &&
+			len(theirRows(j.folders[i])) > 0 {
+			j.Report.Kept = append(j.Report.Kept, report.Finding{Place: name, Cause: "its key " + key.Name +
+				" has no ON ERASE, so it is not followed", Remedy: "add the key again with ON ERASE"})
 		}
 	}
 }
@@ -234,7 +240,7 @@ func (j *job) openQuestions(f *subjects.Folder) {
 	}
 }
 
-// nameless keeps a report, which lasts, from naming the person through an object's name.
+// nameless returns name, or report.Withheld if name identifies the person. Reports are kept permanently.
 func (j *job) nameless(name string) string {
 	if j.Trail.Person.NamedIn(name) {
 		return report.Withheld

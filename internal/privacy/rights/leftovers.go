@@ -15,8 +15,8 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// reportLeftovers reads the latest version of every table for the identities that have been
-// corrected, whatever the tags. If stale is set, tables have changed since the last search.
+// reportLeftovers searches the latest version of every table, whatever its tags, for the old identities that were
+// corrected, and reports them. stale says that tables have changed since the last search.
 func (j *job) reportLeftovers(ctx context.Context, stale bool) error {
 	wrong, kinds, err := j.wrongIdentities(ctx)
 	if err != nil || len(kinds) == 0 {
@@ -76,7 +76,8 @@ func (j *job) wrongIdentities(ctx context.Context) (wrong *textsearch.Set, kinds
 	return wrong, kinds, nil
 }
 
-// replacedIdentities gives a correction's wrong values as the person would write them, but for other spellings of the right one.
+// replacedIdentities returns a correction's wrong values in clear text. It omits values that are only another
+// spelling of the right one.
 func (j *job) replacedIdentities(ctx context.Context, c *store.Correction, kind string) (values []string, err error) {
 	if c.Seal == "" {
 		for _, value := range c.Replaced {
@@ -114,7 +115,8 @@ func (j *job) reportMentions(ctx context.Context, f *subjects.Folder, wrong *tex
 			v, name := passage.Verdict(0), j.nameless(f.ColumnName(passage.Place.Whole()))
 			switch {
 			case !passage.Live:
-			case (v == nil || v.Relation == subjects.Linked) && f.Reachable(passage.Place) && holdsOnly(f, passage, kinds, j.Trail.Corrections):
+			case (v == nil || v.Relation == subjects.Linked) && f.Reachable(passage.Place) &&
+				holdsOnly(f, passage, kinds, j.Trail.Corrections):
 				others[name] += len(passage.Texts())
 			default:
 				left[name] += len(passage.Texts())
@@ -123,11 +125,13 @@ func (j *job) reportMentions(ctx context.Context, f *subjects.Folder, wrong *tex
 	}
 	for _, name := range slices.Sorted(maps.Keys(left)) {
 		j.obstacle(name, report.Counted(left[name], "values still hold an identity that was corrected"),
-			"UPDATE them, or tag the column with its type if it holds the person's own, and retry; if they are right as they are, close this request")
+			"UPDATE them, or tag the column with its type if it holds the person's own, and retry; if they are right "+
+				"as they are, close this request")
 	}
 	for _, name := range slices.Sorted(maps.Keys(others)) {
 		j.Report.Kept = append(j.Report.Kept, report.Finding{Place: name,
-			Cause: report.Counted(others[name], "values in other people's rows are the identity that was corrected, and will be left alone")})
+			Cause: report.Counted(others[name],
+				"values in other people's rows are the identity that was corrected, and will be left alone")})
 	}
 	return nil
 }
@@ -137,7 +141,8 @@ func holdsOnly(f *subjects.Folder, passage *subjects.Passage, kinds []string, co
 	isWrong := func(text []byte) bool {
 		for _, kind := range kindsAt(f.Table, passage.Place) {
 			for _, c := range corrections {
-				if slices.Contains(kinds, kind) && slices.ContainsFunc(c.Replaced, func(old *string) bool { return old != nil && identifier.Same(kind, *old, string(text)) }) {
+				if slices.Contains(kinds, kind) && slices.ContainsFunc(c.Replaced,
+					func(old *string) bool { return old != nil && identifier.Same(kind, *old, string(text)) }) {
 					return true
 				}
 			}

@@ -10,7 +10,8 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// Tags say what a corrected value means: which spellings are the same, and where else it may stand.
+// The functions in this file use tags to interpret a corrected value: which spellings are equal, and which other
+// columns may hold a copy.
 
 // kindsAt lists the types of personal data that tags give a place.
 func kindsAt(t *subjects.Table, place catalog.Place) (kinds []string) {
@@ -44,7 +45,7 @@ func (j *job) mayRepeat(c *store.Correction, f *subjects.Folder, place catalog.P
 	if len(shared) == 0 || slices.ContainsFunc(shared, j.identifies) {
 		return len(shared) > 0
 	}
-	// If the person's first and last name are the same word, only its name says which one a column repeats.
+	// If the person's first and last name are the same word, only a column's name says which of the two it copies.
 	original := j.folder(c.Table)
 	return f != original && original != nil && (!j.holdsElsewhere(c, original) || lastName(f, place) == lastName(original, placeOf(c)))
 }
@@ -53,7 +54,8 @@ func (j *job) mayRepeat(c *store.Correction, f *subjects.Folder, place catalog.P
 func (j *job) holdsElsewhere(c *store.Correction, f *subjects.Folder) bool {
 	kinds := j.kinds(c)
 	for _, place := range f.Personal {
-		if _, own := placeOf(c).Within(place); own || !slices.ContainsFunc(kindsAt(f.Table, place), func(kind string) bool { return slices.Contains(kinds, kind) }) {
+		if _, own := placeOf(c).Within(place); own ||
+			!slices.ContainsFunc(kindsAt(f.Table, place), func(kind string) bool { return slices.Contains(kinds, kind) }) {
 			continue
 		}
 		for _, file := range f.Files {
@@ -67,7 +69,8 @@ func (j *job) holdsElsewhere(c *store.Correction, f *subjects.Folder) bool {
 	return false
 }
 
-// lastName is that of a place's column or innermost field, in lower case and without underscores.
+// lastName returns the last part of a place's name (its column or innermost field), in lower case and without
+// underscores.
 func lastName(f *subjects.Folder, place catalog.Place) string {
 	name := f.ColumnName(place)
 	return strings.ToLower(strings.ReplaceAll(name[strings.LastIndex(name, ".")+1:], "_", ""))
@@ -84,7 +87,9 @@ func (j *job) isWrong(c *store.Correction, value *string) bool {
 	return slices.ContainsFunc(c.Replaced, func(wrong *string) bool { return j.means(c, wrong, value) })
 }
 
-// saysNothing reports whether a value stands for no value, and so is no copy of another that equals it.
+// saysNothing reports whether a value is NULL or a placeholder such as "n/a". Two equal placeholders are no
+// evidence of a copy.
 func saysNothing(value *string) bool {
-	return value == nil || slices.Contains([]string{"", "-", "n/a", "na", "none", "null", "unknown"}, strings.ToLower(strings.TrimSpace(*value)))
+	return value == nil || slices.Contains([]string{"", "-", "n/a", "na", "none", "null", "unknown"},
+		strings.ToLower(strings.TrimSpace(*value)))
 }

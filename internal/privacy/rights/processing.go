@@ -42,8 +42,8 @@ func split(list string) (items []string) {
 	return items
 }
 
-// purposesOf includes those of the schema and catalog, so that a tag on a table
-// cannot take it out from under an objection.
+// purposesOf returns a table's purposes, including those of its schema and catalog, so that a tag on the table
+// cannot exempt it from an objection.
 func purposesOf(table *catalog.Object, tags []catalog.Tag) (purposes []string) {
 	for _, t := range tags {
 		if t.Name == catalog.TagPurpose && t.Column == "" && slices.Contains(table.ChainIDs(), t.Object) {
@@ -83,8 +83,10 @@ func (s *Service) records(ctx context.Context, g *subjects.Graph) (map[string]re
 			return nil, err
 		}
 		tag := func(name string) string { return described(t.Object, tags, name) }
-		r := record{dataSubjects: tag("data_subjects"), About: archive.About{Controller: tag("controller"), Purposes: purposesOf(t.Object, tags),
-			LegalBasis: tag("legal_basis"), Sources: split(tag("source")), Recipients: split(tag("recipients")), Transfers: tag("transfers")}}
+		r := record{dataSubjects: tag("data_subjects"), About: archive.About{Controller: tag("controller"),
+			Purposes:   purposesOf(t.Object, tags),
+			LegalBasis: tag("legal_basis"), Sources: split(tag("source")), Recipients: split(tag("recipients")),
+			Transfers: tag("transfers")}}
 		for _, place := range t.Personal {
 			r.Categories = append(r.Categories, split(t.Holds(place))...)
 		}
@@ -92,7 +94,7 @@ func (s *Service) records(ctx context.Context, g *subjects.Graph) (map[string]re
 			r.Retention = fmt.Sprintf("%s from %s", rule.period(), rule.name)
 		}
 		for _, source := range sources {
-			// A file's name can be someone's.
+			// A file's name can contain a person's name, so the data subject is told only "imported files".
 			if source.Table == t.ID {
 				r.files, r.Sources = append(r.files, source.Path), append(r.Sources, "imported files")
 			}
@@ -207,7 +209,8 @@ func (s *Service) ProcessingRows(ctx context.Context, _ *gate.Request) (rows [][
 			return nil
 		}
 		text("purpose", strings.Join(r.Purposes, ""))
-		row := []any{t.FullName(), text("controller", r.Controller), array(r.Purposes), text("legal_basis", r.LegalBasis), text("data_subjects", r.dataSubjects),
+		row := []any{t.FullName(), text("controller", r.Controller), array(r.Purposes), text("legal_basis", r.LegalBasis),
+			text("data_subjects", r.dataSubjects),
 			array(r.Categories), array(r.Recipients), array(r.readers), text("transfers", r.Transfers), text("retention", r.Retention),
 			array(r.Sources), array(r.files), array(r.copies), array(r.safeguards)}
 		rows = append(rows, append(row, array(missing)))

@@ -23,12 +23,13 @@ const maxRounds = 200
 // an old value has ended.
 func (j *job) rectify(ctx context.Context) error {
 	stuck, drained := map[string]error{}, false
-	// A table takes one correction in a round, and the identity that leads to its rows must go last.
+	// A table takes one correction per round. Correct the identity that leads to its rows last, or the rows could
+	// not be found again.
 	slices.SortStableFunc(j.Trail.Corrections, func(a, b store.Correction) int { return j.leads(a) - j.leads(b) })
 	if err := j.sealCorrections(ctx); err != nil {
 		return err
 	}
-	// Streams read the rows as they are now, before the corrections follow them.
+	// Refresh first, so that streaming tables have copied the current rows before the copies are corrected.
 	if changed, err := j.refresh(ctx); err != nil {
 		return err
 	} else if changed {
@@ -93,8 +94,8 @@ func (j *job) corrected(table string) int64 {
 	return 0
 }
 
-// madeRight reports whether a row is in doubt only for holding a right value, in a table where the
-// request has put that. A search by the old identity cannot know the new one for the person's.
+// madeRight reports whether a row is in doubt only because it holds a corrected value, in a table that this request
+// has corrected. A search by the old identity cannot know that the new one is the person's.
 func (j *job) madeRight(f *subjects.Folder, file *subjects.File, h *subjects.Hit) bool {
 	return j.corrected(f.ID) > 0 && slices.ContainsFunc(file.Values(h, h.Verdicts[0].Doubt.Place), func(value string) bool {
 		return slices.ContainsFunc(j.Trail.Corrections, func(c store.Correction) bool { return j.means(&c, c.Value, &value) })
@@ -112,7 +113,8 @@ func (j *job) refresh(ctx context.Context) (changed bool, err error) {
 	changed, stale, err := j.Refresh(ctx, corrected)
 	for id, cause := range stale {
 		if f := j.folder(id); f != nil && len(j.Trail.Tables) > 0 {
-			j.obstacle(j.nameless(f.Label()), "it could not be refreshed: "+fault.From(cause).Error(), "remove the cause and refresh it, then close this request")
+			j.obstacle(j.nameless(f.Label()), "it could not be refreshed: "+fault.From(cause).Error(),
+				"remove the cause and refresh it, then close this request")
 		}
 	}
 	return changed, err
@@ -120,8 +122,10 @@ func (j *job) refresh(ctx context.Context) (changed bool, err error) {
 
 // correct makes one correction, in each table that has not been changed since the search.
 func (j *job) correct(ctx context.Context, p *gate.Permit, c *store.Correction, changed map[string]bool, stuck map[string]error) error {
-	if f := j.folder(c.Table); f == nil || len(theirRows(f)) == 0 && c.Replaced == nil && j.corrected(c.Table) == 0 && len(j.Report.Tables) > 0 {
-		j.obstacle("a correction", "its table is gone, or has no row of the person's", "close this request, and file one that names the right table")
+	if f := j.folder(c.Table); f == nil || len(theirRows(f)) == 0 && c.Replaced == nil && j.corrected(c.Table) == 0 &&
+		len(j.Report.Tables) > 0 {
+		j.obstacle("a correction", "its table is gone, or has no row of the person's",
+			"close this request, and file one that names the right table")
 		return nil
 	}
 	for _, copied := range j.copies(c) {
@@ -154,20 +158,23 @@ func (j *job) correct(ctx context.Context, p *gate.Permit, c *store.Correction, 
 
 func (j *job) reportUnlinked(f *subjects.Folder, copied copyOf) {
 	if !f.AboutPeople() && !copied.presumed {
-		j.obstacle(j.nameless(f.ColumnName(copied.Place)), "it was made from a corrected column, and nothing links its rows to a subject", "make the table again")
+		j.obstacle(j.nameless(f.ColumnName(copied.Place)),
+			"it was made from a corrected column, and nothing links its rows to a subject", "make the table again")
 	}
 }
 
 // reportComputed names a column that was computed from a corrected one, unless something computes it again.
 func (j *job) reportComputed(f *subjects.Folder, copied copyOf) {
 	field, current := f.Field(copied.Column)
-	if !current || f.Dataset != nil && f.Dataset.Materialized || isGenerated(f, field) || copied.presumed && j.corrected(copied.through) == 0 {
+	if !current || f.Dataset != nil && f.Dataset.Materialized || isGenerated(f, field) || copied.presumed &&
+		j.corrected(copied.through) == 0 {
 		return
 	}
 	j.reportUnlinked(f, copied)
 	for _, v := range theirRows(f) {
 		if f.Shows(v, copied.Column) {
-			j.obstacle(j.nameless(f.ColumnName(copied.Place)), "it was computed from a corrected column", "compute it again, then close this request")
+			j.obstacle(j.nameless(f.ColumnName(copied.Place)), "it was computed from a corrected column",
+				"compute it again, then close this request")
 		}
 	}
 }
@@ -199,7 +206,8 @@ func (j *job) findWrong(ctx context.Context, p *gate.Permit, c *store.Correction
 		j.each(c, col, at, func(stored *string) (*string, bool) {
 			n++
 			picked := c.Old == nil || j.means(c, stored, c.Old)
-			if found = found || picked || same(stored, c.Value); picked && !same(stored, c.Value) && !among(c.Replaced, stored) && !among(wrong, stored) {
+			if found = found || picked || same(stored, c.Value); picked && !same(stored, c.Value) &&
+				!among(c.Replaced, stored) && !among(wrong, stored) {
 				wrong = append(wrong, stored)
 			}
 			return nil, false
@@ -211,14 +219,15 @@ func (j *job) findWrong(ctx context.Context, p *gate.Permit, c *store.Correction
 		j.obstacle(name, "a row of the person's holds several values there", "close this request, and file one that gives the old value")
 		return err
 	case !found && len(col.values) > 0 && c.Replaced == nil && (c.Path != "" || c.Old != nil):
-		j.obstacle(name, "no row of the person's holds the value to correct", "close this request, and file one with the right path and old value")
+		j.obstacle(name, "no row of the person's holds the value to correct",
+			"close this request, and file one with the right path and old value")
 	}
 	c.Replaced = append(c.Replaced, wrong...)
 	return err
 }
 
-// remember stores the wrong values before they are gone. A corrected identity is
-// added to the person's restrictions and holds first, or their rows would slip out of those.
+// remember saves the wrong values before they are overwritten. It first adds a corrected identity to the person's
+// restrictions and legal holds, which would otherwise stop covering the corrected rows.
 func (j *job) remember(ctx context.Context, p *gate.Permit, c *store.Correction) error {
 	f, known := j.folder(c.Table), len(c.Replaced)
 	if f == nil {
@@ -231,7 +240,9 @@ func (j *job) remember(ctx context.Context, p *gate.Permit, c *store.Correction)
 	follow := func(p *subjects.Person) (changed bool) {
 		for _, kind := range j.subjectTypes(c) {
 			replaced := func(old *string) bool {
-				return old != nil && slices.ContainsFunc(p.Identities[kind].List(), func(own string) bool { return identifier.Same(kind, own, *old) })
+				return old != nil && slices.ContainsFunc(p.Identities[kind].List(), func(own string) bool {
+					return identifier.Same(kind, own, *old)
+				})
 			}
 			if c.Value != nil && (p.Among(marks) || slices.ContainsFunc(c.Replaced, replaced)) {
 				changed = p.Identify(kind, *c.Value) || changed
@@ -251,7 +262,7 @@ func (j *job) remember(ctx context.Context, p *gate.Permit, c *store.Correction)
 	return j.save(ctx, j.Trail, "progress")
 }
 
-// subjectTypes lists the types of identity as which a corrected value, or a copy of it, says whose a row is.
+// subjectTypes lists the identity types of the `subject` columns that hold the corrected value or a copy of it.
 func (j *job) subjectTypes(c *store.Correction) (kinds []string) {
 	for _, copied := range j.copies(c) {
 		if f := j.folder(copied.Object); f != nil && !copied.computed {

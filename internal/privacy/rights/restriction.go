@@ -70,8 +70,8 @@ func (s *Service) Filter(ctx context.Context, r *gate.Request, table *catalog.Ob
 	return &bind.Rule{Expr: expr, Resolver: f}, err
 }
 
-// hidden lists the people whose restrictions bind a request on a table: those
-// for every purpose, for the one that it declares, and for any that the table is for.
+// hidden lists the people whose rows a query of a table must not see. A restriction applies if it is for all
+// purposes, for the purpose that the query declares, or for one of the table's purposes.
 func (s *Service) hidden(ctx context.Context, r *gate.Request, table *catalog.Object) (people []*subjects.Person, err error) {
 	err = s.gate.DB.View(ctx, func(q metastore.Querier) error {
 		tags, err := catalog.Tags(ctx, q, table.ChainIDs()...)
@@ -91,7 +91,7 @@ func (s *Service) hidden(ctx context.Context, r *gate.Request, table *catalog.Ob
 	return people, err
 }
 
-// filter lends the engine keyed functions that are NULL for a row that may be shown.
+// filter gives the query engine keyed functions that return NULL for a row that may be shown.
 type filter struct {
 	bind.Inputs
 	*subjects.Matcher
@@ -127,15 +127,16 @@ func (f *filter) Keyed(_ context.Context, call bind.KeyedCall) (*bind.Keyed, err
 			return passes
 		}
 	}
-	return &bind.Keyed{ObjectID: fmt.Sprintf("restriction %p %s", f, call.Object.Last()), Apply: func(_ context.Context, values []string, valid []bool) error {
-		for i, text := range values {
-			values[i], valid[i] = "", valid[i] && test(text)
-		}
-		return nil
-	}}, nil
+	return &bind.Keyed{ObjectID: fmt.Sprintf("restriction %p %s", f, call.Object.Last()),
+		Apply: func(_ context.Context, values []string, valid []bool) error {
+			for i, text := range values {
+				values[i], valid[i] = "", valid[i] && test(text)
+			}
+			return nil
+		}}, nil
 }
 
-// judge hides a row that it cannot read.
+// judge reports whether a row must be hidden. A row that cannot be parsed is hidden.
 func (f *filter) judge(row string) bool {
 	var texts []string
 	if json.Unmarshal([]byte(row), &texts) != nil || len(texts) != len(f.columns) {
@@ -170,7 +171,9 @@ func (j *job) reportUnhidden(ctx context.Context) error {
 					}
 				}
 				if h.Live && slices.ContainsFunc(h.Verdicts, subjects.Verdict.About) && !m.Matches(values) {
-					j.obstacle(j.nameless(f.Label()), "only a dropped column says which rows are the person's, so they are not hidden", "put a row filter on the table, or revoke access to it")
+					j.obstacle(j.nameless(f.Label()),
+						"only a dropped column says which rows are the person's, so they are not hidden",
+						"put a row filter on the table, or revoke access to it")
 				}
 			}
 		}

@@ -39,7 +39,8 @@ func (s *Service) ApplyRetention(ctx context.Context, p *gate.Permit, now time.T
 	for _, t := range g.Tables {
 		rule := rules[t.ID]
 		if rule != nil && rule.problem != "" {
-			trail.Kept = append(trail.Kept, report.Finding{Place: t.FullName(), Cause: "its retention rule cannot be enforced: " + rule.problem, Remedy: "give it a rule of its own"})
+			trail.Kept = append(trail.Kept, report.Finding{Place: t.FullName(),
+				Cause: "its retention rule cannot be enforced: " + rule.problem, Remedy: "give it a rule of its own"})
 		}
 		if !rule.enforced() || t.State == catalog.Pending || held.Table(t.ID) != nil {
 			continue
@@ -56,7 +57,8 @@ func (s *Service) ApplyRetention(ctx context.Context, p *gate.Permit, now time.T
 		}
 	}
 	err = p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error {
-		if _, err := tx.Exec(ctx, "UPDATE retention_schedule SET applied = ?, backlog = ?", now.UnixMilli(), backlog); err != nil || len(trail.Expiry) == 0 {
+		if _, err := tx.Exec(ctx, "UPDATE retention_schedule SET applied = ?, backlog = ?", now.UnixMilli(),
+			backlog); err != nil || len(trail.Expiry) == 0 {
 			return err
 		}
 		request := &store.Request{Type: store.Retention, FiledBy: p.Actor()}
@@ -94,7 +96,9 @@ func (s *Service) batch(ctx context.Context, t *subjects.Table, e subjects.Expir
 
 func (s *Service) retentionIsDue(ctx context.Context, now time.Time) (bool, error) {
 	var last, backlog, rules int64
-	err := s.gate.DB.QueryRowContext(ctx, "SELECT applied, backlog, (SELECT count(*) FROM retention_rules) FROM retention_schedule").Scan(&last, &backlog, &rules)
+	err := s.gate.DB.QueryRowContext(ctx,
+		"SELECT applied, backlog, (SELECT count(*) FROM retention_rules) FROM retention_schedule").Scan(&last,
+		&backlog, &rules)
 	lapsed := now.Sub(time.UnixMilli(last)) >= s.RetentionEvery
 	if err != nil || rules == 0 || !lapsed && backlog == 0 {
 		return false, err
@@ -111,10 +115,11 @@ func (s *Service) applyRetentionIfDue(ctx context.Context, now time.Time) error 
 		if due, err := s.retentionIsDue(ctx, now); !due {
 			return err
 		}
-		return s.gate.Unattended(ctx, gate.Call{Service: "privacy", Action: "applyRetention"}, func(*gate.Request) {}, func(ctx context.Context, p *gate.Permit) error {
-			_, err := s.ApplyRetention(ctx, p, now)
-			return err
-		})
+		return s.gate.Unattended(ctx, gate.Call{Service: "privacy", Action: "applyRetention"}, func(*gate.Request) {},
+			func(ctx context.Context, p *gate.Permit) error {
+				_, err := s.ApplyRetention(ctx, p, now)
+				return err
+			})
 	})
 	return err
 }

@@ -1,6 +1,6 @@
-// Package rights carries out the rights other than erasure: access,
-// rectification and restriction. It also applies retention rules, and keeps the
-// record of processing. It finds a person as erasure does.
+// Package rights carries out the data subject rights other than erasure: access, portability, rectification,
+// restriction and objection. It also applies retention rules, and keeps the record of processing activities (GDPR
+// Article 30). It finds a person's rows in the same way as erasure.
 package rights
 
 import (
@@ -70,8 +70,8 @@ func (s *Service) Work(ctx context.Context) error {
 	return err
 }
 
-// Tend does what falls due with time: reminders, expired archives, retention, and
-// following restricted people to their new rows.
+// Tend does the periodic work: it sends reminders, deletes expired archives, applies retention, and finds
+// restricted people's new rows.
 func (s *Service) Tend(ctx context.Context, now time.Time) error {
 	return errors.Join(s.desk.Remind(ctx, now), s.expireArchives(ctx, now), s.applyRetentionIfDue(ctx, now), s.followInBackground(ctx))
 }

@@ -22,11 +22,11 @@ import (
 // Rule says how long the rows of a table, or of a schema's tables, are kept.
 type Rule struct {
 	Object string
-	// Amount is 0 for rows that are kept for good, whatever would be inherited.
+	// Amount is the number of Units to keep rows for. 0 keeps them for ever, overriding any inherited rule.
 	Amount int64
 	// Unit is DAY, MONTH or YEAR.
 	Unit string
-	// Column is a table's column by its key, or a schema's by its name in lower case.
+	// Column is the date column: its key in a table's rule, or its lower-case name in a schema's rule.
 	Column string
 }
 
@@ -68,7 +68,7 @@ type applied struct {
 	// from is where the rule was set.
 	from *catalog.Object
 	name string // of the column
-	// problem, if set, is why no row is removed.
+	// problem, if set, says why the rule cannot be enforced.
 	problem string
 }
 
@@ -145,8 +145,8 @@ func IsDated(t types.Type) bool {
 	return slices.Contains([]types.Kind{types.KindDate, types.KindTimestamp, types.KindTimestampNTZ}, t.Kind)
 }
 
-// inherit takes a source's rule along the copy of its date column. A column that
-// also holds dates from elsewhere is not acted on: those rows would be lost.
+// inherit gives a table the rule of a source table whose date column it copies. If the copy also holds dates from
+// elsewhere, the rule is not enforced, since it would delete rows that it was never meant for.
 func (r ruling) inherit(ctx context.Context, t *subjects.Table) (best *applied) {
 	longest, mixed := map[string]*applied{}, map[string]bool{}
 	var columns []string
@@ -162,8 +162,10 @@ func (r ruling) inherit(ctx context.Context, t *subjects.Table) (best *applied) 
 		column := e.Target.Column
 		if !rule.enforced() || rule.Column != e.Source.Column || e.Relation != catalog.Copied || e.Steps != "" || e.Target.Path != "" {
 			mixed[column] = true
-			if rule != nil && rule.Amount > 0 && e.Relation != catalog.Anonymized && slices.ContainsFunc(t.Personal, func(p catalog.Place) bool { return p.Column == column }) {
-				undated = &applied{Rule: rule.Rule, from: rule.from, problem: "it holds personal data from a table with a rule, and no copy of that rule's column"}
+			if rule != nil && rule.Amount > 0 && e.Relation != catalog.Anonymized &&
+				slices.ContainsFunc(t.Personal, func(p catalog.Place) bool { return p.Column == column }) {
+				undated = &applied{Rule: rule.Rule, from: rule.from,
+					problem: "it holds personal data from a table with a rule, and no copy of that rule's column"}
 			}
 		} else if other := longest[column]; other == nil || rule.before(r.now) < other.before(r.now) {
 			longest[column], columns = &applied{Rule: rule.Rule, from: rule.from}, append(columns, column)
@@ -182,7 +184,8 @@ func (r ruling) inherit(ctx context.Context, t *subjects.Table) (best *applied) 
 }
 
 // RetentionColumns declares the columns of RetentionRows.
-const RetentionColumns = "table_name STRING, column_name STRING, retention STRING, keeps_from DATE, set_on STRING, status STRING, detail STRING"
+const RetentionColumns = "table_name STRING, column_name STRING, retention STRING, keeps_from DATE, set_on STRING, " +
+	"status STRING, detail STRING"
 
 // RetentionRows lists each table that a rule reaches, and whether it is enforced.
 func (s *Service) RetentionRows(ctx context.Context, r *gate.Request) (rows [][]any, err error) {

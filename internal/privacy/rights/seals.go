@@ -11,9 +11,8 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// sealCorrections puts the values for columns that are hashed or tokenized on
-// write into the form that those store. One that cannot be stays raw, and the
-// writer then refuses it.
+// sealCorrections hashes or tokenizes the corrections' values for columns that are hashed or tokenized on write. A
+// value that cannot be converted stays in clear, and the table's writer then refuses it.
 func (j *job) sealCorrections(ctx context.Context) error {
 	for i := range j.Trail.Corrections {
 		c := &j.Trail.Corrections[i]
@@ -51,8 +50,8 @@ func (j *job) seal(ctx context.Context, c *store.Correction, field lakehouse.Fie
 	return j.save(ctx, j.Trail, "progress")
 }
 
-// isSealed reports whether the last thing done to the value for this copy is
-// what a field does on write.
+// isSealed reports whether this copy's value has already been through the hash or tokenization that the field
+// applies on write.
 func (c copyOf) isSealed(correction *store.Correction, field lakehouse.Field) bool {
 	steps := strings.Fields(correction.Seal + " " + string(c.steps))
 	return len(steps) > 0 && steps[len(steps)-1] == field.Text(tables.SealKey)

@@ -35,11 +35,14 @@ func (j *job) recordSuccessions(ctx context.Context, tx *metastore.Tx, c *store.
 	return nil
 }
 
-// earlierSuccessions leaves out those that this request records: it knows whose its right values are.
+// earlierSuccessions lists the successions, except those that this request records: the request already knows whose
+// its new values are.
 func (j *job) earlierSuccessions(ctx context.Context) ([]subjects.Succession, error) {
 	all, err := j.desk.Docket.Successions(ctx)
 	return slices.DeleteFunc(all, func(s subjects.Succession) bool {
-		return slices.ContainsFunc(j.Trail.Corrections, func(c store.Correction) bool { return c.Value != nil && *c.Value == string(s.New) })
+		return slices.ContainsFunc(j.Trail.Corrections, func(c store.Correction) bool {
+			return c.Value != nil && *c.Value == string(s.New)
+		})
 	}), err
 }
 
@@ -63,7 +66,8 @@ func (j *job) questionNewIdentities(ctx context.Context) (reason string, err err
 		for _, f := range folders {
 			if mine := j.folder(f.ID); mine != nil && reason == "" {
 				if n := len(rowsBeyond(theirRows(f), theirRows(mine))); n > 0 {
-					reason = fmt.Sprintf("the new value already leads to %d rows of %s that are not known to be the person's, and would make them theirs",
+					reason = fmt.Sprintf("the new value already leads to %d rows of %s that are not known to be the "+
+						"person's, and would make them theirs",
 						n, f.Label())
 				}
 			}

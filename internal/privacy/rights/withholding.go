@@ -31,7 +31,7 @@ func isSecret(kind string) bool {
 
 // withholder takes those values out of an archive. A nil one takes nothing.
 type withholder struct {
-	// places has them by column, and finder their values, which other text may repeat.
+	// places lists the secret places, by column. finder finds their values, which other text may repeat.
 	places map[catalog.Place][]catalog.Place
 	finder *textsearch.Finder
 	types  map[string]bool

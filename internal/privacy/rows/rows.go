@@ -1,5 +1,5 @@
-// Package rows reads and commits, under a permit, the single rows that a search
-// for people has found.
+// Package rows reads and changes the individual rows that a search for people has found, under a permit from the
+// gate.
 package rows
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// Address is a live row: its file's place in the snapshot, and its own in that.
+// Address identifies a live row by its file's index in the snapshot and its own position in that file.
 type Address struct{ File, Row int64 }
 
 // Addressed is a relation with the BIGINT columns f and r, and any more.
@@ -48,7 +48,8 @@ func Read(ctx context.Context, p *gate.Permit, f *subjects.Folder, addresses []A
 }
 
 // ReadStored is Read with each value in its tables.StoredType, so that it can be written back unharmed.
-func ReadStored(ctx context.Context, p *gate.Permit, f *subjects.Folder, addresses []Address, columns []int, visit func(Address, []any)) error {
+func ReadStored(ctx context.Context, p *gate.Permit, f *subjects.Folder, addresses []Address, columns []int,
+	visit func(Address, []any)) error {
 	return read(ctx, p, f, f.Snapshot.StoredFilesRelation, addresses, columns, visit)
 }
 
@@ -74,7 +75,8 @@ func read(ctx context.Context, p *gate.Permit, f *subjects.Folder, relation func
 		items += fmt.Sprint(", c", i)
 	}
 	n := len(f.Snapshot.Schema())
-	q, err := Query(ctx, bind.Inputs{"t": table, "w": wanted}, fmt.Sprintf("SELECT f, r%s FROM t JOIN w ON c%d = f AND c%d = r ORDER BY 1, 2", items, n, n+1))
+	q, err := Query(ctx, bind.Inputs{"t": table, "w": wanted},
+		fmt.Sprintf("SELECT f, r%s FROM t JOIN w ON c%d = f AND c%d = r ORDER BY 1, 2", items, n, n+1))
 	if err != nil {
 		return err
 	}

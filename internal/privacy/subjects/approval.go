@@ -13,11 +13,11 @@ import (
 type Question struct {
 	// Text is empty if there is no question.
 	Text string
-	// People counts those who would be taken.
+	// People counts the people whom the request would affect.
 	People int
 }
 
-// Question gives what the last Run has to ask about a person before anything is done for them.
+// Question returns what the last Run needs an officer to confirm about a person before the request is carried out.
 func (s *Search) Question(person int) Question { return s.resolved[person].question }
 
 // ask works out whether the rows that were found are one person's.
@@ -33,15 +33,18 @@ func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
 		}
 	}
 	for _, id := range w.person.Identifiers {
-		// With several given, two people's rows may meet in a value that was followed.
+		// If several identities were given, also check the identities found from them: two people's rows may share
+		// one.
 		if !id.Followed || id.Origin != Given && len(given) == 1 {
 			continue
 		}
 		holding := own(w.group(w.strengthOf(id)).holding[id])
 		n, d := w.parties(holding, id)
-		raise(n, "the identities may match more than one person: the rows that hold one %s are those of %d people, who differ in %s", id.Type, n, d.in)
+		raise(n, "the identities may match more than one person: the rows that hold one %s are those of %d people, "+
+			"who differ in %s", id.Type, n, d.in)
 		if w.rivalled(id, holding) {
-			raise(2, "the identities may match more than one person: a %s is stored without its country code, and another country's in the tables has the same digits", id.Type)
+			raise(2, "the identities may match more than one person: a %s is stored without its country code, and "+
+				"another country's in the tables has the same digits", id.Type)
 		}
 	}
 	if len(given) > 1 {
@@ -56,14 +59,16 @@ func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
 	}
 	for _, id := range given {
 		if place, left := w.givenUp(id); left && q.Text == "" {
-			q.Text = fmt.Sprintf("the %s has been replaced by another in %s, so whoever holds it now may be someone else", id.Type, name(place))
+			q.Text = fmt.Sprintf("the %s has been replaced by another in %s, so whoever holds it now may be someone else",
+				id.Type, name(place))
 		}
 		if q.Text == "" && w.disputed(id) {
 			q.Text = fmt.Sprintf("the %s was shared with someone whose erasure is still open, so its rows may be either person's", id.Type)
 		}
 	}
 	if a := w.unconfirmed; a != nil {
-		only := fmt.Sprintf("the %s is only in %s, which is not tagged `subject`, so the row may not be the person's", a.identity, name(a.places[0]))
+		only := fmt.Sprintf("the %s is only in %s, which is not tagged `subject`, so the row may not be the person's",
+			a.identity, name(a.places[0]))
 		if q.Text != "" {
 			only += "; and " + q.Text
 		}
@@ -72,9 +77,9 @@ func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
 	return q
 }
 
-// givenUp finds a place at which those who would be taken have replaced an identifier given, and
-// where that makes it likely to be someone else's now: a phone passes to a new holder,
-// and an address that had to be rectified may have been another's all along.
+// givenUp finds a place where the matched people have replaced a given identifier, if that makes it likely to be
+// someone else's now. A phone number passes to a new holder, and an address that had to be rectified may have been
+// another person's all along.
 func (w *weighing) givenUp(id *Identifier) (left catalog.Place, found bool) {
 	rectified := slices.ContainsFunc(w.successions[[2]string{id.Type, identifier.Key(id.Type, string(id.Value))}], func(s Succession) bool {
 		return identifier.Same(s.Type, string(id.Value), string(s.Old))
@@ -90,7 +95,7 @@ func (w *weighing) givenUp(id *Identifier) (left catalog.Place, found bool) {
 		}
 		for other, places := range p.live {
 			for place := range places {
-				// Another identity given that they still hold shows who is asking.
+				// If they still hold another of the given identities, that confirms who is asking.
 				if other.id != nil && other.id != id && other.id.Origin == Given {
 					return left, false
 				}

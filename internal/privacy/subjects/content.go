@@ -29,7 +29,7 @@ type content struct {
 	values []map[int64][]string
 	// blank is set if the rows listed as blanked really are.
 	blank bool
-	// given stands for all the rest in a row that was not read from a file.
+	// given holds the values of a row that was not read from a file. The other fields are then unused.
 	given map[catalog.Place][]string
 }
 
@@ -63,7 +63,7 @@ func (r *reader) close() {
 // minDigest is the length of the shortest hash, MD5, in hex.
 const minDigest = 32
 
-// search adds the rows whose first place of an anchor holds a wanted value.
+// search adds to the candidates the rows that hold a wanted value at the first place of an anchor.
 func (r *reader) search(ctx context.Context, x *index, signature string) error {
 	if x.wanted.Len() == 0 || r.opened && r.searched[signature] == x.wanted.Len() {
 		return nil
@@ -129,7 +129,8 @@ func (r *reader) load(ctx context.Context, rows []int64, chosen func(*values.Lea
 		if err := r.open(ctx); err != nil {
 			return err
 		}
-		if err := r.file.Read(ctx, leaf, lacking, func(row int64, text []byte) { read[row] = append(read[row], string(text)) }); err != nil {
+		if err := r.file.Read(ctx, leaf, lacking,
+			func(row int64, text []byte) { read[row] = append(read[row], string(text)) }); err != nil {
 			return err
 		}
 		maps.Copy(read, r.values[i])
@@ -138,7 +139,7 @@ func (r *reader) load(ctx context.Context, rows []int64, chosen func(*values.Lea
 	return nil
 }
 
-// within passes the leaves that hold any of the places.
+// within returns a test for the Parquet leaf columns that hold any of the places.
 func within(places []catalog.Place) func(*values.Leaf) bool {
 	return func(leaf *values.Leaf) bool {
 		return slices.ContainsFunc(places, func(p catalog.Place) bool {
@@ -157,7 +158,7 @@ func (c *content) constant(place catalog.Place) (texts []string) {
 	return texts
 }
 
-// at gives the values, empty ones apart, that a loaded row has at a place.
+// at returns the non-empty values that a loaded row has at a place.
 func (c *content) at(row int64, place catalog.Place) []string {
 	texts := append(c.constant(place), c.given[place]...)
 	for i, leaf := range c.leaves {

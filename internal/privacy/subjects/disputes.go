@@ -7,9 +7,9 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// Dispute is an identity that someone whose erasure is still open shared with another person.
-// That erasure has removed the rows which showed the value to be shared. Without this record,
-// the other person's request would take the rows that only the value reaches, unasked.
+// Dispute is an identity that a person with an open erasure shared with someone else. That erasure has removed the
+// rows which showed the value to be shared. Without this record, a request by the other person would claim, without
+// asking, every row that only this value leads to.
 type Dispute struct {
 	Type  string `json:"type"`
 	Value Key    `json:"value"`

@@ -10,9 +10,9 @@ import (
 // Doubt is why a row can be given neither to the person nor to someone else.
 type Doubt struct {
 	Place catalog.Place
-	// Cause goes on from "3 rows".
+	// Cause completes a sentence that starts with a count, such as "3 rows".
 	Cause string
-	// Tag, if set, says which would settle it for every request.
+	// Tag, if set, advises which tag would settle the doubt for every request.
 	Tag string
 }
 
@@ -36,17 +36,21 @@ func (w *weighing) doubt(r *record) *Doubt {
 			d.Tag = fmt.Sprintf("give the columns about one person the same `%s` tag", catalog.TagRole)
 		case r.linked && v.kind == bySubject && len(v.id.Seen) == 0:
 			d.Cause = fmt.Sprintf("have a key of the person's, but another %s", v.identity)
-		case v.id.Origin == Listed && !w.listedInOwnRow(v.id), len(v.id.Seen) == 0 && v.id.Origin == Possible, v.id.Followed && (r.bare || v.kind == bySubject):
+		case v.id.Origin == Listed && !w.listedInOwnRow(v.id), len(v.id.Seen) == 0 && v.id.Origin == Possible,
+			v.id.Followed && (r.bare || v.kind == bySubject):
 			continue // nothing makes the value the person's; or it is a mention, and no more
 		case v.id.Followed:
-			d.Cause, d.Tag = fmt.Sprintf("hold the person's %s, in a column that does not say whose row it is", v.identity), "tag the column `subject` if it does"
+			d.Cause, d.Tag = fmt.Sprintf("hold the person's %s, in a column that does not say whose row it is",
+				v.identity), "tag the column `subject` if it does"
 		case v.id.Origin == Listed:
 			d.Cause = fmt.Sprintf("hold a %s that one of the person's rows lists, which may be their own", v.identity)
 			d.Tag = fmt.Sprintf("tag that list `%s`: '%s' or '%s'", catalog.TagList, catalog.ListOfPeople, catalog.ListOfOne)
 		case v.id.Origin == Possible:
-			d.Cause = fmt.Sprintf("hold a %s that may be the person's: it was put in the place of theirs, or their rows have it in a copy or in a column that is not tagged `subject`", v.identity)
+			d.Cause = fmt.Sprintf("hold a %s that may be the person's: it was put in the place of theirs, or their "+
+				"rows have it in a copy or in a column that is not tagged `subject`", v.identity)
 		case w.rivalIn(r, v.id) != "":
-			d.Cause = fmt.Sprintf("hold a %s of the person's beside another %s, and so may well be someone else's", v.identity, w.rivalIn(r, v.id))
+			d.Cause = fmt.Sprintf("hold a %s of the person's beside another %s, and so may well be someone else's",
+				v.identity, w.rivalIn(r, v.id))
 		default:
 			d.Cause = fmt.Sprintf("hold a %s of the person's that may be someone else's too, and nothing else says whose they are", v.identity)
 		}
@@ -65,8 +69,8 @@ func (w *weighing) rivalIn(r *record, id *Identifier) string {
 	return ""
 }
 
-// mistakenForMention finds another's row in which the person's identity is that row's own too,
-// as a household's phone is where it is tagged only `pii`. Replacing it would take it from them.
+// mistakenForMention returns a doubt for someone else's row that holds the person's identity as its own, such as a
+// household's phone in a column tagged only `pii`. Redacting it as a mention would erase the other person's data.
 func (w *weighing) mistakenForMention(r *record) *Doubt {
 	for _, v := range r.values {
 		if v.kind != byPersonal || v.aside || v.id == nil || !v.id.Followed {
@@ -83,7 +87,7 @@ func (w *weighing) listedInOwnRow(id *Identifier) bool {
 	return slices.ContainsFunc(w.records, func(r *record) bool { return r.own && r.holds(id) })
 }
 
-// conclude makes lasting what weighing has found, and marks the rows in doubt.
+// conclude records the results of weighing on each person, and marks the rows in doubt.
 func (s *Search) conclude(folders []*Folder) {
 	names := map[string]*Folder{}
 	for _, f := range folders {
@@ -97,8 +101,10 @@ func (s *Search) conclude(folders []*Folder) {
 		for _, r := range w.records {
 			if _, decided := w.person.Decided[r.table.ID]; !decided {
 				r.hit.mark(i, w.doubt(r), r.linked || r.unplaced || r.undecided != nil)
-			} else if !r.own && w.mistakenForMention(r) != nil && !slices.ContainsFunc(r.hit.Verdicts, func(v Verdict) bool { return v.Person == i }) {
-				// The officer's word that the row is another's must not get that one's own value replaced.
+			} else if !r.own && w.mistakenForMention(r) != nil &&
+				!slices.ContainsFunc(r.hit.Verdicts, func(v Verdict) bool { return v.Person == i }) {
+				// An officer has decided that the row is someone else's. Mark it, so that their own value is not
+				// redacted as a mention.
 				r.hit.Verdicts = append(r.hit.Verdicts, Verdict{Person: i, Relation: Doubtful})
 			}
 			if !r.own && slices.ContainsFunc(r.values, func(v held) bool { return v.id != nil && v.id.Followed }) {
@@ -113,7 +119,8 @@ func (s *Search) conclude(folders []*Folder) {
 	}
 }
 
-// markShared settles that what is not followed by now, and stands in other rows than the person's, never will be.
+// markShared marks as shared the identifiers that are still undecided, and the unfollowed identifiers that other
+// people's rows hold. A shared identifier is never followed.
 func (w *weighing) markShared() {
 	for _, id := range w.person.Identifiers {
 		id.Shared = id.Shared || id.pending()
@@ -127,7 +134,7 @@ func (w *weighing) markShared() {
 	}
 }
 
-// dropCommonValues takes for a placeholder what many other people hold.
+// dropCommonValues marks as placeholders the values that more than maxSharers other people hold.
 func (w *weighing) dropCommonValues() {
 	for _, id := range w.person.Identifiers {
 		if id.Followed || id.Origin == Given || id.Placeholder {
@@ -141,7 +148,8 @@ func (w *weighing) dropCommonValues() {
 	}
 }
 
-// mark puts a doubt on a person's verdict. With suspend, nothing is done to the row meanwhile.
+// mark puts a doubt on a person's verdict. If suspend is true, nothing is done to the row until the doubt is
+// settled.
 func (h *Hit) mark(person int, d *Doubt, suspend bool) {
 	if d == nil {
 		return

@@ -6,13 +6,13 @@ import (
 	"github.com/govd/govd/internal/formats/parquet/values"
 )
 
-// OfCells is the edit as it is made in its column.
+// OfCells converts the edit to one on the column's stored values.
 func (e Edit) OfCells() values.Edit {
 	return values.Edit{Path: e.Place.Path, Drop: e.Drop, Rewrite: e.Rewrite}
 }
 
-// Edits gathers everyone's edits of a row that stays. Drops come first, since
-// they know their values only as those were found.
+// Edits gathers everyone's edits of a row that stays. Drops come before rewrites, since a drop matches values only
+// as the search found them.
 func (h *Hit) Edits() []Edit {
 	var drops, rewrites []Edit
 	for _, v := range h.Verdicts {

@@ -15,7 +15,7 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// Encoder repeats what keyed functions did to a person's values.
+// Encoder works out the hashes and tokens of a person's values, so that pseudonymized columns can be searched.
 type Encoder struct {
 	Store *pii.Store
 
@@ -111,7 +111,8 @@ func (e *Encoder) apply(ctx context.Context, function, object string, values []s
 	found, err := vault.Find(ctx, values)
 	for value, entries := range found {
 		for _, entry := range entries {
-			// A key is another key in another case; Spellings has an identity's.
+			// Match exactly: a key in different letter case is a different key, and an identity's variants are in
+			// Spellings.
 			if entry.Value.Reveal() == value {
 				results[value] = append(results[value], entry.Token.Reveal())
 			}
@@ -120,8 +121,8 @@ func (e *Encoder) apply(ctx context.Context, function, object string, values []s
 	return results, err
 }
 
-// Forms gives the spellings of a person's identities of one type, and all that
-// one hash or one vault can have made of them.
+// Forms returns the spellings of a person's followed identities of one type, with their Disguises: hashes in plain,
+// and vault tokens in tokens.
 func (e *Encoder) Forms(ctx context.Context, g *Graph, p *Person, kind string) (plain, tokens []string, err error) {
 	for _, id := range p.Identifiers {
 		if id.Type == kind && id.Followed {
@@ -135,7 +136,7 @@ func (e *Encoder) Forms(ctx context.Context, g *Graph, p *Person, kind string) (
 	return plain, tokens, nil
 }
 
-// Disguises gives all that one hash or one vault can have made of an identifier.
+// Disguises returns the forms that one step of hashing, base64 encoding or tokenizing can have given an identifier.
 func (e *Encoder) Disguises(ctx context.Context, g *Graph, p *Person, id *Identifier) (digests, tokens []string, err error) {
 	if err := e.learnSpellings(ctx, g, p, id); err != nil {
 		return nil, nil, err

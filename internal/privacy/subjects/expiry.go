@@ -32,11 +32,12 @@ func (f *Folder) Expired(ctx context.Context, e Expiry, visit func(file *File, r
 			err = r.open(ctx)
 			r.close()
 		}
-		err = errors.Join(err, file.Each(ctx, []catalog.Place{{Object: f.ID, Column: e.Column}}, test, func(row int64, _ catalog.Place, text string) {
-			if _, blanked := slices.BinarySearch(file.blanked, row); !blanked || !file.blank {
-				visit(file, row, text[:width])
-			}
-		}))
+		err = errors.Join(err, file.Each(ctx, []catalog.Place{{Object: f.ID, Column: e.Column}}, test,
+			func(row int64, _ catalog.Place, text string) {
+				if _, blanked := slices.BinarySearch(file.blanked, row); !blanked || !file.blank {
+					visit(file, row, text[:width])
+				}
+			}))
 		if file.Named == nil && (file.Irregular || fault.Is(err, fault.Corrupt)) {
 			continue // no Parquet file
 		}
@@ -47,8 +48,8 @@ func (f *Folder) Expired(ctx context.Context, e Expiry, visit func(file *File, r
 	return nil
 }
 
-// Expire is Run for a search of one person, to whom it gives the expired rows of
-// some tables. It follows no key.
+// Expire is like Run, for a retention. The search has one person, who is given the expired rows of the tables in
+// limits. No foreign key is followed.
 func (s *Search) Expire(ctx context.Context, g *Graph, limits map[string]Expiry) ([]*Folder, error) {
 	s.begin(g)
 	folders, err := s.list(ctx)

@@ -21,9 +21,9 @@ import (
 // Folder is a table's folder as a search found it.
 type Folder struct {
 	*Table
-	// Snapshot is the latest version. Its own Snapshot is nil if there is no log.
+	// Snapshot is the table's latest version. Snapshot.Snapshot is nil if the folder has no Delta log.
 	Snapshot *tables.Snapshot
-	// Files are all but the log's and govd's own.
+	// Files are all the files in the folder, except the Delta log and govd's own records.
 	Files []*File
 	// Missing are the files that the log names and the folder lacks.
 	Missing []*lakehouse.NamedFile
@@ -34,9 +34,10 @@ type Folder struct {
 // File is a file in a table's folder.
 type File struct {
 	storage.Info
-	// Named is nil if no retained commit names the file, nor one that it stands in for.
+	// Named is the log's entry for the file. It is nil if no retained commit names the file, or a file for which it
+	// is a stand-in.
 	Named *lakehouse.NamedFile
-	// Live is its place among the snapshot's files, or -1.
+	// Live is the file's index among the latest snapshot's files, or -1 if it is not one of them.
 	Live int
 	// Hits are the rows that lead to anyone, in order.
 	Hits []*Hit
@@ -53,8 +54,8 @@ type File struct {
 // IsLog reports whether a name in a table's folder belongs to its log, or to what erasures have kept of that.
 func IsLog(name string) bool { return lakehouse.IsLogFile(name) }
 
-// List looks at a table's folder and log. What it cannot read is among the
-// Problems, unless trying again may help.
+// List reads a table's folder and log. A lasting failure to read them is added to Problems; a temporary one is
+// returned.
 func List(ctx context.Context, ts *tables.Tables, t *Table, location string) (*Folder, error) {
 	f := &Folder{Table: t}
 	var err error
@@ -64,7 +65,8 @@ func List(ctx context.Context, ts *tables.Tables, t *Table, location string) (*F
 	return f, f.Note(err)
 }
 
-// Note adds a lasting failure to the Problems, and returns any other.
+// Note adds err to Problems if retrying cannot help, as with a corrupt file, and then returns nil. It returns any
+// other error.
 func (f *Folder) Note(err error) error {
 	if err == nil {
 		return nil
@@ -131,7 +133,8 @@ func (f *Folder) list(ctx context.Context) error {
 	for _, n := range inventory {
 		if _, isLive := live[n.Name]; named[n.Name] == n && n.Mentioned.From <= latest.Version() {
 			if f.Missing = append(f.Missing, n); isLive && n.Name != "" {
-				f.Problems = append(f.Problems, fault.New(fault.Corrupt, "its log names the file %s, which is missing", personal.Of(n.Name)))
+				f.Problems = append(f.Problems, fault.New(fault.Corrupt, "its log names the file %s, which is missing",
+					personal.Of(n.Name)))
 			}
 		}
 	}

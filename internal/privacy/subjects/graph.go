@@ -232,7 +232,9 @@ func (t *Table) addSubject(tag catalog.Tag) {
 func (g *Graph) addHints(all []*Table) {
 	for _, t := range all {
 		for _, tag := range t.tags {
-			subject := slices.ContainsFunc(t.tags, func(other catalog.Tag) bool { return other.Place == tag.Place && other.Name == catalog.TagSubject })
+			subject := slices.ContainsFunc(t.tags, func(other catalog.Tag) bool {
+				return other.Place == tag.Place && other.Name == catalog.TagSubject
+			})
 			if tag.Name == catalog.TagPII && !subject && t.ExemptReason(tag.Place) == "" {
 				t.declare(&anchor{kind: byPersonal, places: []catalog.Place{tag.Place}, identity: tag.Value})
 			}
@@ -294,11 +296,13 @@ func (g *Graph) addKeys(keys []catalog.Key) {
 		case "":
 			child.Unfollowed = append(child.Unfollowed, k)
 		case catalog.EraseDeleteParent:
-			up := &keySet{id: fmt.Sprint("parent", k.Table, k.Columns, k.Parent), table: child, places: child.places(k.Columns), upward: true}
+			up := &keySet{id: fmt.Sprint("parent", k.Table, k.Columns, k.Parent), table: child,
+				places: child.places(k.Columns), upward: true}
 			child.sets = append(child.sets, up)
 			parent.declare(&anchor{kind: byParent, places: set.places, set: up})
 			for _, other := range keys {
-				if referrer := g.byID[other.Table]; referrer != nil && other.Parent == k.Parent && slices.Equal(other.ParentColumns, k.ParentColumns) {
+				if referrer := g.byID[other.Table]; referrer != nil && other.Parent == k.Parent &&
+					slices.Equal(other.ParentColumns, k.ParentColumns) {
 					referrer.declare(&anchor{kind: watch, places: referrer.places(other.Columns), set: up})
 				}
 			}

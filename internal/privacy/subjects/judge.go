@@ -167,7 +167,8 @@ func (h *hearing) claim(r *role) (claim Claim, ok bool) {
 			grain := reading.set.grain
 			c.Direct, c.Asked = c.Direct && (grain == personGrain || grain == unknownGrain && !h.hit.Live), false
 		case byChild:
-			c = Claim{Fate: map[catalog.OnErase]Fate{catalog.EraseDelete: Deleted, catalog.EraseRedact: Redacted, catalog.EraseKeep: Kept}[reading.action]}
+			c = Claim{Fate: map[catalog.OnErase]Fate{catalog.EraseDelete: Deleted, catalog.EraseRedact: Redacted,
+				catalog.EraseKeep: Kept}[reading.action]}
 			byParentsKey = true
 		case byParent:
 			c = Claim{Fate: Deleted}
@@ -231,7 +232,8 @@ func (h *hearing) namesAnother(r reading) bool {
 	theirs := func(v stored) bool {
 		// Being found beside their key does not make a value theirs: that is the question.
 		id := v.identifier(h.person)
-		return id != nil && id.theirs() && (id.Followed || slices.ContainsFunc(id.Seen, func(s Seen) bool { return s.Live || byParentsKey }))
+		return id != nil && id.theirs() &&
+			(id.Followed || slices.ContainsFunc(id.Seen, func(s Seen) bool { return s.Live || byParentsKey }))
 	}
 	return !slices.ContainsFunc(r.values, theirs) &&
 		slices.ContainsFunc(r.values, func(v stored) bool { return h.canIdentify(r.identity, v.text) })

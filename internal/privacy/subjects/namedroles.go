@@ -23,7 +23,8 @@ func (b *roleBuilder) separateOtherParties() {
 				continue
 			}
 			if slices.ContainsFunc(b.t.anchors, func(other *anchor) bool {
-				return (other.kind == bySubject || other.kind == byChild && other.owns()) && !slices.Contains(placeWords(other.places[0]), party)
+				return (other.kind == bySubject || other.kind == byChild && other.owns()) &&
+					!slices.Contains(placeWords(other.places[0]), party)
 			}) {
 				b.assign(place, fmt.Sprint(place))
 				b.guessed[place] = a.identity

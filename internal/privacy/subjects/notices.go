@@ -26,16 +26,17 @@ func (f *Folder) Severed() bool {
 // a person's values that its updates replaced.
 func (f *File) Claim(ctx context.Context, person int, values Strings) error {
 	kind, verdicts := catalog.Place{Object: f.folder.ID, Column: tables.ChangeTypeColumn}, map[int64]*Verdict{}
-	err := f.Each(ctx, append([]catalog.Place{kind}, f.folder.Personal...), func(string) bool { return true }, func(row int64, place catalog.Place, text string) {
-		switch v := verdicts[row]; {
-		case place == kind && text == "delete":
-			verdicts[row] = &Verdict{Person: person, Relation: Theirs, Fate: Deleted}
-		case place == kind && text == "update_preimage":
-			verdicts[row] = &Verdict{Person: person, Relation: Theirs, Fate: Redacted}
-		case place != kind && v != nil && !v.Deletes() && values[Key(text)]:
-			v.Null = append(v.Null, place)
-		}
-	})
+	err := f.Each(ctx, append([]catalog.Place{kind}, f.folder.Personal...), func(string) bool { return true },
+		func(row int64, place catalog.Place, text string) {
+			switch v := verdicts[row]; {
+			case place == kind && text == "delete":
+				verdicts[row] = &Verdict{Person: person, Relation: Theirs, Fate: Deleted}
+			case place == kind && text == "update_preimage":
+				verdicts[row] = &Verdict{Person: person, Relation: Theirs, Fate: Redacted}
+			case place != kind && v != nil && !v.Deletes() && values[Key(text)]:
+				v.Null = append(v.Null, place)
+			}
+		})
 	r := &reader{File: f}
 	defer r.close()
 	if err == nil && len(verdicts) > 0 {

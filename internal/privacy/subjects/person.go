@@ -195,7 +195,8 @@ func (p *Person) AsGiven() *Person {
 	given.Tokens = p.Tokens
 	for _, id := range p.Identifiers {
 		if id.Origin == Given {
-			given.Identifiers = append(given.Identifiers, &Identifier{Type: id.Type, Value: id.Value, Spellings: maps.Clone(id.Spellings), Origin: Given})
+			given.Identifiers = append(given.Identifiers,
+				&Identifier{Type: id.Type, Value: id.Value, Spellings: maps.Clone(id.Spellings), Origin: Given})
 		}
 	}
 	given.reconsider()

@@ -38,7 +38,8 @@ func (p *profile) own() bool { return p.records[0].own }
 
 func newProfile() *profile {
 	return &profile{values: map[string]marks{}, at: map[catalog.Place]marks{}, live: map[mark]map[catalog.Place]bool{},
-		spelled: map[*Identifier]map[catalog.Place]Strings{}, keys: map[*keySet]Strings{}, parents: map[*keySet]Strings{}, traits: map[string]Strings{}}
+		spelled: map[*Identifier]map[catalog.Place]Strings{}, keys: map[*keySet]Strings{}, parents: map[*keySet]Strings{},
+		traits: map[string]Strings{}}
 }
 
 // put adds to a map of sets.
@@ -215,7 +216,9 @@ func (c comparison) traits(d *difference) (conflict, namesakes bool) {
 		}
 	}
 	agree := func(a, b []string) bool {
-		return slices.ContainsFunc(a, func(x string) bool { return slices.ContainsFunc(b, func(y string) bool { return namesAgree(x, y) }) })
+		return slices.ContainsFunc(a, func(x string) bool {
+			return slices.ContainsFunc(b, func(y string) bool { return namesAgree(x, y) })
+		})
 	}
 	for trait, values := range c.b.traits {
 		kind, table, _ := strings.Cut(trait, "/")
@@ -362,7 +365,8 @@ func (c comparison) spellings(d *difference) {
 		for other, theirs := range c.b.spelled[c.id] {
 			for x := range mine {
 				for y := range theirs {
-					padded := place == other && !c.id.number && identifier.Rule(c.id.Type) == "other" && digits(x) && digits(y) && disjoint(mine, theirs)
+					padded := place == other && !c.id.number && identifier.Rule(c.id.Type) == "other" && digits(x) &&
+						digits(y) && disjoint(mine, theirs)
 					if x != y && (padded || !identifier.Same(c.id.Type, string(x), string(y))) {
 						d.raise(maybeApart, "spelling")
 					}

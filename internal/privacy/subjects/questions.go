@@ -46,7 +46,8 @@ func (f *File) Others(ctx context.Context, places []catalog.Place, test func(str
 }
 
 // Each visits the values at some places that pass a test. A file that has gone has none.
-func (f *File) Each(ctx context.Context, places []catalog.Place, test func(string) bool, visit func(row int64, place catalog.Place, text string)) error {
+func (f *File) Each(ctx context.Context, places []catalog.Place, test func(string) bool,
+	visit func(row int64, place catalog.Place, text string)) error {
 	file, err := f.Open(ctx)
 	if errors.Is(err, storage.ErrNotFound) {
 		return nil
@@ -152,7 +153,8 @@ func (t *Table) OnePerson() bool {
 
 // FileOf stands for a data or change file that a commit names, for reading with Each.
 func (f *Folder) FileOf(name string, partition map[string]string) *File {
-	return &File{Info: storage.Info{Name: name}, Named: &lakehouse.NamedFile{PartitionValues: partition}, Live: -1, folder: f, content: &content{}}
+	return &File{Info: storage.Info{Name: name}, Named: &lakehouse.NamedFile{PartitionValues: partition}, Live: -1,
+		folder: f, content: &content{}}
 }
 
 // declares reports whether a place is tagged as personal, or is one that ties rows to people.
@@ -169,5 +171,6 @@ func (t *Table) Leads() bool {
 			links, subject = links+1, subject || a.kind == bySubject
 		}
 	}
-	return len(t.sets) > 0 || subject && (links > 1 || slices.ContainsFunc(t.tags, func(tag catalog.Tag) bool { return tag.Name == catalog.TagList }))
+	return len(t.sets) > 0 || subject &&
+		(links > 1 || slices.ContainsFunc(t.tags, func(tag catalog.Tag) bool { return tag.Name == catalog.TagList }))
 }

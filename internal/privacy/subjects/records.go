@@ -161,7 +161,8 @@ func (h *hearing) learnFrom(r *record) {
 			v.id, changed = p.learn(v.identity, text, origin)
 			if v.id.Origin != Given && !h.identifies(v.identity, text) {
 				// Ids may count from 0, which elsewhere may stand for nobody.
-				counted := r.own && h.table.grain == personGrain && h.graph.typeOf(v.identity).unique && strings.Trim(text, "0123456789.") == ""
+				counted := r.own && h.table.grain == personGrain && h.graph.typeOf(v.identity).unique &&
+					strings.Trim(text, "0123456789.") == ""
 				v.id.Shared, v.id.Placeholder = v.id.Shared || counted, !counted && !v.id.Shared
 			}
 			v.disguised = text != v.text

@@ -48,7 +48,8 @@ func (r *role) goesWith(t *Table, other *role) bool {
 	if r.linked(t) || !other.linked(t) || r.person {
 		return false
 	}
-	return r.rest && len(r.roots) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(r.roots)), func(root string) bool { return other.roots[root] })
+	return r.rest && len(r.roots) == 0 ||
+		slices.ContainsFunc(slices.Collect(maps.Keys(r.roots)), func(root string) bool { return other.roots[root] })
 }
 
 // groups is a union-find over places and labels.
@@ -187,7 +188,9 @@ func (b *roleBuilder) separateSubjects() {
 	}
 	for kind, places := range identities(b.groups.find(restLabel)) {
 		for _, place := range places {
-			copied := slices.ContainsFunc(b.t.Lineage, func(e catalog.Edge) bool { return e.Target == place && e.Source.Object == b.t.ID && e.Source != place })
+			copied := slices.ContainsFunc(b.t.Lineage, func(e catalog.Edge) bool {
+				return e.Target == place && e.Source.Object == b.t.ID && e.Source != place
+			})
 			if len(places) > 1 && !copied && !b.t.isOwn(place, kind) {
 				b.assign(place, fmt.Sprint(place))
 				b.guessed[place] = kind
@@ -242,7 +245,8 @@ func (b *roleBuilder) build() {
 	for column, parts := range b.madeFrom {
 		for _, part := range parts {
 			r := of(part.label)
-			t.madeFrom[column], r.columns = append(t.madeFrom[column], ingredient{r, part.personal}), append(r.columns, t.places([]string{column})...)
+			t.madeFrom[column], r.columns = append(t.madeFrom[column], ingredient{r, part.personal}),
+				append(r.columns, t.places([]string{column})...)
 		}
 	}
 	for _, a := range t.anchors {

@@ -65,13 +65,14 @@ func (s *Search) UnclaimedTokens(ctx context.Context, folders []*Folder) (map[in
 			if len(owners) == 0 || places == nil || file.Named == nil {
 				continue
 			}
-			err := file.Each(ctx, places, func(text string) bool { return owners[text] != nil }, func(row int64, place catalog.Place, text string) {
-				for _, person := range owners[text] {
-					if !file.isAbout(row, person) && !slices.Contains(found[person], place) {
-						found[person] = append(found[person], place)
+			err := file.Each(ctx, places, func(text string) bool { return owners[text] != nil },
+				func(row int64, place catalog.Place, text string) {
+					for _, person := range owners[text] {
+						if !file.isAbout(row, person) && !slices.Contains(found[person], place) {
+							found[person] = append(found[person], place)
+						}
 					}
-				}
-			})
+				})
 			if f.Note(err) != nil {
 				return nil, err
 			}

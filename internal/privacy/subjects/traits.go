@@ -24,7 +24,8 @@ func (t *Table) findTraits() {
 		altered := slices.ContainsFunc(t.Lineage, func(e catalog.Edge) bool {
 			return e.Target.Whole() == place.Whole() && e.Source.Object != "" && (e.Steps != "" || e.Relation == catalog.Masked)
 		})
-		if tag.Name != catalog.TagPII || tag.Value != traitName && tag.Value != traitBirth || altered || hasWord(place.Column+"."+place.Path, otherPartyWords) {
+		if tag.Name != catalog.TagPII || tag.Value != traitName && tag.Value != traitBirth || altered ||
+			hasWord(place.Column+"."+place.Path, otherPartyWords) {
 			continue
 		}
 		r := t.roleOf(place)

@@ -32,7 +32,9 @@ func (g *Graph) classify(all []*Table) {
 	for _, t := range all {
 		for _, s := range t.Subjects() {
 			g.subjectTypes[s.Identity] = true
-			isKey := slices.ContainsFunc(t.sets, func(set *keySet) bool { return !set.upward && slices.Equal(set.places, []catalog.Place{s.Place}) })
+			isKey := slices.ContainsFunc(t.sets, func(set *keySet) bool {
+				return !set.upward && slices.Equal(set.places, []catalog.Place{s.Place})
+			})
 			if isKey && !hasWord(s.Identity, thingWords) && typeNamed(s.Identity).strength != mailbox {
 				g.types[s.Identity] = identityType{personalID, personalID, true}
 			}

@@ -52,7 +52,8 @@ func (g *Graph) keySources(t *Table, columns []string, set *keySet, seen map[*Ta
 		var places []catalog.Place
 		for _, place := range t.places(columns) {
 			i := slices.IndexFunc(t.Lineage, func(e catalog.Edge) bool {
-				return e.Target == place && e.Source.Object == source.ID && e.Scan == first.Scan && e.Relation == catalog.Copied && e.Steps == ""
+				return e.Target == place && e.Source.Object == source.ID && e.Scan == first.Scan &&
+					e.Relation == catalog.Copied && e.Steps == ""
 			})
 			if i >= 0 {
 				places = append(places, t.Lineage[i].Source)
@@ -62,7 +63,8 @@ func (g *Graph) keySources(t *Table, columns []string, set *keySet, seen map[*Ta
 			continue
 		}
 		seen[source] = true
-		source.anchors = append(source.anchors, &anchor{kind: byKey, places: places, steps: make([]catalog.Steps, len(places)), set: set, declared: set.table})
+		source.anchors = append(source.anchors,
+			&anchor{kind: byKey, places: places, steps: make([]catalog.Steps, len(places)), set: set, declared: set.table})
 		if !slices.ContainsFunc(places, func(p catalog.Place) bool { return p.Path != "" }) {
 			source.key(columnsOf(places)).grain = set.grain
 			g.keySources(source, columnsOf(places), set, seen)

@@ -77,7 +77,8 @@ func domainEnds(address, tail []byte) certainty {
 	switch {
 	case startsWord(tail) && slices.ContainsFunc(labels, isTopLevel), labels[0] == ownLast && isSuffix(ownLast+"."+labels[1]):
 		return none
-	case labels[0] == ownLast && len(labels) == 2 && len(labels[1]) == 2 && isTopLevel(labels[1]) && !slices.Contains(shortWords, labels[1]):
+	case labels[0] == ownLast && len(labels) == 2 && len(labels[1]) == 2 && isTopLevel(labels[1]) &&
+		!slices.Contains(shortWords, labels[1]):
 		return none
 	case startsWord(tail), slices.ContainsFunc(labels[1:], isTopLevel):
 		return unsure

@@ -14,7 +14,8 @@ import (
 const maxLayers = 4
 
 func mayHaveEscapes(text []byte) bool {
-	return bytes.IndexByte(text, '\\') >= 0 || bytes.IndexByte(text, '%') >= 0 || bytes.IndexByte(text, '&') >= 0 && bytes.IndexByte(text, ';') >= 0
+	return bytes.IndexByte(text, '\\') >= 0 || bytes.IndexByte(text, '%') >= 0 || bytes.IndexByte(text, '&') >= 0 &&
+		bytes.IndexByte(text, ';') >= 0
 }
 
 // unescape makes the view the source with one layer of JSON, URL and HTML escapes

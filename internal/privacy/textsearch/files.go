@@ -62,7 +62,8 @@ type Options struct {
 const ShortestCut = 12
 
 // opaque are the first bytes of formats whose content cannot be searched.
-var opaque = []string{"PAR1", "PARE", "PK\x03\x04", "\x28\xb5\x2f\xfd", "BZh9", "\xfd7zXZ", "7z\xbc\xaf", "\x04\x22\x4d\x18", "\xff\x06\x00\x00sNaPpY", "Obj\x01", "%PDF"}
+var opaque = []string{"PAR1", "PARE", "PK\x03\x04", "\x28\xb5\x2f\xfd", "BZh9", "\xfd7zXZ", "7z\xbc\xaf",
+	"\x04\x22\x4d\x18", "\xff\x06\x00\x00sNaPpY", "Obj\x01", "%PDF"}
 
 func isOpaque(start []byte) bool {
 	return slices.ContainsFunc(opaque, func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) })
@@ -162,7 +163,8 @@ func (f *Finder) otherFile(ctx context.Context, name string, file *io.SectionRea
 		return f.stream(ctx, reopen(), found, true)
 	}
 	unread := f.decoded(ctx, name, content, found)
-	if isCSVOrJSON := fileExtension(name) != ".xml" && slices.Contains(delimitedFormats, fileExtension(name)); unread == nil && (isWorkbook || isCSVOrJSON && !isPacked) {
+	if isCSVOrJSON := fileExtension(name) != ".xml" &&
+		slices.Contains(delimitedFormats, fileExtension(name)); unread == nil && (isWorkbook || isCSVOrJSON && !isPacked) {
 		return nil
 	}
 	// The bytes have XML's names and comments, and the ASCII of a file that could not be decoded.

@@ -80,7 +80,8 @@ func withOpening(text []byte, at span) span {
 			}
 		case '+':
 			// In call+415+555+0132, each plus is a space.
-			if first == '0' || endsWord(before[:len(before)-1]) && (bytes.IndexByte(number, '+') >= 0 || inURL(tokenBefore(text, at.from))) {
+			if first == '0' || endsWord(before[:len(before)-1]) && (bytes.IndexByte(number, '+') >= 0 ||
+				inURL(tokenBefore(text, at.from))) {
 				continue
 			}
 		}
@@ -114,10 +115,12 @@ func (f *Finder) wholeNumber(text []byte, at span) certainty {
 	number := text[at.from:at.to]
 	before, after := surroundings(text, at)
 	opens := !isDigit(number[0])
-	if !opens && (endsWord(text[:at.from]) || endsWord(before)) || startsWord(after) || startsInsideEscape(text, at.from) || notPhones.Match(number) {
+	if !opens && (endsWord(text[:at.from]) || endsWord(before)) || startsWord(after) ||
+		startsInsideEscape(text, at.from) || notPhones.Match(number) {
 		return none
 	}
-	if number[0] != '+' && countryBefore.Match(before) || number[0] != '0' && !opens && len(number) <= len("2345-6789") && areaBefore.Match(before) {
+	if number[0] != '+' && countryBefore.Match(before) || number[0] != '0' && !opens && len(number) <= len("2345-6789") &&
+		areaBefore.Match(before) {
 		return none
 	}
 	if f.Loose {
@@ -144,7 +147,8 @@ func (f *Finder) wholeNumber(text []byte, at span) certainty {
 	}
 	// A space continues only a number that is itself grouped by spaces. A lone 1 is North America's code.
 	spaced := bytes.IndexByte(number, ' ') >= 0 && !bytes.ContainsAny(number, "-.x")
-	if groups := groupsBefore.FindSubmatch(before); groups != nil && number[0] != '0' && number[0] != '+' && (spaced && !opens || string(groups[1]) == "1" && !isSolid(number)) {
+	if groups := groupsBefore.FindSubmatch(before); groups != nil && number[0] != '0' && number[0] != '+' &&
+		(spaced && !opens || string(groups[1]) == "1" && !isSolid(number)) {
 		return none
 	}
 	switch {

@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// saveDisputes keeps the shared identities of an open erasure beside its trail, under the same key.
-// Every search reads them, and could not afford to open every trail.
+// saveDisputes stores an open erasure's shared identities apart from its trail, encrypted under the same key. Every
+// search reads them, and decrypting every whole trail would cost too much.
 func (d Docket) saveDisputes(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail) error {
 	if r.Type != Erasure || r.Open && t == nil {
 		return nil

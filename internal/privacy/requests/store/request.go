@@ -47,12 +47,12 @@ type Request struct {
 	ApprovedBy string    `json:"approved_by,omitempty"`
 	// NeedsApproval, if set, is a reason for approval that no search would find.
 	NeedsApproval string `json:"needs_approval,omitempty"`
-	// Planned is what the plan that was put up for approval would take.
+	// Planned is how many people and rows the plan put up for approval would affect.
 	Planned Extent `json:"planned,omitzero"`
-	// NotApprover is the id of a principal who may not give it.
+	// NotApprover is the id of a principal who may not approve the request.
 	NotApprover string `json:"not_approver,omitempty"`
-	// Fingerprinted is set once the person is kept out of new writes, so that
-	// running the request again does not undo a lifting of that.
+	// Fingerprinted is set once the person is suppressed in new writes. If the suppression is later lifted, running
+	// the request again then does not restore it.
 	Fingerprinted bool `json:"fingerprinted,omitempty"`
 	// Callbacks are the names of the endpoints that the filer asked to have told of each change of status.
 	Callbacks        []string `json:"callbacks,omitempty"`
@@ -81,10 +81,10 @@ type Request struct {
 	GraceEnds time.Time        `json:"grace_ends,omitzero"`
 }
 
-// Extent is how much a request takes.
+// Extent is how many people and rows a request affects.
 type Extent struct {
 	People int `json:"people"`
-	// Rows has, by table, those of the latest version.
+	// Rows counts the affected rows of the latest version, by table id.
 	Rows map[string]int64 `json:"rows"`
 }
 
@@ -98,8 +98,8 @@ func (e Extent) Exceeds(other Extent) bool {
 	return e.People > max(other.People, 1)
 }
 
-// Paperwork is what officers record. It is stored apart, since they may change
-// it while a worker has the request in hand.
+// Paperwork is what officers record on a request. It is stored separately, since they may change it while a worker
+// is running the request.
 type Paperwork struct {
 	Due time.Time `json:"due"`
 	// Case is the request's reference in the officers' own records.
@@ -127,11 +127,11 @@ func (r *Request) Exports() bool { return r.Type == Access || r.Type == Portabil
 // Restricts reports whether the request hides rows.
 func (r *Request) Restricts() bool { return r.Type == Restriction || r.Type == Objection }
 
-// Protects reports whether a restored metastore must have the request as it last was:
-// it hides rows, or it was called off and must not run.
+// Protects reports whether the request's latest state must survive a restore of the metastore: either it hides
+// rows, or it was cancelled or refused and must not run.
 func (r *Request) Protects() bool { return r.Restricts() || r.Status == Cancelled || r.Refusal != nil }
 
-// InForce reports whether it hides them now.
+// InForce reports whether the request is a restriction or an objection that hides rows now.
 func (r *Request) InForce() bool { return r.Restricts() && r.Open && r.Status != Pending }
 
 // Ended reports whether nobody is to work on the request.

@@ -1,5 +1,5 @@
-// Package store stores requests. All that could identify the person is
-// sealed under a key made for the request, and goes when that is destroyed.
+// Package store keeps data subject requests in the metastore. Everything that could identify the person is
+// encrypted under a key made for the request, so destroying that key erases it.
 package store
 
 import (
@@ -23,7 +23,7 @@ const (
 	toCertify
 )
 
-// Docket is the store.
+// Docket stores requests and their encrypted trails.
 type Docket struct {
 	DB   *metastore.DB
 	Ring *keys.Ring
@@ -48,7 +48,8 @@ func keyName(id string) string { return metastore.Request.Name(id) }
 // Insert stores a new request.
 func (d Docket) Insert(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail) error {
 	r.Format, r.Status, r.Open = format, Pending, true
-	if _, err := tx.Exec(ctx, "INSERT INTO requests VALUES (?, ?, ?, 0, 1, '', '', '', NULL, NULL)", r.ID, r.Type, r.Received.UnixMilli()); err != nil {
+	if _, err := tx.Exec(ctx, "INSERT INTO requests VALUES (?, ?, ?, 0, 1, '', '', '', NULL, NULL)", r.ID, r.Type,
+		r.Received.UnixMilli()); err != nil {
 		return err
 	}
 	if err := SavePaperwork(ctx, tx, r); err != nil {
@@ -88,7 +89,8 @@ func (d Docket) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail
 	} else if r.Status == Completed && r.Purges() && r.Report != nil {
 		stage = toCertify
 	}
-	if _, err := tx.Exec(ctx, "UPDATE requests SET stage = ?, request = ?, certificate = NULL WHERE id = ?", stage, string(encoded), r.ID); err != nil {
+	if _, err := tx.Exec(ctx, "UPDATE requests SET stage = ?, request = ?, certificate = NULL WHERE id = ?", stage,
+		string(encoded), r.ID); err != nil {
 		return err
 	}
 	if err := d.move(ctx, tx, r); err != nil {
@@ -113,7 +115,8 @@ func (d Docket) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail
 	return err
 }
 
-// move calls Moved, with the paperwork as it is stored, if the request's state is new.
+// move calls Moved if the request's state has changed. It passes the request with its paperwork as currently
+// stored.
 func (d Docket) move(ctx context.Context, tx *metastore.Tx, r *Request) error {
 	state := fmt.Sprint(r.Status, r.Step == AwaitingApproval, r.InForce())
 	moved, err := tx.Exec(ctx, "UPDATE requests SET state = ? WHERE id = ? AND state <> ?", state, r.ID, state)
@@ -176,7 +179,7 @@ func Runnable(ctx context.Context, q metastore.Querier) ([]*Request, error) {
 	return list(ctx, q, "stage = ?", toRun)
 }
 
-// Opened lists the requests that still have their keys: of some types, or of all.
+// Opened lists the requests whose keys have not been destroyed. If types are given, it lists only those types.
 func Opened(ctx context.Context, q metastore.Querier, types ...string) ([]*Request, error) {
 	if types == nil {
 		return list(ctx, q, "keyed = 1")
@@ -194,7 +197,8 @@ func Latest(ctx context.Context, q metastore.Querier, kind string) (*Request, er
 	return found[0], nil
 }
 
-// Restrictions lists the restrictions and objections in force. q must be one view.
+// Restrictions lists the restrictions and objections in force. q must give a consistent view, such as a
+// transaction.
 func (d Docket) Restrictions(ctx context.Context, q metastore.Querier) (cases []*Case, err error) {
 	open, err := Opened(ctx, q, Restriction, Objection)
 	for _, r := range open {

@@ -12,9 +12,9 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// A rectification may take away the only link between a person and the rows that hold
-// their earlier address. So each corrected identity is kept, until the person is erased,
-// under a key of its own that goes with it.
+// storedSuccession records that one identity replaced another. A rectification may remove the only link between a
+// person and the rows that hold their earlier address. So each corrected identity is kept, encrypted under its own
+// key, until the person is erased.
 
 type storedSuccession struct {
 	Format int `json:"format"`
@@ -38,7 +38,7 @@ func (d Docket) AddSuccession(ctx context.Context, tx *metastore.Tx, s subjects.
 	return err
 }
 
-// Successions lists them all.
+// Successions lists every recorded replacement of an identity.
 func (d Docket) Successions(ctx context.Context) (all []subjects.Succession, err error) {
 	err = d.DB.View(ctx, func(q metastore.Querier) error {
 		all = nil
@@ -50,7 +50,7 @@ func (d Docket) Successions(ctx context.Context) (all []subjects.Succession, err
 	return all, err
 }
 
-// ForgetSuccessions destroys those that a test passes.
+// ForgetSuccessions destroys the successions for which passes returns true.
 func (d Docket) ForgetSuccessions(ctx context.Context, tx *metastore.Tx, passes func(subjects.Succession) bool) error {
 	return d.eachSuccession(ctx, tx, func(id string, s subjects.Succession) error {
 		if !passes(s) {
@@ -69,7 +69,8 @@ func (d Docket) eachSuccession(ctx context.Context, q metastore.Querier, visit f
 		id     string
 		sealed []byte
 	}
-	rows, err := metastore.Select(ctx, q, func(r *row) []any { return []any{&r.id, &r.sealed} }, "SELECT id, sealed FROM successions ORDER BY id")
+	rows, err := metastore.Select(ctx, q, func(r *row) []any { return []any{&r.id, &r.sealed} },
+		"SELECT id, sealed FROM successions ORDER BY id")
 	for _, r := range rows {
 		key, err := d.Ring.Current(ctx, q, successionKey(r.id))
 		if err != nil {

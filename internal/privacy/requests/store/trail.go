@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// Trail is what a request knows of the person. An erasure destroys the sources
-// of all this, so it is stored before each change.
+// Trail is the encrypted part of a request: who the person is, and what was found about them. An erasure destroys
+// the rows that this was learned from, so the trail is saved before each change.
 type Trail struct {
 	Format int              `json:"format"`
 	Given  []Identity       `json:"given"`
@@ -46,7 +46,7 @@ type Question struct {
 	Name  string `json:"name"`
 	// Claimable is set if something ties the rows to the person, so that they can be included.
 	Claimable bool `json:"claimable,omitempty"`
-	// Texts is set if it is about texts and not rows, and Old if only old versions have those.
+	// Texts is set if the question is about texts rather than rows, and Old if only old versions have those texts.
 	Texts bool `json:"texts,omitempty"`
 	Old   bool `json:"old,omitempty"`
 }
@@ -69,8 +69,9 @@ const (
 	Excluded Answer = "excluded"
 )
 
-// TextAnswers are for the texts that a table's latest version has, and for those that only old ones have.
-// To exclude the first says nothing of the second, which may have been changed because they were the person's.
+// TextAnswers holds an officer's decisions on a table's unsure texts: those in the latest version, and those only
+// in old versions. Excluding the latest texts says nothing about the old ones, which may have been changed
+// precisely because they were about the person.
 type TextAnswers struct {
 	Latest Answer `json:"latest,omitempty"`
 	Old    Answer `json:"old,omitempty"`
@@ -95,7 +96,7 @@ func (t *Trail) AnswerTexts(q Question, theirs bool) {
 	t.Texts[q.Table] = answers
 }
 
-// Identity is one as it was filed.
+// Identity is an identity as the request gave it.
 type Identity struct {
 	Type  string `json:"identity_type"`
 	Value string `json:"identity_value"`
@@ -105,13 +106,13 @@ type Identity struct {
 type Table struct {
 	// Values are all the text of the person's rows, to look for in the log.
 	Values subjects.Strings `json:"values"`
-	// Short has the personal values that may be tokens or only look like them, by where they were.
+	// Short holds, by place, the personal values that may be vault tokens or may only look like them.
 	Short []Cells `json:"short,omitempty"`
 	// Files has what was first found in each file that held the person.
 	Files   map[string]report.Rows `json:"files"`
 	History report.History         `json:"history"`
-	// ChangeFiles are those of the erasure's own commits that may hold the person
-	// with no link to them.
+	// ChangeFiles names the change data files of the erasure's own commits that may hold the person's rows without
+	// any identity or key to find them by.
 	ChangeFiles []string `json:"change_files,omitempty"`
 	// Corrected counts the values that a rectification has changed.
 	Corrected int64 `json:"corrected,omitempty"`
@@ -141,8 +142,8 @@ type Correction struct {
 	Value *string `json:"value"`
 	// Old, if set, picks the rows that hold it.
 	Old *string `json:"old,omitempty"`
-	// Seal is the step that Value and Old have been taken through, for a column
-	// that is hashed or tokenized on write.
+	// Seal is the hashing or tokenizing step already applied to Value and Old, for a column that is hashed or
+	// tokenized on write.
 	Seal string `json:"seal,omitempty"`
 	// Replaced are the wrong values that were found, to look for in copies.
 	Replaced []*string `json:"replaced,omitempty"`

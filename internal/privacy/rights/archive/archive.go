@@ -1,4 +1,5 @@
-// Package archive is a person's own data, as it is stored and as they get it.
+// Package archive builds the export that answers an access or portability request: its stored form, and the zip
+// file that the person receives.
 package archive
 
 import (

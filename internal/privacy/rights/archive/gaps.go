@@ -14,10 +14,12 @@ type Gap struct {
 	Reason string `json:"reason"`
 }
 
-// reasons say to the person what a report says to an officer, by the first phrase that a finding's cause has.
-// The cause itself stays out of the archive: it can quote errors, and count other people's rows.
+// reasons translate a finding's cause, written for an officer, into words for the person. The first phrase found in
+// the cause wins. The cause itself stays out of the archive, since it can quote errors and count other people's
+// rows.
 var reasons = []struct{ phrase, reason string }{
-	{outside.NotRegistered, "This set of records is stored beside those that were searched, but is not registered for searching. It was not searched."},
+	{outside.NotRegistered, "This set of records is stored beside those that were searched, but is not registered " +
+		"for searching. It was not searched."},
 	{outside.NotListed, "This storage area could not be looked through in full. It may hold sets of records that were not searched."},
 	{outside.Uploaded, "Records were loaded from this file. The original is kept elsewhere, if at all, and was not searched."},
 	{"are found by", "These records are filed under a kind of identifier that is not known for you, so they could not be searched."},
@@ -27,12 +29,13 @@ var reasons = []struct{ phrase, reason string }{
 	{"is not followed", "These records refer to others of yours, but are not marked as being about you. They are left out."},
 	{"was not followed", "One of your identifiers may be someone else's too. Records that only it leads to are left out."},
 	{"an officer decided", "Some records here were reviewed, and judged to be someone else's. They are left out."},
-	{"gone from every file", "Some records here belong to records that no longer exist, so it cannot be told whose they are. They are left out."},
+	{"gone from every file", "Some records here belong to records that no longer exist, so it cannot be told whose " +
+		"they are. They are left out."},
 	{"a token of the person's", "A coded value here may stand for you or for someone else. Its records are left out."},
 	{"rows ", "Some records here may be yours or someone else's. They are left out."},
 }
 
-// withheld stands for the name of a place that may be a person's.
+// withheld replaces the name of a place when that name may identify someone.
 const withheld = "A place whose name is withheld"
 
 // Disclose tells the person of every place that a report says was left out or could not be searched.
