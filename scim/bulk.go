@@ -71,8 +71,9 @@ func (e Endpoint) bulk(ctx context.Context, r service.Request) service.Reply {
 		"schemas": []string{"urn:ietf:params:scim:api:messages:2.0:BulkResponse"}, "Operations": results}}
 }
 
-// nextOperation takes the first operation, or the one that creates what it
-// refers to, so that all else keeps its order. In a cycle one goes first, and fails.
+// nextOperation removes and returns the operation to run next. That is the first, unless it refers to a
+// bulkId that another pending operation creates, which then goes ahead of it. All others keep their order. If
+// references form a cycle, one operation of the cycle runs first, and fails.
 func nextOperation(todo []bulkOperation) (bulkOperation, []bulkOperation) {
 	at, seen := 0, map[int]bool{}
 	for !seen[at] {

@@ -16,11 +16,11 @@ import (
 type Membership struct {
 	ID   string
 	Name string
-	// Path names the groups that lead to this one, which is last.
+	// Path is the chain of group names through which the principal belongs, ending with this group.
 	Path []string
 }
 
-// Identity is all that a decision may know about a principal.
+// Identity is everything that an access decision may use about a principal.
 type Identity struct {
 	Principal
 	Groups []Membership

@@ -1,8 +1,7 @@
-// Package accesshistory is the vocabulary of changes to who may reach what.
+// Package accesshistory defines the records of changes to who may access what, and replays them.
 //
-// The code that changes a fact notes it on its transaction, and the audit event
-// written in that transaction carries the notes. Replaying them gives the facts
-// at any past time.
+// The code that changes a fact, such as a grant, notes the change on its transaction, and the audit event
+// written in that transaction carries the notes. Replaying them gives the facts at any past time.
 package accesshistory
 
 import "github.com/govd/govd/internal/metastore"

@@ -50,8 +50,8 @@ func (f *Facts) Securable(id string) (Change, bool) {
 	return c, ok
 }
 
-// Changes lists the facts. Some may be about a principal or securable that is
-// gone; since ids are never reused, those bear on nothing.
+// Changes lists the facts. Some may be about a principal or securable that is gone; since ids are never
+// reused, those have no effect.
 func (f *Facts) Changes() []Change {
 	return slices.SortedFunc(maps.Values(f.held), func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.Relation, b.Relation), cmp.Compare(a.ObjectID, b.ObjectID),

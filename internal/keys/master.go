@@ -18,7 +18,8 @@ const masterPrefix = "govd-master-key-1:"
 type Master struct {
 	File string
 	Text string
-	// Copied says that other machines have their own copies, which would lack a key that was generated here.
+	// Copied says that other machines have their own copies of the file, so a key generated here would not
+	// reach them.
 	Copied bool
 }
 

@@ -19,7 +19,7 @@ type Ring struct {
 	last atomic.Pointer[Key]
 }
 
-// check names the first key, which tells which master key is in force.
+// check is the name of the first key stored. The master key that unwraps it is the one in force.
 const check = "check"
 
 // Open opens the ring, and fails if the master key is not the one that wraps it.
@@ -47,7 +47,8 @@ func (r *Ring) Ready(ctx context.Context) error {
 	return err
 }
 
-// Lifelong returns a key that is the same in every backup of a metastore, and in no other metastore.
+// Lifelong derives a key that never changes for this metastore. It is the same in every backup of the
+// metastore, and different in any other metastore.
 func (r *Ring) Lifelong(ctx context.Context, name string) (*Key, error) {
 	first, err := r.Current(ctx, r.db, check)
 	if err != nil {
@@ -56,8 +57,8 @@ func (r *Ring) Lifelong(ctx context.Context, name string) (*Key, error) {
 	return newKey(name, 1, first.Derive("lifelong/"+name)), nil
 }
 
-// unwrap opens a stored key, and returns the master key that did. Another
-// process may have rotated that, so the source is read again before giving up.
+// unwrap decrypts a stored key, and also returns the master key that decrypted it. Another process may have
+// rotated the master key, so unwrap reloads the source before giving up.
 func (r *Ring) unwrap(wrapped []byte, name string, version int) (material []byte, master *Key, err error) {
 	master = r.last.Load()
 	if material, err = master.Open(wrapped, label(name, version)); err == nil {
@@ -79,7 +80,7 @@ func (r *Ring) unwrap(wrapped []byte, name string, version int) (material []byte
 	return nil, nil, fault.New(fault.Corrupt, "the key %s does not open: it is damaged, or the master key was rotated to one that this process lacks", name)
 }
 
-// master is the key in force in a transaction, and so the only one to wrap with.
+// master returns the master key in force as of a transaction. New keys must be wrapped with that key only.
 func (r *Ring) master(ctx context.Context, tx *metastore.Tx) (*Key, error) {
 	wrapped, err := metastore.Column[[]byte](ctx, tx, "SELECT wrapped FROM keys WHERE name = ?", check)
 	if err != nil || len(wrapped) == 0 {
@@ -89,9 +90,9 @@ func (r *Ring) master(ctx context.Context, tx *metastore.Tx) (*Key, error) {
 	return master, err
 }
 
-// Rotate wraps every key under a new master key, and counts them. For a file the
-// new key is generated, and is on disk beside the old one before anything depends
-// on it. For a Text, or a file that is Copied, it is the first that is listed.
+// Rotate wraps every key under a new master key, and returns the number of keys. If the master key is in a
+// file, Rotate generates the new key and durably adds it to the file before anything depends on it. If it is
+// given as Text, or the file is Copied, the operator must have listed the new key first.
 func (r *Ring) Rotate(ctx context.Context, tx *metastore.Tx) (int, error) {
 	old, err := r.master(ctx, tx)
 	if err != nil {

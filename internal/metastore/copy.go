@@ -31,9 +31,9 @@ func (db *DB) Snapshot(ctx context.Context, path string) error {
 	return errors.Join(err, copied.Close())
 }
 
-// Replace gives a state folder the metastore that stage leaves, closed, in a
-// scratch folder. It refuses while any process has the folder open, keeps new
-// ones waiting, and changes nothing if stage fails.
+// Replace swaps a state folder's metastore for a new one, which stage must build in a scratch folder and
+// close. It refuses while any process has the state folder open, makes new processes wait, and changes
+// nothing if stage fails.
 func Replace(dir string, stage func(scratch string) error) (err error) {
 	p, err := register(dir)
 	if err != nil {
@@ -49,7 +49,8 @@ func Replace(dir string, stage func(scratch string) error) (err error) {
 		if _, err := os.Stat(staged + "-wal"); err == nil {
 			return fault.New(fault.Internal, "the new metastore was not closed")
 		}
-		// The old log must be gone for good before the new database is there, or it would be applied to it.
+		// The old write-ahead log must be durably gone before the new database is in place, or SQLite would
+		// apply it to the new database.
 		for _, suffix := range []string{"-wal", "-shm"} {
 			if err := os.Remove(path + suffix); err != nil && !errors.Is(err, os.ErrNotExist) {
 				return err

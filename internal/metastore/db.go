@@ -46,14 +46,14 @@ type backend interface {
 	close() error
 }
 
-// ErrLost says that other processes count this one as dead, so it must end.
+// ErrLost says that other processes consider this one dead, so it must exit.
 var ErrLost = fault.New(fault.Unavailable, "this process lost its session with the metastore, and others may have taken over its work; restart it")
 
 // DB is an open metastore. As a Querier it sees everything committed so far.
 type DB struct {
 	Querier
 	backend backend
-	// turn queues this process's writers, which SQLite would make poll.
+	// turn queues this process's writers. Without it they would poll for SQLite's lock.
 	turn    chan struct{}
 	process *process
 	leases  sync.Map // name → *Lease, while its job runs here
@@ -82,14 +82,14 @@ func open(ctx context.Context, dir string, connect func(*process) (backend, erro
 // Close releases the database, and with it every lease of this process.
 func (db *DB) Close() error { return errors.Join(db.backend.close(), db.process.close()) }
 
-// Lost is closed once every write would fail with ErrLost.
+// Lost returns a channel that is closed once every write would fail with ErrLost.
 func (db *DB) Lost() <-chan struct{} { return db.backend.lost() }
 
 // Tx is a write transaction. Writers run one at a time.
 type Tx struct {
 	Querier
-	// Notes travel with the transaction from whoever changes something to
-	// whoever records the change. They are not stored.
+	// Notes carry information within the transaction, from the code that makes a change to the code that
+	// audits it. They are not stored.
 	Notes   []any
 	conn    conn
 	touched map[string]bool
@@ -108,8 +108,8 @@ func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error
 // from fn rolls it back. fn must not start another write.
 func (db *DB) Update(ctx context.Context, fn func(*Tx) error) error { return db.write(ctx, true, fn) }
 
-// UpdateUnsynced is Update without the wait for the disk: the transaction
-// survives the process, and a power cut only once a later Update has returned.
+// UpdateUnsynced is Update without waiting for the disk. The transaction survives a crash of the process. It
+// is sure to survive a power cut only once a later Update has returned.
 func (db *DB) UpdateUnsynced(ctx context.Context, fn func(*Tx) error) error {
 	return db.write(ctx, false, fn)
 }
@@ -163,13 +163,15 @@ func (db *DB) View(ctx context.Context, fn func(Querier) error) error {
 	return explain(fn(db.backend.adapt(tx)))
 }
 
-// Scrub makes deleted rows unrecoverable from SQLite's files. PostgreSQL's are out of its reach.
+// Scrub makes deleted rows unrecoverable from SQLite's files. It does nothing on PostgreSQL, whose files govd
+// cannot reach.
 func (db *DB) Scrub(ctx context.Context) error { return explain(db.backend.scrub(ctx)) }
 
 // IsDuplicate reports whether err is the violation of a unique key.
 func IsDuplicate(err error) bool { return sqliteDuplicate(err) || postgresDuplicate(err) }
 
-// explain gives the database's own errors a code. SQLite's name columns, never values.
+// explain gives a database error a fault code. SQLite's messages are kept, since they name columns but never
+// values.
 func explain(err error) error {
 	switch {
 	case errors.As(err, new(*fault.Error)):

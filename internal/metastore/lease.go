@@ -9,7 +9,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 )
 
-// leaseTerm is how long a stalled holder keeps a lease. A dead one loses it at once.
+// leaseTerm is how long a stalled process keeps a lease. A dead process loses its leases at once.
 const leaseTerm = time.Minute
 
 // Lease is the right to do one job, held by one goroutine of one process.
@@ -18,8 +18,8 @@ type Lease struct {
 	fence int64
 }
 
-// Check fails unless the lease is still held. Call it in each transaction that
-// records the job's progress, so that a deposed holder records nothing.
+// Check fails unless the lease is still held. Call it in each transaction that records the job's progress, so
+// that a process that has lost the lease records nothing.
 func (l *Lease) Check(ctx context.Context, q Querier) error {
 	var fence int64
 	if err := q.QueryRowContext(ctx, "SELECT fence FROM leases WHERE name = ?", l.name).Scan(&fence); err != nil {

@@ -29,10 +29,12 @@ const (
 		AND (classid::bigint << 32 | objid::bigint) = $1)`
 )
 
-// postgres shows that its process lives by an advisory lock on a connection of
-// its own. Once that is gone others may finish its work, so it writes no more.
+// postgres is the PostgreSQL backend. It shows that its process is alive by holding an advisory lock on a
+// dedicated connection. Once that lock is lost, other processes may take over its work, so it refuses all
+// further writes.
 type postgres struct {
-	// Each use has its own pool, so that none can wait for a connection that it holds.
+	// Each kind of use has its own pool, so that a caller holding a connection of one kind cannot deadlock
+	// waiting for another.
 	readers, viewers, writer *sql.DB
 
 	key     int64
@@ -109,7 +111,8 @@ func (pg *postgres) view(ctx context.Context) (*sql.Tx, error) {
 	return pg.viewers.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 }
 
-// begin always syncs: the server could lose a transaction that this process outlives.
+// begin always commits synchronously. Otherwise a crash of the server could lose a transaction while this
+// process carries on.
 func (pg *postgres) begin(ctx context.Context, _ bool) (*sql.Tx, error) {
 	tx, err := pg.writer.BeginTx(ctx, nil)
 	if err != nil {

@@ -12,13 +12,13 @@ import (
 	"github.com/govd/govd/internal/fault"
 )
 
-// A process owns a folder under run/ and holds a lock on it. The kernel drops
-// the lock when the process dies, so others need not wait for a time-out.
+// A process is one opening of the metastore. It owns a folder under run/ and holds a lock on it. The kernel
+// drops the lock when the process dies, so other processes need not wait for a time-out.
 type process struct {
 	id   string
 	run  string
 	lock *os.File
-	// shared are folders on other file systems in which processes have their own.
+	// shared are folders on other file systems, in which each process has its own subfolder.
 	shared []string
 }
 
@@ -74,7 +74,7 @@ func (db *DB) Process() string { return db.process.id }
 // is removed on Close, or by Sweep after a crash.
 func (db *DB) Scratch() string { return filepath.Join(db.process.run, db.process.id) }
 
-// Alive reports whether a process still has the metastore open. In doubt, it has.
+// Alive reports whether a process still has the metastore open. If it cannot tell, it returns true.
 func (db *DB) Alive(process string) bool { return db.backend.alive(process) }
 
 // local reports whether a process on this machine still has its folder.
@@ -111,14 +111,14 @@ func (db *DB) Sweep() error {
 
 const sharedPrefix = "govd-"
 
-// ScratchIn names this process's folder inside one that only this metastore's
-// processes use, and has Sweep cover that. Call it before any Sweep.
+// ScratchIn returns the path of this process's scratch folder inside shared, a folder that only this
+// metastore's processes use. It also makes Sweep clean that folder, so call it before any Sweep.
 func (db *DB) ScratchIn(shared string) string {
 	db.process.shared = append(db.process.shared, shared)
 	return filepath.Join(shared, sharedPrefix+db.process.id)
 }
 
-// alone refuses while another process has the folder open, and keeps new ones waiting.
+// alone runs fn, unless another process has the state folder open. New processes wait until fn returns.
 func (p *process) alone(fn func() error) error {
 	return p.exclusively(func() error {
 		others, err := os.ReadDir(p.run)

@@ -10,8 +10,7 @@ import (
 
 const signalPoll = 250 * time.Millisecond
 
-// Listen has this process call act after each Broadcast of a name by another,
-// until stop is called.
+// Listen calls act each time another process calls Broadcast with this name, until stop is called.
 func (db *DB) Listen(ctx context.Context, name string, act func(context.Context) error) (stop func(), err error) {
 	var seen int64
 	record := func(tx *Tx) error {
@@ -50,7 +49,8 @@ func (db *DB) raisedHere(name string, seen, latest int64) bool {
 	return latest == seen+1 && own == latest
 }
 
-// Broadcast returns once every other living process that listens has acted.
+// Broadcast signals every other live process that is listening for name, and returns once they have all
+// acted. It fails if that takes longer than patience.
 func (db *DB) Broadcast(ctx context.Context, name string, patience time.Duration) error {
 	var raised int64
 	err := db.Update(ctx, func(tx *Tx) (err error) {

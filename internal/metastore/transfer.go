@@ -12,8 +12,8 @@ import (
 
 var createdTable = regexp.MustCompile(`CREATE TABLE (\w+)`)
 
-// CopyTo gives a metastore that holds nothing one consistent state of this one,
-// all at once or not at all. Every package must have migrated this one.
+// CopyTo copies one consistent state of this metastore into an empty one, in a single transaction. Every
+// package must already have run its migrations on this metastore.
 func (db *DB) CopyTo(ctx context.Context, target *DB) error {
 	db.mu.Lock()
 	components := slices.Clone(db.components)

@@ -16,10 +16,10 @@ const (
 	Secret        Entity = "secret"
 )
 
-// Revoked is the id of the one entity of the kind RevokedTokens.
+// Revoked is the id of the only entity of the kind RevokedTokens.
 const Revoked = "1"
 
-// Name is how one entity of the kind is known to a Watcher.
+// Name returns the name by which a Watcher knows the entity of this kind with an id.
 func (e Entity) Name(id string) string { return string(e) + "/" + id }
 
 // Touch tells the Watcher that the transaction changes an entity's rows.
@@ -36,9 +36,9 @@ const Changes = "metastore.changes"
 // Touched reports whether the transaction has touched an entity so far.
 func (tx *Tx) Touched() bool { return len(tx.touched) > 0 }
 
-// Watcher hears of the transactions that touch something.
+// Watcher is notified of each transaction that calls Touch.
 type Watcher interface {
-	// Committing is the transaction's last step.
+	// Committing is called inside the transaction, as its last step. Its error rolls the transaction back.
 	Committing(ctx context.Context, tx *Tx, touched []string) error
 	// Committed is called before Update returns, once other writers may go on.
 	Committed(ctx context.Context)

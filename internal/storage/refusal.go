@@ -7,7 +7,7 @@ import (
 	"github.com/govd/govd/internal/personal"
 )
 
-// refusal is a store's answer to a read that asking again will not change.
+// refusal is a read error that retrying will not fix.
 type refusal struct{ cause, remedy string }
 
 func (r refusal) Error() string { return r.cause }

@@ -8,13 +8,14 @@ import (
 )
 
 const (
-	// maxReserve is the most of a disk that is kept from statements.
+	// maxReserve caps the reserve: the disk space that statements may not use.
 	maxReserve = 1 << 30
-	// largeWrite is the size from which a write is itself why a disk is full.
+	// largeWrite is the size from which a statement is blamed for filling the disk.
 	largeWrite = 1 << 20
 )
 
-// Why a statement may not write into a disk's reserve: it has taken much of the disk itself, or others had.
+// These errors stop a statement at the disk's reserve: ErrFillsDisk if the statement wrote a lot itself, and
+// ErrNoRoom if the disk was already nearly full.
 var (
 	ErrFillsDisk = fault.New(fault.LimitExceeded,
 		"the statement was stopped before it filled the server's disk, the rest of which is kept for the audit log; write less, or free some space")
@@ -43,8 +44,8 @@ func Room(dir string) (int64, error) {
 	return int64(disk.Bavail)*block - min(int64(disk.Blocks)*block/10, maxReserve), nil
 }
 
-// HasRoom reports whether work may write some more bytes to a local folder. If
-// the disk cannot be asked it may, and the write will say what is wrong.
+// HasRoom reports whether work may write some more bytes to a local folder. If the free space cannot be read
+// it returns true, and leaves the write to report the problem.
 func HasRoom(ctx context.Context, dir string, bytes int64) bool {
 	room, err := Room(dir)
 	return err != nil || room >= bytes || ctx.Value(reserveKey{}) != nil

@@ -65,7 +65,7 @@ type Store interface {
 	// hidden ones too, in order.
 	Walk(ctx context.Context, folder string) ([]Info, error)
 
-	// Create writes a file if none has that name. Of racing calls one wins.
+	// Create writes a file unless one with that name exists. Of several concurrent calls, only one succeeds.
 	Create(ctx context.Context, name string, content io.Reader) error
 	// Replace writes a file over any of that name. A store that can set the
 	// file's time uses modified, unless it is zero.
@@ -76,7 +76,7 @@ type Store interface {
 	// Delete durably removes files in the order given, and the folders that
 	// this leaves empty. A missing file is not an error.
 	Delete(ctx context.Context, names ...string) error
-	// Prune removes the empty folders whose names pass a test, or with nil all.
+	// Prune removes the empty folders for which chosen returns true, or all empty folders if chosen is nil.
 	Prune(ctx context.Context, chosen func(folder string) bool) error
 
 	// Local gives a path on this machine for each name, readable until release
@@ -116,7 +116,8 @@ func ReadAll(ctx context.Context, s Store, name string) ([]byte, Info, error) {
 	return content, f.Info(), nil
 }
 
-// readFailure is failure for a read, which a file's permissions refuse until someone changes them.
+// readFailure is failure for a read. A permission error becomes a Refused error, since retrying will not fix
+// it.
 func readFailure(verb, name string, err error) error {
 	if errors.Is(err, fs.ErrPermission) {
 		return Refused(verb, name, "its permissions keep govd out", "let the user that govd runs as read it, or delete it")

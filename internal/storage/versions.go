@@ -15,13 +15,13 @@ type Opener = func(location string) (Store, error)
 // can still be there.
 type Versioned interface {
 	Store
-	// WalkVersions is Walk of the root with the old versions too, under names from
-	// OldVersion. Open, Stat and Delete take those.
+	// WalkVersions is Walk of the root, plus old versions under the names that OldVersion gives. Open, Stat
+	// and Delete accept those names.
 	WalkVersions(ctx context.Context) ([]Info, error)
-	// Expunge removes all that is left of deleted and overwritten files: those
-	// whose names pass a test, or with nil all.
+	// Expunge permanently removes the old versions of deleted and overwritten files: those for which named
+	// returns true, or all if named is nil.
 	Expunge(ctx context.Context, named func(string) bool) error
-	// AbortUploads ends the unfinished uploads whose start passes a test.
+	// AbortUploads aborts each unfinished upload for whose start time begun returns true.
 	AbortUploads(ctx context.Context, begun func(time.Time) bool) error
 }
 
@@ -74,13 +74,14 @@ func Destroy(ctx context.Context, s Store) error {
 
 type freshKey struct{}
 
-// SinceNow returns a context in which reading a file may give it as any listing
-// or read from now on found it. That spares a request for each cached file.
+// SinceNow returns a context in which a cached file counts as current if any listing or read has confirmed it
+// since this call. That saves a request for each cached file.
 func SinceNow(ctx context.Context) context.Context {
 	return context.WithValue(ctx, freshKey{}, time.Now())
 }
 
-// IsFresh reports whether what was seen at a time will do in a context.
+// IsFresh reports whether a cached file that was confirmed at the time seen is recent enough for ctx. See
+// SinceNow.
 func IsFresh(ctx context.Context, seen time.Time) bool {
 	since, ok := ctx.Value(freshKey{}).(time.Time)
 	return ok && !seen.Before(since)

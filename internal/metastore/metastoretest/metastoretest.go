@@ -18,7 +18,7 @@ import (
 // OnPostgres reports whether tests that do not care which metastore they get are to use PostgreSQL.
 func OnPostgres() bool { return os.Getenv("GOVD_TEST_METASTORE") == "postgres" }
 
-// PostgresURL names a new, empty schema in the database that GOVD_TEST_POSTGRES does.
+// PostgresURL creates an empty schema in the database at GOVD_TEST_POSTGRES, and returns a URL for it.
 func PostgresURL(t testing.TB) string {
 	t.Helper()
 	url, schema := os.Getenv("GOVD_TEST_POSTGRES"), "test_"+strings.ToLower(rand.Text())

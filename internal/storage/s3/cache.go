@@ -13,8 +13,8 @@ import (
 // blockSize is the least that a copy counts for, so that the cache's entries are bounded too.
 const blockSize = 4096
 
-// cache has local copies of objects, by location and name. The least recently
-// used go first, and one in use goes only once it is released.
+// cache holds local copies of objects, by location and name. It evicts the least recently used first. A copy
+// that is in use is deleted only once it is released.
 type cache struct {
 	dir   string
 	limit int64
@@ -115,8 +115,9 @@ func (c *cache) drop(key string) {
 	c.remove(c.copies[key])
 }
 
-// confirm takes the tags that a listing found. If that covered all of a folder,
-// whole names it, and the copies there of anything else go.
+// confirm checks the cached copies against the ETags from a listing, and evicts those that changed. If the
+// listing covered a whole folder, whole is that folder's key prefix, and copies under it that were not listed
+// are evicted too.
 func (c *cache) confirm(etags map[string]string, began time.Time, whole string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

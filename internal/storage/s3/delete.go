@@ -19,8 +19,8 @@ import (
 // maxBatch is the most objects that S3 deletes in one request.
 const maxBatch = 1000
 
-// Delete sends the commits of a Delta log one by one: a batch has no order, and a
-// writer could take a gap in the log for its end.
+// Delete implements storage.Store. It deletes the commits of a Delta log one at a time, because a batch has
+// no order and a writer could mistake a gap in the log for its end.
 func (s *store) Delete(ctx context.Context, names ...string) error {
 	var batch []types.ObjectIdentifier
 	for _, name := range names {
@@ -74,8 +74,8 @@ func (s *store) Prune(ctx context.Context, chosen func(string) bool) error {
 	return s.remove(ctx, doomed)
 }
 
-// Expunge implements storage.Versioned. A delete marker goes only after every old
-// version has, or the newest of those would come back to life.
+// Expunge implements storage.Versioned. It deletes the delete markers only after all old versions, or else
+// the newest old version would become current again.
 func (s *store) Expunge(ctx context.Context, named func(string) bool) error {
 	_, old, markers, err := s.versions(ctx)
 	if err != nil {
@@ -92,8 +92,8 @@ func (s *store) Expunge(ctx context.Context, named func(string) bool) error {
 	return s.remove(ctx, markers)
 }
 
-// AbortUploads implements storage.Versioned. It asks for the whole bucket's,
-// since some stores take a prefix for a whole key.
+// AbortUploads implements storage.Versioned. It lists the uploads of the whole bucket, since some stores
+// treat a prefix as a complete key.
 func (s *store) AbortUploads(ctx context.Context, begun func(time.Time) bool) error {
 	for pages := sdk.NewListMultipartUploadsPaginator(s.api, &sdk.ListMultipartUploadsInput{Bucket: &s.bucket}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)

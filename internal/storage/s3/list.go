@@ -13,7 +13,7 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// listing gathers files, and what they tell the cache.
+// listing collects the files that a listing finds, and their ETags for the cache.
 type listing struct {
 	*store
 	began time.Time
@@ -54,7 +54,7 @@ func (s *store) list(ctx context.Context, folder, from string, deep bool) (*list
 	if !deep {
 		request.Delimiter = aws.String("/")
 	}
-	// S3 starts after a key, so it is given one that sorts just before.
+	// S3 lists only the keys after StartAfter, so pass a key that sorts just before from.
 	if last := len(from) - 1; last >= 0 && from[last] > '0' && from[last] <= '~' {
 		request.StartAfter = aws.String(prefix + from[:last] + string(from[last]-1))
 	} else if last > 0 {

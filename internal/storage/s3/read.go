@@ -34,8 +34,8 @@ func (s *store) Stat(ctx context.Context, name string) (storage.Info, error) {
 	return infoOf(name, head.ContentLength, head.LastModified), nil
 }
 
-// fetch gives a copy that is in use until it is released. It asks the store
-// whether a cached one is current, since erasure may overwrite any file.
+// fetch returns a local copy of an object, which the caller must release. It asks the store whether a cached
+// copy is current, since erasure may overwrite any file.
 func (s *store) fetch(ctx context.Context, name string) (*copied, error) {
 	key, version, err := s.object(name)
 	if err != nil {
@@ -64,7 +64,8 @@ func (s *store) fetch(ctx context.Context, name string) (*copied, error) {
 	return fresh, cmp.Or(refusal(name, err), s.failure("read", name, err))
 }
 
-// refusal gives the error for an answer about one object that will not change by itself, or nil.
+// refusal returns a storage.Refused error if the store's answer about an object will not change on a retry,
+// and otherwise nil.
 func refusal(name string, err error) error {
 	var reply smithy.APIError
 	if !errors.As(err, &reply) {

@@ -99,8 +99,8 @@ func (c *Client) At(location string) (storage.Store, error) {
 	return &store{Client: c, api: api, bucket: bucket, prefix: prefix}, err
 }
 
-// Forget returns once the only copies on disk are of objects that have been seen
-// to exist since a time.
+// Forget evicts every cached copy whose object has not been seen to exist since the given time. It returns
+// once those copies are off the disk, which may mean waiting for their readers.
 func (c *Client) Forget(ctx context.Context, since time.Time) error {
 	for c.cache.clear(since); !c.cache.quiet() && ctx.Err() == nil; {
 		time.Sleep(20 * time.Millisecond)
@@ -135,7 +135,7 @@ func status(err error) int {
 	return 0
 }
 
-// failure keeps the store's code, and none of its text, which repeats the key.
+// failure converts an S3 error. It keeps the error code but not the message, which repeats the object's key.
 func (s *store) failure(verb, name string, err error) error {
 	var reply smithy.APIError
 	code, cause := fault.Unavailable, errors.New("the store cannot be reached, or there are no credentials")

@@ -20,7 +20,7 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// writeID is the metadata by which a write knows its own object after a lost reply.
+// writeID is the metadata key of a random id, by which a write recognizes its own object after a lost reply.
 const writeID = "govd-write"
 
 // Check refuses a location whose store would let two writers both create one file.
@@ -53,7 +53,7 @@ func (s *store) Create(ctx context.Context, name string, content io.Reader) erro
 	return s.write(ctx, name, content, true)
 }
 
-// Replace cannot set a file's time.
+// Replace implements storage.Store. S3 cannot set an object's modification time, so that argument is ignored.
 func (s *store) Replace(ctx context.Context, name string, content io.Reader, _ time.Time) error {
 	return s.write(ctx, name, content, false)
 }
@@ -67,7 +67,8 @@ func (s *store) Adopt(ctx context.Context, name, local string) error {
 	return s.write(ctx, name, f, true)
 }
 
-// rereadable lets a request be sent again. Only small things come as streams.
+// rereadable returns content in a form that can be sent again on a retry. Anything but a file is read into
+// memory, since only small content arrives as a stream.
 func rereadable(content io.Reader) (*io.SectionReader, error) {
 	if f, ok := content.(*os.File); ok {
 		size, err := f.Seek(0, io.SeekEnd)
@@ -102,7 +103,8 @@ func (s *store) write(ctx context.Context, name string, content io.Reader, ifAbs
 	if err == nil {
 		return nil
 	}
-	// Even a refusal may be of a retry, whose first attempt arrived.
+	// Check whether the object is ours: even a refusal may be the answer to a retry whose first attempt
+	// succeeded.
 	head, unseen := s.api.HeadObject(ctx, &sdk.HeadObjectInput{Bucket: &s.bucket, Key: key})
 	switch refused := status(err); {
 	case unseen == nil && head.Metadata[writeID] == request.Metadata[writeID]:

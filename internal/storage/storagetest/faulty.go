@@ -40,7 +40,7 @@ type Faulty struct {
 	mode          Mode
 }
 
-// FailAt restarts the count and makes call n, counted from 1, fail. Zero heals.
+// FailAt restarts the count and makes call n, counted from 1, fail. With n zero, no call fails.
 func (f *Faulty) FailAt(n int, mode Mode) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -8,8 +8,8 @@ import (
 // Equality says that the attribute at a dotted path has a value, in lower case.
 type Equality struct{ Path, Value string }
 
-// Narrow returns equalities on the given paths, at least one of which holds for
-// whatever passes the filter. Nil means that there are none such.
+// Narrow returns equalities on the given paths such that every resource matching the filter satisfies at
+// least one, so that candidates can be found by index. It returns nil if the filter implies no such list.
 func (f *Filter) Narrow(paths ...string) []Equality { return f.narrow("", paths) }
 
 func (f *Filter) narrow(prefix string, paths []string) []Equality {
@@ -57,7 +57,8 @@ func (f *Filter) Needs(attribute string) (values []string, all bool) {
 	return values, all
 }
 
-// seed fills in an element that passes the filter, if that is only equalities.
+// seed sets the fields of element so that it matches the filter. It returns false unless the filter is only
+// equalities joined by "and".
 func (f *Filter) seed(element Document) bool {
 	if f.op == "eq" {
 		element[f.path[0].Name] = f.value

@@ -105,7 +105,7 @@ func split(a *Attribute, kind string, value any) ([]Operation, error) {
 func target(scope *Attribute, kind, path string, value any) (Operation, error) {
 	head, rest, filtered := strings.Cut(path, "[")
 	op := Operation{Kind: kind, Value: value, path: scope.resolve(head)}
-	// Passed over as unknown, this would report a deactivation that did not happen.
+	// Refuse this path. Ignoring it as unknown would report success for a deactivation that did not happen.
 	if parent, _, dotted := strings.Cut(head, "."); dotted && scope.resolve(parent).String() == "active" {
 		return op, Bad(scimerrors.ScimTypeInvalidPath, "active has no sub-attributes")
 	}

@@ -46,7 +46,7 @@ var (
 func init() { schema.SetAllowStringValues(true) }
 
 func newType(name, nameAttribute string, core schema.Schema, extensions ...schema.Schema) *Type {
-	// A password is then an unknown attribute: dropped on sight, and not announced.
+	// Remove password from the schema, so that it is ignored as an unknown attribute and is not advertised.
 	core.Attributes = slices.DeleteFunc(core.Attributes, func(a schema.CoreAttribute) bool { return a.Name() == "password" })
 	root := &Attribute{kind: "complex", Sub: attributes(slices.Concat(core.Attributes, schema.CommonAttributes()))}
 	root.child("schemas").readOnly = true // derived from the content
@@ -87,8 +87,8 @@ func (c chain) String() string {
 	return strings.Join(names, ".")
 }
 
-// resolve follows a dotted name, which may start with a schema's URN. An
-// extension's attributes are found without theirs too. Unknown gives nil.
+// resolve follows a dotted name, which may start with a schema's URN. An extension's attributes are also
+// found without the URN. It returns nil for an unknown name.
 func (a *Attribute) resolve(name string) chain {
 	if sub := a.child(name); sub != nil {
 		return chain{sub}

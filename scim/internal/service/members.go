@@ -39,7 +39,8 @@ func (m *members) patch(ctx context.Context, r *Request, op resource.Operation) 
 		}
 		return m.add(ctx, elements)
 	case op.Kind == resource.Remove:
-		// Entra and authentik list the leavers as the value; only its absence means everyone.
+		// Entra and authentik list the members to remove as the value. Only a missing value means all
+		// members.
 		ids, err := memberIDs(elements)
 		if err != nil {
 			return err
@@ -85,7 +86,8 @@ func (m *members) add(ctx context.Context, elements []any) error {
 	return err
 }
 
-// remove takes out those that leave, among the listed members or among all.
+// remove removes each member for which leaves returns true. It considers the members in ids, or every member
+// if all is set.
 func (m *members) remove(ctx context.Context, ids []string, all bool, leaves func(store.Row) bool) error {
 	current, err := store.Related(ctx, m.tx, m.group, ids, all)
 	for _, member := range current {

@@ -147,9 +147,9 @@ func candidates(ctx context.Context, q metastore.Querier, t *resource.Type, know
 	return slices.Compact(all), nil
 }
 
-// Match finds the provisioned users whose indexed attribute is exactly value.
-// Where the attribute ignores case, only ASCII letters do: folding others would
-// let a look-alike such as the Kelvin sign pass for someone else's name.
+// Match finds the provisioned users whose indexed attribute is exactly value. For a case-insensitive
+// attribute, only the case of ASCII letters is ignored: folding other letters would let a look-alike such as
+// the Kelvin sign pass for someone else's name.
 func Match(ctx context.Context, q metastore.Querier, attribute, value string) ([]store.Row, error) {
 	rows, err := candidates(ctx, q, resource.User, []resource.Equality{{Path: attribute, Value: strings.ToLower(value)}})
 	return slices.DeleteFunc(rows, func(row store.Row) bool {

@@ -169,7 +169,7 @@ func (r *Request) show(ctx context.Context, q metastore.Querier, row store.Row) 
 	return projection.Apply(doc), nil
 }
 
-// relation names the attribute that is kept as memberships.
+// relation names the attribute that is stored as memberships: a group's members, or a user's groups.
 func relation(t *resource.Type) string {
 	if t == resource.Group {
 		return "members"
@@ -177,7 +177,8 @@ func relation(t *resource.Type) string {
 	return "groups"
 }
 
-// render is a whole resource, with all of its relation or only the listed ids.
+// render returns a whole resource. Its members or groups are all included if all is set, and otherwise only
+// those with the ids in some.
 func (r *Request) render(ctx context.Context, q metastore.Querier, row store.Row, some []string, all bool) (resource.Document, error) {
 	t := typeOf(row)
 	doc, err := writable(row)

@@ -121,7 +121,7 @@ func (r *Request) operations() ([]resource.Operation, error) {
 			continue
 		}
 		parts, err := r.Type.Operations(op.Op, op.Path, value)
-		// Read as null, a forgotten value would empty a group.
+		// Refuse a missing value, which would be read as null and empty a group.
 		if err == nil && op.Value == nil && len(parts) > 0 && parts[0].Kind != resource.Remove {
 			err = resource.Bad(scimerrors.ScimTypeInvalidValue, "add and replace need a value")
 		}
@@ -142,8 +142,8 @@ func (r *Request) Delete(ctx context.Context, tx *metastore.Tx) (Reply, error) {
 	return Reply{Status: http.StatusNoContent, Location: r.location(row)}, store.Delete(ctx, tx, row)
 }
 
-// save gives a row, which may be new, the content of doc. A row that is as it
-// was keeps its version, unless touched.
+// save stores doc as the content of a row, which may be new. An unchanged row keeps its version, unless
+// touched is set.
 func (r *Request) save(ctx context.Context, tx *metastore.Tx, old store.Row, doc resource.Document, touched bool) (store.Row, error) {
 	row := old
 	name, _ := doc[r.Type.NameAttribute].(string)
@@ -184,7 +184,8 @@ func (r *Request) save(ctx context.Context, tx *metastore.Tx, old store.Row, doc
 // maxKeyBytes bounds a value that principals are found by. PostgreSQL cannot index one of three times the size.
 const maxKeyBytes = 1024
 
-// checkKeys lets a row keep a longer key that it has, so that its principal can still be deactivated.
+// checkKeys refuses an indexed value longer than maxKeyBytes. It allows a long value that the row already
+// has, so that the principal can still be deactivated.
 func checkKeys(doc resource.Document, old store.Row) error {
 	for _, key := range keys(doc) {
 		if len(key.Value) <= maxKeyBytes {

@@ -17,8 +17,8 @@ func Members(ctx context.Context, q metastore.Querier, groupID string) ([]Row, e
 	return Select(ctx, q, "JOIN memberships m ON m.member_id = p.id WHERE m.group_id = ? ORDER BY m.member_id", groupID)
 }
 
-// Related lists the provisioned members of a group, or groups of anything else:
-// all of them, or those with the given ids.
+// Related lists the members of a group, or the provisioned groups of any other principal. It returns all of
+// them, or only those with the given ids.
 func Related(ctx context.Context, q metastore.Querier, of Row, ids []string, all bool) ([]Row, error) {
 	tail := "JOIN memberships m ON m.group_id = p.id WHERE m.member_id = ? AND p.is_local = 0"
 	if of.Kind == Group {
@@ -41,7 +41,7 @@ func Related(ctx context.Context, q metastore.Querier, of Row, ids []string, all
 // Held is a group that a principal belongs to.
 type Held struct {
 	Row
-	// Path names the groups that lead to this one, which is last.
+	// Path is the chain of group names through which the principal belongs, ending with this group.
 	Path []string
 }
 

@@ -1,5 +1,5 @@
-// Package store keeps principals and memberships in the metastore, and holds the
-// rules that bind SQL and SCIM alike: one name space, no cycles, no reused id.
+// Package store keeps principals and memberships in the metastore. It enforces the rules that SQL and SCIM
+// share: one name space, no cycles of groups, and no reuse of an id.
 package store
 
 import (

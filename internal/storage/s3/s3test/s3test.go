@@ -29,7 +29,8 @@ const (
 	Secret = "govd-test-only"
 )
 
-// Whatever a test or its child process connects with, it uses these and looks nowhere else.
+// Make every AWS client of a test, or of its child processes, use the dummy keys and look for no other
+// credentials.
 func init() {
 	for name, value := range map[string]string{"AWS_ACCESS_KEY_ID": Key, "AWS_SECRET_ACCESS_KEY": Secret, "AWS_SESSION_TOKEN": "", "AWS_PROFILE": "",
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull} {
