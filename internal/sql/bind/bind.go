@@ -49,9 +49,9 @@ func New(session Session, resolver Resolver) *Binder {
 		naming: naming{fromValues: map[string]bool{}, chosen: map[string]bool{}}}
 }
 
-// env is where a piece of text is bound: the statement itself, or a definition
-// that it uses. Its methods report a mistake by panicking with a *fault.Error,
-// which guard turns back into an error.
+// env is the context in which SQL text is bound: the statement itself, or a view, function, filter or mask
+// that it uses. Its methods report a mistake by panicking with a *fault.Error, which guard turns back into an
+// error.
 type env struct {
 	*Binder
 	ctx     context.Context
@@ -126,7 +126,7 @@ func Builtins() []string {
 	return slices.Sorted(slices.Values(slices.Concat(functions.Names(), slices.Collect(maps.Keys(sessionFunctions)), keyedFunctions, privacyFunctions, generators, []string{"range"})))
 }
 
-// ConstantOf types a parameter that came from JSON or from Go.
+// ConstantOf converts a parameter value from JSON or Go into a typed SQL constant.
 func ConstantOf(v any) (Constant, error) {
 	switch v := v.(type) {
 	case nil:
@@ -203,7 +203,8 @@ func (e env) unsupported(at syntax.Node, what string) {
 	e.fail(at, fault.Unsupported, "%s is not supported", what)
 }
 
-// check fails if err is set. An error of a Resolver's own type goes on unchanged.
+// check aborts the binding if err is set. It adds the position to a bare *fault.Error, and passes any other
+// error on unchanged.
 func (e env) check(at syntax.Node, err error) {
 	if err == nil {
 		return
@@ -218,7 +219,7 @@ func (e env) check(at syntax.Node, err error) {
 	panic(failure{err})
 }
 
-// inside is the env of a definition that is used at a place in e.
+// inside returns the env for binding a definition, such as a view, that e's text uses at the given node.
 func (e env) inside(at syntax.Node, names Resolver) env {
 	if e.nesting == MaxNesting {
 		e.fail(at, fault.LimitExceeded, "views, functions, filters and masks nest more than %d deep; one may refer to itself", MaxNesting)

@@ -64,7 +64,7 @@ func (e env) identifier(at syntax.Node, args []syntax.Expr) syntax.Name {
 	return nil
 }
 
-// arguments binds those of a built-in, in the order of its parameters.
+// arguments binds the arguments of a built-in function, in the order of its parameters.
 func (e env) arguments(x *syntax.Call, name string, s *scope) (args []plan.Expr) {
 	named := map[string]plan.Expr{}
 	for _, arg := range x.Args {

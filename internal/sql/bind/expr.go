@@ -21,7 +21,7 @@ func (e env) expr(x syntax.Expr, s *scope) plan.Expr {
 	return bound
 }
 
-// weight charges for the memory of a constant, which a short call can make large.
+// weight is the extra work charged for the size of a constant, since a short call can produce a large one.
 func weight(v any) (n int) {
 	switch v := v.(type) {
 	case string:
@@ -203,7 +203,8 @@ func (e env) constant(x syntax.Expr, s *scope) Constant {
 		return Constant{l.Value, l.Of}
 	}
 	q := project(plan.OneRow(), []plan.Item{define("value", value)})
-	// The engine would run it before the statement is audited, so it may read nothing.
+	// The engine would evaluate this before the statement is audited, so it must read no table and use no
+	// key.
 	if e.session.Evaluate == nil || len(plan.Free(q.Root)) > 0 || plan.Has[*plan.Subquery](value) || plan.Has[*plan.Keyed](value) {
 		e.invalid(x, "this must be a constant")
 	}

@@ -9,17 +9,18 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// PartialMask is a mask that was written for values which the relation does not have, as when a
-// column was computed from a masked one. Running it on other values could show what it hides, so it
-// only decides: the column is left alone where the mask would give its value whole, takes what the
-// mask gives where that needs no missing value, and is NULL otherwise.
+// PartialMask is a mask written for values that the relation does not have, as when a column was computed
+// from a masked column. Running the mask on other values could reveal what it hides, so only its decisions
+// are used. Where the mask would return its value unchanged, the column is left alone. Where the mask's
+// result needs no missing value, the column takes that result. Otherwise the column is NULL.
 type PartialMask struct {
 	Rule
-	// Missing are the names by which Expr refers to those values. The first is the one that it masks.
+	// Missing are the names by which Expr refers to the values that the relation lacks. The first is the
+	// value that it masks.
 	Missing []types.Field
 }
 
-// behind is a column's value once a partial mask has had its say.
+// behind returns a column's value with a partial mask applied.
 func (e env) behind(at syntax.Node, m PartialMask, raw *scope, value plan.Expr) plan.Expr {
 	inner, s := e.inside(at, m.Resolver), &scope{bindings: slices.Clone(raw.bindings)}
 	missing := make([]*plan.Column, len(m.Missing))

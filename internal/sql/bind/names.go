@@ -8,8 +8,8 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 )
 
-// naming tells the column names that the binder made up from values from those that someone chose.
-// Both sets are in lower case.
+// naming separates the column names that the binder made from literal values from the names that a person
+// chose. Both sets are in lower case.
 type naming struct{ fromValues, chosen map[string]bool }
 
 func (n naming) madeFromValue(name string) { n.fromValues[strings.ToLower(name)] = true }
@@ -20,9 +20,9 @@ func (n naming) choose(names ...string) {
 	}
 }
 
-// ValueNames lists, in lower case, the column names so far that hold a value of the statement: the
-// labels of a PIVOT, and expressions with a literal that are named after their text. A name that is
-// also an alias or a stored column's is not among them.
+// ValueNames lists, in lower case, the column names bound so far that contain a literal value from the
+// statement. These are the labels of a PIVOT, and the names of unaliased expressions that contain a literal.
+// A name that is also an alias or the name of a stored column is left out.
 func (b *Binder) ValueNames() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(b.naming.fromValues)), func(name string) bool { return b.naming.chosen[name] })
 }

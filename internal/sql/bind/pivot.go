@@ -71,7 +71,8 @@ func (e env) pivot(x *syntax.Pivot, outer *scope) source {
 	return e.materialize(source{b.node, b.outputs})
 }
 
-// pivoted restricts an aggregate to the rows that match. With none, even a count is NULL.
+// pivoted restricts an aggregate to the rows that match. If no row matches, the result is NULL, even for a
+// count.
 func (e env) pivoted(at syntax.Node, aggregate, match plan.Expr) plan.Expr {
 	restricted := replacer(func(part plan.Expr) plan.Expr {
 		a, ok := part.(*plan.AggregateCall)

@@ -13,8 +13,8 @@ import (
 	"github.com/govd/govd/pii/detect"
 )
 
-// The functions here stand for queries. They read tables as their place in the
-// statement would, so privileges, filters and masks all apply.
+// The functions in this file expand to queries. They read tables just as the surrounding statement would, so
+// privileges, row filters and masks all apply.
 var privacyFunctions = []string{"generalize", "k_anonymize", "anonymity_report"}
 
 func (e env) discover(x *syntax.Call, name string, s *scope) plan.Expr {

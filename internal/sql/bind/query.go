@@ -76,7 +76,7 @@ func (e env) recursive(at syntax.Node, shared *plan.Shared, step *plan.Query) {
 	var err error
 	shared.Step, err = Assign(step, shared.Query.Fields())
 	e.check(at, err)
-	// A value may move one column further in each round, so any may come from any.
+	// A value can move to another column in each round, so every column gets the lineage of all columns.
 	var all []plan.Origin
 	for _, c := range slices.Concat(shared.Query.Columns, step.Columns) {
 		all = plan.Merge(all, plan.Trace(c.Lineage, func(o *plan.Origin) { o.Flow = max(o.Flow, plan.Derived) }))

@@ -27,7 +27,7 @@ func (r source) scope(outer *scope) *scope {
 	return &scope{bindings: r.bindings, outer: outer, boundary: true}
 }
 
-// scans numbers the readings of tables across binders, since plans may be composed.
+// scans gives each table scan a number. It is global, since plans from different binders may be combined.
 var scans atomic.Int64
 
 func (e env) relation(x syntax.Relation, outer *scope) source {
@@ -134,7 +134,7 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 		altered := !plan.Same(value, items[i].Expr)
 		guarded = guarded || altered
 		items[i] = define(raw.Columns[i].Name, value)
-		// Whatever the mask gives, it stands for the column.
+		// Whatever the mask returns, the result's lineage includes the masked column.
 		own := plan.Trace(raw.Columns[i].Lineage, func(o *plan.Origin) { o.Flow = max(o.Flow, plan.Derived) })
 		own = slices.DeleteFunc(own, func(o plan.Origin) bool {
 			return slices.ContainsFunc(items[i].Column.Lineage, func(p plan.Origin) bool { return p.ID == o.ID })

@@ -38,7 +38,8 @@ type Session struct {
 	Attributes      map[string]string
 	Catalog, Schema string
 	Now             time.Time
-	// Anyone keeps the identity functions from being folded, so that lineage covers every reader.
+	// Anyone stops identity functions such as current_user from being folded to constants, so that the
+	// lineage holds for every possible reader.
 	Anyone bool
 	// Parameters are seen only by the statement's own text.
 	Parameters map[string]Constant
@@ -94,13 +95,14 @@ type Column struct {
 	// Origin becomes plan.Origin.ID. It must be comparable; nil means no lineage.
 	// On a View or a Plan it is added to the lineage that the column already has.
 	Origin any
-	// Hidden keeps the column from every name and *. Only a syntax.Hidden reaches it.
+	// Hidden columns cannot be named in SQL text, and are left out of *. Only a syntax.Hidden can refer to
+	// one.
 	Hidden bool
-	// ByNameOnly keeps the column from *, but not from its name.
+	// ByNameOnly columns are left out of *, but can be selected by name.
 	ByNameOnly bool
 	// Mask replaces the value, and is cast to the column's type.
 	Mask *Rule
-	// PartialMasks each have their say on what Mask leaves.
+	// PartialMasks are applied in order to the result of Mask.
 	PartialMasks []PartialMask
 	// NotNull and Comment are for DESCRIBE. The binder ignores them.
 	NotNull bool

@@ -23,7 +23,7 @@ type binding struct {
 	merged bool
 }
 
-// scope is the names at one level. Those not found are sought in outer.
+// scope holds the names visible at one level of a query. A name that is not found is looked up in outer.
 type scope struct {
 	bindings []binding
 	outer    *scope

@@ -273,7 +273,7 @@ func (e env) finish(b *block, x *syntax.Select, q *syntax.Query, outer *scope) *
 	return project(b.node, plan.Keep(result.Columns))
 }
 
-// columnsOf lists those of the given columns that x itself, not its operands, uses.
+// columnsOf lists the columns in among that x uses directly, rather than through its operands.
 func columnsOf(x plan.Expr, among []*plan.Column) []*plan.Column {
 	var used []*plan.Column
 	switch x := x.(type) {

@@ -82,7 +82,8 @@ func (e env) isMember(at syntax.Node, args []plan.Expr) plan.Expr {
 	return e.apply(at, "in", in...)
 }
 
-// constantPrefix splits a lone concat('team_', x), so that no name is built for each row.
+// constantPrefix splits a single argument such as concat('team_', x) into its constant prefix and x, so that
+// no group name is built for each row.
 func constantPrefix(args []plan.Expr) (string, []plan.Expr) {
 	if len(args) != 1 {
 		return "", args

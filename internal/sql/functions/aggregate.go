@@ -158,7 +158,7 @@ func sum(c *plan.Call) plan.Expr {
 	return c
 }
 
-// average of decimals is exact, where DuckDB's is a double.
+// average builds avg. The average of decimals is an exact decimal, whereas DuckDB's is a double.
 func average(c *plan.Call) plan.Expr {
 	t := c.Args[0].Type()
 	if t.Kind != types.KindDecimal {

@@ -11,8 +11,8 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// Functions that coarsen a value. Each ends the lineage of `pii` only with
-// arguments that do lose something, and none quotes a value in an error.
+// Functions that coarsen a value. Each counts as anonymizing, and so stops a `pii` tag from following the
+// lineage, only if its arguments do lose information. None quotes a value in an error.
 func init() {
 	add(
 		Function{Names: "mask_partial", Build: maskPartial, Sig: "str:string, keepFirst:const int=0, keepLast:const int=4, char:const string='*' -> string"},
@@ -100,7 +100,8 @@ func exact(v any) (types.Decimal, bool) {
 	return d, ok
 }
 
-// stepOf reads a width, and says whether it merges neighbouring whole numbers.
+// stepOf reads the width of a bin. coarse is set if the width is above 1, so that neighbouring whole numbers
+// can share a bin.
 func stepOf(c *plan.Call) (step types.Decimal, coarse bool) {
 	step, ok := exact(ValueOf(c.Args[1]))
 	if !ok || step.Unscaled.Sign() <= 0 {

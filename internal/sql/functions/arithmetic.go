@@ -154,8 +154,8 @@ func floatResult(op string, x, y float64) float64 {
 	return rest
 }
 
-// fitted is Spark's type for a result that needs so many digits: past 38, digits
-// after the point give way, down to six.
+// fitted returns Spark's decimal type for a result with this precision and scale. Above 38 digits the scale
+// is reduced to fit, but not below six.
 func fitted(precision, scale int) types.Type {
 	if precision <= types.MaxPrecision {
 		return types.DecimalOf(precision, scale)

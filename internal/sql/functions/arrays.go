@@ -86,7 +86,8 @@ func init() {
 
 func equalTo(v any) func(any) bool { return func(item any) bool { return types.Compare(item, v) == 0 } }
 
-// withElement gives the first argument's elements and another argument one type.
+// withElement builds a call in which the array that is the first argument, and the argument at index at, are
+// cast to a common element type.
 func withElement(at int, returnsArray bool) func(*plan.Call) plan.Expr {
 	return func(c *plan.Call) plan.Expr {
 		t := wider(c.Name, *c.Args[0].Type().Elem, c.Args[at].Type())

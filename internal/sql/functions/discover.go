@@ -8,7 +8,8 @@ import (
 	"github.com/govd/govd/pii/detect"
 )
 
-// These rows only declare. Discover implements them, since it takes the operator's patterns.
+// These entries only declare the signatures. Discover implements them, since it needs the operator's
+// patterns.
 func init() {
 	add(
 		Function{Names: "detect_pii", Sig: "string -> array<struct<type:string,start:int,`end`:int>>"},
@@ -34,7 +35,7 @@ func Discover(name string, patterns []detect.Pattern, args []plan.Expr) (_ plan.
 	return finish(inGo(scalar(name, args...), result, row), false), nil
 }
 
-// spans counts in characters.
+// spans returns the personal data found in text, with positions in characters rather than bytes.
 func spans(text string, patterns []detect.Pattern) []any {
 	found, bytes, characters := []any{}, 0, 0
 	position := func(at int) int64 {

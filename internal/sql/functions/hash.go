@@ -17,7 +17,8 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// Hashes without a key. A guess confirms them, so they derive, and do not anonymize.
+// Hashes without a key. Anyone can confirm a guessed input by hashing it, so the results count as derived,
+// not anonymized.
 func init() {
 	for _, input := range []string{"text", "binary"} {
 		add(

@@ -87,8 +87,8 @@ func fromZero(c *plan.Call) *plan.Call {
 	return c
 }
 
-// reduce pairs each element with a place for the running value, since DuckDB
-// needs the two to have one type.
+// reduce builds a fold over an array. DuckDB needs the elements and the accumulator to have one type, so both
+// are wrapped in a struct of (accumulator, element).
 func reduce(c *plan.Call) plan.Expr {
 	start, noItem := c.Args[1], constant(nil, *c.Args[0].Type().Elem)
 	if !types.Pairwise(c.Args[2].Type(), start.Type(), func(a, b types.Type) bool { return a.Equal(b) || a.Kind == types.KindNull }) {

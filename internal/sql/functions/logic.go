@@ -111,7 +111,8 @@ func in(a Values) any {
 
 func isNil(v any) bool { return v == nil }
 
-// connective builds AND or OR, of which decisive is the operand that settles it.
+// connective builds AND or OR. decisive is the operand value that settles the result: false for AND, and true
+// for OR.
 func connective(decisive bool) func(*plan.Call) plan.Expr {
 	return func(c *plan.Call) plan.Expr {
 		c.Args = slices.DeleteFunc(c.Args, func(arg plan.Expr) bool { return ValueOf(arg) == !decisive })
@@ -154,7 +155,7 @@ func unifyBranches(name string, branches []plan.Expr) types.Type {
 	return t
 }
 
-// caseWhen takes conditions and results by turns, then the result otherwise.
+// caseWhen builds CASE from alternating conditions and results, followed by the ELSE result.
 func caseWhen(c *plan.Call) plan.Expr {
 	if len(c.Args)%2 == 0 {
 		mismatch(c.Name, c.Args)

@@ -2,8 +2,8 @@ package functions
 
 import "github.com/govd/govd/internal/sql/plan"
 
-// refused are functions of Spark's that govd lacks. Naming them here gives a
-// better error than that no SQL function is so called.
+// refused lists the Spark functions that govd lacks. Listing them gives a "not supported" error rather than
+// "not found".
 const refused = "aes_decrypt, aes_encrypt, collate, collation, from_csv, from_xml, input_file_name, java_method, make_interval, " +
 	"monotonically_increasing_id, randstr, reflect, sentences, shuffle, spark_partition_id, to_csv, to_xml, try_reflect, uniform, window, xpath"
 

@@ -187,7 +187,8 @@ func totalLength(parts []string) (n int) {
 	return n
 }
 
-// replace leaves to Go, which limits the result, a replacement that could multiply the text.
+// replace runs in DuckDB only if the replacement is a short constant. Any other could multiply the text's
+// size, so it runs in Go, which limits the result.
 func replace(c *plan.Call) plan.Expr {
 	if with, ok := ValueOf(c.Args[2]).(string); ok && len(with) <= shortReplacement {
 		return inDuckDB(c, c.Of, "replace($1, $2, $3)")

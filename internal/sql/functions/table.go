@@ -62,7 +62,8 @@ type Function struct {
 	// SeesNulls passes NULL arguments to Go. Otherwise they give NULL.
 	SeesNulls bool
 	Volatile  bool
-	// Folds lets Go work out a call on constants although there is a template.
+	// Folds lets a call on constants be computed with Go at bind time, even though the function has a DuckDB
+	// template.
 	Folds   bool
 	Lineage Class
 
@@ -179,14 +180,15 @@ func scalar(name string, args ...plan.Expr) *plan.Call {
 	return &plan.Call{Name: name, Args: args, Flow: plan.Derived}
 }
 
-// A larger value is left to the engine, which counts its memory. A statement can
-// have a great many calls, and their constants are all kept while it runs.
+// These limit the size of a folded constant. A larger value is left to the engine, which counts its memory. A
+// statement can have a great many calls, and their constants are all kept while it runs.
 const (
 	maxFolded         = 4 << 10
 	foldedPerArgument = 256
 )
 
-// finish folds c if it can. A call that fails is left to fail if a row reaches it.
+// finish folds c to a constant if it can. If folding fails, the call is kept, and fails at run time only if a
+// row reaches it.
 func finish(c *plan.Call, folds bool) plan.Expr {
 	if c.Go != nil && (folds || c.DuckDB == "") && !c.Volatile && !slices.ContainsFunc(c.Args, varies) {
 		values := make([]any, len(c.Args))
@@ -233,8 +235,8 @@ func costly(e plan.Expr) bool {
 	return keyed
 }
 
-// once builds an expression that repeats some arguments, naming those whose
-// repetition would change the result, use a key again, or make nested calls grow exponentially.
+// once builds an expression that uses some arguments several times. It binds such an argument with Let if
+// repeating it would change the result, call a keyed function again, or make nested calls grow exponentially.
 func once(args []plan.Expr, repeated func(i int) bool, build func([]plan.Expr) plan.Expr) plan.Expr {
 	for i, arg := range args {
 		if !repeated(i) || !plan.Any(arg, costly) && plan.Size(arg) <= maxRepeated {

@@ -43,7 +43,8 @@ func checkWork(count, each int) {
 // maxJSONValues bounds a document, each of whose values takes about 100 bytes once parsed.
 const maxJSONValues = 2 << 20
 
-// checkJSON refuses a document that has too many values, each of which will become some elements.
+// checkJSON refuses a JSON document with more than maxJSONValues values. Each object counts as elements
+// values.
 func checkJSON(text string, elements int) {
 	if len(text)*elements <= maxJSONValues {
 		return

@@ -6,7 +6,7 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// test is a Condition on its way down to a scan.
+// test is a Condition that is being pushed down to a scan.
 type test struct {
 	column *Column
 	op     Op
@@ -17,8 +17,8 @@ type test struct {
 
 var mirrored = map[string]Op{"=": Equal, "!=": NotEqual, "<": Greater, "<=": GreaterOrEqual, ">": Less, ">=": LessOrEqual}
 
-// tests finds what cond implies of bare columns and constants. These alone may
-// cross a Fence: with no cast and no function in them, they cannot fail.
+// tests extracts the comparisons of a bare column with constants that cond implies. Only these may be pushed
+// past a Fence: they have no cast or function, so they cannot fail.
 func tests(cond Expr) (found []test) {
 	if ref, ok := cond.(*Ref); ok {
 		return []test{{column: ref.Column, op: Equal, values: []any{true}}}

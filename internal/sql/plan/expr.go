@@ -29,7 +29,7 @@ type (
 		Impl
 		// Flow is how much of its arguments the result keeps.
 		Flow Flow
-		// Path, if set, is the part of the first argument that the result is.
+		// Path, if set, says that the result is the field or JSON member at this path in the first argument.
 		Path []string
 	}
 	// Keyed applies salted_hash, tokenize or detokenize to a string.
@@ -45,8 +45,8 @@ type (
 		Params []*Column
 		Body   Expr
 	}
-	// Subquery is the one value of Query, or with Exists whether it has a row,
-	// or with In whether those values are one of its rows.
+	// Subquery is a scalar subquery: the single value of Query. With Exists it tests whether Query has a row,
+	// and with In whether those values form one of its rows.
 	Subquery struct {
 		Query  *Query
 		Exists bool
@@ -140,7 +140,7 @@ func (e *WindowCall) Type() types.Type { return e.Call.Of }
 
 // Condition compares a column with constants of its own type. It cannot fail.
 type Condition struct {
-	// Column is a place among the columns that the Source was resolved with.
+	// Column is an index into the columns that the Source was resolved with.
 	Column int
 	Op     Op
 	// Values has one value for a comparison and any number for In, none of them NULL.

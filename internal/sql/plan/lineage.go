@@ -8,8 +8,8 @@ type Origin struct {
 	ID any
 	// Path leads to a part of that column through struct fields and JSON keys.
 	Path []string
-	// Masked is set if a column mask stood in between. The Flow is then what the
-	// mask did for this caller.
+	// Masked is set if the value passed through a column mask. Flow then describes what the mask did for this
+	// caller.
 	Masked bool
 	// Altered is set if that mask may give this caller something other than the stored value.
 	Altered bool
@@ -43,7 +43,8 @@ func (f Flow) String() string { return [...]string{"copy", "normalized", "derive
 type Step struct {
 	// Function is "salted_hash", "tokenize" or "detokenize".
 	Function string
-	// Object is the id of the secret or the vault.
+	// The flows, from the one that keeps the most to the one that keeps the least. A chain of expressions has
+	// the flow that comes last in this list.
 	Object string
 	// IdentityType is the third argument of salted_hash, or "".
 	IdentityType string

@@ -45,7 +45,8 @@ type (
 		Columns []*Column
 		// Ordinals gives each column's place among those the Source was resolved with.
 		Ordinals []int
-		// Conditions hold for every row that matters. They are also checked above.
+		// Conditions are pushed-down filters that let the scan skip files. A node above the scan still checks
+		// them.
 		Conditions []Condition
 	}
 	// Rows is a table of values made in Go.
@@ -72,14 +73,14 @@ type (
 		// Infallible is set if govd wrote Cond itself, and knows that no value makes it fail.
 		Infallible bool
 	}
-	// Fence makes an engine finish its input for a row before anything above
-	// sees that row, so no expression above can fail on a value withheld below.
+	// Fence is an optimizer barrier. The engine must finish computing Input for a row before anything above
+	// sees that row. So no expression above can fail on, and thereby reveal, a value that Input hides.
 	Fence struct {
 		Input Node
 		// Rules is set if Input applies a table's filters and masks.
 		Rules bool
-		// Isolated is set by Prepare if Input can fail on something withheld. Nothing above may
-		// then choose which rows Input computes, or the failure would answer questions about them.
+		// Isolated is set by Prepare if Input can fail on a hidden value. Nothing above may then affect which
+		// rows Input computes, or a user could learn about hidden rows from whether the query fails.
 		Isolated bool
 	}
 	// Join is "INNER", "LEFT", "RIGHT", "FULL", "SEMI" or "ANTI". On may be nil.
@@ -140,7 +141,8 @@ type (
 // Shared is a query that gives the same rows to each of its uses.
 type Shared struct {
 	Query *Query
-	// Step, if set, uses this Shared, and is repeated on its own last rows until it gives none.
+	// Step, if set, is the recursive term of a recursive CTE. It reads this Shared, and is repeated on its
+	// own latest rows until it gives none.
 	Step *Query
 }
 

@@ -20,7 +20,8 @@ func (q *Query) Reads() []Origin { return Prepare(q).Reads }
 
 // Prepare leaves q as it is, and returns a plan with the same rows.
 func Prepare(q *Query) *Prepared {
-	// Which fences must be isolated shows only once their unused columns are gone.
+	// Prepare twice if necessary: which fences must be isolated is known only once their unused columns are
+	// pruned.
 	isolated := map[*Fence]bool{}
 	if prepared := prepare(q, isolated); len(isolated) == 0 {
 		return prepared
@@ -142,7 +143,7 @@ func (p *preparer) read(columns []*Column) {
 	}
 }
 
-// node prepares n, of whose rows only those that pass the tests matter.
+// node prepares n. below are the tests being pushed down: only the rows of n that pass them matter.
 func (p *preparer) node(n Node, below []test) Node {
 	if p.fenced && !p.withheld && dropsRows(n) {
 		p.withheld = true
@@ -217,8 +218,8 @@ func dropsRows(n Node) bool {
 	return false
 }
 
-// fence lets the tests through unless something beneath can fail on a withheld value. That is
-// any part of a filter or mask, and whatever a view computes before it drops rows.
+// fence pushes the tests below a Fence, unless an expression beneath it can fail on a hidden value. That can
+// be any part of a filter or mask, or whatever a view computes before it drops rows.
 func (p *preparer) fence(n *Fence, below []test) Node {
 	p.Fenced, below = true, slices.Clone(below)
 	if p.isolated[n] {

@@ -28,12 +28,13 @@ type FileSet struct {
 	Columns []FileColumn
 	// ByID finds stored fields by their Parquet field ids, and not by name.
 	ByID bool
-	// Marks is a Parquet file of the rows that files' Marked refers to. Its two
-	// BIGINT columns are "file", a place in Files, and "row", a position from 0.
+	// Marks is the path of a Parquet file that lists the rows to skip or keep (see File.Marked). Its two
+	// BIGINT columns are "file", an index into Files, and "row", a position from 0.
 	Marks string
 	// CSV, if set, says that the files are not Parquet.
 	CSV *CSV
-	// Unchecked says that the files are the caller's and no table's, so that damage in one is the caller's error.
+	// Unchecked says that the caller supplied the files, rather than a table, so that a damaged file is the
+	// caller's error.
 	Unchecked bool
 	// Release, if set, must be called once the files are no longer being read.
 	Release func()
@@ -58,9 +59,10 @@ const (
 	OnlyMarked
 )
 
-// FileColumn is the first of these that is set and is not NULL.
+// FileColumn says where a column's value comes from: the first of these fields that is set and does not give
+// NULL.
 type FileColumn struct {
-	// Constant is a place in each file's Constants.
+	// Constant is an index into each file's Constants.
 	Constant *int
 	// Stored is read from the file, and is NULL in a file that lacks it.
 	Stored *Stored

@@ -52,7 +52,7 @@ type (
 
 func init() { register("ALTER TABLE", (*parser).alterTable) }
 
-// alterTable passes on what is about the table's place in the catalog.
+// alterTable parses ALTER TABLE. It returns nil for the forms that other parsers handle, such as RENAME TO.
 func (p *parser) alterTable() Statement {
 	pos, table := p.start(), p.name()
 	switch {

@@ -24,7 +24,7 @@ func (p *parser) expr() Expr {
 	return p.chain("OR", func() Expr { return p.chain("AND", p.negation) })
 }
 
-// chain keeps a run of ANDs or ORs flat, so that its length is not nesting.
+// chain parses a run of ANDs or ORs into one flat node, so that a long run does not count as deep nesting.
 func (p *parser) chain(word string, operand func() Expr) Expr {
 	first := operand()
 	if !p.is(word) {

@@ -25,7 +25,7 @@ const clauseWords = `AND ANTI CLUSTER CROSS DISTRIBUTE ELSE EXCEPT FETCH FOR FRO
 var (
 	// verbs begin statements of the dialect, whether or not govd runs them.
 	verbs = wordSet(verbWords)
-	// clauseStarts are aliases only after AS.
+	// clauseStarts are the words that begin a clause, and so can be aliases only after AS.
 	clauseStarts = wordSet(clauseWords)
 	// keywords are the words that a Skeleton keeps.
 	keywords = wordSet(verbWords + clauseWords + `ALL ANY ARRAY AS ASC BETWEEN BIGINT BINARY BOOLEAN BY CASCADE CASE CAST
@@ -38,5 +38,5 @@ var (
 		VAULT VERSION VIEW VIEWS VOLUME`)
 )
 
-// Keywords lists the dialect's, in upper case.
+// Keywords lists the dialect's keywords, in upper case.
 func Keywords() []string { return slices.Sorted(maps.Keys(keywords)) }

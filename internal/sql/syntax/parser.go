@@ -27,7 +27,8 @@ type parser struct {
 	depth  int
 	// with is the WITH clause in front of an INSERT, MERGE, UPDATE or DELETE.
 	with []CTE
-	// copied is the files of COPY INTO, in whose query a path may follow FROM.
+	// copied is the file source of the COPY INTO being parsed. While it is set, a quoted path may follow
+	// FROM.
 	copied *TableFunction
 }
 

@@ -8,15 +8,16 @@ type (
 		IfNotExists bool
 		Members     []string
 	}
-	// AlterPrincipal does Action to one: DROP, ADD or REMOVE (members, in Names),
-	// RENAME (to the one of Names), ACTIVATE or DEACTIVATE.
+	// AlterPrincipal applies Action to a principal: DROP, ADD or REMOVE (the members in Names), RENAME (to
+	// the single entry of Names), ACTIVATE or DEACTIVATE.
 	AlterPrincipal struct {
 		Pos
 		Kind, Name, Action string
 		IfExists           bool
 		Names              []string
 	}
-	// ShowPrincipals lists those of a kind: all, the groups of Member, or the direct members of Group.
+	// ShowPrincipals lists the principals of a kind: all, the groups of Member, or the direct members of
+	// Group.
 	ShowPrincipals struct {
 		Pos
 		Kind, Member, Group string

@@ -16,13 +16,14 @@ type (
 		Assignment
 		Old Expr
 	}
-	// AlterRequest steers one. Verb is in lower case.
+	// AlterRequest is ALTER REQUEST, which acts on a person's request. Verb is in lower case.
 	AlterRequest struct {
 		Pos
 		ID         Expr
 		Verb, Text string
 	}
-	// RedactMentions has the mentions in a table's Column replaced, for the erasures that they hold up.
+	// RedactMentions is REDACT MENTIONS IN. It replaces the mentions of people in a table's Column that are
+	// blocking their erasure.
 	RedactMentions struct {
 		Pos
 		Column Name
@@ -35,7 +36,7 @@ type (
 		Identities []Assignment
 		Reason     string
 	}
-	// DropHold lifts one.
+	// DropHold lifts a legal hold.
 	DropHold struct {
 		Pos
 		IfExists bool

@@ -3,7 +3,7 @@ package syntax
 type (
 	// ShowStatements lists the statements that are running.
 	ShowStatements struct{ Pos }
-	// CancelStatement stops one.
+	// CancelStatement stops a running statement.
 	CancelStatement struct {
 		Pos
 		ID string

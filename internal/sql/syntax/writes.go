@@ -52,7 +52,7 @@ type MergeClause struct {
 	Cond Expr
 	// Verb is "UPDATE", "DELETE" or "INSERT".
 	Verb string
-	// Star takes each column but those in Except from the source's of that name.
+	// Star sets each column, other than those in Except, from the source column of the same name.
 	Star   bool
 	Except []string
 	// Set has no Column for an INSERT without a column list.

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Wider is the type in which values of a and b meet, by Spark's ANSI rules.
+// Wider returns the common type to which values of a and b are cast, by Spark's ANSI rules.
 func Wider(a, b Type) (Type, bool) {
 	if a.Kind > b.Kind {
 		a, b = b, a
@@ -62,8 +62,8 @@ func (t Type) AsDecimal() Type {
 	return t
 }
 
-// Pairwise reports whether two types have the same nesting, by position, and
-// leaf holds wherever either is not nested.
+// Pairwise walks two types in step, matching struct fields by position. It reports whether leaf is true of
+// every pair of types at which they stop being nested alike.
 func Pairwise(from, to Type, leaf func(from, to Type) bool) bool {
 	if !from.IsNested() || from.Kind != to.Kind {
 		return leaf(from, to)

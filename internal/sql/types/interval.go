@@ -34,8 +34,8 @@ func (u Unit) String() string { return units[u].name }
 // Size is the unit's length in months or in microseconds.
 func (u Unit) Size() int64 { return units[u].size }
 
-// ParseUnit reads a unit's name, singular or plural, with how many of the unit
-// one of those makes: a week is seven days.
+// ParseUnit reads a unit's name, singular or plural, and returns a Unit and a multiplier. For example, WEEK
+// gives Day and 7.
 func ParseUnit(word string) (Unit, Decimal, bool) {
 	word = strings.TrimSuffix(strings.ToUpper(word), "S")
 	switch word {

@@ -15,7 +15,8 @@ const tagMark = "\x01"
 // Tag is the type of a scalar in a variant. The zero Tag leaves it to the JSON.
 type Tag byte
 
-// The tags. SQL has no type for the last four: it reads two as timestamps, and two as strings.
+// The tags. SQL has no type for the last four: the nanosecond ones are read as timestamps, and TagTime and
+// TagUUID as strings.
 const (
 	TagDecimal           Tag = 'm'
 	TagFloat             Tag = 'f'
