@@ -19,7 +19,7 @@ type Proof struct {
 	Checkpoint string      `json:"checkpoint"`
 }
 
-// Verify needs nothing but the log's public key.
+// Verify checks the proof. It needs only the log's public key.
 func (p Proof) Verify(publicKey string) error {
 	c, err := openCheckpoint(publicKey, p.Checkpoint)
 	if err == nil && tlog.CheckRecord(p.Path, c.Size, c.Root, p.Event.Seq-1, p.Event.Leaf()) != nil {
@@ -82,7 +82,7 @@ type Extension struct {
 	Checkpoint string      `json:"checkpoint"`
 }
 
-// Verify needs nothing but the log's public key.
+// Verify checks the consistency proof. It needs only the log's public key.
 func (e Extension) Verify(publicKey string) error {
 	old, err := openCheckpoint(publicKey, e.Earlier)
 	if err != nil {

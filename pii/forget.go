@@ -18,8 +18,8 @@ func entry(token, value string) Entry {
 	return Entry{personal.Of(strings.Clone(token)), personal.Of(strings.Clone(value))}
 }
 
-// Find gives, for each value, the entries that equal it apart from case and
-// outer spaces. It adds none.
+// Find returns, for each value, the entries that equal it apart from case and surrounding spaces. It never creates
+// an entry.
 func (v *Vault) Find(ctx context.Context, values []string) (map[string][]Entry, error) {
 	return v.find(ctx, values, func(value string) []string { return []string{value, identifier.Normalize("email", value)} },
 		func(value, stored string) bool { return sameNormalized("email", value, stored) })
@@ -58,7 +58,8 @@ func sameNormalized(kind, a, b string) bool {
 	return a == b || normal != "" && normal == identifier.Normalize(kind, b)
 }
 
-// find looks where the index files each of a value's forms, which it does without regard to case and punctuation.
+// find looks up each form of each value in the index, which ignores case and punctuation, and keeps the entries for
+// which same is true.
 func (v *Vault) find(ctx context.Context, values []string, forms func(string) []string,
 	same func(value, stored string) bool) (map[string][]Entry, error) {
 	m, found := v.mirror, map[string][]Entry{}
@@ -128,7 +129,8 @@ func (v *Vault) Remove(ctx context.Context, tx *metastore.Tx, tokens []string) (
 	return removed, nil
 }
 
-// rewrite starts from the transaction's segment, which an earlier Remove in it may have changed.
+// rewrite removes the doomed tokens from one segment. It reads the segment in tx rather than from the mirror, since
+// an earlier Remove in tx may have changed it.
 func (v *Vault) rewrite(ctx context.Context, tx *metastore.Tx, place int, doomed map[string]bool) (removed int64, err error) {
 	key, err := v.key(ctx, tx)
 	if err != nil {

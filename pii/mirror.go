@@ -56,7 +56,7 @@ func (c *contents) reset() {
 
 var errDropped = fault.New(fault.NotFound, "the vault has been dropped")
 
-// read calls fn once the mirror has all that is committed, in the given indexes too.
+// read calls fn under the mirror's read lock, once the mirror and the given indexes have every committed entry.
 func (v *Vault) read(ctx context.Context, fn func(), indexes ...*segment.Index) error {
 	m := v.mirror
 	m.idle.Reset(idleLife)
@@ -153,7 +153,7 @@ func (v *Vault) load(ctx context.Context, q metastore.Querier) error {
 	return nil
 }
 
-// label binds a sealed segment to its place.
+// label is the associated data that binds an encrypted segment to its position in the vault.
 func label(place int) string { return strconv.Itoa(place) }
 
 func open(key *keys.Key, place int, sealed []byte) (segment.Segment, error) {

@@ -1,8 +1,7 @@
-// Package pii makes personal values safer to hand on: keyed hashes under named
-// secrets, and random tokens whose values a vault keeps encrypted.
+// Package pii pseudonymizes personal values: with keyed hashes under named secrets, or with random tokens whose
+// values a vault keeps encrypted.
 //
-// Secrets and vaults are known by the id of their securable. The package checks
-// no privileges.
+// Secrets and vaults are identified by the id of their securable. The package checks no privileges.
 package pii
 
 import (

@@ -7,8 +7,8 @@ import (
 	"github.com/govd/govd/internal/metastore"
 )
 
-// RotateVault seals a vault's entries under a new key, and destroys the old one.
-// No entry changes, so every process's mirror stays good; none keeps the key.
+// RotateVault re-encrypts a vault's entries under a new key, and destroys the old key. Every process's mirror stays
+// valid, since no entry changes and no mirror keeps the key.
 func (s *Store) RotateVault(ctx context.Context, tx *metastore.Tx, id string) error {
 	old, err := s.ring.Current(ctx, tx, vaultKey(id))
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// Mode is how a version of a secret enters the hash.
+// Mode says how a version of a secret is combined with a value to hash it.
 type Mode string
 
 // The modes.
@@ -144,9 +144,9 @@ func (d *digester) hash(out *[hashLength]byte, kind, value string) {
 // digits in hex. It is safe for concurrent use.
 type HashFunc = func(ctx context.Context, out []byte, values []string, valid []bool) ([]byte, error)
 
-// Hasher gives hashes under one version of a secret; 0 is the newest. With
-// an identity type, values are normalized first, and that is on record for Hashes
-// before the first hash is given out.
+// Hasher returns a function that hashes under one version of a secret; 0 is the newest. If identityType is set,
+// values are normalized first. The normalization is recorded before the first hash is returned, so that Hashes can
+// repeat it.
 func (s *Store) Hasher(ctx context.Context, id, identityType string, version int) (HashFunc, error) {
 	all, err := s.SecretVersions(ctx, id)
 	if err != nil {
@@ -192,10 +192,9 @@ func (s *Store) recordNormalization(ctx context.Context, id, kind string) error 
 	})
 }
 
-// Hashes gives, for each value, every hash that a secret can have made of it:
-// under each version, as it is and under each normalization that the secret has
-// been used with. Others are left out because they could name someone else: as a
-// phone number, the key "007" is the key "7".
+// Hashes returns, for each value, every hash that a secret can have made of it: under each version, both unchanged
+// and under each normalization that the secret has been used with. Other normalizations are left out because they
+// could match someone else: normalized as a phone number, the key "007" becomes the key "7".
 func (s *Store) Hashes(ctx context.Context, id string, values []string) (map[string][]string, error) {
 	versions, err := s.SecretVersions(ctx, id)
 	if err != nil {

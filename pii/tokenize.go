@@ -39,8 +39,8 @@ func (v *Vault) Tokenize(ctx context.Context, values []string, valid []bool) err
 	return nil
 }
 
-// insert replaces values by their tokens. It looks them up again, since only
-// now are other writers kept out.
+// insert replaces values by their tokens, and stores the new entries. It looks the values up again, since another
+// writer may have added them before the transaction began.
 func (v *Vault) insert(ctx context.Context, tx *metastore.Tx, values []string) error {
 	m := v.mirror
 	indexes := []*segment.Index{&m.byValue}
@@ -80,7 +80,8 @@ func (v *Vault) insert(ctx context.Context, tx *metastore.Tx, values []string) e
 func (v *Vault) assign(values []string, positions []int) (blocks []*segment.Builder, added int, err error) {
 	m, source := v.mirror, token.NewSource()
 	assigned, drawn := make(map[string]string, len(positions)), map[uint64]bool{}
-	// Erasure ignores case and punctuation, so tokens must differ in more, and from the values too.
+	// Erasure ignores case and punctuation, so a new token must differ by more than those from every other token,
+	// and from every value.
 	taken := func(candidate string) bool {
 		if token.Unique(v.Format) {
 			return false

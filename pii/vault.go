@@ -86,8 +86,8 @@ func (s *Store) Vault(ctx context.Context, id string) (*Vault, error) {
 	return v, nil
 }
 
-// key must be read in the same transaction as the segments that it opens or
-// seals, since any process may rotate it.
+// key returns the vault's current key. Read it in the same transaction as the segments that it encrypts or
+// decrypts, since any process may rotate it.
 func (v *Vault) key(ctx context.Context, q metastore.Querier) (*keys.Key, error) {
 	return v.ring.Current(ctx, q, vaultKey(v.id))
 }
@@ -109,8 +109,8 @@ func (v *Vault) Detokenize(ctx context.Context, values []string, valid []bool) e
 	}, &m.byToken)
 }
 
-// Charge counts n values against a principal's quota for the day of now. If they
-// do not fit it fails and counts none, and they must not be shown.
+// Charge counts n detokenized values against a principal's quota for the UTC day of now. If they would exceed the
+// quota, it fails and counts none, and the values must not be shown.
 func (v *Vault) Charge(ctx context.Context, principal string, now time.Time, n int64) error {
 	if v.Quota == 0 || n == 0 {
 		return nil

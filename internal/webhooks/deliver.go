@@ -40,7 +40,8 @@ type stored struct {
 func list(ctx context.Context, q metastore.Querier, where string, args ...any) ([]stored, error) {
 	return metastore.Select(ctx, q, func(n *stored) []any {
 		return []any{&n.seq, &n.id, &n.endpoint, &n.event, &n.created, &n.identifying, &n.body, &n.attempts, &n.next, &n.lastError}
-	}, "SELECT seq, id, endpoint, event, created, identifying, body, attempts, next, last_error FROM notices WHERE "+where+" ORDER BY seq", args...)
+	}, "SELECT seq, id, endpoint, event, created, identifying, body, attempts, next, last_error FROM notices WHERE "+
+		where+" ORDER BY seq", args...)
 }
 
 // due lists each endpoint's oldest notice, if its time has come.

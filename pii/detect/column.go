@@ -16,7 +16,7 @@ type Finding struct {
 	Type string
 	// Confidence ranks findings, from 0.5 to 1. It is not a probability.
 	Confidence float64
-	// Matched of Sampled values, empty ones apart, showed the type.
+	// Matched is how many of the Sampled values showed the type. Empty values are not counted.
 	Matched, Sampled int
 	// Evidence is "name", "values", "name and values" or "text".
 	Evidence string
@@ -28,7 +28,8 @@ type Finding struct {
 type Tally struct {
 	// Sampled counts the values. A caller adds one for each value that is not text.
 	Sampled int
-	// By type: values that are one, that mention one, and that surely do either.
+	// These count values by type: whole those that are entirely of the type, mentions those that contain it, and
+	// sure those of either kind that were recognized with certainty.
 	whole, mentions, sure map[string]int
 	// checks counts bare numbers by the check digit that they pass.
 	checks   map[string]int
@@ -82,8 +83,8 @@ func (t *Tally) Add(value string, patterns []Pattern) {
 	}
 }
 
-// enough is the share of values that makes a column a type's without its name.
-// It is lower where the rules know only some of the forms.
+// enough is the share of values that must match for a column to get a type when its name gives no hint. It is lower
+// for names and addresses, of which the rules know only some forms.
 func enough(kind string) float64 {
 	if kind == Name || kind == Address {
 		return 0.25
@@ -91,7 +92,8 @@ func enough(kind string) float64 {
 	return 0.5
 }
 
-// Findings lists what the place seems to hold, the likeliest first. It takes the place's name, and the type that this announces.
+// Findings lists the types that the place seems to hold, the likeliest first. name is the place's name, and hinted
+// is the type that Hint derives from it.
 func (t *Tally) Findings(name, hinted string) (all []Finding) {
 	ofVersions := namesVersion(name)
 	whole := maps.Clone(t.whole)

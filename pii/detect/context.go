@@ -9,7 +9,7 @@ import (
 // otherNumber is the topic of words that announce a number that is not personal.
 const otherNumber = "other"
 
-// topics says what a word nearby makes of a number.
+// topics maps a word to the type of number that it suggests when it stands nearby.
 var topics = index(map[string]string{
 	Phone: `phone phones telephone tel telefon telefono teléfono téléphone telefone ph mobile mob cell cellphone handy fax landline
 		call calls called calling dial dialed ring text texts texted sms message messages whatsapp voicemail hotline
@@ -50,7 +50,7 @@ func words(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
-// topic is that of the nearest telling word before a candidate, or else just after it.
+// topic returns the topic of the nearest topic word before a candidate, or else just after it, or "".
 func (c candidate) topic() string {
 	before := words(c.before[max(len(c.before)-reachBefore, 0):])
 	slices.Reverse(before)

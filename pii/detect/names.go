@@ -17,8 +17,8 @@ func plain(word string) string {
 	}, norm.NFD.String(word))
 }
 
-// The lists hold common names of several languages. They are enough to tell a
-// column of names from one of titles, and miss most single people.
+// These lists hold common names of several languages. They are enough to tell a column of names from a column of
+// titles, but miss most individual names.
 var (
 	givenNames = set(`aaron adam adrian ahmed aisha alan albert alberto alejandro alessandro alex alexander alexandra alexandre ali alice
 		alicia amanda amber amir amy ana anders andre andrea andreas andrew angela anita ann anna anne annie anthony antonio arjun arthur

@@ -50,7 +50,7 @@ func when(ok bool, v verdict) verdict {
 	return no
 }
 
-// about is sure where the context has a topic.
+// about returns a judge that answers sure if the words around a candidate have the topic, and otherwise if not.
 func about(topic string, otherwise verdict) func(candidate) verdict {
 	return func(c candidate) verdict {
 		if c.topic() == topic {
@@ -60,7 +60,8 @@ func about(topic string, otherwise verdict) func(candidate) verdict {
 	}
 }
 
-// nationalID gives a valid number the verdict alone, unless the context says more.
+// nationalID returns the rule for one form of national id. A valid number is sure if the words around it suggest a
+// national id, and gets the verdict alone if not.
 func nationalID(digits int, form string, valid func(string) bool, alone verdict) rule {
 	return rule{kind: NationalID, digits: digits, form: regexp.MustCompile(form), judge: func(c candidate) verdict {
 		return when(!c.inNumber() && valid(c.text), about(NationalID, alone)(c))
@@ -72,7 +73,8 @@ func personnummer(text string) bool {
 	return checkdigit.Luhn(s[len(s)-10:])
 }
 
-// bareID names a check that a plain run of digits passes. One number in ten does so by chance.
+// bareID lists, separated by spaces, the national id checks that a plain run of digits passes. About one number in
+// ten passes a check by chance.
 func bareID(digits string) (checks string) {
 	for _, c := range []struct {
 		name   string

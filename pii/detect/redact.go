@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Redact replaces each span of some types, or with none of any, by its type in
-// brackets. JSON stays valid: a number that is replaced becomes a string.
+// Redact replaces each piece of personal data by its type in brackets, such as [EMAIL]. If only is not empty, it
+// replaces only those types. JSON stays valid: a number that is replaced becomes a string.
 func Redact(text string, patterns []Pattern, only []string) string {
 	var out strings.Builder
 	start := strings.TrimSpace(text)

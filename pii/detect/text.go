@@ -83,7 +83,7 @@ type candidate struct{ before, text, after string }
 // rule finds one form of one type.
 type rule struct {
 	kind string
-	// digits is the fewest that a text must have for the form to be worth trying.
+	// digits is the fewest digits that a text must have for the form to be worth trying.
 	digits int
 	// needs, if set, are characters of which the text must have one.
 	needs string
@@ -148,8 +148,8 @@ func IsValue(text string) bool {
 	})
 }
 
-// merge joins spans that overlap, so that a user's pattern never uncovers a part
-// of something else. The first and longest gives its type, and of equals the user's.
+// merge joins spans that overlap, so that a user's pattern never leaves part of another match unredacted. The
+// joined span has the type of the first and longest span; on a tie, the user's pattern wins.
 func merge(spans []Span) (merged []Span) {
 	slices.Reverse(spans)
 	slices.SortStableFunc(spans, func(a, b Span) int {
@@ -196,7 +196,8 @@ func (r *rule) find(text string, taken []bool, claim func(Span)) {
 	}
 }
 
-// inWord leaves out the scripts that put no space around a number or an address.
+// inWord reports whether r continues a word. It is false for scripts that put no space around a number or an
+// address, such as Thai and Chinese.
 func inWord(r rune) bool { return r < 0x0E00 && (unicode.IsLetter(r) || unicode.IsDigit(r)) }
 
 func nextWord(text string, at int) int {

@@ -10,9 +10,9 @@ import (
 	"unicode"
 )
 
-// Clean removes what pasting adds to an identifier that someone gives, and refuses
-// one that cannot be of its type. A hash or a token passes for any type. The error
-// completes "the email …", and never holds the value.
+// Clean removes what pasting adds to an identifier, such as quotes and spaces, and refuses a value that is invalid
+// for its type. A hash or a token is valid for any type. The error's text completes a sentence such as "the email
+// …", and never contains the value.
 func Clean(kind, value string) (string, error) {
 	cleaned := string(unwrap(kind, plain([]byte(value))))
 	return cleaned, check(kind, cleaned)

@@ -1,8 +1,9 @@
-// Package identifier knows when two spellings of an identifier mean the same.
+// Package identifier decides whether two spellings of a personal identifier, such as an email address or a phone
+// number, mean the same.
 //
-// Normalized values are hashed and fingerprinted, so the rules are a stored
-// format: they must never change for an existing type. Searches compare by Key
-// and Same, which know more spellings and are never stored.
+// Normalized values are hashed and fingerprinted, so the rules of Normalize are a stored format: they must never
+// change for an existing type. Searches compare by Key and Same, which know more spellings. Keys are not stored as
+// they are, but erasure's fingerprints are made from them, so an ordinary value must keep its key.
 package identifier
 
 import (

@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// AppendKey appends the key under which a value is looked up. Values that are the
-// Same have one key, and except for phones the reverse holds too. The key is empty
-// for a value with nothing in it. Keys are never stored, so these rules may improve.
-// Ordinary ASCII takes no allocation.
+// AppendKey appends the key under which a value is looked up. Values that are the Same have equal keys, and except
+// for phones the reverse holds too. The key is empty for a value with nothing in it. These rules may learn new
+// spellings, but an ordinary value must keep its key, since erasure stores fingerprints of keys. Ordinary ASCII
+// takes no allocation.
 func AppendKey(out []byte, kind string, value []byte) []byte {
 	if isRawUUID(value) && Rule(kind) == "other" {
 		return appendRawUUID(out, value)
@@ -57,8 +57,8 @@ func Same(kind, a, b string) bool {
 	return !isNumber || first.Same(second)
 }
 
-// Specific keeps one spelling of each identifier among some: the one that says
-// most, such as a phone with its country code.
+// Specific keeps only the most specific spelling of each identifier in a list, such as a phone with its country
+// code.
 func Specific(kind string, spellings []string) (kept []string) {
 	if kind == "phone" {
 		return specificPhones(spellings)

@@ -127,7 +127,8 @@ func parseIn(region, digits string) Phone {
 	}
 	p := Phone{Digits: strings.TrimPrefix(digits, "+"), Country: int(number.GetCountryCode()), parsed: number}
 	p.National = phonenumbers.GetNationalSignificantNumber(number)
-	// These mark a mobile or a long-distance call, and people leave them out. Mexico dropped its own in 2019.
+	// These prefixes mark a mobile or a long-distance call, and people leave them out. Mexico abolished its
+	// prefixes in 2019.
 	for _, prefix := range optionalPrefixes[p.Country] {
 		if len(p.National) == len(prefix)+10 {
 			p.National = strings.TrimPrefix(p.National, prefix)
@@ -184,8 +185,8 @@ func (p Phone) dialledAs(digits string) bool {
 // longPrefixes has, by region, how national numbers begin whose prefix is more than a zero.
 var longPrefixes = []struct{ region, start string }{{"RU", "8"}, {"BY", "80"}, {"HU", "06"}, {"BR", "0"}, {"AR", "0"}, {"MX", "0"}}
 
-// Readings lists the numbers with a country code that a spelling's own digits point
-// to: 442079460958 has lost its plus, and 8 912 345-67-89 has Russia's prefix.
+// Readings lists the numbers with a country code that a spelling's digits suggest. For example, 442079460958 may be
+// +44 without its plus, and 8 912 345-67-89 starts with Russia's national prefix.
 func (p Phone) Readings() (readings []Phone) {
 	if p.Country != 0 {
 		return []Phone{p}
@@ -249,7 +250,8 @@ func northAmerican(d string) []string {
 		area + "." + exchange + "." + line, area + " " + exchange + " " + line}
 }
 
-// Dialled lists the digits that a number with a country code may be written as without it, or without its plus.
+// Dialled lists the digit strings that a number with a country code may be written as, without the code or without
+// its plus.
 func (p Phone) Dialled() []string {
 	code, significant := strconv.Itoa(p.Country), phonenumbers.GetNationalSignificantNumber(p.parsed)
 	trunk := phonenumbers.GetNddPrefixForRegion(phonenumbers.GetRegionCodeForCountryCode(p.Country), true)

@@ -6,7 +6,7 @@ import "encoding/binary"
 // for nearly every value in a table. Once filled, it is safe for concurrent use.
 type Set struct {
 	values map[string]bool
-	// sieve has a bit set for the ends of each value.
+	// sieve is a one-hash Bloom filter: it has the bit set that ends gives for each value.
 	sieve [1 << sieveBits / 64]uint64
 }
 
@@ -31,8 +31,7 @@ func (s *Set) Has(value []byte) bool {
 // Len counts the values.
 func (s *Set) Len() int { return len(s.values) }
 
-// ends mixes a value's length, its first 16 bytes and its last 8. Values that
-// agree in those only take longer.
+// ends hashes a value's length, its first 16 bytes and its last 8. A collision costs only a map lookup.
 func ends(v []byte) uint64 {
 	const odd = 0x9e3779b97f4a7c15
 	n, mixed := len(v), uint64(len(v))

@@ -5,10 +5,9 @@ import (
 	"strings"
 )
 
-// Spellings lists what may have gone into a hash or a vault for a value: the value
-// itself, what trim, lower, upper and Normalize make of it, and its type's usual
-// formats. Each is the Same as the value, and none says more than it: a phone gains
-// no country code. With no type, it gives the value in each case.
+// Spellings lists the forms of a value that may have been hashed or tokenized: the value itself, what trim, lower,
+// upper and Normalize make of it, and its type's usual formats. Each is the Same as the value, and none is more
+// specific: a phone gains no country code. If kind is "", it gives the value in upper and lower case too.
 func Spellings(kind, value string) []string {
 	bare := string(unwrap(kind, plain([]byte(value))))
 	forms := []string{value, strings.TrimSpace(value), bare}

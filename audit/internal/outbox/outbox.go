@@ -61,7 +61,8 @@ func (e Entry) Finish(ctx context.Context, tx *metastore.Tx) error {
 // at a time, so that time and order agree.
 func (e Entry) Queue(ctx context.Context, tx *metastore.Tx) error {
 	_, err := tx.Exec(ctx, `INSERT INTO audit_queue VALUES (
-		1 + coalesce((SELECT max(place) FROM audit_queue), (SELECT place FROM audit_dropped)), ?, ?, ?)`, e.id, time.Now().UnixMicro(), e.text)
+		1 + coalesce((SELECT max(place) FROM audit_queue), (SELECT place FROM audit_dropped)), ?, ?, ?)`,
+		e.id, time.Now().UnixMicro(), e.text)
 	return err
 }
 

@@ -112,7 +112,8 @@ func Unfollowed(p *subjects.Person) (all []report.Finding) {
 		case id.Placeholder:
 			causes[fmt.Sprintf("a %s in them is a placeholder, or that of many people, so it was not followed", id.Type)] = true
 		case id.Shared:
-			causes[fmt.Sprintf("a %s in them may be someone else's too, so it was not followed, and stays in other people's rows", id.Type)] = true
+			causes[fmt.Sprintf("a %s in them may be someone else's too, so it was not followed, "+
+				"and stays in other people's rows", id.Type)] = true
 		}
 	}
 	for _, cause := range slices.Sorted(maps.Keys(causes)) {

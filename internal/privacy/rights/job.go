@@ -197,7 +197,9 @@ func (j *job) account(f *subjects.Folder) {
 		if slices.ContainsFunc(file.Hits, func(h *subjects.Hit) bool {
 			return h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].Relation == subjects.Suspect
 		}) {
-			j.obstacle(name, "rows may be the person's: they hold a key of theirs, in a column that was also filled from elsewhere", "declare the column a foreign key with ON ERASE")
+			j.obstacle(name,
+				"rows may be the person's: they hold a key of theirs, in a column that was also filled from elsewhere",
+				"declare the column a foreign key with ON ERASE")
 		}
 	}
 	for _, key := range f.Unfollowed {

@@ -52,7 +52,8 @@ func (w *weighing) doubt(r *record) *Doubt {
 			d.Cause = fmt.Sprintf("hold a %s of the person's beside another %s, and so may well be someone else's",
 				v.identity, w.rivalIn(r, v.id))
 		default:
-			d.Cause = fmt.Sprintf("hold a %s of the person's that may be someone else's too, and nothing else says whose they are", v.identity)
+			d.Cause = fmt.Sprintf("hold a %s of the person's that may be someone else's too, "+
+				"and nothing else says whose they are", v.identity)
 		}
 		return d
 	}

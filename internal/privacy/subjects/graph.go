@@ -1,12 +1,15 @@
-// Package subjects finds the rows that are about a person, in every file of
-// every table.
+// Package subjects finds the rows that are about a person (a data subject), in every file of every table.
 //
-// A Graph says how each table's rows can be tied to people: by a column tagged
-// `subject`, by a key marked ON ERASE, or by a copy of either, as lineage tells.
-// A Search follows it from a person's identities, and judges each row that it
-// reaches: theirs, also someone else's, or only linked to them. It weighs each
-// further identity that their rows hold, and follows it unless it is someone
-// else's too. A row that it can give neither to them nor to another is in doubt.
+// A Graph says how each table's rows can be tied to people: by a column tagged `subject`, by a foreign key marked
+// ON ERASE, or by a copy of either that lineage records. A Search starts from the identities that a request gives,
+// and follows the Graph in two alternating steps.
+//
+// Judging (judge.go) decides whether each row reached is the person's, is shared with someone else, or only
+// references them. Weighing (weigh.go) decides whether a further identity found in their rows is theirs alone. If
+// so the identity is "followed": rows that hold it count as theirs too. A row that cannot be assigned to the person
+// or to someone else is "in doubt", and is left for a privacy officer to decide.
+//
+// Throughout, a "place" is a column or a nested field of one, and a "leaf" is a Parquet leaf column.
 package subjects
 
 import (
@@ -21,15 +24,17 @@ import (
 	"github.com/govd/govd/internal/metastore"
 )
 
-// Graph is what the catalog knew at one moment.
+// Graph is a snapshot of the catalog's tags, keys and lineage, arranged to show how rows are tied to people.
 type Graph struct {
-	// Tables are those that may have files, dropped ones too, nearest to a subject first.
+	// Tables are the tables that may have files, including dropped ones. Those with the fewest foreign keys between
+	// them and a subject column come first.
 	Tables []*Table
-	// Secrets and Vaults are the ids of those that can still be used.
+	// Secrets and Vaults are the ids of the hashing secrets and token vaults that can still be used.
 	Secrets, Vaults []string
 
 	byID map[string]*Table
-	// types has those of identity that tags or keys say more of than their names do.
+	// types holds the identity types whose properties are known from tags or keys. Other types are judged by their
+	// names.
 	types        map[string]identityType
 	subjectTypes map[string]bool
 }
@@ -37,8 +42,8 @@ type Graph struct {
 // Table is a table and what ties its rows to people.
 type Table struct {
 	*catalog.Object
-	// Personal are the places tagged `pii` or `subject`, and Exempt the reasons
-	// why erasure need not reach some.
+	// Personal are the places tagged `pii` or `subject`. Exempt gives, for each place exempt from erasure, the
+	// reason.
 	Personal []catalog.Place
 	Exempt   map[catalog.Place]string
 	// Unfollowed are the foreign keys that have no ON ERASE.
@@ -56,17 +61,19 @@ type Table struct {
 	roleState int
 	roles     []*role
 	roleAt    map[catalog.Place]*role
-	// madeFrom has the roles that went into a computed column.
+	// madeFrom lists, by computed column, the roles whose data went into it.
 	madeFrom map[string][]ingredient
 }
 
-// keySet is the values that some places have in a person's rows of one table.
+// keySet is a key of one table: a group of columns whose values identify rows. Person.Keys holds a person's values
+// for each keySet.
 type keySet struct {
 	id     string
 	table  *Table
 	places []catalog.Place
 	grain  grain
-	// upward is set for the columns of an ON ERASE DELETE PARENT.
+	// upward is set for the columns of a foreign key with ON ERASE DELETE PARENT, which leads from a child row to
+	// its parent.
 	upward bool
 }
 
@@ -77,10 +84,10 @@ const (
 	byKey                       // holds the key of a row of theirs: it is that row, or a copy
 	byChild                     // points to a row of theirs
 	byParent                    // is pointed to by a row of theirs
-	// A watch finds no rows. Someone else's row that it matches shows that a
-	// value of its set is not the person's alone.
+	// watch is a foreign key to a parent that ON ERASE DELETE PARENT may delete. It never makes a row the person's.
+	// If someone else's row matches it, the parent row (a shared address, say) is not the person's alone.
 	watch
-	// These two find rows that may be the person's, and make none theirs.
+	// The last two kinds find rows that may be the person's. A match alone never makes a row theirs.
 	byPersonal  // holds one of their identities, in a column tagged only `pii`
 	byDependent // points, by ON ERASE DELETE PARENT, to a row that holds an identity given
 )
@@ -88,7 +95,7 @@ const (
 // unreached is the distance of what nothing ties to a subject.
 const unreached = 1 << 20
 
-// anchor is some places in a table that can tie a row to a person.
+// anchor is a column, or a group of columns, whose values can tie a row to a person.
 type anchor struct {
 	kind     anchorKind
 	places   []catalog.Place
@@ -96,14 +103,15 @@ type anchor struct {
 	identity string
 	set      *keySet
 	action   catalog.OnErase
-	// folded values may differ in case and outer spaces.
+	// folded is set if the stored values may differ from the originals in case and surrounding spaces.
 	folded bool
 
-	// declared is set on the table where the tag or key was put.
+	// declared is the table on which the tag or key was declared. For an anchor inherited through lineage, that is
+	// a source table.
 	declared *Table
 	from     []derivation
-	// weak is set if the places also got values from elsewhere, which may
-	// collide. A weak match is reported, never acted on.
+	// weak is set if the places were also filled from another source, whose values may equal the person's by
+	// chance. A weak match is reported, never acted on.
 	weak     bool
 	distance int
 	role     *role
@@ -160,7 +168,7 @@ func (g *Graph) Edges() (all []catalog.Edge) {
 	return all
 }
 
-// Links differs whenever what ties the table's rows to people does.
+// Links returns a string that changes whenever the tags or keys that tie the table's rows to people change.
 func (t *Table) Links() (text string) {
 	for _, a := range t.anchors {
 		text += a.signature()
@@ -228,7 +236,8 @@ func (t *Table) addSubject(tag catalog.Tag) {
 	t.declare(&anchor{kind: bySubject, places: []catalog.Place{tag.Place}, identity: tag.Value})
 }
 
-// addHints declares the anchors that only suggest whose a row is. Copies inherit their tags, not them.
+// addHints declares the byPersonal and byDependent anchors, which only suggest whose a row is. It runs after
+// inherit, because copies inherit the tags behind these anchors and not the anchors themselves.
 func (g *Graph) addHints(all []*Table) {
 	for _, t := range all {
 		for _, tag := range t.tags {
@@ -268,7 +277,8 @@ func (t *Table) places(columns []string) []catalog.Place {
 	return places
 }
 
-// key gives the set for columns that a declaration says identify a row.
+// key returns the keySet for columns that are declared to identify a row. On first use it creates the set and its
+// anchor.
 func (t *Table) key(columns []string) *keySet {
 	set := &keySet{id: fmt.Sprint("key", t.ID, columns), table: t, places: t.places(columns), grain: t.grain}
 	if i := slices.IndexFunc(t.sets, func(s *keySet) bool { return s.id == set.id }); i >= 0 {
@@ -312,8 +322,8 @@ func (g *Graph) addKeys(keys []catalog.Key) {
 	}
 }
 
-// measure counts the keys between each table and a subject, and finds the
-// tables whose people its rows can belong to.
+// measure sets each table's distance, the number of foreign keys between it and a subject column, and its roots,
+// the tables with subject columns that its rows lead to.
 func measure(all []*Table) {
 	for _, t := range all {
 		t.distance = unreached

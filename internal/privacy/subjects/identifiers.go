@@ -8,15 +8,15 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// Origin says how an identifier came to be known. The later ones are surer.
+// Origin says how an identifier came to be known. A higher value is stronger evidence that it is the person's.
 type Origin uint8
 
 // The origins.
 const (
-	// Listed stands beside one of the person's in a list.
+	// Listed is a value that appears in a list beside one of the person's identities.
 	Listed Origin = iota + 1
-	// Possible stands in a row that is, or may be, the person's, but is not said to be
-	// their identity: it is in a `pii` column, say. It is never followed unasked.
+	// Possible is a value in a row that is, or may be, the person's, where nothing declares it to be their
+	// identity: in a `pii` column, for example. A search never follows it on its own.
 	Possible
 	// Found is a `subject` value of one of the person's rows.
 	Found
@@ -27,22 +27,23 @@ const (
 // Identifier is one value that is, or may be, an identity of the person's.
 type Identifier struct {
 	Type string `json:"type"`
-	// Value is as it was given, or else the spelling that says most.
+	// Value is the spelling that the request gave, or else the most specific spelling found.
 	Value     Key     `json:"value"`
 	Spellings Strings `json:"spellings"`
 	Origin    Origin  `json:"origin"`
 	// Seen has the places at which the person's own rows hold it.
 	Seen []Seen `json:"seen,omitempty"`
-	// Followed is set if a row that holds it is the person's.
+	// Followed is set if every row that holds the identifier counts as the person's.
 	Followed bool `json:"followed,omitempty"`
-	// Shared is set, for good, once it has been found to be someone else's too.
+	// Shared is set once the identifier has been found to be someone else's too. Later searches do not clear it.
 	Shared bool `json:"shared,omitempty"`
 	// Placeholder is set if it identifies nobody, as "n/a" or a switchboard's number does.
 	Placeholder bool `json:"placeholder,omitempty"`
 
-	// contested is set while the latest weighing speaks against following it.
+	// contested is set while the latest weighing has found evidence against following the identifier.
 	contested bool
-	// number is set once a column of numbers is seen to hold it, which shows that leading zeros mean nothing.
+	// number is set once a numeric column is seen to hold the identifier, which shows that leading zeros are not
+	// significant.
 	number bool
 }
 
@@ -53,13 +54,14 @@ type Seen struct {
 	Live bool `json:"live,omitempty"`
 }
 
-// theirs reports whether it is the person's, alone or not.
+// theirs reports whether the identifier is the person's, even if someone else shares it.
 func (id *Identifier) theirs() bool { return id.Origin >= Found && !id.Placeholder }
 
-// pending reports whether it has yet to be weighed.
+// pending reports whether the identifier is the person's but is neither followed nor known to be shared yet.
 func (id *Identifier) pending() bool { return id.theirs() && !id.Followed && !id.Shared }
 
-// Values gives the spellings that say most. A phone with its country code stands for that without.
+// Values returns the identifier's most specific spellings. For example, a phone with its country code replaces the
+// same number without one.
 func (id *Identifier) Values() []string {
 	return identifier.Specific(id.Type, append([]string{string(id.Value)}, id.Spellings.List()...))
 }
@@ -83,7 +85,7 @@ func (id *Identifier) clone() *Identifier {
 	return &c
 }
 
-// Identify adds an identity that a request gives, and reports whether that told anything new.
+// Identify adds an identity that a request gives, and reports whether the Person changed.
 func (p *Person) Identify(kind, value string) bool {
 	id, changed := p.learn(kind, value, Given)
 	changed = changed || !id.Followed
@@ -110,7 +112,7 @@ func (p *Person) Spells(value string) bool {
 	return false
 }
 
-// learn finds or adds the identifier that a value spells, and reports whether that told anything new.
+// learn finds or adds the identifier of which value is a spelling, and reports whether the Person changed.
 func (p *Person) learn(kind, value string, origin Origin) (id *Identifier, changed bool) {
 	if p.byKey == nil {
 		p.byKey = map[[2]string][]*Identifier{}
@@ -134,7 +136,8 @@ func (p *Person) learn(kind, value string, origin Origin) (id *Identifier, chang
 	return id, changed
 }
 
-// spell adds a spelling, since that is what may have been hashed, and reports whether it is new.
+// spell adds a spelling to an identifier, and reports whether it is new. Every spelling is kept, since any of them
+// may have been hashed.
 func (p *Person) spell(id *Identifier, value string) bool {
 	if id.Spellings[Key(value)] {
 		return false
@@ -156,8 +159,8 @@ func (p *Person) follow(id *Identifier) {
 	maps.Copy(p.Identities[id.Type], id.Spellings)
 }
 
-// reconsider stops following what a search chose to follow, so that the next
-// weighs it against the tables as they are now.
+// reconsider stops following the identifiers that earlier searches chose to follow, so that the next search decides
+// again from the current tables.
 func (p *Person) reconsider() {
 	p.Identities = map[string]Strings{}
 	for _, id := range p.Identifiers {
@@ -181,11 +184,13 @@ func (p *Person) FoundIdentities() map[string]int {
 	return counts
 }
 
-// Names reports whether a text that holds the identifier mentions the person. That is so too
-// for a phone that their rows have in a `pii` column, and nobody else's do.
+// Names reports whether a text that contains the identifier counts as a mention of the person. That is true of a
+// followed identifier, and of a distinctive one that nobody shares, such as a phone in a `pii` column of their rows
+// only.
 func (id *Identifier) Names() bool { return id.Followed || id.distinctive() && !id.Shared }
 
-// MayName reports whether such a text mentions either the person or someone else.
+// MayName reports whether a text that contains the identifier may be about either the person or someone who shares
+// it.
 func (id *Identifier) MayName() bool { return !id.Followed && id.distinctive() && id.Shared }
 
 func (id *Identifier) distinctive() bool {

@@ -17,15 +17,15 @@ type index struct {
 	*lookup
 }
 
-// lookup has matches by the form in which an anchor compares values.
+// lookup maps values, in the normal form that an anchor compares, to the people they match.
 type lookup struct {
 	matches map[string][]match
-	// wanted is the first parts of all values ever indexed. It only grows, so its
-	// size tells whether a file has been searched for all of them.
+	// wanted has every value ever indexed (of a composite key, its first column). It only grows, so its size tells
+	// whether a file has been searched for all of them.
 	wanted *identifier.Set
 	// hashed is the Search's hashedPhones.
 	hashed *atomic.Bool
-	// spellings counts those that each identifier had when it was put in.
+	// spellings records how many spellings each identifier had when it was indexed, to notice new ones.
 	spellings map[*Identifier]int
 	// guessed has the phones without a country code whose likely spellings have been put in.
 	guessed map[*Identifier]bool
@@ -33,14 +33,16 @@ type lookup struct {
 
 type match struct {
 	person int
-	// key is the value as the set has it, before any steps. For an identifier it is the
-	// hash or token that stands for it, or empty for the identifier itself.
+	// key is, for a key, its value before any hashing or tokenizing. For an identifier it is the hash or token that
+	// matched, or empty if the identifier itself did.
 	key   Key
 	claim Claim
 	id    *Identifier
-	// guess is the value behind key, if that is only one of those that the identifier may be.
+	// guess is the spelling behind key when that spelling is only a guess, such as a phone with an assumed country
+	// code.
 	guess string
-	// lapsed is set for a row's own key that its latest version does not confirm to be the person's.
+	// lapsed is set for a row's own key when the table's latest version shows that the key is not the person's
+	// alone.
 	lapsed bool
 }
 
@@ -94,8 +96,8 @@ func (s *Search) skips(a *anchor, person int, key Key, claim Claim) bool {
 	return s.disowned[possession{person, a.set.id, key}] || claim.Shared && a.kind == byChild
 }
 
-// identityIndex has every identifier of a type, followed or not. The columns that
-// store a type alike share one, which is added to as more is learned.
+// identityIndex returns the index of every identifier of the anchor's type, followed or not. Columns that store a
+// type in the same way share one index, which grows as the search learns more.
 func (s *Search) identityIndex(ctx context.Context, a *anchor) (*index, error) {
 	tokens, _ := s.graph.byID[a.places[0].Object].declaresTokens(a.places[0])
 	name := a.identity + " " + string(a.steps[0])
@@ -138,7 +140,8 @@ func (s *Search) addIdentifier(ctx context.Context, x *index, m match, holdsToke
 		if err := add(m, id.Spellings.List()); err != nil {
 			return err
 		}
-		// An id may have been stored in one case. Other ways to mix cases may be other people's ids.
+		// An id may have been stored all in upper or all in lower case. Other mixes of case may be other people's
+		// ids.
 		for _, m.guess = range identifier.Spellings("", string(id.Value)) {
 			if id.Spellings[Key(m.guess)] && identifier.Same(id.Type, m.guess, string(id.Value)) || identifier.Rule(id.Type) != "other" {
 				continue
@@ -166,7 +169,8 @@ func (s *Search) addIdentifier(ctx context.Context, x *index, m match, holdsToke
 	return nil
 }
 
-// disguises gives what may stand for some spellings in a column that was filled through some steps.
+// disguises returns the hashes and tokens that may represent the spellings in a column that was filled through
+// steps.
 func (s *Search) disguises(ctx context.Context, p *Person, spellings []string, steps catalog.Steps, holdsTokens bool) ([]string, error) {
 	// A column may have been filled, or masked, with hashes that lineage never saw.
 	forms, tokens, err := s.Encoder.disguise(ctx, s.graph, p, spellings)
@@ -181,7 +185,8 @@ func (s *Search) disguises(ctx context.Context, p *Person, spellings []string, s
 	return s.Encoder.through(ctx, p, steps, append(forms, spellings...))
 }
 
-// spells reports whether a stored value, whose key led to a match, really is its identifier.
+// spells reports whether a stored value really is the match's identifier. Equal lookup keys do not prove that: a
+// phone's key is only its last digits.
 func (m match) spells(value string) bool {
 	want := m.key
 	if want == "" {
@@ -190,8 +195,8 @@ func (m match) spells(value string) bool {
 	return string(want) == value || identifier.Same(m.id.Type, string(want), value)
 }
 
-// Unmistakable reports whether a token is too random to be anyone's real value by
-// chance: it has room for 80 bits. No card, phone number or 64-bit integer has.
+// Unmistakable reports whether a token is too long to equal anyone's real value by chance: its letters and digits
+// can encode at least 80 bits. No card number, phone number or 64-bit integer is that long.
 func Unmistakable(token string) bool {
 	bits := 0.0
 	for _, c := range []byte(token) {

@@ -109,7 +109,8 @@ func (g *Graph) inheritInto(t *Table) (grew bool) {
 	return grew
 }
 
-// carry lists what an anchor becomes along the edges of one reading of its table.
+// carry returns the anchors that a source table's anchor becomes in t, along the lineage edges of one scan of the
+// source.
 func (g *Graph) carry(t *Table, original *anchor, edges []catalog.Edge) []*anchor {
 	start := anchor{kind: original.kind, identity: original.identity, set: original.set, action: original.action,
 		folded: original.folded, declared: original.declared}
@@ -171,8 +172,7 @@ func (g *Graph) usable(steps catalog.Steps) bool {
 	return ok && n <= maxSteps
 }
 
-// mixed reports whether any write put something other than a copy of the same
-// key into an anchor's places.
+// mixed reports whether any write filled an anchor's places with something other than a copy of the same key.
 func (g *Graph) mixed(t *Table, a *anchor) bool {
 	return slices.ContainsFunc(t.Lineage, func(e catalog.Edge) bool {
 		i := slices.IndexFunc(a.places, func(p catalog.Place) bool { _, ok := p.Within(e.Target); return ok })

@@ -6,18 +6,19 @@ import (
 	"github.com/govd/govd/internal/catalog"
 )
 
-// objection is a key that a row shows not to be the person's alone.
+// objection is evidence from a row that a key is not the person's alone.
 type objection struct {
 	possession
 	unlessErased bool
 }
 
-// judge decides the rows of one table.
+// judge decides whose each row of one table is.
 type judge struct {
 	*Search
 	table   *Table
 	indexes []*index
-	// frozen keeps it from adding to the People, or to the Search.
+	// frozen makes the judge read-only: it adds nothing to the People or the Search, so it can be used
+	// concurrently.
 	frozen bool
 	// reveal gives the value behind a token, or "". Its first failure is kept in err.
 	reveal func(p *Person, token string) string
@@ -49,7 +50,7 @@ func (j *judge) row(f *File, row int64, live bool) *Hit {
 	return hit
 }
 
-// hearing decides one row for one person.
+// hearing holds the state of deciding what one row is to one person.
 type hearing struct {
 	*judge
 	file     *File
@@ -104,7 +105,8 @@ func (h *hearing) decide() {
 		h.learnKeys(v)
 	}
 	for r := range h.listed {
-		// A message to several is about each of them. Another's row that only lists the person is not.
+		// A message to several recipients is about each of them. A row that has another owner, and only lists the
+		// person, is just a mention.
 		if v.Relation == Linked && h.namesAnyone(r) {
 			v.Relation = Mentioning
 		} else if v.Relation == Linked {
@@ -143,9 +145,8 @@ func (h *hearing) apply(r reading, v *Verdict) {
 	}
 }
 
-// claim says whether a role is the person's. An identity, or the key of a row
-// that held one, settles it. Any other link does unless something at least as
-// near to a subject names someone else.
+// claim reports whether a role of the row is the person's. One of their identities settles that, as does the key of
+// a row that held one. Any other link counts unless a column at least as close to a subject names someone else.
 func (h *hearing) claim(r *role) (claim Claim, ok bool) {
 	if asked, granted := h.granted(r); granted {
 		return Claim{Fate: Deleted, Direct: true, Asked: asked}, true
@@ -163,7 +164,7 @@ func (h *hearing) claim(r *role) (claim Claim, ok bool) {
 				continue
 			}
 		case byKey:
-			// The key of a ticket, unlike a customer's, may since have gone to someone else.
+			// A ticket's key, unlike a customer's, may since have been reassigned to someone else.
 			grain := reading.set.grain
 			c.Direct, c.Asked = c.Direct && (grain == personGrain || grain == unknownGrain && !h.hit.Live), false
 		case byChild:
@@ -180,7 +181,7 @@ func (h *hearing) claim(r *role) (claim Claim, ok bool) {
 		return claim, ok
 	}
 	return claim, !slices.ContainsFunc(h.readings, func(other reading) bool {
-		// Whom an order is copied to says nothing of whose it is.
+		// A list, such as an order's CC addresses, does not override the foreign key that says whose the row is.
 		return other.role == r && other.distance <= nearest && (!byParentsKey || !h.isList(other)) && h.namesAnother(other)
 	})
 }
@@ -197,8 +198,8 @@ func (h *hearing) granted(r *role) (asked, granted bool) {
 	})
 }
 
-// contradicts reports whether a role holds a surer identity than a reading's, which is not the
-// person's. It stands in for weighing where rows are judged as a query reads them.
+// contradicts reports whether the reading's role also holds a stronger identity that is not the person's. It
+// replaces weighing when rows are judged during a query.
 func (h *hearing) contradicts(r reading) bool {
 	return slices.ContainsFunc(h.readings, func(other reading) bool {
 		return other.role == r.role && other.kind == bySubject && other.identity != r.identity && !h.isList(other) &&
@@ -220,8 +221,8 @@ func (h *hearing) namesAnother(r reading) bool {
 	case r.kind == byChild:
 		return true
 	}
-	// A value of a type that is unknown for the person proves nothing. Nor does a second
-	// phone, unless the row is tied to them only by a key that may have changed hands.
+	// A value of a type that is unknown for the person proves nothing. Nor does a second phone, unless the row's
+	// only tie to them is a key that may have been reassigned.
 	known := slices.ContainsFunc(h.People[h.person].Identifiers, func(id *Identifier) bool { return id.Type == r.identity && id.theirs() })
 	byParentsKey := slices.ContainsFunc(h.readings, func(other reading) bool {
 		return other.role == r.role && other.kind == byChild && other.owns() && h.matched(other)
@@ -230,7 +231,7 @@ func (h *hearing) namesAnother(r reading) bool {
 		return false
 	}
 	theirs := func(v stored) bool {
-		// Being found beside their key does not make a value theirs: that is the question.
+		// A value is not theirs merely because it was found beside their key, since that is what is being decided.
 		id := v.identifier(h.person)
 		return id != nil && id.theirs() &&
 			(id.Followed || slices.ContainsFunc(id.Seen, func(s Seen) bool { return s.Live || byParentsKey }))
@@ -250,7 +251,7 @@ func (h *hearing) someoneElses(r *role) bool {
 	return named || r.person && slices.ContainsFunc(r.personal, func(p catalog.Place) bool { return len(h.file.at(h.hit.Row, p)) > 0 })
 }
 
-// erase lists what goes of one of the person's roles if the row stays.
+// erase adds to h.null the places of one of the person's roles that are set to NULL if the row stays.
 func (h *hearing) erase(r *role, claim Claim, shared bool) {
 	if claim.Fate == Kept {
 		return
@@ -284,7 +285,7 @@ func (h *hearing) suspect() bool {
 	})
 }
 
-// object notes a key that this row holds without being the person's.
+// object records an objection if this row holds one of the person's keys without being their row.
 func (h *hearing) object(r reading) {
 	_, theirs := h.claims[r.role]
 	ownKey := r.kind == byKey && r.declared == h.table
@@ -295,7 +296,8 @@ func (h *hearing) object(r reading) {
 	}
 }
 
-// learnKeys follows the person's row to its other versions, children and copies.
+// learnKeys adds the keys of the person's row to the Person, so that the search finds the row's other versions,
+// children and copies.
 func (h *hearing) learnKeys(v Verdict) {
 	for _, set := range h.table.sets {
 		r := h.table.roleOf(set.places[0])

@@ -1,6 +1,7 @@
 package subjects
 
-// Link is a key of a person's row that a row read again from a source may hold.
+// Link is the key of one of a person's rows. It is used to recognize related rows when a source is loaded again
+// after an erasure.
 type Link struct {
 	// Parent is the id of the table that the key points to, or OwnRow of one.
 	Parent  string

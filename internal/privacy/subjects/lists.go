@@ -37,8 +37,8 @@ func (h *hearing) crowded(r reading) bool {
 	})
 }
 
-// onlyListed reports whether the person is just one of those whom a reading lists, so
-// that it does not make the row theirs.
+// onlyListed reports whether the person is just one of several people in a list, so that the list does not make the
+// row theirs.
 func (h *hearing) onlyListed(r reading) bool {
 	return h.crowded(r) || h.isList(r) && h.ofPeople(r) && h.namesAnyone(r.role)
 }

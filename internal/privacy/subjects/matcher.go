@@ -10,9 +10,9 @@ import (
 // Matcher judges rows as a query reads them, by what searches have already
 // learned of some people. It is safe for concurrent use.
 type Matcher struct {
-	// Places are all that judging reads.
+	// Places are the places whose values Matches needs.
 	Places []catalog.Place
-	// Probes are quick tests. A row that passes none is nobody's.
+	// Probes are quick pre-checks. A row that passes none of them is about none of the people.
 	Probes []Probe
 
 	judge *judge
@@ -53,8 +53,8 @@ func (m *Matcher) Matches(values map[catalog.Place][]string) bool {
 	return hit != nil && slices.ContainsFunc(hit.Verdicts, func(v Verdict) bool { return v.About() || v.Edits != nil })
 }
 
-// DropShared takes from the People the keys that the last Run found to be
-// someone else's too, which a Matcher could not find out.
+// DropShared removes from the People the keys that the last Run found to be someone else's too. A Matcher sees one
+// row at a time, and could not find that out.
 func (s *Search) DropShared() {
 	for p := range s.disowned {
 		delete(s.People[p.person].Keys[p.set], p.key)

@@ -18,7 +18,7 @@ func (b *roleBuilder) separateOtherParties() {
 			continue
 		}
 		for _, party := range placeWords(place) {
-			// In a table of agents, or as the type agent_id, the word names the row's own person.
+			// If the table is named "agents", or the type is agent_id, then "agent" names the row's own person.
 			if !slices.Contains(otherPartyWords, party) || hasWord(b.t.Name+" "+a.identity, []string{party}) {
 				continue
 			}

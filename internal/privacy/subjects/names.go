@@ -6,9 +6,9 @@ import (
 	"unicode"
 )
 
-// The names of tables, columns and types of identity are evidence of what they
-// hold. A name that is in none of these lists says nothing, which leaves more
-// rows in doubt. Tags override what the name of a type or a column says.
+// The names of tables, columns and identity types are evidence of what they hold. A name that matches none of these
+// lists gives no evidence, which leaves more rows in doubt. Tags override what the name of a type or a column
+// suggests.
 var (
 	// personWords name a kind of person: a table of them has a row for each.
 	personWords = strings.Fields(`applicant candidate client contact crm cust customer donor driver employee guest lead
@@ -21,7 +21,7 @@ var (
 	// eventWords name a table that has many rows about one person.
 	eventWords = strings.Fields(`appointment booking call case checkout click comment deliveries delivery event invoice item line
 		log login message note order payment post purchase rental review sale session shipment ticket transaction visit`)
-	// layerWords say nothing of a table's rows.
+	// layerWords name a stage of a pipeline or a copy, and say nothing about what a table's rows are.
 	layerWords = strings.Fields(`archive backup bronze cdc change clean copy current dim export gold history latest
 		master raw silver snapshot src staging stg table tbl v`)
 	// otherPartyWords name someone other than the person whom a row is about.
@@ -48,7 +48,7 @@ func words(name string) []string {
 	return all
 }
 
-// hasWord reports whether a name has a word of a list, alone or with "id" run on.
+// hasWord reports whether a name contains a word of a list, alone or with "id" appended, as in userid.
 func hasWord(name string, list []string) bool {
 	return slices.ContainsFunc(words(name), func(word string) bool {
 		return slices.Contains(list, word) || slices.Contains(list, strings.TrimSuffix(word, "id"))
@@ -60,7 +60,7 @@ func onlyWords(name string, list []string) bool {
 	return !slices.ContainsFunc(words(name), func(word string) bool { return !slices.Contains(list, word) })
 }
 
-// grain is what one key of a table stands for.
+// grain says what one key of a table identifies: a person, or an event such as an order.
 type grain uint8
 
 const (
@@ -69,7 +69,7 @@ const (
 	eventGrain         // a person has many keys
 )
 
-// grainOf goes by the last word that says anything: customer_orders has orders.
+// grainOf guesses the grain from the last meaningful word of a table's name: customer_orders holds orders.
 func grainOf(name string) grain {
 	for _, word := range slices.Backward(words(name)) {
 		switch {

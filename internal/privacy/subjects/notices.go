@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/internal/tables"
 )
 
-// Severed reports whether a row may be tied to someone by a dropped column or
-// field alone, which a change file written now would not hold.
+// Severed reports whether a row's only tie to a person may be a dropped column or field. A change data file written
+// now would not contain that column.
 func (f *Folder) Severed() bool {
 	mapped := f.Snapshot != nil && f.Snapshot.Snapshot != nil && f.Snapshot.ColumnMapping() != "" && f.Snapshot.ColumnMapping() != "none"
 	return slices.ContainsFunc(f.anchors, func(a *anchor) bool {
@@ -21,9 +21,9 @@ func (f *Folder) Severed() bool {
 	})
 }
 
-// Claim adds hits for the rows that no link leads to in a change file of an
-// erasure's own commit. Its deletes are all erased people's, and so are those of
-// a person's values that its updates replaced.
+// Claim adds hits for the rows of an erasure's own change data file that no identity or key leads to. Every delete
+// in such a file is an erased person's row. In an update's preimage, the values that are among the person's are
+// theirs.
 func (f *File) Claim(ctx context.Context, person int, values Strings) error {
 	kind, verdicts := catalog.Place{Object: f.folder.ID, Column: tables.ChangeTypeColumn}, map[int64]*Verdict{}
 	err := f.Each(ctx, append([]catalog.Place{kind}, f.folder.Personal...), func(string) bool { return true },

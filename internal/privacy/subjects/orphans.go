@@ -11,8 +11,8 @@ import (
 	"github.com/govd/govd/internal/catalog"
 )
 
-// Orphans are rows that point to a row of which no file is left, and have nothing
-// else to say whose they are. Any of them may be the person's.
+// Orphans are rows that reference a parent row which no file holds any more, and that have nothing else to say
+// whose they are. Any of them may be the person's.
 type Orphans struct {
 	// Place is the first column of their key.
 	Place catalog.Place
@@ -30,8 +30,8 @@ func (o Orphans) Concern(p *Person) bool {
 	return !decided && (o.set.grain != personGrain || len(p.Keys[o.set.id]) == 0)
 }
 
-// Orphans finds those that concern any of the people, in the folders of the last Run.
-// It leaves out the rows of these people, and those whose parent known says is accounted for.
+// Orphans finds, in the folders of the last Run, the orphans that may belong to any of the people. It leaves out
+// rows already found to be theirs, and rows for whose missing parent known returns true.
 func (s *Search) Orphans(ctx context.Context, folders []*Folder, known func(Link) bool) (all []Orphans, err error) {
 	c := s.census(folders, known)
 	for _, f := range folders {
@@ -56,7 +56,7 @@ func (s *Search) Orphans(ctx context.Context, folders []*Folder, known func(Link
 type census struct {
 	*Search
 	folders map[string]*Folder
-	// keys are hashed, and in order.
+	// keys holds the sorted hashes of each keySet's values.
 	keys  map[*keySet][]uint64
 	seed  maphash.Seed
 	known func(Link) bool
@@ -70,7 +70,7 @@ func (s *Search) census(folders []*Folder, known func(Link) bool) census {
 	return c
 }
 
-// isLink reports whether erasure changes rows by an anchor, which holds another table's keys as they are.
+// isLink reports whether an anchor holds another table's keys unchanged, and erasure changes rows by it.
 func (c census) isLink(f *Folder, a *anchor) bool {
 	plain := !a.folded && !slices.ContainsFunc(a.steps, func(s catalog.Steps) bool { return s != "" })
 	copied := a.kind == byKey && a.set.table != f.Table && a.from != nil && len(a.role.personal) > 0
@@ -193,7 +193,7 @@ func (c census) lostKeys(ctx context.Context, f *Folder, a *anchor) (keys String
 	return keys, nil
 }
 
-// dropLinked takes from some rows those that another identity or key still ties to someone.
+// dropLinked removes from rows each row that another identity or key still ties to someone.
 func (c census) dropLinked(ctx context.Context, file *File, lost *anchor, rows map[int64]string) (err error) {
 	for _, a := range lost.role.anchors {
 		var failed error
@@ -224,7 +224,7 @@ func (f *File) isAnyones(row int64) bool {
 	return found
 }
 
-// eachKey visits the rows of a file that the log names, with their keys at some places that pass a test.
+// eachKey visits each row whose key at places passes test. It skips a file that the log does not name.
 func (f *File) eachKey(ctx context.Context, places []catalog.Place, test func(string) bool, visit func(row int64, key string)) error {
 	if f.Named == nil || f.skipped {
 		return nil

@@ -6,7 +6,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 )
 
-// Party numbers the person whom a place is about, in a row that may be about several.
+// Party returns the index of the role that a place belongs to, for rows that are about several people.
 func (t *Table) Party(place catalog.Place) int { return t.roleOf(place).id }
 
 // ErasedWith lists the places that erasure sets to null for one party of a row that stays.

@@ -12,7 +12,7 @@ import (
 	"github.com/govd/govd/internal/formats/parquet/values"
 )
 
-// Passage is the texts that one row has in one leaf, or in a partition column, and that pass a test.
+// Passage holds the texts that passed a test in one row of one leaf column or partition column.
 type Passage struct {
 	Row  int64
 	Live bool
@@ -77,7 +77,8 @@ func (t *Table) placeOf(leaf *values.Leaf) catalog.Place {
 	return place
 }
 
-// preview reads the whole column where a list loses an element, which takes its other fields along.
+// preview reads the whole column for rows where an edit drops a list element, since the element's other fields are
+// dropped with it.
 func (f *File) preview(ctx context.Context, file *values.File, all []*Passage) error {
 	wanted := map[string][]int64{}
 	for _, p := range all {
@@ -168,9 +169,8 @@ func (p *Passage) edited(texts [][]byte, edits ...values.Edit) [][]byte {
 	return texts
 }
 
-// Rewrite adds an edit to a person's verdict on the row, and reports whether it did. It adds
-// none that would change nothing, that would change its own result again, or that
-// would reach a spared place.
+// Rewrite adds an edit to a person's verdict on the row, and reports whether it did. It refuses an edit that would
+// change nothing, that is not idempotent, or that would change a spared place.
 func (p *Passage) Rewrite(person int, e Edit, spared []catalog.Place) bool {
 	before, equal := p.Left(person), func(a, b [][]byte) bool { return slices.EqualFunc(a, b, bytes.Equal) }
 	after := p.edited(before, e.OfCells())

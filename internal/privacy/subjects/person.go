@@ -34,13 +34,13 @@ type Claim struct {
 	Asked bool `json:"asked,omitempty"`
 }
 
-// Person is all that leads to someone's rows. A search adds what it learns, and
-// erasure destroys the sources of that, so store a Person, encrypted, before
-// changing anything. Values that need not be text are kept in hex.
+// Person holds everything that leads to someone's rows. A search adds what it learns, and erasure destroys the rows
+// it was learned from, so store the Person, encrypted, before changing anything. Values that may not be text are
+// stored in hex.
 type Person struct {
 	// Identifiers are all the values that are, or may be, their identities.
 	Identifiers []*Identifier `json:"identifiers,omitempty"`
-	// Identities has, by type, the spellings of those that are followed.
+	// Identities has, by type, the spellings of the identifiers that are followed.
 	Identities map[string]Strings `json:"identities"`
 	// Keys has, for each set of key columns, the values in the person's rows.
 	Keys map[string]byValue[Claim] `json:"keys"`
@@ -50,17 +50,17 @@ type Person struct {
 	Traits map[string]Strings `json:"traits,omitempty"`
 	// Decided has, by table, whether an officer has said that its rows in doubt are the person's.
 	Decided map[string]bool `json:"decided,omitempty"`
-	// Granted are the places at which a row is theirs by a value that is not followed elsewhere.
+	// Granted are the places where a value makes a row the person's although that value is not followed elsewhere.
 	Granted []catalog.Place `json:"granted,omitempty"`
-	// Settled is set once the identities given are known to be one person's. From then on
-	// they are weighed like the others, so that a newcomer who holds one is not taken.
+	// Settled is set once the given identities are known to be one person's. From then on they are weighed like
+	// found ones, so that someone who later acquires one of them is not mistaken for the person.
 	Settled bool `json:"settled,omitempty"`
 
 	byKey map[[2]string][]*Identifier
 }
 
-// UnmarshalJSON implements json.Unmarshaler. A Person that was stored without
-// Identifiers has the identities given, and among its keys those that were found.
+// UnmarshalJSON implements json.Unmarshaler. It also reads the older format without Identifiers, in which
+// Identities held the given identities and Keys held the found ones.
 func (p *Person) UnmarshalJSON(text []byte) error {
 	type fields Person
 	if err := json.Unmarshal(text, (*fields)(p)); err != nil || p.Identifiers != nil {
@@ -91,7 +91,8 @@ type Key string
 // byValue is a map that JSON stores whole, whatever bytes its keys hold.
 type byValue[V any] map[Key]V
 
-// MarshalJSON implements json.Marshaler, since it is not asked of a string key itself.
+// MarshalJSON implements json.Marshaler. It hex-encodes the keys itself, because encoding/json does not call
+// MarshalText on a string key.
 func (m byValue[V]) MarshalJSON() ([]byte, error) {
 	encoded := make(map[string]V, len(m))
 	for key, v := range m {
@@ -203,8 +204,8 @@ func (p *Person) AsGiven() *Person {
 	return given
 }
 
-// KeysAlone is the person known by nothing but their keys in the sets that some tables' rows
-// hold. It leads to the rows that an erasure keeps, and has no identity.
+// KeysAlone returns the person reduced to their keys that the given tables' rows hold. The result has no identity,
+// but still leads to the rows that an erasure keeps.
 func (p *Person) KeysAlone(tables []*Table) *Person {
 	bare := NewPerson()
 	for _, t := range tables {
@@ -230,7 +231,7 @@ func (p *Person) grant(place catalog.Place) {
 	}
 }
 
-// claim records a key, and reports whether that told anything new.
+// claim records a key as the person's, and reports whether the Person changed.
 func (p *Person) claim(set string, key Key, c Claim) bool {
 	if p.Keys[set] == nil {
 		p.Keys[set] = map[Key]Claim{}
@@ -243,7 +244,8 @@ func (p *Person) claim(set string, key Key, c Claim) bool {
 	return c != old
 }
 
-// clone copies all that a search may take back. Tokens are facts about vaults, and are shared.
+// clone copies everything that a search may need to roll back. Tokens are facts about vaults, so the copy shares
+// them.
 func (p *Person) clone() *Person {
 	c := *p
 	c.Identifiers, c.byKey, c.Granted = make([]*Identifier, len(p.Identifiers)), nil, slices.Clone(p.Granted)

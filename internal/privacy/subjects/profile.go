@@ -9,7 +9,8 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// mark stands for one identifier, whatever its spelling: one of the person's, or another by its key.
+// mark represents one identifier regardless of its spelling: one of the person's (id), or anyone else's (kind and
+// key).
 type mark struct {
 	id        *Identifier
 	kind, key string
@@ -17,7 +18,7 @@ type mark struct {
 
 type marks map[mark]bool
 
-// profile is all that some records, which are about one person, say of them.
+// profile combines the identifiers, keys and traits of records that are about one person.
 type profile struct {
 	// values has their identifiers by type, and at by place.
 	values map[string]marks
@@ -117,7 +118,7 @@ func (s *Search) addRecord(p *profile, r *record) {
 	}
 }
 
-// absorb adds all but another's records.
+// absorb merges another profile into p, except for its list of records.
 func (p *profile) absorb(other *profile) {
 	putAll(p.values, other.values)
 	putAll(p.at, other.at)
@@ -133,7 +134,7 @@ func (p *profile) absorb(other *profile) {
 	}
 }
 
-// remembered is the profile of what a Person holds, which outlasts their rows.
+// remembered builds a profile from what a Person has stored, which is still known after their rows are erased.
 func (s *Search) remembered(person *Person) *profile {
 	p := newProfile()
 	for _, id := range person.Identifiers {
@@ -177,14 +178,14 @@ type difference struct {
 }
 
 func (d *difference) raise(to certainty, in string) {
-	// Of two as sure, the first by name is told, so that a report does not vary.
+	// Of two equally certain differences, report the first by name, so that reports are deterministic.
 	if to > d.certainty || to == d.certainty && in < d.in {
 		*d = difference{to, in}
 	}
 }
 
-// comparison sets two profiles side by side. Both hold an identifier, which is the only
-// link between them and is as strong as link. For two that share nothing, id is nil.
+// comparison decides whether two profiles are two different people. id is the identifier that both hold and that is
+// their only link, and link is its strength. id is nil if they share nothing.
 type comparison struct {
 	*Graph
 	a, b *profile
@@ -224,7 +225,7 @@ func (c comparison) traits(d *difference) (conflict, namesakes bool) {
 		kind, table, _ := strings.Cut(trait, "/")
 		differs := disjoint(values, c.a.traits[trait]) && (kind == traitBirth || !agree(names[0], names[1]))
 		if differs && c.link <= mailbox {
-			// The name on an order may be that of whom it is for.
+			// The name on an order may be the recipient's rather than the buyer's.
 			sure := c.link <= shareable && c.byID[table] != nil && c.byID[table].grain != eventGrain
 			d.raise(map[bool]certainty{true: apart, false: maybeApart}[sure], kind)
 			conflict = true
@@ -238,7 +239,7 @@ func (c comparison) traits(d *difference) (conflict, namesakes bool) {
 	})
 }
 
-// overruled reports whether two sets of identifiers of a type put the link in doubt.
+// overruled reports whether the two profiles' different identifiers of a type outweigh the link between them.
 func (c comparison) overruled(kind string, a, b marks) bool {
 	given := func(m mark) bool { return m.id != nil && m.id.Origin == Given }
 	if c.id == nil && slices.ContainsFunc(slices.Collect(maps.Keys(a)), given) && slices.ContainsFunc(slices.Collect(maps.Keys(b)), given) {
@@ -293,8 +294,8 @@ func (c comparison) ownKeys(d *difference, namesakes bool) {
 	}
 }
 
-// rowsDiffer reports whether the two have other surer identities than the link in a
-// table, or whether one has such and the other none.
+// rowsDiffer compares the profiles' identities in a table that are stronger than the link. differs is set if they
+// have different ones, and lacks if only one profile has any.
 func (c comparison) rowsDiffer(t *Table) (differs, lacks bool) {
 	for _, s := range t.Subjects() {
 		mine, theirs := c.a.at[s.Place], c.b.at[s.Place]
@@ -316,7 +317,8 @@ func withoutLink(all marks, id *Identifier) marks {
 	return all
 }
 
-// movedOn reports whether one of the two has given the identifier up for another in a table, where the other has it.
+// movedOn reports whether, in a table, one profile has replaced the identifier with another value while the other
+// profile holds it now.
 func (c comparison) movedOn(t *Table) bool {
 	if c.id == nil {
 		return false
@@ -357,8 +359,8 @@ func (c comparison) parentKeys(d *difference) {
 	}
 }
 
-// spellings finds two numbers behind one identifier: a phone without a country code
-// that two countries have, or 007 and 7 in one column of text.
+// spellings checks whether one identifier is really two values: a phone without a country code that exists in two
+// countries, or 007 and 7 in one text column.
 func (c comparison) spellings(d *difference) {
 	digits := func(s Key) bool { return strings.Trim(string(s), "0123456789") == "" }
 	for place, mine := range c.a.spelled[c.id] {

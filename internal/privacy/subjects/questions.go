@@ -12,9 +12,9 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// tellsPeopleApart lists the places whose values differ between two people who
-// share an identity: the table's keys to other people's tables if it has any,
-// and else its own key and personal columns. With none, each row may be someone.
+// tellsPeopleApart lists the places whose values differ between two people who share an identity: the table's
+// foreign keys to tables of people if it has any, and otherwise its own key and personal columns. If there are
+// none, each row may be a different person.
 func (t *Table) tellsPeopleApart() (places []catalog.Place) {
 	for _, kind := range []anchorKind{byChild, byKey} {
 		for _, a := range t.anchors {
@@ -151,7 +151,7 @@ func (t *Table) OnePerson() bool {
 	return people == 1
 }
 
-// FileOf stands for a data or change file that a commit names, for reading with Each.
+// FileOf returns a File for a data or change file that a commit names, for reading with Each.
 func (f *Folder) FileOf(name string, partition map[string]string) *File {
 	return &File{Info: storage.Info{Name: name}, Named: &lakehouse.NamedFile{PartitionValues: partition}, Live: -1,
 		folder: f, content: &content{}}
@@ -162,8 +162,8 @@ func (t *Table) declares(place catalog.Place) bool {
 	return t.isPersonal(place) || slices.ContainsFunc(t.anchors, func(a *anchor) bool { return slices.Contains(a.places, place) })
 }
 
-// Leads reports whether a new row of the table can tie further rows to a person:
-// it has a key, or an identity beside something else that says whose it is.
+// Leads reports whether a new row in the table can lead to further rows of a person. It can if the table has a key,
+// or has an identity beside another column that says whose the row is.
 func (t *Table) Leads() bool {
 	links, subject := 0, false
 	for _, a := range t.anchors {

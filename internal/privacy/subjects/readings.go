@@ -16,14 +16,16 @@ type reading struct {
 	values []stored
 }
 
-// stored is a value that may be an identity, with the identifiers whose key it has.
+// stored is a value that may be an identity, with the identifiers that have the same lookup key.
 type stored struct {
 	text string
-	// same are those that it spells, and near the others.
+	// same are the identifiers that the value is a spelling of. near are the rest, such as a phone with the same
+	// last digits.
 	same, near []match
 }
 
-// identifier gives the surest of a person's that the value spells, or nil.
+// identifier returns the person's identifier that the value spells, or nil. Of several, it picks the highest
+// Origin.
 func (v stored) identifier(person int) (best *Identifier) {
 	for _, m := range v.same {
 		if m.person == person && (best == nil || m.id.Origin > best.Origin) {

@@ -15,7 +15,7 @@ type rolePart struct {
 	role *role
 }
 
-// record is what one role of a row says of whom it is about, as weighing needs it for one person.
+// record is the evidence that one role of one row gives about whom it describes. Weighing uses it, for one person.
 type record struct {
 	rolePart
 	person int
@@ -23,9 +23,10 @@ type record struct {
 	hit    *Hit
 	// own is set if the role is the person's, and linked if it is not, though it has a key of theirs.
 	own, linked bool
-	// dependent is the key by which it points to a row that holds an identity given.
+	// dependent is the anchor by which the row references a row that holds a given identity, or nil.
 	dependent *anchor
-	// undecided is a list that names the person, and of which nobody has said whether it is all theirs.
+	// undecided is a list that contains the person's identity, where no tag says whether its other values are
+	// theirs too.
 	undecided *anchor
 	// unplaced is set for a guessed role that may be the person's, though nothing in it is known to be.
 	unplaced bool
@@ -45,7 +46,8 @@ type held struct {
 	id, near *Identifier
 	// disguised is set for a hash or token of the identifier.
 	disguised bool
-	// aside is set if it need not be that of whom the role is about: it is in a list, or names another party.
+	// aside is set if the value may not belong to the role's person: it is in a list, or its column names another
+	// party.
 	aside bool
 }
 
@@ -79,7 +81,8 @@ func (h *hearing) keepRecords() {
 		filled := slices.DeleteFunc(slices.Clone(role.personal), func(p catalog.Place) bool { return len(h.file.at(h.hit.Row, p)) == 0 })
 		r.traits, r.bare = h.traits(role), len(filled) == 1 && !role.linked(h.table)
 		h.learnFrom(r)
-		// An own row with nothing to tell people apart by, as most children are, weighs nothing.
+		// Skip a row of the person's that has nothing to tell people apart by, like most child rows: it is no
+		// evidence.
 		if !r.own || r.values != nil || r.traits != nil || r.dependent != nil {
 			h.hit.records = append(h.hit.records, r)
 		}
@@ -129,8 +132,8 @@ func (h *hearing) enter(r *record, x reading) {
 	}
 }
 
-// unplaced reports whether a role is one of several of a type, in a row that is the
-// person's by another type, of which none is known to be theirs: caller and callee, say.
+// unplaced reports whether a role may be the person's although nothing shows it. The row is theirs by one type of
+// identity, and has several roles of another type, none known to be theirs: caller and callee phones, for example.
 func (h *hearing) unplaced(r *role) bool {
 	rest := h.table.roles[0]
 	if claim, theirs := h.claims[rest]; r.guessed == "" || !theirs || !claim.Direct || !h.someoneElses(r) {
@@ -160,7 +163,8 @@ func (h *hearing) learnFrom(r *record) {
 		if v.id == nil {
 			v.id, changed = p.learn(v.identity, text, origin)
 			if v.id.Origin != Given && !h.identifies(v.identity, text) {
-				// Ids may count from 0, which elsewhere may stand for nobody.
+				// An id of 0 is real in a table of people that counts from 0, but may mean "nobody" elsewhere. So
+				// it is marked shared rather than a placeholder.
 				counted := r.own && h.table.grain == personGrain && h.graph.typeOf(v.identity).unique &&
 					strings.Trim(text, "0123456789.") == ""
 				v.id.Shared, v.id.Placeholder = v.id.Shared || counted, !counted && !v.id.Shared
@@ -186,7 +190,8 @@ func (h *hearing) learnFrom(r *record) {
 	}
 }
 
-// originOf says what a value of a record makes known, or 0 for nothing.
+// originOf returns the Origin that a record's value earns as one of the person's identifiers, or 0 if it earns
+// none.
 func (h *hearing) originOf(r *record, v held) Origin {
 	switch {
 	case v.kind == byPersonal && (v.aside || !r.own || v.id == nil && !h.graph.isIdentity(v.identity)):
@@ -196,7 +201,7 @@ func (h *hearing) originOf(r *record, v held) Origin {
 	case v.aside || !r.own && !r.linked && !r.unplaced:
 		return 0
 	case v.kind == bySubject && v.declared == h.table && (r.own || r.linked && r.keyMayBePerson() && !h.isListAt(v.places[0])):
-		// Whoever may make a table can put anything in a copy, so only the tagged column itself is trusted.
+		// Anyone who can create a table can put anything in a copy, so only the directly tagged column is trusted.
 		return Found
 	}
 	return Possible

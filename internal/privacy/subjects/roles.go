@@ -10,9 +10,8 @@ import (
 	"github.com/govd/govd/internal/catalog"
 )
 
-// role is the part of a row that is about one person. Most tables have one. A
-// join has one for each table that it read, and a message one for its sender and
-// one for its recipient.
+// role is the group of a row's columns that are about one person. Most tables have one role. A join's result has
+// one for each table that it read, and a table of messages has one for the sender and one for the recipient.
 type role struct {
 	id      int
 	anchors []*anchor
@@ -26,7 +25,8 @@ type role struct {
 	person bool
 	// rest marks the role of the columns that nothing assigns to another.
 	rest bool
-	// guessed is set, to the type, for a subject column that only its neighbour of that type makes a role.
+	// guessed is the identity type of a role that no tag declares, but that was inferred from the table's subject
+	// columns and their names.
 	guessed string
 	// traits has, by `pii` type, its places whose values tell people apart.
 	traits map[string][]catalog.Place
@@ -42,8 +42,7 @@ func (r *role) linked(t *Table) bool {
 	return slices.ContainsFunc(r.anchors, func(a *anchor) bool { return a.owns() && (a.kind != byKey || a.declared != t) })
 }
 
-// goesWith reports whether r, which cannot say whose it is, is erased along with
-// a linked role.
+// goesWith reports whether r, which has no identity or key of its own, is erased along with the role other.
 func (r *role) goesWith(t *Table, other *role) bool {
 	if r.linked(t) || !other.linked(t) || r.person {
 		return false
@@ -71,7 +70,7 @@ func (g groups) join(a, b any) {
 	}
 }
 
-// label names a role of a source table in one reading of it.
+// label identifies a role of a source table in one scan of that table. A self-join scans a table twice.
 type label struct {
 	source *role
 	scan   int
@@ -172,10 +171,9 @@ func nearest(among []catalog.Place, place catalog.Place) (best catalog.Place, fo
 	return best, found
 }
 
-// separateSubjects takes two subject columns of one type for two people, unless
-// their names make them one person's, as home_phone and mobile do. It merges
-// what lineage brought in with the table's own columns where it cannot
-// be someone else.
+// separateSubjects gives two subject columns of one type separate roles, unless their names suggest one person, as
+// home_phone and mobile do. It merges a role inherited through lineage with the table's own columns if it cannot be
+// someone else.
 func (b *roleBuilder) separateSubjects() {
 	identities := func(node any) (all map[string][]catalog.Place) {
 		all = map[string][]catalog.Place{}

@@ -51,8 +51,8 @@ type Search struct {
 	resolved []resolution
 	// identifying remembers which values can be identifiers of a type.
 	identifying map[[2]string]bool
-	// learned counts the times that something new was learned, and judged has what it was
-	// when each table was last judged.
+	// learned counts how often the search has learned something new. judged has its value when each table was last
+	// judged, so that a table is judged again only if it has risen.
 	learned int
 	judged  map[*Folder]int
 }
@@ -91,8 +91,8 @@ func (s *Search) Run(ctx context.Context, g *Graph) ([]*Folder, error) {
 		p.reconsider()
 		known[i] = p.clone()
 	}
-	// A key that turns out to be someone else's too, or a column that turns out to hold
-	// lists, takes back all that was found through it. So all is derived afresh until none does.
+	// If a key turns out to be someone else's too, or a column turns out to hold lists, everything found through it
+	// is invalid. So the search restarts until neither happens.
 	for {
 		lists := len(s.lists)
 		if err := s.follow(ctx, folders); err != nil {
@@ -118,8 +118,8 @@ func (s *Search) begin(g *Graph) {
 	s.resolved = make([]resolution, len(s.People))
 }
 
-// follow judges the tables until that teaches nothing new, weighs the identifiers
-// that it has found, and goes on for as long as weighing gives the people more rows.
+// follow judges the tables' rows until nothing new is learned, then weighs the identifiers found. It repeats both
+// for as long as weighing gives the people more rows.
 func (s *Search) follow(ctx context.Context, folders []*Folder) error {
 	s.judged = map[*Folder]int{}
 	for more := true; more; more = s.weigh(folders) {

@@ -23,7 +23,7 @@ type Succession struct {
 // A table in which only old versions hold it has 0.
 type RowCounts map[string]int
 
-// add counts a record, if it holds the identifier in a column that is itself tagged. Copies say nothing new.
+// add counts a record if it holds the identifier in a directly tagged column. Copies are no further evidence.
 func (c RowCounts) add(r *record, id *Identifier) {
 	if slices.ContainsFunc(r.values, func(v held) bool { return v.id == id && v.kind == bySubject && v.declared == r.table }) {
 		rows := c[r.table.ID]
@@ -60,8 +60,8 @@ func (s *Search) Holding(person int, kind, value string) RowCounts {
 	return counts
 }
 
-// spreadSinceRectified reports whether an identity that a rectification took from the person is in more
-// rows now, with no other link to them, than it was left in. Its real owner may have signed up since.
+// spreadSinceRectified reports whether an identity that a rectification replaced is now in more rows, with no other
+// link to the person, than right after the rectification. Its real owner may have signed up since.
 func (w *weighing) spreadSinceRectified(id *Identifier, others []*profile) bool {
 	if id.Origin == Given {
 		return false
@@ -85,7 +85,7 @@ func (w *weighing) spreadSinceRectified(id *Identifier, others []*profile) bool 
 	})
 }
 
-// loadSuccessions reads them, and files each under both its values.
+// loadSuccessions reads the successions, and indexes each by both its old and its new value.
 func (s *Search) loadSuccessions(ctx context.Context) error {
 	all, err := s.Successions(ctx)
 	if err != nil {
@@ -101,9 +101,9 @@ func (s *Search) loadSuccessions(ctx context.Context) error {
 	return nil
 }
 
-// recall adds the identities that a person's have replaced, or been replaced by, and reports
-// whether any is new. A replaced value may have been someone else's all along, typed in the
-// wrong row, so what replaced it is only possibly the person's.
+// recall uses the successions to add the person's earlier and later identities, and reports whether any is new. An
+// earlier value counts as Found. A later one is only Possible: the value it replaced may have been the person's,
+// typed into someone else's row.
 func (w *weighing) recall() (more bool) {
 	for _, id := range w.person.Identifiers {
 		if !id.Followed || len(w.successions) == 0 {

@@ -8,7 +8,8 @@ import (
 	"github.com/govd/govd/internal/catalog"
 )
 
-// TokensRemedy settles whether short values are tokens, which their looks cannot.
+// TokensRemedy tells an officer how to declare whether a column's short values are tokens, which their form does
+// not show.
 const TokensRemedy = "tag the column `subject_tokens`: 'true' if it holds tokens, 'false' if it holds real values"
 
 // HoldsTokens says whether a place holds tokens, if a tag or its lineage tells.
@@ -38,9 +39,9 @@ func (t *Table) declaresTokens(at catalog.Place) (holds, known bool) {
 	return holds, holds || t != nil && t.tagged(at, catalog.TagTokenized, "false")
 }
 
-// UnclaimedTokens gives, by person, the subject columns in which a row that the
-// search did not take for theirs holds a short token of one of their identities.
-// An application may have stored it there, or it may be someone's real value.
+// UnclaimedTokens returns, by person, the subject columns where a row that is not known to be theirs holds a short
+// token of one of their identities. An application may have stored the token there, or it may be someone else's
+// real value.
 func (s *Search) UnclaimedTokens(ctx context.Context, folders []*Folder) (map[int][]catalog.Place, error) {
 	owners, found := map[string][]int{}, map[int][]catalog.Place{}
 	for i, p := range s.People {

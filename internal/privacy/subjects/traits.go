@@ -36,7 +36,7 @@ func (t *Table) findTraits() {
 	}
 }
 
-// traits reads those of one role of the row.
+// traits reads the name and birth date of one role of the row.
 func (h *hearing) traits(r *role) (found map[string]string) {
 	for kind, places := range r.traits {
 		var parts []string

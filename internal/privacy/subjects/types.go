@@ -17,10 +17,11 @@ const (
 	personalID          // a customer number, a national id or a row's key
 )
 
-// identityType is what a type of identity can show.
+// identityType says how much a type of identity proves about whose a row is.
 type identityType struct {
 	strength
-	// overrules is the strongest link that two different values of the type put in doubt.
+	// overrules is the strongest link that two different values of this type outweigh. For example, two rows that
+	// share a phone but have different emails may be two people's.
 	overrules strength
 	// unique is set if people have one value each.
 	unique bool
@@ -102,8 +103,8 @@ var namedTypes = map[string]identityType{
 	"phone":       {strength: shareable},
 }
 
-// typeNamed goes by a type's name. One that says nothing is trusted least as a
-// link, and most as a sign of a second person.
+// typeNamed guesses a type's properties from its name. For an unknown name it is cautious both ways: equal values
+// are weak evidence of one person, and different values are strong evidence of two.
 func typeNamed(kind string) identityType {
 	if known, ok := namedTypes[kind]; ok {
 		return known
@@ -122,5 +123,6 @@ func typeNamed(kind string) identityType {
 // distinctiveTypes are those of which one value is seldom in two people's rows by chance.
 var distinctiveTypes = []string{"email", "phone", "username", "national_id", "iban", "credit_card"}
 
-// IsDistinctive reports whether a type is one of those.
+// IsDistinctive reports whether a value of a type, such as an email, is unlikely to be in two people's rows by
+// chance.
 func IsDistinctive(kind string) bool { return slices.Contains(distinctiveTypes, kind) }

@@ -29,7 +29,7 @@ const (
 	Shared
 	// Linked is someone else's row, or nobody's, that points to one of theirs.
 	Linked
-	// Suspect is a row that a column of mixed origin suggests is theirs.
+	// Suspect is a row that matches the person only in a column that was also filled from other sources.
 	Suspect
 	// Doubtful is a row that may be theirs or someone else's. It is left as it is until an officer decides.
 	Doubtful
@@ -73,7 +73,7 @@ func (v Verdict) Deletes() bool { return v.Relation == Theirs && v.Fate == Delet
 // Changes reports whether the row still holds anything of the person's to erase.
 func (v Verdict) Changes() bool { return v.Deletes() || len(v.Null) > 0 || len(v.Edits) > 0 }
 
-// Edit merges the verdicts.
+// Edit combines the row's verdicts: whether it is deleted and, if not, which places are set to NULL.
 func (h *Hit) Edit() (deleted bool, null []catalog.Place) {
 	for _, v := range h.Verdicts {
 		if v.Deletes() {
@@ -85,7 +85,7 @@ func (h *Hit) Edit() (deleted bool, null []catalog.Place) {
 	return false, slices.Compact(null)
 }
 
-// Changes reports whether any verdict does.
+// Changes reports whether erasure changes the row for any of the people.
 func (h *Hit) Changes() bool { return slices.ContainsFunc(h.Verdicts, Verdict.Changes) }
 
 func (h *Hit) erasedForAnyone() bool {

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// maxSharers is how many other people may hold a value that still says something
-	// of the person. With more, it is an office's number or a form's default.
+	// maxSharers is how many other people may hold a value before it counts as a placeholder, such as an office's
+	// number or a form's default.
 	maxSharers = 10
 	// maxParties bounds the people who are told apart among those who hold one identifier.
 	maxParties = 200
@@ -18,10 +18,10 @@ const (
 
 // resolution is what weighing has made of one person, beyond what their Person keeps.
 type resolution struct {
-	// granted has the roles that are theirs though no followed identity or key says so,
-	// and whether that is by an identity given.
+	// granted has the roles that are the person's although no followed identity or key says so. The value is true
+	// if a given identity led to the role.
 	granted map[rolePart]bool
-	// crowds has the lists that were seen to hold someone else's identity.
+	// crowds marks the list columns that were seen to hold someone else's identity.
 	crowds map[catalog.Place]bool
 	// unconfirmed is set if only a column that is not a subject led to the person.
 	unconfirmed *anchor
@@ -38,9 +38,9 @@ type weighing struct {
 	*resolution
 	person  *Person
 	records []*record
-	// groups has the records' profiles, by the strongest link that was not used to join them.
+	// groups caches the results of group, by its link argument.
 	groups map[strength]*grouping
-	// unique counts their own identifiers of each type that people have one of.
+	// unique counts, by type, the person's identifiers of types that have one value per person.
 	unique map[string]int
 }
 
@@ -84,7 +84,8 @@ func (s *Search) weigh(folders []*Folder) (more bool) {
 	return more
 }
 
-// strengthOf is that of an identifier's type, unless the person has two of a type that people have one of.
+// strengthOf returns the strength of an identifier's type. If the person has several values of a type that should
+// be unique, those that the request did not give count only as shareable.
 func (w *weighing) strengthOf(id *Identifier) strength {
 	if w.unique[id.Type] > 1 && id.Origin != Given {
 		return shareable
@@ -98,7 +99,8 @@ func (w *weighing) group(link strength) *grouping {
 		return w.groups[link]
 	}
 	g := &grouping{holding: map[*Identifier][]*profile{}, of: map[*record]*profile{}, theirs: w.remembered(w.person)}
-	// The person's rows are never joined to others': one row with a key of each would make them one.
+	// The person's records are never joined to other people's: otherwise one row with a key of each would merge the
+	// two people.
 	type node struct {
 		link        any
 		own, linked bool
@@ -143,7 +145,7 @@ func (w *weighing) group(link strength) *grouping {
 
 func (w *weighing) joins(m mark, link strength) bool {
 	if m.id == nil {
-		// The key of a phone is only a part of it.
+		// A phone's lookup key is only its last digits, so other people's shareable identifiers never join records.
 		return w.graph.typeOf(m.kind).strength > max(link, shareable)
 	}
 	return w.strengthOf(m.id) > link && (m.id.Followed || !m.id.theirs() || !m.id.Shared && !m.id.contested)
@@ -183,8 +185,8 @@ func (w *weighing) strangers(id *Identifier) (theirs *profile, others []*profile
 	return g.theirs, slices.DeleteFunc(slices.Clone(g.holding[id]), func(p *profile) bool { return p.tied })
 }
 
-// followNext follows the identifiers that are nobody else's, the strongest first, and stops
-// at the first strength that gives the person more rows: those bear on the weaker ones.
+// followNext follows the identifiers that are nobody else's, strongest first. It stops after the first strength
+// that gives the person more rows, since those rows are evidence about the weaker identifiers.
 func (w *weighing) followNext() (more bool) {
 	for link := personalID; link > noLink && !more; link-- {
 		for _, id := range w.person.Identifiers {
@@ -218,15 +220,16 @@ func (w *weighing) contested(id *Identifier, theirs *profile, others []*profile)
 	})
 }
 
-// leadsOn reports whether a value that strangers share, such as an IP address, is all
-// that would make a phone or a card the person's.
+// leadsOn reports whether following a value that strangers share, such as an IP address, would on its own make a
+// new phone or card the person's.
 func (w *weighing) leadsOn(id *Identifier, theirs, other *profile) bool {
 	return w.strengthOf(id) == shareable && !IsDistinctive(id.Type) && slices.ContainsFunc(distinctiveTypes, func(kind string) bool {
 		return len(other.values[kind]) > 0 && (len(theirs.values[kind]) == 0 || disjoint(theirs.values[kind], other.values[kind]))
 	})
 }
 
-// rivalled reports whether some profiles spell a phone in a way that is also another number in the tables.
+// rivalled reports whether the profiles spell a phone in a way that also matches a different number in the tables,
+// such as the same digits in another country.
 func (w *weighing) rivalled(id *Identifier, profiles []*profile) bool {
 	for _, r := range w.records {
 		for _, v := range r.values {
@@ -253,8 +256,8 @@ func (r *record) holds(id *Identifier) bool {
 func (w *weighing) anothers(r *record, id *Identifier) bool {
 	g := w.group(w.strengthOf(id))
 	if g.of[r].tied {
-		// The person's key stands beside an identity that is surely someone else's. But where
-		// that key may stand for the person, so may an address that they now share.
+		// The row has the person's key beside an identity that is surely someone else's, so it is someone else's
+		// row. That does not hold if the key may identify the person, since they may now share that address.
 		return r.linked && !r.keyMayBePerson() && len(id.Seen) == 0 && w.belongsToAnother(id)
 	}
 	return w.compare(g.theirs, g.of[r], id).certainty == apart
@@ -295,9 +298,9 @@ func (w *weighing) grant(r *record, asked bool) {
 	}
 }
 
-// grantAsked gives the person the rows that an identity given leads to by no subject column:
-// one that holds it in a `pii` column, if they are found nowhere else, and one that points to
-// their address. Both are put to an officer unless they plainly are one person's.
+// grantAsked gives the person two kinds of row that a given identity reaches without a subject column: a row that
+// holds it in a `pii` column, if the person is found nowhere else, and a row that references the row holding it,
+// such as their address. An officer must approve both, unless the rows are clearly one person's.
 func (w *weighing) grantAsked() (more bool) {
 	found := slices.ContainsFunc(w.person.Identifiers, func(id *Identifier) bool { return len(id.Seen) > 0 }) || len(w.person.Keys) > 0
 	for _, r := range w.records {

@@ -19,8 +19,8 @@ func (v Verdict) About() bool { return v.Relation == Theirs || v.Relation == Sha
 // AboutPeople reports whether anything ties the table's rows to a subject.
 func (t *Table) AboutPeople() bool { return t.distance < unreached }
 
-// foreign is a role that is not the person's. If it is known to be someone
-// else's, all its columns are; if not, only its personal ones may be.
+// foreign is a role of a row that is not the person's. If taken is set, the role is known to be someone else's, and
+// so are all its columns. Otherwise only its personal columns may be.
 type foreign struct {
 	*role
 	taken bool
@@ -78,8 +78,8 @@ func (f *Folder) Matched(person int) map[string]int {
 	return counts
 }
 
-// Marks are the identities and keys that are the person's alone. Two Persons
-// that share one are the same.
+// Marks returns the identities and keys that are the person's alone. Two Persons that share a mark are the same
+// person.
 func (p *Person) Marks() Strings {
 	marks := Strings{}
 	for kind, spellings := range p.Identities {
@@ -123,7 +123,7 @@ func (p *Person) NamedIn(text string) bool {
 	return false
 }
 
-// Content spells all of a hit's row, the same in any file that holds it unchanged.
+// Content returns a hit's whole row as text. The text is the same in any file that holds the row unchanged.
 func (f *File) Content(ctx context.Context, h *Hit) (string, error) {
 	r := &reader{File: f}
 	defer r.close()
@@ -159,14 +159,14 @@ func (f *File) Accounts(person int, row int64, column catalog.Place) bool {
 	})
 }
 
-// Weighed gives the identities of a type that a search takes from one stored text of a column.
+// Weighed returns the identities of a type that a search extracts from one stored text of a column.
 func (t *Table) Weighed(column catalog.Place, kind, text string) (identities []string) {
 	for _, a := range t.anchors {
 		place := a.places[0]
 		if a.identity != kind || place.Whole() != column || a.kind == byPersonal && hasWord(place.Column+"."+place.Path, otherPartyWords) {
 			continue
 		}
-		// The text is a leaf's, so the steps of the path that lead to the leaf are not in it.
+		// text is a leaf's value, so it lacks the first steps of the path. Try each suffix of the path as JSON.
 		identities = append(identities, text)
 		for steps := strings.Split(place.Path, "."); place.Path != "" && len(steps) > 0; steps = steps[1:] {
 			values.InJSON([]byte(text), steps, func(value string) { identities = append(identities, value) })

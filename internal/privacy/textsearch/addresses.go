@@ -35,7 +35,7 @@ func (f *Finder) wholeAddress(before, address, after []byte) certainty {
 	if followsApostrophe(before, after) || endsWord(before) {
 		return none
 	}
-	// The longer address that the text may hold instead is head, address and tail.
+	// head and tail are the adjoining text that would make this part of a longer address.
 	head := bytes.TrimLeft(before[len(bytes.TrimRightFunc(before, inLocalPart)):], ".-_+")
 	tail := bytes.TrimRight(after[:len(after)-len(bytes.TrimLeftFunc(after, inDomain))], ".-")
 	if len(head) == 0 || !endsWord(head[:len(head)-1]) {
@@ -66,8 +66,9 @@ var (
 
 func inDomain(r rune) bool { return joins(r) || r == '.' || r == '-' }
 
-// domainEnds says how surely an address ends where it seems to, although a tail follows that could be more of
-// its domain. It does before ".json" and not before ".au". Before ".zip", which is a top-level domain too, it may.
+// domainEnds says how surely an address ends where the match does, given a tail that could be more of its domain.
+// Before ".json" it surely ends, and before ".au" it does not. Before ".zip", which is both a file extension and a
+// top-level domain, it is unsure.
 func domainEnds(address, tail []byte) certainty {
 	if len(tail) == 0 {
 		return sure
@@ -106,7 +107,8 @@ func isSuffix(domain string) bool {
 	return suffix == domain
 }
 
-// wholeReturnPath judges ana=example.com, which is an address only before the @ of another.
+// wholeReturnPath judges a match such as ana=example.com. It is a mention only right before an @, as in
+// bounce+ana=example.com@list.org.
 func wholeReturnPath(before, after []byte) certainty {
 	switch {
 	case !bytes.HasPrefix(after, []byte("@")) || endsWord(before) || followsApostrophe(before, after):

@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 )
 
-// These run on every byte of text in the lake, so they take eight bytes at a time.
+// The functions in this file run on every byte of text in the lake, so they process eight bytes at a time.
 
 const (
 	ones    = 0x0101010101010101

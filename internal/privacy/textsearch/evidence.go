@@ -26,14 +26,15 @@ func (f *Finder) accepts(c certainty) bool {
 	return c == sure || c == unsure && f.Lenient
 }
 
-// Longer words and numbers than these do not occur by chance.
+// A word or number longer than these is unlikely to occur by chance, so it needs no further evidence.
 const (
 	longestPlainWord   = 14
 	longestPlainNumber = 11
 )
 
-// RequireEvidence says of an identifier in the set that, if it is a plain word or a bare number,
-// it is an unsure mention unless the text shows that it stands for a person.
+// RequireEvidence marks an identifier in the set that is a plain word or a bare number, such as the user name
+// "sunshine". A match is then only an unsure mention, unless its context shows that it names a person, as in
+// user=sunshine. Other identifiers are not affected.
 func (s *Set) RequireEvidence(kind, value string) {
 	if rule := identifier.Rule(kind); rule != "username" && rule != "other" {
 		return
@@ -51,8 +52,8 @@ func (s *Set) RequireEvidence(kind, value string) {
 // HasPlain reports whether any identifier requires evidence.
 func (s *Set) HasPlain() bool { return len(s.plain) > 0 }
 
-// PlainOwners gives the owners of the identifier that a whole value is, if that requires evidence.
-// named is set if the name of the value's column is such evidence.
+// PlainOwners returns the owners of an identifier that requires evidence, if value is exactly that identifier.
+// named is set if the column's name is such evidence, as customer_id is.
 func (s *Set) PlainOwners(column string, value []byte) (owners []int, named bool) {
 	if !s.HasPlain() {
 		return nil, false

@@ -27,11 +27,12 @@ type Place struct {
 
 // Result is what a file holds.
 type Result struct {
-	// Mentions counts the values, or for other bytes is just above zero.
+	// Mentions counts the values that mention each owner. For a mention outside any column, the count is 1.
 	Mentions map[Place]int64
 	// Filled has the keys of the columns that have any value.
 	Filled map[string]bool
-	// Used has the watched values that any row has, and Unused those in a dictionary whose rows do not use them.
+	// Used has the watched values that some row holds. Unused has the watched values in dictionary entries that no
+	// row uses.
 	Used   map[string]bool
 	Unused map[Entry]bool
 	// AlsoIn has the keys of the columns that have an unsure mention, or mention anything in Options.Also.
@@ -45,20 +46,22 @@ type Entry struct{ Column, Value string }
 type Options struct {
 	// Schema, if set, turns stored names into the table's.
 	Schema *lakehouse.Snapshot
-	// Numbers has columns that are not text searched too.
+	// Numbers also searches the columns that are not text.
 	Numbers bool
 	// Log says that the file is part of a Delta log.
 	Log bool
 	// Source says that tables were loaded from the file, so that whatever its name, it holds rows in some format.
 	Source bool
-	// Watched, if set, picks values whose use is to be noted. The rows that are Ignored do not count as using them.
+	// Watched, if set, picks the values to record in Result.Used and Result.Unused. Rows for which Ignored returns
+	// true do not count as using a value.
 	Watched func(value []byte) bool
 	Ignored func(row int64) bool
-	// Also, if set, is looked for in the same reading, and is no mention.
+	// Also, if set, is searched for in the same pass. Its matches go to Result.AlsoIn, and do not count as
+	// mentions.
 	Also *Set
 }
 
-// ShortestCut is the least bytes of an identifier that a statistic must keep to be taken for it.
+// ShortestCut is how many bytes of an identifier a truncated statistic must keep to count as that identifier.
 const ShortestCut = 12
 
 // opaque are the first bytes of formats whose content cannot be searched.
@@ -136,7 +139,7 @@ func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info
 			return result, err
 		}
 	}
-	// The footer repeats values, so it tells something only if none was found.
+	// The footer repeats the columns' values, so search it only if no mention was found in them.
 	slack, err := f.Slack()
 	if len(result.Mentions) == 0 {
 		s.Finder().Each(slack, elsewhere)
@@ -156,7 +159,8 @@ func (f *Finder) otherFile(ctx context.Context, name string, file *io.SectionRea
 	start, _ := content.Peek(16)
 	isWorkbook, isPacked := workbook.Is(start), isOpaque(start)
 	if !holdsRows(name, o) {
-		// A Finder reads big-endian UTF-16 only as far as it is Latin. Any fault of the file's shows in its bytes.
+		// A Finder reads big-endian UTF-16 only for Latin text, so decode it first. A read error is ignored here,
+		// since the search of the raw bytes below meets it too.
 		if bytes.HasPrefix(start, []byte("\xfe\xff")) {
 			_ = f.chunks(ctx, charset.Encoding{}.NewReader(content), found)
 		}
@@ -167,7 +171,7 @@ func (f *Finder) otherFile(ctx context.Context, name string, file *io.SectionRea
 		slices.Contains(delimitedFormats, fileExtension(name)); unread == nil && (isWorkbook || isCSVOrJSON && !isPacked) {
 		return nil
 	}
-	// The bytes have XML's names and comments, and the ASCII of a file that could not be decoded.
+	// Search the raw bytes too, for XML's names and comments, and the ASCII in a file that could not be decoded.
 	return cmp.Or(f.stream(ctx, reopen(), found, true), unread)
 }
 

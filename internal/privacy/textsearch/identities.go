@@ -7,11 +7,11 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// AddIdentity puts in every spelling of an identifier of some type, if it is
-// distinctive enough to be told from other text, and reports whether it is.
+// AddIdentity adds every spelling of an identifier of some type, if it is distinctive enough to be told from other
+// text, and reports whether it is.
 //
-// A phone without a country code is found with any country's. So of a person's
-// spellings, add only those that identity.Specific keeps.
+// A phone without a country code matches that number in any country. So of a person's spellings, add only those
+// that identifier.Specific keeps.
 func (s *Set) AddIdentity(kind, value string, owner int) (added bool) {
 	if s.numbers.add(kind, value, owner) {
 		return true
@@ -25,7 +25,7 @@ func (s *Set) AddIdentity(kind, value string, owner int) (added bool) {
 	return added
 }
 
-// AddIdentityCut also puts in what a Delta statistic keeps of it.
+// AddIdentityCut is AddIdentity, and also adds the truncated form that a Delta statistic would keep.
 func (s *Set) AddIdentityCut(kind, value string, owner int) (added bool) {
 	if added = s.AddIdentity(kind, value, owner); added {
 		for _, spelling := range textSpellings(kind, value) {

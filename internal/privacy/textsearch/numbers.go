@@ -64,7 +64,8 @@ func (x *numberIndex) add(kind, value string, owner int) bool {
 			last, count = last.then(c), count+1
 		}
 	}
-	// A token's underscore is no part of a key, so a token is left to the search for words.
+	// Leave a value with an underscore to the word search: it is a token, and a number's key would drop the
+	// underscore.
 	if count < tailDigits || len(written) < minDigits || strings.Contains(value, "_") {
 		return false
 	}

@@ -1,5 +1,5 @@
-// Package textsearch finds identifiers in text and in files, as whole words, in any
-// spelling, and under JSON, URL, HTML, UTF-16 and gzip encodings. It also replaces them.
+// Package textsearch finds and redacts people's identifiers in text and in files. It matches whole words, in any
+// spelling, and under JSON, URL, HTML, UTF-16 and gzip encodings.
 package textsearch
 
 import (
@@ -16,12 +16,12 @@ import (
 // 32 characters, of which the last may have been changed.
 const StatisticLength = 31
 
-// Set is identifiers to look for, each with its owners. Once filled, it is safe
-// for concurrent use. The cost of a search does not grow with its size.
+// Set holds the identifiers to look for, each with its owners: numbers that the caller chooses, such as a person's
+// index. Once filled, it is safe for concurrent use. The cost of a search does not grow with the set's size.
 type Set struct {
 	owners map[string][]int
-	// shapes holds, by an identifier's first word, where such words sit in
-	// identifiers and how long those are.
+	// shapes maps a word to the identifiers whose first word it is: the word's offset in each, and the identifier's
+	// length.
 	shapes map[string][]shape
 	// words are the keys of shapes.
 	words identifier.Set
@@ -60,7 +60,7 @@ func Distinctive(value string) bool {
 // Add puts in one identifier.
 func (s *Set) Add(value string, owner int) { s.add(fold(value), owner) }
 
-// AddCut also puts in what a Delta statistic keeps of it.
+// AddCut is Add, and also adds the truncated form that a Delta statistic would keep.
 func (s *Set) AddCut(value string, owner int) {
 	s.Add(value, owner)
 	s.addStart(value, owner)
@@ -134,8 +134,8 @@ type Finder struct {
 	// Loose lets an identifier run into what surrounds it, as in a file's name or
 	// beside the bytes of a binary format.
 	Loose bool
-	// Lenient has unsure mentions count too: an address that may be the end of a longer one, as
-	// in invoice_ana@example.com, or an identifier that requires evidence and has none.
+	// Lenient makes unsure mentions count too: an address that may be the end of a longer one, as in
+	// invoice_ana@example.com, or an identifier that requires evidence and has none.
 	Lenient bool
 	// Others are addresses, as Address gives them, that are known to be someone else's.
 	Others map[string]bool
@@ -170,8 +170,8 @@ func (f *Finder) Each(text []byte, found func(owner int)) {
 	}
 }
 
-// searchLayers searches a text as it is and under each further layer of escapes,
-// since what looks like an escape may be none, as in LIKE '%ada@example.com%'.
+// searchLayers searches a text as it is, and again after undoing each layer of escapes. Both are needed, since what
+// looks like an escape may not be one, as in LIKE '%ada@example.com%'.
 func (f *Finder) searchLayers(v *view, depth int, found func(owner int, at span)) {
 	f.search(v, found)
 	if depth == maxLayers || !mayHaveEscapes(v.text) {

@@ -102,8 +102,8 @@ func endsInDomain(text []byte) bool {
 	return bytes.HasSuffix(bytes.TrimRightFunc(text, func(r rune) bool { return joins(r) || r == '.' || r == '-' }), []byte("@"))
 }
 
-// facts remembers for each character, below runeMask, the one that it folds to
-// (or 0 if it folds to none or several), and these flags.
+// facts caches, for each character, the single character that it folds to (in the bits of runeMask; 0 if it folds
+// to none or several) and the flags below.
 var facts [1 << 16]atomic.Int32
 
 const (

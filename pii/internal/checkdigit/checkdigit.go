@@ -70,7 +70,7 @@ func SSN(text string) bool {
 	return len(s) == 9 && s[:3] != "000" && s[:3] != "666" && s[3:5] != "00" && s[5:] != "0000"
 }
 
-// CPF is Brazil's.
+// CPF validates a Brazilian taxpayer number.
 func CPF(text string) bool {
 	s := Compact(text)
 	return len(s) == 11 && strings.Trim(s, s[:1]) != "" &&
@@ -78,7 +78,7 @@ func CPF(text string) bool {
 		weighted(s, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2)*10%11%10 == int(s[10]-'0')
 }
 
-// DNI is Spain's, for foreigners (NIE) too.
+// DNI validates a Spanish identity number, or a foreigner's (NIE).
 func DNI(text string) bool {
 	s := Compact(text)
 	if len(s) != 9 {
@@ -88,13 +88,13 @@ func DNI(text string) bool {
 	return "TRWAGMYFPDXBNJZSQVHLCKE"[weighted(digits, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1)%23] == s[8]
 }
 
-// NIR is France's.
+// NIR validates a French social security number.
 func NIR(text string) bool {
 	s := strings.NewReplacer("2A", "19", "2B", "18").Replace(Compact(text))
 	return len(s) == 15 && 97-mod97(s[:13]) == weighted(s[13:], 10, 1)
 }
 
-// CodiceFiscale is Italy's.
+// CodiceFiscale validates an Italian tax code.
 func CodiceFiscale(text string) bool {
 	s, sum := Compact(text), 0
 	if len(s) != 16 {
@@ -113,19 +113,19 @@ func CodiceFiscale(text string) bool {
 	return byte('A'+sum%26) == s[15]
 }
 
-// BSN is that of the Netherlands.
+// BSN validates a Dutch citizen service number.
 func BSN(text string) bool {
 	s := Compact(text)
 	return len(s) == 9 && s != "000000000" && weighted(s, 9, 8, 7, 6, 5, 4, 3, 2, -1)%11 == 0
 }
 
-// PESEL is Poland's.
+// PESEL validates a Polish national identification number.
 func PESEL(text string) bool {
 	s := Compact(text)
 	return len(s) == 11 && s[4:6] != "00" && s[4:6] <= "31" && weighted(s, 1, 3, 7, 9, 1, 3, 7, 9, 1, 3, 1)%10 == 0
 }
 
-// ResidentID is China's.
+// ResidentID validates a Chinese resident identity card number.
 func ResidentID(text string) bool {
 	s := Compact(text)
 	return len(s) == 18 && "10X98765432"[weighted(s, 7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2)%11] == s[17]

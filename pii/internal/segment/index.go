@@ -25,7 +25,7 @@ var seed = maphash.MakeSeed()
 type Index struct {
 	// ByToken says whether entries are found by their tokens, or by their values.
 	ByToken bool
-	// Exact spares the work of filing keys that are spelled alike together.
+	// Exact hashes keys byte for byte. That is faster, but does not group the spellings of one identity.
 	Exact bool
 
 	slots             []uint64
@@ -74,7 +74,7 @@ func (x *Index) Extend(all []Segment) {
 	mask := uint64(len(x.slots) - 1)
 	var hashes [MaxEntries]uint64
 	for ; x.segments < len(all); x.segments++ {
-		// Hashing apart from filing lets the processor wait for many slots at once.
+		// Hash all entries first and insert them afterwards, so that the cache misses on the slots overlap.
 		s := &all[x.segments]
 		for i := range s.Len() {
 			if token, value := s.Entry(i); token == "" {

@@ -1,9 +1,8 @@
-// Package segment lays a vault's entries out in blocks that are encrypted whole,
-// and finds entries among the open blocks.
+// Package segment lays out a vault's entries in blocks that are encrypted whole, and indexes the entries of
+// decrypted blocks.
 //
-// A block is a version byte, then for each entry the lengths of its token and its
-// value as varints, the token and the value. A removed entry has neither, so the
-// others keep their positions.
+// A block is a version byte, then for each entry the lengths of its token and its value as varints, the token and
+// the value. A removed entry stays with an empty token and value, so the others keep their positions.
 package segment
 
 import (
@@ -15,12 +14,12 @@ import (
 
 const (
 	version = 1
-	// MaxEntries and about maxBytes bound what removing one entry rewrites.
+	// MaxEntries and maxBytes (roughly) bound a block's size, since removing one entry rewrites its whole block.
 	MaxEntries = 1 << 11
 	maxBytes   = 1 << 20
 )
 
-// Segment is an open block. It never changes.
+// Segment is a decrypted block. It never changes.
 type Segment struct {
 	plain  []byte
 	starts []uint32

@@ -22,7 +22,7 @@ const (
 	Shape   = "shape"
 )
 
-// Formats lists them.
+// Formats lists every token format.
 var Formats = []string{Opaque, Integer, Email, Card, Shape}
 
 // minShapes is the fewest tokens that a value's shape must allow. With fewer, a

@@ -78,7 +78,8 @@ type Column struct {
 var indexText string
 
 var (
-	index = template.Must(template.New("").Funcs(template.FuncMap{"list": func(items []string) string { return strings.Join(items, ", ") }}).Parse(indexText))
+	index = template.Must(template.New("").Funcs(template.FuncMap{
+		"list": func(items []string) string { return strings.Join(items, ", ") }}).Parse(indexText))
 	// unsafe matches what some file system would refuse or misread in a name.
 	unsafe = regexp.MustCompile(`[^\pL\pN._-]`)
 )
