@@ -75,7 +75,7 @@ func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, o Options
 		},
 	}}
 	s.watcher = triggers.Watcher{Gate: g, Tables: ts, ApprovalAbove: s.env.ApprovalAbove, File: s.fileFound}
-	s.env.BeforePurge = func(ctx context.Context) { _ = s.watcher.Sources(ctx) } // Work reports a broken source
+	s.env.BeforePurge = func(ctx context.Context) { _ = s.watcher.Sources(ctx) } // Work reports any error
 	s.commits = overwrite.Watcher{Gate: g, Tables: ts, Notices: desk.Notices}
 	if err := s.commits.Migrate(ctx); err != nil {
 		return nil, err

@@ -207,7 +207,7 @@ func (s *Store) Hashes(ctx context.Context, id string, values []string) (map[str
 		for _, value := range values {
 			for _, kind := range append([]string{""}, kinds...) {
 				if kind != "" && identifier.Normalize(kind, value) == "" {
-					continue // the hash of nothing is everyone's
+					continue // the hash of an empty string would match everyone
 				}
 				var spelled [hashLength]byte
 				d.hash(&spelled, kind, value)

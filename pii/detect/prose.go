@@ -27,7 +27,9 @@ var proseRules = []rule{
 	prose(Address, 1, streetLead+` (?:\p{Ll}{1,3}[ '’]){0,2}`+fullName+`,? `+house+unit),
 	prose(Address, 1, `\p{Lu}[\p{L}-]*(?: |-)?(?i:`+streetTail+`) `+house+unit),
 	prose(Address, 1, `(?i:p\.? ?o\.? box|postfach) \d+`),
-	{kind: Name, form: regexp.MustCompile(`\b(?:(?:Mr|Mrs|Ms|Miss|Dr|Prof|Mme|Herr|Frau|Sra?)\.?|(?i:my name is|name:|surname is|last name is)|Dear|Regards,|Sincerely,)\s+(` + fullName + `)`),
+	{kind: Name, form: regexp.MustCompile(
+		`\b(?:(?:Mr|Mrs|Ms|Miss|Dr|Prof|Mme|Herr|Frau|Sra?)\.?|(?i:my name is|name:|surname is|last name is)|Dear|Regards,|Sincerely,)\s+(` +
+			fullName + `)`),
 		judge: func(c candidate) verdict { return when(!notNames[words(c.text)[0]], maybe) }},
 	{kind: Name, form: regexp.MustCompile(fullName), judge: name},
 }

@@ -60,7 +60,7 @@ func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, peop
 				}
 			}
 			if !distinctive {
-				digests = nil // the unkeyed hash of "42" says as little as "42" does
+				digests = nil // the unkeyed hash of "42" identifies no more than "42" does
 			}
 			for _, form := range append(digests, slices.DeleteFunc(tokens, func(t string) bool { return !subjects.Unmistakable(t) })...) {
 				n.Data.Add(form, i)

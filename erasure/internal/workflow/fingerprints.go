@@ -24,7 +24,7 @@ func (p *Pass) fingerprints(ctx context.Context) (map[string][]suppression.Print
 		}
 		inForce := func(print suppression.Print) bool { return matcher.Left(c.ID, print) }
 		if c.Fingerprinted && !slices.ContainsFunc(prints, inForce) && !keptOut(matcher, c) {
-			continue // They were readmitted.
+			continue // The suppression was lifted, and must not be restored.
 		}
 		for kind := range c.Trail.Person.Identities {
 			more, err := p.identityPrints(ctx, matcher.Printer, c.Trail.Person, kind)

@@ -21,7 +21,7 @@ import (
 
 func (p *Pass) sweep(ctx context.Context) error {
 	if p.expires() {
-		return nil // it has no identity to look for, and its search reads every file
+		return nil // a retention has no identity to look for, and its search reads every file
 	}
 	if err := p.sweepFolders(ctx); err != nil {
 		return err

@@ -107,7 +107,7 @@ func (s Source) shape(value string) (string, error) {
 			return r
 		}
 		shapes = math.Min(shapes*float64(n), minShapes)
-		if first == '0' && leads { // a zero here would be dropped from a number, or from a phone's
+		if first == '0' && leads { // a leading zero would be dropped from a number or a phone
 			first, n = '1', 9
 		}
 		leads = false

@@ -15,7 +15,6 @@ import (
 // storedSuccession records that one identity replaced another. A rectification may remove the only link between a
 // person and the rows that hold their earlier address. So each corrected identity is kept, encrypted under its own
 // key, until the person is erased.
-
 type storedSuccession struct {
 	Format int `json:"format"`
 	subjects.Succession
