@@ -38,7 +38,8 @@ func (c *Commit) check(base *Snapshot) error {
 	}
 	for _, d := range c.Domains {
 		if strings.HasPrefix(d.Domain, "delta.") || !target.Supports("domainMetadata") {
-			return fault.New(fault.Invalid, "a metadata domain needs the domainMetadata feature, and a name that does not start with \"delta.\"")
+			return fault.New(fault.Invalid, "a metadata domain needs the domainMetadata feature, "+
+				"and a name that does not start with \"delta.\"")
 		}
 	}
 	partitions := target.PartitionFields()
@@ -178,7 +179,8 @@ func assignRowIDs(actions []Action, at *Snapshot) ([]Action, error) {
 		}
 		rows := ParseStats(a.Add.Stats).NumRecords
 		if rows == nil {
-			return nil, fault.New(fault.Unsupported, "rowTracking needs a row count for every file; run OPTIMIZE to rewrite those that have none")
+			return nil, fault.New(fault.Unsupported, "rowTracking needs a row count for every file; "+
+				"run OPTIMIZE to rewrite those that have none")
 		}
 		a.Add.BaseRowID, a.Add.DefaultRowCommitVersion = new(mark.Highest+1), new(at.version+1)
 		mark.Highest += *rows

@@ -34,7 +34,8 @@ func (t *Table) maintain(ctx context.Context, s *Snapshot) {
 		err = t.CleanLog(ctx)
 	}
 	if err != nil {
-		slog.WarnContext(ctx, "could not checkpoint or clean a table's log", "table_id", s.metadata.ID, "version", s.version, "error", fault.From(err))
+		slog.WarnContext(ctx, "could not checkpoint or clean a table's log",
+			"table_id", s.metadata.ID, "version", s.version, "error", fault.From(err))
 	}
 }
 
@@ -73,7 +74,8 @@ func (t *Table) Checkpoint(ctx context.Context, s *Snapshot, omit func(*Remove) 
 	if err := checkpoint.Write(&content, s.checkpointLayout(), actions); err != nil {
 		return err
 	}
-	hint, err := json.Marshal(lastCheckpoint{Version: s.version, Size: len(actions), SizeInBytes: content.Len(), NumOfAddFiles: len(s.Files())})
+	hint, err := json.Marshal(lastCheckpoint{Version: s.version, Size: len(actions), SizeInBytes: content.Len(),
+		NumOfAddFiles: len(s.Files())})
 	if err != nil {
 		return err
 	}

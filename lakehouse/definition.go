@@ -125,7 +125,8 @@ func partition(m *Metadata, fields []Field, columns []string) error {
 	if m.Enabled("delta.enableChangeDataFeed") {
 		for _, reserved := range []string{"_change_type", "_commit_version", "_commit_timestamp"} {
 			if schema.Index(fields, reserved) >= 0 {
-				return fault.New(fault.Invalid, "the column name %s belongs to the change data feed; rename the column, or set delta.enableChangeDataFeed to false", reserved)
+				return fault.New(fault.Invalid, "the column name %s belongs to the change data feed; "+
+					"rename the column, or set delta.enableChangeDataFeed to false", reserved)
 			}
 		}
 	}

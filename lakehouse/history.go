@@ -114,7 +114,8 @@ func (h *History) Entries(ctx context.Context, from, through int64) iter.Seq2[En
 func (h *History) VersionAt(ctx context.Context, at time.Time) (int64, error) {
 	after, err := h.FirstSince(ctx, at.Truncate(time.Millisecond).Add(time.Millisecond))
 	if err == nil && after <= max(h.Oldest(), h.Earliest()) {
-		err = fault.New(fault.NotFound, "that time is before the table was made, or its version is %w; the earliest available is %d", ErrVersionGone, h.Earliest())
+		err = fault.New(fault.NotFound, "that time is before the table was made, or its version is %w; "+
+			"the earliest available is %d", ErrVersionGone, h.Earliest())
 	}
 	return after - 1, err
 }

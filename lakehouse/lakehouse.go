@@ -110,7 +110,8 @@ func (t *Table) FileName(uri string) (string, error) {
 	}
 	name = path.Clean(strings.TrimPrefix(name, root))
 	if _, _, old := storage.ParseOldVersion(name); old || !storage.ValidName(name) {
-		return "", fault.New(fault.Unsupported, "the table's log names %s, which is outside the table's folder; govd reads and deletes only inside it", personal.Of(uri))
+		return "", fault.New(fault.Unsupported, "the table's log names %s, which is outside the table's folder; "+
+			"govd reads and deletes only inside it", personal.Of(uri))
 	}
 	return name, nil
 }

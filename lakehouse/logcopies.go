@@ -104,7 +104,8 @@ func (t *Table) CopyLogBefore(ctx context.Context, version int64, clean func(Act
 
 // cleanedCopy returns the name and content of the cleaned copy of a log file. The content is nil if the file
 // is already a copy and needs no more cleaning.
-func (t *Table) cleanedCopy(ctx context.Context, parts []logfile.File, folder string, clean func(Action) Action) (name string, content []byte, err error) {
+func (t *Table) cleanedCopy(ctx context.Context, parts []logfile.File, folder string,
+	clean func(Action) Action) (name string, content []byte, err error) {
 	contents, err := t.readAll(ctx, parts)
 	if err != nil {
 		return "", nil, err

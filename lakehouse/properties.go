@@ -58,7 +58,8 @@ var (
 		"delta.isolationLevel":                  oneOf("Serializable", "WriteSerializable"),
 		"delta.parquet.compression.codec":       oneOf("snappy", "zstd", "gzip", "none", "uncompressed", "lz4", "lz4_raw", "brotli", "lzo"),
 		"delta.checkpointPolicy":                {"classic or v2, in lower case", regexp.MustCompile(`^(classic|v2)$`).MatchString},
-		"delta.targetFileSize":                  {"a size such as '128mb'", regexp.MustCompile(`(?i)^[1-9]\d{0,8}[kmg]?b?$|^[1-9]\d{9,14}b?$`).MatchString},
+		"delta.targetFileSize": {"a size such as '128mb'",
+			regexp.MustCompile(`(?i)^[1-9]\d{0,8}[kmg]?b?$|^[1-9]\d{9,14}b?$`).MatchString},
 	}
 )
 

@@ -45,7 +45,9 @@ func (p *presence) has(uri string, vector *DeletionVector) bool {
 func (h *History) FirstReadable(ctx context.Context) (int64, error) {
 	// A file that is gone was last needed by the version before the commit that removed it.
 	last, err := h.lastLacking(ctx, func(p *presence, e Entry) bool {
-		return slices.ContainsFunc(e.Actions, func(a Action) bool { return a.Remove != nil && !p.has(a.Remove.Path, a.Remove.DeletionVector) })
+		return slices.ContainsFunc(e.Actions, func(a Action) bool {
+			return a.Remove != nil && !p.has(a.Remove.Path, a.Remove.DeletionVector)
+		})
 	})
 	return max(last, h.Earliest()), err
 }

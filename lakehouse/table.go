@@ -154,7 +154,8 @@ func (t *Table) load(ctx context.Context, version int64) (s *Snapshot, err error
 		}
 		s, err = t.loadFrom(ctx, listing, version)
 		raced := errors.Is(err, storage.ErrNotFound)
-		if err == nil || !raced && (from == 0 || !errors.Is(err, ErrNoTable) && !errors.Is(err, ErrVersionGone) && !fault.Is(err, fault.NotFound)) {
+		if err == nil || !raced &&
+			(from == 0 || !errors.Is(err, ErrNoTable) && !errors.Is(err, ErrVersionGone) && !fault.Is(err, fault.NotFound)) {
 			break
 		}
 	}
@@ -192,7 +193,8 @@ func (t *Table) noTable() error {
 }
 
 func versionGone(version, earliest int64) error {
-	return fault.New(fault.NotFound, "version %s is %w; the earliest available is %d", personal.Of(strconv.FormatInt(version, 10)), ErrVersionGone, earliest)
+	return fault.New(fault.NotFound, "version %s is %w; the earliest available is %d",
+		personal.Of(strconv.FormatInt(version, 10)), ErrVersionGone, earliest)
 }
 
 func versionAhead(version, latest int64) error {

@@ -58,7 +58,8 @@ func (t *Table) Garbage(ctx context.Context, retain time.Duration) ([]storage.In
 	var nested []string
 	for _, f := range files {
 		if f.Irregular && u.reachedThrough(f.Name) {
-			return nil, fault.New(fault.Unsupported, "the table's log reaches a file through the link %s, so vacuum cannot tell which files are in use", personal.Of(f.Name))
+			return nil, fault.New(fault.Unsupported, "the table's log reaches a file through the link %s, "+
+				"so vacuum cannot tell which files are in use", personal.Of(f.Name))
 		}
 		if folder, _, ok := strings.Cut(f.Name, "/"+logfile.Folder+"/"); ok {
 			nested = append(nested, folder+"/")

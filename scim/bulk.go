@@ -43,7 +43,8 @@ func (e Endpoint) bulk(ctx context.Context, r service.Request) service.Reply {
 	err := e.Gate.Read(ctx, "bulk", map[string]string{}, func(metastore.Querier) error {
 		err := service.Decode(r.Body, &sent)
 		if len(sent.Operations) > service.MaxBulkOperations {
-			return fault.New(fault.LimitExceeded, "a bulk request may have at most %d operations (maxOperations)", service.MaxBulkOperations)
+			return fault.New(fault.LimitExceeded, "a bulk request may have at most %d operations (maxOperations)",
+				service.MaxBulkOperations)
 		}
 		return err
 	})
@@ -55,7 +56,8 @@ func (e Endpoint) bulk(ctx context.Context, r service.Request) service.Reply {
 		var op bulkOperation
 		op, todo = nextOperation(todo)
 		reply := e.bulkStep(ctx, r.Base, op, created)
-		result := bulkResult{Method: op.Method, BulkID: op.BulkID, Version: reply.ETag, Location: reply.Location, Status: strconv.Itoa(reply.Status)}
+		result := bulkResult{Method: op.Method, BulkID: op.BulkID, Version: reply.ETag, Location: reply.Location,
+			Status: strconv.Itoa(reply.Status)}
 		if reply.Status >= http.StatusBadRequest {
 			result.Response = reply.Body
 			failures++
@@ -103,7 +105,8 @@ func (e Endpoint) bulkStep(ctx context.Context, base string, op bulkOperation, c
 	case method == http.MethodGet || strings.Contains(path, ".search"):
 		return e.refuse(ctx, resource.Bad(scimerrors.ScimTypeInvalidSyntax, "a bulk request takes only changes"))
 	case !resolved:
-		return e.refuse(ctx, fault.New(fault.Conflict, "the operation refers to a bulkId that is unknown, that failed, or that refers back to it"))
+		return e.refuse(ctx, fault.New(fault.Conflict, "the operation refers to a bulkId that is unknown, "+
+			"that failed, or that refers back to it"))
 	}
 	// Asking for the id alone spares loading a group's members for a body that nobody sees.
 	return e.route(ctx, method, path, service.Request{Base: base, Body: []byte(body), IfMatch: op.Version,

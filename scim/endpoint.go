@@ -153,7 +153,9 @@ func (e Endpoint) routeOther(ctx context.Context, method, path string, r *servic
 	case path == "ServiceProviderConfig":
 		return e.read(ctx, "discover", r, func(context.Context, metastore.Querier) (service.Reply, error) { return r.Configuration(), nil })
 	case collection == "Schemas" || collection == "ResourceTypes":
-		return e.read(ctx, "discover", r, func(context.Context, metastore.Querier) (service.Reply, error) { return r.Discover(ctx, "/"+path) })
+		return e.read(ctx, "discover", r, func(context.Context, metastore.Querier) (service.Reply, error) {
+			return r.Discover(ctx, "/"+path)
+		})
 	}
 	return e.refuse(ctx, fault.New(fault.NotFound, "SCIM has no such route; the base URL ends in %s", Path))
 }

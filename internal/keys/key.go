@@ -93,5 +93,6 @@ func (k *Key) OpenInPlace(sealed []byte, label string) ([]byte, error) {
 			return plain, nil
 		}
 	}
-	return nil, fault.New(fault.Corrupt, "stored data does not decrypt under %v: it is damaged or from a newer govd, or the key is not its own", k)
+	return nil, fault.New(fault.Corrupt, "stored data does not decrypt under %v: it is damaged or from a newer govd, "+
+		"or the key is not its own", k)
 }

@@ -77,7 +77,8 @@ func (r *Ring) unwrap(wrapped []byte, name string, version int) (material []byte
 	if name == check {
 		return nil, nil, fault.New(fault.Invalid, "the master key is not the one that this metastore was made with, or last rotated to")
 	}
-	return nil, nil, fault.New(fault.Corrupt, "the key %s does not open: it is damaged, or the master key was rotated to one that this process lacks", name)
+	return nil, nil, fault.New(fault.Corrupt, "the key %s does not open: it is damaged, or the master key was "+
+		"rotated to one that this process lacks", name)
 }
 
 // master returns the master key in force as of a transaction. New keys must be wrapped with that key only.
@@ -108,20 +109,23 @@ func (r *Ring) Rotate(ctx context.Context, tx *metastore.Tx) (int, error) {
 		return 0, err
 	}
 	if bytes.Equal(listed[0].material, old.material) {
-		return 0, fault.New(fault.Invalid, "put a key from `govd key generate` in front of the one in GOVD_MASTER_KEY or the key's file, for every process and replica, and rotate again")
+		return 0, fault.New(fault.Invalid, "put a key from `govd key generate` in front of the one in "+
+			"GOVD_MASTER_KEY or the key's file, for every process and replica, and rotate again")
 	}
 	type row struct {
 		name    string
 		version int
 		wrapped []byte
 	}
-	rows, err := metastore.Select(ctx, tx, func(r *row) []any { return []any{&r.name, &r.version, &r.wrapped} }, "SELECT name, version, wrapped FROM keys")
+	rows, err := metastore.Select(ctx, tx, func(r *row) []any { return []any{&r.name, &r.version, &r.wrapped} },
+		"SELECT name, version, wrapped FROM keys")
 	for _, row := range rows {
 		material, err := old.Open(row.wrapped, label(row.name, row.version))
 		if err != nil {
 			return 0, err
 		}
-		_, err = tx.Exec(ctx, "UPDATE keys SET wrapped = ? WHERE name = ? AND version = ?", listed[0].Seal(material, label(row.name, row.version)), row.name, row.version)
+		_, err = tx.Exec(ctx, "UPDATE keys SET wrapped = ? WHERE name = ? AND version = ?",
+			listed[0].Seal(material, label(row.name, row.version)), row.name, row.version)
 		if err != nil {
 			return 0, err
 		}

@@ -47,7 +47,8 @@ type backend interface {
 }
 
 // ErrLost says that other processes consider this one dead, so it must exit.
-var ErrLost = fault.New(fault.Unavailable, "this process lost its session with the metastore, and others may have taken over its work; restart it")
+var ErrLost = fault.New(fault.Unavailable, "this process lost its session with the metastore, and others may have "+
+	"taken over its work; restart it")
 
 // DB is an open metastore. As a Querier it sees everything committed so far.
 type DB struct {

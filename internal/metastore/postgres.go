@@ -49,11 +49,14 @@ func OpenPostgres(ctx context.Context, dir, url string) (*DB, error) {
 	config, err := pgx.ParseConfig(url)
 	// A bare / in a password can make the rest of it the database's name, which errors repeat.
 	if err != nil || strings.Contains(config.Database, "@") {
-		return nil, fault.New(fault.Invalid, "the metastore's url is not a PostgreSQL connection string; in a password, write / as %%2F") // its text may hold the password
+		return nil, fault.New(fault.Invalid, "the metastore's url is not a PostgreSQL connection string; "+
+			"in a password, write / as %%2F") // its text may hold the password
 	}
 	// A machine that vanishes must lose its locks within a minute or two.
-	for name, value := range map[string]string{"application_name": "govd", "tcp_keepalives_idle": "15", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "3",
-		"idle_in_transaction_session_timeout": "120s", "idle_session_timeout": "0", "synchronous_commit": "on", "default_transaction_isolation": "read committed"} {
+	for name, value := range map[string]string{"application_name": "govd", "tcp_keepalives_idle": "15",
+		"tcp_keepalives_interval": "5", "tcp_keepalives_count": "3",
+		"idle_in_transaction_session_timeout": "120s", "idle_session_timeout": "0", "synchronous_commit": "on",
+		"default_transaction_isolation": "read committed"} {
 		config.RuntimeParams[name] = cmp.Or(config.RuntimeParams[name], value)
 	}
 	setAfterConnecting(&config.Config)
@@ -120,7 +123,8 @@ func (pg *postgres) begin(ctx context.Context, _ bool) (*sql.Tx, error) {
 	}
 	// The lock queues the writers of every process.
 	var alive bool
-	if _, err = tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtext('govd'), hashtext(coalesce(current_schema(), '')))"); err == nil {
+	if _, err = tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtext('govd'), "+
+		"hashtext(coalesce(current_schema(), '')))"); err == nil {
 		err = tx.QueryRowContext(ctx, "SELECT "+holdsLock, pg.key).Scan(&alive)
 	}
 	if err == nil && !alive {

@@ -14,7 +14,8 @@ const signalPoll = 250 * time.Millisecond
 func (db *DB) Listen(ctx context.Context, name string, act func(context.Context) error) (stop func(), err error) {
 	var seen int64
 	record := func(tx *Tx) error {
-		_, err := tx.Exec(ctx, "INSERT INTO listeners VALUES (?, ?, ?) ON CONFLICT (name, process) DO UPDATE SET seen = excluded.seen", name, db.Process(), seen)
+		_, err := tx.Exec(ctx, "INSERT INTO listeners VALUES (?, ?, ?) ON CONFLICT (name, process) DO UPDATE SET "+
+			"seen = excluded.seen", name, db.Process(), seen)
 		return err
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -28,7 +29,8 @@ func (db *DB) Listen(ctx context.Context, name string, act func(context.Context)
 	go func() {
 		defer close(done)
 		for recorded := seen; ctx.Err() == nil; {
-			if latest, err := Revision(ctx, db, name); err == nil && latest > seen && (db.raisedHere(name, seen, latest) || act(ctx) == nil) {
+			if latest, err := Revision(ctx, db, name); err == nil && latest > seen &&
+				(db.raisedHere(name, seen, latest) || act(ctx) == nil) {
 				seen = latest
 			}
 			if recorded < seen && db.UpdateUnsynced(ctx, record) == nil {

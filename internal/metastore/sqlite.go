@@ -37,7 +37,8 @@ func Open(ctx context.Context, dir string) (*DB, error) {
 	}
 	return open(ctx, filepath.Dir(path), func(p *process) (backend, error) {
 		return &sqlite{process: p, readers: pool(path, "_query_only=1", 16),
-			synced: pool(path, "_sync=FULL&_txlock=immediate&_journal=WAL", 1), unsynced: pool(path, "_sync=NORMAL&_txlock=immediate&_journal=WAL", 1)}, nil
+			synced:   pool(path, "_sync=FULL&_txlock=immediate&_journal=WAL", 1),
+			unsynced: pool(path, "_sync=NORMAL&_txlock=immediate&_journal=WAL", 1)}, nil
 	})
 }
 

@@ -53,7 +53,8 @@ func (f folder) Browse(ctx context.Context, dir string, limit int) (entries []En
 			var found []fs.DirEntry
 			found, err = handle.ReadDir(1000)
 			for _, e := range found {
-				entries = append(entries, Entry{Name: path.Join(dir, e.Name()), Folder: e.IsDir(), Irregular: !e.IsDir() && !e.Type().IsRegular()})
+				entries = append(entries, Entry{Name: path.Join(dir, e.Name()), Folder: e.IsDir(),
+					Irregular: !e.IsDir() && !e.Type().IsRegular()})
 			}
 		}
 		return err

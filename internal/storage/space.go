@@ -18,7 +18,8 @@ const (
 // ErrNoRoom if the disk was already nearly full.
 var (
 	ErrFillsDisk = fault.New(fault.LimitExceeded,
-		"the statement was stopped before it filled the server's disk, the rest of which is kept for the audit log; write less, or free some space")
+		"the statement was stopped before it filled the server's disk, the rest of which is kept for the audit log; "+
+			"write less, or free some space")
 	ErrNoRoom = fault.New(fault.Unavailable, "the server's disk is full, but for what is kept for the audit log; free some space")
 )
 

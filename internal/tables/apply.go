@@ -86,7 +86,8 @@ func (w *Writer) Apply(ctx context.Context, set ChangeSet) error {
 	}
 	for i, clause := range set.Clauses {
 		if clause.Verb == Skip {
-			counts, err := a.collect(ctx, inputs{"s": a.changes.relation(asStored)}, "SELECT count(*) FROM s WHERE %s = %d", quote(clauseColumn), i)
+			counts, err := a.collect(ctx, inputs{"s": a.changes.relation(asStored)},
+				"SELECT count(*) FROM s WHERE %s = %d", quote(clauseColumn), i)
 			if err != nil {
 				return err
 			}
@@ -95,7 +96,8 @@ func (w *Writer) Apply(ctx context.Context, set ChangeSet) error {
 		if clause.Verb != Insert {
 			continue
 		}
-		q, err := w.query(ctx, inputs{"s": a.changes.relation(asValues)}, "SELECT %s FROM s WHERE %s = %d", columnList("", a.values[i]), quote(clauseColumn), i)
+		q, err := w.query(ctx, inputs{"s": a.changes.relation(asValues)}, "SELECT %s FROM s WHERE %s = %d",
+			columnList("", a.values[i]), quote(clauseColumn), i)
 		if err == nil {
 			err = w.insert(ctx, q, clause.Columns, a.raw[i])
 		}
@@ -160,7 +162,8 @@ func (a *application) clausesThat(verb Verb) string {
 func (a *application) countHits(ctx context.Context) (map[int]int64, error) {
 	in := inputs{"s": a.changes.relation(asStored)}
 	hits := "SELECT * FROM s WHERE " + a.clausesThat(Update) + " OR " + a.clausesThat(Delete)
-	counts, err := a.collect(ctx, in, "SELECT %s, count(*), count(DISTINCT %s), count(CASE WHEN %s THEN 1 END), count(DISTINCT CASE WHEN %s THEN %[2]s END) FROM (%[5]s) h GROUP BY 1",
+	counts, err := a.collect(ctx, in, "SELECT %s, count(*), count(DISTINCT %s), count(CASE WHEN %s THEN 1 END), "+
+		"count(DISTINCT CASE WHEN %s THEN %[2]s END) FROM (%[5]s) h GROUP BY 1",
 		quote(FileColumn), quote(RowColumn), a.clausesThat(Update), a.clausesThat(Delete), hits)
 	if err != nil {
 		return nil, err
@@ -173,13 +176,15 @@ func (a *application) countHits(ctx context.Context) (map[int]int64, error) {
 			return nil, fault.New(fault.Internal, "a change addresses no file of the table")
 		}
 		if repeated = repeated || listed > distinct; repeated && !a.Repeats || updated+deleted > distinct {
-			return nil, fault.New(fault.Data, "several source rows match one row of the target, so the result would be ambiguous; remove the duplicates from the source")
+			return nil, fault.New(fault.Data, "several source rows match one row of the target, so the result would "+
+				"be ambiguous; remove the duplicates from the source")
 		}
 		perFile[int(place)] = distinct
 		a.Updated, a.Deleted = a.Updated+updated, a.Deleted+deleted
 	}
 	if repeated {
-		hits += fmt.Sprintf(" QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s) = 1", columnList("", addressFields), quote(clauseColumn))
+		hits += fmt.Sprintf(" QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s) = 1", columnList("", addressFields),
+			quote(clauseColumn))
 	}
 	q, err := a.query(ctx, in, "%s", hits)
 	a.hits = &bind.Relation{Plan: q}
@@ -220,7 +225,8 @@ func (a *application) changeRows(ctx context.Context, perFile map[int]int64) err
 	if a.Updated > 0 {
 		updated, err = a.update(ctx, old)
 	} else {
-		err = a.noteChanges(ctx, inputs{"t": old, "h": a.hits}, "SELECT %s, 'delete' FROM t SEMI JOIN h ON %s", columnList("t.", a.Schema()), sameRow("t", "h"))
+		err = a.noteChanges(ctx, inputs{"t": old, "h": a.hits}, "SELECT %s, 'delete' FROM t SEMI JOIN h ON %s",
+			columnList("t.", a.Schema()), sameRow("t", "h"))
 	}
 	if err != nil {
 		return err
@@ -239,7 +245,8 @@ func (w *Writer) noteChanges(ctx context.Context, in inputs, format string, args
 func (a *application) update(ctx context.Context, old *bind.Relation) (after staged, err error) {
 	carried := a.rowFields()
 	extra := slices.Concat(append(slices.Clone(a.values), []lakehouse.Field{helper(clauseColumn, "integer")})...)
-	q, err := a.query(ctx, inputs{"t": old, "h": a.hits}, "SELECT %s, %s FROM t JOIN h ON %s", columnList("t.", carried), columnList("h.", extra), sameRow("t", "h"))
+	q, err := a.query(ctx, inputs{"t": old, "h": a.hits}, "SELECT %s, %s FROM t JOIN h ON %s", columnList("t.", carried),
+		columnList("h.", extra), sameRow("t", "h"))
 	if err != nil {
 		return after, err
 	}
@@ -253,10 +260,11 @@ func (a *application) update(ctx context.Context, old *bind.Relation) (after sta
 	if q, err = a.afterImages(ctx, before, carried); err != nil {
 		return after, err
 	}
-	if after, err = a.admit(wholeRows(ctx), q, carried, asStored, func(ctx context.Context, q *plan.Query, fields []lakehouse.Field) (staged, error) {
-		rows, err := a.stage(ctx, q, fields)
-		return rows, discreet(err)
-	}); err != nil {
+	if after, err = a.admit(wholeRows(ctx), q, carried, asStored,
+		func(ctx context.Context, q *plan.Query, fields []lakehouse.Field) (staged, error) {
+			rows, err := a.stage(ctx, q, fields)
+			return rows, discreet(err)
+		}); err != nil {
 		return after, err
 	}
 	if rowsIn(after.files) != a.Updated {

@@ -58,7 +58,8 @@ func (w *Writer) constraints() (all []constraint, err error) {
 		}
 		var length int
 		if _, err := fmt.Sscanf(strings.TrimPrefix(f.Text(DeclaredTypeKey), "var"), "char(%d)", &length); err == nil {
-			all = append(all, constraint{"the length limit of " + f.Name, fmt.Sprintf("%s IS NULL OR length(rtrim(%[1]s)) <= %d", quote(f.Name), length)})
+			all = append(all, constraint{"the length limit of " + f.Name,
+				fmt.Sprintf("%s IS NULL OR length(rtrim(%[1]s)) <= %d", quote(f.Name), length)})
 		}
 	}
 	lakehouse.Type{Fields: w.Schema()}.Walk(func(t lakehouse.Type) {
@@ -212,6 +213,7 @@ func isProjection(q *plan.Query) bool {
 
 // An expression that uses one of these words can give different results for the same row.
 var (
-	unsteadyWords = []string{"SELECT", "RAND", "RANDN", "RANDOM", "UUID", "SHUFFLE", "CURRENT_USER", "SESSION_USER", "IS_MEMBER", "IS_ACCOUNT_GROUP_MEMBER", "USER_ATTRIBUTE"}
-	clockWords    = []string{"NOW", "CURRENT_TIMESTAMP", "CURRENT_DATE", "CURDATE", "LOCALTIMESTAMP"}
+	unsteadyWords = []string{"SELECT", "RAND", "RANDN", "RANDOM", "UUID", "SHUFFLE", "CURRENT_USER", "SESSION_USER",
+		"IS_MEMBER", "IS_ACCOUNT_GROUP_MEMBER", "USER_ATTRIBUTE"}
+	clockWords = []string{"NOW", "CURRENT_TIMESTAMP", "CURRENT_DATE", "CURDATE", "LOCALTIMESTAMP"}
 )

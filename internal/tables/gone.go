@@ -19,11 +19,13 @@ func versionGone(ctx context.Context, table *lakehouse.Table, err error) error {
 // changesGone is versionGone for the change data feed.
 func changesGone(ctx context.Context, table *lakehouse.Table, err error) error {
 	return explainGone(ctx, table, err, (*lakehouse.History).FirstReadableChange, (*lakehouse.History).Oldest,
-		"some of those changes can no longer be read, as they were vacuumed, erased or lost; read the table afresh, or start from version %d: %w")
+		"some of those changes can no longer be read, as they were vacuumed, erased or lost; read the table afresh, "+
+			"or start from version %d: %w")
 }
 
 func explainGone(ctx context.Context, table *lakehouse.Table, cause error,
-	firstReadable func(*lakehouse.History, context.Context) (int64, error), firstInLog func(*lakehouse.History) int64, format string) error {
+	firstReadable func(*lakehouse.History, context.Context) (int64, error), firstInLog func(*lakehouse.History) int64,
+	format string) error {
 	leftLog := errors.Is(cause, lakehouse.ErrVersionGone)
 	if !leftLog && !errors.Is(cause, storage.ErrNotFound) || !fault.Is(cause, fault.NotFound) {
 		return cause

@@ -38,7 +38,8 @@ func (w *Writer) insert(ctx context.Context, q *plan.Query, columns, raw []int) 
 	given := make([]lakehouse.Field, len(columns))
 	for i, column := range columns {
 		if given[i] = schema[column]; given[i].Text(IdentityManualKey) == "false" {
-			return fault.New(fault.Invalid, "%s is GENERATED ALWAYS AS IDENTITY and takes no value; leave it out of the column list", personal.Of(given[i].Name))
+			return fault.New(fault.Invalid, "%s is GENERATED ALWAYS AS IDENTITY and takes no value; "+
+				"leave it out of the column list", personal.Of(given[i].Name))
 		}
 	}
 	q, err := bind.Assign(q, SQLFields(given))
@@ -166,7 +167,8 @@ func (w *Writer) project(ctx context.Context, from *bind.Relation, items []strin
 }
 
 // generate computes the generated columns for which stale returns true, and passes the other columns through.
-func (w *Writer) generate(ctx context.Context, q *plan.Query, fields []lakehouse.Field, f form, stale func(column int) bool) (_ *plan.Query, err error) {
+func (w *Writer) generate(ctx context.Context, q *plan.Query, fields []lakehouse.Field, f form,
+	stale func(column int) bool) (_ *plan.Query, err error) {
 	items, changed := make([]string, len(fields)), false
 	for i, field := range fields {
 		items[i] = quote(field.Name)

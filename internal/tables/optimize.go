@@ -65,7 +65,8 @@ func (w *Writer) Compact(ctx context.Context, places []int) error {
 	if err != nil {
 		return err
 	}
-	return w.rearrange(ctx, slices.DeleteFunc(bins(files, w.fileSize()), func(bin []oldFile) bool { return len(bin) == 1 && !needy(bin[0].Add) }), nil)
+	return w.rearrange(ctx, slices.DeleteFunc(bins(files, w.fileSize()),
+		func(bin []oldFile) bool { return len(bin) == 1 && !needy(bin[0].Add) }), nil)
 }
 
 // Cluster rewrites files in Z-order, so that rows with similar values in the given columns share a file.
@@ -74,7 +75,8 @@ func (w *Writer) Cluster(ctx context.Context, places, columns []int) error {
 	for _, column := range columns {
 		f := w.Schema()[column]
 		if t := SQLType(f.Type); t.IsNested() || t.Kind == types.KindVariant || w.table.Partitioned(f.Physical) || len(columns) > 8 {
-			return fault.New(fault.Invalid, "cannot ZORDER BY %s: it takes up to 8 columns that are neither nested nor partition columns", personal.Of(f.Name))
+			return fault.New(fault.Invalid, "cannot ZORDER BY %s: it takes up to 8 columns that are neither nested "+
+				"nor partition columns", personal.Of(f.Name))
 		}
 		by = append(by, f)
 	}
@@ -154,11 +156,13 @@ func zOrdered(fields, by []lakehouse.Field, files int64) string {
 	width := min(bits.Len64(uint64(files))+4, 60/len(by))
 	var ranks, terms []string
 	for i, f := range by {
-		ranks = append(ranks, fmt.Sprintf("CAST(percent_rank() OVER (ORDER BY %s) * %d AS BIGINT) AS `govd$rank%d`", quote(f.Name), int64(1)<<width-1, i))
+		ranks = append(ranks, fmt.Sprintf("CAST(percent_rank() OVER (ORDER BY %s) * %d AS BIGINT) AS `govd$rank%d`",
+			quote(f.Name), int64(1)<<width-1, i))
 		for bit := range width {
 			terms = append(terms, fmt.Sprintf("(`govd$rank%d` DIV %d %% 2) * %d", i, int64(1)<<bit, int64(1)<<(bit*len(by)+i)))
 		}
 	}
-	return fmt.Sprintf("SELECT %[1]s, ntile(%[2]d) OVER (ORDER BY `govd$z`, %[5]s) FROM (SELECT *, %[3]s AS `govd$z` FROM (SELECT *, %[4]s FROM t) r) z ORDER BY `govd$z`, %[5]s",
+	return fmt.Sprintf("SELECT %[1]s, ntile(%[2]d) OVER (ORDER BY `govd$z`, %[5]s) "+
+		"FROM (SELECT *, %[3]s AS `govd$z` FROM (SELECT *, %[4]s FROM t) r) z ORDER BY `govd$z`, %[5]s",
 		columnList("", fields), files, strings.Join(terms, " + "), strings.Join(ranks, ", "), columnList("", by))
 }

@@ -54,7 +54,8 @@ func partitionValue(values map[string]string, f lakehouse.Field, t types.Type) (
 		return v, nil
 	}
 	// The error omits the value even for the caller, since a row filter may hide it from them.
-	return nil, fault.New(fault.Corrupt, "in the table's log, a file's value for the partition column %s is missing or is no %s", personal.Of(f.Name), t)
+	return nil, fault.New(fault.Corrupt, "in the table's log, a file's value for the partition column %s is missing "+
+		"or is no %s", personal.Of(f.Name), t)
 }
 
 func parsePartition(text string, t types.Type) (any, bool) {

@@ -83,7 +83,8 @@ func (s *Snapshot) source(definition *lakehouse.Snapshot, f form, hidden bool) *
 	src := &source{tables: s.tables, table: s.Table, past: s.past, byID: definition.ColumnMapping() == "id"}
 	src.addFields(definition.Schema(), definition.Partitioned, f)
 	src.addFact(FileColumn, types.BigInt, factFile).Hidden = hidden
-	src.columns = append(src.columns, sourceColumn{Column: bind.Column{Name: RowColumn, Type: types.BigInt, Hidden: hidden}, position: true})
+	src.columns = append(src.columns,
+		sourceColumn{Column: bind.Column{Name: RowColumn, Type: types.BigInt, Hidden: hidden}, position: true})
 	return src
 }
 

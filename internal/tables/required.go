@@ -54,7 +54,8 @@ func strict(c *parquet.Column, t lakehouse.Type, required bool, levels []int, dr
 	case t.Name == "variant":
 		t.Fields = variantParts
 	case t.Element != nil && c.Repeated():
-		t.Fields = []lakehouse.Field{{Physical: "element", Type: *t.Element, Nullable: true}, {Physical: "value", Type: *t.Element, Nullable: true}}
+		t.Fields = []lakehouse.Field{{Physical: "element", Type: *t.Element, Nullable: true},
+			{Physical: "value", Type: *t.Element, Nullable: true}}
 		if t.Key != nil {
 			t.Fields = append(t.Fields, lakehouse.Field{Physical: "key", Type: *t.Key, Nullable: true})
 		}
@@ -90,8 +91,10 @@ func (w *Writer) markRequired(f *newFile) error {
 	defer out.Close()
 	var dropped [][]int
 	schema := parquet.NewSchema("schema", strict(file.Root(), lakehouse.Type{Fields: w.Schema()}, false, nil, &dropped))
-	codec := map[string]compress.Codec{"snappy": &parquet.Snappy, "zstd": &parquet.Zstd, "gzip": &parquet.Gzip, "uncompressed": &parquet.Uncompressed}[w.codec()]
-	writer := parquet.NewWriter(out, schema, parquet.Compression(codec), parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain))
+	codec := map[string]compress.Codec{"snappy": &parquet.Snappy, "zstd": &parquet.Zstd, "gzip": &parquet.Gzip,
+		"uncompressed": &parquet.Uncompressed}[w.codec()]
+	writer := parquet.NewWriter(out, schema, parquet.Compression(codec), parquet.DataPageVersion(1),
+		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain))
 	for _, group := range file.RowGroups() {
 		if err := errors.Join(copyRows(writer, group.Rows(), dropped), writer.Flush()); err != nil {
 			return err

@@ -110,7 +110,8 @@ func (w *Writer) suppressIn(ctx context.Context, files []oldFile) (clean []oldFi
 			return nil, err
 		}
 		w.Suppressed, f.rows = w.Suppressed+f.rows-left, left
-		if err := w.storeBin(ctx, &plan.Query{Root: kept.Root, Columns: kept.Columns[:len(w.rowFields())]}, []oldFile{f}, 0, false); err != nil {
+		if err := w.storeBin(ctx, &plan.Query{Root: kept.Root, Columns: kept.Columns[:len(w.rowFields())]}, []oldFile{f},
+			0, false); err != nil {
 			return nil, err
 		}
 	}

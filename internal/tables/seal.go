@@ -143,7 +143,8 @@ func (w *Writer) rawColumns(q *plan.Query, first int, columns []int) (raw []int,
 		case rawValues:
 			raw = append(raw, column)
 		case rawValues | sealedValues:
-			return nil, fault.New(fault.Invalid, "%s is hashed or tokenized on write, and this value is made from one that already is; give it raw values, or plain copies of stored ones", personal.Of(f.Name))
+			return nil, fault.New(fault.Invalid, "%s is hashed or tokenized on write, and this value is made from "+
+				"one that already is; give it raw values, or plain copies of stored ones", personal.Of(f.Name))
 		}
 	}
 	return raw, nil
@@ -164,7 +165,8 @@ func (w *Writer) seal(ctx context.Context, q *plan.Query, columns, raw []int) (*
 		if err != nil {
 			return nil, err
 		}
-		items[i] = plan.Item{Column: &plan.Column{Name: f.Name, Type: types.String}, Expr: &plan.Keyed{Step: SealOf(f), Arg: items[i].Expr, Apply: keyed.Apply, Digest: keyed.Digest}}
+		items[i] = plan.Item{Column: &plan.Column{Name: f.Name, Type: types.String},
+			Expr: &plan.Keyed{Step: SealOf(f), Arg: items[i].Expr, Apply: keyed.Apply, Digest: keyed.Digest}}
 		w.sealed = append(w.sealed, Key(f))
 	}
 	// The fence keeps a row that is filtered out from getting a token, and raw values out of errors.

@@ -53,7 +53,8 @@ type sourceFile struct {
 func (s *source) addFields(fields []lakehouse.Field, partitioned func(physical string) bool, f form) {
 	for i, declared := range f.fields(fields) {
 		field := fields[i]
-		c := sourceColumn{Column: bind.Column{Name: declared.Name, Type: declared.Type, NotNull: declared.NotNull, Comment: declared.Comment}}
+		c := sourceColumn{Column: bind.Column{Name: declared.Name, Type: declared.Type, NotNull: declared.NotNull,
+			Comment: declared.Comment}}
 		if c.seal = field.Text(SealKey); partitioned != nil && partitioned(field.Physical) {
 			c.constant = func(file *sourceFile) (any, error) { return partitionValue(file.values, field, declared.Type) }
 		} else if stored := storedAs(field); stored.Name != "" {

@@ -63,7 +63,8 @@ func (a *application) spliceOut(ctx context.Context, files []oldFile) (map[int]s
 			taken[f.place], places = copies[i].local+takenSuffix, append(places, fmt.Sprint(f.place))
 		}
 	}
-	q, err := a.query(ctx, inputs{"h": a.hits}, "SELECT * EXCEPT (%[2]s), if(%[1]s IN (%[3]s), row_number() OVER (PARTITION BY %[1]s ORDER BY %[2]s) - 1, %[2]s) AS %[2]s FROM h",
+	q, err := a.query(ctx, inputs{"h": a.hits}, "SELECT * EXCEPT (%[2]s), if(%[1]s IN (%[3]s), "+
+		"row_number() OVER (PARTITION BY %[1]s ORDER BY %[2]s) - 1, %[2]s) AS %[2]s FROM h",
 		quote(FileColumn), quote(RowColumn), strings.Join(places, ", "))
 	a.hits = &bind.Relation{Plan: q}
 	return taken, err

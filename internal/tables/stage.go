@@ -163,7 +163,8 @@ func (w *Writer) store(ctx context.Context, q *plan.Query, fields []lakehouse.Fi
 		return all, err
 	}
 	if len(distinct) > maxPartitions {
-		return all, fault.New(fault.LimitExceeded, "one statement can write to at most %d partitions; partition by something coarser, or write in parts", maxPartitions)
+		return all, fault.New(fault.LimitExceeded, "one statement can write to at most %d partitions; "+
+			"partition by something coarser, or write in parts", maxPartitions)
 	}
 	if q, err = w.numbered(ctx, rows, distinct); err != nil {
 		return all, err
@@ -204,7 +205,8 @@ func partitionValues(partitions []lakehouse.Field, row []any) (map[string]string
 	for i, p := range partitions {
 		var ok bool
 		if values[p.Physical], ok = partitionText(row[i], SQLType(p.Type)); !ok {
-			return nil, fault.New(fault.Data, "a value of the partition column %s cannot be written in the table's log, which takes text, and years from 1 to 9999", personal.Of(p.Name))
+			return nil, fault.New(fault.Data, "a value of the partition column %s cannot be written in the table's "+
+				"log, which takes text, and years from 1 to 9999", personal.Of(p.Name))
 		}
 	}
 	return values, nil

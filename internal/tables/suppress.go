@@ -43,7 +43,8 @@ func (w *Writer) countKept(ctx context.Context, f oldFile) (int64, error) {
 func (w *Writer) checkRestoredEdits() error {
 	personal := func(f lakehouse.Field) bool { return w.options.Personal == nil || w.options.Personal(Key(f)) }
 	if slices.ContainsFunc(w.table.PartitionFields(), personal) {
-		return fault.New(fault.Unsupported, "that version has a row of both an erased person and someone else, in a table partitioned by a personal column; "+
+		return fault.New(fault.Unsupported, "that version has a row of both an erased person and someone else, "+
+			"in a table partitioned by a personal column; "+
 			"use INSERT OVERWRITE from that version instead")
 	}
 	return nil

@@ -28,7 +28,8 @@ const (
 )
 
 var plainTypes = map[string]types.Type{
-	"void": types.Null, "boolean": types.Boolean, "byte": types.TinyInt, "short": types.SmallInt, "integer": types.Int, "long": types.BigInt,
+	"void": types.Null, "boolean": types.Boolean, "byte": types.TinyInt, "short": types.SmallInt,
+	"integer": types.Int, "long": types.BigInt,
 	"float": types.Float, "double": types.Double, "string": types.String, "binary": types.Binary, "date": types.Date,
 	"timestamp": types.Timestamp, "timestamp_ntz": types.TimestampNTZ, "variant": types.Variant,
 }
@@ -120,7 +121,8 @@ func deltaType(t types.Type, column string) (lakehouse.Type, error) {
 			return lakehouse.Type{Name: name}, nil
 		}
 	}
-	return lakehouse.Type{}, fault.New(fault.Unsupported, "a table cannot store %s, whose type is %s; cast it to another", personal.Of(column), t.Kind)
+	return lakehouse.Type{}, fault.New(fault.Unsupported, "a table cannot store %s, whose type is %s; cast it to another",
+		personal.Of(column), t.Kind)
 }
 
 // storedAs is a field's names in data files.

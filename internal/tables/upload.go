@@ -57,7 +57,8 @@ func (w *Writer) describe(f *newFile) error {
 
 func (w *Writer) addOf(f *newFile) *lakehouse.Add {
 	f.name = lakehouse.NewFileName(false)
-	return &lakehouse.Add{Path: f.name, PartitionValues: f.values, Size: f.size, ModificationTime: time.Now().UnixMilli(), Stats: f.stats.String()}
+	return &lakehouse.Add{Path: f.name, PartitionValues: f.values, Size: f.size, ModificationTime: time.Now().UnixMilli(),
+		Stats: f.stats.String()}
 }
 
 // upload puts files in the table's folder.

@@ -163,7 +163,8 @@ func (w *Writer) Commit(ctx context.Context, op Operation) (*lakehouse.Snapshot,
 	}
 	c := lakehouse.Commit{
 		ID: w.options.ID, UserName: w.options.Session.User, Operation: op.Name, Parameters: op.Parameters, Txns: op.Txns,
-		Adds: slices.Clone(w.readded), Removes: w.removed, Rearranges: w.rearranges, KeepsRowIDs: w.trackingFields() != nil, Reads: w.base.reads(),
+		Adds: slices.Clone(w.readded), Removes: w.removed, Rearranges: w.rearranges,
+		KeepsRowIDs: w.trackingFields() != nil, Reads: w.base.reads(),
 	}
 	if w.table != w.base.Snapshot {
 		c.Redefined = w.table

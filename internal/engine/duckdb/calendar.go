@@ -34,7 +34,9 @@ func readCalendar(path string) fileschema.Calendar {
 func (r *renderer) fromLegacy(calendar fileschema.Calendar, isDate bool, t types.Type, at string) string {
 	first, convert := fileschema.FirstCommonTimestamp, func(args []any) (any, error) { return calendar.Timestamp(args[0].(time.Time)) }
 	if isDate {
-		first, convert = fileschema.FirstCommonDate, func(args []any) (any, error) { return fileschema.FromJulian(args[0].(time.Time)), nil }
+		first, convert = fileschema.FirstCommonDate, func(args []any) (any, error) {
+			return fileschema.FromJulian(args[0].(time.Time)), nil
+		}
 	}
 	call := r.conversion(fmt.Sprint(calendar, isDate, t), &callback{params: []types.Type{t}, result: t, row: convert}, at)
 	return fmt.Sprintf("CASE WHEN %[1]s < %[2]s THEN %[3]s ELSE %[1]s END", at, literal(first, t), call)

@@ -227,7 +227,8 @@ func (c *callback) run(chunk duckdb.DataChunk, rows int, out duckdb.Vector) (err
 	if kind := carrier(c.result).Kind; err == nil && (kind == types.KindString || kind == types.KindBinary) {
 		size := C.uint64_t(len(s.text))
 		s.text = append(s.text, 0)
-		if C.assign_strings(out.Ptr, w.data, (*C.char)(unsafe.Pointer(&s.text[0])), size, (*C.int64_t)(&s.lengths[0]), C.uint64_t(rows)) == 0 {
+		if C.assign_strings(out.Ptr, w.data, (*C.char)(unsafe.Pointer(&s.text[0])), size, (*C.int64_t)(&s.lengths[0]),
+			C.uint64_t(rows)) == 0 {
 			return fault.New(fault.LimitExceeded, "the engine could not take a function's results")
 		}
 	}

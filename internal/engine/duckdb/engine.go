@@ -113,7 +113,8 @@ func (e *Engine) setUp(directories []string) error {
 	if err := registerQuotient(conn); err != nil {
 		return err
 	}
-	sql := "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET GLOBAL parquet_metadata_cache = false; SET GLOBAL max_expression_depth = 4000;"
+	sql := "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; " +
+		"SET GLOBAL parquet_metadata_cache = false; SET GLOBAL max_expression_depth = 4000;"
 	if len(directories) > 0 {
 		list := make([]any, len(directories))
 		for i, dir := range directories {
@@ -159,7 +160,8 @@ func (e *Engine) Query(ctx context.Context, q *plan.Query) (rows engine.Rows, er
 
 // run renders q, lets wrap (if set) build a statement around its SELECT, and
 // starts that. The statement's columns must have the types typeSQL gives for fields.
-func (e *Engine) run(ctx context.Context, q *plan.Query, wrap func(r *renderer, sql string) (string, error), fields []types.Field) (engine.Rows, error) {
+func (e *Engine) run(ctx context.Context, q *plan.Query, wrap func(r *renderer, sql string) (string, error),
+	fields []types.Field) (engine.Rows, error) {
 	prepared := plan.Prepare(q)
 	r := newRenderer(ctx)
 	sql := r.statement(prepared)

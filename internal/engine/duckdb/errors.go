@@ -50,7 +50,8 @@ func (r *rows) explain(message string) error {
 	}
 	switch {
 	case kind == "Out of Memory" && strings.Contains(message, "max_temp_directory_size"):
-		return fault.New(fault.LimitExceeded, "the statement needs more memory than the engine may use, and more disk than it may spill to; narrow it")
+		return fault.New(fault.LimitExceeded, "the statement needs more memory than the engine may use, "+
+			"and more disk than it may spill to; narrow it")
 	// An allocation can fail anywhere, even while DuckDB writes a message.
 	case kind == "Out of Memory", message == "", message == "std::bad_alloc",
 		(kind == "INTERNAL" || kind == "Invalid") && strings.Contains(message, "std::bad_alloc"):

@@ -84,7 +84,8 @@ func shortened(c *plan.Call) []plan.Expr {
 			if lists[column.Column] = list; c.Name == "or" {
 				operands = append(operands, list)
 			} else {
-				operands = append(operands, &plan.Call{Name: "not", Args: []plan.Expr{list}, Of: types.Boolean, Impl: plan.Impl{DuckDB: "NOT $1"}})
+				operands = append(operands, &plan.Call{Name: "not", Args: []plan.Expr{list}, Of: types.Boolean,
+					Impl: plan.Impl{DuckDB: "NOT $1"}})
 			}
 		}
 		list.Args = append(list.Args, constant)

@@ -104,7 +104,8 @@ func (r *renderer) statement(p *plan.Prepared) string {
 	}
 	root := p.Root
 	if project, ok := root.(*plan.Project); ok {
-		if _, ordered := unlimited(project.Input).(*plan.Sort); ordered && slices.Equal(p.Columns, project.Outputs()) && keepsOnly(project) {
+		if _, ordered := unlimited(project.Input).(*plan.Sort); ordered && slices.Equal(p.Columns, project.Outputs()) &&
+			keepsOnly(project) {
 			root = project.Input // so that ORDER BY is outermost, where it is binding
 		}
 	}
@@ -143,7 +144,9 @@ func (r *renderer) sharedQuery(s *plan.Shared) string {
 		return fmt.Sprintf("%s(%s) AS %s(%s)", r.shared[s], strings.Join(columns, ", "), once, r.query(s.Query))
 	}
 	first := r.node(s.Query.Root).selecting(append(r.list(s.Query.Columns), "1"))
-	next := fmt.Sprintf("(SELECT CASE WHEN max(round) > %d THEN error('[RECURSION_LEVEL_LIMIT_EXCEEDED] a recursive CTE ran more than %[1]d rounds') ELSE max(round) + 1 END FROM %s)", maxRecursion, r.shared[s])
+	next := fmt.Sprintf("(SELECT CASE WHEN max(round) > %d THEN "+
+		"error('[RECURSION_LEVEL_LIMIT_EXCEEDED] a recursive CTE ran more than %[1]d rounds') "+
+		"ELSE max(round) + 1 END FROM %s)", maxRecursion, r.shared[s])
 	step := r.node(s.Step.Root).selecting(append(r.list(s.Step.Columns), next))
 	return fmt.Sprintf("%s(%s, round) AS ((%s) UNION ALL (%s))", r.shared[s], strings.Join(columns, ", "), first, step)
 }

@@ -96,7 +96,8 @@ var globEscapes = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 func literalPath(path string) (string, error) {
 	escaped := globEscapes.Replace(path)
 	if escaped != path && strings.Contains(path, `\`) || path != strings.ToValidUTF8(path, "") {
-		return "", fault.New(fault.Unsupported, `the engine cannot open %s: a path must be UTF-8, and cannot have both \ and one of [*?`, personal.Of(path))
+		return "", fault.New(fault.Unsupported,
+			`the engine cannot open %s: a path must be UTF-8, and cannot have both \ and one of [*?`, personal.Of(path))
 	}
 	return quote(escaped), nil
 }
@@ -148,7 +149,8 @@ func (r *renderer) scanGroup(set *plan.FileSet, columns []*plan.Column, g *fileG
 		options = "union_by_name = true"
 	}
 	// A file's bounds leave NaN out, so the engine must not skip by those of floats.
-	from := clauses{from: fmt.Sprintf("read_parquet([%s], hive_partitioning = false, can_have_nan = true, %s)", strings.Join(paths, ", "), options)}
+	from := clauses{from: fmt.Sprintf("read_parquet([%s], hive_partitioning = false, can_have_nan = true, %s)",
+		strings.Join(paths, ", "), options)}
 	if g.marked == plan.NoMarks {
 		return from.selecting(items), nil
 	}
@@ -183,5 +185,6 @@ func readCSV(csv *plan.CSV, paths []string) string {
 		fields[i] = fmt.Sprintf("'s%d': 'VARCHAR'", i)
 	}
 	return fmt.Sprintf(`read_csv([%s], auto_detect = false, hive_partitioning = false, compression = 'none', strict_mode = true, allow_quoted_nulls = %t, header = %t, `+
-		`delim = %s, quote = '"', escape = '"', columns = {%s})`, strings.Join(paths, ", "), !csv.QuotedEmpty, csv.Header, quote(string(csv.Separator)), strings.Join(fields, ", "))
+		`delim = %s, quote = '"', escape = '"', columns = {%s})`, strings.Join(paths, ", "), !csv.QuotedEmpty, csv.Header,
+		quote(string(csv.Separator)), strings.Join(fields, ", "))
 }

@@ -51,7 +51,9 @@ func (g *fileGroup) sample(set *plan.FileSet) (sample, error) {
 		if c.Stored == nil {
 			continue
 		}
-		alike := slices.DeleteFunc(slices.Clone(first.Fields), func(f *fileschema.Node) bool { return !strings.EqualFold(f.Name, c.Stored.Name) })
+		alike := slices.DeleteFunc(slices.Clone(first.Fields), func(f *fileschema.Node) bool {
+			return !strings.EqualFold(f.Name, c.Stored.Name)
+		})
 		s.uniform = s.uniform && len(alike) == 1 && c.Stored.Parts == nil && plainName.MatchString(c.Stored.Name)
 	}
 	s.rows = max(s.rows*int64(len(g.places))/int64(n), 1)

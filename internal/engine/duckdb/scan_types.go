@@ -102,7 +102,8 @@ func (d *declarer) value(node *fileschema.Node, s plan.Stored, t types.Type, at 
 	var key, element *fileschema.Node
 	if node != nil {
 		key, element = node.Key, node.Element
-		if (t.Kind == types.KindMap) != (key != nil) || (t.Elem != nil) != (element != nil) || (t.Kind == types.KindStruct || s.Variant) != (node.Fields != nil) {
+		if (t.Kind == types.KindMap) != (key != nil) || (t.Elem != nil) != (element != nil) ||
+			(t.Kind == types.KindStruct || s.Variant) != (node.Fields != nil) {
 			d.problem = "a column's type is not the one in the table's schema"
 			return "", ""
 		}
@@ -206,5 +207,6 @@ func eachEntry(entries, item, key, value string) string {
 	if key == item+".key" && value == item+".value" {
 		return entries
 	}
-	return fmt.Sprintf(`map_from_entries(list_transform(map_entries(%s), lambda %s: struct_pack("key" := %s, "value" := %s)))`, entries, item, key, value)
+	return fmt.Sprintf(`map_from_entries(list_transform(map_entries(%s), lambda %s: struct_pack("key" := %s, "value" := %s)))`,
+		entries, item, key, value)
 }

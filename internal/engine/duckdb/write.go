@@ -81,10 +81,12 @@ func (r *renderer) copyTo(sql string, fields []types.Field, out engine.Output) (
 		items = append(items, names[len(names)-1]+" AS "+identifier(bucketColumn))
 		options += ", PARTITION_BY (" + identifier(bucketColumn) + ")"
 	}
-	return fmt.Sprintf("COPY (SELECT %s FROM (%s) w(%s)) TO %s (%s)", strings.Join(items, ", "), sql, strings.Join(names, ", "), quote(out.Dir), options), nil
+	return fmt.Sprintf("COPY (SELECT %s FROM (%s) w(%s)) TO %s (%s)", strings.Join(items, ", "), sql,
+		strings.Join(names, ", "), quote(out.Dir), options), nil
 }
 
-var errNothingToStore = fault.New(fault.Unsupported, "rows cannot be stored while a table, struct, array or map holds nothing but the type void")
+var errNothingToStore = fault.New(fault.Unsupported, "rows cannot be stored while a table, struct, "+
+	"array or map holds nothing but the type void")
 
 // storedValue turns a value from govd's own form into the one for a Parquet file.
 func (r *renderer) storedValue(s plan.Stored, t types.Type, at string, depth int) (string, error) {

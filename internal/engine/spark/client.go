@@ -29,11 +29,14 @@ const service = "/spark.connect.SparkConnectService/"
 
 // settings make Spark give a plan the same meaning that govd does, whatever the cluster's defaults.
 var settings = []string{
-	"spark.sql.ansi.enabled=true", "spark.sql.session.timeZone=UTC", "spark.sql.caseSensitive=true", "spark.sql.timestampType=TIMESTAMP_LTZ",
-	"spark.sql.parser.escapedStringLiterals=false", "spark.sql.variable.substitute=false", "spark.sql.decimalOperations.allowPrecisionLoss=true",
+	"spark.sql.ansi.enabled=true", "spark.sql.session.timeZone=UTC", "spark.sql.caseSensitive=true",
+	"spark.sql.timestampType=TIMESTAMP_LTZ",
+	"spark.sql.parser.escapedStringLiterals=false", "spark.sql.variable.substitute=false",
+	"spark.sql.decimalOperations.allowPrecisionLoss=true",
 	"spark.sql.files.ignoreMissingFiles=false", "spark.sql.files.ignoreCorruptFiles=false", "spark.sql.runSQLOnFiles=true",
 	"spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS", "spark.sql.parquet.writeLegacyFormat=false",
-	"spark.sql.parquet.datetimeRebaseModeInRead=CORRECTED", "spark.sql.parquet.datetimeRebaseModeInWrite=CORRECTED", "spark.sql.parquet.int96RebaseModeInRead=CORRECTED",
+	"spark.sql.parquet.datetimeRebaseModeInRead=CORRECTED", "spark.sql.parquet.datetimeRebaseModeInWrite=CORRECTED",
+	"spark.sql.parquet.int96RebaseModeInRead=CORRECTED",
 	// Parquet's minimum and maximum statistics leave out NaN, so filter pushdown could skip matching rows.
 	"spark.sql.parquet.filterPushdown=false",
 }
@@ -189,8 +192,10 @@ func explain(ctx context.Context, err error) error {
 		return fault.New(fault.Unavailable, "Spark cannot be reached; try again once it is up, or unset engine.spark_url")
 	case reply.Code() == codes.Unauthenticated:
 		return fault.New(fault.Unavailable, "Spark refused the token in engine.spark_url")
-	case class == "PATH_NOT_FOUND", class == "UNABLE_TO_INFER_SCHEMA", class == "USER_RAISED_EXCEPTION", strings.HasPrefix(class, "FAILED_READ_FILE"):
-		return fault.New(fault.Unavailable, "Spark does not see the files as govd does (%s); engine.spark_folder and the tables must have the same paths on every worker", class)
+	case class == "PATH_NOT_FOUND", class == "UNABLE_TO_INFER_SCHEMA", class == "USER_RAISED_EXCEPTION",
+		strings.HasPrefix(class, "FAILED_READ_FILE"):
+		return fault.New(fault.Unavailable, "Spark does not see the files as govd does (%s); "+
+			"engine.spark_folder and the tables must have the same paths on every worker", class)
 	case objects.MatchString(reply.Message()):
 		return &objection{class}
 	}

@@ -144,7 +144,8 @@ func (r *renderer) window(w *plan.WindowCall) string {
 		sql += "PARTITION BY " + strings.Join(r.exprs(w.Partition), ", ")
 	}
 	if sql += r.orderBy(w.Order); w.Frame != nil {
-		sql += map[bool]string{true: " ROWS", false: " RANGE"}[w.Frame.Rows] + " BETWEEN " + r.bound(w.Frame.Start) + " AND " + r.bound(w.Frame.End)
+		sql += map[bool]string{true: " ROWS", false: " RANGE"}[w.Frame.Rows] + " BETWEEN " + r.bound(w.Frame.Start) +
+			" AND " + r.bound(w.Frame.End)
 	}
 	return sql + ")"
 }

@@ -59,7 +59,8 @@ func (j *job) run(shared []*plan.Shared, q *plan.Query) (plan.Node, error) {
 		return nil, &objection{r.refusal}
 	}
 	if len(j.expected) > 0 {
-		if err := j.client.execute(j.ctx, session, "SELECT assert_true(bool_and(ok)) FROM ("+strings.Join(j.expected, " UNION ALL ")+")"); err != nil {
+		if err := j.client.execute(j.ctx, session,
+			"SELECT assert_true(bool_and(ok)) FROM ("+strings.Join(j.expected, " UNION ALL ")+")"); err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +69,8 @@ func (j *job) run(shared []*plan.Shared, q *plan.Query) (plan.Node, error) {
 	}
 	entries, err := os.ReadDir(out)
 	if _, unfinished := os.Stat(filepath.Join(out, "_SUCCESS")); err != nil || unfinished != nil {
-		return nil, fault.New(fault.Unavailable, "Spark's rows are not in engine.spark_folder, which must be one folder for govd and every worker")
+		return nil, fault.New(fault.Unavailable, "Spark's rows are not in engine.spark_folder, "+
+			"which must be one folder for govd and every worker")
 	}
 	var paths output
 	for _, entry := range entries {

@@ -237,7 +237,8 @@ func (r *renderer) aggregate(n *plan.Aggregate) clauses {
 func (r *renderer) orderBy(keys []plan.SortKey) string {
 	list := make([]string, len(keys))
 	for i, key := range keys {
-		list[i] = r.expr(key.Expr) + map[bool]string{true: " DESC"}[key.Desc] + map[bool]string{true: " NULLS FIRST", false: " NULLS LAST"}[key.NullsFirst]
+		list[i] = r.expr(key.Expr) + map[bool]string{true: " DESC"}[key.Desc] +
+			map[bool]string{true: " NULLS FIRST", false: " NULLS LAST"}[key.NullsFirst]
 	}
 	if len(keys) == 0 {
 		return ""

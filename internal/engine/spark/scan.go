@@ -145,7 +145,8 @@ func (r *renderer) scanLayout(set *plan.FileSet, columns []*plan.Column, l *layo
 	from := r.subquery(clauses{from: files(l.folder)}.selecting(items))
 	if l.marked != plan.NoMarks {
 		join := map[plan.Marked]string{plan.SkipMarked: "ANTI", plan.OnlyMarked: "SEMI"}[l.marked]
-		from.from += " LEFT " + join + " JOIN (SELECT file AS marked_file, `row` AS marked_row FROM " + files(marks) + ") ON marked_file = file AND marked_row = position"
+		from.from += " LEFT " + join + " JOIN (SELECT file AS marked_file, `row` AS marked_row FROM " + files(marks) +
+			") ON marked_file = file AND marked_row = position"
 	}
 	return from.selecting(r.list(columns))
 }

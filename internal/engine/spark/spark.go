@@ -85,7 +85,8 @@ func split(q *plan.Query) (heavy *plan.Query, rest func(plan.Node) *plan.Query) 
 	peel = func(n plan.Node) (plan.Node, func(plan.Node) plan.Node) {
 		switch n := n.(type) {
 		case *plan.Project:
-			if below, wrap := peel(n.Input); wrap != nil && !slices.ContainsFunc(n.Items, func(i plan.Item) bool { return plan.Has[*plan.Subquery](i.Expr) }) {
+			if below, wrap := peel(n.Input); wrap != nil &&
+				!slices.ContainsFunc(n.Items, func(i plan.Item) bool { return plan.Has[*plan.Subquery](i.Expr) }) {
 				return below, func(rows plan.Node) plan.Node { return &plan.Project{Input: wrap(rows), Items: n.Items} }
 			}
 		case *plan.Sort:
@@ -101,7 +102,9 @@ func split(q *plan.Query) (heavy *plan.Query, rest func(plan.Node) *plan.Query) 
 	if wrap == nil {
 		return q, func(rows plan.Node) *plan.Query { return &plan.Query{Root: rows, Columns: q.Columns} }
 	}
-	return &plan.Query{Root: below, Columns: below.Outputs()}, func(rows plan.Node) *plan.Query { return &plan.Query{Root: wrap(rows), Columns: q.Columns} }
+	return &plan.Query{Root: below, Columns: below.Outputs()}, func(rows plan.Node) *plan.Query {
+		return &plan.Query{Root: wrap(rows), Columns: q.Columns}
+	}
 }
 
 // offload gives the plan that is left for the embedded engine. done removes Spark's rows.

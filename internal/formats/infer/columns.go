@@ -111,7 +111,8 @@ func (r Reader) columnsOf(files []*textFile, folders *partitions, o *options) ([
 		}
 		for _, c := range f.columns {
 			c.reading, c.doubt = c.settle(o, f.layout.separator)
-			if !c.unused && o.schema == nil && all.FieldIndex(c.name) < 0 && (!closed || types.StructOf(r.Known...).FieldIndex(c.name) >= 0) {
+			if !c.unused && o.schema == nil && all.FieldIndex(c.name) < 0 &&
+				(!closed || types.StructOf(r.Known...).FieldIndex(c.name) >= 0) {
 				all.Fields = append(all.Fields, types.Field{Name: c.name})
 			}
 		}
@@ -135,12 +136,15 @@ func (f *textFile) nameBy(schema []types.Field) error {
 	if len(schema) != len(f.columns) {
 		return fault.New(fault.Invalid, "the schema has %d columns, and %s has %d", len(schema), nameOf(f.path), len(f.columns))
 	}
-	if f.layout.header != nil && f.options.header == nil && !slices.ContainsFunc(schema, func(field types.Field) bool { return !lacks(field) }) {
-		return fault.New(fault.Data, "the first row of %s has none of the schema's names, and may be data; give the option header, as true or false", nameOf(f.path))
+	if f.layout.header != nil && f.options.header == nil &&
+		!slices.ContainsFunc(schema, func(field types.Field) bool { return !lacks(field) }) {
+		return fault.New(fault.Data, "the first row of %s has none of the schema's names, and may be data; "+
+			"give the option header, as true or false", nameOf(f.path))
 	}
 	for i, field := range schema {
 		if at := f.find(field.Name); at >= 0 && at != i && f.layout.header != nil {
-			return fault.New(fault.Invalid, "the schema and the header of %s have %s in different places", nameOf(f.path), personal.Of(field.Name))
+			return fault.New(fault.Invalid, "the schema and the header of %s have %s in different places", nameOf(f.path),
+				personal.Of(field.Name))
 		}
 		f.columns[i].name = field.Name
 	}
@@ -185,7 +189,8 @@ func (r Reader) typeOf(name string, files []*textFile, o *options) (t types.Type
 				return t, false, c.doubtIn(nameOf(f.path))
 			}
 		case c.takes(t, leeway{members: true}):
-			return t, false, fault.New(fault.Invalid, "the column %s of %s has a field that %s lacks; to add it, give the option mergeSchema",
+			return t, false, fault.New(fault.Invalid, "the column %s of %s has a field that %s lacks; "+
+				"to add it, give the option mergeSchema",
 				personal.Of(name), nameOf(f.path), personal.Of(t.String()))
 		default:
 			return t, false, misfit(name, nameOf(f.path), t)

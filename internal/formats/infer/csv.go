@@ -75,7 +75,8 @@ func (f *textFile) csvRows(ctx context.Context, visit func(row) error) error {
 // which also fails.
 func (f *textFile) surveyInParts(ctx context.Context) ([]guess, error) {
 	l, o := f.layout, f.options
-	if f.size < minDirect || l.skip > 0 || l.width < 2 || o.null != "" || o.rescued != "" || o.quoting != usualQuoting || o.encoding != (charset.Encoding{}) {
+	if f.size < minDirect || l.skip > 0 || l.width < 2 || o.null != "" || o.rescued != "" || o.quoting != usualQuoting ||
+		o.encoding != (charset.Encoding{}) {
 		return nil, errIrregular
 	}
 	// The engine reads the bytes themselves, so each part checks that they are UTF-8.

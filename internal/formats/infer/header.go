@@ -21,7 +21,8 @@ func (f *textFile) takeHeader(s sampled) error {
 		return tooWide(f.path)
 	case o.header != nil && !*o.header:
 	case o.header == nil && !o.declaresAll(top) && looksLikeData(top, s.records[f.layout.skip+1:]):
-		return fault.New(fault.Data, "the first row of %s looks like data, not like a header; give the option header, as true or false", nameOf(f.path))
+		return fault.New(fault.Data, "the first row of %s looks like data, not like a header; "+
+			"give the option header, as true or false", nameOf(f.path))
 	default:
 		f.layout.header = top
 	}
@@ -75,7 +76,8 @@ var properName = regexp.MustCompile(`^\p{Lu}[\p{Ll}\pM]*(?:(?:['’.-]|[.,]? )\p
 // names or full names.
 func mayBeOneMoreName(field string, below []string) bool {
 	isFullName := func(value string) bool { return properName.MatchString(value) && strings.Contains(value, " ") }
-	return properName.MatchString(field) && share(below, detect.LooksLikeName) >= 0.25 || isFullName(field) && share(below, isFullName) >= 0.8
+	return properName.MatchString(field) && share(below, detect.LooksLikeName) >= 0.25 ||
+		isFullName(field) && share(below, isFullName) >= 0.8
 }
 
 // headingWords are common in headers, and rare in people's names.
@@ -132,7 +134,8 @@ func spellingOf(field string) spelling {
 
 // isValue reports whether a field is a number, a date or an email address.
 func isValue(field string) bool {
-	return spellingOf(field)&^(asText|asBoolean) != 0 || strings.Contains(field, "@") && strings.Contains(field, ".") && !strings.HasPrefix(field, "@")
+	return spellingOf(field)&^(asText|asBoolean) != 0 ||
+		strings.Contains(field, "@") && strings.Contains(field, ".") && !strings.HasPrefix(field, "@")
 }
 
 func isBoolean(field string) bool { return spellingOf(field) == asBoolean }

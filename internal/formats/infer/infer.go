@@ -73,7 +73,8 @@ func (r Reader) read(ctx context.Context, files Listing, o *options) (_ Rows, er
 			return Rows{}, err
 		}
 		if first, _ := formatOf(files.Paths[0], o); (f.format == formatParquet) != (first == formatParquet) {
-			return Rows{}, fault.New(fault.Invalid, "%s is not in the format of the files before it; narrow the path with a pattern", nameOf(path))
+			return Rows{}, fault.New(fault.Invalid,
+				"%s is not in the format of the files before it; narrow the path with a pattern", nameOf(path))
 		} else if f.format == formatParquet {
 			continue
 		}

@@ -111,7 +111,8 @@ func (f *textFile) eachJSONObject(ctx context.Context, visit func(n int, record 
 		if coded := (*fault.Error)(nil); errors.As(err, &coded) {
 			return err
 		} else if limited.N <= 0 {
-			return fault.New(fault.LimitExceeded, "record %d of %s is longer than 1.9 MB; give the file one record on each line, or one array of them", n, nameOf(f.path))
+			return fault.New(fault.LimitExceeded, "record %d of %s is longer than 1.9 MB; "+
+				"give the file one record on each line, or one array of them", n, nameOf(f.path))
 		}
 		return fault.New(fault.Data, "record %d of %s is not valid JSON: %s", n, nameOf(f.path), personal.Of(err.Error()))
 	}
@@ -150,7 +151,8 @@ func (f *textFile) eachJSONObject(ctx context.Context, visit func(n int, record 
 
 // eachJSONLine is the fast path for JSON Lines. It stops at the first line that is not exactly one object,
 // and returns the number of the next record and the remaining text.
-func eachJSONLine(ctx context.Context, text io.Reader, visit func(n int, record *fastjson.Object) error) (n int, rest io.Reader, err error) {
+func eachJSONLine(ctx context.Context, text io.Reader,
+	visit func(n int, record *fastjson.Object) error) (n int, rest io.Reader, err error) {
 	lines := bufio.NewReaderSize(text, 1<<16)
 	var parser fastjson.Parser
 	for n = 1; n%1024 != 0 || ctx.Err() == nil; n++ {

@@ -41,7 +41,8 @@ type sampled struct {
 
 func (f *textFile) sample(start []byte, separator byte, padded bool) sampled {
 	s, widths := sampled{separator: separator}, map[int]int{}
-	for lines := newSplitter(bytes.NewReader(start), separator, f.options.quoting, padded); len(s.records) < sampleRecords && lines.next() == nil; {
+	for lines := newSplitter(bytes.NewReader(start), separator, f.options.quoting, padded); len(s.records) < sampleRecords &&
+		lines.next() == nil; {
 		record := make([]string, len(lines.fields))
 		for i, field := range lines.fields {
 			record[i] = string(field)
@@ -124,7 +125,8 @@ func (f *textFile) chooseSeparator(start []byte) (sampled, error) {
 		// There is one column, whose values may hold commas.
 		return f.sample(start, 0, false), nil
 	case len(fitting) > 1 && score(fitting[0]) == score(fitting[1]) && fitting[0].width == fitting[1].width:
-		return sampled{}, fault.New(fault.Data, "%s could be separated by %q or by %q; give the option sep", nameOf(f.path), fitting[0].separator, fitting[1].separator)
+		return sampled{}, fault.New(fault.Data, "%s could be separated by %q or by %q; give the option sep",
+			nameOf(f.path), fitting[0].separator, fitting[1].separator)
 	}
 	return fitting[0], nil
 }
@@ -160,7 +162,8 @@ func (f *textFile) findLayout() error {
 		return f.whyNoRecord(start, *l)
 	}
 	top := s.records[l.skip]
-	if l.padded = len(top) > 1 && l.separator != ' ' && !slices.ContainsFunc(top[1:], func(field string) bool { return !strings.HasPrefix(field, " ") }); l.padded {
+	if l.padded = len(top) > 1 && l.separator != ' ' &&
+		!slices.ContainsFunc(top[1:], func(field string) bool { return !strings.HasPrefix(field, " ") }); l.padded {
 		if trimmed := f.sample(start, l.separator, true); l.skip < len(trimmed.records) {
 			s = trimmed
 		}
@@ -174,7 +177,8 @@ func (f *textFile) whyNoRecord(start []byte, l layout) error {
 	if len(bytes.Trim(start, " \t\r\n\",;|")) == 0 {
 		return nil
 	}
-	return fault.New(fault.Data, "%s has no header within its first %d rows and %d KiB, below row %d; a quote may be left open", nameOf(f.path), sampleRecords, sampleBytes>>10, l.skip)
+	return fault.New(fault.Data, "%s has no header within its first %d rows and %d KiB, below row %d; "+
+		"a quote may be left open", nameOf(f.path), sampleRecords, sampleBytes>>10, l.skip)
 }
 
 func (l *layout) name(i int) string {

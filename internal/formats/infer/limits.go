@@ -27,7 +27,8 @@ func checkSize(columns []types.Field) error {
 		}
 		if total += fields; total > maxFields {
 			return fault.New(fault.LimitExceeded,
-				"the files have more than %d columns and nested fields; in JSON or XML, make the widest STRING with the option schemaHints", maxFields)
+				"the files have more than %d columns and nested fields; in JSON or XML, make the widest STRING with "+
+					"the option schemaHints", maxFields)
 		}
 	}
 	return nil

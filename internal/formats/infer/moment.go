@@ -25,19 +25,22 @@ func pair(text []byte) int {
 }
 
 func isDay(year, month, day int) bool {
-	return year >= 1 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= time.Date(year, time.Month(month)+1, 0, 0, 0, 0, 0, time.UTC).Day())
+	return year >= 1 && month >= 1 && month <= 12 && day >= 1 &&
+		(day <= 28 || day <= time.Date(year, time.Month(month)+1, 0, 0, 0, 0, 0, time.UTC).Day())
 }
 
 // isoMoment is the fast path for ISO dates and times, such as 2024-02-01 and 2024-02-01T10:00:00.123Z. It
 // returns asDate, asTimestamp, or 0 for other text.
 func isoMoment(t []byte) spelling {
-	if len(t) < 10 || t[4] != '-' || t[7] != '-' || pair(t) > 99 || pair(t[2:]) > 99 || !isDay(pair(t)*100+pair(t[2:]), pair(t[5:]), pair(t[8:])) {
+	if len(t) < 10 || t[4] != '-' || t[7] != '-' || pair(t) > 99 || pair(t[2:]) > 99 ||
+		!isDay(pair(t)*100+pair(t[2:]), pair(t[5:]), pair(t[8:])) {
 		return 0
 	}
 	if len(t) == 10 {
 		return asDate
 	}
-	if len(t) < 19 || t[10] != ' ' && t[10] != 'T' || t[13] != ':' || t[16] != ':' || pair(t[11:]) > 23 || pair(t[14:]) > 59 || pair(t[17:]) > 59 {
+	if len(t) < 19 || t[10] != ' ' && t[10] != 'T' || t[13] != ':' || t[16] != ':' || pair(t[11:]) > 23 ||
+		pair(t[14:]) > 59 || pair(t[17:]) > 59 {
 		return 0
 	}
 	if t = t[19:]; len(t) > 0 && t[0] == '.' {
@@ -113,7 +116,8 @@ func readMoment(text []byte) (m moment, ok bool) {
 		} else if p[10] != "" {
 			hour = hour%12 + 12*strings.Count(strings.ToLower(p[10]), "p")
 		}
-		m.kind, m.clock = asTimestamp, fmt.Sprintf(" %02d:%s:%02d.%s%s:%02d", hour, p[7], n(8), cmp.Or(p[9], "0"), cmp.Or(p[11], "+00"), n(12))
+		m.kind, m.clock = asTimestamp, fmt.Sprintf(" %02d:%s:%02d.%s%s:%02d", hour, p[7], n(8), cmp.Or(p[9], "0"),
+			cmp.Or(p[11], "+00"), n(12))
 	}
 	m.offset = n(11) != 0 || n(12) != 0
 	// A part number such as 4711-1-2 is likelier than a day in that year.

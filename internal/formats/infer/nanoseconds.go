@@ -41,7 +41,8 @@ func requireMicroseconds(ctx context.Context, file io.ReaderAt, size int64, path
 			case err != nil:
 				return damaged
 			case finer:
-				return fault.New(fault.Data, "the column %s of %s has times finer than a microsecond; to cut them, give its type in the option schemaHints",
+				return fault.New(fault.Data, "the column %s of %s has times finer than a microsecond; "+
+					"to cut them, give its type in the option schemaHints",
 					personal.Of(columns[i][0]), nameOf(path))
 			}
 		}
@@ -91,5 +92,6 @@ func hasLeaf(n *fileschema.Node, test func(parquet.Type) bool) bool {
 	if n == nil || n.Leaf != nil {
 		return n != nil && test(n.Leaf)
 	}
-	return hasLeaf(n.Key, test) || hasLeaf(n.Element, test) || slices.ContainsFunc(n.Fields, func(f *fileschema.Node) bool { return hasLeaf(f, test) })
+	return hasLeaf(n.Key, test) || hasLeaf(n.Element, test) ||
+		slices.ContainsFunc(n.Fields, func(f *fileschema.Node) bool { return hasLeaf(f, test) })
 }

@@ -137,7 +137,8 @@ const spaces = " '\u00a0\u202f\u2019"
 
 // numberForms has, by decimal mark: the sign, the whole part, the fraction and the exponent.
 var numberForms = map[byte]*regexp.Regexp{
-	'.': regexp.MustCompile(`^([-+\x{2212}]?)(\d*|[1-9]\d{0,2}(?:[,` + spaces + `]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?([eE][-+]?\d+)?$`),
+	'.': regexp.MustCompile(`^([-+\x{2212}]?)(\d*|[1-9]\d{0,2}(?:[,` + spaces +
+		`]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?([eE][-+]?\d+)?$`),
 	',': regexp.MustCompile(`^([-+\x{2212}]?)(\d*|[1-9]\d{0,2}(?:[.` + spaces + `]\d{3})+)(?:,(\d+))?([eE][-+]?\d+)?$`),
 }
 
@@ -152,7 +153,8 @@ func readNumber(text []byte, decimal byte) number {
 	m := numberForms[decimal].FindSubmatch(text)
 	// Without a fraction or a sign, "12E34" is likelier a code than a number.
 	// And nobody groups thousands before an exponent.
-	if m == nil || len(m[2])+len(m[3]) == 0 || len(m[4]) > 0 && (len(m[3]) == 0 && !bytes.ContainsAny(m[4], "+-") || digits(m[2]) < len(m[2])) {
+	if m == nil || len(m[2])+len(m[3]) == 0 ||
+		len(m[4]) > 0 && (len(m[3]) == 0 && !bytes.ContainsAny(m[4], "+-") || digits(m[2]) < len(m[2])) {
 		return number{notation: notation{dead: true}}
 	}
 	n := number{kind: asNumber, notation: notation{spaced: bytes.ContainsAny(m[2], spaces), integers: len(m[3]) == 0}}

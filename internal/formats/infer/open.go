@@ -54,7 +54,8 @@ func (c *content) damaged() error {
 func (c *content) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	if c.left -= int64(n); c.left < 0 {
-		return n, fault.New(fault.LimitExceeded, "%s unpacks to more than %d times its size; unpack it first", nameOf(c.file.Name()), maxRatio)
+		return n, fault.New(fault.LimitExceeded, "%s unpacks to more than %d times its size; unpack it first",
+			nameOf(c.file.Name()), maxRatio)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = c.damaged()
@@ -85,7 +86,8 @@ func (t text) Read(p []byte) (int, error) {
 		return n, nil
 	}
 	if bad := (*charset.Error)(nil); errors.As(err, &bad) {
-		err = fault.New(fault.Data, "line %d of %s is not %s; save the file as UTF-8, or name its encoding in the option encoding, such as 'windows-1252'",
+		err = fault.New(fault.Data, "line %d of %s is not %s; save the file as UTF-8, or name its encoding in the "+
+			"option encoding, such as 'windows-1252'",
 			bad.Line, nameOf(t.path), bad.Expected())
 	}
 	return n, err

@@ -16,7 +16,8 @@ import (
 )
 
 const optionNames = "format, sep, quote, escape, header, skipRows, summaryRows, encoding, decimal, dateFormat, nullValue, inferSchema, " +
-	"schema, schemaHints, rescuedDataColumn, partitionColumns, sheet, rowTag, attributePrefix, valueTag, ignoreSurroundingSpaces and wholeText"
+	"schema, schemaHints, rescuedDataColumn, partitionColumns, sheet, rowTag, attributePrefix, valueTag, " +
+	"ignoreSurroundingSpaces and wholeText"
 
 // options are the user's settings for reading files. A setting left at zero is inferred from the files.
 type options struct {
@@ -49,7 +50,8 @@ func (o *options) know(columns []types.Field, lasting bool) {
 	o.known, o.lasting = columns, lasting
 	declared := types.StructOf(o.declared()...)
 	exactKinds := []types.Kind{types.KindTinyInt, types.KindSmallInt, types.KindInt, types.KindBigInt, types.KindDecimal}
-	o.mode = mode{single: declared.Contains(types.KindFloat), exact: slices.ContainsFunc(exactKinds, declared.Contains), thorough: o.rescued != ""}
+	o.mode = mode{single: declared.Contains(types.KindFloat), exact: slices.ContainsFunc(exactKinds, declared.Contains),
+		thorough: o.rescued != ""}
 }
 
 // declared lists the columns whose types are not inferred. If a name appears twice, its first entry wins.
@@ -100,10 +102,12 @@ func (o *options) set(name, text string) (err error) {
 	case "sep", "delimiter":
 		text = strings.Replace(text, `\t`, "\t", 1)
 		o.separator = cmp.Or(text, "\x00")[0]
-		return require(len(text) == 1 && !strings.ContainsAny(text, "\"\r\n\x00"), "one ASCII character, and neither a quote nor a line break")
+		return require(len(text) == 1 && !strings.ContainsAny(text, "\"\r\n\x00"),
+			"one ASCII character, and neither a quote nor a line break")
 	case "quote":
 		o.quoting.quote = cmp.Or(text, "\x00")[0]
-		return require(len(text) <= 1 && (o.quoting.quote == 0 || strings.Contains("\"'`~^|$#*", text)), `a mark such as " or ', or empty for none`)
+		return require(len(text) <= 1 && (o.quoting.quote == 0 || strings.Contains("\"'`~^|$#*", text)),
+			`a mark such as " or ', or empty for none`)
 	case "escape":
 		o.quoting.escape = cmp.Or(text, "\x00")[0]
 		return require(len(text) <= 1, "a backslash or the quote")
@@ -160,7 +164,8 @@ func (o *options) set(name, text string) (err error) {
 			o.order = 0
 		}
 		// After a year, the month is always read first.
-		return require(day >= 0 && month >= 0 && (!yearFirst || month < day), "a pattern such as 'dd/MM/yyyy', 'MM/dd/yyyy' or 'yyyy-MM-dd'")
+		return require(day >= 0 && month >= 0 && (!yearFirst || month < day),
+			"a pattern such as 'dd/MM/yyyy', 'MM/dd/yyyy' or 'yyyy-MM-dd'")
 	case "summaryrows":
 		o.summaries = strings.ToLower(text)
 		return require(o.summaries == "skip" || o.summaries == "keep", "'skip' or 'keep'")

@@ -33,7 +33,8 @@ type parquetSource struct {
 // that file's rows.
 func (r Reader) parquetFiles(ctx context.Context, files Listing, o *options) (*bind.Relation, error) {
 	if o.schema != nil {
-		return nil, fault.New(fault.Invalid, "Parquet files have their own schema, so they take no option schema; give schemaHints, or cast their columns in a query")
+		return nil, fault.New(fault.Invalid, "Parquet files have their own schema, so they take no option schema; "+
+			"give schemaHints, or cast their columns in a query")
 	}
 	source, all := &parquetSource{paths: files.Paths, scratch: r.Scratch}, types.StructOf()
 	// byName has each column's index in all, and lastFile the number, from 1, of the last file that had the
@@ -46,9 +47,10 @@ func (r Reader) parquetFiles(ctx context.Context, files Listing, o *options) (*b
 			return nil, err
 		}
 		places[file] = files.place(file)
-		if _, inFolder := places[file].value(o.rescued); inFolder || o.rescued != "" && slices.ContainsFunc(root.Fields, func(n *fileschema.Node) bool {
-			return strings.EqualFold(n.Name, o.rescued)
-		}) {
+		if _, inFolder := places[file].value(o.rescued); inFolder ||
+			o.rescued != "" && slices.ContainsFunc(root.Fields, func(n *fileschema.Node) bool {
+				return strings.EqualFold(n.Name, o.rescued)
+			}) {
 			return nil, rescuedNameTaken(path, o)
 		}
 		for _, column := range root.Fields {
@@ -56,7 +58,8 @@ func (r Reader) parquetFiles(ctx context.Context, files Listing, o *options) (*b
 			t, stored := describe(column)
 			switch i, seen := byName[key]; {
 			case t.Contains(types.KindNull):
-				return nil, fault.New(fault.Unsupported, "the column %s of %s has a Parquet type that govd lacks", personal.Of(column.Name), nameOf(path))
+				return nil, fault.New(fault.Unsupported, "the column %s of %s has a Parquet type that govd lacks",
+					personal.Of(column.Name), nameOf(path))
 			case lastFile[key] == file+1:
 				return nil, fault.New(fault.Data, "%s has the column %s twice", nameOf(path), personal.Of(column.Name))
 			case !seen && len(all.Fields) == maxColumns:
@@ -65,7 +68,8 @@ func (r Reader) parquetFiles(ctx context.Context, files Listing, o *options) (*b
 				byName[key] = len(all.Fields)
 				all.Fields, source.columns = append(all.Fields, types.Field{Name: column.Name, Type: t}), append(source.columns, stored)
 			case !all.Fields[i].Type.Equal(t):
-				return nil, fault.New(fault.Data, "the column %s has another type in %s than in the files before it", personal.Of(column.Name), nameOf(path))
+				return nil, fault.New(fault.Data, "the column %s has another type in %s than in the files before it",
+					personal.Of(column.Name), nameOf(path))
 			}
 			lastFile[key] = file + 1
 		}
@@ -208,7 +212,8 @@ func leafType(leaf parquet.Type) types.Type {
 	if leaf.LogicalType() == nil || leaf.LogicalType().Value == nil {
 		return map[parquet.Kind]types.Type{
 			parquet.Boolean: types.Boolean, parquet.Int32: types.Int, parquet.Int64: types.BigInt, parquet.Int96: types.Timestamp,
-			parquet.Float: types.Float, parquet.Double: types.Double, parquet.ByteArray: types.Binary, parquet.FixedLenByteArray: types.Binary,
+			parquet.Float: types.Float, parquet.Double: types.Double, parquet.ByteArray: types.Binary,
+			parquet.FixedLenByteArray: types.Binary,
 		}[leaf.Kind()]
 	}
 	switch l := leaf.LogicalType().Value.(type) {

@@ -74,7 +74,8 @@ func (p *parquetTyping) hinted(c bind.Column) (item string, t types.Type, err er
 		return value, c.Type, nil
 	}
 	if t.IsNested() || !types.CanAssign(c.Type, t) {
-		return "", t, fault.New(fault.Invalid, "schemaHints cannot change the type of the Parquet column %s in that way; cast it in a query", personal.Of(c.Name))
+		return "", t, fault.New(fault.Invalid, "schemaHints cannot change the type of the Parquet column %s in that "+
+			"way; cast it in a query", personal.Of(c.Name))
 	}
 	p.checks = append(p.checks, check(value, c.Name, c.Type, t)...)
 	return "CAST(" + value + " AS " + t.String() + ")", t, nil

@@ -50,7 +50,8 @@ func (l Listing) place(i int) place {
 	p.origin = l.Origins[i]
 	for name := range strings.SplitSeq(path.Dir(p.origin), "/") {
 		if column, value, ok := strings.Cut(name, "="); ok && column != "" {
-			spelled := slices.ContainsFunc(strings.Split(l.Pattern, "/"), func(step string) bool { return unescape(step) == unescape(name) })
+			spelled := slices.ContainsFunc(strings.Split(l.Pattern, "/"),
+				func(step string) bool { return unescape(step) == unescape(name) })
 			if value == nullFolder {
 				value = ""
 			}

@@ -13,7 +13,8 @@ const notRescued = "does not fit, and is not rescued: it would lose the tag, mas
 	"correct the file, or convert the value in a query"
 
 func rescuedNameTaken(path string, o *options) error {
-	return fault.New(fault.Invalid, "%s has a column %s of its own; give rescuedDataColumn another name", nameOf(path), personal.Of(o.rescued))
+	return fault.New(fault.Invalid, "%s has a column %s of its own; give rescuedDataColumn another name", nameOf(path),
+		personal.Of(o.rescued))
 }
 
 func (r Reader) protects(column string) bool { return r.Protected != nil && r.Protected(column) }
@@ -63,7 +64,8 @@ func (r *rescuer) rescue(in row) ([]byte, error) {
 		if whole {
 			continue
 		} else if to.protected {
-			return nil, fault.New(fault.Data, "the value of %s in row %d of %s "+notRescued, personal.Of(c.name), in.number, nameOf(r.file.path))
+			return nil, fault.New(fault.Data, "the value of %s in row %d of %s "+notRescued, personal.Of(c.name),
+				in.number, nameOf(r.file.path))
 		} else if !fits {
 			in.fields[i] = nil
 		}

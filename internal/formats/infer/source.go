@@ -28,7 +28,8 @@ type textSource struct {
 func (s *textSource) read(ctx context.Context, columns []int, apart bool) (*plan.FileSet, error) {
 	for _, f := range s.files {
 		if size, err := sizeOf(f.path); err != nil || size != f.size {
-			return nil, fault.New(fault.Conflict, "%s changed while it was being read; write files under a name that starts with _ and then rename them", nameOf(f.path))
+			return nil, fault.New(fault.Conflict, "%s changed while it was being read; "+
+				"write files under a name that starts with _ and then rename them", nameOf(f.path))
 		}
 	}
 	if set := s.direct(columns); set != nil {

@@ -13,7 +13,8 @@ const maxRecord = 1_900_000
 
 var (
 	errOpenQuote  = errors.New("a quote is never closed; if the file does not quote in the usual way, give the option quote or escape")
-	errAfterQuote = errors.New("text follows a closing quote; a quote inside a quoted value is written twice, or after the backslash that the option escape names")
+	errAfterQuote = errors.New("text follows a closing quote; a quote inside a quoted value is written twice, " +
+		"or after the backslash that the option escape names")
 	errLongRecord = errors.New("the row is longer than 1.9 MB, or a quote is never closed")
 )
 

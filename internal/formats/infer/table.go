@@ -19,7 +19,8 @@ func (f *textFile) nameColumns(guesses []guess) error {
 	for i, g := range guesses {
 		name := f.layout.name(i)
 		if f.find(name) >= 0 {
-			return fault.New(fault.Data, "the header of %s names %s twice; rename one, or if there is no header, give header => false", nameOf(f.path), personal.Of(name))
+			return fault.New(fault.Data, "the header of %s names %s twice; rename one, or if there is no header, "+
+				"give header => false", nameOf(f.path), personal.Of(name))
 		}
 		unused := f.layout.header != nil && strings.TrimSpace(f.layout.header[i]) == "" && g.seen == 0
 		f.columns = append(f.columns, &column{name: name, shape: shape{guess: g}, unused: unused})
@@ -38,10 +39,12 @@ func (f *textFile) dataIn(n, line int, fields [][]byte) ([][]byte, error) {
 		if f.options.summaries == "skip" {
 			return nil, nil
 		}
-		return nil, fault.New(fault.Data, "line %d of %s looks like totals or units, not like data; give the option summaryRows, as 'skip' or 'keep'", line, nameOf(f.path))
+		return nil, fault.New(fault.Data, "line %d of %s looks like totals or units, not like data; "+
+			"give the option summaryRows, as 'skip' or 'keep'", line, nameOf(f.path))
 	}
 	if len(fields) < l.width || !isBlank(fields[l.width:]) {
-		return nil, fault.New(fault.Data, "line %d of %s has %d fields where the first row has %d; quote values that hold the separator, remove notes, or give the option skipRows",
+		return nil, fault.New(fault.Data, "line %d of %s has %d fields where the first row has %d; "+
+			"quote values that hold the separator, remove notes, or give the option skipRows",
 			line, nameOf(f.path), len(fields), l.width)
 	}
 	for i, field := range fields {
@@ -80,13 +83,16 @@ func isSummary(fields [][]byte, first bool) bool {
 	if first && !slices.ContainsFunc(fields, func(field []byte) bool { return len(field) > 0 && !unitLabel.Match(field) }) {
 		return true
 	}
-	return strings.IndexByte("gst", fields[at][0]|0x20) >= 0 && totalLabel.Match(fields[at]) && !slices.ContainsFunc(fields[at+1:], func(field []byte) bool {
-		return len(field) > 0 && !new(guess).seeNumber(bytes.TrimSpace(field))
-	})
+	return strings.IndexByte("gst", fields[at][0]|0x20) >= 0 && totalLabel.Match(fields[at]) &&
+		!slices.ContainsFunc(fields[at+1:], func(field []byte) bool {
+			return len(field) > 0 && !new(guess).seeNumber(bytes.TrimSpace(field))
+		})
 }
 
 // isHeader reports whether a record equals the header, which is repeated where files were concatenated.
 func (l *layout) isHeader(fields [][]byte) bool {
 	return len(fields) == len(l.header) && string(fields[len(fields)-1]) == l.header[len(fields)-1] &&
-		slices.EqualFunc(fields, l.header, func(field []byte, name string) bool { return strings.TrimPrefix(string(field), "\uFEFF") == name })
+		slices.EqualFunc(fields, l.header, func(field []byte, name string) bool {
+			return strings.TrimPrefix(string(field), "\uFEFF") == name
+		})
 }

@@ -48,7 +48,8 @@ func (f *textFile) eachXMLRow(ctx context.Context, visit func(n int, row *elemen
 		token, err := r.decoder.Token()
 		if errors.Is(err, io.EOF) && r.limited.N > 0 {
 			if rows == 0 && likely.name != "" {
-				return fault.New(fault.Invalid, "no element of %s is named by the option rowTag; give the name of those that are rows, perhaps rowTag => '%s'",
+				return fault.New(fault.Invalid, "no element of %s is named by the option rowTag; "+
+					"give the name of those that are rows, perhaps rowTag => '%s'",
 					nameOf(f.path), personal.Of(likely.name))
 			}
 			return nil
@@ -154,7 +155,8 @@ func (r xmlReader) malformed(err error) error {
 	if coded := (*fault.Error)(nil); errors.As(err, &coded) {
 		return err
 	} else if r.limited.N <= 0 {
-		return fault.New(fault.LimitExceeded, "the element at line %d of %s is longer than 1.9 MB; the option rowTag names the element of one row", line, nameOf(r.path))
+		return fault.New(fault.LimitExceeded, "the element at line %d of %s is longer than 1.9 MB; "+
+			"the option rowTag names the element of one row", line, nameOf(r.path))
 	} else if syntax := (*xml.SyntaxError)(nil); errors.As(err, &syntax) {
 		err = errors.New(syntax.Msg)
 	}

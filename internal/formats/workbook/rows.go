@@ -98,7 +98,8 @@ func (r *rowReader) next() (row Row, err error) {
 			return row, fault.New(fault.LimitExceeded, "row %d has more than %d columns", row.Number, MaxColumns)
 		} else if !c.stored && c.kind != "str" {
 			name, _ := excelize.CoordinatesToCellName(c.column, row.Number)
-			return row, fault.New(fault.Invalid, "the formula in %s has never been calculated; open the workbook in a spreadsheet, and save it", name)
+			return row, fault.New(fault.Invalid, "the formula in %s has never been calculated; "+
+				"open the workbook in a spreadsheet, and save it", name)
 		}
 	}
 	var stored []string

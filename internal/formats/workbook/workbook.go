@@ -53,7 +53,8 @@ func Open(content io.Reader) (_ *Book, err error) {
 	} else if len(packed) > MaxBytes {
 		return nil, errTooLarge
 	} else if bytes.HasPrefix(packed, []byte(olderContainer)) {
-		return nil, fault.New(fault.Unsupported, "it has a password, or is in the older format .xls; save it as .xlsx with no password, or as CSV")
+		return nil, fault.New(fault.Unsupported, "it has a password, or is in the older format .xls; "+
+			"save it as .xlsx with no password, or as CSV")
 	}
 	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
 	if err != nil {
@@ -63,7 +64,8 @@ func Open(content io.Reader) (_ *Book, err error) {
 	if err := b.checkSize(); err != nil {
 		return nil, err
 	}
-	if b.file, err = excelize.OpenReader(bytes.NewReader(packed), excelize.Options{UnzipSizeLimit: MaxBytes, UnzipXMLSizeLimit: MaxBytes}); err != nil {
+	if b.file, err = excelize.OpenReader(bytes.NewReader(packed),
+		excelize.Options{UnzipSizeLimit: MaxBytes, UnzipXMLSizeLimit: MaxBytes}); err != nil {
 		return nil, errDamaged
 	}
 	properties, err := b.file.GetWorkbookProps()
@@ -81,7 +83,8 @@ func guard(err *error) {
 	}
 }
 
-var errTooLarge = fault.New(fault.LimitExceeded, "it unzips to more than %d MiB, or has over a million different texts; save it as CSV", MaxBytes>>20)
+var errTooLarge = fault.New(fault.LimitExceeded, "it unzips to more than %d MiB, or has over a million different "+
+	"texts; save it as CSV", MaxBytes>>20)
 
 func (b *Book) checkSize() error {
 	left, tags, seen := uint64(MaxBytes), tagCounter(0), map[string]bool{}

@@ -123,7 +123,8 @@ func Assign(q *plan.Query, columns []types.Field) (*plan.Query, error) {
 
 // Builtins lists the built-in functions in order.
 func Builtins() []string {
-	return slices.Sorted(slices.Values(slices.Concat(functions.Names(), slices.Collect(maps.Keys(sessionFunctions)), keyedFunctions, privacyFunctions, generators, []string{"range"})))
+	return slices.Sorted(slices.Values(slices.Concat(functions.Names(), slices.Collect(maps.Keys(sessionFunctions)),
+		keyedFunctions, privacyFunctions, generators, []string{"range"})))
 }
 
 // ConstantOf converts a parameter value from JSON or Go into a typed SQL constant.

@@ -228,7 +228,8 @@ func (e env) window(x *syntax.Call, name string, s *scope) *plan.WindowCall {
 		e.unsupported(x, "a window function in another's window")
 	}
 	if f := over.Frame; f != nil {
-		if f.Start.Direction > f.End.Direction || f.Start.Direction > 0 && f.Start.Offset == nil || f.End.Direction < 0 && f.End.Offset == nil {
+		if f.Start.Direction > f.End.Direction || f.Start.Direction > 0 && f.Start.Offset == nil ||
+			f.End.Direction < 0 && f.End.Offset == nil {
 			e.invalid(over, "the window's frame ends before it starts")
 		}
 		w.Frame = &plan.Frame{Rows: f.Rows, Start: e.bound(f.Start, f.Rows, w.Order), End: e.bound(f.End, f.Rows, w.Order)}
@@ -241,7 +242,8 @@ func (e env) bound(b syntax.Bound, rows bool, order []plan.SortKey) plan.Bound {
 		return plan.Bound{Direction: b.Direction}
 	}
 	if rows {
-		return plan.Bound{Direction: b.Direction, Offset: &plan.Literal{Value: e.count(b.Offset, nil, "a number of rows"), Of: types.BigInt}}
+		return plan.Bound{Direction: b.Direction,
+			Offset: &plan.Literal{Value: e.count(b.Offset, nil, "a number of rows"), Of: types.BigInt}}
 	}
 	if len(order) != 1 {
 		e.invalid(b.Offset, "a RANGE frame with an offset needs exactly one ORDER BY key")
@@ -254,7 +256,8 @@ func (e env) bound(b syntax.Bound, rows bool, order []plan.SortKey) plan.Bound {
 		e.check(b.Offset, err)
 		return plan.Bound{Direction: b.Direction, Offset: &plan.Literal{Value: v, Of: key}}
 	case key.Kind == types.KindDate && c.Type.IsIntegral():
-		return plan.Bound{Direction: b.Direction, Offset: &plan.Literal{Value: min(c.Value.(int64), 1e8) * types.Day.Size(), Of: types.DayTime}}
+		return plan.Bound{Direction: b.Direction,
+			Offset: &plan.Literal{Value: min(c.Value.(int64), 1e8) * types.Day.Size(), Of: types.DayTime}}
 	case key.IsDatetime() && c.Type.IsInterval():
 		return plan.Bound{Direction: b.Direction, Offset: &plan.Literal{Value: c.Value, Of: c.Type}}
 	}

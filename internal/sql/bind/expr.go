@@ -215,7 +215,8 @@ func (e env) constant(x syntax.Expr, s *scope) Constant {
 
 func (e env) constantAs(x syntax.Expr, s *scope, to types.Type, what string) any {
 	c := e.constant(x, s)
-	if c.Value == nil || c.Type.Kind != types.KindString && !types.CanAssign(c.Type, to) || to.IsIntegral() && c.Type.IsNumeric() && !c.Type.IsIntegral() {
+	if c.Value == nil || c.Type.Kind != types.KindString && !types.CanAssign(c.Type, to) ||
+		to.IsIntegral() && c.Type.IsNumeric() && !c.Type.IsIntegral() {
 		e.invalid(x, "%s must be a %s", what, to)
 	}
 	v, err := types.Cast(c.Value, c.Type, to)

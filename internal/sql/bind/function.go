@@ -119,7 +119,8 @@ func (e env) tableFunction(x *syntax.TableFunction, s *scope) source {
 	case slices.Contains(generators, name):
 		g := e.generator(&syntax.Call{Pos: x.Pos, Name: x.Name, Args: x.Args}, s)
 		return e.materialize(source{g.over(plan.OneRow()), g.outputs})
-	case name == "read_files" || name == "table_changes" || !slices.ContainsFunc(x.Args, func(arg syntax.Expr) bool { return e.usesColumns(arg, s) }):
+	case name == "read_files" || name == "table_changes" ||
+		!slices.ContainsFunc(x.Args, func(arg syntax.Expr) bool { return e.usesColumns(arg, s) }):
 		r, err := e.names.TableFunction(e.ctx, x.Name, e.constants(x.Args, s))
 		if e.check(x, err); r != nil {
 			return e.resolved(x, x.Name, r)

@@ -100,7 +100,8 @@ func (e env) aggregate(at syntax.Node, b *block, g *grouping) {
 		}
 		for _, c := range columnsOf(x, inputs) {
 			if !slices.Contains(node.Keys, c) {
-				e.invalid(at, "[MISSING_AGGREGATION] %s is neither in GROUP BY nor inside an aggregate; add it there, or use any_value", personal.Of(c.Name))
+				e.invalid(at, "[MISSING_AGGREGATION] %s is neither in GROUP BY nor inside an aggregate; "+
+					"add it there, or use any_value", personal.Of(c.Name))
 			}
 		}
 		return nil

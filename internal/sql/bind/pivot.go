@@ -110,7 +110,8 @@ func (e env) unpivot(x *syntax.Unpivot, outer *scope) source {
 		rows = append(rows, e.structOf(x, append([]binding{label}, columns...)))
 	}
 	array := e.apply(x, "array", rows...)
-	g := &generator{array: array, position: &plan.Column{Type: types.Int}, element: &plan.Column{Type: *array.Type().Elem, Lineage: plan.Lineage(array)}}
+	g := &generator{array: array, position: &plan.Column{Type: types.Int},
+		element: &plan.Column{Type: *array.Type().Elem, Lineage: plan.Lineage(array)}}
 	made := e.materialize(source{g.over(input.node), e.fields(x, ref(g.element))})
 	if !x.IncludeNulls {
 		var present []plan.Expr

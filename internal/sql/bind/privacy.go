@@ -70,7 +70,8 @@ func (e env) generalize(x *syntax.Call, s *scope) plan.Expr {
 	if level == 0 {
 		e.invalid(x.Args[2], "the level is a number from 1 to %d, or the name of a column of the hierarchy after its first", len(columns)-1)
 	}
-	body, err := syntax.ParseExpr(fmt.Sprintf("(SELECT if(min(%[1]s) = max(%[1]s), min(%[1]s), NULL) FROM %s AS h (%s) WHERE level0 = value)",
+	body, err := syntax.ParseExpr(fmt.Sprintf("(SELECT if(min(%[1]s) = max(%[1]s), min(%[1]s), NULL) FROM %s AS h "+
+		"(%s) WHERE level0 = value)",
 		aliases[level], table, strings.Join(aliases, ", ")))
 	e.check(x, err)
 	f := &Function{Resolver: e.names, Params: []Param{{Name: "value", Type: e.expr(x.Args[0], s).Type()}}, Body: body}
@@ -120,8 +121,10 @@ func (e env) kAnonymize(x *syntax.TableFunction) source {
 	}
 	size := countOf(x.Pos, &syntax.Star{})
 	size.Over = &syntax.Window{Pos: x.Pos, Partition: q.columns}
-	bound := e.query(&syntax.Query{Pos: x.Pos, Body: &syntax.Select{Pos: x.Pos, Items: []syntax.Item{{Expr: &syntax.Star{Pos: x.Pos}}}, From: q.table,
-		Qualify: &syntax.Operator{Pos: x.Pos, Op: ">=", Args: []syntax.Expr{size, &syntax.Literal{Value: q.k, Type: types.BigInt}}}}}, nil)
+	bound := e.query(&syntax.Query{Pos: x.Pos,
+		Body: &syntax.Select{Pos: x.Pos, Items: []syntax.Item{{Expr: &syntax.Star{Pos: x.Pos}}}, From: q.table,
+			Qualify: &syntax.Operator{Pos: x.Pos, Op: ">=",
+				Args: []syntax.Expr{size, &syntax.Literal{Value: q.k, Type: types.BigInt}}}}}, nil)
 	return sourceOf(bound.Root, x.Name, bound.Columns)
 }
 

@@ -139,7 +139,8 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 		own = slices.DeleteFunc(own, func(o plan.Origin) bool {
 			return slices.ContainsFunc(items[i].Column.Lineage, func(p plan.Origin) bool { return p.ID == o.ID })
 		})
-		items[i].Column.Lineage = plan.Trace(plan.Merge(items[i].Column.Lineage, own), func(o *plan.Origin) { o.Masked, o.Altered = true, o.Altered || altered })
+		items[i].Column.Lineage = plan.Trace(plan.Merge(items[i].Column.Lineage, own),
+			func(o *plan.Origin) { o.Masked, o.Altered = true, o.Altered || altered })
 		result.bindings[i].value = ref(items[i].Column)
 	}
 	if slices.ContainsFunc(r.Columns, Column.masked) {

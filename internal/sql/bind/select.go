@@ -164,7 +164,8 @@ func (e env) ordinal(x syntax.Expr, outputs []binding) plan.Expr {
 
 func (e env) orderBy(b *block, order []syntax.Order, s *scope) {
 	for _, o := range order {
-		if name, ok := o.Expr.(*syntax.Ident); ok && len(order) == 1 && strings.EqualFold(name.Name.String(), "all") && e.lookup(name, s, name.Name, false) == nil {
+		if name, ok := o.Expr.(*syntax.Ident); ok && len(order) == 1 && strings.EqualFold(name.Name.String(), "all") &&
+			e.lookup(name, s, name.Name, false) == nil {
 			for _, output := range b.outputs {
 				b.order = append(b.order, e.sortKey(o, output.value))
 			}

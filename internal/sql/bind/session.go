@@ -129,7 +129,8 @@ func (e env) keyed(x *syntax.Call, function string, args []plan.Expr) plan.Expr 
 	if err != nil {
 		e.invalid(x, "the second argument of %s must be a name such as 'shop.emails'", function)
 	}
-	keyed, err := e.names.Keyed(e.ctx, KeyedCall{Function: function, Object: object, IdentityType: texts[1], Version: version, Input: args[0].Type()})
+	keyed, err := e.names.Keyed(e.ctx, KeyedCall{Function: function, Object: object, IdentityType: texts[1],
+		Version: version, Input: args[0].Type()})
 	e.check(x, err)
 	result := &plan.Keyed{
 		Step:  plan.Step{Function: function, Object: keyed.ObjectID, IdentityType: texts[1], Version: version},

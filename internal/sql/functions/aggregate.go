@@ -25,7 +25,8 @@ func init() {
 		{Names: "max", Sig: "any -> $1", DuckDB: "max($1)", Build: extreme},
 		{Names: "min_by", Sig: "any, any -> $1", DuckDB: "arg_min_null($1, $2)", Build: extremeBy},
 		{Names: "max_by", Sig: "any, any -> $1", DuckDB: "arg_max_null($1, $2)", Build: extremeBy},
-		{Names: "first, first_value, any_value", Sig: "any, const boolean=false -> $1", DuckDB: "first($1)", Build: skipping("any_value($1)")},
+		{Names: "first, first_value, any_value", Sig: "any, const boolean=false -> $1", DuckDB: "first($1)",
+			Build: skipping("any_value($1)")},
 		{Names: "last, last_value", Sig: "any, const boolean=false -> $1", DuckDB: "last($1)", Build: skipping("")},
 		{Names: "bool_and, every", Sig: "boolean -> boolean", DuckDB: "bool_and($1)"},
 		{Names: "bool_or, any, some", Sig: "boolean -> boolean", DuckDB: "bool_or($1)"},
@@ -36,7 +37,8 @@ func init() {
 		{Names: "stddev, stddev_samp, std", Sig: "double -> double", DuckDB: "stddev_samp($1)"},
 		{Names: "variance, var_samp", Sig: "double -> double", DuckDB: "var_samp($1)"},
 		{Names: "kurtosis", Sig: "double -> double", DuckDB: "kurtosis_pop($1)"},
-		{Names: "corr", Sig: "double, double", Macro: "covar_samp(_1, _2) / (stddev(if(_2 IS NULL, NULL, _1)) * stddev(if(_1 IS NULL, NULL, _2)))"},
+		{Names: "corr", Sig: "double, double",
+			Macro: "covar_samp(_1, _2) / (stddev(if(_2 IS NULL, NULL, _1)) * stddev(if(_1 IS NULL, NULL, _2)))"},
 		{Names: "regr_count", Sig: "double, double", Macro: "count(_1, _2)"},
 		{Names: "collect_list, array_agg", Sig: "any", Build: collect},
 		{Names: "collect_set", Sig: "any", Macro: "array_distinct(collect_list(_1))"},
@@ -46,8 +48,10 @@ func init() {
 		{Names: "percentile", Sig: "double, const array<double> -> array<double>", DuckDB: "quantile_cont($1, $2)", Build: percentile},
 		{Names: "percentile_cont", Sig: "double, const double -> double", DuckDB: "quantile_cont($1, $2)", Build: percentile},
 		{Names: "percentile_disc", Sig: "double, const double -> double", DuckDB: "quantile_disc($1, $2)", Build: percentile},
-		{Names: "percentile_approx, approx_percentile", Sig: "any, const double, const int? -> $1", DuckDB: "quantile_disc($1, $2)", Build: percentile},
-		{Names: "percentile_approx, approx_percentile", Sig: "any, const array<double>, const int?", DuckDB: "quantile_disc($1, $2)", Build: percentile},
+		{Names: "percentile_approx, approx_percentile", Sig: "any, const double, const int? -> $1",
+			DuckDB: "quantile_disc($1, $2)", Build: percentile},
+		{Names: "percentile_approx, approx_percentile", Sig: "any, const array<double>, const int?",
+			DuckDB: "quantile_disc($1, $2)", Build: percentile},
 		{Names: "grouping", Sig: "any -> tinyint", DuckDB: "grouping($1)", Lineage: Anonymizes},
 		{Names: "grouping_id", Sig: "any... -> bigint", DuckDB: "grouping($*)", Lineage: Anonymizes},
 	}
@@ -62,14 +66,17 @@ func init() {
 		Function{Names: "regr_r2", Sig: "double, double", Macro: `if(regr_sxx(_1, _2) = 0, NULL,
 			if(regr_syy(_1, _2) = 0, 1D, pow(regr_sxy(_1, _2), 2) / (regr_sxx(_1, _2) * regr_syy(_1, _2))))`},
 		Function{Names: "sample skewness", Sig: "double -> double", DuckDB: "skewness($1)"},
-		Function{Names: "skewness", Sig: "double", Macro: "if(var_pop(_1) > 0, coalesce(`sample skewness`(_1), 0) * (count(_1) - 2) / sqrt(count(_1) * (count(_1) - 1)), NULL)"},
+		Function{Names: "skewness", Sig: "double",
+			Macro: "if(var_pop(_1) > 0, " +
+				"coalesce(`sample skewness`(_1), 0) * (count(_1) - 2) / sqrt(count(_1) * (count(_1) - 1)), NULL)"},
 		Function{Names: "regr_intercept", Sig: "double, double", Macro: "regr_avgy(_1, _2) - regr_slope(_1, _2) * regr_avgx(_1, _2)"},
 	)
 	for _, f := range aggregates {
 		f.Kind = Aggregate
 		add(f)
 	}
-	for name, result := range map[string]string{"row_number": "int", "rank": "int", "dense_rank": "int", "percent_rank": "double", "cume_dist": "double"} {
+	for name, result := range map[string]string{"row_number": "int", "rank": "int", "dense_rank": "int",
+		"percent_rank": "double", "cume_dist": "double"} {
 		add(Function{Names: name, Kind: Window, Sig: "-> " + result, DuckDB: name + "()"})
 	}
 	add(

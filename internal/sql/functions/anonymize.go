@@ -15,7 +15,8 @@ import (
 // lineage, only if its arguments do lose information. None quotes a value in an error.
 func init() {
 	add(
-		Function{Names: "mask_partial", Build: maskPartial, Sig: "str:string, keepFirst:const int=0, keepLast:const int=4, char:const string='*' -> string"},
+		Function{Names: "mask_partial", Build: maskPartial,
+			Sig: "str:string, keepFirst:const int=0, keepLast:const int=4, char:const string='*' -> string"},
 		Function{Names: "mask_email", Sig: "string -> string", Lineage: Anonymizes, Go: maskEmail},
 		Function{Names: "ip_truncate", Sig: "ip:string, v4:const int=24, v6:const int=48 -> string", Build: ipTruncate},
 		Function{Names: "round_to", Sig: "numeric, const numeric -> $1", Build: roundTo},

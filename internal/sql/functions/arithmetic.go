@@ -14,7 +14,8 @@ func init() {
 		"+": {"+", "try_add"}, "-": {"-", "try_subtract"}, "*": {"*", "try_multiply"}, "/": {"/", "try_divide"}, "%": {"%, mod", "try_mod"},
 	} {
 		add(
-			Function{Names: names[0], Sig: "any, any", Folds: true, Build: func(c *plan.Call) plan.Expr { return implement(c, arithmetic(c, op)) }},
+			Function{Names: names[0], Sig: "any, any", Folds: true,
+				Build: func(c *plan.Call) plan.Expr { return implement(c, arithmetic(c, op)) }},
 			Function{Names: names[1], Sig: "any, any", Build: func(c *plan.Call) plan.Expr {
 				row := orNull(arithmetic(c, op))
 				return inGo(c, c.Of, row)
@@ -195,7 +196,8 @@ func exactQuotient(a, b, result types.Type) string {
 	if shift < 0 || a.Precision+shift > types.MaxPrecision {
 		return ""
 	}
-	return fmt.Sprintf("CAST(CAST(scaled_quotient(CAST($1 AS DECIMAL(38,%d)), CAST($2 AS DECIMAL(38,%d)), CAST('1%s' AS HUGEINT)) AS DECIMAL(38,0)) * CAST('%s' AS DECIMAL(38,%d)) AS $T)",
+	return fmt.Sprintf("CAST(CAST(scaled_quotient(CAST($1 AS DECIMAL(38,%d)), CAST($2 AS DECIMAL(38,%d)), "+
+		"CAST('1%s' AS HUGEINT)) AS DECIMAL(38,0)) * CAST('%s' AS DECIMAL(38,%d)) AS $T)",
 		a.Scale, b.Scale, strings.Repeat("0", shift), types.NewDecimal(1, result.Scale), result.Scale)
 }
 

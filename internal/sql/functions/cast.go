@@ -7,7 +7,8 @@ import (
 )
 
 func init() {
-	for _, name := range []string{"boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "string", "binary", "date", "timestamp"} {
+	for _, name := range []string{"boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal",
+		"string", "binary", "date", "timestamp"} {
 		to := must(syntax.ParseType(name))
 		add(Function{Names: name, Sig: "any", Build: func(c *plan.Call) plan.Expr { return cast(c.Args[0], to) }})
 	}
@@ -67,7 +68,8 @@ func lossless(from, to types.Type) bool {
 		from = from.AsDecimal()
 	}
 	return from.Equal(to) || from.Kind == types.KindNull || from.IsIntegral() && to.IsIntegral() && from.Kind < to.Kind ||
-		from.Kind == types.KindDecimal && to.Kind == types.KindDecimal && from.Scale <= to.Scale && from.Precision-from.Scale <= to.Precision-to.Scale
+		from.Kind == types.KindDecimal && to.Kind == types.KindDecimal && from.Scale <= to.Scale &&
+			from.Precision-from.Scale <= to.Precision-to.Scale
 }
 
 // nativeCast is a template where DuckDB's cast means what Spark's does, and otherwise "".

@@ -35,7 +35,8 @@ func init() {
 		Function{Names: "timestampadd", Sig: "const string, bigint, timestamp -> timestamp", Go: timestampAdd},
 		Function{Names: "timestampadd", Sig: "const string, bigint, timestamp_ntz -> timestamp_ntz", Go: timestampAdd},
 		Function{Names: "timestampdiff", Sig: "const string, timestamp, timestamp -> bigint", Go: timestampDiff},
-		Function{Names: "date_trunc", Sig: "string, timestamp -> timestamp", Go: func(a Values) any { return truncate(a.time(1), a.str(0), true) },
+		Function{Names: "date_trunc", Sig: "string, timestamp -> timestamp",
+			Go:    func(a Values) any { return truncate(a.time(1), a.str(0), true) },
 			Build: nativeTruncate(1, true)},
 		Function{Names: "trunc", Sig: "date, string -> date", Go: func(a Values) any { return truncate(a.time(0), a.str(1), false) },
 			Build: nativeTruncate(0, false)},
@@ -43,8 +44,10 @@ func init() {
 		Function{Names: "make_date", Sig: "int, int, int -> date", Go: func(a Values) any {
 			return makeTimestamp(Values{a[0], a[1], a[2], int64(0), int64(0), types.NewDecimal(0, 6)})
 		}},
-		Function{Names: "make_timestamp, make_timestamp_ltz", Sig: "int, int, int, int, int, decimal(16,6), string? -> timestamp", Go: makeTimestamp},
-		Function{Names: "try_make_timestamp", Sig: "int, int, int, int, int, decimal(16,6), string? -> timestamp", Go: orNull(makeTimestamp)},
+		Function{Names: "make_timestamp, make_timestamp_ltz",
+			Sig: "int, int, int, int, int, decimal(16,6), string? -> timestamp", Go: makeTimestamp},
+		Function{Names: "try_make_timestamp", Sig: "int, int, int, int, int, decimal(16,6), string? -> timestamp",
+			Go: orNull(makeTimestamp)},
 		Function{Names: "make_timestamp_ntz", Sig: "int, int, int, int, int, decimal(16,6) -> timestamp_ntz", Go: makeTimestamp},
 		Function{Names: "date_from_unix_date", Sig: "int", Macro: "DATE '1970-01-01' + _1"},
 		Function{Names: "unix_seconds", Sig: "timestamp -> bigint", Go: func(a Values) any { return a.time(0).Unix() }},
@@ -52,11 +55,15 @@ func init() {
 		Function{Names: "unix_micros", Sig: "timestamp -> bigint", DuckDB: "epoch_us($1)"},
 		Function{Names: "timestamp_seconds", Sig: "numeric", Macro: "CAST(_1 AS TIMESTAMP)"},
 		Function{Names: "timestamp_millis", Sig: "bigint", Macro: "timestamp_micros(_1 * 1000)"},
-		Function{Names: "timestamp_micros", Sig: "bigint -> timestamp", Go: func(a Values) any { return checked(time.UnixMicro(a.long(0)).UTC()) }},
+		Function{Names: "timestamp_micros", Sig: "bigint -> timestamp",
+			Go: func(a Values) any { return checked(time.UnixMicro(a.long(0)).UTC()) }},
 
-		Function{Names: "from_utc_timestamp", Sig: "timestamp, string -> timestamp", Go: func(a Values) any { return wallClock(a.time(0), zone(a.str(1))) }},
-		Function{Names: "to_utc_timestamp", Sig: "timestamp, string -> timestamp", Go: func(a Values) any { return types.FromWallClock(a.time(0), zone(a.str(1))) }},
-		Function{Names: "convert_timezone", Sig: "string, string, timestamp_ntz -> timestamp_ntz", Macro: "from_utc_timestamp(to_utc_timestamp(_3, _1), _2)"},
+		Function{Names: "from_utc_timestamp", Sig: "timestamp, string -> timestamp",
+			Go: func(a Values) any { return wallClock(a.time(0), zone(a.str(1))) }},
+		Function{Names: "to_utc_timestamp", Sig: "timestamp, string -> timestamp",
+			Go: func(a Values) any { return types.FromWallClock(a.time(0), zone(a.str(1))) }},
+		Function{Names: "convert_timezone", Sig: "string, string, timestamp_ntz -> timestamp_ntz",
+			Macro: "from_utc_timestamp(to_utc_timestamp(_3, _1), _2)"},
 		Function{Names: "convert_timezone", Sig: "string, timestamp_ntz -> timestamp_ntz", Macro: "from_utc_timestamp(_2, _1)"},
 	)
 }
@@ -79,7 +86,8 @@ var fieldNames = func() map[string]string {
 	names := map[string]string{}
 	for _, group := range []string{
 		"year y years yr yrs", "month mon mons months", "day d days", "hour h hours hr hrs", "minute m min mins minutes",
-		"second s sec seconds secs", "quarter qtr", "weekofyear week w weeks", "dayofweek dow", "dayofyear doy", "dow_iso dayofweek_iso", "yearofweek",
+		"second s sec seconds secs", "quarter qtr", "weekofyear week w weeks", "dayofweek dow", "dayofyear doy",
+		"dow_iso dayofweek_iso", "yearofweek",
 	} {
 		for name := range strings.FieldsSeq(group) {
 			names[name] = strings.Fields(group)[0]
@@ -163,7 +171,8 @@ func unitSize(name string) (months, micros int64) {
 
 func timestampAdd(a Values) any {
 	months, micros := unitSize(a.str(0))
-	return addMicros(addMonths(a.time(2), int(wholeResult("*", months, a.long(1), types.Int))), wholeResult("*", micros, a.long(1), types.BigInt))
+	return addMicros(addMonths(a.time(2), int(wholeResult("*", months, a.long(1), types.Int))),
+		wholeResult("*", micros, a.long(1), types.BigInt))
 }
 
 // timestampDiff counts whole units.

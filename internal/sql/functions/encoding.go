@@ -79,7 +79,8 @@ func toBinary(a Values) any {
 
 func charset(name string) encoding.Encoding {
 	found := map[string]encoding.Encoding{
-		"utf-8": unicode.UTF8, "us-ascii": charmap.ISO8859_1, "iso-8859-1": charmap.ISO8859_1, "utf-16": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+		"utf-8": unicode.UTF8, "us-ascii": charmap.ISO8859_1, "iso-8859-1": charmap.ISO8859_1,
+		"utf-16":   unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 		"utf-16be": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), "utf-16le": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
 	}[strings.ToLower(name)]
 	if found == nil {
@@ -97,8 +98,9 @@ func urlDecode(a Values) any {
 }
 
 // urlParts splits a URL as RFC 3986 does, and leaves its escapes alone.
-var urlParts = regexp.MustCompile(`^(?:(?P<PROTOCOL>[A-Za-z][\w+.-]*):)?(?://(?P<AUTHORITY>(?:(?P<USERINFO>[^@/?#]*)@)?(?P<HOST>\[[^\]]*\]|[^:/?#]+)?(?::\d*)?))?` +
-	`(?P<FILE>(?P<PATH>[^?#]*)(?:\?(?P<QUERY>[^#]*))?)(?:#(?P<REF>.*))?$`)
+var urlParts = regexp.MustCompile(
+	`^(?:(?P<PROTOCOL>[A-Za-z][\w+.-]*):)?(?://(?P<AUTHORITY>(?:(?P<USERINFO>[^@/?#]*)@)?(?P<HOST>\[[^\]]*\]|[^:/?#]+)?(?::\d*)?))?` +
+		`(?P<FILE>(?P<PATH>[^?#]*)(?:\?(?P<QUERY>[^#]*))?)(?:#(?P<REF>.*))?$`)
 
 func parseURL(a Values) any {
 	s := a.str(0)

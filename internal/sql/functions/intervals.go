@@ -16,7 +16,8 @@ func init() {
 		}},
 		Function{Names: "make_dt_interval", Sig: "int=0, int=0, int=0, decimal(18,6)=0 -> interval day to second", Go: func(a Values) any {
 			minutes := (a.long(0)*24+a.long(1))*60 + a.long(2)
-			return wholeResult("+", wholeResult("*", minutes, types.Minute.Size(), types.DayTime), a.decimal(3).Unscaled.Int64(), types.DayTime)
+			return wholeResult("+", wholeResult("*", minutes, types.Minute.Size(), types.DayTime),
+				a.decimal(3).Unscaled.Int64(), types.DayTime)
 		}},
 	)
 }

@@ -29,9 +29,11 @@ const (
 
 // Classes as pairs of first and last characters.
 var namedClasses = map[string]string{
-	"d": "09", "w": "09AZ__az", "s": "\t\r  ", "h": "\t\t  \u00a0\u00a0\u1680\u1680\u180e\u180e\u2000\u200a\u202f\u202f\u205f\u205f\u3000\u3000",
+	"d": "09", "w": "09AZ__az", "s": "\t\r  ",
+	"h": "\t\t  \u00a0\u00a0\u1680\u1680\u180e\u180e\u2000\u200a\u202f\u202f\u205f\u205f\u3000\u3000",
 	"v": "\n\r\u0085\u0085\u2028\u2029", "Digit": "09", "Lower": "az", "Upper": "AZ", "Alpha": "AZaz", "Alnum": "09AZaz", "Space": "\t\r  ",
-	"Blank": "\t\t  ", "Punct": "!/:@[`{~", "XDigit": "09AFaf", "ASCII": "\x00\x7f", "Print": " ~", "Graph": "!~", "Cntrl": "\x00\x1f\x7f\x7f",
+	"Blank": "\t\t  ", "Punct": "!/:@[`{~", "XDigit": "09AFaf", "ASCII": "\x00\x7f", "Print": " ~", "Graph": "!~",
+	"Cntrl": "\x00\x1f\x7f\x7f",
 }
 
 var (

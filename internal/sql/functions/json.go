@@ -89,7 +89,8 @@ func toJSON(v any, t types.Type, variant bool) (j types.JSON) {
 	case types.Decimal:
 		return types.JSON{Kind: types.KindDecimal, Text: v.String()}
 	case time.Time:
-		layout := map[types.Kind]string{types.KindDate: time.DateOnly, types.KindTimestamp: "2006-01-02T15:04:05.000Z", types.KindTimestampNTZ: "2006-01-02T15:04:05.000"}
+		layout := map[types.Kind]string{types.KindDate: time.DateOnly, types.KindTimestamp: "2006-01-02T15:04:05.000Z",
+			types.KindTimestampNTZ: "2006-01-02T15:04:05.000"}
 		return types.JSON{Kind: types.KindString, Text: v.Format(layout[t.Kind])}
 	default:
 		j, _ = types.ParseJSON(string(types.AppendJSON(nil, v, t)))
@@ -194,7 +195,8 @@ func decodeJSON(j types.JSON, t types.Type) (any, bool) {
 		v := types.TryCast(types.TryCast(j.Text, types.String, types.BigInt), types.BigInt, t)
 		return v, v != nil
 	case t.IsNumeric() && j.Kind == types.KindDecimal, t.Kind == types.KindBoolean && j.Kind == t.Kind,
-		j.Kind == types.KindString && (t.IsDatetime() || t.Kind == types.KindDecimal || t.IsFloating() && !strings.ContainsAny(j.Text, "0123456789")):
+		j.Kind == types.KindString && (t.IsDatetime() || t.Kind == types.KindDecimal ||
+			t.IsFloating() && !strings.ContainsAny(j.Text, "0123456789")):
 		v := types.TryCast(j.Text, types.String, t)
 		return v, v != nil
 	}
@@ -231,7 +233,9 @@ func mergeInferred(a, b types.Type, variant bool) types.Type {
 	case a.Kind == types.KindStruct && b.Kind == a.Kind:
 		fields := slices.Clone(a.Fields)
 		for _, f := range b.Fields {
-			if i, found := slices.BinarySearchFunc(fields, f, func(x, y types.Field) int { return strings.Compare(x.Name, y.Name) }); found {
+			if i, found := slices.BinarySearchFunc(fields, f, func(x, y types.Field) int {
+				return strings.Compare(x.Name, y.Name)
+			}); found {
 				fields[i].Type = mergeInferred(fields[i].Type, f.Type, variant)
 			} else {
 				fields = slices.Insert(fields, i, f)

@@ -25,19 +25,23 @@ func init() {
 		Function{Names: "transform", Sig: "array, lambda", Lambda: indexed, Build: func(c *plan.Call) plan.Expr {
 			return inDuckDB(fromZero(c), types.ArrayOf(c.Args[1].Type()), "list_transform($1, $2)")
 		}},
-		Function{Names: "filter", Sig: "array, lambda -> $1", Lambda: indexed, DuckDB: "list_filter($1, $2)", Build: func(c *plan.Call) plan.Expr {
-			if c.Args[1].Type().Kind != types.KindBoolean {
-				invalid("[DATATYPE_MISMATCH] the lambda of filter must give a boolean")
-			}
-			return fromZero(c)
-		}},
+		Function{Names: "filter", Sig: "array, lambda -> $1", Lambda: indexed, DuckDB: "list_filter($1, $2)",
+			Build: func(c *plan.Call) plan.Expr {
+				if c.Args[1].Type().Kind != types.KindBoolean {
+					invalid("[DATATYPE_MISMATCH] the lambda of filter must give a boolean")
+				}
+				return fromZero(c)
+			}},
 		Function{Names: "exists", Sig: "array, lambda", Lambda: one, Macro: "array_contains(transform(_1, _2), true)"},
 		Function{Names: "forall", Sig: "array, lambda", Lambda: one, Macro: "NOT array_contains(transform(_1, _2), false)"},
-		Function{Names: "aggregate, reduce", Sig: "array, any, lambda, lambda?", Build: reduce, Lambda: func(args []plan.Expr) []types.Type {
-			return []types.Type{args[1].Type(), elem(args[0])}[:4-len(args)]
-		}},
+		Function{Names: "aggregate, reduce", Sig: "array, any, lambda, lambda?", Build: reduce,
+			Lambda: func(args []plan.Expr) []types.Type {
+				return []types.Type{args[1].Type(), elem(args[0])}[:4-len(args)]
+			}},
 		Function{Names: "zip_with", Sig: "array, array, lambda", Lambda: pair, Build: func(c *plan.Call) plan.Expr {
-			return each(call("arrays_zip", c.Args[:2]...), func(p plan.Expr) plan.Expr { return invoke(c.Args[2], field(p, 0), field(p, 1)) })
+			return each(call("arrays_zip", c.Args[:2]...), func(p plan.Expr) plan.Expr {
+				return invoke(c.Args[2], field(p, 0), field(p, 1))
+			})
 		}},
 		Function{Names: "array_sort", Sig: "array, lambda? -> $1", Lambda: pair, Build: arraySort},
 		Function{Names: "map_filter", Sig: "map, lambda", Lambda: entry, Build: func(c *plan.Call) plan.Expr {
@@ -53,9 +57,10 @@ func init() {
 		}},
 		Function{Names: "map_zip_with", Sig: "map, map, lambda", Lambda: entry, Build: func(c *plan.Call) plan.Expr {
 			a, b := c.Args[0], c.Args[1]
-			return call("map_from_entries", each(call("array_union", call("map_keys", a), call("map_keys", b)), func(key plan.Expr) plan.Expr {
-				return tuple(key, invoke(c.Args[2], key, call("[]", a, key), call("[]", b, key)))
-			}))
+			return call("map_from_entries", each(call("array_union", call("map_keys", a), call("map_keys", b)),
+				func(key plan.Expr) plan.Expr {
+					return tuple(key, invoke(c.Args[2], key, call("[]", a, key), call("[]", b, key)))
+				}))
 		}},
 	)
 }
@@ -92,7 +97,8 @@ func fromZero(c *plan.Call) *plan.Call {
 func reduce(c *plan.Call) plan.Expr {
 	start, noItem := c.Args[1], constant(nil, *c.Args[0].Type().Elem)
 	if !types.Pairwise(c.Args[2].Type(), start.Type(), func(a, b types.Type) bool { return a.Equal(b) || a.Kind == types.KindNull }) {
-		invalid("[DATATYPE_MISMATCH] the lambda of %s gives %s, but the start value is %s; cast one of them", c.Name, c.Args[2].Type().Kind, start.Type().Kind)
+		invalid("[DATATYPE_MISMATCH] the lambda of %s gives %s, but the start value is %s; cast one of them", c.Name,
+			c.Args[2].Type().Kind, start.Type().Kind)
 	}
 	pairs := each(c.Args[0], func(item plan.Expr) plan.Expr { return tuple(constant(nil, start.Type()), item) })
 	pair, lineage := *pairs.Type().Elem, plan.Lineage(scalar("", c.Args[:2]...))

@@ -21,13 +21,16 @@ func init() {
 	add(
 		Function{Names: "<=>, equal_null", Sig: "any, any -> boolean", DuckDB: "$1 IS NOT DISTINCT FROM $2", Folds: true, SeesNulls: true,
 			Build: comparison, Go: func(a Values) any { return types.Compare(a[0], a[1]) == 0 }},
-		Function{Names: "in", Sig: "any, any... -> boolean", DuckDB: "$1 IN ($2*)", Folds: true, SeesNulls: true, Build: comparison, Go: in},
+		Function{Names: "in", Sig: "any, any... -> boolean", DuckDB: "$1 IN ($2*)", Folds: true, SeesNulls: true,
+			Build: comparison, Go: in},
 		Function{Names: "between", Sig: "any, any, any", Macro: "_1 >= _2 AND _1 <= _3"},
 		Function{Names: "and", Sig: "boolean... -> boolean", Build: connective(false)},
 		Function{Names: "or", Sig: "boolean... -> boolean", Build: connective(true)},
 		Function{Names: "not", Sig: "boolean -> boolean", DuckDB: "NOT $1", Folds: true, Go: func(a Values) any { return !a[0].(bool) }},
-		Function{Names: "isnull", Sig: "any -> boolean", DuckDB: "$1 IS NULL", Folds: true, SeesNulls: true, Go: func(a Values) any { return a[0] == nil }},
-		Function{Names: "isnotnull", Sig: "any -> boolean", DuckDB: "$1 IS NOT NULL", Folds: true, SeesNulls: true, Go: func(a Values) any { return a[0] != nil }},
+		Function{Names: "isnull", Sig: "any -> boolean", DuckDB: "$1 IS NULL", Folds: true, SeesNulls: true,
+			Go: func(a Values) any { return a[0] == nil }},
+		Function{Names: "isnotnull", Sig: "any -> boolean", DuckDB: "$1 IS NOT NULL", Folds: true, SeesNulls: true,
+			Go: func(a Values) any { return a[0] != nil }},
 
 		Function{Names: "case", Sig: "any, any, any, any...", Build: caseWhen},
 		Function{Names: "if, iff", Sig: "any, any, any", Build: caseWhen},
@@ -81,7 +84,8 @@ func comparison(c *plan.Call) plan.Expr {
 		c.DuckDB = "" // DuckDB puts a NULL inside last
 	}
 	at := slices.IndexFunc(before, varies)
-	if at < 0 || wide.IsFloating() || !wide.IsNumeric() && !wide.IsDatetime() || before[at].Type().Kind == types.KindString || before[at].Type().Kind == types.KindNull {
+	if at < 0 || wide.IsFloating() || !wide.IsNumeric() && !wide.IsDatetime() ||
+		before[at].Type().Kind == types.KindString || before[at].Type().Kind == types.KindNull {
 		return c
 	}
 	narrow := before[at].Type()

@@ -15,7 +15,8 @@ func init() {
 		Function{Names: "size, cardinality", Sig: "map -> int", DuckDB: "CAST(cardinality($1) AS $T)"},
 		Function{Names: "map_keys", Sig: "map", DuckDB: "map_keys($1)", Build: part(func(m types.Type) types.Type { return *m.Key })},
 		Function{Names: "map_values", Sig: "map", DuckDB: "map_values($1)", Build: part(func(m types.Type) types.Type { return *m.Elem })},
-		Function{Names: "map_entries", Sig: "map", DuckDB: "list_transform(map_entries($1), lambda x: struct_pack(f0 := x.key, f1 := x.value))",
+		Function{Names: "map_entries", Sig: "map",
+			DuckDB: "list_transform(map_entries($1), lambda x: struct_pack(f0 := x.key, f1 := x.value))",
 			Build: part(func(m types.Type) types.Type {
 				return types.StructOf(types.Field{Name: "key", Type: *m.Key}, types.Field{Name: "value", Type: *m.Elem})
 			})},
@@ -41,7 +42,9 @@ func init() {
 				if slices.ContainsFunc(a.array(0), isNil) {
 					return nil
 				}
-				return newMap(mapped(a.array(0), func(pair any) types.Entry { return types.Entry{Key: pair.([]any)[0], Value: pair.([]any)[1]} }))
+				return newMap(mapped(a.array(0), func(pair any) types.Entry {
+					return types.Entry{Key: pair.([]any)[0], Value: pair.([]any)[1]}
+				}))
 			})
 		}},
 		Function{Names: "map_concat", Sig: "map, map...", Build: func(c *plan.Call) plan.Expr {

@@ -20,7 +20,8 @@ func init() {
 			return implement(c, func(a Values) any { return patterns(a.str(1)).format(a.time(0)) })
 		}},
 		Function{Names: "from_unixtime", Sig: "bigint, string='yyyy-MM-dd HH:mm:ss'", Macro: "date_format(CAST(_1 AS TIMESTAMP), _2)"},
-		Function{Names: "to_unix_timestamp", Sig: "any, string='yyyy-MM-dd HH:mm:ss'", Macro: "unix_micros(to_timestamp(_1, _2)) DIV 1000000"},
+		Function{Names: "to_unix_timestamp", Sig: "any, string='yyyy-MM-dd HH:mm:ss'",
+			Macro: "unix_micros(to_timestamp(_1, _2)) DIV 1000000"},
 		Function{Names: "to_date", Sig: "any, string?", Build: parsing(types.Date, false)},
 		Function{Names: "try_to_date", Sig: "any, string?", Build: parsing(types.Date, true)},
 		Function{Names: "to_timestamp, to_timestamp_ltz", Sig: "any, string?", Build: parsing(types.Timestamp, false)},
@@ -42,7 +43,8 @@ func parsing(to types.Type, try bool) func(*plan.Call) plan.Expr {
 				return convert(t, types.Timestamp, to)
 			}
 			if !try {
-				fail("[CANNOT_PARSE_TIMESTAMP] %.100q does not match the pattern; try_to_timestamp gives NULL instead", personal.Of(a.str(0)))
+				fail("[CANNOT_PARSE_TIMESTAMP] %.100q does not match the pattern; try_to_timestamp gives NULL instead",
+					personal.Of(a.str(0)))
 			}
 			return nil
 		})
@@ -89,7 +91,8 @@ func compilePattern(s string) (p pattern) {
 			p = append(p, piece{letter: c})
 		case c|0x20 >= 'a' && c|0x20 <= 'z' || c == '{' || c == '}' || c == '#':
 			if n = len(s) - len(strings.TrimLeft(s, s[:1])); n > longest[c] {
-				invalid("[INVALID_DATETIME_PATTERN] the pattern cannot hold %.12q; a date is yyyy-MM-dd, a time HH:mm:ss, and other letters go in quotes", personal.Of(s[:n]))
+				invalid("[INVALID_DATETIME_PATTERN] the pattern cannot hold %.12q; "+
+					"a date is yyyy-MM-dd, a time HH:mm:ss, and other letters go in quotes", personal.Of(s[:n]))
 			}
 			p = append(p, piece{letter: c, count: n})
 		default:
@@ -136,7 +139,8 @@ func (p piece) format(t time.Time) string {
 		}
 		return number(int(t.Month()))
 	case 'Q', 'q':
-		return []string{number(quarter), number(quarter), fmt.Sprint("Q", quarter), []string{"1st", "2nd", "3rd", "4th"}[quarter-1] + " quarter"}[p.count-1]
+		return []string{number(quarter), number(quarter), fmt.Sprint("Q", quarter),
+			[]string{"1st", "2nd", "3rd", "4th"}[quarter-1] + " quarter"}[p.count-1]
 	case 'E':
 		return name(t.Weekday().String())
 	case 'a':
@@ -149,7 +153,8 @@ func (p piece) format(t time.Time) string {
 		return []string{"AD", "Z", "+0000", "UTC", "UTC"}[strings.IndexByte("GXZzV", p.letter)]
 	case 'd', 'D', 'H', 'k', 'K', 'h', 'm', 's':
 		hour := t.Hour()
-		return number([]int{t.Day(), t.YearDay(), hour, (hour+23)%24 + 1, hour % 12, (hour+11)%12 + 1, t.Minute(), t.Second()}[strings.IndexByte("dDHkKhms", p.letter)])
+		return number([]int{t.Day(), t.YearDay(), hour, (hour+23)%24 + 1, hour % 12, (hour+11)%12 + 1, t.Minute(),
+			t.Second()}[strings.IndexByte("dDHkKhms", p.letter)])
 	}
 	return p.text
 }
@@ -219,7 +224,8 @@ func (p piece) numeric() bool {
 }
 
 var zoneText = map[byte]*regexp.Regexp{
-	'X': regexp.MustCompile(`^(?:Z|[+-]\d\d(?::?\d\d)?)`), 'x': regexp.MustCompile(`^[+-]\d\d(?::?\d\d)?`), 'Z': regexp.MustCompile(`^[+-]\d{4}`),
+	'X': regexp.MustCompile(`^(?:Z|[+-]\d\d(?::?\d\d)?)`), 'x': regexp.MustCompile(`^[+-]\d\d(?::?\d\d)?`),
+	'Z': regexp.MustCompile(`^[+-]\d{4}`),
 	'z': regexp.MustCompile(`^[\w/+:-]+`), 'V': regexp.MustCompile(`^[\w/+:-]+`),
 }
 

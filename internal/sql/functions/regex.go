@@ -100,7 +100,8 @@ func mayBeEmpty(re *syntax.Regexp) bool {
 	case syntax.OpStar, syntax.OpQuest:
 		return true
 	}
-	return re.Op == syntax.OpRepeat && re.Min == 0 || !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !mayBeEmpty(sub) })
+	return re.Op == syntax.OpRepeat && re.Min == 0 ||
+		!slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !mayBeEmpty(sub) })
 }
 
 // loopsOnEmpty finds patterns such as (a*)*, whose groups differ from engine to engine.

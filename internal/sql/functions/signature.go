@@ -235,7 +235,8 @@ func LambdaParams(name string, before []plan.Expr, n int) (params []*plan.Column
 		invalid("the lambda of %s takes %d parameters, not %d", name, len(offered), n)
 	}
 	for _, t := range offered[:n] {
-		params = append(params, &plan.Column{Type: t, Lineage: plan.Trace(lineage, func(o *plan.Origin) { o.Flow = max(o.Flow, plan.Derived) })})
+		params = append(params, &plan.Column{Type: t,
+			Lineage: plan.Trace(lineage, func(o *plan.Origin) { o.Flow = max(o.Flow, plan.Derived) })})
 	}
 	return params, nil
 }

@@ -23,7 +23,8 @@ func init() {
 		Function{Names: "concat", Sig: "any...", Folds: true, Build: concat},
 		Function{Names: "concat_ws", Sig: "string, any... -> string", Build: concatWith},
 		Function{Names: "length, len, char_length, character_length", Sig: "string -> int", DuckDB: "CAST(length($1) AS $T)"},
-		Function{Names: "length, len, char_length, character_length, octet_length", Sig: "binary -> int", DuckDB: "CAST(octet_length($1) AS $T)"},
+		Function{Names: "length, len, char_length, character_length, octet_length", Sig: "binary -> int",
+			DuckDB: "CAST(octet_length($1) AS $T)"},
 		Function{Names: "octet_length", Sig: "string -> int", DuckDB: "CAST(strlen($1) AS $T)"},
 		Function{Names: "bit_length", Sig: "any", Macro: "octet_length(_1) * 8"},
 		Function{Names: "upper, ucase", Sig: "string -> string", Lineage: Normalizes, Folds: true, DuckDB: ascii("upper($1)"),
@@ -31,7 +32,8 @@ func init() {
 		Function{Names: "lower, lcase", Sig: "string -> string", Lineage: Normalizes, Folds: true, DuckDB: ascii("lower($1)"),
 			Go: func(a Values) any { return cases.Lower(language.Und).String(a.str(0)) }},
 		// As the directory folds the names of principals.
-		Function{Names: "fold case", Sig: "string -> string", Folds: true, DuckDB: ascii("lower($1)"), Go: func(a Values) any { return strings.ToLower(a.str(0)) }},
+		Function{Names: "fold case", Sig: "string -> string", Folds: true, DuckDB: ascii("lower($1)"),
+			Go: func(a Values) any { return strings.ToLower(a.str(0)) }},
 		Function{Names: "initcap", Sig: "string -> string", Go: func(a Values) any {
 			var out strings.Builder
 			for word := range strings.SplitSeq(a.str(0), " ") {
@@ -44,7 +46,8 @@ func init() {
 		Function{Names: "btrim", Sig: "string, string -> string", DuckDB: "trim($1, $2)"},
 		Function{Names: "substring, substr", Sig: "string, int, int=2147483647 -> string", Build: substring,
 			Go: func(a Values) any { return string(cut(a.runes(0), a.int(1), a.int(2))) }},
-		Function{Names: "substring, substr", Sig: "binary, int, int=2147483647 -> binary", Go: func(a Values) any { return cut(a.bytes(0), a.int(1), a.int(2)) }},
+		Function{Names: "substring, substr", Sig: "binary, int, int=2147483647 -> binary",
+			Go: func(a Values) any { return cut(a.bytes(0), a.int(1), a.int(2)) }},
 		Function{Names: "left", Sig: "string, int -> string", DuckDB: "CASE WHEN $2 < 0 THEN left($1, 0) ELSE left($1, $2) END"},
 		Function{Names: "right", Sig: "string, int -> string", DuckDB: "CASE WHEN $2 < 0 THEN left($1, 0) ELSE right($1, $2) END"},
 		Function{Names: "replace", Sig: "string, string, string='' -> string", Build: replace},
@@ -53,8 +56,10 @@ func init() {
 		Function{Names: "endswith", Sig: "string, string -> boolean", DuckDB: "suffix($1, $2)"},
 		Function{Names: "instr", Sig: "string, string -> int", DuckDB: "CAST(instr($1, $2) AS $T)"},
 		Function{Names: "locate, position, charindex", Sig: "string, string, int=1 -> int", SeesNulls: true, Go: locate},
-		Function{Names: "lpad", Sig: "string, int, string=' ' -> string", Go: func(a Values) any { kept, fill := pad(a); return fill + kept }},
-		Function{Names: "rpad", Sig: "string, int, string=' ' -> string", Go: func(a Values) any { kept, fill := pad(a); return kept + fill }},
+		Function{Names: "lpad", Sig: "string, int, string=' ' -> string",
+			Go: func(a Values) any { kept, fill := pad(a); return fill + kept }},
+		Function{Names: "rpad", Sig: "string, int, string=' ' -> string",
+			Go: func(a Values) any { kept, fill := pad(a); return kept + fill }},
 		Function{Names: "repeat", Sig: "string, int -> string", Go: func(a Values) any {
 			checkSize(a.int(1), len(a.str(0)))
 			return strings.Repeat(a.str(0), max(a.int(1), 0))
@@ -107,7 +112,8 @@ func init() {
 		Function{Names: "soundex", Sig: "string -> string", Go: soundex},
 		Function{Names: "luhn_check", Sig: "string -> boolean", Go: luhn},
 		Function{Names: "mask", SeesNulls: true, Go: mask,
-			Sig: "str:text, upperChar:const string='X', lowerChar:const string='x', digitChar:const string='n', otherChar:const string=NULL -> string"},
+			Sig: "str:text, upperChar:const string='X', lowerChar:const string='x', digitChar:const string='n', " +
+				"otherChar:const string=NULL -> string"},
 	)
 	for _, name := range []string{"trim", "ltrim", "rtrim"} {
 		add(

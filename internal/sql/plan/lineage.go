@@ -146,5 +146,6 @@ func Merge(a, b []Origin) []Origin {
 
 func (o Origin) same(p Origin) bool {
 	return o.Scan == p.Scan && o.Flow == p.Flow && o.Masked == p.Masked && o.Altered == p.Altered && o.ID == p.ID &&
-		o.Summed == p.Summed && o.Hashed == p.Hashed && o.OtherRow == p.OtherRow && slices.Equal(o.Path, p.Path) && slices.Equal(o.Steps, p.Steps)
+		o.Summed == p.Summed && o.Hashed == p.Hashed && o.OtherRow == p.OtherRow && slices.Equal(o.Path, p.Path) &&
+		slices.Equal(o.Steps, p.Steps)
 }

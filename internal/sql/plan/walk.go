@@ -257,7 +257,8 @@ func same(a, b Expr, params map[*Column]*Column) bool {
 		alike = sameCall(a.Call, b.Call) && a.Distinct == b.Distinct && sameOrder(a.Order, b.Order)
 	case *WindowCall:
 		b := b.(*WindowCall)
-		alike = sameCall(a.Call, b.Call) && a.IgnoreNulls == b.IgnoreNulls && sameOrder(a.Order, b.Order) && reflect.DeepEqual(a.Frame, b.Frame)
+		alike = sameCall(a.Call, b.Call) && a.IgnoreNulls == b.IgnoreNulls && sameOrder(a.Order, b.Order) &&
+			reflect.DeepEqual(a.Frame, b.Frame)
 	case *Lambda:
 		b := b.(*Lambda)
 		if params == nil {

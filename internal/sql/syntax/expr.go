@@ -120,7 +120,8 @@ func (p *parser) binaryAbove(floor int) Expr {
 	left := p.unary()
 	for {
 		op, pos, width := p.peek().key, p.pos(), 1
-		for ; strings.Trim(op, ">") == "" && op != "" && width < 3 && p.peekAt(width).key == ">" && p.peekAt(width).start == p.peekAt(width-1).end; width++ {
+		for ; strings.Trim(op, ">") == "" && op != "" && width < 3 && p.peekAt(width).key == ">" &&
+			p.peekAt(width).start == p.peekAt(width-1).end; width++ {
 			op += ">"
 		}
 		level := precedence[op]

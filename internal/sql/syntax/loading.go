@@ -115,7 +115,8 @@ func (p *parser) copyOptions(flags map[string]*bool) {
 // isStream tells the keyword from a table that is named stream.
 func (p *parser) isStream() bool {
 	next := p.peekAt(1)
-	return p.is("STREAM") && (next.key == "(" || next.kind == tokQuoted || next.kind == tokWord && next.key != "AS" && !clauseStarts[next.key])
+	return p.is("STREAM") && (next.key == "(" || next.kind == tokQuoted ||
+		next.kind == tokWord && next.key != "AS" && !clauseStarts[next.key])
 }
 
 // stream reads STREAM and a table or a call of read_files, with its options.

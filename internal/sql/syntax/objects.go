@@ -89,7 +89,8 @@ func init() {
 
 // kind reads a kind of securable, or returns "".
 func (p *parser) kind() string {
-	kind := p.acceptAny("METASTORE", "CATALOG", "SCHEMA", "DATABASE", "TABLE", "VIEW", "FUNCTION", "SECRET", "VAULT", "PIPELINE", "EXTERNAL LOCATION")
+	kind := p.acceptAny("METASTORE", "CATALOG", "SCHEMA", "DATABASE", "TABLE", "VIEW", "FUNCTION", "SECRET", "VAULT",
+		"PIPELINE", "EXTERNAL LOCATION")
 	if kind == "DATABASE" {
 		return "SCHEMA"
 	}

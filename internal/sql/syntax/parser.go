@@ -57,7 +57,8 @@ func ParseSchema(text string) (types.Type, error) {
 
 func run[T any](text string, parse func(*parser) T) (result T, err error) {
 	if len(text) > MaxLength {
-		return result, fault.New(fault.LimitExceeded, "the statement is longer than %d MiB; split it, or load the data from a file", MaxLength>>20)
+		return result, fault.New(fault.LimitExceeded,
+			"the statement is longer than %d MiB; split it, or load the data from a file", MaxLength>>20)
 	}
 	if !utf8.ValidString(text) {
 		return result, fault.New(fault.Syntax, "the statement is not valid UTF-8")

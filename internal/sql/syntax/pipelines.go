@@ -78,7 +78,8 @@ func init() {
 	for _, mode := range []string{"", "OR REPLACE ", "OR REFRESH "} {
 		for _, kind := range []string{"STREAMING TABLE", "MATERIALIZED VIEW"} {
 			register("CREATE "+mode+kind, func(p *parser) Statement {
-				return p.createDataset(&CreateDataset{CreateTable: CreateTable{Pos: p.start(), OrReplace: mode != ""}, Materialized: kind[0] == 'M', Text: p.whole()})
+				return p.createDataset(&CreateDataset{CreateTable: CreateTable{Pos: p.start(), OrReplace: mode != ""},
+					Materialized: kind[0] == 'M', Text: p.whole()})
 			})
 		}
 	}
@@ -191,7 +192,8 @@ func (p *parser) applyChanges(s *CreateFlow) Statement {
 	var sequence Expr
 	deleted, columns := Expr(&Literal{body.Pos, false, types.Boolean}), []Item{{Expr: &Star{Pos: body.Pos}}}
 	for {
-		switch clause := p.acceptAny("WHERE", "APPLY AS DELETE WHEN", "SEQUENCE BY", "COLUMNS", "STORED AS SCD TYPE", "APPLY AS TRUNCATE", "IGNORE NULL UPDATES", "TRACK HISTORY"); clause {
+		switch clause := p.acceptAny("WHERE", "APPLY AS DELETE WHEN", "SEQUENCE BY", "COLUMNS", "STORED AS SCD TYPE",
+			"APPLY AS TRUNCATE", "IGNORE NULL UPDATES", "TRACK HISTORY"); clause {
 		case "WHERE":
 			body.Where = p.expr()
 		case "APPLY AS DELETE WHEN":
@@ -258,7 +260,8 @@ func (p *parser) createPipeline(orReplace bool) Statement {
 
 func (p *parser) period() time.Duration {
 	n := p.integer()
-	unit := map[string]time.Duration{"SECOND": time.Second, "MINUTE": time.Minute, "HOUR": time.Hour, "DAY": 24 * time.Hour, "WEEK": 7 * 24 * time.Hour}[strings.TrimSuffix(p.peek().key, "S")]
+	unit := map[string]time.Duration{"SECOND": time.Second, "MINUTE": time.Minute, "HOUR": time.Hour,
+		"DAY": 24 * time.Hour, "WEEK": 7 * 24 * time.Hour}[strings.TrimSuffix(p.peek().key, "S")]
 	if unit == 0 || n < 1 || n > 10_000 {
 		p.expected("1 to 10000 SECONDS, MINUTES, HOURS, DAYS or WEEKS")
 	}

@@ -82,7 +82,8 @@ func (p *parser) correction() Correction {
 }
 
 func (p *parser) createRequest() Statement {
-	s := &CreateRequest{Pos: p.start(), Type: strings.ToLower(p.expect("ERASURE", "ACCESS", "PORTABILITY", "RECTIFICATION", "RESTRICTION", "OBJECTION"))}
+	s := &CreateRequest{Pos: p.start(),
+		Type: strings.ToLower(p.expect("ERASURE", "ACCESS", "PORTABILITY", "RECTIFICATION", "RESTRICTION", "OBJECTION"))}
 	p.expect("FOR")
 	s.Identities = p.namedValues()
 	if p.accept("SET") {

@@ -56,7 +56,8 @@ type Check struct{ Name, Condition string }
 func init() {
 	for _, lead := range []string{"CREATE TABLE", "CREATE EXTERNAL TABLE", "CREATE OR REPLACE TABLE", "REPLACE TABLE"} {
 		register(lead, func(p *parser) Statement {
-			return p.createTable(&CreateTable{Pos: p.start(), OrReplace: strings.Contains(lead, "REPLACE"), MustExist: lead == "REPLACE TABLE"})
+			return p.createTable(&CreateTable{Pos: p.start(), OrReplace: strings.Contains(lead, "REPLACE"),
+				MustExist: lead == "REPLACE TABLE"})
 		})
 	}
 }
@@ -78,7 +79,8 @@ func (p *parser) createTable(s *CreateTable) Statement {
 	}
 	if pos := p.pos(); s.From == nil && (p.accept("AS") || p.queryAhead()) {
 		if s.Query = p.query(); s.Columns != nil {
-			p.failAt(pos, fault.Syntax, "a table made from a query takes its columns from it; create it first and INSERT, or cast in the query")
+			p.failAt(pos, fault.Syntax, "a table made from a query takes its columns from it; "+
+				"create it first and INSERT, or cast in the query")
 		}
 	}
 	return s

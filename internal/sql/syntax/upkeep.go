@@ -173,5 +173,6 @@ func (p *parser) historyRelation(pos Pos) Relation {
 		p.expected("a name")
 	}
 	p.expect(")")
-	return &TableFunction{Pos: pos, Name: Name{"table_history"}, Args: []Expr{&Literal{pos, s.Table.String(), types.String}, &Literal{pos, s.Limit, types.BigInt}}}
+	return &TableFunction{Pos: pos, Name: Name{"table_history"},
+		Args: []Expr{&Literal{pos, s.Table.String(), types.String}, &Literal{pos, s.Limit, types.BigInt}}}
 }

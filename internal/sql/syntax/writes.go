@@ -83,7 +83,8 @@ func init() {
 		return s
 	})
 	register("DELETE FROM", func(p *parser) Statement {
-		return &Merge{Pos: p.start(), With: p.with, Target: p.target(), On: p.optionalWhere(), Clauses: []MergeClause{{Pos: p.start(), When: "MATCHED", Verb: "DELETE"}}}
+		return &Merge{Pos: p.start(), With: p.with, Target: p.target(), On: p.optionalWhere(),
+			Clauses: []MergeClause{{Pos: p.start(), When: "MATCHED", Verb: "DELETE"}}}
 	})
 	register("TRUNCATE", func(p *parser) Statement {
 		p.accept("TABLE")
@@ -119,7 +120,8 @@ func (p *parser) assignment() Assignment {
 
 func (p *parser) insert() Statement {
 	s := &Insert{Pos: p.start(), Evolve: p.accept("WITH SCHEMA EVOLUTION")}
-	if s.Overwrite = p.expect("INTO", "OVERWRITE") == "OVERWRITE"; s.Overwrite && p.isAny("DIRECTORY", "LOCAL DIRECTORY") && p.peekAt(1).kind == tokString {
+	if s.Overwrite = p.expect("INTO", "OVERWRITE") == "OVERWRITE"; s.Overwrite &&
+		p.isAny("DIRECTORY", "LOCAL DIRECTORY") && p.peekAt(1).kind == tokString {
 		p.unsupported("INSERT OVERWRITE DIRECTORY")
 	}
 	p.accept("TABLE")

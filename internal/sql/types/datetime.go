@@ -11,9 +11,10 @@ import (
 
 var (
 	datePattern      = regexp.MustCompile(`^([+-]?\d{4,6})(?:-(\d\d?)(?:-(\d\d?)(?:[ T].*)?)?)?$`)
-	timestampPattern = regexp.MustCompile(`^([+-]?\d{4,6})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))?\s*(\S*))?)?)?)?)?$`)
-	offsetPattern    = regexp.MustCompile(`^(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?(\d\d)(?::?(\d\d))?)?$`)
-	zones            sync.Map // by name, so bounded by the zone database
+	timestampPattern = regexp.MustCompile(
+		`^([+-]?\d{4,6})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))?\s*(\S*))?)?)?)?)?$`)
+	offsetPattern = regexp.MustCompile(`^(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?(\d\d)(?::?(\d\d))?)?$`)
+	zones         sync.Map // by name, so bounded by the zone database
 )
 
 // MaxYear bounds dates on both sides, so that each is also a valid timestamp.

@@ -29,7 +29,8 @@ func (s *store) Delete(ctx context.Context, names ...string) error {
 			return err
 		}
 		defer s.cache.drop(s.cacheKey(name))
-		if batch = append(batch, types.ObjectIdentifier{Key: key, VersionId: version}); strings.HasPrefix(name, "_delta_log/") && strings.HasSuffix(name, ".json") {
+		if batch = append(batch, types.ObjectIdentifier{Key: key, VersionId: version}); strings.HasPrefix(name, "_delta_log/") &&
+			strings.HasSuffix(name, ".json") {
 			if err := s.remove(ctx, batch); err != nil {
 				return err
 			}
@@ -41,7 +42,8 @@ func (s *store) Delete(ctx context.Context, names ...string) error {
 
 func (s *store) remove(ctx context.Context, objects []types.ObjectIdentifier) error {
 	for batch := range slices.Chunk(objects, maxBatch) {
-		reply, err := s.api.DeleteObjects(ctx, &sdk.DeleteObjectsInput{Bucket: &s.bucket, Delete: &types.Delete{Objects: batch, Quiet: aws.Bool(true)}})
+		reply, err := s.api.DeleteObjects(ctx,
+			&sdk.DeleteObjectsInput{Bucket: &s.bucket, Delete: &types.Delete{Objects: batch, Quiet: aws.Bool(true)}})
 		if err != nil {
 			return s.failure("delete from", s.Location(), err)
 		}

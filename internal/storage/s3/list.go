@@ -100,7 +100,8 @@ func (s *store) Browse(ctx context.Context, folder string, limit int) (entries [
 	add := func(key string, isFolder bool) {
 		// The folder's own marker is no entry, and "a//" is not the folder "a".
 		if name := strings.TrimSuffix(key[len(s.prefix):], "/"); key != prefix {
-			entries = append(entries, storage.Entry{Name: name, Folder: isFolder && storage.ValidName(name), Irregular: !storage.ValidName(name)})
+			entries = append(entries, storage.Entry{Name: name, Folder: isFolder && storage.ValidName(name),
+				Irregular: !storage.ValidName(name)})
 		}
 	}
 	request := &sdk.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix, Delimiter: aws.String("/")}
@@ -126,7 +127,8 @@ func (s *store) Browse(ctx context.Context, folder string, limit int) (entries [
 // versions lists every version of every object, and picks out the old ones and the delete markers.
 func (s *store) versions(ctx context.Context) (l *listing, old, markers []types.ObjectIdentifier, err error) {
 	l = s.newListing()
-	for pages := sdk.NewListObjectVersionsPaginator(s.api, &sdk.ListObjectVersionsInput{Bucket: &s.bucket, Prefix: &s.prefix}); pages.HasMorePages(); {
+	for pages := sdk.NewListObjectVersionsPaginator(s.api,
+		&sdk.ListObjectVersionsInput{Bucket: &s.bucket, Prefix: &s.prefix}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, nil, nil, s.failure("list the versions of", s.Location(), err)

@@ -33,18 +33,21 @@ func Check(ctx context.Context, at storage.Store) error {
 		return nil
 	}
 	name := ".govd-check-" + rand.Text()
-	probe, err := s.api.PutObject(ctx, &sdk.PutObjectInput{Bucket: &s.bucket, Key: aws.String(s.prefix + name), Body: strings.NewReader("")})
+	probe, err := s.api.PutObject(ctx, &sdk.PutObjectInput{Bucket: &s.bucket, Key: aws.String(s.prefix + name),
+		Body: strings.NewReader("")})
 	if err != nil {
 		return s.failure("write to", s.Location(), err)
 	}
-	_, err = s.api.PutObject(ctx, &sdk.PutObjectInput{Bucket: &s.bucket, Key: aws.String(s.prefix + name), Body: strings.NewReader(""), IfNoneMatch: aws.String("*")})
+	_, err = s.api.PutObject(ctx, &sdk.PutObjectInput{Bucket: &s.bucket, Key: aws.String(s.prefix + name),
+		Body: strings.NewReader(""), IfNoneMatch: aws.String("*")})
 	_, _ = s.api.DeleteObject(ctx, &sdk.DeleteObjectInput{Bucket: &s.bucket, Key: aws.String(s.prefix + name), VersionId: probe.VersionId})
 	switch {
 	case status(err) == http.StatusPreconditionFailed:
 		s.checked.Store(s.bucket, true)
 		return nil
 	case err == nil, status(err) == http.StatusNotImplemented:
-		return fault.New(fault.Unsupported, "the store of the bucket %s ignores If-None-Match on a write, so two commits could overwrite each other", s.bucket)
+		return fault.New(fault.Unsupported, "the store of the bucket %s ignores If-None-Match on a write, "+
+			"so two commits could overwrite each other", s.bucket)
 	}
 	return s.failure("write to", s.Location(), err)
 }
@@ -123,7 +126,8 @@ func (s *store) putInParts(ctx context.Context, whole *sdk.PutObjectInput, body 
 	}
 	defer func() {
 		if err != nil {
-			_, _ = s.api.AbortMultipartUpload(context.WithoutCancel(ctx), &sdk.AbortMultipartUploadInput{Bucket: whole.Bucket, Key: whole.Key, UploadId: upload.UploadId})
+			_, _ = s.api.AbortMultipartUpload(context.WithoutCancel(ctx),
+				&sdk.AbortMultipartUploadInput{Bucket: whole.Bucket, Key: whole.Key, UploadId: upload.UploadId})
 		}
 	}()
 	size := s.options.PartBytes
@@ -134,7 +138,8 @@ func (s *store) putInParts(ctx context.Context, whole *sdk.PutObjectInput, body 
 		group.Go(func() error {
 			number, from := aws.Int32(int32(i+1)), int64(i)*size
 			part, err := s.api.UploadPart(sending, &sdk.UploadPartInput{Bucket: whole.Bucket, Key: whole.Key, UploadId: upload.UploadId,
-				PartNumber: number, Body: io.NewSectionReader(body, from, min(size, body.Size()-from)), ChecksumAlgorithm: types.ChecksumAlgorithmCrc32})
+				PartNumber: number, Body: io.NewSectionReader(body, from, min(size, body.Size()-from)),
+				ChecksumAlgorithm: types.ChecksumAlgorithmCrc32})
 			if err == nil {
 				parts[i] = types.CompletedPart{PartNumber: number, ETag: part.ETag, ChecksumCRC32: part.ChecksumCRC32}
 			}
@@ -144,7 +149,8 @@ func (s *store) putInParts(ctx context.Context, whole *sdk.PutObjectInput, body 
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	_, err = s.api.CompleteMultipartUpload(ctx, &sdk.CompleteMultipartUploadInput{Bucket: whole.Bucket, Key: whole.Key, UploadId: upload.UploadId,
+	_, err = s.api.CompleteMultipartUpload(ctx, &sdk.CompleteMultipartUploadInput{Bucket: whole.Bucket,
+		Key: whole.Key, UploadId: upload.UploadId,
 		MultipartUpload: &types.CompletedMultipartUpload{Parts: parts}, IfNoneMatch: whole.IfNoneMatch})
 	return err
 }

@@ -39,7 +39,8 @@ func (l Layout) schema() *parquet.Schema {
 	pairs, list := parquet.Map(text, parquet.Optional(text)), parquet.List(parquet.Optional(text))
 	file := parquet.Group{
 		"path": text, "partitionValues": pairs, "size": long, "dataChange": flag, "baseRowId": long, "defaultRowCommitVersion": long,
-		"deletionVector": optional(parquet.Group{"storageType": text, "pathOrInlineDv": text, "offset": integer, "sizeInBytes": integer, "cardinality": long}),
+		"deletionVector": optional(parquet.Group{"storageType": text, "pathOrInlineDv": text, "offset": integer,
+			"sizeInBytes": integer, "cardinality": long}),
 	}
 	add := parquet.Group{"modificationTime": long, "tags": pairs, "clusteringProvider": text}
 	remove := parquet.Group{"deletionTimestamp": long, "extendedFileMetadata": flag}
@@ -62,7 +63,8 @@ func (l Layout) schema() *parquet.Schema {
 			"id": text, "name": text, "description": text, "schemaString": text, "partitionColumns": list, "configuration": pairs,
 			"createdTime": long, "format": optional(parquet.Group{"provider": text, "options": pairs}),
 		}),
-		"protocol":       optional(parquet.Group{"minReaderVersion": integer, "minWriterVersion": integer, "readerFeatures": list, "writerFeatures": list}),
+		"protocol": optional(parquet.Group{"minReaderVersion": integer, "minWriterVersion": integer,
+			"readerFeatures": list, "writerFeatures": list}),
 		"txn":            optional(parquet.Group{"appId": text, "version": long, "lastUpdated": long}),
 		"domainMetadata": optional(parquet.Group{"domain": text, "configuration": text, "removed": flag}),
 	}
@@ -104,7 +106,8 @@ func (l Layout) record(a action.Action) record {
 		f := a.Remove
 		r := record{
 			"path": f.Path, "dataChange": false, "deletionTimestamp": f.DeletionTimestamp, "extendedFileMetadata": f.ExtendedFileMetadata,
-			"deletionVector": vector(f.DeletionVector), "baseRowId": value(f.BaseRowID), "defaultRowCommitVersion": value(f.DefaultRowCommitVersion),
+			"deletionVector": vector(f.DeletionVector), "baseRowId": value(f.BaseRowID),
+			"defaultRowCommitVersion": value(f.DefaultRowCommitVersion),
 		}
 		if f.ExtendedFileMetadata {
 			r["partitionValues"], r["size"] = pairs(f.PartitionValues, unlessZero), f.Size
@@ -114,8 +117,9 @@ func (l Layout) record(a action.Action) record {
 		m := a.Metadata
 		return record{"metaData": record{
 			"id": m.ID, "name": unlessZero(m.Name), "description": unlessZero(m.Description), "schemaString": m.SchemaString,
-			"partitionColumns": list(m.PartitionColumns), "configuration": pairs(m.Configuration, asIs), "createdTime": unlessZero(m.CreatedTime),
-			"format": record{"provider": m.Format.Provider, "options": pairs(m.Format.Options, asIs)},
+			"partitionColumns": list(m.PartitionColumns), "configuration": pairs(m.Configuration, asIs),
+			"createdTime": unlessZero(m.CreatedTime),
+			"format":      record{"provider": m.Format.Provider, "options": pairs(m.Format.Options, asIs)},
 		}}
 	case a.Protocol != nil:
 		p := a.Protocol
@@ -170,7 +174,8 @@ func vector(d *action.DeletionVector) any {
 	if d == nil {
 		return nil
 	}
-	r := record{"storageType": d.StorageType, "pathOrInlineDv": d.PathOrInlineDV, "sizeInBytes": int32(d.SizeInBytes), "cardinality": d.Cardinality}
+	r := record{"storageType": d.StorageType, "pathOrInlineDv": d.PathOrInlineDV, "sizeInBytes": int32(d.SizeInBytes),
+		"cardinality": d.Cardinality}
 	if d.Offset != nil {
 		r["offset"] = int32(*d.Offset)
 	}

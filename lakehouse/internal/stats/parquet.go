@@ -73,7 +73,8 @@ func FromParquet(t parquet.Type, v parquet.Value) any {
 		return whole
 	case parquet.Int96:
 		parts := v.Int96()
-		return time.Unix((int64(parts[2])-julianDayAtEpoch)*secondsPerDay, int64(parts[1])<<32|int64(parts[0])).UTC().Format(time.RFC3339Nano)
+		return time.Unix((int64(parts[2])-julianDayAtEpoch)*secondsPerDay,
+			int64(parts[1])<<32|int64(parts[0])).UTC().Format(time.RFC3339Nano)
 	case parquet.Float:
 		return finite(strconv.FormatFloat(float64(v.Float()), 'g', -1, 32))
 	case parquet.Double:

@@ -30,5 +30,6 @@ func Of(rows []int64) (*action.DeletionVector, error) {
 		}
 		text = append(text, digits[:]...)
 	}
-	return &action.DeletionVector{StorageType: "i", PathOrInlineDV: string(text), SizeInBytes: int64(len(data)), Cardinality: int64(set.GetCardinality())}, nil
+	return &action.DeletionVector{StorageType: "i", PathOrInlineDV: string(text), SizeInBytes: int64(len(data)),
+		Cardinality: int64(set.GetCardinality())}, nil
 }

@@ -77,7 +77,8 @@ func Decode(body []byte, into any) error {
 		err = errors.New("text follows the object")
 	}
 	if err != nil {
-		return resource.Bad(scimerrors.ScimTypeInvalidSyntax, "the body is not the JSON object that this request takes: %s", personal.Of(err.Error()))
+		return resource.Bad(scimerrors.ScimTypeInvalidSyntax,
+			"the body is not the JSON object that this request takes: %s", personal.Of(err.Error()))
 	}
 	return nil
 }

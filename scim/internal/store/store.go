@@ -197,7 +197,8 @@ func SetKeys(ctx context.Context, tx *metastore.Tx, id string, keys []Key) error
 		return err
 	}
 	for _, k := range keys {
-		if _, err := tx.Exec(ctx, "INSERT INTO principal_keys VALUES (?, ?, ?) ON CONFLICT DO NOTHING", k.Attribute, k.Value, id); err != nil {
+		if _, err := tx.Exec(ctx, "INSERT INTO principal_keys VALUES (?, ?, ?) ON CONFLICT DO NOTHING", k.Attribute,
+			k.Value, id); err != nil {
 			return err
 		}
 	}

@@ -31,7 +31,8 @@ func (c *chunk) width() int {
 	if c.meta.Type == format.FixedLenByteArray {
 		return c.leaf.Type().Length()
 	}
-	return map[format.Type]int{format.Boolean: 1, format.Int32: 4, format.Float: 4, format.Int64: 8, format.Double: 8, format.Int96: 12}[c.meta.Type]
+	return map[format.Type]int{format.Boolean: 1, format.Int32: 4, format.Float: 4, format.Int64: 8, format.Double: 8,
+		format.Int96: 12}[c.meta.Type]
 }
 
 func (c *cells) empty() *cells { return &cells{defined: c.defined, width: c.width} }
@@ -180,7 +181,8 @@ func appendHybrid[T byte | int32](out []byte, values []T, width int) []byte {
 			continue
 		}
 		end := at + group
-		for end < len(values) && end-at < longestPacked && (end+group > len(values) || values[end] != values[end+group-1] || run(end) < group) {
+		for end < len(values) && end-at < longestPacked &&
+			(end+group > len(values) || values[end] != values[end+group-1] || run(end) < group) {
 			end += group
 		}
 		out = binary.AppendUvarint(out, uint64((end-at)/group)<<1|1)

@@ -258,7 +258,8 @@ func (c *chunk) assemble(p *part, dictionary *page, pieces []piece) error {
 			return err
 		}
 		values, encoding := piece.layout()
-		if p.pages, p.meta.NumValues = append(p.pages, piece.page), p.meta.NumValues+int64(values); !slices.Contains(p.meta.Encoding, encoding) {
+		if p.pages, p.meta.NumValues = append(p.pages, piece.page),
+			p.meta.NumValues+int64(values); !slices.Contains(p.meta.Encoding, encoding) {
 			p.meta.Encoding = append(slices.Clip(p.meta.Encoding), encoding)
 		}
 	}

@@ -110,7 +110,8 @@ func (s *splitter) group(g format.RowGroup, first int64, rows []int64) error {
 	if len(g.Columns) != len(s.leaves) {
 		return ErrLayout
 	}
-	sides := [2]format.RowGroup{kept: {NumRows: g.NumRows - int64(len(rows)), SortingColumns: g.SortingColumns}, removed: {NumRows: int64(len(rows))}}
+	sides := [2]format.RowGroup{kept: {NumRows: g.NumRows - int64(len(rows)), SortingColumns: g.SortingColumns},
+		removed: {NumRows: int64(len(rows))}}
 	if g.NumRows == 0 {
 		return nil
 	}
@@ -200,7 +201,8 @@ func (o *output) finish(meta format.FileMetaData) error {
 	for i := range o.groups {
 		g := &o.groups[i]
 		for _, c := range g.Columns {
-			g.TotalByteSize, g.TotalCompressedSize = g.TotalByteSize+c.MetaData.TotalUncompressedSize, g.TotalCompressedSize+c.MetaData.TotalCompressedSize
+			g.TotalByteSize, g.TotalCompressedSize = g.TotalByteSize+c.MetaData.TotalUncompressedSize,
+				g.TotalCompressedSize+c.MetaData.TotalCompressedSize
 		}
 		first := g.Columns[0].MetaData
 		g.Ordinal, g.FileOffset, meta.NumRows = int16(i), cmp.Or(first.DictionaryPageOffset, first.DataPageOffset), meta.NumRows+g.NumRows

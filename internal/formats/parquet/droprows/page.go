@@ -80,7 +80,8 @@ func (c *chunk) inflate(p page, levels int, compressed bool) ([]byte, error) {
 		return c.plain, nil
 	}
 	var err error
-	if c.plain, err = parquet.LookupCompressionCodec(c.meta.Codec).Decode(slices.Grow(c.plain[:0], size), p.body[levels:]); err != nil || len(c.plain) != size {
+	if c.plain, err = parquet.LookupCompressionCodec(c.meta.Codec).Decode(slices.Grow(c.plain[:0], size), p.body[levels:]); err != nil ||
+		len(c.plain) != size {
 		return nil, ErrLayout
 	}
 	return c.plain, nil
@@ -107,7 +108,8 @@ func (c *chunk) seal(header format.PageHeader, levels, content []byte) (p page, 
 
 func (c *chunk) decodeDictionary(p page) ([][]byte, error) {
 	content, err := c.inflate(p, 0, true)
-	if header := p.DictionaryPageHeader.V; err != nil || c.meta.Type == format.Boolean || header.Encoding != format.Plain && header.Encoding != format.PlainDictionary { //nolint:staticcheck // as above
+	if header := p.DictionaryPageHeader.V; err != nil || c.meta.Type == format.Boolean ||
+		header.Encoding != format.Plain && header.Encoding != format.PlainDictionary { //nolint:staticcheck // as above
 		return nil, ErrLayout
 	}
 	entries := &cells{width: c.width()}
@@ -148,7 +150,8 @@ func (c *chunk) decode(p page, values bool) (_ *cells, err error) {
 	}
 	for i, levels := range []*[]byte{&all.repetitions, &all.definitions} {
 		if highest[i] > 0 && err == nil {
-			if *levels, err = levelCoding(highest[i]).DecodeLevels(make([]byte, 0, count+8), stored[i]); err != nil || len(*levels) < count {
+			if *levels, err = levelCoding(highest[i]).DecodeLevels(make([]byte, 0, count+8), stored[i]); err != nil ||
+				len(*levels) < count {
 				return nil, ErrLayout
 			}
 			*levels = (*levels)[:count]
@@ -185,7 +188,8 @@ func (c *chunk) encode(was page, cells *cells) (page, error) {
 		if cells.repetitions != nil {
 			rows = bytes.Count(cells.repetitions, []byte{0})
 		}
-		header.DataPageHeaderV2.V = format.DataPageHeaderV2{NumValues: int32(cells.count), NumNulls: int32(cells.nulls()), NumRows: int32(rows), Encoding: encoding,
+		header.DataPageHeaderV2.V = format.DataPageHeaderV2{NumValues: int32(cells.count), NumNulls: int32(cells.nulls()),
+			NumRows: int32(rows), Encoding: encoding,
 			RepetitionLevelsByteLength: int32(len(levels[0])), DefinitionLevelsByteLength: int32(len(levels[1])), Statistics: statistics}
 		return c.seal(header, slices.Concat(levels[0], levels[1]), values)
 	}

@@ -121,7 +121,9 @@ func eachBoundInParquet(ctx context.Context, store storage.Store, name string, v
 			switch {
 			case err != nil || l.Column != action:
 			case at(l, 1, "stats"):
-				err = f.Read(ctx, l, nil, func(row int64, text []byte) { (&logEntry{Path: paths[row], Stats: string(text)}).eachBound(visit) })
+				err = f.Read(ctx, l, nil, func(row int64, text []byte) {
+					(&logEntry{Path: paths[row], Stats: string(text)}).eachBound(visit)
+				})
 			case at(l, 1, "stats_parsed") && len(l.Steps) > 3 && (at(l, 2, "minvalues") || at(l, 2, "maxvalues")):
 				err = f.Read(ctx, l, nil, func(row int64, text []byte) {
 					b := Bound{Path: paths[row], Column: l.Steps[3].Name, Text: string(text), String: l.Text, InVariant: l.IsVariant()}

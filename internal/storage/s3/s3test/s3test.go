@@ -32,7 +32,8 @@ const (
 // Make every AWS client of a test, or of its child processes, use the dummy keys and look for no other
 // credentials.
 func init() {
-	for name, value := range map[string]string{"AWS_ACCESS_KEY_ID": Key, "AWS_SECRET_ACCESS_KEY": Secret, "AWS_SESSION_TOKEN": "", "AWS_PROFILE": "",
+	for name, value := range map[string]string{"AWS_ACCESS_KEY_ID": Key, "AWS_SECRET_ACCESS_KEY": Secret,
+		"AWS_SESSION_TOKEN": "", "AWS_PROFILE": "",
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull} {
 		_ = os.Setenv(name, value)
 	}
@@ -79,7 +80,8 @@ func (b *Bucket) Upload(dir, prefix string) {
 		} else if content, err = os.ReadFile(filepath.Join(dir, name)); err != nil {
 			return err
 		}
-		_, err = b.API.PutObject(b.t.Context(), &s3.PutObjectInput{Bucket: &b.Name, Key: aws.String(prefix + "/" + name), Body: strings.NewReader(string(content))})
+		_, err = b.API.PutObject(b.t.Context(), &s3.PutObjectInput{Bucket: &b.Name, Key: aws.String(prefix + "/" + name),
+			Body: strings.NewReader(string(content))})
 		return err
 	}))
 }
@@ -89,7 +91,8 @@ func (b *Bucket) Versions() []types.ObjectVersion { return b.versions("") }
 
 func (b *Bucket) versions(prefix string) (all []types.ObjectVersion) {
 	b.t.Helper()
-	for pages := s3.NewListObjectVersionsPaginator(b.API, &s3.ListObjectVersionsInput{Bucket: &b.Name, Prefix: &prefix}); pages.HasMorePages(); {
+	for pages := s3.NewListObjectVersionsPaginator(b.API,
+		&s3.ListObjectVersionsInput{Bucket: &b.Name, Prefix: &prefix}); pages.HasMorePages(); {
 		page, err := pages.NextPage(b.t.Context())
 		b.Must(nil, err)
 		all = append(all, page.Versions...)
