@@ -81,7 +81,7 @@ var (
 		ExternalLocation: slices.Concat(onEveryObject, []Privilege{ReadFiles, CreateExternalTable}),
 	}
 
-	// olderSpellings are those of Databricks' table access control.
+	// olderSpellings maps the privilege names of Databricks' legacy table access control to govd's privileges.
 	olderSpellings = map[string]map[Kind][]Privilege{
 		"USAGE":                 {Catalog: {UseCatalog, UseSchema}, Schema: {UseSchema}},
 		"CREATE":                {Metastore: {CreateCatalog, CreateExternalLocation}, Catalog: {CreateSchema}, Schema: createsInside},

@@ -13,7 +13,7 @@ type Grant struct {
 	Principal string
 	Privilege Privilege
 	Deny      bool
-	// Until is when it lapses. Zero is never.
+	// Until is when the grant expires. Zero means never.
 	Until time.Time
 }
 
@@ -28,7 +28,7 @@ func Migrate(ctx context.Context, db *metastore.DB) error {
 			PRIMARY KEY (securable, principal, privilege, deny));`)
 }
 
-// Put stores a grant. Repeating one replaces its time of lapse.
+// Put stores a grant. If the grant exists already, its expiry time is replaced.
 func Put(ctx context.Context, tx *metastore.Tx, g Grant) error {
 	var deny, until int64
 	if g.Deny {
@@ -60,8 +60,8 @@ func Clear(ctx context.Context, tx *metastore.Tx, securable string) error {
 	return err
 }
 
-// Grants returns the grants on the securables, lapsed ones included: to the
-// given principals, or with nil to anyone.
+// Grants returns the grants on the securables to the given principals, or to anyone if principals is nil. Expired
+// grants are included.
 func Grants(ctx context.Context, q metastore.Querier, securables, principals []string) ([]Grant, error) {
 	list, args := metastore.In(securables)
 	query := "SELECT securable, principal, privilege, deny, until FROM grants WHERE securable IN " + list

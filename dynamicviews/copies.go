@@ -20,7 +20,7 @@ import (
 type CopyHost interface {
 	// Session describes the caller.
 	Session() bind.Session
-	// InheritedRules lists the rules that have followed values into a table, as they bear on the caller.
+	// InheritedRules lists the filters and masks that a table inherits from its sources, for this caller.
 	InheritedRules(ctx context.Context, via Via, table *catalog.Object) ([]catalog.InheritedRule, error)
 	// Manages reports whether a principal may manage an object.
 	Manages(ctx context.Context, principal string, o *catalog.Object) (bool, error)
@@ -32,7 +32,7 @@ type CopyHost interface {
 
 const inheritedSuffix = " (inherited)"
 
-// inherited is a rule of another table that binds the caller on this one.
+// inherited is a source table's rule that applies to the caller on this copy.
 type inherited struct {
 	placed
 	from catalog.InheritedRule
@@ -41,7 +41,7 @@ type inherited struct {
 	calledAs syntax.Name
 }
 
-// inheritedRules lists the rules that have followed values into a table.
+// inheritedRules lists the filters and masks that a table inherits from the tables it was copied from.
 func (r *Resolver) inheritedRules(ctx context.Context, table *catalog.Object) ([]catalog.InheritedRule, error) {
 	if host, able := r.host.(CopyHost); able {
 		return host.InheritedRules(ctx, r.via, table)
@@ -53,7 +53,7 @@ func (r *Resolver) inheritedRules(ctx context.Context, table *catalog.Object) ([
 	return rules, err
 }
 
-// inherit adds the rules of the table's sources to its own, which must be in place.
+// inherit adds the rules of the table's sources. Call it after layer has applied the table's own rules.
 func (p *protector) inherit(ctx context.Context, rules []catalog.InheritedRule) error {
 	var all []*inherited
 	for _, rule := range rules {
@@ -118,7 +118,8 @@ func (p *protector) admit(ctx context.Context, rule catalog.InheritedRule) (*inh
 	if p.bindsAlready(next) {
 		return nil, nil
 	}
-	// A rule may look people up in a copy of the very table that it guards.
+	// A rule may read a copy of the table that it protects, for example to look people up. The inherited rule is
+	// skipped for that read.
 	via := p.resolver.via
 	if trusted, err := p.copyHost().InRuleOfManager(ctx, via, rule.Holder); err != nil || trusted ||
 		slices.ContainsFunc(via, func(o *catalog.Object) bool { return o.ID == rule.Function }) {
@@ -130,7 +131,8 @@ func (p *protector) admit(ctx context.Context, rule catalog.InheritedRule) (*inh
 		return nil, err
 	}
 	next.label += inheritedSuffix
-	// An exemption rests on the rule's SQL too.
+	// The fingerprint is recorded even if the caller is exempt, because a change to the rule's SQL can end the
+	// exemption.
 	p.applied.Fingerprints = append(p.applied.Fingerprints, p.fingerprint(&next.placed))
 	if exempt, err := p.exempt(ctx, next); exempt || err != nil {
 		return nil, err
@@ -138,8 +140,8 @@ func (p *protector) admit(ctx context.Context, rule catalog.InheritedRule) (*inh
 	return next, nil
 }
 
-// bindsAlready reports whether the author of an inherited rule has also put it on the copy's own columns: as a
-// policy that matches the copy's tags, or as the same mask, which the operator's Rego gives for the copy too.
+// bindsAlready reports whether an inherited rule already applies to the copy directly. That is so for a policy that
+// also matches the copy's tags, and for a mask that the operator's Rego also gives for the copy.
 func (p *protector) bindsAlready(rule *inherited) bool {
 	return slices.ContainsFunc(p.rules, func(own placed) bool {
 		if own.column != rule.column || !rule.from.Alike {
@@ -174,7 +176,7 @@ func (p *protector) findFunction(ctx context.Context, rule *inherited) error {
 func (p *protector) defineOperatorRule(rule *inherited) {
 	source := rule.from.Operator
 	rule.label, rule.text = operatorLabel, rule.text+"\x00"+source.Expression
-	function := catalog.Root() // which stands for the operator in a Via
+	function := catalog.Root() // the metastore stands for the operator in a Via
 	function.Definition, function.Columns, function.Returns = source.Expression, slices.Clone(source.Columns), "BOOLEAN"
 	for i, a := range rule.arguments() {
 		if parameter := &function.Columns[i]; parameter.Type == "" {
@@ -187,7 +189,7 @@ func (p *protector) defineOperatorRule(rule *inherited) {
 	if rule.from.Mask {
 		function.Returns = function.Columns[0].Type
 	}
-	// Parameters can be qualified by their function's name, as the columns could by their table's.
+	// The function is called by the source table's name, so that `table.column` in the SQL resolves to a parameter.
 	rule.function, rule.calledAs = function, source.Table.Path()
 }
 
@@ -283,8 +285,8 @@ func (p *protector) inheritMask(ctx context.Context, rule *inherited) error {
 	return err
 }
 
-// inheritFilter gives a filter its call. If the table lacks a column for it, the rows cannot be told
-// apart, so only those who were given this very table may read it.
+// inheritFilter builds the call of an inherited filter. If the copy lacks a column that the filter needs, the filter
+// cannot run. Then only someone who owns the copy or has a grant directly on it may read it.
 func (p *protector) inheritFilter(ctx context.Context, rule *inherited) error {
 	if rule.from.Complete() && rule.function == nil {
 		return fault.New(fault.Invalid, "%s inherits a row filter whose function was dropped; "+

@@ -35,8 +35,8 @@ func (r *Resolver) view(ctx context.Context, o *catalog.Object) (*bind.Relation,
 	return relation, nil
 }
 
-// pin keeps a view to the columns it was created with, so that a column added
-// to a table later is not shared through an old `*`.
+// pin limits a view's query to the columns that the view was created with, so that `SELECT *` does not expose a
+// column that was added to a table later.
 func pin(view *catalog.Object, query *syntax.Query) *syntax.Query {
 	outer := &syntax.Select{From: &syntax.Derived{Query: query}}
 	for _, c := range view.Columns {

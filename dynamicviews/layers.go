@@ -8,23 +8,23 @@ import (
 	"github.com/govd/govd/internal/sql/bind"
 )
 
-// placed is a filter or mask, with where it stands in the table's chain. Level
-// 0 is the metastore.
+// placed is a filter or mask, with its position in the chain from the metastore (level 0) down to the table.
 type placed struct {
 	bind.Rule
-	// stored is the rule as the catalog has it, unless it is govd's or the operator's, and holder what it is set on.
+	// stored is the rule's record in the catalog, and is zero for govd's and the operator's rules. holder is the
+	// object that the rule is set on.
 	stored catalog.Rule
 	holder *catalog.Object
-	// label names the rule to people, and text tells whether two masks are one.
+	// label names the rule in messages. text identifies its function and arguments, for comparing rules.
 	label, text string
 	// definition is the SQL of its function.
 	definition string
-	// column is the one that it masks, or -1 for a filter.
+	// column is the index of the masked column, or -1 for a filter.
 	column int
 	// reads are the columns that its function is given.
 	reads []int
-	// level is of the object that carries it, and authority of the outermost
-	// one that its author could manage.
+	// level is the position of the object that the rule is set on. authority is the position of the outermost object
+	// that the rule's author could manage.
 	level, authority int
 }
 
@@ -43,9 +43,9 @@ func (p *protector) fingerprint(rule *placed) string {
 	return p.maskedName(rule) + "\x00" + rule.text + "\x00" + rule.definition
 }
 
-// layer puts the rules on the relation. A rule's function gets stored values, so
-// whoever owns a table could otherwise read, through a rule of their own, what a
-// policy on its catalog hides from them.
+// layer applies the rules to the relation, outermost first. A rule's function receives unmasked values, so an inner
+// rule is kept from what an outer rule hides. Otherwise a table's owner could use a rule of their own to read what a
+// policy on the catalog hides from them.
 func (p *protector) layer() error {
 	slices.SortStableFunc(p.rules, func(a, b placed) int { return a.level - b.level })
 	for i := range p.rules {
@@ -62,7 +62,7 @@ func (p *protector) put(rule *placed, earlier []placed) error {
 		switch {
 		case outer.column >= 0 && outer.column == rule.column && outer.text == rule.text:
 			return nil
-		case outer.column >= 0 && outer.column == rule.column: // neither can be known to hide more
+		case outer.column >= 0 && outer.column == rule.column: // there is no telling which mask hides more
 			return fault.New(fault.Conflict, "a column of %s has two masks, %s and %s; one must be dropped", p.subject(), outer.label, rule.label)
 		case outer.level >= rule.authority:
 		case outer.column < 0:

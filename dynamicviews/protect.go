@@ -20,18 +20,18 @@ type Table struct {
 	Version int64
 }
 
-// Protection says what binds a caller on a table.
+// Protection describes the filters and masks that apply to a caller on a table.
 type Protection struct {
 	// Filters names what filters the rows.
 	Filters []string
 	// Masks maps a column's name to what masks it.
 	Masks map[string]string
-	// SetOn gives the outermost object that carries a rule: by name for a masked
-	// column, and under "" for the filters. The operator's policy is on the metastore.
+	// SetOn maps a masked column's name, or "" for the filters, to the outermost object on which such a rule is set.
+	// The operator's policy counts as set on the metastore.
 	SetOn map[string]*catalog.Object
-	// InheritedFrom gives, by the same keys, the objects whose rules the table has as a copy.
+	// InheritedFrom has the same keys as SetOn, and lists the objects whose rules the table inherits as a copy.
 	InheritedFrom map[string][]*catalog.Object
-	// Fingerprints has a text for each rule that changes if the rule does. It holds the rule's SQL.
+	// Fingerprints has one string for each rule, which changes whenever the rule does. It contains the rule's SQL.
 	Fingerprints []string
 }
 
@@ -154,8 +154,8 @@ type protector struct {
 	applied  Protection
 }
 
-// subject names the table in an error, unless the reader came by way of a view
-// or function, and so may not know of it.
+// subject names the table for an error message. A reader who came through a view or function may not know of the
+// table, and gets a general description instead.
 func (p *protector) subject() string {
 	if len(p.resolver.via) > 0 {
 		return "a table behind a view, function, filter or mask"

@@ -1,9 +1,7 @@
-// Package dynamicviews turns the names in a query into what this caller may
-// read: a view becomes its query, under its owner's rights, and a table comes
-// with the row filters and column masks that bind the caller.
+// Package dynamicviews resolves the names in a query to what the caller may read. A view becomes its query, run with
+// its owner's privileges, and a table gets the row filters and column masks that apply to the caller.
 //
-// It works while the query is being bound, so no plan of an unprotected table
-// ever exists.
+// This happens while the query is being bound, so no plan of an unprotected table ever exists.
 package dynamicviews
 
 import (
@@ -23,17 +21,17 @@ import (
 // maxNesting bounds views, functions and filters inside one another.
 const maxNesting = 32
 
-// Via lists the views and functions that lead from a statement to a name,
-// outermost first. The owner of the last one answers for that name; if there is
-// none, the caller does. The metastore stands for the operator's policy.
+// Via lists the views and functions that lead from a statement to a name, outermost first. The name is authorized
+// with the privileges of the last one's owner or, if the list is empty, of the caller. The metastore in a Via stands
+// for the operator's policy.
 type Via []*catalog.Object
 
 // Host is what a Resolver needs of the gate, for one request.
 type Host interface {
-	// Authorize finds an object, if whoever answers for via holds the privilege.
+	// Authorize finds an object and checks the privilege: the caller's or, behind a view or function, its owner's.
 	Authorize(ctx context.Context, via Via, p acl.Privilege, kind acl.Kind, name syntax.Name) (*catalog.Object, error)
-	// Restrictions asks the policy what binds the caller in reading a table.
-	// The tag policies that do are returned by id.
+	// Restrictions asks the policy what applies when the caller reads a table. It returns the ids of the tag policies
+	// that apply, and the restrictions from the operator's Rego.
 	Restrictions(ctx context.Context, via Via, table *catalog.Object, columns []policy.Column, policies []policy.TagPolicy) ([]string, policy.Restrictions, error)
 	// Restricted gives the filter that hides people whose processing is restricted, or nil.
 	Restricted(ctx context.Context, table *catalog.Object, rows *Table) (*bind.Rule, error)
@@ -49,7 +47,8 @@ type Host interface {
 	Protected(table *catalog.Object, version int64, p Protection)
 }
 
-// Resolver is the binder's resolver for one place in one request.
+// Resolver implements bind.Resolver for one piece of SQL in a request: the statement itself, or the definition of a
+// view or function.
 type Resolver struct {
 	host Host
 	db   metastore.Querier
@@ -73,7 +72,7 @@ func (r *Resolver) Inside(o *catalog.Object) (*Resolver, error) {
 	return &Resolver{host: r.host, db: r.db, via: append(slices.Clip(r.via), o)}, nil
 }
 
-// Authorize finds an object on which whoever answers here holds the privilege.
+// Authorize finds an object and checks the privilege: the caller's or, inside a view or function, its owner's.
 func (r *Resolver) Authorize(ctx context.Context, p acl.Privilege, kind acl.Kind, name syntax.Name) (*catalog.Object, error) {
 	return r.host.Authorize(ctx, r.via, p, kind, name)
 }
@@ -118,7 +117,8 @@ func (r *Resolver) Function(ctx context.Context, name syntax.Name) (*bind.Functi
 	return r.Define(o)
 }
 
-// Keyed implements bind.Resolver. Only the reader's own privilege detokenizes.
+// Keyed implements bind.Resolver. Inside a view or function, detokenize needs the reader's privilege as well as the
+// owner's.
 func (r *Resolver) Keyed(ctx context.Context, call bind.KeyedCall) (*bind.Keyed, error) {
 	privilege, kind := acl.Execute, acl.Secret
 	switch call.Function {

@@ -26,11 +26,11 @@ func (p *protector) applyPolicy(ctx context.Context, policy catalog.Rule) error 
 	return nil
 }
 
-// fitted adapts a policy's mask to a column of any type, since tags follow values
-// into lengths, arrays and structs. What does not fit is NULL.
+// fitted casts a policy's mask to and from the column's type. The column can have any type, because tags are
+// inherited by lengths, arrays and structs made from a value. Where no cast works, the result is NULL.
 func fitted(call *syntax.Call, function *catalog.Object, column types.Type) syntax.Expr {
 	if len(function.Columns) == 0 {
-		return call // it was replaced by one that the binder will refuse
+		return call // the function was replaced by one without parameters, which the binder will refuse
 	}
 	takes, badParameter := syntax.ParseType(function.Columns[0].Type)
 	gives, badResult := syntax.ParseType(function.Returns)

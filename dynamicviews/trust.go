@@ -9,20 +9,20 @@ import (
 	"github.com/govd/govd/internal/sql/bind"
 )
 
-// A rule's function gets stored values. On a copy, rules of several authors meet, and none of them
-// may learn through their own rule what another's hides.
+// A rule's function receives unmasked values. A copy can have rules by several authors, and no author may use their
+// own rule to learn what another author's rule hides. The checks in this file ensure that.
 
-// trusts reports whether a rule may look behind a guard, since its author could have lifted that.
+// trusts reports whether rule may see what guard hides. It may if its author could have removed guard anyway.
 func (p *protector) trusts(ctx context.Context, guard, rule *placed) (bool, error) {
 	authority := cmp.Or(rule.stored.Authority, rule.stored.Object)
-	if authority == "" || slices.Contains(guard.holder.ChainIDs(), authority) { // the first is govd's or the operator's
+	if authority == "" || slices.Contains(guard.holder.ChainIDs(), authority) { // "" for govd's or the operator's rule
 		return true, nil
 	}
 	return p.copyHost().Manages(ctx, rule.stored.Author, guard.holder)
 }
 
-// maskedFrom gives, by column, those of the guards that mask what a rule reads and do not trust it.
-// A mask's own column does not count: all masks of a column have their say on the result.
+// maskedFrom returns, by column index, the guards that mask a column which rule reads and that do not trust rule. The
+// column that rule itself masks is left out, because all masks on a column apply to its result.
 func (p *protector) maskedFrom(ctx context.Context, rule *placed, guards []placed) (map[int]*placed, error) {
 	hidden := map[int]*placed{}
 	for _, guard := range guards {
@@ -49,8 +49,9 @@ func (p *protector) requireNoPeeking(ctx context.Context, rule *placed, guards [
 	return err
 }
 
-// orderFilters adds the inherited filters, so that no rule can fail on a row that is hidden from its
-// author. Those that cannot fail go first, and each that can gets only what the earlier ones let through.
+// orderFilters adds the inherited filters in an order in which no rule can raise an error on a row that is hidden
+// from its author, since the error would reveal that row. Filters that cannot fail go first. Each of the others sees
+// only the rows that the earlier filters let through.
 func (p *protector) orderFilters(ctx context.Context, all []*inherited) error {
 	var filters []*placed
 	for _, rule := range all {
@@ -78,7 +79,7 @@ func (p *protector) orderFilters(ctx context.Context, all []*inherited) error {
 		for _, other := range earlier {
 			if trusted, err := p.trusts(ctx, filter, other); err != nil {
 				return err
-			} else if !trusted && n >= len(own) { // layer has ordered the table's own
+			} else if !trusted && n >= len(own) { // layer has ordered the table's own filters
 				return fault.New(fault.PermissionDenied, "%s is refused, since %s could fail on a row that %s hides; write it with try_ functions",
 					p.subject(), other.label, filter.label)
 			}
@@ -91,7 +92,7 @@ func (p *protector) orderFilters(ctx context.Context, all []*inherited) error {
 	return nil
 }
 
-// fenceMasks keeps every mask off the rows that the filters hide.
+// fenceMasks, if needed is set, keeps every mask from being evaluated on rows that the filters hide.
 func (p *protector) fenceMasks(needed bool) {
 	for _, c := range p.relation.Columns {
 		if c.Mask != nil && needed {

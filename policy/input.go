@@ -85,7 +85,7 @@ type TagPolicy struct {
 	Except []string `json:"except"`
 }
 
-// Column is a column with its tags, those inside it included.
+// Column is a column with its tags, including the tags on its nested fields.
 type Column struct {
 	Name string              `json:"name"`
 	Type string              `json:"type"`

@@ -1,8 +1,7 @@
-// Package policy makes every access decision, with OPA in process.
+// Package policy makes every access decision, with an embedded Open Policy Agent (OPA).
 //
-// The built-in Rego (package policies) says who may do what. An operator's own
-// Rego is compiled apart from it and can only take away: deny, filter and mask.
-// Whatever goes wrong in either is a refusal.
+// The built-in Rego (package policies) says who may do what. An operator's own Rego is compiled separately and can
+// only take access away: deny, filter and mask. An error in either refuses the request.
 package policy
 
 import (
@@ -40,7 +39,7 @@ type Reason struct {
 	// Cause is "system" or "approval" where no grant would help.
 	Cause string `json:"cause"`
 	Grant *Grant `json:"grant"`
-	// Owns is the level of a securable that the caller owns.
+	// Owns is the chain level of a securable that the caller owns.
 	Owns *int `json:"owns"`
 }
 

@@ -14,8 +14,8 @@ import (
 
 const revision = "policy"
 
-// Source follows an operator's folder of Rego. The last good set is kept in the
-// metastore, so it binds every process and outlasts a broken edit and a restart.
+// Source loads an operator's folder of Rego, and reloads it when it changes. The last valid set is kept in the
+// metastore, so it applies in every process and survives a broken edit and a restart.
 type Source struct {
 	db     *metastore.DB
 	folder string
@@ -98,7 +98,7 @@ func (s *Source) adopt(ctx context.Context, stamp string) error {
 		return err
 	}
 	modules, refusal := operator.Read(s.folder)
-	// A process that was given some other, empty folder must not lift the rules.
+	// A process that was started with another, empty folder must not remove the stored rules.
 	elsewhere := len(modules) == 0 && stored.modules != "" && stored.folder != s.folder
 	unchanged := encode(modules) == stored.modules && stored.folder == s.folder
 	if refusal == nil && (unchanged || elsewhere) {

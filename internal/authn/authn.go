@@ -1,8 +1,8 @@
-// Package authn turns bearer tokens into principals: govd's own, which it also
-// issues, and those of outside OpenID Connect issuers.
+// Package authn authenticates bearer tokens: govd's own, which it also issues, and those of outside OpenID Connect
+// issuers.
 //
-// A token says only who is calling. Whether they still exist, are active, and
-// belong to a group is read from the directory on every call.
+// A token says only who is calling. Whether they still exist, are active, and belong to a group is read from the
+// directory on every call.
 package authn
 
 import (
@@ -28,7 +28,7 @@ type Bearer struct {
 	SCIM bool
 	// TokenID is set for govd's own tokens.
 	TokenID string
-	// Stranger is set, beside a refusal, if the token's signature is good and it names no user.
+	// Stranger is set, along with a refusal, if the token has a valid signature but matches no user.
 	Stranger Stranger
 }
 
@@ -58,9 +58,8 @@ func Open(ctx context.Context, db *metastore.DB, ring *keys.Ring, directory *sci
 	return a, err
 }
 
-// Verify says who bears a token. A refusal is UNAUTHENTICATED, and comes with
-// as much of the Bearer as a valid signature vouches for. Its text never quotes
-// the token.
+// Verify returns the bearer of a token. A refusal has the code UNAUTHENTICATED and never quotes the token. If the
+// signature is valid, the Bearer is filled in as far as possible even then, to say who tried.
 func (a *Authority) Verify(ctx context.Context, token string) (Bearer, error) {
 	if len(token) > maxTokenBytes {
 		return Bearer{}, refuse("it is longer than %d bytes", maxTokenBytes)

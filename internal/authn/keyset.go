@@ -21,13 +21,13 @@ import (
 const (
 	// fetchGap is the least time between two fetches of an issuer's keys.
 	fetchGap = time.Second
-	// Keys older than keysFresh are fetched again before they are used. While the
-	// issuer is down, they serve until keysStale.
+	// Keys older than keysFresh are fetched again before use. While the issuer is down, they stay usable until they
+	// are as old as keysStale.
 	keysFresh = 5 * time.Minute
 	keysStale = time.Hour
-	// From keysAging on they are fetched in the background, so that steady traffic never waits.
+	// Keys older than keysAging are refreshed in the background, so that steady traffic never waits for a fetch.
 	keysAging = 4 * time.Minute
-	// downFor is how long after a failed fetch nobody waits for another, if a known key will do.
+	// downFor is how long after a failed fetch a usable cached key is returned without waiting for another fetch.
 	downFor = 15 * time.Second
 
 	fetchTimeout     = 10 * time.Second
@@ -101,9 +101,8 @@ func (i *issuer) cached(id, algorithm string) (found jwt.VerificationKeySet, age
 	return found, time.Since(i.fetched)
 }
 
-// refresh waits for a fetch that starts after the call. Callers share fetches
-// instead of using up an allowance, so a burst of made-up key ids neither floods
-// the issuer nor shuts out a new key.
+// refresh waits for a fetch that starts after the call. Concurrent callers share one fetch, and none is turned away
+// by a rate limit. So a burst of made-up key ids neither floods the issuer nor keeps a new key from being fetched.
 func (i *issuer) refresh(ctx context.Context) error {
 	f := i.request()
 	select {
@@ -165,7 +164,7 @@ func (i *issuer) download() ([]jwkset.JWK, error) {
 	}
 	var keys []jwkset.JWK
 	for _, m := range set.Keys {
-		// The key is trusted for where it came from; certificates add nothing.
+		// The key is trusted because it came from the issuer's own URL, so its certificate fields are ignored.
 		m.X5C, m.X5T, m.X5TS256, m.X5U = nil, "", "", ""
 		key, err := jwkset.NewJWKFromMarshal(m, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{SkipAll: true})
 		if err != nil || m.USE != "" && m.USE != jwkset.UseSig {

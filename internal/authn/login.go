@@ -17,9 +17,9 @@ import (
 
 // Login is one sign-in by OpenID Connect's authorization code flow, with PKCE.
 type Login struct {
-	// Issuer is the URL of one that is configured.
+	// Issuer is the URL of a configured issuer.
 	Issuer, ClientID, ClientSecret, RedirectURL string
-	// These are random, and the same at the start and at the finish.
+	// These are random, and must be the same for LoginURL and FinishLogin.
 	State, Nonce, Verifier string
 }
 

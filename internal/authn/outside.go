@@ -17,7 +17,8 @@ import (
 // clockSkew is how far an issuer's clock may differ from ours.
 const clockSkew = 30 * time.Second
 
-// outsideMethods has no HMAC, for which a public key would serve as the secret.
+// outsideMethods are the signature algorithms accepted from outside issuers. HMAC is left out, because anyone could
+// sign a token by using the issuer's public key as the secret.
 var outsideMethods = []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
 
 // Issuer is an outside source of tokens.
@@ -25,7 +26,7 @@ type Issuer struct {
 	// URL is the tokens' `iss`, exactly.
 	URL      string `yaml:"url"`
 	Audience string `yaml:"audience"`
-	// Claim must equal Attribute of exactly one provisioned user.
+	// Claim names a claim of the token. Its value must equal the SCIM Attribute of exactly one provisioned user.
 	Claim     string `yaml:"claim"`
 	Attribute string `yaml:"attribute"`
 }
@@ -47,7 +48,7 @@ func (i Issuer) Problems() (problems []string) {
 	return problems
 }
 
-// protected reports whether nobody on the network can answer for an address.
+// protected reports whether a URL is safe from spoofing on the network: it uses https, or http on loopback.
 func protected(address string) bool {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" {
@@ -69,7 +70,7 @@ func (a *Authority) verifyOutside(ctx context.Context, i *issuer, token string) 
 	return a.verifyFor(ctx, i, i.Audience, token, func(jwt.MapClaims) error { return nil })
 }
 
-// verifyFor checks an issuer's token for an audience, and with one more check of its claims.
+// verifyFor verifies an issuer's token for the given audience, and also runs check on its claims.
 func (a *Authority) verifyFor(ctx context.Context, i *issuer, audience, token string, check func(jwt.MapClaims) error) (Bearer, error) {
 	claims, refused := parse(token, i.URL, audience, outsideMethods, func(t *jwt.Token) (any, error) {
 		id, _ := t.Header["kid"].(string)
@@ -104,11 +105,11 @@ func (a *Authority) match(ctx context.Context, i *issuer, claims jwt.MapClaims) 
 	return Bearer{Principal: principal}, err
 }
 
-// Stranger is someone whom a trusted issuer vouches for, and who is no user of govd's.
+// Stranger is someone who has a token from a trusted issuer but is not a govd user.
 type Stranger struct{ Issuer, Subject string }
 
-// stranger names them by the issuer's id for them, and so keeps their address out of the audit
-// log. Only a token that has no `sub` is named by its claim, unless that is an address too.
+// stranger identifies an unknown person by the token's `sub`, which keeps their email address out of the audit log. A
+// token without `sub` is identified by the configured claim instead, unless that is matched to email addresses.
 func (i *issuer) stranger(claims jwt.MapClaims) Stranger {
 	subject, _ := claims["sub"].(string)
 	if claimed, _ := claims[i.Claim].(string); subject == "" && i.Attribute != "emails.value" {

@@ -101,8 +101,8 @@ func (a *Authority) Revoke(ctx context.Context, tx *metastore.Tx, id string) err
 	return err
 }
 
-// RotateKey signs later tokens with a new key, and returns its version. Earlier
-// tokens live on unless revoked with it.
+// RotateKey adds a new key for signing tokens, and returns its version. Existing tokens stay valid unless
+// revokeEarlier is set.
 func (a *Authority) RotateKey(ctx context.Context, tx *metastore.Tx, revokeEarlier bool) (int, error) {
 	key, err := a.ring.Add(ctx, tx, signingKey, keys.Random())
 	if err != nil {
@@ -134,7 +134,7 @@ func (a *Authority) verifyOwn(ctx context.Context, token string) (Bearer, error)
 	}
 	id, _ := claims["jti"].(string)
 	stored, err := a.Get(ctx, a.db, id)
-	// An old key vouches only for the tokens that it signed in its day.
+	// The token must be on record with this key's version, so that an old key cannot be used to sign new tokens.
 	if fault.Is(err, fault.NotFound) || err == nil && stored.KeyVersion != signer.Version {
 		return Bearer{}, refuse("this installation did not issue it")
 	} else if err != nil {

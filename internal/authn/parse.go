@@ -8,7 +8,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 )
 
-// reasons put the library's errors, which may quote the token, in govd's words.
+// reasons replace the JWT library's errors, which may quote the token, with govd's own messages.
 var reasons = []struct {
 	err  error
 	text string
@@ -36,7 +36,7 @@ func parse(token, issuer, audience string, methods []string, key jwt.Keyfunc, mo
 	if coded := (*fault.Error)(nil); errors.As(err, &coded) {
 		return nil, coded
 	}
-	if !errors.Is(err, jwt.ErrTokenInvalidClaims) { // which the library checks after the signature
+	if !errors.Is(err, jwt.ErrTokenInvalidClaims) { // the library checks claims only after the signature
 		claims = nil
 	}
 	for _, reason := range reasons {

@@ -16,9 +16,9 @@ const (
 	PropertyApprovedBy = "govd.sharing.approvedBy"
 )
 
-// Stewarded lists the catalogs whose stewards have a say in sharing a table or
-// view that holds `pii` from another: of its own catalog and those upstream, the ones
-// that require approval. Copying data elsewhere therefore does not escape them.
+// Stewarded lists the catalogs whose stewards must approve sharing a table or view that holds `pii` derived from
+// another table. These are its own catalog and those upstream, if they require approval. So copying data to another
+// catalog does not avoid approval.
 func Stewarded(ctx context.Context, q metastore.Querier, o *Object, tags []Tag) ([]*Object, error) {
 	if !slices.ContainsFunc(tags, func(t Tag) bool { return t.Object == o.ID && t.Name == TagPII }) {
 		return nil, nil
@@ -28,7 +28,7 @@ func Stewarded(ctx context.Context, q metastore.Querier, o *Object, tags []Tag) 
 	if len(catalogs) == 0 {
 		return nil, err
 	}
-	// The lineage is asked too, since an owner may set by hand the tag that would be inherited.
+	// Lineage is checked too: if the owner set the tag by hand, it is not marked as inherited.
 	derived, err := metastore.Column[string](ctx, q, `
 		SELECT object FROM tags WHERE object = ? AND name = ? AND inherited = 1
 		UNION SELECT l.target FROM lineage l JOIN tags t ON t.object = l.source AND t.column_key = l.source_column

@@ -11,20 +11,20 @@ import (
 	"github.com/govd/govd/internal/metastore"
 )
 
-// Likeness is how a stored value relates to the one that it was made from, as far as masks and
-// row filters go. Counts, sums and averages have none.
+// Likeness says how closely a stored value resembles its source value, which decides how the source's masks and row
+// filters apply to it. It is empty for counts, sums and averages.
 type Likeness string
 
 const (
 	// Exact values equal their source's.
 	Exact Likeness = "exact"
-	// Respelled values differ from their source's at most in case, outer spaces or type.
+	// Respelled values differ from the source values at most in case, surrounding spaces or type.
 	Respelled Likeness = "respelled"
-	// Changed values went through an expression, and may still show their source's.
+	// Changed values went through an expression, and may still reveal the source values.
 	Changed Likeness = "changed"
-	// Tokenized values hide their source's, until they are Detokenized.
+	// Tokenized values hide the source values until they are detokenized.
 	Tokenized Likeness = "tokenized"
-	// Detokenized values are what their source's tokens stand for.
+	// Detokenized values are the plain values behind the source's tokens.
 	Detokenized Likeness = "detokenized"
 	// Disguised values are hashed or anonymized. Each still stands for a row of the source.
 	Disguised Likeness = "disguised"
@@ -45,12 +45,13 @@ func (l Likeness) After(function string) Likeness {
 	return Detokenized
 }
 
-// Copying is what a write knows of an Edge beyond its lineage. Edges that are read back lack it.
+// Copying holds the details of an Edge that decide how filters and masks are inherited. It is set only during a
+// write, and is empty in edges that are read back from the lineage.
 type Copying struct {
 	Likeness Likeness
-	// MaskedFor is the writer, if the source's masks had already hidden what they hide from them.
+	// MaskedFor is the writer's id, if the writer copied the values after the source's masks were applied for them.
 	MaskedFor string
-	// OtherRow is set if the value may come from another row than the rest of its Scan, as with lag.
+	// OtherRow is set if the value may come from another row than the other columns of its Scan, as with lag().
 	OtherRow bool
 }
 
@@ -63,7 +64,8 @@ type columnCopy struct {
 	maskedFor string
 }
 
-// copiesTables also makes what it can of the lineage that an earlier release recorded.
+// copiesTables is the migration that creates the tables of copies and lifted rules. It fills copies, as far as it
+// can, from the lineage that an earlier release recorded.
 const copiesTables = `
 	CREATE TABLE copies (
 		target TEXT NOT NULL, target_column TEXT NOT NULL, source TEXT NOT NULL, source_column TEXT NOT NULL,
@@ -85,7 +87,7 @@ const copiesTables = `
 		AND NOT (l.steps = '' AND EXISTS (SELECT 1 FROM lineage seal WHERE seal.target = l.target AND seal.source = l.target
 			AND seal.target_column = l.target_column AND seal.source_column = l.target_column AND seal.steps <> ''));`
 
-// recordCopies stores what one write copied. A write like an earlier one adds nothing.
+// recordCopies stores which columns one write copied. Repeating the same write adds no rows.
 func recordCopies(ctx context.Context, tx *metastore.Tx, edges []Edge) error {
 	type sourceRow struct {
 		table    string
@@ -120,12 +122,12 @@ func recordCopies(ctx context.Context, tx *metastore.Tx, edges []Edge) error {
 	return nil
 }
 
-// upstreamTables starts a query with the ids of all that one table was copied from, at any remove.
+// upstreamTables is a WITH clause for the ids of all tables that one table was copied from, directly or not.
 const upstreamTables = `WITH RECURSIVE upstream(id) AS (
 	SELECT source FROM copies WHERE target = ?
 	UNION SELECT c.source FROM copies c JOIN upstream u ON c.target = u.id) `
 
-// copiesLeadingTo lists the copies into a table, and into all that it was copied from.
+// copiesLeadingTo lists the column copies into a table, and into every table upstream of it.
 func copiesLeadingTo(ctx context.Context, q metastore.Querier, table string) ([]columnCopy, error) {
 	return metastore.Select(ctx, q, func(c *columnCopy) []any {
 		return []any{&c.target.Object, &c.target.Column, &c.source.Object, &c.source.Column, &c.batch, &c.likeness, &c.maskedFor}
@@ -133,10 +135,10 @@ func copiesLeadingTo(ctx context.Context, q metastore.Querier, table string) ([]
 		WHERE target IN (SELECT id FROM upstream UNION SELECT id FROM objects WHERE id = ?) ORDER BY 1, 2, 3, 4, 5, 6, 7`, table, table)
 }
 
-// Upstream is a table that another was copied from, at any remove.
+// Upstream is a table that another was copied from, directly or through other copies.
 type Upstream struct {
 	Table *Object
-	// Keys are those of the columns that were copied.
+	// Keys are the keys of the columns that were copied.
 	Keys []string
 }
 
@@ -162,14 +164,14 @@ func UpstreamOf(ctx context.Context, q metastore.Querier, table string) (sources
 	return sources, nil
 }
 
-// Lifted is a rule that no longer binds a copy: a mask on one of its columns, or a filter on the table.
+// Lifted is an inherited rule that was removed from a copy: a mask on one of its columns, or a filter on the table.
 type Lifted struct {
 	Place
 	// Rule is the rule's ID.
 	Rule string
 }
 
-// Lift frees a copy, and what is copied from it, of an inherited rule.
+// Lift removes an inherited rule from a copy, and from whatever is copied from that copy.
 func Lift(ctx context.Context, tx *metastore.Tx, l Lifted) error {
 	tx.Touch(metastore.Securable, l.Object)
 	_, err := tx.Exec(ctx, "INSERT INTO lifted_rules VALUES (?, ?, ?) ON CONFLICT DO NOTHING", l.Object, l.Column, l.Rule)

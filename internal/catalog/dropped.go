@@ -22,9 +22,9 @@ func ForgetFolder(ctx context.Context, tx *metastore.Tx, id string) error {
 	return err
 }
 
-// Succeed hands a dropped table's folder to the table now registered there. The
-// files are the same, so what is known of their content goes along: column tags,
-// keys, lineage and the rules that it inherits. Grants and its own filters and masks do not.
+// Succeed passes a dropped table's folder to heir, the table now registered there. The files are the same, so heir
+// takes over what is known of their content: column tags, keys, lineage and inherited rules. It does not get the
+// dropped table's grants, or the filters and masks that were set on that table.
 func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error {
 	tx.Touch(metastore.Securable, heir.ID)
 	for _, move := range []string{
@@ -65,8 +65,8 @@ func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error
 	return ForgetFolder(ctx, tx, dropped.ID)
 }
 
-// Anonymize removes the words that users chose from the record of a dropped
-// object, all but what erasure needs while its files remain, and what its copies inherit.
+// Anonymize removes user-chosen text, such as the name, from the record of a dropped object. It keeps only what
+// erasure needs while the object's files remain, and what its copies inherit.
 func Anonymize(ctx context.Context, tx *metastore.Tx, o *Object) error {
 	details, _ := json.Marshal(Details{Location: o.Location, Managed: o.Managed}) // plain strings cannot fail
 	tx.Touch(metastore.Securable, o.ID)
@@ -74,7 +74,8 @@ func Anonymize(ctx context.Context, tx *metastore.Tx, o *Object) error {
 	if err != nil {
 		return err
 	}
-	// A policy's tests and a column's key are someone's words too, so they stay only where a copy may need them.
+	// Users also chose the text in a policy's tag tests and in column keys, so these stay only if a copy may need
+	// them.
 	copied, err := metastore.Column[string](ctx, tx, `SELECT c.source FROM copies c JOIN objects t ON t.id = c.source
 		JOIN objects s ON s.id = t.parent WHERE ? IN (t.id, s.id, s.parent) AND c.source <> c.target LIMIT 1`, o.ID)
 	if err != nil {
@@ -86,8 +87,8 @@ func Anonymize(ctx context.Context, tx *metastore.Tx, o *Object) error {
 	return anonymizeTags(ctx, tx, o, len(copied) > 0)
 }
 
-// anonymizeRules keeps what copies inherit from a dropped object, without its free text. An argument
-// that was a constant is then missing, as one that a copy lacks.
+// anonymizeRules keeps a dropped object's rules only if it has copies, and strips their names, comments and constant
+// arguments. A stripped constant then counts as missing, like an argument whose column a copy lacks.
 func anonymizeRules(ctx context.Context, tx *metastore.Tx, o *Object, hasCopies bool) error {
 	rules, err := Rules(ctx, tx, o.ID)
 	if err != nil {
@@ -110,8 +111,8 @@ func anonymizeRules(ctx context.Context, tx *metastore.Tx, o *Object, hasCopies 
 	return nil
 }
 
-// anonymizeTags keeps the tags that erasure needs, and those by which a policy reaches copies. Of the
-// latter it keeps a value only if a policy tests for that value.
+// anonymizeTags keeps the tags that erasure needs, and the tags that make a policy apply to copies. The latter keep
+// their value only if a policy tests for that value.
 func anonymizeTags(ctx context.Context, tx *metastore.Tx, o *Object, hasCopies bool) error {
 	tags, err := Tags(ctx, tx, o.ID)
 	if err != nil {

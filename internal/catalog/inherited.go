@@ -11,15 +11,15 @@ import (
 	"github.com/govd/govd/internal/metastore"
 )
 
-// InheritedRule is a filter or mask that has followed values into a copy. Its Column and Using are
-// the copy's. An argument that the copy does not hold unchanged is the zero Argument.
+// InheritedRule is a filter or mask that a copy inherits from a table it was copied from. Column and Using refer to
+// the copy's columns. An argument that the copy does not hold unchanged is the zero Argument.
 type InheritedRule struct {
 	Rule
-	// RuleID is the rule's ID where it is set, and Holder the object that it is set on.
+	// RuleID is the ID of the original rule, and Holder is the object that the original is set on.
 	RuleID string
 	Holder *Object
-	// Exact is set if the masked column holds the very values that the mask was written for,
-	// and Alike if it holds those or Respelled ones.
+	// Exact is set if the masked column holds exactly the values that the mask was written for. Alike is set if it
+	// holds those values or Respelled ones.
 	Exact, Alike bool
 	// UsingAlike is Using, but also has the arguments that the copy holds Respelled.
 	UsingAlike []Argument
@@ -56,19 +56,19 @@ func (r *OperatorRule) carried() carried {
 // Complete reports whether the copy has every column that the rule's function is given.
 func (r InheritedRule) Complete() bool { return !slices.Contains(r.Using, Argument{}) }
 
-// carried is a rule on its way through the copies.
+// carried is a rule that InheritedRules is following from copy to copy.
 type carried struct {
 	InheritedRule
 	table string
-	// start is the table and column on which it set out.
+	// start is the table and column that the rule originally applies to.
 	start Place
-	// tags are those of that table and its containers, on which a policy's WHEN held.
+	// tags are the tags of that table and its containers, which satisfied the policy's WHEN.
 	tags []Tag
-	// tokens counts the tokenizations that hide the masked values here.
+	// tokens counts how many times the masked values have been tokenized on the way here.
 	tokens int
 }
 
-// setOut starts a rule on its way from the table that it binds.
+// setOut returns a rule at its starting point: the table that it originally applies to.
 func setOut(table *Object, rule Rule, id string, holder *Object) carried {
 	return carried{
 		InheritedRule: InheritedRule{Rule: rule, RuleID: id, Holder: holder, Exact: true, Alike: true, UsingAlike: rule.Using},
@@ -82,10 +82,11 @@ const (
 	maxCarried    = 200_000
 )
 
-// InheritedRules lists the filters and masks of all that a table was copied from, as they bear on
-// that table now. So a rule that is set late reaches existing copies, and one that is dropped leaves
-// them. A mask does not follow values that the reader themselves copied from behind it. The
-// operator's rules are not stored, so the caller passes those that it has for the table's sources.
+// InheritedRules lists the filters and masks that a table inherits from all the tables it was copied from. They are
+// computed on each call, so a rule that is set later applies to existing copies, and a dropped rule stops applying.
+//
+// A mask is skipped for values that this reader copied through that mask. The operator's rules are not stored, so the
+// caller passes those that apply to the table's sources.
 func InheritedRules(ctx context.Context, q metastore.Querier, table *Object, reader string, operators ...*OperatorRule) ([]InheritedRule, error) {
 	ruled, err := metastore.Column[string](ctx, q, upstreamTables+`
 		SELECT t.id FROM upstream u JOIN objects t ON t.id = u.id JOIN objects s ON s.id = t.parent
@@ -144,8 +145,8 @@ func InheritedRules(ctx context.Context, q metastore.Querier, table *Object, rea
 
 func (c carried) lifting() Lifted { return Lifted{Place{Object: c.table, Column: c.Column}, c.RuleID} }
 
-// excused reports whether a copy under the policy has itself a tag that WHEN excepts, as with
-// NOT has_tag('public'). To set that tag there takes a manager of the policy.
+// excused reports whether a copy is inside the policy's object and has a tag that the policy's WHEN excludes, as in
+// NOT has_tag('public'). Only a manager of the policy can set such a tag there.
 func (c carried) excused(ctx context.Context, q metastore.Querier) (bool, error) {
 	if c.When == nil {
 		return false, nil
@@ -210,7 +211,8 @@ func rulesOfSource(ctx context.Context, q metastore.Querier, id string, batches 
 	return all, nil
 }
 
-// through gives what becomes of a rule in the table that one batch was written to.
+// through returns the rule as it applies to the table that one batch was written to. A mask gives one result for each
+// column that was filled from the masked column.
 func (c carried) through(batch []columnCopy, reader string) (all []carried) {
 	next := c
 	next.table = batch[0].target.Object
@@ -238,8 +240,8 @@ func (c carried) through(batch []columnCopy, reader string) (all []carried) {
 	return all
 }
 
-// copiedArguments puts for each column the one that a batch filled from it, with the first of the likenesses
-// that it has. A column with none becomes the zero Argument.
+// copiedArguments replaces each column argument with the column that the batch filled from it, preferring earlier
+// likenesses. A column that was not copied with any of them becomes the zero Argument.
 func copiedArguments(arguments []Argument, batch []columnCopy, likenesses ...Likeness) []Argument {
 	copied := slices.Clone(arguments)
 	for i, a := range arguments {

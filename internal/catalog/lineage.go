@@ -23,7 +23,7 @@ const (
 	Anonymized Relation = "anonymized"
 )
 
-// Identifies reports whether such values may still say whose row it is.
+// Identifies reports whether such values can still identify the person that a row is about.
 func (r Relation) Identifies() bool { return r == Copied || r == Normalized || r == Masked }
 
 // Edge says that some write put values from Source into Target. Source is the
@@ -45,7 +45,7 @@ type Steps string
 // Then appends more steps.
 func (s Steps) Then(more Steps) Steps { return Steps(strings.TrimSpace(string(s + " " + more))) }
 
-// Step makes the list of one step.
+// Step returns a list of one step.
 func Step(function, object string) Steps { return Steps(function + ":" + object) }
 
 // Each calls fn for each step until it fails.
@@ -59,11 +59,11 @@ func (s Steps) Each(fn func(function, object string) error) error {
 	return nil
 }
 
-// maxPathLength stops a table that nests its own column from growing paths forever.
+// maxPathLength bounds paths, which would grow forever if a table wrote its own column into a nested field of itself.
 const maxPathLength = 512
 
-// Carry gives the place in the target that holds what the source has at from.
-// exact is false if that place holds only a part of it, or something made of it.
+// Carry returns the place in the edge's target that receives the source's data at from. exact is false if that place
+// gets only a part of the data, or something computed from it. ok is false if the edge does not touch from.
 func (e Edge) Carry(from Place) (to Place, exact, ok bool) {
 	if rest, inside := from.Within(e.Source); inside {
 		copied := e.Relation.Identifies()
@@ -76,8 +76,8 @@ func (e Edge) Carry(from Place) (to Place, exact, ok bool) {
 	return e.Target, false, part
 }
 
-// inherit gives the tag that t causes on the edge's target, if any. `subject`
-// follows only exact copies, and tags that excuse a column follow nothing.
+// inherit returns the tag that the edge's target inherits from t, if any. `subject` is inherited only by exact
+// copies. TagExempt and TagRole are never inherited.
 func (e Edge) inherit(t Tag) (Tag, bool) {
 	to, exact, ok := e.Carry(t.Place)
 	if !ok || e.Relation == Anonymized || t.Name == TagExempt || t.Name == TagRole || t.Name == TagSubject && !exact {
@@ -161,8 +161,8 @@ func spread(ctx context.Context, tx *metastore.Tx, tags []Tag) error {
 	return nil
 }
 
-// insertNew stores tags and returns those that were new. A new `pii`
-// tag withdraws a steward's approval, which covered less.
+// insertNew stores tags and returns those that were new. A new `pii` tag withdraws a steward's approval, because the
+// approval did not cover that data.
 func insertNew(ctx context.Context, tx *metastore.Tx, tags []Tag) ([]Tag, error) {
 	var added []Tag
 	for _, t := range tags {
@@ -190,7 +190,7 @@ func AllLineage(ctx context.Context, q metastore.Querier) ([]Edge, error) {
 	return selectEdges(ctx, q, "")
 }
 
-// ForgetLineage removes the edges into a view, and the tags that came by them.
+// ForgetLineage removes the edges into a view, and the tags that it inherited through them.
 func ForgetLineage(ctx context.Context, tx *metastore.Tx, view string) error {
 	tx.Touch(metastore.Securable, view)
 	if _, err := tx.Exec(ctx, "DELETE FROM lineage WHERE target = ?", view); err != nil {

@@ -64,7 +64,7 @@ func ByID(ctx context.Context, q metastore.Querier, id string) (*Object, error) 
 	return found[0], nil
 }
 
-// load reads objects with their containers, of which one is already at hand.
+// load reads objects with their containers. known is a container that is already loaded.
 func load(ctx context.Context, q metastore.Querier, known *Object, where string, args ...any) ([]*Object, error) {
 	type row struct {
 		Object
@@ -95,7 +95,7 @@ func load(ctx context.Context, q metastore.Querier, known *Object, where string,
 	return objects, nil
 }
 
-// Companions lists the live tables that serve a Dataset.
+// Companions lists the live auxiliary tables in which a Dataset keeps rows; see Details.Serves.
 func Companions(ctx context.Context, q metastore.Querier, dataset *Object) ([]*Object, error) {
 	return load(ctx, q, Root(), "kind = ? AND state = ? AND details LIKE ?", acl.Table, Live, `%"serves":"`+dataset.ID+`/%`)
 }

@@ -2,10 +2,12 @@ package catalog
 
 import "slices"
 
-// Instances gives a rule as it falls on a table with these columns and tags, its containers' included,
-// with columns given by key. A policy has none unless WHEN holds and each entry of MATCH COLUMNS finds
-// a column, and then one for each column that it masks. Where several columns match the alias of an
-// argument, that argument is the zero Argument, and the alias is returned.
+// Instances returns the concrete rules that r gives on a table, with columns given by key. keys are the table's
+// columns, and tags are those of the table, its columns and its containers.
+//
+// A policy gives no rule unless WHEN holds and each entry of MATCH COLUMNS finds a column. A mask policy then gives
+// one rule for each column that it masks. If several columns match an argument's alias, that argument is the zero
+// Argument, and the alias is returned as ambiguous.
 func (r Rule) Instances(keys []string, tags []Tag) (instances []Rule, ambiguous string) {
 	if r.Name == "" {
 		return []Rule{r}, ""
@@ -46,9 +48,9 @@ func (r Rule) Instances(keys []string, tags []Tag) (instances []Rule, ambiguous 
 	return instances, ambiguous
 }
 
-// matching lists the keys of the columns that pass a test. If the version at
-// hand has none but another version does, that one is given, so that time travel
-// to before a tagged column existed is refused instead of unfiltered.
+// matching lists the keys of the columns whose tags pass the test. If this version of the table has no such column
+// but another version does, it returns that column. Time travel to before a tagged column existed is then refused,
+// instead of running unfiltered.
 func (t TagTest) matching(keys []string, tags []Tag, byColumn map[string][]Tag) (found []string) {
 	for _, key := range keys {
 		if key != "" && t.Holds(byColumn[key]) {

@@ -26,7 +26,7 @@ const (
 	SystemCatalog  = "system"
 )
 
-// State says whether an object can be reached by name.
+// State says where an object is in its life. Only a Live object can be found by name.
 type State string
 
 const (
@@ -59,11 +59,12 @@ type Details struct {
 	// Alias is an external location's folder as it was typed, if links lead from
 	// there to Location. Statements may use either spelling.
 	Alias string `json:"alias,omitempty"`
-	// Creator is the principal who made the object. Unlike an owner, it cannot be chosen.
+	// Creator is the id of the principal who made the object. Unlike the owner, it cannot be reassigned.
 	Creator string `json:"creator,omitempty"`
-	// Trusts are the creators of what a function, view or dataset named when it was defined.
+	// Trusts are the ids of the creators of the objects that a function, view or dataset named when it was defined.
+	// The gate uses them to refuse an object that someone else has since created under such a name.
 	Trusts []string `json:"trusts,omitempty"`
-	// Process is the one that is creating a pending table.
+	// Process is the id of the process that is creating a pending table.
 	Process string `json:"process,omitempty"`
 	// Definition is the SQL of a view or function, in which names resolve
 	// against Scope (a catalog and a schema).
@@ -77,16 +78,16 @@ type Details struct {
 	// RunAs is the principal who last declared a pipeline or a Dataset.
 	RunAs   string   `json:"run_as,omitempty"`
 	Dataset *Dataset `json:"dataset,omitempty"`
-	// Serves is the id of the Dataset that keeps rows in this table, a slash, and what for.
+	// Serves is set on an auxiliary table of a Dataset. It has the form "<dataset id>/<purpose>".
 	Serves string `json:"serves,omitempty"`
 }
 
 // Dataset is what makes a table a streaming table or a materialized view.
 type Dataset struct {
 	Materialized bool `json:"materialized,omitempty"`
-	// Statements declare it, and then its flows. Their names resolve against Scope.
+	// Statements are the SQL that declares the dataset, followed by its flows. Their names resolve against Scope.
 	Statements []string `json:"statements"`
-	// Pipeline is the id of the one that declared it, if any did.
+	// Pipeline is the id of the pipeline that declared the dataset, if any.
 	Pipeline string `json:"pipeline,omitempty"`
 }
 
@@ -198,7 +199,7 @@ func Modify(ctx context.Context, tx *metastore.Tx, id string, change func(*Objec
 	return nameTaken(err, o)
 }
 
-// Drop takes an object's name away, with the free text that described it.
+// Drop marks an object as dropped, which frees its name, and clears its comment and definition.
 func Drop(ctx context.Context, tx *metastore.Tx, id string) error {
 	return Modify(ctx, tx, id, func(o *Object) {
 		o.State, o.Comment, o.Definition, o.Columns, o.Dataset = Dropped, "", "", nil, nil
@@ -226,7 +227,7 @@ func nameTaken(err error, o *Object) error {
 	return err
 }
 
-// key is unique among an object's live siblings, and NULL for the rest.
+// key returns the value for the name_key column: unique among live siblings, and NULL for an object that is not live.
 func (o *Object) key() any {
 	if o.State != Live {
 		return nil

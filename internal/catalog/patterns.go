@@ -14,7 +14,7 @@ func migratePatterns(ctx context.Context, db *metastore.DB) error {
 		name TEXT PRIMARY KEY, pii_type TEXT NOT NULL, value_form TEXT NOT NULL, column_form TEXT NOT NULL)`)
 }
 
-// Patterns lists them by name.
+// Patterns lists all patterns, ordered by name.
 func Patterns(ctx context.Context, q metastore.Querier) ([]Pattern, error) {
 	return metastore.Select(ctx, q, func(p *Pattern) []any { return []any{&p.Name, &p.Type, &p.Values, &p.Columns} },
 		"SELECT name, pii_type, value_form, column_form FROM pii_patterns ORDER BY name")

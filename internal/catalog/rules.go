@@ -18,8 +18,8 @@ type Rule struct {
 	// Column is the key of the masked column; in a policy, an alias of Match.
 	Column string     `json:"column,omitempty"`
 	Using  []Argument `json:"using,omitempty"`
-	// Authority is the id of the outermost object of the chain that the rule's
-	// author could manage. The rule may not look behind one set further out.
+	// Authority is the id of the outermost object, among Object and its containers, that the rule's author could
+	// manage. The rule may not read what a rule set further out hides.
 	Authority string `json:"authority,omitempty"`
 	// Author is the principal who set it.
 	Author string `json:"author,omitempty"`
@@ -70,8 +70,7 @@ func (t TagTest) Holds(tags []Tag) bool {
 	})
 }
 
-// Tests reports whether the rule depends on a tag's presence, or if negated, on
-// its absence.
+// Tests reports whether the rule tests for a tag's presence or, if negated is set, for its absence.
 func (r Rule) Tests(tag string, negated bool) bool {
 	return r.When != nil && r.When.tests(tag, negated) ||
 		slices.ContainsFunc(r.Match, func(m ColumnMatch) bool { return m.Test.tests(tag, negated) })
@@ -100,8 +99,8 @@ func (r Rule) singleTests() (tests []TagTest) {
 	return tests
 }
 
-// Passes reports whether a policy gives its function a column with these tags,
-// other than as the one to mask.
+// Passes reports whether a policy would pass a column with these tags to its function as an argument other than the
+// masked column.
 func (r Rule) Passes(tags []Tag) bool {
 	return slices.ContainsFunc(r.Match, func(m ColumnMatch) bool {
 		return m.Alias != r.Column && slices.Contains(r.Using, Argument{Column: m.Alias}) && m.Test.Holds(tags)
@@ -116,7 +115,7 @@ func (t TagTest) tests(tag string, negated bool) bool {
 		slices.ContainsFunc(slices.Concat(t.All, t.Any), func(part TagTest) bool { return part.tests(tag, negated) })
 }
 
-// Slot is what a rule occupies on its object; another rule there replaces it.
+// Slot is the rule's key on its object, such as "filter" or "mask/email". A new rule in the same slot replaces it.
 func (r Rule) Slot() string {
 	switch {
 	case r.Name != "":
@@ -127,7 +126,7 @@ func (r Rule) Slot() string {
 	return "filter"
 }
 
-// ID names a rule for as long as its slot is filled.
+// ID identifies a rule by its object and slot, so a rule that replaces it has the same ID.
 func (r Rule) ID() string { return r.Object + "/" + r.Slot() }
 
 // PutRule stores a rule.

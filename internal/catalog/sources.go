@@ -9,7 +9,7 @@ import (
 // Source is a path outside every table that some of a table's rows were read from.
 type Source struct{ Table, Path string }
 
-// AddSource records a source, so that an erasure can name what it cannot reach.
+// AddSource records a source, so that an erasure can report the files that it cannot reach.
 func AddSource(ctx context.Context, tx *metastore.Tx, s Source) error {
 	n, err := tx.Exec(ctx, "INSERT INTO sources VALUES (?, ?) ON CONFLICT DO NOTHING", s.Table, s.Path)
 	if n > 0 {

@@ -11,13 +11,14 @@ import (
 const (
 	// TagPII says what kind of personal data a column holds.
 	TagPII = "pii"
-	// TagSubject says that a column tells whose row it is, by which type of identity.
+	// TagSubject marks a column that identifies the person a row is about. Its value is the identity type, such as
+	// email.
 	TagSubject = "subject"
 	// TagRole groups the columns about one person, where a row names several.
 	TagRole = "subject_role"
-	// TagList says whose the values of a list in a subject column are: ListOfPeople or ListOfOne.
+	// TagList says whether a list in a subject column names several people or one: ListOfPeople or ListOfOne.
 	TagList = "subject_list"
-	// TagUnique, "true" or "false", says whether people have one value each of a subject column's type.
+	// TagUnique, "true" or "false", says whether each person has only one value of a subject column's identity type.
 	TagUnique = "subject_unique"
 	// TagTokenized, "true" or "false", says whether a personal column holds tokens that came from outside.
 	TagTokenized = "subject_tokens"
@@ -35,7 +36,7 @@ const (
 	ListOfOne    = "one_person"
 )
 
-// SubjectTags are those that say whose a row is.
+// SubjectTags are the tags that say which person a row is about.
 var SubjectTags = []string{TagSubject, TagRole, TagList, TagUnique, TagTokenized}
 
 // Place is an object, one of its columns, or something inside a column.

@@ -11,17 +11,17 @@ import (
 	"github.com/govd/govd/internal/metastore"
 )
 
-// Nameable is the live objects that stored SQL can name.
+// Nameable is a list of the live objects that stored SQL can refer to.
 type Nameable []*Object
 
-// AllNameable lists them.
+// AllNameable lists every live table, view, function, secret and vault.
 func AllNameable(ctx context.Context, q metastore.Querier) (Nameable, error) {
 	kinds, args := metastore.In([]acl.Kind{acl.Table, acl.View, acl.Function, acl.Secret, acl.Vault})
 	return load(ctx, q, Root(), "name_key IS NOT NULL AND kind IN "+kinds, args...)
 }
 
-// CreatorsIn gives the Trusts of SQL that cannot be bound now. They are its author, and the creator
-// of each object whose name stands in it, together with its schema's unless that is the scope.
+// CreatorsIn computes Details.Trusts for SQL that cannot be bound now. It returns the author, and the creator of each
+// object whose name appears in the SQL. The object's catalog and schema must appear too, unless they are the scope.
 func (all Nameable) CreatorsIn(sql string, scope [2]string, author string) []string {
 	creators, sql := []string{author}, strings.ToLower(sql)
 	for _, o := range all {
@@ -34,8 +34,8 @@ func (all Nameable) CreatorsIn(sql string, scope [2]string, author string) []str
 	return creators
 }
 
-// spells reports whether a name is a whole word of a text in lower case. It may be inside a
-// string, as table_changes and salted_hash take their names.
+// spells reports whether name appears as a whole word in text, which must be in lower case. A match inside a string
+// literal counts, because table_changes and salted_hash take names as strings.
 func spells(text, name string) bool {
 	inWord := func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 	name = strings.ReplaceAll(strings.ToLower(name), "`", "``")
@@ -53,8 +53,8 @@ func spells(text, name string) bool {
 	}
 }
 
-// trustPresentSources gives the views and datasets of an earlier release, which recorded no
-// Trusts, those of the sources that they have now.
+// trustPresentSources fills in Trusts for the views and datasets of an earlier release, which recorded none. It uses
+// the creators of their current sources.
 func trustPresentSources(ctx context.Context, db *metastore.DB) error {
 	const lacking = `name_key IS NOT NULL AND (kind = ? OR kind = ? AND details LIKE '%"dataset":{%') AND details NOT LIKE '%"trusts":[%'`
 	if found, err := load(ctx, db, Root(), lacking, acl.View, acl.Table); len(found) == 0 {

@@ -13,7 +13,7 @@ func UploadSource(table, file string, at time.Time) Source {
 	return Source{Table: table, Path: uploaded + at.UTC().Format(time.RFC3339) + " " + file}
 }
 
-// Upload gives the name of an uploaded file and when it came, if that is what the source is.
+// Upload returns the name and upload time of an uploaded file. ok is false if the source is not an upload.
 func (s Source) Upload() (file, when string, ok bool) {
 	rest, ok := strings.CutPrefix(s.Path, uploaded)
 	when, file, _ = strings.Cut(rest, " ")

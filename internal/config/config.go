@@ -25,8 +25,8 @@ import (
 // FileName is the file that is looked for in the state folder.
 const FileName = "govd.yaml"
 
-// Path is a file or folder. A relative one starts at the configuration file's
-// folder, or for a variable, at the current one.
+// Path is a file or folder. A relative path starts at the configuration file's folder or, if it comes from an
+// environment variable, at the working directory.
 type Path string
 
 // Config is every setting.
@@ -50,7 +50,7 @@ type Config struct {
 // Server says where and how to listen.
 type Server struct {
 	Listen string `yaml:"listen"`
-	// PGListen is the address of the PostgreSQL wire protocol. Empty is none.
+	// PGListen is the address for the PostgreSQL wire protocol. Empty turns the protocol off.
 	PGListen string `yaml:"pg_listen"`
 	TLSCert  Path   `yaml:"tls_cert"`
 	TLSKey   Path   `yaml:"tls_key"`
@@ -88,7 +88,7 @@ type Limits struct {
 
 // Console says how people sign in to the web console with their identity provider.
 type Console struct {
-	// Issuer is the url of one of the issuers. Empty leaves only tokens.
+	// Issuer is the url of one of the configured issuers. If it is empty, people can sign in only with a token.
 	Issuer           string        `yaml:"issuer"`
 	ClientID         string        `yaml:"client_id"`
 	ClientSecretFile Path          `yaml:"client_secret_file"`
@@ -140,7 +140,7 @@ type Erasure struct {
 	StrayWait     time.Duration `yaml:"stray_wait"`
 }
 
-// Privacy holds the settings of the other rights. Zero takes the default.
+// Privacy holds the settings for data subject rights other than erasure. Zero takes the default.
 type Privacy struct {
 	SecondApproval bool          `yaml:"second_approval"`
 	ExportLifetime time.Duration `yaml:"export_lifetime"`
@@ -177,10 +177,10 @@ func Default() Config {
 	}
 }
 
-// plainPath matches what Spark cannot take for a pattern.
+// plainPath matches a path that Spark cannot mistake for a glob pattern.
 var plainPath = regexp.MustCompile(`^/[\w/.-]+$`)
 
-// check adds the mistakes that no single value shows by its type.
+// check reports the mistakes that parsing cannot find, such as a value out of range or settings that conflict.
 func (c *Config) check(l *loader) {
 	require := func(ok bool, setting, advice string) {
 		if !ok {

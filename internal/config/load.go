@@ -17,8 +17,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 )
 
-// Load reads the settings for a state folder. file may be empty, for the
-// folder's own, which need not exist.
+// Load reads the settings for the state folder dir. If file is empty, it reads FileName in dir, which need not exist.
 func Load(dir, file string, getenv func(string) string) (Config, error) {
 	c, optional := Default(), file == ""
 	if optional {
@@ -52,7 +51,7 @@ type loader struct {
 	origins map[string]string
 }
 
-// source is the file, or one variable.
+// source is where a value came from: the configuration file, or one environment variable.
 type source struct {
 	name, base string
 	lines      bool

@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/internal/metastore"
 )
 
-// Two counters in the metastore. A request notes barrier before it resolves any
-// name; abort catches up with barrier when patience runs out.
+// The names of two counters in the metastore. Drain raises barrier, and each request reads it before resolving any
+// name. If Drain tires of waiting, it raises abort to match, which stops every request that read a lower barrier.
 const (
 	barrier = "gate.barrier"
 	abort   = "gate.abort"
@@ -56,7 +56,7 @@ func (g *Gate) Drain(ctx context.Context, patience time.Duration) error {
 	return fault.New(fault.Unavailable, "%d older statements will not stop", len(older))
 }
 
-// await returns those of the events that are still running after a time.
+// await waits up to limit for the requests with these audit event ids to end, and returns those still running.
 func (g *Gate) await(ctx context.Context, events []string, limit time.Duration) ([]string, error) {
 	for deadline := time.Now().Add(limit); len(events) > 0 && time.Now().Before(deadline); {
 		select {

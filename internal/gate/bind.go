@@ -53,12 +53,13 @@ func (r *Request) BindWith(ctx context.Context, resolver bind.Resolver, q *synta
 	return bound, nil
 }
 
-// BindUnread is BindWith for a query that will not run, so the event does not list its columns as read.
+// BindUnread is BindWith for a query that will not run, so the audit event does not list its columns as read.
 func (r *Request) BindUnread(ctx context.Context, resolver bind.Resolver, q *syntax.Query) (*plan.Query, error) {
 	return r.bind(ctx, r.Session(), resolver, q)
 }
 
-// BindDefinition checks SQL that is to be stored, with the caller's rights but for any reader.
+// BindDefinition binds SQL that is to be stored, such as a view's query. It checks the caller's privileges, but does
+// not assume that the caller will be the reader.
 func (r *Request) BindDefinition(ctx context.Context, resolver bind.Resolver, q *syntax.Query) (*plan.Query, error) {
 	session := r.Session()
 	session.Parameters, session.Anyone = nil, true
@@ -97,17 +98,17 @@ func (r *Request) Describe(ctx context.Context, o *catalog.Object) (columns []ty
 	return columns, keys, nil
 }
 
-// Protected is a table that a statement reads, and what binds the reader on it.
+// Protected is a table that a statement reads, with the filters and masks that apply to the reader.
 type Protected struct {
 	Table   *catalog.Object
 	Version int64
 	dynamicviews.Protection
 }
 
-// Tables lists those that the request has bound so far, behind views too.
+// Tables lists the tables that the request has bound so far, including those behind views.
 func (r *Request) Tables() []Protected { return r.tables }
 
-// Named lists the tables and views that queries bound so far name themselves.
+// Named lists the tables and views that the queries bound so far name directly, not through a view or function.
 func (r *Request) Named() []string { return slices.Compact(slices.Sorted(slices.Values(r.named))) }
 
 // Reached reports whether a query bound so far names an object, at any depth.
@@ -121,9 +122,9 @@ func (r *Request) Definitions() string {
 // Rehearsal is what someone would get by reading a table or view.
 type Rehearsal struct {
 	Tables []Protected
-	// Columns are the stored columns that reach them.
+	// Columns are the stored columns whose values reach that reader.
 	Columns []Exposed
-	// Masked gives, by the id of a table, the outputs that come through one of its masks.
+	// Masked maps a table's id to the output columns that pass through one of its masks.
 	Masked map[string][]string
 	// Outputs gives, by stored column, the outputs that it reaches.
 	Outputs map[catalog.Place][]string
@@ -135,8 +136,8 @@ type Exposed struct {
 	Relation catalog.Relation
 }
 
-// Rehearse binds a read of a table or view as someone else. It runs and records
-// nothing, and the tables that it reached come with an error too.
+// Rehearse binds `SELECT *` from a table or view as another principal, to learn what they would see. It runs and
+// records nothing. Even on error, the result lists the tables that were reached.
 func (r *Request) Rehearse(ctx context.Context, who *scim.Identity, o *catalog.Object) (Rehearsal, error) {
 	other := r.gate.request(r.caller, r.call)
 	defer other.finish()
@@ -172,7 +173,7 @@ func (r *Request) RehearseAsOwner(ctx context.Context, view *catalog.Object) (Re
 	return r.Rehearse(ctx, owner, view)
 }
 
-// MaskedOutputs gives, by the id of a table, the outputs of a query that come through one of its masks.
+// MaskedOutputs maps a table's id to the output columns of a query that pass through one of that table's masks.
 func MaskedOutputs(q *plan.Query) map[string][]string {
 	outputs := map[string][]string{}
 	for _, c := range q.Columns {

@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// RequireNames refuses to store a column, or a field inside one, that a query bound so far named
-// after a value. Names reach the audit log, lineage and the table's schema, where no erasure can.
+// RequireNames refuses to store a column or nested field whose name a query bound so far made from a value, as PIVOT
+// does. Names end up in the audit log, lineage and the table's schema, where erasure cannot remove them.
 func (r *Request) RequireNames(columns ...types.Field) error {
 	for _, c := range columns {
 		if slices.Contains(r.valueNames, strings.ToLower(c.Name)) {

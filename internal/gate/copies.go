@@ -13,7 +13,7 @@ import (
 
 var _ dynamicviews.CopyHost = host{}
 
-// Manages reports whether a principal, who may be gone, can manage an object.
+// Manages reports whether a principal may manage an object. A deleted principal is not an error.
 func (r *Request) Manages(ctx context.Context, principal string, o *catalog.Object) (bool, error) {
 	who, err := r.IdentityOf(ctx, principal)
 	if err != nil && !fault.Is(err, fault.NotFound) {
@@ -23,7 +23,7 @@ func (r *Request) Manages(ctx context.Context, principal string, o *catalog.Obje
 	return v.Allow, err
 }
 
-// isRule reports whether a link of a Via runs as a filter or mask, and not because a query names it.
+// isRule reports whether an element of a Via runs as a filter or mask, rather than because a query names it.
 func (h host) isRule(o *catalog.Object) bool {
 	return o.Parent == nil || o.Kind == acl.Function && !slices.Contains(h.reached, o.ID)
 }
@@ -39,8 +39,9 @@ func (h host) InRuleOfManager(ctx context.Context, via dynamicviews.Via, o *cata
 	return h.Manages(ctx, f.link.Owner, o)
 }
 
-// RequireDirectGrant lets a view or function pass the table on only as the table itself can be
-// reached: by ownership, or by a grant on that very object.
+// RequireDirectGrant refuses unless the caller owns the table or has a grant on the table itself; a grant on its
+// schema or catalog does not count. The caller may also come through views or functions, if each step on the way is
+// held directly in the same sense.
 func (h host) RequireDirectGrant(ctx context.Context, via dynamicviews.Via, table *catalog.Object) error {
 	for o, outer := table, via; ; o, outer = outer[len(outer)-1], outer[:len(outer)-1] {
 		if direct, err := h.holdsDirectly(ctx, &h.who, o); direct || err != nil {

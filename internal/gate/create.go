@@ -11,10 +11,9 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// CreateTable stores a new table from Place, with a managed folder unless
-// TableFolder gave it one. The catalog knows the folder before write puts a file
-// there, so erasure can reach it, but the name appears only once write has
-// succeeded, together with whatever also (which may be nil) stores.
+// CreateTable stores a new table that Place returned, and gives it a managed folder unless TableFolder chose one. The
+// catalog records the folder before write puts a file there, so that erasure can reach the file. The table's name
+// appears only once write has succeeded, in one transaction with also, which may be nil.
 func (p *Permit) CreateTable(ctx context.Context, table *catalog.Object, write func() error, also func(context.Context, *metastore.Tx) error) error {
 	g, owner := p.request.gate, p.request.who.Principal
 	if table.Location == "" {
@@ -60,13 +59,13 @@ func (p *Permit) CreateTable(ctx context.Context, table *catalog.Object, write f
 		})
 	}
 	if err != nil {
-		// What this cannot clear away, the next start does.
+		// If this cleanup fails, the next start of govd finishes it.
 		_ = securable.Abandon(context.WithoutCancel(ctx), g.DB, g.Layout, table)
 	}
 	return err
 }
 
-// TakeOn records the content of the files of a table that is being registered.
+// TakeOn records in the audit log the content of the existing files of a table that is being registered.
 func (p *Permit) TakeOn(ctx context.Context, tableID string, table *lakehouse.Table) error {
 	return p.pending.TakeOn(ctx, tableID, table)
 }

@@ -26,7 +26,7 @@ type Verdict struct {
 // Allowed reports whether the action may be taken.
 func (v Verdict) Allowed() bool { return v.Allow && len(v.Denials) == 0 }
 
-// Ask is the verdict on anyone's action. It refuses and records nothing.
+// Ask returns the policy's verdict on an action by any principal. It neither refuses the request nor audits anything.
 func (r *Request) Ask(ctx context.Context, who *scim.Identity, action acl.Privilege, o *catalog.Object) (Verdict, error) {
 	v, err := r.askBuiltIn(ctx, who, action, o)
 	if err != nil || !v.Allow {
@@ -53,8 +53,8 @@ func (r *Request) May(ctx context.Context, action acl.Privilege, o *catalog.Obje
 	return err == nil && v.Allowed(), err
 }
 
-// Require refuses unless the caller may take an action on an object that they
-// are known to see. For a name that they gave, call Use.
+// Require refuses unless the caller may take an action on an object. Its error names the object, so the caller must
+// already be allowed to see it. For a name that the caller typed, call Use.
 func (r *Request) Require(ctx context.Context, action acl.Privilege, o *catalog.Object) error {
 	v, err := r.Ask(ctx, &r.who, action, o)
 	if err != nil {
@@ -116,8 +116,8 @@ func (r *Request) refuse(format string, args ...any) error {
 	return fault.New(fault.PermissionDenied, format, args...)
 }
 
-// restrict applies the operator's rules to the caller's use of something behind
-// a view or function, so that none is a way around them.
+// restrict applies the operator's rules to the caller's use of an object, even behind a view or function, so that
+// neither can be used to get around those rules.
 func (r *Request) restrict(ctx context.Context, via dynamicviews.Via, in policy.Input) (policy.Restrictions, error) {
 	for _, o := range via {
 		in.Via = append(in.Via, o.FullName())

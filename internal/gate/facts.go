@@ -11,11 +11,11 @@ import (
 	"github.com/govd/govd/scim"
 )
 
-// facts are about one object. They are read once per request and never kept
-// longer, so a revoke binds every request that starts after it.
+// facts are an object's owner, tags and grants. They are read once per request and never kept longer, so a REVOKE
+// applies to every request that starts after it.
 type facts struct {
 	link   policy.Securable
-	grants map[string][]acl.Grant // by the caller whom they concern
+	grants map[string][]acl.Grant // by the id of the principal asked about
 }
 
 func (r *Request) factsOf(ctx context.Context, o *catalog.Object) (*facts, error) {
@@ -42,7 +42,7 @@ func (r *Request) factsOf(ctx context.Context, o *catalog.Object) (*facts, error
 	return r.facts[o.ID], nil
 }
 
-// input gathers what the policy needs: only the grants to this caller, on this chain.
+// input builds the policy's input. It holds only the grants to who and their groups, on o and its containers.
 func (r *Request) input(ctx context.Context, who *scim.Identity, action acl.Privilege, o *catalog.Object) (policy.Input, error) {
 	in := policy.Input{
 		Action:  string(action),
@@ -77,8 +77,8 @@ func (r *Request) input(ctx context.Context, who *scim.Identity, action acl.Priv
 	return in, nil
 }
 
-// IdentityOf describes any principal for Ask. A group counts as its members do:
-// it has what `users` has.
+// IdentityOf returns any principal's identity, for Ask. A group is treated like its members: it also has whatever is
+// granted to `users`.
 func (r *Request) IdentityOf(ctx context.Context, principal string) (*scim.Identity, error) {
 	who, err := r.gate.Directory.Identity(ctx, r.gate.DB, principal)
 	if who.Kind == scim.Group && who.ID != scim.EveryoneID {

@@ -6,8 +6,8 @@ import (
 	"github.com/govd/govd/internal/metastore"
 )
 
-// ForgetEverywhere has every process drop what it remembers of tables before its next request. Unlike Drain,
-// it neither waits for the running ones nor stops them.
+// ForgetEverywhere makes every process drop its cached table state before its next request. Unlike Drain, it neither
+// waits for running requests nor stops them.
 func (g *Gate) ForgetEverywhere(ctx context.Context) error {
 	g.Forget()
 	return g.DB.Update(ctx, func(tx *metastore.Tx) error {

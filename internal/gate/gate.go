@@ -1,9 +1,8 @@
-// Package gate is the one way to anything that govd governs. It identifies the
-// caller, has the policy decide, and records the request before it takes effect.
+// Package gate authorizes and audits every request; nothing that govd governs is reached any other way. It identifies
+// the caller, asks the policy, and records the request before the request takes effect.
 //
-// A request has two halves. The first prepares: it looks objects up through a
-// Request, which authorizes each, and changes nothing. It returns a Step, which
-// the gate runs only once the audit event is safe.
+// A request has two phases. Prepare looks objects up through a Request, which authorizes each of them, and changes
+// nothing. It returns a Step, which takes effect only after, or together with, a durable audit event.
 package gate
 
 import (
@@ -35,25 +34,23 @@ type Gate struct {
 	Layout    location.Layout
 	Engine    engine.Engine
 	Sources   Sources
-	// Forget drops what the process remembers of tables. It is called after each
-	// Drain, by any process, or the next checkpoint could bring back what an
-	// erasure took out of a log.
+	// Forget drops this process's cached table state. It is called after any process has run Drain. Otherwise the
+	// next Delta checkpoint could bring back what an erasure removed from a table's log.
 	Forget func()
-	// Closed, while it gives a reason, keeps out all who come without the state folder.
+	// Closed returns an error while the warehouse is closed. Only callers who have the state folder get in then.
 	Closed func(context.Context) error
 
 	forgotten atomic.Int64
 }
 
-// Sources are the ways to rows and keys. They are asked only for what the
-// caller has been allowed.
+// Sources give the gate access to rows and keys. The gate calls them only for what the caller has been allowed.
 type Sources struct {
 	// Table opens a Delta table.
 	Table func(ctx context.Context, table *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error)
 	// System holds the tables that govd computes, by full name.
 	System map[string]Computed
-	// InformationSchema holds those tables by name. They are open to everyone,
-	// and so list only what the request's caller may see in the catalog given.
+	// InformationSchema holds the tables of information_schema, by name. Everyone may read them, so each must list
+	// only what the caller may see in the given catalog.
 	InformationSchema map[string]func(ctx context.Context, r *Request, in *catalog.Object) (*bind.Relation, error)
 	// Functions holds the table functions, by name.
 	Functions map[string]TableFunction
@@ -63,24 +60,24 @@ type Sources struct {
 	Restriction func(ctx context.Context, r *Request, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error)
 	// TokenRevoked reports whether one of govd's own tokens has been revoked.
 	TokenRevoked func(ctx context.Context, id string) (bool, error)
-	// Keyed gives salted_hash, tokenize or detokenize. It may call r.Count.
+	// Keyed returns the implementation of salted_hash, tokenize or detokenize, which may call r.Count.
 	Keyed func(ctx context.Context, r *Request, o *catalog.Object, call bind.KeyedCall) (*bind.Keyed, error)
 }
 
 // Computed gives the rows of a system table.
 type Computed func(ctx context.Context, r *Request, table *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error)
 
-// TableFunction resolves a call in FROM. It authorizes through in, which knows
-// whether the call stands in a view, and passes any table through in.Protect.
+// TableFunction resolves a function call in FROM. It must authorize through the resolver in, which knows whether the
+// call is inside a view, and must pass any table that it reads through in.Protect.
 type TableFunction func(ctx context.Context, r *Request, in *dynamicviews.Resolver, args bind.Arguments) (*bind.Relation, error)
 
 // Caller is who a front end has authenticated, and from where.
 type Caller struct {
-	// ID is the principal's; for a Provisioner, its token's.
+	// ID is the principal's id or, for a Provisioner, the token's id.
 	ID string
-	// TokenID is set if the caller bore one of govd's own tokens.
+	// TokenID is set if the caller presented one of govd's own tokens.
 	TokenID string
-	// Provisioner marks a SCIM token, which is no principal.
+	// Provisioner is set for a SCIM token, which belongs to no principal.
 	Provisioner bool
 	// Impersonated is set when someone with the state folder acts as this principal.
 	Impersonated bool
@@ -93,18 +90,19 @@ type Caller struct {
 // Call says what is asked.
 type Call struct {
 	Service, Action string
-	// SQL is the statement as typed. Only its shape reaches the audit log.
+	// SQL is the statement as typed. The audit log gets it with its values removed.
 	SQL string
 	// Catalog and Schema complete short names. Empty means the defaults.
 	Catalog, Schema string
 	Parameters      map[string]bind.Constant
 	// Started, if set, is called as a Run step starts, with the context that ends if the step is stopped.
 	Started func(context.Context, *Permit)
-	// Restartable says that the step has no effect but through its Permit, and calls WillSend before any output.
+	// Restartable says that the step may be run again from the start: all its effects go through its Permit, and it
+	// calls WillSend before any output.
 	Restartable bool
 }
 
-// Prepare is the first half of a request. It may be run more than once.
+// Prepare is the first phase of a request: it authorizes, and changes nothing. It may be run more than once.
 type Prepare func(context.Context, *Request) (Step, error)
 
 // maxStarts bounds how often a step is started while the rules on its tables keep changing.
@@ -134,8 +132,8 @@ func (g *Gate) Do(ctx context.Context, caller Caller, call Call, prepare Prepare
 		return err
 	}
 	return g.permit(ctx, r, func(ctx context.Context, p *Permit) error {
-		// An erasure that raised the barrier before this event began has not seen
-		// it, so nothing resolved before then may be used.
+		// An erasure that raised the barrier before this audit event began is not waiting for this request. What was
+		// resolved before then may be stale, so the request is prepared again.
 		raised, err := metastore.Revision(ctx, g.DB, barrier)
 		if err != nil {
 			return err
@@ -160,8 +158,8 @@ func (g *Gate) Do(ctx context.Context, caller Caller, call Call, prepare Prepare
 	})
 }
 
-// Unattended runs a step of govd's own, such as part of a request that was
-// authorized when it was filed. describe may add objects and notes to its event.
+// Unattended runs govd's own background work, such as part of a privacy request that was authorized when it was
+// filed. describe may add objects and notes to the audit event.
 func (g *Gate) Unattended(ctx context.Context, call Call, describe func(*Request), run func(context.Context, *Permit) error) error {
 	r := g.request(Caller{}, call)
 	r.who.Name, r.prepared = "govd", true

@@ -56,8 +56,8 @@ func (h host) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privile
 	return l.object, h.requireTrusted(ctx, via[len(via)-1], l.object)
 }
 
-// requireBehind refuses unless the owner of the innermost view or function may
-// still use o. The reader is not told what that is: they may not see it.
+// requireBehind refuses unless the owner of the innermost view or function may still use o. The error does not name
+// o, because the reader may not be allowed to see it.
 func (r *Request) requireBehind(ctx context.Context, via dynamicviews.Via, p acl.Privilege, o *catalog.Object) error {
 	definer := via[len(via)-1]
 	allowed := o != nil
@@ -84,8 +84,8 @@ func (r *Request) requireBehind(ctx context.Context, via dynamicviews.Via, p acl
 	if err != nil {
 		return err
 	}
-	// A view is approved like a table. A function cannot be, so calling one must
-	// not be a way to a table that awaits approval.
+	// A steward can approve a view like a table, but cannot approve a function. So calling a function must not give
+	// access to a table that awaits approval.
 	link := in.Chain[len(in.Chain)-1]
 	if link.AwaitsApproval && !r.ActsAs(link.Owner) && slices.Contains(r.reached, via[0].ID) &&
 		!slices.ContainsFunc(via, func(outer *catalog.Object) bool { return outer.Kind != acl.Function }) {
@@ -106,7 +106,7 @@ func (r *Request) ownerOf(ctx context.Context, o *catalog.Object) (*scim.Identit
 		return nil, err
 	}
 	owner, err := r.IdentityOf(ctx, f.link.Owner)
-	if err != nil && !fault.Is(err, fault.NotFound) { // a deleted owner is an inactive one
+	if err != nil && !fault.Is(err, fault.NotFound) { // a deleted owner is treated as inactive
 		return nil, err
 	}
 	r.owners[o.ID] = owner

@@ -22,7 +22,7 @@ type Written struct {
 
 var valueLike = regexp.MustCompile(`@|^[^\pL]*\d{5}`)
 
-// Lineage gives the edges of one write, for Permit.WillCommit.
+// Lineage returns the lineage edges of one write, for Permit.WillCommit.
 func (r *Request) Lineage(target *catalog.Object, columns []Written) []catalog.Edge {
 	scans := map[string][]int{}
 	for _, c := range columns {
@@ -42,7 +42,8 @@ func (r *Request) Lineage(target *catalog.Object, columns []Written) []catalog.E
 			if !ok {
 				continue
 			}
-			// JSON is often keyed by address or number. Lineage outlives an erasure, so it stops short of such a key.
+			// JSON keys are often email addresses or id numbers. Lineage survives an erasure, so the recorded path
+			// ends before such a key.
 			if i := slices.IndexFunc(o.Path, valueLike.MatchString); i >= 0 {
 				o.Path, o.Flow = o.Path[:i], max(o.Flow, plan.Derived)
 			}

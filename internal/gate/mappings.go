@@ -16,25 +16,25 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// A mapping table is one that a filter or mask reads, as to find the caller's
-// regions. A statement keeps the version of it that it began with. So after a commit
-// to it, the rule is run on both versions, and the statement stops if it now hides more.
+// A mapping table is a table that a filter or mask reads, for example to look up the caller's regions. A running
+// statement keeps the version that it began with. So after a commit to a mapping table, the rule is run against both
+// versions, and the statement is stopped if the rule now hides more.
 
-// quickComparison is how long a comparison may take without putting off the next.
+// quickComparison is how long a comparison of two versions may take without delaying the next comparison.
 const quickComparison = 250 * time.Millisecond
 
 // mappingWatch is what a watch remembers of its request's mapping tables.
 type mappingWatch struct {
-	// compared has, by table, the latest version that was found to hide no more.
+	// compared maps a table's id to its latest version that was found to hide nothing more from the caller.
 	compared map[string]int64
-	// notBefore keeps slow comparisons to a fifth of the request's time.
+	// notBefore is the earliest time for the next comparison. It keeps slow ones to a fifth of the request's time.
 	notBefore time.Time
 	// committed is set once the request may itself have changed a table.
 	committed bool
 }
 
-// mappingReads lists the reads that may be a rule's: those of a Delta table's
-// latest version, by a function or by the operator's policy.
+// mappingReads lists the reads that a filter or mask may have made: reads of a Delta table's latest version from
+// inside a function or the operator's policy.
 func (d *decisions) mappingReads() (reads []tableRead) {
 	isRule := func(o *catalog.Object) bool { return o.Kind == acl.Function || o.Parent == nil }
 	for _, read := range d.reads {
@@ -50,7 +50,7 @@ func (r *reliances) hasMappings() (has bool) {
 	return has
 }
 
-// check fails if a commit to a mapping table has taken rows or values from the caller.
+// check fails if a commit to a mapping table now hides rows or values that the caller could see before.
 func (m *mappingWatch) check(ctx context.Context, c recheck, relied decisions) error {
 	began := time.Now()
 	if m.committed || began.Before(m.notBefore) {
@@ -63,7 +63,7 @@ func (m *mappingWatch) check(ctx context.Context, c recheck, relied decisions) e
 		table, err := c.current(ctx, read.table)
 		if err != nil {
 			return err
-		} else if table == nil { // stillDefined has dealt with that
+		} else if table == nil { // the table is gone, which stillDefined has handled
 			continue
 		}
 		now, err := c.gate.Sources.Table(ctx, table, nil)
@@ -86,13 +86,14 @@ func (m *mappingWatch) check(ctx context.Context, c recheck, relied decisions) e
 	return nil
 }
 
-// encloses reports whether another read could have been made by one of this one's rules.
+// encloses reports whether inner could have been made by one of the filters or masks on read.
 func (read tableRead) encloses(inner tableRead) bool {
 	return len(inner.via) > len(read.via) &&
 		slices.EqualFunc(read.via, inner.via[:len(read.via)], func(a, b *catalog.Object) bool { return a.ID == b.ID })
 }
 
-// showsNoLess fails unless each row that the earlier mapping tables showed is still shown, with the same masks.
+// showsNoLess fails unless every row that was visible with the earlier versions of the mapping tables is still
+// visible, and masked in the same way.
 func (c recheck) showsNoLess(ctx context.Context, read tableRead, earlier map[string]*dynamicviews.Table) error {
 	then, err := c.protect(ctx, dynamicviews.New(earlierHost{notingHost{host{c.Request}}, earlier}, c.gate.DB), read)
 	if then == nil {
@@ -133,7 +134,7 @@ func (c recheck) summarize(ctx context.Context, relation *bind.Relation) ([][]an
 	return engine.Collect(ctx, c.gate.Engine, bound)
 }
 
-// earlierHost opens tables as a running request had them.
+// earlierHost opens each table at the version that the running request opened.
 type earlierHost struct {
 	notingHost
 	tables map[string]*dynamicviews.Table

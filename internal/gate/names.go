@@ -16,7 +16,7 @@ import (
 // InformationSchema is the name of the schema that every catalog seems to have.
 const InformationSchema = "information_schema"
 
-// lookup is how far a name led.
+// lookup is the result of resolving a name, as far as its parts exist.
 type lookup struct {
 	kind acl.Kind
 	path syntax.Name
@@ -63,8 +63,8 @@ func noun(kind acl.Kind) string {
 	return strings.ToLower(string(kind))
 }
 
-// absent is the error for an object that is missing or hidden. Which of the two
-// cannot be told from it: it depends only on the containers that the caller sees.
+// absent returns the error for an object that is missing or hidden from the caller. The error does not reveal which
+// of the two: it depends only on the containers that the caller can see.
 func (r *Request) absent(ctx context.Context, l lookup) error {
 	if l.object != nil {
 		r.Touch(l.object)
@@ -84,9 +84,8 @@ func (r *Request) absent(ctx context.Context, l lookup) error {
 	return r.refuse("%s is no %s that `%s` may see; check the name, or ask its owner for access", name, noun(l.kind), r.who.Name)
 }
 
-// seesAllAround reports whether the caller may know which names are free in the
-// deepest container that they see on a path. A hidden container counts as a
-// missing one.
+// seesAllAround reports whether the caller may know which names are unused in the deepest container of the path that
+// they can see. A hidden container is treated as missing.
 func (r *Request) seesAllAround(ctx context.Context, l lookup) (bool, error) {
 	container := l.container
 	for ; container.Parent != nil; container = container.Parent {
@@ -133,7 +132,7 @@ func (r *Request) use(ctx context.Context, action acl.Privilege, l lookup) (*cat
 	return l.object, nil
 }
 
-// UseTable is Use for a Delta table, and nothing else that has columns.
+// UseTable is Use for a Delta table. It refuses views and computed tables.
 func (r *Request) UseTable(ctx context.Context, action acl.Privilege, name syntax.Name) (*catalog.Object, error) {
 	o, err := r.Use(ctx, action, acl.Table, name)
 	if err == nil && o.Location == "" {
@@ -142,8 +141,8 @@ func (r *Request) UseTable(ctx context.Context, action acl.Privilege, name synta
 	return o, err
 }
 
-// UseIfExists is Use for IF EXISTS. It returns nil for a missing or hidden
-// object, if the caller could have learned which names are free there.
+// UseIfExists is Use for IF EXISTS. For a missing or hidden object it returns nil without an error, provided that the
+// caller is allowed to learn which names are unused there.
 func (r *Request) UseIfExists(ctx context.Context, action acl.Privilege, kind acl.Kind, name syntax.Name) (*catalog.Object, error) {
 	l, err := r.lookup(ctx, r.Scope(), kind, name)
 	if err != nil {
@@ -179,7 +178,7 @@ type Taken int
 const (
 	Fail    Taken = iota
 	Skip          // IF NOT EXISTS
-	Replace       // OR REPLACE, which takes MANAGE on what is there
+	Replace       // OR REPLACE, which needs MANAGE on the existing object
 )
 
 // WhenTaken turns a statement's two flags into a Taken.
@@ -193,8 +192,8 @@ func WhenTaken(orReplace, ifNotExists bool) Taken {
 	return Fail
 }
 
-// Place authorizes creating an object. It returns a new one that is not stored
-// yet, or with exists set, the one that has the name.
+// Place authorizes creating an object, and returns a new one that is not stored yet. If the name is in use and taken
+// is Skip or Replace, it returns the existing object and sets exists.
 func (r *Request) Place(ctx context.Context, kind acl.Kind, name syntax.Name, taken Taken) (o *catalog.Object, exists bool, err error) {
 	l, err := r.lookup(ctx, r.Scope(), kind, name)
 	if err != nil {

@@ -16,8 +16,8 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// objectFiles is Files in an object store. It gives local copies, which have the
-// objects' names and times, and last as long as the request.
+// objectFiles is Files for an object store. It returns local copies, which keep the objects' names and modification
+// times, and are deleted when the request ends.
 func (r *Request) objectFiles(ctx context.Context, area *catalog.Object, pattern string, tables []*catalog.Object, wanted FileFilter) ([]string, error) {
 	store, err := r.gate.Layout.Stores(area.Location)
 	if err != nil {
@@ -92,7 +92,7 @@ func matchObjects(ctx context.Context, store storage.Store, parts []string) ([]s
 	}), err
 }
 
-// finish removes what the request copied.
+// finish deletes the local files that the request copied.
 func (r *Request) finish() {
 	for _, cleanup := range r.cleanups {
 		cleanup()

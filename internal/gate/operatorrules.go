@@ -13,8 +13,8 @@ import (
 	"github.com/govd/govd/policy"
 )
 
-// InheritedRules lists the filters and masks that have followed values into a table: the stored ones, and those
-// that the operator's Rego would put on its sources if the caller read them by way of via.
+// InheritedRules lists the filters and masks that a table inherits from the tables it was copied from. These are the
+// stored rules, and those that the operator's Rego would put on the sources if the caller read them through via.
 func (r *Request) InheritedRules(ctx context.Context, via dynamicviews.Via, table *catalog.Object) ([]catalog.InheritedRule, error) {
 	sources, err := r.sourcesUnderOperator(ctx, table)
 	if err != nil {
@@ -31,7 +31,8 @@ func (r *Request) InheritedRules(ctx context.Context, via dynamicviews.Via, tabl
 	return catalog.InheritedRules(ctx, r.gate.DB, table, r.who.ID, operators...)
 }
 
-// MayInheritFromOperator reports whether the operator's Rego could filter or mask a table as a copy, for some reader.
+// MayInheritFromOperator reports whether a table could, for some reader, inherit a filter or mask that the operator's
+// Rego puts on one of its sources.
 func (r *Request) MayInheritFromOperator(ctx context.Context, table *catalog.Object) (bool, error) {
 	sources, err := r.sourcesUnderOperator(ctx, table)
 	return len(sources) > 0, err
@@ -44,7 +45,8 @@ func (r *Request) sourcesUnderOperator(ctx context.Context, table *catalog.Objec
 	return catalog.UpstreamOf(ctx, r.gate.DB, table.ID)
 }
 
-// operatorRules asks the Rego about one source. What it denies there is not inherited, as a DENY is not.
+// operatorRules returns the filters and masks that the operator's Rego puts on one source table. The Rego's denials
+// are not inherited by copies, just as a SQL DENY is not.
 func (r *Request) operatorRules(ctx context.Context, via dynamicviews.Via, source catalog.Upstream) (rules []*catalog.OperatorRule, err error) {
 	columns, keys, err := r.sourceColumns(ctx, source)
 	if err != nil {
@@ -62,7 +64,7 @@ func (r *Request) operatorRules(ctx context.Context, via dynamicviews.Via, sourc
 	if err != nil {
 		return nil, err
 	}
-	// add takes the place of the masked column, or -1 for a filter.
+	// add appends a rule. masked is the index of the masked column, or -1 for a filter.
 	add := func(expression string, masked int) {
 		rule := &catalog.OperatorRule{Table: source.Table, Expression: expression, Mask: masked >= 0}
 		give := func(i int) {
@@ -86,7 +88,8 @@ func (r *Request) operatorRules(ctx context.Context, via dynamicviews.Via, sourc
 			add(mask.Expression, i)
 			continue
 		}
-		// The mask may be meant for any column whose name is lost.
+		// The mask names no known column. It may be meant for any column whose name is lost, so all of those become
+		// NULL.
 		for i, c := range columns {
 			if c.Type == "" && strings.HasPrefix(keys[i], mappedKeyPrefix) {
 				add("NULL", i)
@@ -99,8 +102,8 @@ func (r *Request) operatorRules(ctx context.Context, via dynamicviews.Via, sourc
 // mappedKeyPrefix starts the key of a column that column mapping has given a random physical name.
 const mappedKeyPrefix = "col-"
 
-// sourceColumns describes a source's columns. One that is gone, alone or with its table, is still known by its tags
-// and its copies. It has no type, and its key stands for its name.
+// sourceColumns describes a source table's columns. A column that was dropped, alone or with its table, is still
+// known from its tags and its copies. It is listed without a type, and with its key as its name.
 func (r *Request) sourceColumns(ctx context.Context, source catalog.Upstream) (columns []policy.Column, keys []string, err error) {
 	if source.Table.State == catalog.Live && source.Table.Location != "" {
 		fields, present, err := r.Describe(ctx, source.Table)

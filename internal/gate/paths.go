@@ -21,8 +21,8 @@ import (
 // maxFiles bounds the files that one path may name.
 const maxFiles = 100_000
 
-// enter authorizes the external location that a clean path lies in, before any
-// file is looked at. It returns the path as spelled from that location's folder.
+// enter authorizes the external location that contains a clean path, before any file is touched. It returns the
+// location, and the path rewritten to start with the location's real folder rather than its alias.
 func (r *Request) enter(ctx context.Context, via dynamicviews.Via, p acl.Privilege, path string) (*catalog.Object, string, error) {
 	area, within, err := location.Enclosing(ctx, r.gate.DB, path)
 	if err != nil {
@@ -47,7 +47,8 @@ func (r *Request) outside(path string) error {
 	return r.refuse("%s is in no external location that `%s` may use", personal.Of(path), r.who.Name)
 }
 
-// confine follows a path's links, which must keep it inside its location.
+// confine resolves the symbolic links in a path. It refuses a path that then leaves its external location or overlaps
+// govd's own files.
 func (r *Request) confine(area *catalog.Object, path string) (string, error) {
 	resolved, err := location.Resolve(path)
 	if err != nil || !location.Inside(resolved, area.Location) || r.gate.Layout.Touches(resolved) {
@@ -63,10 +64,10 @@ func (r *Request) Files(ctx context.Context, via dynamicviews.Via, text string) 
 	return r.SomeFiles(ctx, via, text, func(string, int64) bool { return true })
 }
 
-// FileFilter is asked once of each file, by its path or its object's URL.
+// FileFilter reports whether a file is wanted. It is called once for each file, with its path or its object URL.
 type FileFilter func(origin string, size int64) bool
 
-// SomeFiles is Files without those that are not wanted, which are never fetched.
+// SomeFiles is like Files, but leaves out the files that wanted rejects. Those are never fetched.
 func (r *Request) SomeFiles(ctx context.Context, via dynamicviews.Via, text string, wanted FileFilter) ([]string, error) {
 	pattern, err := location.Clean(text)
 	if err != nil {
@@ -145,9 +146,9 @@ func (r *Request) SomeFiles(ctx context.Context, via dynamicviews.Via, text stri
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(sizes)), func(path string) bool { return !wanted(path, sizes[path]) }), nil
 }
 
-// TableFolder authorizes putting a new table in a folder, or registering the
-// table that is there, and sets table.Location. The folder of a dropped table is
-// given only to someone who could have managed that table, and lifted its rules.
+// TableFolder authorizes creating a table in a folder, or registering the table that is there, and sets
+// table.Location. A dropped table's folder may be reused only by someone who could have managed that table and
+// removed its filters and masks.
 func (r *Request) TableFolder(ctx context.Context, table *catalog.Object, text string) error {
 	path, err := location.Clean(text)
 	if err != nil {

@@ -28,8 +28,7 @@ func Change(change func(context.Context, *metastore.Tx) error) Step { return Ste
 // Nothing is a step for a request that turns out to have nothing to do.
 func Nothing() Step { return Change(func(context.Context, *metastore.Tx) error { return nil }) }
 
-// Run is any other step. Its event is durable before it starts, and gets the
-// outcome afterwards.
+// Run is any other step. Its audit event is durable before the step starts, and the outcome is added afterwards.
 func Run(run func(context.Context, *Permit) error) Step { return Step{run: run} }
 
 // Permit is the proof that a request was allowed and recorded.
@@ -52,7 +51,7 @@ func (g *Gate) permit(ctx context.Context, r *Request, run func(context.Context,
 	}
 	p := &Permit{request: r, pending: pending}
 	defer func() {
-		// An unfinished event would hold up every erasure until this process ends.
+		// A panic must not leave the audit event unfinished: every erasure would wait for it until this process ends.
 		if recover() != nil {
 			slog.Error("a request panicked", "event", pending.ID(), "stack", string(debug.Stack()))
 			err = fault.New(fault.Internal, "internal error; the server's log has the details under event %s", pending.ID())
@@ -85,8 +84,8 @@ func (p *Permit) Query(ctx context.Context, q *plan.Query) (engine.Rows, error) 
 // WillSend notes that the caller is about to get output, so the step cannot start again.
 func (p *Permit) WillSend() { p.tookEffect.Store(true) }
 
-// Update changes the metastore on the way to the outcome. It checks the request
-// first, unless a table may have been changed: what follows that is bookkeeping.
+// Update changes the metastore in the middle of a step. It first checks that the request is still allowed, unless a
+// table may already have been changed: the bookkeeping for that change must still be stored.
 func (p *Permit) Update(ctx context.Context, change func(context.Context, *metastore.Tx) error) error {
 	return p.transact(ctx, !p.committing.Load(), func(done func(*metastore.Tx)) error {
 		return p.request.gate.DB.Update(ctx, func(tx *metastore.Tx) error {
@@ -96,8 +95,8 @@ func (p *Permit) Update(ctx context.Context, change func(context.Context, *metas
 	})
 }
 
-// Conclude makes a last change to the metastore, in one transaction with the
-// event's successful outcome.
+// Conclude makes the step's last change to the metastore, and marks the audit event successful in the same
+// transaction.
 func (p *Permit) Conclude(ctx context.Context, change func(context.Context, *metastore.Tx) error) error {
 	err := p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error {
 		if err := change(ctx, tx); err != nil {
@@ -111,9 +110,9 @@ func (p *Permit) Conclude(ctx context.Context, change func(context.Context, *met
 	return err
 }
 
-// WillCommit must succeed before a commit to a table is tried. It checks the
-// request, and makes the intent durable, with the write's lineage and the tags
-// that follow from it. The commit's TableID is the table's id in the catalog.
+// WillCommit must succeed before a commit to a table is tried. It checks that the request is still allowed, and
+// durably records the intent to commit, the write's lineage, and the tags inherited through that lineage.
+// commit.TableID is the table's id in the catalog.
 func (p *Permit) WillCommit(ctx context.Context, commit audit.TableCommit, lineage []catalog.Edge) error {
 	return p.willChangeTable(ctx, commit, func(tx *metastore.Tx) error {
 		for _, path := range p.request.paths {

@@ -15,7 +15,7 @@ import (
 	"github.com/govd/govd/scim"
 )
 
-// Why a running statement is stopped. None names an object, which may lie behind a view.
+// The reasons for stopping a running statement. None names an object, because the object may be hidden behind a view.
 var (
 	errSignedOut = fault.New(fault.Unauthenticated,
 		"the statement was stopped: its caller was deactivated or dropped, or their token was revoked")
@@ -30,7 +30,8 @@ func undecided(err error) bool {
 	return slices.Contains([]fault.Code{fault.Unavailable, fault.Cancelled, fault.Internal}, fault.From(err).Code)
 }
 
-// verdictOr gives an error that left the question open as it is, and stop for a refusal.
+// verdictOr replaces a refusal with stop. It returns err unchanged if err is nil or only says that no decision could
+// be made.
 func verdictOr(stop, err error) error {
 	if err == nil || undecided(err) {
 		return err
@@ -38,7 +39,7 @@ func verdictOr(stop, err error) error {
 	return stop
 }
 
-// signInAgain gives a new request of a caller who may still make one.
+// signInAgain identifies the caller afresh and returns a new Request. It fails if they may no longer sign in.
 func (g *Gate) signInAgain(ctx context.Context, caller Caller, call Call) (*Request, error) {
 	r := g.request(caller, call)
 	if err := r.identify(ctx); fault.Is(err, fault.Unauthenticated) {
@@ -49,8 +50,8 @@ func (g *Gate) signInAgain(ctx context.Context, caller Caller, call Call) (*Requ
 	return r, nil
 }
 
-// StillHolds fails unless a caller would still be allowed a privilege on the
-// metastore. It is for sending what a recorded request has made, and records nothing.
+// StillHolds fails unless the caller still has a privilege on the metastore. It audits nothing: use it while sending
+// the output of a request that is already audited.
 func (g *Gate) StillHolds(ctx context.Context, caller Caller, p acl.Privilege) error {
 	r, err := g.signInAgain(ctx, caller, Call{})
 	if err != nil {
@@ -59,10 +60,10 @@ func (g *Gate) StillHolds(ctx context.Context, caller Caller, p acl.Privilege) e
 	return r.Require(ctx, p, catalog.Root())
 }
 
-// recheck makes a running request's decisions again, on today's facts.
+// recheck repeats a running request's access decisions against the current state of the metastore.
 type recheck struct {
 	*Request
-	objects map[string]*catalog.Object // as they are now; nil for one that is gone
+	objects map[string]*catalog.Object // current state by id; nil for an object that is gone
 }
 
 // current gives an object as it is now, or nil. It may have been renamed or moved.
@@ -103,7 +104,7 @@ func (c recheck) stillDefined(ctx context.Context, o *catalog.Object) error {
 
 func (c recheck) stillAllowed(ctx context.Context, used privilegeUsed) error {
 	o, err := c.current(ctx, used.object)
-	if o == nil { // it is yet to be created, or is gone, which stillDefined notices if it was read
+	if o == nil { // not created yet, or dropped; stillDefined catches a dropped object that was read
 		return err
 	}
 	if len(used.via) == 0 {
@@ -116,7 +117,7 @@ func (c recheck) stillAllowed(ctx context.Context, used privilegeUsed) error {
 	return verdictOr(errAccessLost, c.requireBehind(ctx, via, used.action, o))
 }
 
-// protect puts today's rules on the rows of a read. It gives nil if the table is gone.
+// protect applies the current filters and masks to the rows of an earlier read. It returns nil if the table is gone.
 func (c recheck) protect(ctx context.Context, resolver *dynamicviews.Resolver, read tableRead) (*bind.Relation, error) {
 	table, err := c.current(ctx, read.table)
 	if table == nil {
@@ -135,18 +136,19 @@ func (c recheck) protect(ctx context.Context, resolver *dynamicviews.Resolver, r
 	return relation, err
 }
 
-// rulesNow gives the fingerprints of what would bind the same read now.
+// rulesNow returns the fingerprints of the rules that would apply if the same read were made now.
 func (c recheck) rulesNow(ctx context.Context, key string, read tableRead) ([]string, error) {
 	_, err := c.protect(ctx, c.Resolver(), read)
 	return c.relies.reads[key].rules, verdictOr(errRulesChanged, err)
 }
 
-// asksAboutCaller finds the functions whose answers the binder takes from the
-// caller's identity, with the argument if that is one plain string.
+// asksAboutCaller matches calls of the SQL functions whose result depends on the caller's identity. It captures the
+// function's name and, if it is one plain string literal, the argument.
 var asksAboutCaller = regexp.MustCompile(
 	`(?i)\b(is_member|is_account_group_member|user_attribute|current_user|session_user|user)\b(?:\s*\(\s*'([ -&(-\[\]-~]*)'\s*\))?`)
 
-// answersDiffer reports whether the SQL of a view or rule could tell two states of one caller apart.
+// answersDiffer reports whether the SQL of a view or rule could give another result now that the caller's name,
+// groups or attributes have changed.
 func answersDiffer(sql string, before, now scim.Identity) bool {
 	for _, call := range asksAboutCaller.FindAllStringSubmatch(sql, -1) {
 		var was, is map[string]string
@@ -174,9 +176,8 @@ func groupNames(who scim.Identity) map[string]string {
 	return names
 }
 
-// decideAgain fails unless a request would still be allowed, and would be shown
-// no less than it was. If the only changes since the last time were the request's
-// own, they do not count against it.
+// decideAgain fails unless the request would still be allowed, and would see no less than before. ownChanges says
+// that the request itself made all the changes since the last check; these do not stop it.
 func (w *watch) decideAgain(ctx context.Context, ownChanges bool) error {
 	r := w.request
 	fresh, err := r.gate.signInAgain(ctx, w.caller, w.call)
@@ -186,7 +187,7 @@ func (w *watch) decideAgain(ctx context.Context, ownChanges bool) error {
 	defer fresh.finish()
 	c, relied := recheck{fresh, map[string]*catalog.Object{}}, r.relies.snapshot()
 	fresh.reached = slices.Collect(maps.Keys(relied.named))
-	// unlessOwn forgets a decision that the request has itself overturned.
+	// unlessOwn ignores a refusal that the request's own changes caused, and forgets the decision behind it.
 	unlessOwn := func(err error, forget func(*decisions)) error {
 		if err != nil && ownChanges && !undecided(err) {
 			r.relies.change(forget)

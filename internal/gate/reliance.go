@@ -17,33 +17,33 @@ import (
 	"github.com/govd/govd/policy"
 )
 
-// reliances are the decisions that a request rests on. While it runs, a watch
-// has them made again. They are safe for concurrent use, since a write that
-// meets a conflict is prepared again during its step.
+// reliances are the access decisions that a request depends on. A watch repeats them while the request runs. They are
+// safe for concurrent use, because a write that hits a commit conflict is prepared again during its step.
 type reliances struct {
 	mu sync.Mutex
 	decisions
 }
 
 type decisions struct {
-	// privileges are by action, object and way there.
+	// privileges are keyed by Via, object and action; see keyOf.
 	privileges map[string]privilegeUsed
 	// named are the tables, views, functions, secrets and vaults that queries name, by id.
 	named map[string]*catalog.Object
-	// reads are by table, version and way there.
+	// reads are keyed by Via, table and version; see keyOf.
 	reads map[string]tableRead
 	// latest has, by id, the Delta tables that were opened at their latest version.
 	latest map[string]*dynamicviews.Table
 }
 
-// privilegeUsed is the caller's own, or with via, that of a view's or function's owner.
+// privilegeUsed is a privilege that the request needed: the caller's or, if via is set, that of the owner of the
+// innermost view or function.
 type privilegeUsed struct {
 	via    dynamicviews.Via
 	action acl.Privilege
 	object *catalog.Object
 }
 
-// tableRead is a table's rows, and what kept some of them from the caller.
+// tableRead is one read of a table: its raw rows, and the rules that hid some of them from the caller.
 type tableRead struct {
 	via   dynamicviews.Via
 	table *catalog.Object
@@ -84,17 +84,17 @@ func (r *Request) relyOn(via dynamicviews.Via, action acl.Privilege, o *catalog.
 	r.relies.change(func(d *decisions) { d.privileges[keyOf(via, o, action)] = privilegeUsed{via, action, o} })
 }
 
-// Hides notes, for Sources.Restriction, that its filter hides someone. The
-// fingerprint must change when the filter comes to hide more, and holds no value.
+// Hides lets Sources.Restriction record that its filter hides someone. The fingerprint must change whenever the
+// filter hides more, and must not contain a personal value.
 func (r *Request) Hides(fingerprint string) {
 	if n := len(r.protecting); n > 0 {
 		r.protecting[n-1].rules = append(r.protecting[n-1].rules, fingerprint)
 	}
 }
 
-// notingHost is a host that notes what the request comes to rely on. For each
-// table, a Resolver calls Restrictions, Restricted and Protected in that order.
-// Between the last two it may bind a rule, and so other tables.
+// notingHost is a host that records the request's reliances. For each table, a Resolver calls Restrictions,
+// Restricted and Protected, in that order. Between the last two it may bind a rule that reads other tables, so the
+// calls nest.
 type notingHost struct{ host }
 
 func (h notingHost) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privilege, kind acl.Kind, name syntax.Name) (*catalog.Object, error) {
@@ -131,7 +131,7 @@ func (h notingHost) Restricted(ctx context.Context, table *catalog.Object, rows 
 func (h notingHost) Protected(table *catalog.Object, version int64, p dynamicviews.Protection) {
 	h.host.Protected(table, version, p)
 	last := len(h.protecting) - 1
-	for h.protecting[last].table != table { // past any whose binding failed
+	for h.protecting[last].table != table { // skip the reads whose binding failed
 		last--
 	}
 	read := h.protecting[last]

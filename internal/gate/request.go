@@ -32,7 +32,7 @@ type Request struct {
 	changes int64 // metastore.Changes, before anything was read
 
 	relies     reliances
-	protecting []tableRead // those that are being bound, innermost last
+	protecting []tableRead // the reads that are being bound, innermost last
 
 	facts  map[string]*facts         // by object
 	owners map[string]*scim.Identity // of views and functions, by object
@@ -41,12 +41,12 @@ type Request struct {
 	objects                      []string
 	tables                       []Protected
 	reached                      []string // ids of the objects that queries have named
-	creators                     []string // of those objects
+	creators                     []string // ids of the creators of those objects
 	cleanups                     []func()
-	definitions                  []string          // of the views and functions among them
-	paths                        []string          // that it reads files from
+	definitions                  []string          // SQL of the views and functions among those objects
+	paths                        []string          // paths that the request reads files from
 	named                        []string          // full names of the tables and views in the statement's own text
-	direct                       []*catalog.Object // that the statement's own text names
+	direct                       []*catalog.Object // objects named in the statement's own text
 	valueNames                   []string          // column names that queries have made from values, in lower case
 	notes                        map[string][]string
 	mu                           sync.Mutex
@@ -56,7 +56,7 @@ type Request struct {
 // Who is the caller, as the directory has them now.
 func (r *Request) Who() scim.Identity { return r.who }
 
-// ActsAs reports whether the caller is a principal, or a member of it.
+// ActsAs reports whether the caller is the given principal or, if that is a group, a member of it.
 func (r *Request) ActsAs(principal string) bool {
 	return principal == r.who.ID || slices.ContainsFunc(r.who.Groups, func(g scim.Membership) bool { return g.ID == principal })
 }
@@ -73,7 +73,7 @@ func (r *Request) DB() metastore.Querier { return r.gate.DB }
 // Scratch is a private folder for files that last no longer than the request.
 func (r *Request) Scratch() string { return r.gate.DB.Scratch() }
 
-// ReadsFiles reports whether the request has been given files from outside every table.
+// ReadsFiles reports whether the request reads files that belong to no table.
 func (r *Request) ReadsFiles() bool { return len(r.paths) > 0 }
 
 // Directory finds and changes principals.
@@ -145,7 +145,8 @@ func (r *Request) event(failure error) audit.Event {
 			e.Decision = audit.Deny
 		}
 	}
-	// Until its names have resolved, any word may be a value that lost its quotes.
+	// Until the statement's names have resolved, any word in it may be a personal value typed without quotes. So only
+	// its skeleton is logged then.
 	if r.prepared && !fault.Is(failure, fault.NotFound) {
 		e.Statement = syntax.Redact(r.call.SQL, r.valueNames...)
 	} else {

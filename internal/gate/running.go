@@ -31,8 +31,8 @@ func (r *Request) Running(ctx context.Context) ([]audit.Unfinished, error) {
 	}), err
 }
 
-// Cancel gives the step that stops one of the requests that Running lists. Once
-// the step has run, that request hands over no further batch and starts no commit.
+// Cancel returns a step that stops one of the requests that Running lists. Once the step has run, that request sends
+// no further batch of rows and starts no commit.
 func (r *Request) Cancel(ctx context.Context, id string) (Step, error) {
 	running, err := r.Running(ctx)
 	if err != nil {
@@ -44,7 +44,8 @@ func (r *Request) Cancel(ctx context.Context, id string) (Step, error) {
 	}
 	r.Note("cancelled_event", id)
 	r.Note("cancelled_user", running[i].ActorName)
-	// Earlier cancellations are read first, so that each of them that still matters is among those running.
+	// The cancellations of requests that have ended are deleted. They are read before the list of running requests,
+	// so that a cancellation that still matters always finds its request in that list.
 	earlier, err := metastore.Column[string](ctx, r.gate.DB, "SELECT event FROM cancellations")
 	if err != nil {
 		return Step{}, err

@@ -7,11 +7,11 @@ import (
 	"github.com/govd/govd/internal/catalog"
 )
 
-// Stored SQL finds its sources by name. A stranger who took the name of one that was dropped or
-// renamed would feed a view, or decide what a filter lets through.
+// Stored SQL finds its sources by name. Without the checks in this file, anyone could reuse the name of a dropped or
+// renamed source, and so supply a view's rows or decide what a filter lets through.
 
-// trusted reports whether an object was made by someone who had made one of the definer's sources
-// when it was defined, or who could define it anew.
+// trusted reports whether definer, a view, function or dataset, may use o. The creator of o must be in
+// definer.Trusts, or must be able to manage definer and so could redefine it anyway.
 func (r *Request) trusted(ctx context.Context, definer, o *catalog.Object) (bool, error) {
 	if definer.Parent == nil || o.Creator == "" || slices.Contains(definer.Trusts, o.Creator) {
 		return true, nil
@@ -26,7 +26,7 @@ func (r *Request) requireTrusted(ctx context.Context, definer, o *catalog.Object
 	return r.refuse("a view or function that this statement needs names an object that someone else has made since; its owner must define it again")
 }
 
-// RequireTrusted refuses unless a dataset trusts all that the queries bound so far name themselves.
+// RequireTrusted refuses unless the dataset trusts every object that the queries bound so far name directly.
 func (r *Request) RequireTrusted(ctx context.Context, dataset *catalog.Object) error {
 	for _, o := range r.direct {
 		if trusted, err := r.trusted(ctx, dataset, o); err != nil {
@@ -39,7 +39,8 @@ func (r *Request) RequireTrusted(ctx context.Context, dataset *catalog.Object) e
 	return nil
 }
 
-// Trusts lists the caller, and who made the objects that queries bound so far name.
+// Trusts lists the caller and the creators of the objects that the queries bound so far name. Store it with a
+// definition, as catalog.Details.Trusts.
 func (r *Request) Trusts() []string {
 	return slices.Compact(slices.Sorted(slices.Values(append(slices.Clip(r.creators), r.who.ID))))
 }

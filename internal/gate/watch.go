@@ -13,8 +13,8 @@ import (
 const (
 	// watchPoll is how often a running request looks for a reason to stop.
 	watchPoll = 250 * time.Millisecond
-	// The clock alone can change a decision, as when a grant lapses. So one is made
-	// again once it is this old: before output or a commit, and in the background.
+	// Time alone can change a decision, as when a grant expires. So decisions are repeated once they are this old:
+	// freshForEffects before output or a commit, and freshForWork in the background.
 	freshForEffects = time.Second
 	freshForWork    = 5 * time.Second
 )
@@ -30,19 +30,19 @@ type watch struct {
 	cancel context.CancelCauseFunc
 
 	mu sync.Mutex
-	// changes, policy and decided say when the request was last found to be allowed.
+	// changes, policy and decided are the change counter, policy version and time of the last successful check.
 	changes int64
 	policy  string
 	decided time.Time
 	// ownChanges counts the changes since then that the request made itself.
 	ownChanges int64
 	mappings   mappingWatch
-	// stopped is why the request must end, once it must.
+	// stopped is the reason why the request must end, or nil while it may go on.
 	stopped   error
 	concluded bool
 }
 
-// watched runs a step with a context that ends once the request must.
+// watched runs a step with a context that is cancelled as soon as the watch finds that the request must stop.
 func (p *Permit) watched(ctx context.Context, run func(context.Context, *Permit) error) error {
 	r := p.request
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -72,8 +72,9 @@ func (w *watch) poll(ctx context.Context) {
 			w.cancel(errAborted)
 		}
 		began := time.Now()
-		_ = w.check(ctx, freshForWork) // a refusal ends ctx, and anything else is tried again
-		// A request that rests on thousands of decisions must not spend its time on them.
+		_ = w.check(ctx, freshForWork) // a refusal cancels ctx; other errors are retried
+		// Slow checks are spaced out, so that a request with thousands of decisions does not spend its time
+		// rechecking.
 		rest = min(max(watchPoll, 4*time.Since(began)), freshForWork)
 	}
 }
@@ -116,9 +117,9 @@ func (w *watch) checkLocked(ctx context.Context, fresh time.Duration) error {
 	return err
 }
 
-// Check fails if the request would no longer be allowed, would now be shown
-// less, or was cancelled. It sees every change that was made before the call.
-// A step calls it before it hands over more rows; writes call it by themselves.
+// Check fails if the request was cancelled, would no longer be allowed, or would now see less. It sees every change
+// that was made before the call. A step must call it before sending more rows; the Permit's methods that write check
+// by themselves.
 func (p *Permit) Check(ctx context.Context) error {
 	if p.watch == nil { // govd's own work
 		return nil
@@ -135,7 +136,8 @@ func (p *Permit) CheckAfterPause(ctx context.Context) error {
 	return p.watch.check(ctx, p.watch.freshForMappings())
 }
 
-// freshForMappings is zero for a request with mapping tables, since no counter tells of a commit to one.
+// freshForMappings returns how old the last check may be. That is zero for a request with mapping tables, because no
+// counter in the metastore changes when one of them gets a commit.
 func (w *watch) freshForMappings() time.Duration {
 	if w.request.relies.hasMappings() {
 		return 0
@@ -143,8 +145,9 @@ func (w *watch) freshForMappings() time.Duration {
 	return freshForEffects
 }
 
-// transact makes one of the request's own transactions, if asked after a check.
-// write passes its transaction to done as the last thing.
+// transact runs one of the request's own metastore transactions. If check is set, it first checks that the request is
+// still allowed. write must call done with its transaction last, so that the watch can count the change as the
+// request's own.
 func (p *Permit) transact(ctx context.Context, check bool, write func(done func(*metastore.Tx)) error) error {
 	w := p.watch
 	if w == nil {
@@ -167,7 +170,7 @@ func (p *Permit) transact(ctx context.Context, check bool, write func(done func(
 	return err
 }
 
-// endWatch leaves a request alone whose outcome is on record.
+// endWatch stops the checks on a request whose outcome is already recorded.
 func (p *Permit) endWatch() {
 	if w := p.watch; w != nil {
 		w.mu.Lock()

@@ -18,7 +18,7 @@ import (
 	"github.com/govd/govd/internal/statements"
 )
 
-// maxEvents is how many a pipeline, or a dataset outside one, keeps.
+// maxEvents is how many events are kept for a pipeline, or for a dataset outside any pipeline.
 const maxEvents = 10_000
 
 // event is an entry of the event log. It holds no value from a row or a file.
@@ -62,7 +62,7 @@ func (s *Service) refreshed(ctx context.Context, o *catalog.Object, outcome data
 const EventColumns = "seq BIGINT, event_time TIMESTAMP, pipeline STRING, table_name STRING, event_type STRING, mode STRING, message STRING, " +
 	"num_inserted_rows BIGINT, num_deleted_rows BIGINT, num_suppressed_rows BIGINT, expectations ARRAY<STRUCT<name: STRING, action: STRING, passed: BIGINT, failed: BIGINT>>"
 
-// Events lists those of every pipeline and dataset.
+// Events lists the events of every pipeline and dataset.
 func Events(ctx context.Context, r *gate.Request) ([][]any, error) {
 	return events(ctx, r.DB(), "1 = 1")
 }

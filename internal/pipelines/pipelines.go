@@ -118,7 +118,7 @@ func (s *Service) create(ctx context.Context, r *statements.Request, c *syntax.C
 	}), nil
 }
 
-// store makes whoever replaces a pipeline its owner, as with a view.
+// store creates or replaces a pipeline. Whoever replaces a pipeline becomes its owner, as with a view.
 func store(ctx context.Context, tx *metastore.Tx, r *statements.Request, o *catalog.Object, exists bool) error {
 	if !exists {
 		return securable.Create(ctx, tx, o, r.Who().Principal)

@@ -26,7 +26,7 @@ const (
 
 const (
 	tick = 500 * time.Millisecond
-	// pause lies between two runs of a continuous pipeline.
+	// pause is the wait between two runs of a continuous pipeline.
 	pause = 2 * time.Second
 	// maxBackoff bounds the wait before a retry, which doubles from a second.
 	maxBackoff = time.Minute
@@ -48,7 +48,8 @@ func parseSchedule(text string) (cron.Schedule, error) {
 	return cron.ParseStandard(text)
 }
 
-// nextRun is 0 for a pipeline that runs only on demand. Runs that were missed are not made up for.
+// nextRun returns the time of the next run in Unix milliseconds, or 0 for a pipeline that runs only on demand. Missed
+// runs are skipped.
 func nextRun(o *catalog.Object, now time.Time) int64 {
 	schedule, err := parseSchedule(o.Properties[scheduleProperty])
 	if err != nil || schedule.Next(now.UTC()).IsZero() {
@@ -93,7 +94,7 @@ func (s *Service) Run(ctx context.Context) {
 	defer all.Wait()
 	for slots := make(chan struct{}, maxRunning); ; {
 		now := time.Now()
-		due, _ := states(ctx, s.gate.DB, isDue, now.UnixMilli(), now.UnixMilli()) // it is asked again in a moment
+		due, _ := states(ctx, s.gate.DB, isDue, now.UnixMilli(), now.UnixMilli()) // on error, the next tick tries again
 		for _, state := range due {
 			if _, busy := running.Load(state.pipeline); busy || len(slots) == maxRunning {
 				continue
@@ -154,8 +155,8 @@ func (s *Service) work(ctx context.Context, id string, now time.Time) error {
 	return err
 }
 
-// conclude records how a run ended. A scheduled one that failed is tried again;
-// once it is given up, or one on demand fails, a notice goes out.
+// conclude records how a run ended. A failed scheduled run is retried. A notice is sent when its retries are used up,
+// or when a run on demand fails.
 func (s *Service) conclude(ctx context.Context, o *catalog.Object, failure error, scheduled bool) error {
 	return s.gate.DB.Update(ctx, func(tx *metastore.Tx) error {
 		found, err := states(ctx, tx, "pipeline = ?", o.ID)
@@ -169,7 +170,7 @@ func (s *Service) conclude(ctx context.Context, o *catalog.Object, failure error
 		now, st, e := time.Now(), found[0], ended("update", failure)
 		retries, _ := strconv.ParseInt(o.Properties[retriesProperty], 10, 64)
 		endless := scheduled && o.Properties[scheduleProperty] == continuous
-		// A continuous pipeline's log and notices tell only of changes in how it fares.
+		// A continuous pipeline logs and notifies only when its status changes, not on every run.
 		quiet, notify := endless && st.lastError == e.Message && (failure == nil || st.failures > retries), failure != nil && (!scheduled || st.failures == retries)
 		switch {
 		case !scheduled:

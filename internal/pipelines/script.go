@@ -18,9 +18,9 @@ type node struct {
 	view bool
 	// texts are the statement that declares it, and then those of its flows.
 	texts []string
-	// labels are the statements that tag it, or give it a key.
+	// labels are the statements that tag the table or view, or give it a key.
 	labels []string
-	// reads has the keys of all that must be there first.
+	// reads has the keys of the tables and views that must exist before this one.
 	reads []string
 }
 
@@ -70,7 +70,8 @@ func readScript(pipeline *catalog.Object) (*script, error) {
 	return s, nil
 }
 
-// take adds a statement if it is of the kind whose turn it is, and returns any new node.
+// take parses one statement and adds it to the script. If declarations is set it takes only tables and views, and
+// returns the new node; otherwise it takes only flows, tags and keys.
 func (s *script) take(text string, declarations bool) (*node, error) {
 	parsed, err := syntax.Parse(text)
 	if err != nil {
@@ -112,7 +113,7 @@ func (s *script) take(text string, declarations bool) (*node, error) {
 	return nil, nil
 }
 
-// replacing spells a view's statement so that it can be run again.
+// replacing turns CREATE VIEW into CREATE OR REPLACE VIEW, so that the statement can be run again.
 func replacing(text string, v *syntax.CreateView) string {
 	if v.OrReplace || v.IfNotExists || v.Alter {
 		return text
@@ -185,7 +186,7 @@ func tableArgument(f syntax.TableFunction) (name syntax.Name) {
 	return name
 }
 
-// place puts a node in order, after all that it reads.
+// place appends a node to s.order, after every node that it reads. It fails on a cycle.
 func (s *script) place(n *node, path []*node) error {
 	if start := slices.Index(path, n); start >= 0 {
 		var names []string

@@ -87,7 +87,7 @@ func (s *Service) declare(ctx context.Context, pipeline *catalog.Object, n *node
 				err = s.execute(ctx, pipeline, text)
 			}
 		}
-		// A key is already there if a crash came before its step was stored.
+		// The key exists already if a crash came between adding it and recording the step.
 		if fault.Is(err, fault.AlreadyExists) && (!n.view || i > 0) {
 			err = nil
 		}
@@ -105,7 +105,7 @@ func (s *Service) declare(ctx context.Context, pipeline *catalog.Object, n *node
 	return o, err
 }
 
-// stepOf stands for one statement having been run on one object.
+// stepOf returns the id under which pipeline_steps records that a statement was run on an object.
 func stepOf(o *catalog.Object, text string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(o.ID+text)))
 }

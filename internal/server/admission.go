@@ -12,11 +12,12 @@ import (
 )
 
 const (
-	// controlPlaces are for control statements that find the others taken.
+	// controlPlaces is the number of slots reserved for control statements (see isControl) when the others are full.
 	controlPlaces = 32
-	// maxControlBytes bounds what is parsed before it is admitted.
+	// maxControlBytes is the longest statement that is parsed before admission, to see if it is a control statement.
 	maxControlBytes = 16 << 10
-	// A long statement takes up to hundreds of megabytes to parse and bind, so few do that at once.
+	// A statement longer than longStatementBytes can take hundreds of megabytes to parse and bind, so only longPlaces
+	// of them do that at once.
 	longStatementBytes = 512 << 10
 	longPlaces         = 4
 )
@@ -35,13 +36,13 @@ func newAdmission(limits config.Limits) *admission {
 		long: newPlaces(longPlaces), control: newPlaces(controlPlaces), wait: limits.QueueTimeout}
 }
 
-// ticket is one statement's hold on its places. It is for one goroutine at a time.
+// ticket records the slots that one statement holds. It is not safe for concurrent use.
 type ticket struct {
 	principal string
-	// open is where it has a place until it ends. running is nil for a control statement.
+	// open is the pool in which the statement holds a slot until it ends. running is nil for a control statement.
 	open, running *places
 	isRunning     bool
-	// long is set while it has one of those places too.
+	// long is set while the statement also holds a slot for long statements.
 	long *places
 }
 
@@ -113,7 +114,8 @@ func (t *ticket) release() {
 	t.open.release(t.principal)
 }
 
-// work runs a part of the statement that keeps the engine busy, once it has a running place.
+// work runs a part of the statement that keeps the engine busy. It waits for a running slot if the statement has
+// none, and frees that slot afterwards.
 func (t *ticket) work(ctx context.Context, part func()) {
 	if !t.isRunning && t.running != nil && t.running.take(ctx, t.principal) {
 		defer t.running.release(t.principal)

@@ -11,10 +11,9 @@ import (
 	"github.com/govd/govd/internal/statements"
 )
 
-// Cursor is a statement whose result is taken in parts. Between parts it is
-// paused, and it fails if left so for the transfer timeout: an erasure waits for
-// every older statement to end. Each part is given only if the statement is still
-// allowed. Fetch is for one goroutine at a time.
+// Cursor is a statement whose result is fetched in parts. Between parts the statement is paused. It fails if it stays
+// paused for the transfer timeout, because an erasure waits for every older statement to end. Each part is sent only
+// if the statement is still allowed. Fetch is not safe for concurrent use.
 type Cursor struct {
 	door   *Door
 	visit  Visit
@@ -37,7 +36,7 @@ type Cursor struct {
 
 type demand struct {
 	out statements.Output
-	// left is how many rows are still wanted. Below zero, all are.
+	// left is how many rows are still wanted. A negative number means all of them.
 	left int64
 }
 
@@ -49,8 +48,8 @@ func (d *Door) Open(ctx context.Context, v Visit) *Cursor {
 	return c
 }
 
-// Fetch sends out the columns, if there is a result, and up to limit rows; with
-// zero, all. It reports whether more rows follow. If ctx ends, so does the statement.
+// Fetch writes to out the columns, if there is a result, and up to limit rows (all rows if limit is zero). It reports
+// whether more rows follow. If ctx ends, the statement ends too.
 func (c *Cursor) Fetch(ctx context.Context, out statements.Output, limit int64) (more bool, err error) {
 	defer context.AfterFunc(ctx, c.cancel)()
 	wanted := demand{out, limit}
@@ -74,13 +73,13 @@ func (c *Cursor) Fetch(ctx context.Context, out statements.Output, limit int64) 
 	}
 }
 
-// Ended is closed once a statement that has started is over and on record.
+// Ended is closed once a statement that has started is over and its audit event is recorded.
 func (c *Cursor) Ended() <-chan struct{} { return c.ended }
 
 // Err is the outcome of a statement that has ended.
 func (c *Cursor) Err() error { return c.err }
 
-// Close ends the statement, and returns once that is on record.
+// Close ends the statement, and returns once its audit event is recorded.
 func (c *Cursor) Close() {
 	if c.cancel(); c.started {
 		<-c.ended
@@ -91,7 +90,7 @@ func (c *Cursor) run() {
 	defer close(c.ended)
 	defer c.cancel()
 	defer func() {
-		// The panic's value may be anything, so it stays out of the log.
+		// The panic's value could contain personal data, so it is not logged.
 		if recover() != nil {
 			c.door.Log.Error("a request panicked", "request_id", c.visit.Caller.RequestID, "stack", string(debug.Stack()))
 			c.err = fault.New(fault.Internal, "internal error; the server's log has the details under request %s", c.visit.Caller.RequestID)
@@ -101,7 +100,7 @@ func (c *Cursor) run() {
 	c.err = c.door.Execute(c.ctx, c.visit, (*feed)(c))
 }
 
-// feed is a Cursor as its statement sees it.
+// feed is the statements.Output side of a Cursor: the statement writes its rows to it.
 type feed Cursor
 
 func (f *feed) Columns(columns []types.Field) error {

@@ -6,10 +6,9 @@ import (
 	"sync"
 )
 
-// places is a fixed number of places that principals share. A principal gets
-// another only while they hold fewer than are free. So one principal takes at
-// most half, a second at most half of the rest, and whoever holds none gets the
-// last place and, of those who wait, the next that is given up.
+// places is a pool of slots that principals share fairly. A principal gets another slot only while they hold fewer
+// than are free. So one principal takes at most half, and a second at most half of the rest. A principal who holds
+// none can take the last slot, and is first in line when one is released.
 type places struct {
 	size int
 
@@ -68,7 +67,7 @@ func (p *places) take(ctx context.Context, principal string) bool {
 	}
 }
 
-// release gives up a place, and admits the waiters who hold the fewest.
+// release frees a slot, and admits the waiters who hold the fewest slots.
 func (p *places) release(principal string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -14,14 +14,16 @@ import (
 )
 
 const (
-	// Up to this many refusals at once, and then one a second, get an event each.
+	// singleRefusals is the burst of refusals that each get their own audit event; after it, one per second does. The
+	// others are counted, and written together every foldEvery.
 	singleRefusals = 50
 	foldEvery      = 5 * time.Second
-	// maxFolds bounds the events of one period. The rest lose their address and actor.
+	// maxFolds bounds the distinct counted refusals in one period. Any beyond it are counted without their address
+	// and actor.
 	maxFolds = 20
 )
 
-// refusal is why a request never reached the gate. Equal ones can be folded.
+// refusal is why a request never reached the gate. Equal refusals can be folded into one event with a count.
 type refusal struct {
 	front, action, message  string
 	status                  int
@@ -29,8 +31,8 @@ type refusal struct {
 	stranger                authn.Stranger
 }
 
-// refusals records them. Anyone can cause one, so under a flood they are
-// counted and written together, and cannot fill the log.
+// refusals writes refusals to the audit log. Anyone can cause one, so under a flood they are counted and written
+// together, and cannot fill the log.
 type refusals struct {
 	log    *audit.Log
 	single *rate.Limiter
@@ -75,7 +77,7 @@ func (rs *refusals) fold(r refusal, count int) {
 	rs.folded[r] += count
 }
 
-// flush writes the folded refusals, and keeps those that it cannot.
+// flush writes the folded refusals. Those that it cannot write are kept for the next flush.
 func (rs *refusals) flush(ctx context.Context) {
 	rs.mu.Lock()
 	folded := rs.folded

@@ -1,6 +1,5 @@
-// Package server is what every front end does on the way to the gate: it learns who
-// is calling, holds them to their rate, and admits only as many statements as the
-// process can bear. It grants nothing.
+// Package server holds what every front end does before the gate: it authenticates the caller, applies their rate
+// limit, and admits only as many statements as the process can handle. It authorizes nothing.
 package server
 
 import (
@@ -19,7 +18,8 @@ import (
 	"github.com/govd/govd/internal/warehouse"
 )
 
-// Door is shared by the front ends of one process, so that its limits bind them together.
+// Door does authentication, rate limiting and admission. The front ends of one process share a Door, so that its
+// limits apply to all of them together.
 type Door struct {
 	// Log gets a line for each request. By default it discards them.
 	Log     *slog.Logger
@@ -50,7 +50,7 @@ func New(w *warehouse.Warehouse, limits config.Limits) *Door {
 	return d
 }
 
-// Visit is one statement, and who brings it.
+// Visit is one statement, with its caller and session.
 type Visit struct {
 	// Front names the front end, for logs and metrics.
 	Front   string
@@ -89,7 +89,8 @@ func (d *Door) Admit(ctx context.Context, v Visit, out statements.Output, run fu
 	return run(engine.WithPacer(ctx, ticket.work), counted)
 }
 
-// Parse runs a front end's own parsing of a script. A long one waits for the places that running it would take.
+// Parse runs parse, a front end's own parsing of a script. A long script first waits for the same admission slots as
+// running it would.
 func (d *Door) Parse(ctx context.Context, front string, caller gate.Caller, script string, parse func()) error {
 	if len(script) > maxControlBytes {
 		ticket, err := d.admit(ctx, front, caller, script)
@@ -111,7 +112,7 @@ func (d *Door) admit(ctx context.Context, front string, caller gate.Caller, sql 
 	return ticket, err
 }
 
-// Reject has the gate record a request that is wrong whoever sends it.
+// Reject audits a request that is invalid whoever sends it, by failing it in the gate with cause.
 func (d *Door) Reject(ctx context.Context, caller gate.Caller, call gate.Call, cause error) error {
 	return d.w.Gate.Do(ctx, caller, call, func(context.Context, *gate.Request) (gate.Step, error) { return gate.Step{}, cause })
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 )
 
-// Authenticate fills in who bears a token, and holds them to their rate. It records a refusal.
+// Authenticate verifies a token, fills in the caller, and applies their rate limit. A refusal is audited.
 func (d *Door) Authenticate(ctx context.Context, front, token string, c *gate.Caller) error {
 	var err error = fault.New(fault.Unauthenticated, "send a token, as `Authorization: Bearer TOKEN`")
 	var stranger authn.Stranger
@@ -22,7 +22,7 @@ func (d *Door) Authenticate(ctx context.Context, front, token string, c *gate.Ca
 		c.ID, c.Provisioner, c.TokenID, err = cmp.Or(bearer.Principal.ID, bearer.TokenID), bearer.SCIM, bearer.TokenID, refused
 		stranger = bearer.Stranger
 	}
-	// Failures are counted by address, apart from everyone who does sign in from there.
+	// Failed sign-ins are rate limited by address, separately from the users who sign in from that address.
 	why, account := refusal{front: front, action: "signIn", stranger: stranger}, c.Address
 	if err == nil {
 		why.action, account = "rateLimit", c.ID
@@ -44,7 +44,7 @@ func (d *Door) Refuse(ctx context.Context, front, action string, status int, c g
 	d.refuse(ctx, refusal{front: front, action: action, status: status}, c)
 }
 
-// RefuseSignIn records why someone who brought no token of govd's was turned away.
+// RefuseSignIn audits a failed sign-in that used no govd token, such as the console's single sign-on.
 func (d *Door) RefuseSignIn(ctx context.Context, front string, cause error, c gate.Caller, stranger authn.Stranger) {
 	f := fault.From(cause)
 	d.refuse(ctx, refusal{front: front, action: "signIn", status: f.Code.HTTPStatus(), message: f.Error(), stranger: stranger}, c)
@@ -55,7 +55,7 @@ func (d *Door) refuse(ctx context.Context, why refusal, c gate.Caller) {
 	d.refusals.record(ctx, why, d.name(ctx, c), c)
 }
 
-// Run writes the refusals that were folded together, until ctx ends and once more then.
+// Run writes the folded refusals to the audit log periodically until ctx ends, and once more after that.
 func (d *Door) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
@@ -66,7 +66,7 @@ func (d *Door) Run(ctx context.Context) {
 	}
 }
 
-// name is the caller's as the audit log gives it, or empty if they are not known.
+// name returns the caller's name for the audit log, or "" if they are not known.
 func (d *Door) name(ctx context.Context, c gate.Caller) string {
 	if c.Provisioner {
 		return "scim"

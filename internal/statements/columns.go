@@ -34,7 +34,7 @@ func (s Shape) Find(name string) (int, error) {
 	return i, nil
 }
 
-// NameOf gives the name of the column with a key, or the key of a dropped one.
+// NameOf returns the name of the column with a key. For a dropped column it returns the key itself.
 func (s Shape) NameOf(key string) string {
 	if i := slices.Index(s.Keys, key); i >= 0 {
 		return s.Fields[i].Name

@@ -10,8 +10,8 @@ import (
 	"github.com/govd/govd/scim"
 )
 
-// CheckAdministered fails if nobody could act as the metastore's owner, which
-// no later statement could repair.
+// CheckAdministered fails if no active principal could act as the metastore's owner. No later statement could repair
+// that.
 func CheckAdministered(ctx context.Context, q metastore.Querier, d *scim.Directory) error {
 	root := catalog.Root().ID
 	owners, err := acl.Owners(ctx, q, root)

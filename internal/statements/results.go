@@ -45,7 +45,7 @@ func Query(ctx context.Context, r *Request, q *syntax.Query) (gate.Step, error) 
 			return err
 		}
 		for ; more; more = rows.Next() {
-			// An aborted statement must not go on with the rows that the engine has handed over.
+			// An aborted statement must stop at once, even if the engine has already produced more rows.
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -58,7 +58,7 @@ func Query(ctx context.Context, r *Request, q *syntax.Query) (gate.Step, error) 
 	}), nil
 }
 
-// batchRows is how many rows leave between two checks that the statement is still allowed.
+// batchRows is how many rows are sent between two checks that the statement is still allowed.
 const batchRows = 2048
 
 // checkedOutput has the gate check a statement before each further batch of its rows.
@@ -121,8 +121,8 @@ func OrNull(s string) any {
 	return s
 }
 
-// Like gives the test for a SHOW statement's pattern, in which * or % is any
-// text and | separates choices. A nil pattern passes everything.
+// Like returns a matcher for a SHOW statement's pattern, in which * or % is any text and | separates alternatives. A
+// nil pattern matches everything.
 func Like(pattern *string) func(name string) bool {
 	if pattern == nil {
 		return func(string) bool { return true }

@@ -19,8 +19,8 @@ import (
 	"github.com/govd/govd/internal/warehouse/backup"
 )
 
-// Backup writes the metastore, with its keys as the master key wraps them, to a
-// new file. Other processes carry on meanwhile.
+// Backup writes a snapshot of the metastore to a new file. The keys in it stay encrypted under the master key. Other
+// processes can keep working meanwhile.
 func (w *Warehouse) Backup(ctx context.Context, path string) error {
 	return w.Gate.Unattended(ctx, gate.Call{Service: "metastore", Action: "backup"}, func(*gate.Request) {}, func(ctx context.Context, _ *gate.Permit) error {
 		absolute, err := filepath.Abs(path)
@@ -47,14 +47,13 @@ type Restored struct {
 	Taken time.Time
 	// Warnings say where the folder and the backup differ.
 	Warnings []string
-	// Closed, if set, says why nobody will be served.
+	// Closed, if set, is why the restored warehouse refuses to serve requests.
 	Closed error
 }
 
-// Restore replaces the metastore of a folder that no process has open, and
-// touches neither the master key, the tables, the audit table nor the erasure
-// ledger. If the backup does not fit those, nothing is changed. It returns once
-// the audit sequence is taken up, and later protections and erasures have been replayed.
+// Restore replaces the metastore of a state folder that no process has open. It does not replace the master key, the
+// tables, the audit table or the erasure ledger; if the backup does not match those, nothing is changed. It returns
+// once the audit log's sequence is resumed, and the protections and erasures made after the backup are replayed.
 func Restore(ctx context.Context, options Options, path string) (r Restored, err error) {
 	if options, err = options.resolve(); err != nil {
 		return r, err
@@ -62,7 +61,7 @@ func Restore(ctx context.Context, options Options, path string) (r Restored, err
 	if options.MetastoreURL != "" {
 		return r, fault.New(fault.Unsupported, "a backup is restored to SQLite: unset metastore.url, restore, and then `govd migrate` to an empty schema")
 	}
-	// Events and protections that still wait in the old metastore would go with it.
+	// Write out the audit events and protections still queued in the old metastore, or they would be lost with it.
 	if _, err := os.Stat(filepath.Join(options.Dir, metastore.FileName)); err == nil {
 		if err := flush(ctx, options); err != nil {
 			r.warn("the old metastore could not be read, so its last audit events may be lost: %v", fault.From(err))
@@ -126,7 +125,7 @@ func (w *Warehouse) adopt(ctx context.Context, r *Restored) error {
 		for _, t := range tables {
 			folder := w.Gate.Layout.Of(t)
 			if t.State == catalog.Pending && t.Managed {
-				// It may have been finished since, so its files must not be swept away.
+				// The table's creation may have finished after the backup, so its files must not be swept away.
 				err := catalog.Modify(ctx, tx, t.ID, func(o *catalog.Object) { o.State, o.Location, o.Managed = catalog.Dropped, "", false })
 				if err != nil {
 					return err

@@ -32,8 +32,8 @@ func (w *Warehouse) owner(ctx context.Context, q metastore.Querier) (string, err
 	return owners[catalog.Root().ID], err
 }
 
-// expectState keeps Init from a finished folder, and everything else from an
-// unfinished one. Only for the latter is a master key ever generated.
+// expectState returns a step that refuses Init on an initialized folder, and everything else on an uninitialized one.
+// A master key is generated only for Init on an uninitialized folder.
 func (w *Warehouse) expectState(initialized bool) func(context.Context) error {
 	return func(ctx context.Context) error {
 		switch owner, err := w.owner(ctx, w.DB); {
@@ -50,7 +50,7 @@ func (w *Warehouse) expectState(initialized bool) func(context.Context) error {
 	}
 }
 
-// bootstrap makes what a new metastore starts with, and keeps `system` current.
+// bootstrap creates the contents of a new metastore, and keeps the catalog `system` up to date.
 func (w *Warehouse) bootstrap(ctx context.Context) error {
 	tables := w.systemTables()
 	if current, err := system.Installed(ctx, w.DB, tables); current || err != nil {

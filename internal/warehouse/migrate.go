@@ -16,9 +16,9 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// Migrate moves a SQLite installation that no process has open to where the
-// options say: its files to the Root, and its metastore to PostgreSQL. Nothing is
-// removed until its copy has been checked, and a run that was cut short can be repeated.
+// Migrate moves a SQLite installation, which no process may have open, to where the options say: its files to Root,
+// and its metastore to PostgreSQL. Nothing is removed until its copy has been checked, and an interrupted run can be
+// repeated.
 func Migrate(ctx context.Context, options Options) (err error) {
 	if options.Root == "" {
 		return fault.New(fault.Invalid, "set storage.root, and for PostgreSQL metastore.url, to say where to move")
@@ -48,7 +48,7 @@ func Migrate(ctx context.Context, options Options) (err error) {
 	return to.remove(metastore.FileName+"-wal", metastore.FileName+"-shm", metastore.FileName)
 }
 
-// remove clears what has moved out of the state folder, where erasure no longer looks.
+// remove deletes from the state folder the originals of what has moved, since erasure no longer looks there.
 func (o Options) remove(names ...string) (err error) {
 	for _, name := range names {
 		if path := filepath.Join(o.Dir, name); err == nil && path != o.Erasure.Ledger {
@@ -58,7 +58,8 @@ func (o Options) remove(names ...string) (err error) {
 	return err
 }
 
-// requireMoved refuses to work beside a copy of the tables that an erasure would miss.
+// requireMoved fails if the tables have moved but the state folder still has a copy of them, which erasure would
+// miss.
 func (w *Warehouse) requireMoved() error {
 	left := filepath.Join(w.options.Dir, location.ManagedFolder)
 	if _, err := os.Stat(left); err != nil || w.options.Root == "" || w.options.moving {
@@ -70,7 +71,7 @@ func (w *Warehouse) requireMoved() error {
 func hasLocalTables(ctx context.Context, dir string) bool {
 	db, err := metastore.Open(ctx, dir)
 	if err != nil {
-		return true // opening it again reports that
+		return true // the caller's own Open reports the error
 	}
 	defer db.Close()
 	root, err := storedRoot(ctx, db)
@@ -81,7 +82,7 @@ func (w *Warehouse) moveTo(ctx context.Context, to Options) (err error) {
 	if err := w.Audit.Flush(ctx); err != nil {
 		return err
 	}
-	// A mistake in the URL shows before anything has moved.
+	// Connect first, so that a wrong URL fails before anything has moved.
 	var target *metastore.DB
 	if to.MetastoreURL != "" {
 		if target, err = metastore.OpenPostgres(ctx, w.DB.Scratch(), to.MetastoreURL); err != nil {
@@ -94,7 +95,7 @@ func (w *Warehouse) moveTo(ctx context.Context, to Options) (err error) {
 			return err
 		}
 	}
-	// The record of protections is made anew under the root, when that is first opened.
+	// The record of protections is not copied: it is rebuilt under the root when the warehouse is next opened.
 	if err := os.RemoveAll(to.localProtections()); err != nil {
 		return err
 	}
@@ -139,7 +140,7 @@ func (w *Warehouse) moveFiles(ctx context.Context, to Options) error {
 	})
 }
 
-// copyFile overwrites nothing but a checkpoint's pointer, and reads the copy back.
+// copyFile copies a file and verifies the copy by its digest. The only file that it overwrites is _last_checkpoint.
 func copyFile(ctx context.Context, source, target storage.Store, name, to string) error {
 	local := filepath.Join(source.Location(), name)
 	err := target.Adopt(ctx, to, local)

@@ -11,8 +11,8 @@ import (
 	"github.com/govd/govd/internal/warehouse/protections"
 )
 
-// localProtections is where the record is without a Root: beside the ledger, which
-// must outlive the metastore for the same reason.
+// localProtections is the folder of the record of protections when there is no Root. It lies beside the erasure
+// ledger, because both must survive the loss of the metastore.
 func (o Options) localProtections() string {
 	if ledger := o.Erasure.Ledger; ledger != "" && ledger != filepath.Join(o.Dir, ledgerFile) {
 		return ledger + "." + protectionsFolder
@@ -46,19 +46,19 @@ func (w *Warehouse) openProtections(ctx context.Context) (err error) {
 	return w.Protections.Migrate(ctx)
 }
 
-// reconcile notices a metastore that was put back by other means than Restore.
+// reconcile detects a metastore that was restored by other means than Restore, and replays later protections into it.
 func (w *Warehouse) reconcile(ctx context.Context) error {
 	locked, err := w.Protections.Reconcile(ctx, false)
 	for _, warning := range locked {
 		slog.Warn(warning)
 	}
 	if err == nil {
-		w.Protections.Committed(ctx) // a process may have ended between a change and its record
+		w.Protections.Committed(ctx) // record any change that a crashed process left unrecorded
 	}
 	return err
 }
 
-// Reopen ends the closure that follows a restore without the record of protections.
+// Reopen lets requests in again after a restore closed the warehouse for lack of a usable record of protections.
 func (w *Warehouse) Reopen(ctx context.Context) error {
 	return w.Gate.Unattended(ctx, gate.Call{Service: "metastore", Action: "reopen"}, func(*gate.Request) {}, func(ctx context.Context, _ *gate.Permit) error {
 		return w.Protections.Reopen(ctx)

@@ -13,10 +13,10 @@ import (
 	"github.com/govd/govd/internal/webhooks"
 )
 
-// tendEvery spaces out the work that falls due with time.
+// tendEvery is the least time between two runs of privacy upkeep, the work that falls due with time.
 const tendEvery = 30 * time.Second
 
-// wireRights opens what serves people's requests, and puts its guards on tables.
+// wireRights opens the services for data subject requests, and connects their checks to reads and writes of tables.
 func (w *Warehouse) wireRights(ctx context.Context) (err error) {
 	if w.Notices, err = webhooks.Open(ctx, w.Gate, w.Ring, w.options.Notices); err != nil {
 		return err

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// forgetCopies is the signal on which each process empties its cache of objects.
+	// forgetCopies is the broadcast that makes each process empty its local cache of S3 objects.
 	forgetCopies   = "storage.forget"
 	forgetPatience = 2 * time.Minute
 )
 
-// openStorage finds the way to the tables, which must be where the metastore had them.
+// openStorage connects to the tables' storage. The configured root must be the one that the metastore has on record.
 func (w *Warehouse) openStorage(ctx context.Context) error {
 	w.options.S3.CacheDir = filepath.Join(w.DB.Scratch(), "cache")
 	client := s3.New(w.options.S3)

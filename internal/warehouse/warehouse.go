@@ -74,12 +74,13 @@ type Options struct {
 	// MemoryLimit, in bytes, and Threads bound the engine. Zero is its default.
 	MemoryLimit int64
 	Threads     int
-	// Audit's Location is not an option: the table is beside the others.
+	// Audit configures the audit log. Its Location is ignored: the audit table is always stored beside the other
+	// tables.
 	Audit audit.Options
 
 	// moving is set for Migrate, which clears away what an earlier run left.
 	moving bool
-	// staged is set for a backup's metastore until it takes the old one's place.
+	// staged is set while a backup's metastore is being prepared, before it replaces the old one.
 	staged bool
 }
 
@@ -133,7 +134,7 @@ func open(ctx context.Context, options Options, create bool) (_ *Warehouse, err 
 func (o Options) resolve() (Options, error) {
 	dir, err := filepath.Abs(o.Dir)
 	if o.Master.Copied = o.MetastoreURL != ""; o.MetastoreURL != "" && err == nil {
-		err = os.MkdirAll(dir, 0o700) // a replica's has only scratch files, and may start out missing
+		err = os.MkdirAll(dir, 0o700) // a replica's folder has only scratch files, and may not exist yet
 	}
 	if err == nil {
 		o.Dir, err = filepath.EvalSymlinks(dir)
@@ -157,7 +158,7 @@ func (o Options) resolve() (Options, error) {
 	return o, err
 }
 
-// open opens the metastore in a folder and takes some steps. If one fails, it closes everything.
+// open opens the metastore in a folder, and runs the steps in order. If one fails, it closes everything.
 func (w *Warehouse) open(ctx context.Context, folder string, steps ...func(context.Context) error) (err error) {
 	if w.options.MetastoreURL == "" {
 		w.DB, err = metastore.Open(ctx, folder)

@@ -22,7 +22,7 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// Layout is where govd keeps its own files. Its paths are free of links.
+// Layout says where govd keeps its own files. Its paths contain no symbolic links.
 type Layout struct {
 	StateDir string
 	// Root, if set, holds the tables that would otherwise be in StateDir.
@@ -77,7 +77,7 @@ func Clean(text string) (string, error) {
 	return filepath.Clean(path), nil
 }
 
-// Resolve follows the links in a clean path, whose end need not exist yet.
+// Resolve follows the symbolic links in a clean path. The last parts of the path need not exist yet.
 func Resolve(path string) (string, error) {
 	if strings.HasPrefix(path, S3) {
 		return path, nil
@@ -106,8 +106,8 @@ func (l Layout) Touches(folder string) bool {
 	return Overlap(folder, l.StateDir) || Overlap(folder, l.Own("")) || slices.ContainsFunc(l.Private, func(p string) bool { return Overlap(folder, p) })
 }
 
-// Unmoved refuses an external table's folder if a link has been put on the way
-// to it since it was registered. That link could lead to any other table.
+// Unmoved fails if a part of the path to an external table's folder has become a symbolic link since the table was
+// registered. Such a link could lead to any other table.
 func (l Layout) Unmoved(folder string) error {
 	if !filepath.IsAbs(folder) || Inside(folder, l.Own("")) {
 		return nil
@@ -118,9 +118,9 @@ func (l Layout) Unmoved(folder string) error {
 	return nil
 }
 
-// Enclosing finds the external location that holds a path, or returns nil. It
-// also gives the path spelled from the location's own folder. It touches no file,
-// so a link that was changed since the location was made leads nowhere new.
+// Enclosing finds the external location that contains a path, or returns nil. within is the path rewritten to start
+// with the location's real folder rather than its alias. No file is touched, so changing a symbolic link after the
+// location was created gives access to nothing new.
 func Enclosing(ctx context.Context, q metastore.Querier, path string) (area *catalog.Object, within string, err error) {
 	all, err := catalog.OfKind(ctx, q, acl.ExternalLocation)
 	longest := 0 // an alias may lie inside another location
@@ -134,8 +134,8 @@ func Enclosing(ctx context.Context, q metastore.Querier, path string) (area *cat
 	return area, within, err
 }
 
-// ExternalTables lists the tables outside the state folder, dropped ones too:
-// their files remain, and so do the reasons to guard them.
+// ExternalTables lists the tables whose folders govd does not manage. Dropped tables are included, because their
+// files remain and still need protection.
 func ExternalTables(ctx context.Context, q metastore.Querier) ([]*catalog.Object, error) {
 	all, err := catalog.OfKind(ctx, q, acl.Table)
 	return slices.DeleteFunc(all, func(o *catalog.Object) bool { return o.Managed || o.Location == "" }), err

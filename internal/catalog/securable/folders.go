@@ -12,8 +12,8 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// Abandon gives up a table that never got its name. An external folder stays
-// known, as a dropped table's, only if this attempt wrote rows to it.
+// Abandon drops a pending table whose creation failed. An external folder stays on record, as the folder of a dropped
+// table, only if this attempt wrote rows to it.
 func Abandon(ctx context.Context, db *metastore.DB, layout location.Layout, table *catalog.Object) error {
 	err := db.Update(ctx, func(tx *metastore.Tx) error {
 		written, err := catalog.Lineage(ctx, tx, table.ID)
@@ -47,7 +47,7 @@ func RemoveFolder(ctx context.Context, db *metastore.DB, layout location.Layout,
 	return db.Update(ctx, func(tx *metastore.Tx) error { return catalog.ForgetFolder(ctx, tx, table.ID) })
 }
 
-// Sweep finishes what a crash left of creating and dropping tables.
+// Sweep cleans up after a crash: it abandons half-created tables, and removes the files of dropped managed tables.
 func Sweep(ctx context.Context, db *metastore.DB, layout location.Layout) error {
 	tables, err := catalog.OfKind(ctx, db, acl.Table)
 	for _, t := range tables {

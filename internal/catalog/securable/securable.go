@@ -1,5 +1,5 @@
-// Package securable changes objects, owners and grants together with the notes
-// from which the audit log reconstructs past access. It authorizes nothing.
+// Package securable changes objects, owners and grants, and records each change in the access history, from which
+// past access is reconstructed. It authorizes nothing.
 package securable
 
 import (
@@ -47,8 +47,7 @@ func Rename(ctx context.Context, tx *metastore.Tx, o, parent *catalog.Object, na
 	return err
 }
 
-// Drop removes an object's name and grants. It keeps its owner, who answers for
-// any files that remain.
+// Drop drops an object and removes its grants. The owner is kept, and stays responsible for any files that remain.
 func Drop(ctx context.Context, tx *metastore.Tx, o *catalog.Object) error {
 	if err := catalog.Drop(ctx, tx, o.ID); err != nil {
 		return err
@@ -71,7 +70,7 @@ func Grant(ctx context.Context, tx *metastore.Tx, o *catalog.Object, to scim.Pri
 	return acl.Put(ctx, tx, g)
 }
 
-// Revoke does what acl.Revoke does.
+// Revoke calls acl.Revoke, and records each removed grant or denial in the access history.
 func Revoke(ctx context.Context, tx *metastore.Tx, o *catalog.Object, from scim.Principal, p acl.Privilege) error {
 	held, err := acl.Grants(ctx, tx, []string{o.ID}, []string{from.ID})
 	if err != nil {

@@ -13,13 +13,13 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// maintained is a query that a change feed can keep up to date: one table, taken
-// row by row, and perhaps then summed and counted by group.
+// maintained is a query that can be updated incrementally from a change feed: it reads one table row by row, and may
+// then sum and count by group.
 type maintained struct {
 	query     *plan.Query
 	scan      *plan.Scan
 	aggregate *plan.Aggregate
-	// keys has the place among the query's columns of each key of the aggregate.
+	// keys has, for each GROUP BY key, its index among the query's columns.
 	keys []int
 	// arguments has what each item of the aggregate sums or counts.
 	arguments []plan.Expr
@@ -27,7 +27,7 @@ type maintained struct {
 	signature string
 }
 
-// analysis walks a plan, and notes the first reason why it is not maintained.
+// analysis walks a plan, and notes the first reason why it cannot be updated incrementally.
 type analysis struct {
 	maintained
 	ctx   context.Context
@@ -77,7 +77,8 @@ func (a *analysis) column(c *plan.Column) {
 	fmt.Fprintf(&a.text, " #%d:%s", a.names[c], c.Type)
 }
 
-// node takes an aggregate only while top is set: nothing above it drops or repeats a group.
+// node analyzes one plan node. An aggregate is accepted only while top is set, which means that no node above it
+// drops or repeats a group.
 func (a *analysis) node(n plan.Node, top bool) {
 	fmt.Fprintf(&a.text, " %T", n)
 	var items []plan.Item
@@ -143,7 +144,7 @@ func (a *analysis) expr(e plan.Expr) {
 				a.refuse("tokenize or detokenize, whose results a vault can change")
 				break
 			}
-			// The hash of a constant changes when the secret is rotated.
+			// Hashing a constant makes the signature change when the secret is rotated.
 			probe, err := e.Digest(a.ctx, nil, []string{"signature"}, []bool{true})
 			fmt.Fprintf(&a.text, " %v %s %v", e.Step, probe, err)
 		}
@@ -151,10 +152,10 @@ func (a *analysis) expr(e plan.Expr) {
 	})
 }
 
-// groups checks that the stored rows can hold all that the aggregate must remember.
+// groups checks that the aggregate can be updated incrementally from the state that is stored in the view's rows.
 func (a *analysis) groups() {
 	for _, key := range a.aggregate.Keys {
-		// A key kept in a hidden column would be out of the reach of tags.
+		// Each key must be an output column: tags could not reach a key kept in a hidden column.
 		i := slices.IndexFunc(a.query.Columns, func(c *plan.Column) bool { return a.passedOn(a.query.Root, c) == key })
 		if a.keys = append(a.keys, i); i < 0 {
 			a.refuse("a GROUP BY key that is not among its columns")
@@ -179,7 +180,7 @@ func (a *analysis) groups() {
 	}
 }
 
-// passedOn follows a column down to the aggregate, if it is a plain copy.
+// passedOn returns the aggregate's column of which c is a plain copy, or nil if c is computed.
 func (a *analysis) passedOn(n plan.Node, c *plan.Column) *plan.Column {
 	switch n := n.(type) {
 	case *plan.Aggregate:

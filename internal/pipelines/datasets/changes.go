@@ -24,7 +24,7 @@ const (
 	deletedAtColumn = "__DELETED_AT"
 )
 
-// asChanges gives a flow the columns in which its table keeps the sequence.
+// asChanges adds to an APPLY CHANGES flow the columns in which its table keeps the sequence.
 func (f *flow) asChanges(ctx context.Context) error {
 	n := len(f.fields) - 2
 	if f.fields[n+1].Type.Kind != types.KindBoolean {
@@ -46,9 +46,9 @@ func (f *flow) asChanges(ctx context.Context) error {
 	return c.err
 }
 
-// applyChanges works out each key of the batch anew from all that is known of it:
-// the table's rows, the deletes and the batch. That is a function of the set of
-// events, so neither their order nor a repeat matters.
+// applyChanges recomputes the rows of each key in the batch from everything known about that key: the table's rows,
+// earlier deletes and the batch. The result depends only on the set of events, so events may arrive out of order or
+// more than once.
 func (b *batch) applyChanges(ctx context.Context) error {
 	n, fields := len(b.places), types.StructOf(b.produced()...)
 	sequence, keys := max(fields.FieldIndex(sequenceColumn), fields.FieldIndex(startColumn)), each(b.keyColumns, "c%d", ", ")
@@ -93,8 +93,8 @@ func (b *batch) applyChanges(ctx context.Context) error {
 	return b.writer.Apply(ctx, tables.ChangeSet{Rows: changes, Sealed: true, Clauses: []tables.Clause{{Verb: tables.Delete}, {Verb: tables.Insert, Columns: b.places}}})
 }
 
-// declareKey makes KEYS the primary key of an empty table that has none. By it
-// erasure finds the rows that a person had under another identity, or under none.
+// declareKey makes KEYS the primary key of an empty table that has none. Erasure uses that key to find a person's
+// rows that carry another identity of theirs, or none.
 func (b *batch) declareKey(ctx context.Context) error {
 	if len(b.table.Files()) > 0 {
 		return nil
@@ -112,7 +112,8 @@ func (b *batch) declareKey(ctx context.Context) error {
 	})
 }
 
-// requireNoOtherColumns keeps a row that is written again from losing a value.
+// requireNoOtherColumns refuses a table column that the flows do not fill, since rewriting a row would lose its
+// value.
 func (b *batch) requireNoOtherColumns() error {
 	for place, f := range b.schema {
 		if !slices.Contains(b.places, place) && f.Text(tables.GeneratedKey) == "" && b.outcome.Mode != Full {
@@ -122,9 +123,9 @@ func (b *batch) requireNoOtherColumns() error {
 	return nil
 }
 
-// recordDeletes defines "deletes", those of earlier batches in the columns of
-// "kept", and commits the batch's own. Without them a late event would bring a
-// deleted row back. They hold only keys and sequences, and are never recorded twice.
+// recordDeletes defines the relation "deletes", which has the deletes of earlier batches in the columns of "kept",
+// and commits this batch's deletes to the companion table. Without them, a late event would bring a deleted row back.
+// They hold only keys and sequences, and are never recorded twice.
 func (b *batch) recordDeletes(ctx context.Context, sequence int, hasRows bool) error {
 	t, err := b.companion(ctx, deletesRole)
 	if err != nil {
@@ -158,7 +159,7 @@ func (b *batch) recordDeletes(ctx context.Context, sequence int, hasRows bool) e
 	return b.commitCompanion(ctx, t, keys, []types.Field{at}, 0, func(w *tables.Writer, places []int) error { return w.Insert(ctx, fresh, places) })
 }
 
-// tieBreak orders rows by their content, so that no result depends on their arrival.
+// tieBreak returns an ORDER BY expression on the rows' content, so that no result depends on the order of arrival.
 func (b *batch) tieBreak(columns []int) string {
 	return "to_json(struct(" + each(columns, "c%d", ", ") + "))"
 }

@@ -22,8 +22,8 @@ import (
 	"github.com/govd/govd/scim"
 )
 
-// A companion is a table beside a dataset, for rows that are not in it. Its name
-// is the dataset's, an underscore and its role.
+// A companion is an auxiliary table of a dataset, for quarantined rows or for deletes. Its name is the dataset's name
+// and its role, as in orders_quarantine.
 const (
 	quarantineRole = "quarantine"
 	deletesRole    = "deletes"
@@ -60,8 +60,8 @@ func (s *Service) ensureCompanions(ctx context.Context, o *catalog.Object, d *de
 	return nil
 }
 
-// createCompanion denies SELECT to all but the owner, since the dataset's own
-// filters and masks do not reach it.
+// createCompanion creates a companion table. It denies SELECT to all but the owner, since the dataset's own filters
+// and masks do not apply to the companion.
 func (s *Service) createCompanion(ctx context.Context, r *statements.Request, dataset *catalog.Object, role string) (gate.Step, error) {
 	name := dataset.Path()
 	name[len(name)-1] += "_" + role
@@ -100,8 +100,8 @@ func (b *batch) companion(ctx context.Context, role string) (*tablewrite.Table, 
 	return b.Store.Open(ctx, b.request, o)
 }
 
-// cutShort says so if a full refresh has replaced a companion's rows, but never
-// committed the dataset's. Going on from the old offsets would lose those rows.
+// cutShort returns a reason if a full refresh replaced a companion's rows but never committed the dataset's.
+// Continuing from the old offsets would lose those rows.
 func (r *refresh) cutShort(ctx context.Context) (why string, err error) {
 	if r.Full || !r.quarantines() && r.changes == nil {
 		return "", nil
@@ -119,8 +119,9 @@ func (r *refresh) cutShort(ctx context.Context) (why string, err error) {
 	return "", err
 }
 
-// commitCompanion writes some of the dataset's columns, and more, to a companion.
-// They count as copies of the dataset's, so its tags and keys lead erasure there.
+// commitCompanion commits rows to a companion, with the dataset's columns at the indexes in copied and the extra
+// columns in more. Lineage records the former as copies of the dataset's, so that its tags and keys lead erasure to
+// the companion.
 func (b *batch) commitCompanion(ctx context.Context, t *tablewrite.Table, copied []int, more []types.Field, number int64, do func(w *tables.Writer, places []int) error) error {
 	var fields []types.Field
 	for _, place := range copied {

@@ -1,8 +1,7 @@
 // Package datasets declares and refreshes streaming tables and materialized views.
 //
-// A refresh is one request to the gate, made as whoever declared the dataset,
-// and one commit. How far it has read is in that commit's txn actions, so a
-// crash at any point loses and doubles nothing.
+// A refresh is one gate request, made as whoever declared the dataset, and one Delta commit. The commit's txn actions
+// record how far the sources were read, so a crash at any point neither loses nor duplicates rows.
 package datasets
 
 import (
@@ -47,7 +46,7 @@ type Outcome struct {
 	Expectations                  []Tally
 }
 
-// Tally counts the rows that an expectation was put to.
+// Tally counts the rows that passed and failed one expectation.
 type Tally struct {
 	Name   string `json:"name"`
 	Action string `json:"action"`
@@ -72,8 +71,8 @@ func Caller(o *catalog.Object) gate.Caller {
 	return gate.Caller{ID: o.RunAs, UserAgent: "govd pipelines"}
 }
 
-// RequireOwner refuses unless the caller is an object's owner, or a member of it.
-// Stored SQL thus never runs with the rights of someone who did not accept it.
+// RequireOwner refuses unless the caller is an object's owner, or a member of the owning group. So stored SQL never
+// runs with the privileges of someone who did not accept it.
 func RequireOwner(ctx context.Context, r *gate.Request, o *catalog.Object) error {
 	owner, err := statements.OwnerOf(ctx, r, o)
 	if err == nil && !r.ActsAs(owner.ID) {
@@ -82,7 +81,7 @@ func RequireOwner(ctx context.Context, r *gate.Request, o *catalog.Object) error
 	return err
 }
 
-// Lease names the one under which a dataset or a pipeline is refreshed.
+// Lease returns the name of the lease that is held while a dataset or a pipeline is refreshed.
 func Lease(id string) string { return "refresh/" + id }
 
 // Exclusively waits for a lease, and runs fn under it.
@@ -100,8 +99,8 @@ func Exclusively(ctx context.Context, db *metastore.DB, o *catalog.Object, fn fu
 	}
 }
 
-// Discreet is a failure as someone may see it for whom the work was not done:
-// without the values that only the owner may read.
+// Discreet removes personal values from a refresh's error, unless the caller is the one that the refresh ran as. Only
+// that principal is known to be allowed to read them.
 func Discreet(err error, o *catalog.Object, r *gate.Request) error {
 	if err == nil || r.Who().ID == o.RunAs {
 		return err
@@ -109,7 +108,7 @@ func Discreet(err error, o *catalog.Object, r *gate.Request) error {
 	return fault.New(fault.From(err).Code, "%s", fault.From(err).Error())
 }
 
-// digest is a positive number that stands for some values, to keep in a txn action.
+// digest hashes values to a positive number, which fits in the version of a txn action.
 func digest(values ...any) int64 {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", values))
 	return int64(binary.BigEndian.Uint64(sum[:])>>12) + 1

@@ -25,7 +25,7 @@ const placeholder = "_no_rows_yet"
 
 type act = func(context.Context, *gate.Permit) error
 
-// Register adds the handlers of the statements that declare a dataset by itself.
+// Register adds the handlers of the statements that declare a dataset outside a pipeline.
 func (s *Service) Register(r *statements.Runner) {
 	statements.Handle(r, "createDataset", s.create)
 	statements.Handle(r, "createFlow", s.createFlow)
@@ -92,8 +92,8 @@ func (s *Service) declareAndRefresh(ctx context.Context, r *statements.Request, 
 	}), err
 }
 
-// Declare gives a table in a pipeline's schema the statements that declare it
-// and its flows, as whoever declared the pipeline.
+// Declare creates or redeclares a pipeline's dataset from the statements for the table and its flows. It runs as
+// whoever declared the pipeline.
 func (s *Service) Declare(ctx context.Context, pipeline *catalog.Object, name syntax.Name, texts []string) (o *catalog.Object, err error) {
 	wanted := catalog.Dataset{Statements: texts, Pipeline: pipeline.ID}
 	if o, err = catalog.Child(ctx, s.Gate.DB, pipeline.Parent, acl.Table, name.Last()); err != nil ||
@@ -111,8 +111,8 @@ func (s *Service) Declare(ctx context.Context, pipeline *catalog.Object, name sy
 	return o, err
 }
 
-// declare checks a definition by binding it, and returns what stores it. A new
-// table starts empty, so that it can be tagged before any row arrives.
+// declare checks a definition by binding it, and returns a function that stores it. A new table starts empty, so that
+// it can be tagged before any row arrives.
 func (s *Service) declare(ctx context.Context, r *statements.Request, o *catalog.Object, exists bool, wanted catalog.Dataset) (act, error) {
 	d, err := parseDefinition(wanted.Statements)
 	if err != nil {
@@ -133,7 +133,8 @@ func (s *Service) declare(ctx context.Context, r *statements.Request, o *catalog
 			return nil, err
 		}
 	}
-	// The flows may not have been bound to their ends, as when a path holds no file yet.
+	// Binding may have stopped early, as when a path holds no file yet, so the SQL's text is searched for sources
+	// too.
 	nameable, err := catalog.AllNameable(ctx, r.DB())
 	if err != nil {
 		return nil, err
@@ -188,7 +189,8 @@ func mayRedeclare(ctx context.Context, r *statements.Request, o *catalog.Object,
 	return nil
 }
 
-// firstColumns are those of the flows, with the declared ones in their places.
+// firstColumns returns a new table's columns: those that the flows produce, using the declared definition where there
+// is one, and then the other declared columns.
 func (r *refresh) firstColumns() []syntax.ColumnDefinition {
 	produced, columns := r.produced(), slices.Clone(r.Columns)
 	if slices.ContainsFunc(produced, func(f types.Field) bool { return !r.declares(f.Name) }) {

@@ -14,7 +14,7 @@ const maxExpectations = 100
 // definition is a dataset's statements, parsed.
 type definition struct {
 	*syntax.CreateDataset
-	// flows start with the dataset's own query, which has no name, if it has one.
+	// flows start with the dataset's own query, if it has one, as a flow without a name.
 	flows []*syntax.CreateFlow
 	// changes is set if the flows are APPLY CHANGES.
 	changes *syntax.Changes
@@ -71,7 +71,7 @@ func (d *definition) quarantines() bool {
 	return slices.ContainsFunc(d.Expectations, func(e syntax.Expectation) bool { return e.Action == "QUARANTINE" })
 }
 
-// distinct reports whether a flow is a SELECT DISTINCT, which holds across batches.
+// distinct reports whether a flow is a SELECT DISTINCT. Its rows are then deduplicated across batches too.
 func distinct(f *syntax.CreateFlow) bool {
 	s, ok := f.Query.Body.(*syntax.Select)
 	return ok && s.Distinct

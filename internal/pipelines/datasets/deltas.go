@@ -14,8 +14,8 @@ import (
 	"github.com/govd/govd/internal/tables"
 )
 
-// graft copies the nodes from n down to old, with fresh in its place. The extra
-// columns of fresh are carried up.
+// graft copies the plan from n down to old, and puts fresh in place of old. The extra columns of fresh are passed up
+// through the copy.
 func graft(n, old, fresh plan.Node, extra []*plan.Column) plan.Node {
 	if n == old {
 		return fresh
@@ -38,17 +38,16 @@ func graft(n, old, fresh plan.Node, extra []*plan.Column) plan.Node {
 	case *plan.Fence:
 		return &plan.Fence{Input: graft(n.Input, old, fresh, extra), Rules: n.Rules}
 	}
-	return graft(plan.InputOf(n), old, fresh, extra) // a sort, which a table does not keep
+	return graft(plan.InputOf(n), old, fresh, extra) // skips a sort, since a table keeps no order
 }
 
-// defineSigned defines "signed": some values for each row that comes out of a node,
-// and last 1 or -1 for a row that the feed adds or takes away. Without a feed,
-// every row of the source is added.
+// defineSigned defines the relation "signed". For each row that n produces it has the given values, and then 1 if the
+// feed adds the row or -1 if the feed removes it. Without a feed, every row of the source counts as added.
 func (b *batch) defineSigned(m *maintained, n plan.Node, values []plan.Expr, feed *bind.Relation) {
 	sign := "1"
 	if feed != nil {
 		change := &plan.Column{Name: tables.ChangeTypeColumn, Type: types.String}
-		columns := append(slices.Clone(m.scan.Columns[:len(m.scan.Columns)-2]), change) // less those that address a row
+		columns := append(slices.Clone(m.scan.Columns[:len(m.scan.Columns)-2]), change) // without the two row-address columns
 		var changes plan.Node = &plan.Scan{Source: feed.Source, Columns: columns, Ordinals: upTo(len(columns))}
 		if feed.Source == nil {
 			changes = &plan.Rows{Columns: columns, Ordinals: upTo(len(columns))}
@@ -75,7 +74,8 @@ func refs(columns []*plan.Column) (values []plan.Expr) {
 	return values
 }
 
-// updateRows adds and removes as many copies of each row as the feed nets out to.
+// updateRows applies a feed to a view without an aggregate: it inserts or deletes the net number of copies of each
+// row.
 func (b *batch) updateRows(ctx context.Context, m *maintained, feed *bind.Relation) (err error) {
 	n := len(b.places)
 	b.keyColumns = upTo(n)
@@ -112,8 +112,8 @@ func (b *batch) updateRows(ctx context.Context, m *maintained, feed *bind.Relati
 	return err
 }
 
-// state is the hidden columns of an aggregate: a group's rows, and for each item
-// the values that are not NULL and their sum.
+// state returns the hidden columns of an aggregate view: each group's row count and, for each aggregate, the count of
+// non-NULL values and, unless it is a count, their sum.
 func (m *maintained) state() (fields []types.Field) {
 	if m.aggregate == nil {
 		return nil
@@ -131,8 +131,8 @@ func (m *maintained) function(item int) string {
 	return m.aggregate.Items[item].Expr.(*plan.AggregateCall).Call.Name
 }
 
-// updateGroups adds the feed to the state of every group, and writes the view
-// again from that. Without a feed it starts from nothing, and adds every row.
+// updateGroups adds the feed's changes to the stored state of every group, and rewrites the view from that state.
+// Without a feed, it computes the state from all rows of the source.
 func (b *batch) updateGroups(ctx context.Context, m *maintained, feed *bind.Relation) error {
 	keys, state := len(m.keys), m.state()
 	b.defineSigned(m, m.aggregate.Input, slices.Concat(refs(m.aggregate.Keys), m.arguments), feed)
@@ -180,7 +180,7 @@ func (b *batch) updateGroups(ctx context.Context, m *maintained, feed *bind.Rela
 	return b.writer.Insert(ctx, &plan.Query{Root: graft(m.query.Root, m.aggregate, standIn, extra), Columns: slices.Concat(m.query.Columns, extra)}, b.places)
 }
 
-// exact is a column in a type in which neither its negative nor its sum overflows.
+// exact returns SQL for a column, widened so that neither negating nor summing it overflows.
 func exact(column int, t types.Type) string {
 	if t.Kind == types.KindBigInt {
 		return fmt.Sprintf("CAST(c%d AS DECIMAL(20,0))", column)

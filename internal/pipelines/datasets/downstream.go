@@ -9,8 +9,8 @@ import (
 	"github.com/govd/govd/internal/metastore"
 )
 
-// downstream lists the datasets that read any of some tables, at any depth, or
-// are among them. Each comes after those that it reads.
+// downstream lists the datasets that are among the given tables or read any of them, at any depth. Each dataset comes
+// after those that it reads.
 func downstream(ctx context.Context, q metastore.Querier, tables []string) (ordered []*catalog.Object, err error) {
 	type edge struct{ dataset, source string }
 	edges, err := metastore.Select(ctx, q, func(e *edge) []any { return []any{&e.dataset, &e.source} }, "SELECT dataset, source FROM dataset_sources ORDER BY dataset")
@@ -39,10 +39,11 @@ func downstream(ctx context.Context, q metastore.Querier, tables []string) (orde
 	return ordered, err
 }
 
-// Propagate refreshes all that is made from some tables, without loading a new
-// file. Streams thus read what a purge would take, and aggregates lose the rows
-// that are gone. It returns why each materialized view that failed did so; a
-// stream that fails finds its own way on later.
+// Propagate refreshes every dataset that is derived from the given tables, without loading new files. So streams read
+// pending rows before a purge removes them, and aggregates drop the rows that were deleted.
+//
+// stale has the error of each materialized view that failed. A stream's failure is not reported, since the stream
+// recovers at a later refresh.
 func (s *Service) Propagate(ctx context.Context, tables []string) (changed bool, stale map[string]error, err error) {
 	all, err := downstream(ctx, s.Gate.DB, tables)
 	stale = map[string]error{}

@@ -16,11 +16,11 @@ import (
 	"github.com/govd/govd/internal/tables"
 )
 
-// deletedColumn is the last of the rows of APPLY CHANGES.
+// deletedColumn is the last column of an APPLY CHANGES flow's rows. It says whether the row is a delete.
 const deletedColumn = "govd$deleted"
 
-// judged is a flow's rows in some columns, then with APPLY CHANGES whether each
-// is a delete, then for each expectation whether the row fails it.
+// judged returns a flow's rows with these columns: the given fields; with APPLY CHANGES, whether the row is a delete;
+// and for each expectation, whether the row fails it.
 func (r *refresh) judged(ctx context.Context, f *flow, fields []types.Field) (*plan.Query, error) {
 	c, own := compose(ctx), types.StructOf(f.fields...)
 	c.inputs["t"] = tables.Positional(f.rows)
@@ -51,8 +51,8 @@ func (r *refresh) judged(ctx context.Context, f *flow, fields []types.Field) (*p
 	return r.request.BindWith(ctx, given, &syntax.Query{Body: body})
 }
 
-// enforce counts the rows of "offered" that fail each expectation, by the
-// columns from first on, and defines "kept".
+// enforce applies the expectations to the relation "offered", whose columns from index first on say which ones a row
+// fails. It counts the failures, quarantines rows, and defines "kept" as the rows that remain.
 func (b *batch) enforce(ctx context.Context, first int) error {
 	counts, keeps, broken := []string{"count(*)"}, "true", []string{}
 	for i, e := range b.Expectations {
@@ -88,11 +88,11 @@ func (b *batch) enforce(ctx context.Context, first int) error {
 	return b.quarantine(ctx, "array_compact(array("+strings.Join(broken, ", ")+"))", quarantined > 0)
 }
 
-// batchNumber counts the commits of a table that has a quarantine.
+// batchNumber names the mark that counts the commits of a table with a quarantine.
 const batchNumber = "batch"
 
-// quarantine commits before the table does. Its rows carry the number of their
-// batch, so those of an attempt that the table never committed are replaced.
+// quarantine commits the failing rows to the quarantine table, before the dataset commits. Each row carries its batch
+// number, so a retry replaces the rows of an attempt that the dataset never committed.
 func (b *batch) quarantine(ctx context.Context, violations string, hasRows bool) error {
 	number := b.mark(batchNumber) + 1
 	b.setMark(batchNumber, number)

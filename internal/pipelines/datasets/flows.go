@@ -21,7 +21,7 @@ import (
 	"github.com/govd/govd/internal/tables"
 )
 
-// flow is one query into a dataset, bound to the rows that are due.
+// flow is one query into a dataset, bound to the source rows that this refresh must process.
 type flow struct {
 	*syntax.CreateFlow
 	// rows has a column for each of fields. With APPLY CHANGES, one more says
@@ -30,10 +30,11 @@ type flow struct {
 	fields []types.Field
 }
 
-// generation counts the full refreshes, each of which starts every stream anew.
+// generation names the mark that counts full refreshes, each of which restarts every stream.
 const generation = "generation"
 
-// bindAll binds every flow that has columns, and returns the streams of all.
+// bindAll binds the flows into r.bound, and returns the streams of all flows. A flow that has no files to take its
+// columns from is left out of r.bound.
 func (r *refresh) bindAll(ctx context.Context) (streams []*stream, err error) {
 	r.bound = nil
 	for _, declared := range r.flows {
@@ -65,8 +66,8 @@ func (r *refresh) bindAll(ctx context.Context) (streams []*stream, err error) {
 	return streams, r.requireTrusted(ctx)
 }
 
-// requireTrusted refuses a source whose name a stranger has taken since the dataset was declared,
-// or since its pipeline was last replaced.
+// requireTrusted refuses a source whose name an untrusted creator has reused since the dataset was declared, or since
+// its pipeline was last replaced.
 func (r *refresh) requireTrusted(ctx context.Context) error {
 	dataset := *r.table.Object
 	if id := dataset.Dataset.Pipeline; id != "" {
@@ -113,7 +114,7 @@ func (r *refresh) newFlow(ctx context.Context, declared *syntax.CreateFlow, rows
 	return f, f.asChanges(ctx)
 }
 
-// keys gives the places, among some columns, of those that tell rows apart.
+// keys returns the indexes in fields of the key columns: those of DEDUPLICATE, or the KEYS of APPLY CHANGES.
 func (r *refresh) keys(fields []types.Field) (places []int, err error) {
 	names := r.Deduplicate
 	if r.changes != nil {
@@ -149,7 +150,7 @@ func (r *refresh) prepareStreams(ctx context.Context) (func(context.Context, *ga
 		gap = cmp.Or(gap, s.gap)
 	}
 	if gap != "" {
-		// Starting anew loses nothing only if the sources still hold all that was taken from them.
+		// A full refresh is safe only if the sources still hold every row that was read from them before.
 		if slices.ContainsFunc(streams, func(s *stream) bool { return s.files != nil || s.skips() }) {
 			return nil, fault.New(fault.Conflict, "the stream cannot go on, since %s; refresh %s with FULL", gap, r.table.Object.FullName())
 		}
@@ -194,7 +195,7 @@ func (r *refresh) prepareStreams(ctx context.Context) (func(context.Context, *ga
 	}, err
 }
 
-// prepareRows returns what takes the flows' rows through the expectations, and into the table.
+// prepareRows returns a function that checks the flows' rows against the expectations, and writes them to the table.
 func (r *refresh) prepareRows(ctx context.Context) (func(context.Context, *gate.Permit, *tables.Writer) error, error) {
 	fields := r.produced()
 	places, judged := placesOf(r.schema, fields), make([]*plan.Query, len(r.bound))
@@ -230,8 +231,7 @@ func (r *refresh) prepareRows(ctx context.Context) (func(context.Context, *gate.
 	}, nil
 }
 
-// batch is the rows of all flows on their way into the table. Their first
-// columns go to places.
+// batch is the rows of all flows that one refresh writes. Column i of the rows goes to table column places[i].
 type batch struct {
 	*refresh
 	*composer
@@ -241,8 +241,9 @@ type batch struct {
 	keyColumns []int
 }
 
-// gather defines "kept": the rows that are not suppressed, sealed, and let in by
-// the expectations. So no table, a companion included, gets a raw or an erased value.
+// gather defines the relation "kept": the flows' rows without those of erased people, with their sealed columns
+// hashed or tokenized, and filtered by the expectations. So neither the table nor a companion gets a raw or an erased
+// value.
 func (b *batch) gather(ctx context.Context, judged []*plan.Query) (err error) {
 	selects := make([]string, len(judged))
 	for i, q := range judged {
@@ -262,8 +263,8 @@ func (b *batch) gather(ctx context.Context, judged []*plan.Query) (err error) {
 	return b.enforce(ctx, len(all.Columns)-len(b.Expectations))
 }
 
-// present defines "present": what the table holds, in the columns of the batch
-// and then a row's address. A column that the table is only now getting is NULL.
+// present defines the relation "present": the table's current rows, in the columns of the batch followed by each
+// row's file and row number. A column that this refresh adds is NULL.
 func (b *batch) present() {
 	items := make([]string, len(b.places))
 	for i, place := range b.places {

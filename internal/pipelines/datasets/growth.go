@@ -9,7 +9,7 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// withNewFields adds to the structs in a column's type the fields that a flow gives after all of theirs.
+// withNewFields extends the structs in a column's type with the fields that wanted has after the existing ones.
 func withNewFields(t lakehouse.Type, wanted types.Type) (_ lakehouse.Type, grew bool, err error) {
 	if t.Element != nil && wanted.Kind == types.KindArray {
 		element, grew, err := withNewFields(*t.Element, *wanted.Elem)

@@ -46,7 +46,8 @@ type refresh struct {
 	table   *tablewrite.Table
 	// trial binds the flows only to learn their columns.
 	trial bool
-	// declaring is set while a definition is checked, whose author accepts the sources as they are.
+	// declaring is set while a definition is checked. The trust check is skipped, since the author accepts the
+	// current sources.
 	declaring bool
 
 	bound   []*flow
@@ -57,7 +58,7 @@ type refresh struct {
 	redefined *lakehouse.Snapshot
 }
 
-// Refresh brings a dataset up to date. Whoever asks must have been allowed to.
+// Refresh brings a dataset up to date. The caller must already have authorized whoever asked for it.
 func (s *Service) Refresh(ctx context.Context, o *catalog.Object, options Options) (outcome Outcome, err error) {
 	err = Exclusively(ctx, s.Gate.DB, o, func(ctx context.Context) (err error) {
 		if o, err = catalog.ByID(ctx, s.Gate.DB, o.ID); err != nil {
@@ -66,7 +67,8 @@ func (s *Service) Refresh(ctx context.Context, o *catalog.Object, options Option
 			return fault.New(fault.Conflict, "%v was dropped meanwhile", o)
 		}
 		outcome, err = s.attempt(ctx, o, options)
-		// The feed may have been purged, or hold a row that a query fails on and that is gone by now.
+		// Fall back to recomputing: the change feed may have been purged, or may hold a since-deleted row on which
+		// the query fails.
 		if o.Dataset.Materialized && outcome.Mode == Incremental && (fault.Is(err, fault.Data) || fault.Is(err, fault.Corrupt)) {
 			options.recompute = "the changes could not be read or applied"
 			outcome, err = s.attempt(ctx, o, options)
@@ -141,8 +143,8 @@ func (r *refresh) prepare(ctx context.Context) (err error) {
 	return nil
 }
 
-// recordSources tells erasure which datasets to refresh. Lineage would not: a
-// count has none.
+// recordSources stores which tables the dataset reads, so that erasure knows which datasets to refresh. Lineage is
+// not enough: count(*) has none.
 func (r *refresh) recordSources(ctx context.Context, p *gate.Permit) error {
 	known, err := metastore.Column[string](ctx, r.request.DB(), "SELECT source FROM dataset_sources WHERE dataset = ?", r.table.Object.ID)
 	for _, read := range r.request.Tables() {
@@ -159,7 +161,7 @@ func (r *refresh) recordSources(ctx context.Context, p *gate.Permit) error {
 
 func (r *refresh) application(name string) string { return "govd/" + r.table.Object.ID + "/" + name }
 
-// mark reads a number that an earlier refresh committed, or 0.
+// mark reads a named number that an earlier refresh stored in a txn action, or returns 0.
 func (r *refresh) mark(name string) (n int64) {
 	if r.table.Snapshot != nil {
 		n, _ = r.table.Txn(r.application(name))
@@ -201,8 +203,8 @@ func (c *composer) define(name, format string, args ...any) (q *plan.Query) {
 	return q
 }
 
-// stored is all of a table's rows, whatever binds the caller. Its columns are
-// named as by define, and then f and r address the row.
+// stored returns all of a table's rows, without filters or masks. The columns are named c0, c1 and so on, followed by
+// f and r, which identify the row by file and row number.
 func stored(t *tablewrite.Table) *bind.Relation {
 	rows := t.Relation()
 	for i := range rows.Columns {
@@ -213,7 +215,7 @@ func stored(t *tablewrite.Table) *bind.Relation {
 	return rows
 }
 
-// each spells a list, with %d in format standing for each number.
+// each formats every number and joins the results: each([]int{0, 2}, "c%d", ", ") is "c0, c2".
 func each(numbers []int, format, separator string) string {
 	parts := make([]string, len(numbers))
 	for i, n := range numbers {

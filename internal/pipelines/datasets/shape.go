@@ -22,7 +22,7 @@ const statePrefix = "_govd_"
 
 func isState(name string) bool { return strings.HasPrefix(name, statePrefix) }
 
-// produced is the columns that any flow gives.
+// produced returns the union of the columns of all bound flows.
 func (r *refresh) produced() []types.Field {
 	all := types.StructOf()
 	for _, f := range r.bound {
@@ -55,8 +55,8 @@ func (r *refresh) prepareColumns(ctx context.Context) (_ func(context.Context, *
 	return func(context.Context, *gate.Permit, *tables.Writer) error { return nil }, err
 }
 
-// requireDeclared keeps a column that was renamed or dropped from coming back
-// without the seal or the mask that it was declared with.
+// requireDeclared refuses to add back a renamed or dropped column without the hashing, tokenizing or mask that it was
+// declared with.
 func (r *refresh) requireDeclared(wanted []types.Field) error {
 	for _, c := range r.Columns {
 		i, absent := tablewrite.Column(r.table.Schema(), c.Name)
@@ -68,7 +68,7 @@ func (r *refresh) requireDeclared(wanted []types.Field) error {
 	return nil
 }
 
-// requireRoom refuses to round a flow's numbers to a type that nobody declared.
+// requireRoom refuses a flow whose numbers would be rounded to fit a column, unless that column's type was declared.
 func (r *refresh) requireRoom(f *flow) error {
 	exact := func(t types.Type) bool { return t.IsIntegral() || t.Kind == types.KindDecimal }
 	for i, place := range placesOf(r.schema, f.fields) {
@@ -81,7 +81,7 @@ func (r *refresh) requireRoom(f *flow) error {
 	return nil
 }
 
-// reshape makes room for some columns. While rows stay, columns are only added.
+// reshape plans the schema change for the wanted columns. Unless the refresh is full, columns are only added.
 func (r *refresh) reshape(ctx context.Context, wanted []types.Field) (err error) {
 	if err := r.requireDeclared(wanted); err != nil {
 		return err
@@ -98,8 +98,9 @@ func (r *refresh) reshape(ctx context.Context, wanted []types.Field) (err error)
 	return err
 }
 
-// reshaped gives a table the wanted columns, but for those that are fixed. With
-// exact it takes their order, and drops the others. next is nil if nothing changes.
+// reshaped returns a table's schema with the wanted columns. An existing column for which fixed is true keeps its
+// type, apart from new struct fields. With exact, the schema takes the wanted order and drops the other columns that
+// are not fixed. next is nil if nothing changes.
 func reshaped(t *tablewrite.Table, wanted []types.Field, fixed func(lakehouse.Field) bool, exact bool) (schema []lakehouse.Field, next *lakehouse.Snapshot, err error) {
 	want := types.StructOf(wanted...)
 	schema = slices.DeleteFunc(slices.Clone(t.Schema()), func(f lakehouse.Field) bool {
@@ -143,7 +144,7 @@ func reshaped(t *tablewrite.Table, wanted []types.Field, fixed func(lakehouse.Fi
 	return next.Schema(), next, nil
 }
 
-// placesOf finds columns in a schema that has them.
+// placesOf returns the index in schema of each field. All the fields must be in the schema.
 func placesOf(schema []lakehouse.Field, fields []types.Field) []int {
 	places := make([]int, len(fields))
 	for i, f := range fields {
@@ -152,8 +153,8 @@ func placesOf(schema []lakehouse.Field, fields []types.Field) []int {
 	return places
 }
 
-// noteLineage records where a flow's columns come from. State has none: no
-// statement reads it, and it goes when its row does.
+// noteLineage records where a flow's columns come from. State columns get no lineage: no statement reads them, and
+// they are deleted with their row.
 func (r *refresh) noteLineage(f *flow) {
 	var values []*plan.Column
 	var places []int

@@ -22,7 +22,7 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// stream resolves the names in one flow, and its STREAM to the rows not read yet.
+// stream is the resolver for one flow. It resolves the flow's STREAM to the rows that have not been read yet.
 type stream struct {
 	bind.Resolver
 	*refresh
@@ -33,14 +33,15 @@ type stream struct {
 
 	source                                        *tablewrite.Table
 	ignoreDeletes, skipChangeCommits, ignoreRules bool
-	// adds are the files to read, and rules stands for what binds the reader on them.
+	// adds are the files to read. rules is a digest of the filters and masks that apply to the reader, or 0.
 	adds  []*lakehouse.Add
 	rules int64
-	// gap says why the stream cannot go on from where it was, and reread why it starts again.
+	// gap is why the stream cannot continue from its last position. reread is why it reads its source from the start
+	// instead.
 	gap, reread string
 }
 
-// name is that of the stream's marks.
+// name returns the prefix of the stream's marks, which differs for each flow and each full refresh.
 func (s *stream) name() string {
 	g := s.mark(generation)
 	if s.outcome.Mode == Full {
@@ -152,7 +153,7 @@ func (s *stream) addedSince(ctx context.Context, next int64) (adds []*lakehouse.
 			adds = append(adds, added...)
 		case e.Info.Operation == "RECTIFY" && len(adds) > 0:
 			return nil, "rows of " + source + " were rectified before it read them", nil
-		case e.Info.Operation == "ERASE", e.Info.Operation == "RECTIFY": // these reach every copy themselves
+		case e.Info.Operation == "ERASE", e.Info.Operation == "RECTIFY": // these are applied to every copy directly
 		case s.skipChangeCommits, s.ignoreDeletes && (len(added) == 0 || e.Info.Operation == "DELETE"):
 		case e.Info.Operation == operation && e.Info.Parameters["mode"] == Full:
 			return nil, source + " was refreshed in full", nil
@@ -166,7 +167,7 @@ func (s *stream) addedSince(ctx context.Context, next int64) (adds []*lakehouse.
 	} else if err != nil {
 		return nil, "", err
 	}
-	// A blanked row may live on, redacted, in a file that no append added.
+	// A row that erasure blanked may survive, redacted, in a file that no append added, so the stream would miss it.
 	blanked, err := tables.Blanked(ctx, table)
 	if err != nil {
 		return nil, "", err
@@ -195,7 +196,7 @@ func dataChanges(e lakehouse.Entry) (added []*lakehouse.Add, removes bool) {
 	return added, removes
 }
 
-// advance has the commit say how far the stream has read.
+// advance sets the marks that record, in the refresh's commit, how far the stream has read.
 func (s *stream) advance() error {
 	if s.source != nil {
 		s.setMark(s.name()+"/next", s.source.Version()+1)

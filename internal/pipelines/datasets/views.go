@@ -16,26 +16,26 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// The marks of a materialized view.
+// The names of a materialized view's marks; see refresh.mark.
 const (
-	// inputsMark stands for the definition and the version of every source.
+	// inputsMark is a digest of the definition and of the version of every source.
 	inputsMark = "inputs"
-	// planMark stands for the plan that made the rows, if the feed can update them.
+	// planMark is a digest of the plan that produced the rows, or 0 if they cannot be updated incrementally.
 	planMark = "plan"
 	// nextMark is the first version of the source that the rows do not reflect.
 	nextMark = "next"
-	// ownMark is the first version of the view since the last refresh read it.
+	// ownMark is the view's first version after the one that the last refresh read.
 	ownMark = "own"
 )
 
-// unsteady are the words by which a query may give other rows from the same tables.
+// unsteady are the SQL words that can make a query's result change although its tables have not.
 var unsteady = strings.Fields(`RAND RANDN RANDOM UUID SHUFFLE NOW GETDATE CURRENT_TIMESTAMP CURRENT_DATE CURDATE LOCALTIMESTAMP UNIX_TIMESTAMP
 	AGE_BAND IS_MEMBER IS_ACCOUNT_GROUP_MEMBER USER_ATTRIBUTE SALTED_HASH TOKENIZE DETOKENIZE DETECT_PII READ_FILES INFORMATION_SCHEMA TABLE_HISTORY HISTORY`)
 
 // prepareView decides how to refresh a materialized view. Its result is nil if
 // the view is up to date.
 func (r *refresh) prepareView(ctx context.Context) (func(context.Context, *gate.Permit, *tables.Writer) error, error) {
-	earlier := len(r.request.Tables()) // those of an attempt that lost a conflict
+	earlier := len(r.request.Tables()) // tables bound by an earlier attempt that lost a commit conflict
 	if _, err := r.bindAll(ctx); err != nil {
 		return nil, err
 	}
@@ -86,7 +86,8 @@ func (r *refresh) edited(ctx context.Context) (bool, error) {
 	})
 }
 
-// anyCommit is also true if some of the commits have left the log.
+// anyCommit reports whether any commit in a range of versions passes test. It is also true if part of the range is no
+// longer in the log.
 func anyCommit(ctx context.Context, t *lakehouse.Table, from, through int64, test func(lakehouse.Entry) bool) (bool, error) {
 	history, err := t.History(ctx)
 	if err != nil || from < history.Oldest() {
@@ -157,7 +158,8 @@ func (r *refresh) feed(ctx context.Context, source gate.Protected) (_ *bind.Rela
 	if next > source.Version+1 {
 		return nil, name + " is read at an older version than before", nil
 	}
-	// An erasure removes or blanks the rows in the feed that would take the person out.
+	// An erasure removes or blanks the person's rows in the change feed, so the feed cannot remove them from the
+	// view.
 	broken, err := anyCommit(ctx, table, next, source.Version, func(e lakehouse.Entry) bool {
 		return e.Info.Operation == "ERASE" || slices.ContainsFunc(e.Actions, func(a lakehouse.Action) bool { return a.Metadata != nil })
 	})

@@ -61,7 +61,7 @@ type Result struct {
 	Error    *Problem `json:"error,omitempty" doc:"A failure after rows were sent. The reply then breaks off, so it never parses as a whole result."`
 }
 
-// Column describes one of a result.
+// Column describes one column of a result.
 type Column struct {
 	Name string `json:"name"`
 	Type string `json:"type"`

@@ -33,7 +33,8 @@ type Correction struct {
 	Old    *string `json:"old_value,omitempty" doc:"Correct only the values that equal this. A list needs it"`
 }
 
-// Steering comes with an extension, a refusal, the record of an identity check, or a decision on rows in doubt.
+// Steering is the body for changing a privacy request: extending it, refusing it, recording an identity check, or
+// deciding on rows in doubt.
 type Steering struct {
 	Reason string `json:"reason,omitempty"`
 	Method string `json:"method,omitempty"`
@@ -45,12 +46,12 @@ type Redaction struct {
 	Column string `json:"column" doc:"The table's name and the column's, as in shop.visits.url"`
 }
 
-// IdentityTypes are those by which a request can name a person.
+// IdentityTypes lists the types of identity by which a request can name a person.
 type IdentityTypes struct {
 	Types []string `json:"identity_types"`
 }
 
-// SubjectRequests are filed all or none.
+// SubjectRequests is a batch of requests. Either all of them are filed, or none.
 type SubjectRequests struct {
 	Requests []SubjectRequest `json:"requests"`
 }

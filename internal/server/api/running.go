@@ -12,7 +12,7 @@ type RunningStatement struct {
 	RequestID string    `json:"request_id,omitempty"`
 }
 
-// RunningStatements lists them, oldest first.
+// RunningStatements lists the statements in progress, oldest first.
 type RunningStatements struct {
 	Statements []RunningStatement `json:"statements"`
 }

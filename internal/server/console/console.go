@@ -1,6 +1,6 @@
-// Package console is govd's web console: static pages, a sign-in that keeps a token
-// in a cookie that scripts cannot read, and a way from there to the HTTP API. It has
-// no access of its own; all that a page shows comes from the API, as the person signed in.
+// Package console serves govd's web console: static pages, a sign-in that keeps a token in an HttpOnly cookie, and a
+// relay from that cookie to the HTTP API. The console has no privileges of its own: all that a page shows comes from
+// the API, as the person signed in.
 package console
 
 import (
@@ -32,11 +32,12 @@ const (
 	scriptHeader = "Govd-Console"
 )
 
-// policy lets a page load only govd's own files, and turn no string into markup or code.
+// policy is the Content-Security-Policy. A page may load only govd's own files, and may not turn strings into markup
+// or code.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; " +
 	"form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// reachable are the routes of the API that a cookie opens.
+// reachable lists the API routes that can be called with the session cookie.
 var reachable = []string{"sql", "sql/pages/", "requests", "requests/", "audit/verify", "certificate-key"}
 
 // Console serves its pages under Path, and passes every other request to the API.
@@ -105,7 +106,8 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 var sameOrigin = http.NewCrossOriginProtection()
 
-// fromScript refuses a request that another site may have caused, before its cookie is looked at.
+// fromScript guards against cross-site request forgery: it refuses a request that the console's own scripts did not
+// send, before the cookie is read.
 func fromScript(handle func(http.ResponseWriter, *http.Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var err error = fault.New(fault.PermissionDenied, "only the console's own pages may call this")

@@ -23,7 +23,7 @@ const (
 // session is what the pages know of who is signed in.
 type session struct {
 	User string `json:"user,omitempty"`
-	// Privacy picks the first page. It allows nothing.
+	// Privacy makes the console open on the privacy page. It grants nothing.
 	Privacy bool `json:"privacy"`
 	SSO     bool `json:"sso"`
 }
@@ -35,7 +35,7 @@ func cookie(r *http.Request, name string) string {
 	return ""
 }
 
-// setCookie keeps a value until the browser closes, or drops an empty one.
+// setCookie sets a cookie that lasts until the browser closes. An empty value deletes the cookie.
 func (c *Console) setCookie(w http.ResponseWriter, r *http.Request, name, value string, site http.SameSite) {
 	set := &http.Cookie{Name: name, Value: value, Path: Path, HttpOnly: true, SameSite: site, Secure: strings.HasPrefix(c.origin(r), "https:")}
 	if value == "" {
@@ -55,7 +55,7 @@ func (c *Console) origin(r *http.Request) string {
 	return "http://" + r.Host
 }
 
-// as takes the bearer of a token through the gate.
+// as authenticates a token, and runs one gate request as its bearer.
 func (c *Console) as(r *http.Request, token, action string, prepare func(context.Context, *gate.Request, gate.Caller) (gate.Step, error)) error {
 	caller := c.api.Stranger(r)
 	if err := c.api.Door.Authenticate(r.Context(), front, token, &caller); err != nil {
@@ -112,7 +112,8 @@ func (c *Console) startSession(w http.ResponseWriter, r *http.Request) error {
 	return c.writeSession(w, s)
 }
 
-// endSession revokes a token that the console made. One that was pasted in stays its holder's.
+// endSession clears the cookie, and revokes the token if the console issued it. A token that the user pasted in stays
+// valid.
 func (c *Console) endSession(w http.ResponseWriter, r *http.Request) error {
 	c.setCookie(w, r, sessionCookie, "", http.SameSiteStrictMode)
 	err := c.as(r, cookie(r, sessionCookie), "endSession", func(ctx context.Context, request *gate.Request, caller gate.Caller) (gate.Step, error) {
@@ -131,7 +132,8 @@ func (c *Console) endSession(w http.ResponseWriter, r *http.Request) error {
 	return c.writeSession(w, session{})
 }
 
-// Link returns a path that signs in whoever opens it with a token, for as long as the process runs. It is for the demo.
+// Link returns a path that signs in whoever opens it, using the given token. The path works until the process ends.
+// It is for the demo.
 func (c *Console) Link(token string) string {
 	code := rand.Text()
 	c.links.Store(code, token)

@@ -34,7 +34,7 @@ func readSecret(file config.Path) (string, error) {
 	return strings.TrimSpace(string(secret)), nil
 }
 
-// attempt is a sign-in, from the three random words of its cookie.
+// attempt builds a sign-in from the three random values in the login cookie: state, nonce and PKCE verifier.
 func (c *Console) attempt(r *http.Request, words []string) authn.Login {
 	return authn.Login{Issuer: c.config.Console.Issuer, ClientID: c.config.Console.ClientID, ClientSecret: c.secret,
 		RedirectURL: c.origin(r) + Path + "callback", State: words[0], Nonce: words[1], Verifier: words[2]}
@@ -47,7 +47,8 @@ func (c *Console) login(w http.ResponseWriter, r *http.Request) {
 		c.turnBack(w, r, c.api.Stranger(r), err)
 		return
 	}
-	// The provider's redirect is a visit from another site, which only a lax cookie joins.
+	// The cookie must be SameSite=Lax: the provider's redirect is a cross-site request, which a Strict cookie would
+	// miss.
 	c.setCookie(w, r, loginCookie, strings.Join(words, "."), http.SameSiteLaxMode)
 	http.Redirect(w, r, address, http.StatusFound)
 }
@@ -82,13 +83,14 @@ func (c *Console) callback(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, Path, http.StatusFound)
 }
 
-// turnBack records why a sign-in failed before the gate.
+// turnBack audits a sign-in that failed before reaching the gate, and shows the failure page.
 func (c *Console) turnBack(w http.ResponseWriter, r *http.Request, caller gate.Caller, cause error) {
 	c.api.Door.RefuseSignIn(r.Context(), front, cause, caller, authn.Stranger{})
 	showFailure(w, r, cause)
 }
 
-// showFailure gives the page only the code, since anyone can write a link.
+// showFailure redirects to the failure page with only the error's code. Anyone can craft such a link, so it carries
+// no text to display.
 func showFailure(w http.ResponseWriter, r *http.Request, cause error) {
 	http.Redirect(w, r, Path+"#/failed/"+string(fault.From(cause).Code), http.StatusFound)
 }

@@ -36,8 +36,8 @@ func (s *Server) auditRoutes() {
 		Summary: "Prove that the log extends an earlier checkpoint"}, s.proveExtension)
 }
 
-// readAudit runs read for a caller who may read all of the audit table, and
-// returns nil once that is on record.
+// readAudit runs read if the caller may read the whole audit table, with no filter or mask. It returns nil only once
+// the request is audited.
 func (s *Server) readAudit(ctx context.Context, caller gate.Caller, action string, read func(*gate.Request) error) error {
 	return s.w.Gate.Do(ctx, caller, gate.Call{Service: audit.Service, Action: action}, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 		table, err := r.Use(ctx, acl.Select, acl.Table, syntax.Name{catalog.SystemCatalog, "access", "audit"})
@@ -46,7 +46,7 @@ func (s *Server) readAudit(ctx context.Context, caller gate.Caller, action strin
 		}
 		who := r.Who()
 		rehearsal, err := r.Rehearse(ctx, &who, table)
-		// A table that cannot be opened is for verification to explain.
+		// verify goes on even if the audit table cannot be opened, so that its report can explain why.
 		if err != nil && (action != "verify" || fault.Is(err, fault.PermissionDenied)) {
 			return gate.Step{}, err
 		}
@@ -107,8 +107,8 @@ func (s *Server) events(ctx context.Context, caller gate.Caller, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	// What arrives during the wait is left for the next request, which is authorized
-	// afresh. Followers' own events do not end it, or they would never rest.
+	// Events that arrive during the wait are left for the next request, which is authorized afresh. The events of
+	// other tail requests do not end the wait, or followers would keep waking each other.
 	deadline := time.After(time.Duration(in.Wait) * time.Second)
 	for latest := events; err == nil && len(latest) < in.Limit && !slices.ContainsFunc(latest, isNews); {
 		select {

@@ -18,7 +18,8 @@ func (s *Server) authenticate(r *http.Request, c *gate.Caller) error {
 	return s.Door.Authenticate(r.Context(), front, strings.TrimSpace(token), c)
 }
 
-// address is the nearest hop that is not a trusted proxy.
+// address returns the client's IP address: the nearest hop, in the peer and X-Forwarded-For, that is not a trusted
+// proxy.
 func (s *Server) address(r *http.Request) string {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
 	if err != nil {
@@ -28,7 +29,7 @@ func (s *Server) address(r *http.Request) string {
 	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
 		earlier, err := netip.ParseAddr(strings.TrimSpace(hop))
 		if withPort, noPort := netip.ParseAddrPort(strings.TrimSpace(hop)); noPort == nil {
-			earlier, err = withPort.Addr(), nil // as Azure's gateway writes it
+			earlier, err = withPort.Addr(), nil // Azure's gateway includes the port
 		}
 		if err != nil || !slices.ContainsFunc(s.config.Server.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(address) }) {
 			break

@@ -15,7 +15,8 @@ import (
 	"github.com/govd/govd/internal/gate"
 )
 
-// export sends an archive a chunk at a time, for as long as the caller could ask for it again.
+// export sends an access request's archive in chunks. Before each chunk it checks that the caller still has MANAGE
+// PRIVACY.
 func (s *Server) export(ctx context.Context, caller gate.Caller, in *requestPath) (*huma.StreamResponse, error) {
 	zipped, err := s.w.Privacy.Export(ctx, caller, in.ID)
 	return &huma.StreamResponse{Body: func(c huma.Context) {

@@ -1,7 +1,7 @@
-// Package httpapi is govd's HTTP front end. It authenticates callers and keeps
-// them within limits; everything else is the gate's to decide and record.
+// Package httpapi is govd's HTTP front end. It authenticates callers and enforces limits, and leaves authorization
+// and auditing to the gate.
 //
-// A family of routes is a file with a function that calls route, listed in New.
+// Each group of routes has a file with a function that calls route. New calls those functions.
 package httpapi
 
 import (
@@ -35,7 +35,7 @@ const (
 
 // Server answers HTTP requests for one warehouse.
 type Server struct {
-	// Door is for the process's other front ends to share.
+	// Door does authentication and admission. The process's other front ends share it.
 	Door *server.Door
 
 	w       *warehouse.Warehouse
@@ -44,7 +44,7 @@ type Server struct {
 	api     huma.API
 	pages   pages
 	observe func(route string, status int, took time.Duration)
-	// stopping is closed when requests that only wait should end.
+	// stopping is closed at shutdown, to end the requests that are only waiting, such as long polls.
 	stopping chan struct{}
 }
 
@@ -94,13 +94,14 @@ type body[T any] struct{ Body T }
 // visit is what is known of a request so far.
 type visit struct {
 	caller gate.Caller
-	// handled is set once a route has taken the caller, and with it the duty to record.
+	// handled is set once a route has called callerOf. That route is then responsible for auditing the request.
 	handled bool
 }
 
 type visitKey struct{}
 
-// callerOf is who made the request. Whoever asks must take them to the gate.
+// callerOf returns the request's caller. The route that calls it must pass the caller to the gate, which audits the
+// request.
 func callerOf(ctx context.Context) gate.Caller {
 	v := ctx.Value(visitKey{}).(*visit)
 	v.handled = true
@@ -122,9 +123,10 @@ func (s *Server) As(principalID string) http.Handler {
 	})
 }
 
-// Stranger is what a request says of its caller before they are authenticated.
+// Stranger returns what is known of a request's caller before authentication: address, user agent and purpose, with a
+// new request id.
 func (s *Server) Stranger(r *http.Request) gate.Caller {
-	// A caller's own request id is not used: it could hold anything.
+	// A request id sent by the caller is ignored, since it could put any text into the logs.
 	return gate.Caller{RequestID: uuid.NewString(), Address: s.address(r), UserAgent: r.UserAgent(), Purpose: r.Header.Get(api.PurposeHeader)}
 }
 
@@ -144,18 +146,20 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, identify func(*ht
 		writeError(reply, r, err)
 		return
 	}
-	// This is what `curl -d` calls JSON. With no cookies, taking it opens nothing to other sites.
+	// `curl -d` sends JSON with this content type. The API uses no cookies, so accepting it allows no cross-site
+	// request forgery.
 	if r.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
 		r.Header.Set("Content-Type", "application/json")
 	}
-	// A request that no route takes is recorded before its refusal is sent.
+	// A failing request that reached no handler is audited before its error is sent.
 	reply.before = func(status int) {
 		if !v.handled && status >= http.StatusBadRequest {
 			s.Door.Refuse(r.Context(), front, "invalidRequest", status, v.caller)
 		}
 	}
 	if strings.HasPrefix(r.URL.Path, scim.Path) {
-		// A base URL pasted with a final slash doubles it, and providers follow no redirect.
+		// A base URL pasted with a trailing slash gives a double slash, and identity providers do not follow
+		// redirects.
 		r.URL.Path, r.URL.RawPath = path.Clean(r.URL.Path), ""
 	}
 	if _, pattern := s.mux.Handler(r); pattern == "" {
@@ -165,7 +169,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, identify func(*ht
 	s.mux.ServeHTTP(reply, r)
 }
 
-// contain keeps a panic's value, which may be anything, out of the log.
+// contain recovers from a handler's panic. It logs the stack but not the panic's value, which could contain personal
+// data.
 func (s *Server) contain(w *reply, r *http.Request, v *visit) {
 	cause := recover()
 	if cause == nil {
@@ -198,7 +203,7 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) bool {
 	return true
 }
 
-// ready gives no details, since anyone may ask.
+// ready reports whether the server can serve requests. Its errors give no details, since /readyz needs no token.
 func (s *Server) ready(ctx context.Context) error {
 	switch {
 	case s.w.Audit.Ready(ctx) != nil:

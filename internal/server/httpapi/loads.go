@@ -61,7 +61,7 @@ func (s *Server) loadFile(ctx context.Context, caller gate.Caller, in *loadInput
 	}), nil
 }
 
-// spooled is an upload on its way to a folder. It fails before it fills that folder's disk.
+// spooled reads an upload that is being saved in dir. It fails before the upload fills that folder's disk.
 type spooled struct {
 	io.Reader
 	ctx context.Context
@@ -82,7 +82,7 @@ func (s *spooled) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// patient gives each part of an upload its own time to arrive.
+// patient renews the read deadline for each part of an upload, so that only a stalled upload times out.
 type patient struct {
 	io.Reader
 	connection *http.ResponseController
@@ -90,7 +90,7 @@ type patient struct {
 }
 
 func (p patient) Read(buffer []byte) (int, error) {
-	// A caller in the same process has no deadlines.
+	// An in-process caller does not support deadlines, so the error is ignored.
 	_ = p.connection.SetReadDeadline(time.Now().Add(p.patience))
 	n, err := p.Reader.Read(buffer)
 	var large *http.MaxBytesError
@@ -98,7 +98,7 @@ func (p patient) Read(buffer []byte) (int, error) {
 	case errors.As(err, &large):
 		return n, fault.New(fault.LimitExceeded, "the file is larger than limits.upload_bytes; use COPY INTO")
 	case errors.Is(err, io.EOF):
-		_ = p.connection.SetReadDeadline(time.Time{}) // or it would cancel the load
+		_ = p.connection.SetReadDeadline(time.Time{}) // a deadline left set would cancel the load
 	case err != nil:
 		return n, fault.New(fault.Cancelled, "the file did not arrive whole, so nothing was loaded")
 	}

@@ -40,10 +40,10 @@ func (s *Server) metricsRoute() {
 	})
 }
 
-// countPatience bounds what a scrape waits for one figure of the metastore's.
+// countPatience bounds how long a scrape waits for one count from the metastore.
 const countPatience = 2 * time.Second
 
-// counted gives NaN for a count that cannot be had, since zero would say that all is well.
+// counted turns a count into a gauge. It gives NaN if the count fails, since zero would say that all is well.
 func counted(count func(context.Context) (int64, error)) func() float64 {
 	return func() float64 {
 		ctx, cancel := context.WithTimeout(context.Background(), countPatience)
@@ -56,7 +56,7 @@ func counted(count func(context.Context) (int64, error)) func() float64 {
 	}
 }
 
-// logRequest names the route by its pattern, since a path may hold anything.
+// logRequest logs the route's pattern instead of the path, which could contain personal data.
 func (s *Server) logRequest(r *http.Request, v *visit, w *reply, began time.Time) {
 	if isHealth(r) {
 		return

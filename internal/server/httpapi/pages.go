@@ -23,15 +23,15 @@ type paged struct {
 	size      int64
 }
 
-// pages holds the paused statements, by the names of their next pages. A name
-// serves once, so a client that lost a page gets an error and not the one after it.
+// pages holds the paused statements, keyed by the name of their next page. Each name works once, so a client that
+// asks again for a lost page gets an error instead of silently skipping to the page after it.
 type pages struct {
 	next sync.Map
 	// patience is how long a page can be asked for.
 	patience time.Duration
 }
 
-// turn sends a page, and returns the note that names the next one.
+// turn sends one page. If more rows follow, it returns the "next_page" field to add to the reply.
 func (p *pages) turn(ctx context.Context, result *paged, out statements.Output) ([]string, error) {
 	if more, err := result.Fetch(ctx, out, result.size); !more {
 		return nil, err
@@ -43,7 +43,7 @@ func (p *pages) turn(ctx context.Context, result *paged, out statements.Output) 
 		select {
 		case <-taken:
 		case <-result.Ended():
-			// Whoever asks in time is told why the statement was stopped. Nothing else of it is kept.
+			// Until the page expires, whoever asks for it is told why the statement stopped. Only that error is kept.
 			stopped := &waiting{principal: w.principal, failure: result.Err(), taken: taken}
 			if time.Now().Before(expires) && p.next.CompareAndSwap(name, w, stopped) {
 				time.AfterFunc(time.Until(expires), func() { p.next.Delete(name) })

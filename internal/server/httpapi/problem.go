@@ -30,10 +30,11 @@ func init() {
 	}
 }
 
-// publishedAs has the first word of a package's schemas where that is not its name. Clients are generated from those words.
+// publishedAs maps a package's name to the prefix of its OpenAPI schemas, where the two differ. Clients are generated
+// from the schema names, so the prefixes must not change.
 var publishedAs = map[string]string{"accesshistory": "history", "httpapi": "server", "store": "docket", "workflow": "pass"}
 
-// schemaName tells apart the types of one name from different packages.
+// schemaName prefixes a type's name with its package, to tell apart types of the same name.
 func schemaName(t reflect.Type, hint string) string {
 	name := huma.DefaultSchemaNamer(t, hint)
 	for t.Kind() == reflect.Pointer {
@@ -71,7 +72,7 @@ func problem(ctx context.Context, err error) *api.Problem {
 	return p
 }
 
-// writeError answers in the form that the route's clients know.
+// writeError writes a SCIM error on SCIM routes, and an RFC 9457 problem on all others.
 func writeError(w http.ResponseWriter, r *http.Request, err error) {
 	if strings.HasPrefix(r.URL.Path, scim.Path) {
 		scim.WriteError(w, err)
@@ -123,7 +124,7 @@ func (r *reply) Write(content []byte) (int, error) {
 }
 
 func (r *reply) extend() {
-	// A writer in the same process has no deadlines.
+	// An in-process writer does not support deadlines, so the error is ignored.
 	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(r.patience))
 }
 

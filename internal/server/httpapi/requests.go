@@ -69,7 +69,7 @@ func filing(r api.SubjectRequest) requests.Filing {
 		return new(personal.Of(*value))
 	}
 	for _, c := range r.Corrections {
-		name, _ := syntax.ParseName(c.Column) // without one, the gate records the refusal
+		name, _ := syntax.ParseName(c.Column) // a bad name is refused, and audited, in the gate
 		f.Corrections = append(f.Corrections, requests.Correction{Column: name, Value: text(c.Value), Old: text(c.Old)})
 	}
 	return f
@@ -98,7 +98,7 @@ func (s *Server) planRequest(ctx context.Context, caller gate.Caller, in *body[a
 }
 
 func (s *Server) redactMentions(ctx context.Context, caller gate.Caller, in *body[api.Redaction]) (*body[[]requests.Request], error) {
-	column, _ := syntax.ParseName(in.Body.Column) // without one, the gate records the refusal
+	column, _ := syntax.ParseName(in.Body.Column) // a bad name is refused, and audited, in the gate
 	reopened, err := s.w.Requests.Redact(ctx, caller, column)
 	return &body[[]requests.Request]{reopened}, err
 }

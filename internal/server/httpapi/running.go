@@ -10,7 +10,7 @@ import (
 	"github.com/govd/govd/internal/server/api"
 )
 
-// These routes wait for no running place, so they answer on a server that is full.
+// These routes bypass statement admission, so they answer even when the server is full.
 func (s *Server) runningRoutes() {
 	route(s, huma.Operation{OperationID: "listStatements", Method: http.MethodGet, Path: "/api/v1/statements",
 		Summary: "List the running statements: your own, or for an administrator, everyone's"}, s.listStatements)

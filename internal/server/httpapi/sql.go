@@ -23,8 +23,8 @@ import (
 	"github.com/govd/govd/internal/statements"
 )
 
-// chunkBytes is how much of a result is held back. A statement that fails
-// within it gets a plain error reply, and sends no row.
+// chunkBytes is how much of a result is buffered before it is sent. A statement that fails within the first chunk
+// gets a plain error reply, with no rows.
 const chunkBytes = 256 << 10
 
 func (s *Server) sqlRoutes() {
@@ -87,7 +87,8 @@ func constants(parameters map[string]json.RawMessage) (map[string]bind.Constant,
 	return all, nil
 }
 
-// stream replies with the rows that produce gives, and then its notes.
+// stream replies with the rows that produce writes. The notes that it returns are name and value pairs, which end the
+// reply.
 func stream(ctx context.Context, media string, verbatim bool, produce func(statements.Output) ([]string, error)) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(c huma.Context) {
 		_, w := humago.Unwrap(c)
@@ -110,7 +111,7 @@ func stream(ctx context.Context, media string, verbatim bool, produce func(state
 		if err != nil {
 			out.fail(problem(ctx, err))
 		} else {
-			_ = out.send() // the statement is over, whether or not the client hears
+			_ = out.send() // the statement is over, even if the client has gone
 		}
 	}}
 }
@@ -145,8 +146,8 @@ func (r *resultWriter) send() error {
 	return nil
 }
 
-// fail ends a reply that has begun with a broken connection, so that no client
-// can take part of a result for the whole. JSON gets the problem first.
+// fail reports an error. If part of the result was already sent, it aborts the connection, so that no client mistakes
+// that part for the whole. A JSON reply gets the problem appended first.
 func (r *resultWriter) fail(p *api.Problem) {
 	if !r.sent {
 		writeProblem(r.w, p)

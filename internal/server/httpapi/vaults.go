@@ -12,7 +12,7 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 )
 
-// maxVaultBatch bounds one call; tables go through SQL.
+// maxVaultBatch bounds the values in one call. Use SQL for whole tables.
 const maxVaultBatch = 10_000
 
 type (

@@ -53,7 +53,7 @@ func (p Port) URL() string {
 	return "http://" + p.Addr().String()
 }
 
-// certificate follows its files, and keeps the last good pair while they are being replaced.
+// certificate reloads the TLS certificate from its files, and keeps the last good pair while they are being replaced.
 type certificate struct {
 	files config.Server
 

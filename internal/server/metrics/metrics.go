@@ -1,5 +1,5 @@
-// Package metrics keeps a process's figures, and writes them in Prometheus's
-// text format. Labels must be govd's own words, never a caller's.
+// Package metrics keeps a process's metrics, and writes them in Prometheus's text format. Label values must be govd's
+// own constants, never text from a caller.
 package metrics
 
 import (
@@ -42,7 +42,7 @@ func (r *Registry) Text() []byte {
 	return text.Bytes()
 }
 
-// Gauge adds a figure that is read at each scrape. Pairs are labels' names and values.
+// Gauge adds a metric that is read at each scrape. pairs alternates label names and values.
 func (r *Registry) Gauge(name, help string, read func() float64, pairs ...string) {
 	var names, values []string
 	for pair := range slices.Chunk(pairs, 2) {
@@ -51,7 +51,7 @@ func (r *Registry) Gauge(name, help string, read func() float64, pairs ...string
 	r.add(name, "gauge", help, func(w io.Writer) { sample(w, name, labelled(names, values), read()) })
 }
 
-// Counter adds a figure that only grows, and returns the call that adds one to it.
+// Counter adds a metric that only grows, and returns a function that increments it.
 func (r *Registry) Counter(name, help string, labels ...string) func(values ...string) {
 	var mu sync.Mutex
 	counts := map[string]float64{}

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Process adds the usual figures of a Go process.
+// Process adds the usual metrics of a Go process.
 func (r *Registry) Process() {
 	started := float64(time.Now().Unix())
 	r.Gauge("process_start_time_seconds", "When the process began, in Unix time.", func() float64 { return started })
@@ -23,7 +23,7 @@ func (r *Registry) Process() {
 	}
 }
 
-// resident is zero on a system without /proc.
+// resident returns the process's resident memory in bytes, or zero on a system without /proc.
 func resident() float64 {
 	var size, pages int
 	text, _ := os.ReadFile("/proc/self/statm")

@@ -14,7 +14,7 @@ func endsTransaction(verb string) bool {
 	return verb == "commit" || verb == "end" || verb == "rollback" || verb == "abort"
 }
 
-// isOwn reports whether a statement concerns only the connection.
+// isOwn reports whether a statement concerns only the connection, as BEGIN and SET do.
 func isOwn(words []string) bool {
 	switch words[0] {
 	case "begin", "start", "savepoint", "release", "reset", "discard", "deallocate":
@@ -28,8 +28,8 @@ func isOwn(words []string) bool {
 	return endsTransaction(words[0])
 }
 
-// command runs such a statement, and returns its tag. A transaction only ever
-// reads, each statement what is committed then, so there is nothing to undo.
+// command runs a statement for which isOwn is true, and returns its command tag. Transactions are read-only and READ
+// COMMITTED, so ROLLBACK has nothing to undo.
 func (c *conn) command(ctx context.Context, words []string, out statements.Output) (string, error) {
 	verb, rest := words[0], words[1:]
 	tag := strings.ToUpper(verb)

@@ -21,9 +21,10 @@ import (
 )
 
 const (
-	// flushBytes is how much output is held before it is sent unasked.
+	// flushBytes is how much output is buffered before it is sent without waiting for Sync or Flush.
 	flushBytes = 64 << 10
-	// readAhead is how many messages may wait, so that a client that leaves is noticed while its statement runs.
+	// readAhead is how many incoming messages may be queued. Reading ahead notices a client that disconnects while
+	// its statement runs.
 	readAhead = 4
 )
 
@@ -49,7 +50,7 @@ type conn struct {
 	caller   gate.Caller
 	session  statements.Session
 	settings settings
-	// chosenSchema is set once the client has named one.
+	// chosenSchema is set once the client has chosen a schema.
 	chosenSchema bool
 	state        byte
 	prepared     map[string]*prepared
@@ -70,7 +71,7 @@ func (c *conn) serve(ctx context.Context) {
 	defer c.server.unregister(c)
 	defer c.closePortals()
 	defer func() {
-		// The panic's value may be anything, so it stays out of the log.
+		// The panic's value could contain personal data, so it is not logged.
 		if recover() != nil {
 			c.server.door.Log.Error("a connection panicked", "request_id", c.caller.RequestID, "stack", string(debug.Stack()))
 			c.hangUp(fault.New(fault.Internal, "internal error; the server's log has the details"))
@@ -203,7 +204,7 @@ func readMessage(in io.Reader, limit int64) pgproto3.FrontendMessage {
 	}
 	size, err := readSize(in)
 	if err == nil && size > limit {
-		// A client that is cut off while it writes would not read why.
+		// Drain the message: a client that is cut off while writing would never read the error.
 		_, _ = io.CopyN(io.Discard, in, min(size, 8*limit))
 		return malformed{error: fault.New(fault.LimitExceeded, "a message is longer than %d bytes", limit)}
 	}
@@ -231,7 +232,7 @@ func readSize(in io.Reader) (int64, error) {
 	return int64(length - 4), nil
 }
 
-// readBody takes memory only as the bytes arrive.
+// readBody allocates memory only as bytes arrive, so a false length costs nothing.
 func readBody(in io.Reader, size int64) ([]byte, error) {
 	var body bytes.Buffer
 	_, err := io.CopyN(&body, in, size)
@@ -271,7 +272,7 @@ func (c *conn) send(message pgproto3.BackendMessage) {
 	}
 }
 
-// flush drops a client that stops reading.
+// flush sends the buffered output. A client that does not read it within the transfer timeout is dropped.
 func (c *conn) flush() {
 	if !c.broken && len(c.out) > 0 {
 		_ = c.socket.SetWriteDeadline(time.Now().Add(c.server.config.Limits.TransferTimeout))

@@ -43,7 +43,7 @@ func (c *conn) report(severity string, err error) *pgproto3.ErrorResponse {
 	if c.caller.RequestID != "" {
 		detail += ", request " + c.caller.RequestID
 	}
-	// A zero byte would end the field, and let what follows pose as another.
+	// A zero byte would end the message field, and the text after it would be read as another field.
 	return &pgproto3.ErrorResponse{Severity: severity, SeverityUnlocalized: severity, Code: special.state, Message: noZero(f.ForCaller()), Detail: detail}
 }
 

@@ -30,15 +30,15 @@ type prepared struct {
 	columns []types.Field
 }
 
-// portal is a prepared statement with values.
+// portal is a prepared statement with its parameter values bound.
 type portal struct {
 	*prepared
 	parameters map[string]bind.Constant
 	formats    []int16
 	simple     bool
-	// owesDescription is set while the client awaits one, which then comes with the result.
+	// owesDescription is set while the client awaits a RowDescription, which is then sent with the result.
 	owesDescription bool
-	// promised is the description that it got before.
+	// promised holds the columns that the client was told of earlier.
 	promised []types.Field
 	cursor   *server.Cursor
 	done     bool
@@ -221,7 +221,8 @@ func (c *conn) closePortals() {
 	}
 }
 
-// formatAt follows the protocol: no code means text, and one serves for all.
+// formatAt returns the format code for position i. By the protocol, no codes means text, and a single code applies to
+// all positions.
 func formatAt(codes []int16, i int) int16 {
 	if len(codes) == 0 {
 		return pgproto3.TextFormat

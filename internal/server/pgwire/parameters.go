@@ -83,7 +83,7 @@ func (c *conn) decodeValue(raw []byte, oid uint32, format int16, t types.Type) (
 	return governed(v, t)
 }
 
-// governed turns a value of pgtype's into one of govd's.
+// governed converts a value decoded by pgtype into govd's representation.
 func governed(v any, t types.Type) (any, error) {
 	switch v := v.(type) {
 	case nil, bool, int64, float64, []byte:

@@ -75,7 +75,8 @@ func (s *Server) Serve(ctx context.Context, port listen.Port) {
 	running.Wait()
 }
 
-// register gives a connection its key, unless there are too many, or its principal has half.
+// register gives a connection its cancel key. It refuses if the server is at its connection limit, or if the
+// principal already holds half of that limit.
 func (s *Server) register(c *conn) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -106,7 +107,7 @@ func (s *Server) unregister(c *conn) {
 	delete(s.owners, c.key.ProcessID)
 }
 
-// cancel interrupts the statement of the connection whose key a request has.
+// cancel interrupts the running statement of the connection whose key matches the CancelRequest.
 func (s *Server) cancel(request pgproto3.CancelRequest) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

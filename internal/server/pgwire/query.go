@@ -26,11 +26,11 @@ type class uint8
 
 const (
 	empty      class = iota
-	own              // concerns the connection, and never reaches the gate as it is
+	own              // handled by the connection itself, such as BEGIN or SET
 	query            // has rows that can be described without running it
 	listing          // has rows, and changes nothing
 	navigation       // USE
-	changeRows       // its counts go in the command's tag
+	changeRows       // changes rows; the count goes in the command tag
 	change           // anything else
 )
 
@@ -38,11 +38,12 @@ const (
 type statement struct {
 	dialect.Statement
 	class class
-	// tag begins its CommandComplete.
+	// tag is the start of the command tag in CommandComplete.
 	tag string
 }
 
-// classify errs towards change, so that a statement it does not know is never run in a transaction.
+// classify finds a statement's class. An unknown statement counts as a change, so that it never runs in a
+// transaction.
 func classify(s dialect.Statement) (statement, error) {
 	if isOwn(s.Words) {
 		return statement{s, own, ""}, nil
@@ -69,9 +70,9 @@ func classify(s dialect.Statement) (statement, error) {
 
 var rowVerbs = map[string]string{"insert": "INSERT 0", "update": "UPDATE", "delete": "DELETE", "merge": "MERGE"}
 
-// read respells and parses a script. A mistake is recorded as it would be over HTTP.
+// read translates and parses a script. A syntax error is audited as it would be over HTTP.
 func (c *conn) read(ctx context.Context, script string) (all []statement, err error) {
-	// A mistake is recorded while the places are held, since that reads the text again.
+	// A syntax error is audited while the admission slots are still held, since auditing parses the text again.
 	busy := c.server.door.Parse(ctx, front, c.caller, script, func() { all, err = c.split(ctx, script) })
 	return all, cmp.Or(busy, err)
 }
@@ -97,7 +98,7 @@ func (c *conn) reject(ctx context.Context, sql string, cause error) error {
 	return c.server.door.Reject(ctx, c.caller, gate.Call{Service: "sql", Action: "parse", SQL: sql}, cause)
 }
 
-// refuseWrite is for a write that the client would take to be part of something larger.
+// refuseWrite refuses a write that the client expects to be part of a transaction, which govd could not roll back.
 func (c *conn) refuseWrite(ctx context.Context, s statement) error {
 	return c.reject(ctx, s.SQL, refusal("25006", fault.Unsupported, "govd commits each write by itself and cannot roll one back, "+
 		"so it refuses one in a transaction or with more statements after it; turn autocommit on, and send it alone"))

@@ -37,9 +37,9 @@ type rowWriter struct {
 	portal  *portal
 	columns []types.Field
 	oids    []uint32
-	// mute is set if the client has been told that there are no rows.
+	// mute is set if the client expects no rows, so none are sent.
 	mute bool
-	// count is of the rows sent, or of those changed.
+	// count is the number of rows sent or, for a write, changed.
 	count int64
 }
 
@@ -97,7 +97,7 @@ func (w *rowWriter) Row(values []any) (err error) {
 	return nil
 }
 
-// tally reads a write's counts.
+// tally takes the count of affected rows from a write's result, and warns the client of suppressed rows.
 func (w *rowWriter) tally(values []any) {
 	for i, c := range w.columns {
 		switch n, _ := values[i].(int64); c.Name {

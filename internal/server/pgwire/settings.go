@@ -25,13 +25,14 @@ var defaults = map[string]string{
 	"search_path": "", "statement_timeout": "0", "govd.purpose": "",
 }
 
-// reported are sent when a connection starts.
+// reported are the settings that are sent to the client when a connection starts.
 var reported = []string{"server_version", "server_encoding", "client_encoding", "DateStyle", "IntervalStyle", "TimeZone",
 	"integer_datetimes", "standard_conforming_strings", "is_superuser", "session_authorization", "application_name"}
 
 // settings are a connection's, by lower-case name.
 type settings struct {
-	// first is what RESET returns to, and beforeLocal what the end of a transaction does.
+	// now has the current values, first those that RESET restores, and beforeLocal those that the end of a
+	// transaction restores after SET LOCAL.
 	now, first, beforeLocal map[string]string
 }
 
@@ -97,7 +98,8 @@ func (c *conn) set(ctx context.Context, name, value string) error {
 	return nil
 }
 
-// setSearchPath uses the first schema that is not one of those which clients name by habit.
+// setSearchPath selects the first schema in a search path. It skips the names that clients send by default, such as
+// "$user", and also "public" if there is no such schema.
 func (c *conn) setSearchPath(ctx context.Context, path string) error {
 	for name := range strings.SplitSeq(path, ",") {
 		name = strings.Trim(name, ` "`)

@@ -63,7 +63,8 @@ func (c *conn) start(ctx context.Context) error {
 	return nil
 }
 
-// negotiate reads up to the startup message. Nothing is read ahead, so no byte that came in clear is taken as part of TLS.
+// negotiate handles TLS and cancel requests, up to the startup message. It never reads ahead, so no byte that arrived
+// in plain text is taken as part of the TLS session.
 func (c *conn) negotiate(ctx context.Context) (map[string]string, error) {
 	for secure := false; ; {
 		var body []byte

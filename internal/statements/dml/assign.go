@@ -49,7 +49,7 @@ func (l *lowering) assignments(c syntax.MergeClause) (places []int, values []syn
 
 func at(pos syntax.Pos, err error) error { return fault.From(err).At(pos.Line, pos.Column) }
 
-// spelledOut names the columns of a * or of an INSERT that has no column list.
+// spelledOut returns a clause's assignments, expanding a * or an INSERT without a column list.
 func (l *lowering) spelledOut(c syntax.MergeClause) (set []syntax.Assignment, err error) {
 	if c.Verb == "INSERT" && !c.Star && c.Set[0].Column == nil {
 		if len(c.Set) != len(l.shape.fields) {
@@ -96,7 +96,7 @@ func (l *lowering) spelledOut(c syntax.MergeClause) (set []syntax.Assignment, er
 	return set, nil
 }
 
-// unqualified drops the target's name or alias from the front of a column's.
+// unqualified removes the target table's name or alias from the front of a column's name.
 func (l *lowering) unqualified(name syntax.Name) syntax.Name {
 	for n := min(len(l.targetName), len(name)-1); n > 0; n-- {
 		_, err := tablewrite.Column(l.shape.fields, name[n])
@@ -107,8 +107,8 @@ func (l *lowering) unqualified(name syntax.Name) syntax.Name {
 	return name
 }
 
-// column finds an assignment's column. Evolution adds one that is set straight
-// from the source's column of that name.
+// column returns the index of an assignment's column. With schema evolution, a missing column is added if it is set
+// directly from the source column of the same name.
 func (l *lowering) column(a syntax.Assignment) (int, error) {
 	if value, ok := a.Value.(*syntax.Ident); ok && l.Evolve && len(a.Column) == 1 && strings.EqualFold(value.Name.Last(), a.Column[0]) {
 		if i := l.sourceType().FieldIndex(a.Column[0]); i >= 0 {

@@ -13,8 +13,9 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// refuseGuesses keeps an update from putting a value of the caller's beside a masked one in a constraint,
-// a formula or an inherited mask. With CHECK (bonus < pay), whether SET bonus = 5000 fails tells the pay.
+// refuseGuesses refuses an update whose outcome would reveal a masked value through a constraint, a generated column
+// or an inherited mask. For example, with CHECK (bonus < pay), whether SET bonus = 5000 fails tells something about
+// pay.
 func (l *lowering) refuseGuesses(ctx context.Context, clauses []tables.Clause) error {
 	if len(l.protection.Masks) == 0 {
 		return nil
@@ -51,8 +52,9 @@ func (l *lowering) refuseGuesses(ctx context.Context, clauses []tables.Clause) e
 	return nil
 }
 
-// refuseUnmasking keeps an update from changing a column that an inherited mask is given. If each rep sees their
-// own customers' phones, SET rep = current_user() on a copy would show them all, with no right to change the source.
+// refuseUnmasking refuses an update of a column that an inherited mask takes as an argument. For example, if each rep
+// sees only their own customers' phones, SET rep = current_user() on a copy would unmask them all, without any
+// privilege to change the source.
 func (l *lowering) refuseUnmasking(ctx context.Context, changed []string) error {
 	t := l.shape.table
 	rules, err := l.request.InheritedRules(ctx, nil, t.Object)

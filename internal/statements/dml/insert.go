@@ -44,7 +44,7 @@ type insertion struct {
 	*syntax.Insert
 	request *statements.Request
 	shape   *shape
-	// fixed are the partition columns that the statement gives constants.
+	// fixed are the partition columns that the PARTITION clause sets to constants.
 	fixed []syntax.Assignment
 }
 
@@ -123,7 +123,7 @@ func Append(ctx context.Context, r *statements.Request, t *tablewrite.Table, row
 	}}, nil
 }
 
-// replaced picks the rows that make way, or is nil if all do.
+// replaced returns the condition for the rows that an overwrite deletes, or nil if it deletes all rows.
 func (in *insertion) replaced() syntax.Expr {
 	var conditions []syntax.Expr
 	if in.Replace != nil {

@@ -47,11 +47,11 @@ func merge(ctx context.Context, store *tablewrite.Store, r *statements.Request, 
 	}, nil
 }
 
-// The target's hidden columns get names of their own, since a subquery may read
-// another table that has them too.
+// address renames the target's hidden file and row columns, since a subquery may read another table that has them
+// too.
 var address = []string{"govd$target_file", "govd$target_row"}
 
-// leading is how many columns of a change set come before the values.
+// leading is how many columns of a change set come before the values: file, row and clause number.
 const leading = 3
 
 // lowering turns a statement into the query for its change set. That query reads
@@ -61,7 +61,7 @@ type lowering struct {
 	request *statements.Request
 	shape   *shape
 	given   *tablewrite.Given
-	// protection is what binds the caller on the target.
+	// protection has the filters and masks that apply to the caller on the target.
 	protection dynamicviews.Protection
 
 	target, source         syntax.Relation
@@ -221,7 +221,7 @@ func (l *lowering) requireStableConditions(ctx context.Context) error {
 	return nil
 }
 
-// refuseMasked keeps what a mask made up from replacing a stored value.
+// refuseMasked refuses an update that would overwrite a real value with the output of a mask.
 func (l *lowering) refuseMasked(clauses []tables.Clause, values []*plan.Column) error {
 	for _, c := range clauses {
 		for i, place := range c.Columns {

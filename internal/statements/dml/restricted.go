@@ -16,10 +16,10 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// skipRestricted keeps a MERGE from inserting a restricted person a second time. It cannot see
-// their stored row, so it takes its own for new. A row to insert is skipped if it is a restricted
-// person's, and a hidden row equals it in the columns that ON compares. The caller's ON itself
-// never runs on a hidden row.
+// skipRestricted keeps a MERGE from inserting a second row for a person whose processing is restricted. The MERGE
+// cannot see their stored row, so it treats the source row as new. An insert is skipped if the row is a restricted
+// person's, and a hidden row equals it in the columns that ON compares. The caller's ON condition itself never runs
+// on a hidden row.
 func (l *lowering) skipRestricted(ctx context.Context, set *tables.ChangeSet, changes *plan.Query) (*plan.Query, error) {
 	keys := l.comparedColumns(l.On)
 	if l.Source == nil || keys == nil || !slices.ContainsFunc(set.Clauses, func(c tables.Clause) bool { return c.Verb == tables.Insert }) {
@@ -42,8 +42,8 @@ func (l *lowering) skipRestricted(ctx context.Context, set *tables.ChangeSet, ch
 	return changes, nil
 }
 
-// insertClause is a clause that inserts: its number, that of the clause which skips, the
-// place of its first value among the changes' columns, and the table's columns that it sets.
+// insertClause describes one INSERT clause of a MERGE. clause is its number, skip the number of the clause that skips
+// rows, first the index of its first value in the change set, and columns the table columns that it sets.
 type insertClause struct {
 	clause, skip, first int
 	columns             []int
@@ -88,8 +88,8 @@ func (l *lowering) skipIn(ctx context.Context, changes *plan.Query, hidden *bind
 			strings.Join(items, ", "), strings.Join(stored, ", "), strings.Join(equal, " AND ")))
 }
 
-// comparedColumns gives, by place, the target's columns that a condition needs to equal
-// something, and whether a function such as lower is applied to each first.
+// comparedColumns finds the target columns that a condition tests for equality. It maps each column's index to
+// whether a function such as lower is applied to the column first.
 func (l *lowering) comparedColumns(condition syntax.Expr) (places map[int]bool) {
 	var operand func(e syntax.Expr, wrapped bool)
 	operand = func(e syntax.Expr, wrapped bool) {

@@ -29,7 +29,7 @@ func shapeOf(t *tablewrite.Table, evolves bool) *shape {
 	return &shape{table: t, fields: t.Schema(), evolves: evolves}
 }
 
-// receive finds the column for a value. With evolution it adds the column, or the
+// receive returns the index of the column that a value goes to. With schema evolution it adds the column, or the
 // struct fields that the column lacks.
 func (s *shape) receive(value types.Field) (int, error) {
 	place, err := tablewrite.Column(s.fields, value.Name)
@@ -102,8 +102,8 @@ func (s *shape) once(places []int) error {
 	return nil
 }
 
-// alignFields makes structs go to their columns by field name, where a cast would
-// go by position. The columns of q from the first on are for places.
+// alignFields matches the fields of struct values to their columns by name, where a cast would match by position.
+// Column first+i of q goes to table column places[i].
 func (s *shape) alignFields(ctx context.Context, q *plan.Query, first int, places []int) (*plan.Query, error) {
 	input, changed := &bind.Relation{Plan: q}, false
 	items := make([]syntax.Expr, len(q.Columns))
@@ -124,7 +124,8 @@ func (s *shape) alignFields(ctx context.Context, q *plan.Query, first int, place
 	return bind.New(bind.Session{}, bind.Inputs{"t": input}).Query(ctx, selectFrom(&syntax.Table{Name: syntax.Name{"t"}}, nil, items...))
 }
 
-// aligned returns value itself if it needs no change.
+// aligned returns an expression that puts a value's struct fields in the order of the type to. It returns value
+// itself if nothing needs to change.
 func aligned(value syntax.Expr, from, to types.Type, depth int) (syntax.Expr, error) {
 	if from.Kind == to.Kind && from.Elem != nil {
 		name := fmt.Sprint("item", depth)

@@ -21,7 +21,7 @@ func notTrue(condition syntax.Expr) syntax.Expr {
 	return &syntax.Case{Pos: condition.Position(), Whens: []syntax.When{{Cond: condition, Then: no}}, Else: yes}
 }
 
-// allOf is nil for no conditions.
+// allOf joins conditions with AND. It returns nil if there are none.
 func allOf(at syntax.Pos, conditions ...syntax.Expr) syntax.Expr {
 	switch len(conditions) {
 	case 0:

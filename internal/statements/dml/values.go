@@ -13,7 +13,7 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// computed reports whether the writer works out a column that is left out.
+// computed reports whether a column is a generated or identity column, which the writer fills if it is left out.
 func computed(f lakehouse.Field) bool {
 	return f.Text(tables.GeneratedKey) != "" || f.Text(tables.IdentityStartKey) != ""
 }
@@ -28,8 +28,8 @@ func defaultOf(at syntax.Pos, f lakehouse.Field) (syntax.Expr, error) {
 	return &syntax.Cast{Pos: at, Value: value, Type: tables.SQLType(f.Type)}, err
 }
 
-// bindValues binds VALUES with DEFAULT replaced. It drops from places the
-// computed columns that are DEFAULT throughout.
+// bindValues binds a VALUES list, with each DEFAULT replaced by the column's default. It removes from places the
+// computed columns that are DEFAULT in every row.
 func (in *insertion) bindValues(ctx context.Context, values *syntax.Values, places []int) (*plan.Query, []int, error) {
 	for _, row := range values.Rows {
 		if len(row) != len(places) {
@@ -49,7 +49,8 @@ func (in *insertion) bindValues(ctx context.Context, values *syntax.Values, plac
 			if err != nil {
 				return nil, nil, err
 			}
-			// The rows of VALUES would otherwise agree on a type that changes '007' beside 8.
+			// Cast each value on its own. Otherwise VALUES picks one type for all rows, and '007' beside 8 loses its
+			// zeros.
 			if t := tables.SQLType(f.Type); len(values.Rows) > 1 && (t.Kind == types.KindString || t.IsNumeric() && isNumber(value)) {
 				value = &syntax.Cast{Pos: value.Position(), Value: value, Type: t}
 			}
@@ -67,8 +68,8 @@ func isNumber(value syntax.Expr) bool {
 	return ok && l.Type.IsNumeric()
 }
 
-// storable readies a value for a column. A quoted literal is read as the column's
-// own type, as in '2025-01-31' for a date.
+// storable prepares a value for a column, and resolves DEFAULT. A string literal is read as the column's own type, as
+// in '2025-01-31' for a date.
 func storable(value syntax.Expr, f lakehouse.Field) (syntax.Expr, error) {
 	if syntax.IsDefault(value) {
 		if computed(f) {

@@ -50,7 +50,7 @@ func (h Handlers) createHold(ctx context.Context, r *statements.Request, s *synt
 	}
 	r.Note("hold", s.Name)
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
-		// It binds from now on, however long counting takes.
+		// The hold is stored first, so that it is in force however long counting takes.
 		if err := p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error { return h.Holds.Place(ctx, tx, hold) }); err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ const coverageColumns = "status STRING, rows_covered BIGINT, older_rows_covered 
 func coverage(hold *holds.Hold, c holds.Coverage) []any {
 	row := []any{"in_force", c.Rows, c.Older, c.Tables}
 	if hold.Person == nil {
-		row[2] = nil // all of a table's old files are kept, and are not read to be counted
+		row[2] = nil // a table hold keeps all old files, without counting their rows
 	} else if c.Tables == 0 {
 		row[0] = "covers_nobody"
 	}
@@ -96,7 +96,7 @@ func (h Handlers) dropHold(ctx context.Context, r *statements.Request, s *syntax
 // HoldColumns declares the columns of HoldRows.
 const HoldColumns = "name STRING, table_name STRING, identity_types STRING, reason STRING, placed_by STRING, placed_time TIMESTAMP, " + coverageColumns
 
-// HoldRows lists the holds in force. It does not say whom one is on.
+// HoldRows lists the holds in force. It does not reveal which person a hold is on.
 func (h Handlers) HoldRows(ctx context.Context, r *gate.Request) (rows [][]any, err error) {
 	all, err := h.Holds.List(ctx, r.DB())
 	if err != nil {

@@ -106,8 +106,8 @@ func (e *explanation) verdict(v gate.Verdict, o *catalog.Object) {
 	}
 }
 
-// reading adds what happens once SELECT is allowed: filters, masks, or a failure
-// behind a view. Tables that the asker may not see are not named, and nor are their rules.
+// reading adds the rows for what happens once SELECT is allowed: filters, masks, or a failure behind a view. Tables
+// that the caller may not see are not named, and neither are their rules.
 func (e *explanation) reading(ctx context.Context, r *statements.Request, o *catalog.Object) error {
 	rehearsal, failure := r.Rehearse(ctx, e.who, o)
 	if failure != nil {
@@ -134,7 +134,7 @@ func (e *explanation) reading(ctx context.Context, r *statements.Request, o *cat
 	return nil
 }
 
-// hiddenSource says what the rules of a table that the asker may not see do to the view at hand.
+// hiddenSource reports the filters and masks of a source table that the caller may not see, as effects on the view.
 func (e *explanation) hiddenSource(view *catalog.Object, t gate.Protected, maskedOutputs []string) {
 	const detail = "on a source that you may not see"
 	once := func(kind, object string) {

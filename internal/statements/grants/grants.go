@@ -114,8 +114,8 @@ func show(ctx context.Context, r *statements.Request, s *syntax.ShowGrants) (gat
 	return r.Reply(statements.Columns("Principal STRING, ActionType STRING, ObjectType STRING, ObjectKey STRING"), rows), err
 }
 
-// inspect authorizes a question about someone's access. Anyone may ask about
-// their own; another's takes the right to grant, which manages reports.
+// inspect authorizes a question about a principal's access to an object. Anyone may ask about themselves. Asking
+// about someone else needs the right to grant on the object; manages reports whether the caller has it.
 func inspect(ctx context.Context, r *statements.Request, on syntax.Securable, principal string) (o *catalog.Object, who *scim.Identity, manages bool, err error) {
 	if o, err = r.Use(ctx, policy.See, acl.Kind(on.Kind), on.Name); err != nil {
 		return nil, nil, false, err

@@ -24,7 +24,7 @@ func setOwner(ctx context.Context, r *statements.Request, s *syntax.SetOwner) (g
 		return gate.Step{}, err
 	}
 	r.Note("principals", owner.Name)
-	// Stored SQL runs with its owner's rights: to give it away is to borrow theirs.
+	// Stored SQL runs with its owner's privileges, so whoever gives it away could borrow the new owner's.
 	if o.Definition != "" && !r.ActsAs(owner.ID) {
 		if may, err := r.May(ctx, acl.Manage, catalog.Root()); err != nil {
 			return gate.Step{}, err
@@ -34,7 +34,7 @@ func setOwner(ctx context.Context, r *statements.Request, s *syntax.SetOwner) (g
 		}
 	}
 	if err := checkApproved(ctx, r, o); err != nil {
-		// A steward may hand it over, as when its owner has left.
+		// A steward may change the owner even without approval, as when the owner has left.
 		if steward, _ := r.May(ctx, acl.ApproveSharing, o.Chain()[min(1, len(o.Chain())-1)]); !steward {
 			return gate.Step{}, err
 		}
@@ -64,7 +64,8 @@ func stewarded(ctx context.Context, r *statements.Request, o *catalog.Object) ([
 	return catalog.Stewarded(ctx, r.DB(), o, tags)
 }
 
-// checkApproved tells a giver now what the policy would tell the reader later.
+// checkApproved refuses to share an object that awaits a steward's approval. The policy would refuse the reader later
+// anyway; this tells the grantor now.
 func checkApproved(ctx context.Context, r *statements.Request, o *catalog.Object) error {
 	catalogs, err := stewarded(ctx, r, o)
 	if len(catalogs) > 0 && o.Properties[catalog.PropertyApprovedBy] == "" {

@@ -25,12 +25,12 @@ var ErrNoFiles = errors.New("there is no new file")
 
 // Batch is the files at a path that a table does not hold yet.
 type Batch struct {
-	// Name says who is loading. Each name has its own record of files.
+	// Name identifies the loader, such as "copy" or a stream's name. Each name has its own record of loaded files.
 	Name   string
 	Reader infer.Reader
 	// Force takes the files that were loaded before, too.
 	Force bool
-	// Streaming holds later files to the columns of earlier ones, and lets a path be empty.
+	// Streaming reads later files with the columns of earlier ones, and allows a path with no files.
 	Streaming bool
 
 	// Found counts the files at the path, New those to load, and Changed those
@@ -44,7 +44,8 @@ type Batch struct {
 	upload *catalog.Source
 
 	listing infer.Listing
-	// respelled is as in ingest.Rows, and protected has the files' columns whose values must not be rescued.
+	// respelled is as in infer.Rows. protected lists the file columns whose values must not go into the column of
+	// rescued data.
 	respelled, protected []string
 }
 
@@ -122,7 +123,8 @@ func (b *Batch) takes(f file) bool {
 	return false
 }
 
-// Record must precede the commit of the batch's rows, which must carry its result.
+// Record stores the batch's files. Call it before the rows are committed, and put the returned txn action in that
+// commit: only then do the files count as loaded.
 func (b *Batch) Record(ctx context.Context, p *gate.Permit) (lakehouse.Txn, error) {
 	p.Count("files_loaded", int64(b.New))
 	if b.upload != nil {

@@ -66,7 +66,7 @@ func (l Loader) copyInto(ctx context.Context, store *tablewrite.Store, r *statem
 	return b.once(r, w, "COPY INTO"), nil
 }
 
-// once makes a write record the batch, and say what it loaded.
+// once makes a write record the batch, so that its files are loaded only once, and reply with what it loaded.
 func (b *Batch) once(r *statements.Request, w *tablewrite.Write, operation string) *tablewrite.Write {
 	write := w.Do
 	w.Operation.Name, w.Reloads, w.Done = operation, true, b.reply(r)

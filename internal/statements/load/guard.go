@@ -17,9 +17,9 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// Guard must be given a query of the batch's rows before they go into a table, by name. What it returns
-// fails on a value that the table's column would change, and puts none of a protected column's values
-// anywhere else. keepsType picks the columns whose type the load does not replace.
+// Guard wraps a query of the batch's rows, and must be called before they are written to a table by column name. The
+// returned query fails on a value that storing in the table's column would change, and keeps a protected column's
+// values out of all other columns. keepsType reports whether the load keeps a column's current type.
 func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *tablewrite.Table, rows *plan.Query, keepsType func(column string) bool) (*plan.Query, error) {
 	var schema []lakehouse.Field
 	if t.Snapshot != nil && t.Snapshot.Snapshot != nil { // a streaming table is bound once before it exists
@@ -39,7 +39,7 @@ func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *tablewrite.
 				continue
 			}
 			if slices.ContainsFunc(o.Steps, func(s plan.Step) bool { return s.Function == "tokenize" }) {
-				// An erased person's token is gone, so they would get a new one and not be known.
+				// An erased person's token is deleted, so they would get a new token and not be recognized as erased.
 				return nil, fault.New(fault.Unsupported,
 					"tokenize on a file's values would let an erased person back in; declare the column %s TOKENIZED WITH the vault", personal.Of(c.Name))
 			}

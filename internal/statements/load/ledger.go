@@ -35,8 +35,7 @@ func forget(ctx context.Context, tx *metastore.Tx, where string, args ...any) er
 	return err
 }
 
-// file is what a load knows a file by. Its key is a digest, since a path can
-// name a person.
+// file identifies a loaded file. Its key is a digest, since a path can name a person.
 type file struct {
 	key  string
 	size int64
@@ -47,12 +46,11 @@ func keyOf(name string) string {
 	return hex.EncodeToString(digest[:])
 }
 
-// ledger is the files that one reader has loaded into one table.
+// ledger is the record of the files that one reader has loaded into one table.
 //
-// A batch of files is stored first, and counts as loaded only once the commit
-// that holds its rows names it in a txn action. The next batch marks it settled
-// before its own commit replaces that action. So a crash or a lost race at any
-// point leaves the ledger in step with the rows.
+// A batch of files is stored first, and counts as loaded only once the Delta commit that holds its rows names it in a
+// txn action. The next batch marks it settled before its own commit replaces that action. So after a crash or a
+// commit conflict at any point, the ledger still agrees with the rows.
 type ledger struct {
 	table, reader string
 	// last is the batch that the table's log names, or 0.
@@ -89,14 +87,14 @@ func readLedger(ctx context.Context, q metastore.Querier, t *tablewrite.Table, r
 
 var errLost = fault.New(fault.Conflict, "the metastore is older than the table, and does not know which files it holds; refresh it in full, or load the missing files with the option force")
 
-// record stores a batch, and returns the action that makes it count.
+// record stores a batch, and returns the txn action that marks it as loaded once committed.
 func (l *ledger) record(ctx context.Context, p *gate.Permit, files []file, schema string) (txn lakehouse.Txn, err error) {
 	txn.AppID = l.application()
 	err = p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) (err error) {
 		if _, err := tx.Exec(ctx, "UPDATE load_batches SET settled = 1 WHERE id = ? AND target = ? AND reader = ?", l.last, l.table, l.reader); err != nil {
 			return err
 		}
-		// These began before the last one committed, so they never can.
+		// Unsettled batches that began before the last one committed can never commit, so they are deleted.
 		if err := forget(ctx, tx, "target = ? AND reader = ? AND settled = 0 AND id < ?", l.table, l.reader, l.last); err != nil {
 			return err
 		}

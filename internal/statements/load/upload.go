@@ -27,7 +27,7 @@ import (
 // Upload is a file on its way into a table.
 type Upload struct {
 	Table string
-	// Name is the file's, whose extension gives its format.
+	// Name is the file's name, whose extension gives its format.
 	Name string
 	// Options are those of read_files, by lower-case name.
 	Options       map[string]bind.Constant
@@ -48,8 +48,8 @@ type upload struct {
 	source catalog.Source
 }
 
-// Upload loads a file into a table, which it creates if need be. A file whose
-// content the table has had is skipped. No byte is read before the caller is allowed.
+// Upload loads a file into a table, and creates the table if needed. A file with the same content as an earlier
+// upload is skipped, unless Force is set. Nothing is read until the caller is authorized.
 func (l Loader) Upload(ctx context.Context, caller gate.Caller, u Upload, out statements.Output) error {
 	call := gate.Call{Service: "loading", Action: "loadFile"}
 	return l.Gate.Do(ctx, caller, call, func(ctx context.Context, r *gate.Request) (gate.Step, error) {

@@ -19,8 +19,8 @@ import (
 	"github.com/govd/govd/policy"
 )
 
-// showCreate spells what a table's log says of it. Tags, keys, filters and masks
-// are the catalog's, and are listed by information_schema.
+// showCreate handles SHOW CREATE TABLE, from the definition in the table's Delta log. Tags, keys, filters and masks
+// are kept in the catalog instead, and are listed by information_schema.
 func (h handlers) showCreate(ctx context.Context, r *statements.Request, s *syntax.ShowCreateTable) (gate.Step, error) {
 	o, err := r.Use(ctx, policy.Describe, acl.Table, s.Table)
 	if err != nil {
@@ -71,7 +71,7 @@ func createStatement(t *tablewrite.Table) string {
 	return sql
 }
 
-// bookkeeping starts the properties that writers keep, and no statement may set.
+// bookkeeping has the prefixes of the table properties that Delta writers maintain, and no statement may set.
 var bookkeeping = []string{"delta.columnMapping.maxColumnId", "delta.rowTracking.", "delta.inCommitTimestampEnablement"}
 
 func columnDefinition(f lakehouse.Field) string {

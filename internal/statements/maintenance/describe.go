@@ -109,7 +109,7 @@ func orNull[T any](p *T) any {
 	return *p
 }
 
-// mapValue spells as JSON what is not a string.
+// mapValue converts a map to a SQL map of strings. Values that are not strings are encoded as JSON.
 func mapValue[V any](m map[string]V) []types.Entry {
 	entries := []types.Entry{}
 	for _, key := range slices.Sorted(maps.Keys(m)) {
@@ -180,7 +180,7 @@ func (h handlers) properties(ctx context.Context, r *statements.Request, s *synt
 	return r.Reply(statements.Columns("key STRING, value STRING"), rows), nil
 }
 
-// partitions is a query on the table, so that filters and masks apply.
+// partitions handles SHOW PARTITIONS as a query on the table, so that filters and masks apply.
 func (h handlers) partitions(ctx context.Context, r *statements.Request, s *syntax.ShowPartitions) (gate.Step, error) {
 	t, err := h.store.Find(ctx, r, acl.Select, s.Table)
 	if err != nil {

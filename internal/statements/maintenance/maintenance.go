@@ -74,7 +74,7 @@ func restore(ctx context.Context, store *tablewrite.Store, r *statements.Request
 	if err != nil {
 		return nil, err
 	}
-	// Bringing back another definition is an ALTER.
+	// Restoring another definition is in effect an ALTER TABLE, so it needs MANAGE.
 	if !tables.SameDefinition(old.Snapshot, t.Snapshot.Snapshot) {
 		if err := r.Require(ctx, acl.Manage, t.Object); err != nil {
 			return nil, err
@@ -102,7 +102,7 @@ func optimize(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 	if err != nil {
 		return nil, err
 	}
-	// The order of rows tells of the values that they were sorted by.
+	// The order of rows reveals something about the values that they were sorted by.
 	if s.ZOrder != nil && !transparent {
 		if err := r.Require(ctx, acl.Manage, t.Object); err != nil {
 			return nil, err
@@ -143,8 +143,7 @@ func optimize(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 	}, err
 }
 
-// chooseFiles is a query for the places of the files whose partition values meet
-// a condition.
+// chooseFiles returns a query for the indexes of the files whose partition values meet a condition.
 func chooseFiles(ctx context.Context, r *statements.Request, t *tablewrite.Table, where syntax.Expr) (*plan.Query, error) {
 	if where != nil {
 		if err := r.Require(ctx, acl.Select, t.Object); err != nil {

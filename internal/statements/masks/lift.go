@@ -14,8 +14,8 @@ import (
 	"github.com/govd/govd/policy"
 )
 
-// lift handles DROP MASK and DROP ROW FILTER where the table has no such rule of its own, but inherits
-// some. It lifts those that the caller manages where they are set. Otherwise handled is false.
+// lift handles DROP MASK and DROP ROW FILTER on a table that has no such rule of its own but inherits some. It lifts
+// each inherited rule whose original object the caller manages. handled is false if the statement is not such a case.
 func lift(ctx context.Context, r *statements.Request, s *syntax.SetRule, what string) (step gate.Step, handled bool, err error) {
 	table, err := r.UseTable(ctx, policy.Describe, s.Table)
 	if err != nil {

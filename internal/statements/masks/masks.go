@@ -56,8 +56,8 @@ func setRule(ctx context.Context, r *statements.Request, s *syntax.SetRule) (gat
 	}), err
 }
 
-// Resolve checks a row filter, or the mask of a column, on a table that need not
-// be stored yet. With a nil call it gives only the rule's slot.
+// Resolve checks a row filter, or a column's mask, on a table that need not be stored yet, and returns the rule. With
+// a nil call, the rule has only what identifies its slot.
 func Resolve(ctx context.Context, r *statements.Request, table statements.Shape, column string, call *syntax.RuleCall) (catalog.Rule, error) {
 	rule := catalog.Rule{Object: table.ID, Mask: column != ""}
 	trial, gives := &syntax.Call{}, types.Boolean

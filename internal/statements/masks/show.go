@@ -19,7 +19,7 @@ const policyColumns = "policy_name STRING, policy_type STRING, on_securable STRI
 type listed struct {
 	rule   catalog.Rule
 	holder *catalog.Object
-	// column is the one that it masks, where the listing is about a table.
+	// column is the column that the policy masks, in a listing for a table or view.
 	column string
 }
 

@@ -95,7 +95,7 @@ func externalFolder(layout location.Layout, url string) (string, error) {
 	if layout.Touches(path) {
 		return "", fault.New(fault.Invalid, "%s overlaps govd's own state; choose a folder beside it", personal.Of(url))
 	}
-	// Through these a process reads its own memory, environment and open files.
+	// These folders would expose govd's own memory, environment and open files.
 	for _, kernel := range []string{"/proc", "/sys", "/dev/fd"} {
 		if location.Overlap(path, kernel) {
 			return "", fault.New(fault.Invalid, "an external location cannot overlap %s", kernel)
@@ -179,8 +179,8 @@ func rename(ctx context.Context, r *statements.Request, s *syntax.Rename) (gate.
 	}), nil
 }
 
-// mayLeave keeps an owner from moving an object out from under a tag policy, a
-// tag or a denial that someone else put on its container.
+// mayLeave refuses to move an object to another schema unless the caller may grant on its current one. Otherwise an
+// owner could escape a tag policy, a tag or a denial that someone else put on that schema.
 func mayLeave(ctx context.Context, r *statements.Request, o, to *catalog.Object) error {
 	if o.Parent.ID == to.ID {
 		return nil

@@ -32,11 +32,11 @@ type keyed struct {
 func (k keyed) table() syntax.Name { return k.Path() }
 func (k keyed) name() string       { return types.QuoteName(k.Fields[k.column].Name) }
 
-// guess is a key that names suggest: a primary one, or with a parent a foreign one.
+// guess is a key that column names suggest: a primary key or, if parent is set, a foreign key.
 type guess struct {
 	keyed
 	parent *guess
-	// check counts the values that fit, and all of them.
+	// check counts the values that satisfy the key, and all values.
 	check  *plan.Query
 	listed bool
 	holds  bool
@@ -124,7 +124,8 @@ func fits(f types.Field) bool {
 	return f.Type.IsIntegral() || f.Type.Kind == types.KindDecimal || f.Type.Kind == types.KindString
 }
 
-// refersTo reports whether a column's words are a table's name and "id", or unless whole, end so.
+// refersTo reports whether a column's name is a table's name plus "id", as customer_id is for customers. Unless whole
+// is set, the name may have more words in front, as in billing_customer_id.
 func refersTo(words []string, table string, whole bool) bool {
 	plural := strings.Join(detect.Words(table), "")
 	for i := range words {
@@ -139,7 +140,7 @@ func refersTo(words []string, table string, whole bool) bool {
 	return false
 }
 
-// prepare also leaves a key that is declared already off the list.
+// prepare binds the query that checks the guess. A key that is already declared is left out of the results.
 func (g *guess) prepare(ctx context.Context, r *statements.Request) error {
 	declared, err := catalog.Keys(ctx, r.DB(), g.ID)
 	if err != nil {
@@ -163,7 +164,8 @@ func (g *guess) judge(matched, checked int64) {
 	}
 }
 
-// row leaves ON ERASE out of the statement: what must be kept is for the law to say.
+// row returns the result row for a guess. The suggested statement has no ON ERASE, since what must be kept is a legal
+// question.
 func (g *guess) row(matched, checked int64) []any {
 	row := []any{g.FullName(), g.Fields[g.column].Name, nil, nil, math.Floor(100*float64(matched)/float64(checked)) / 100, matched, checked,
 		fmt.Sprintf("ALTER TABLE %s ADD PRIMARY KEY (%s)", g.table(), g.name())}

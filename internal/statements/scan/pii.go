@@ -150,8 +150,8 @@ func (t *scanned) suggestSubject() {
 	}
 }
 
-// settle compares the findings with the tags, and for APPLY adds those that are
-// missing. It never changes a tag that is there.
+// settle compares the findings with the table's tags and, for APPLY, adds the missing tags. It never changes an
+// existing tag.
 func (t *scanned) settle(ctx context.Context, p *gate.Permit, tx *metastore.Tx, s *syntax.ScanForPII) error {
 	tags, err := catalog.Tags(ctx, tx, t.ID)
 	if err != nil {
@@ -188,7 +188,8 @@ func (t *scanned) settle(ctx context.Context, p *gate.Permit, tx *metastore.Tx, 
 	return nil
 }
 
-// report gives a table that was not read a row too, or it would pass for clean.
+// report returns the result rows. A table that could not be read gets a row too, or it would look free of personal
+// data.
 func report(tables []*scanned) (rows [][]any) {
 	for _, t := range tables {
 		if t.failure != nil {

@@ -9,17 +9,18 @@ import (
 	"github.com/govd/govd/pii/detect"
 )
 
-// profile gathers evidence about one column, and about each place inside it.
+// profile gathers evidence of personal data in one column, and in each field nested inside it.
 type profile struct {
 	holder, name string
 	patterns     []detect.Pattern
-	// typ is the declared type without its arrays, which a path passes through.
+	// typ is the declared type with any arrays unwrapped, since a path has no step for an array.
 	declared, typ types.Type
 	tally         detect.Tally
 	inside        []*profile
 	// member is set if the name came from the data, as a JSON key does.
 	member bool
-	// keyedByData is set once the members here turn out to be a map's keys, which are never shown.
+	// keyedByData is set once the member names here turn out to be data, like a map's keys. They are then never
+	// shown.
 	keyedByData bool
 	// listed is set once a value here was an array.
 	listed bool
@@ -111,7 +112,8 @@ func (p *profile) addJSON(j types.JSON, depth int) {
 
 var memberForm = regexp.MustCompile(`^[A-Za-z_][A-Za-z_-]{0,40}\d{0,2}$`)
 
-// memberNamed is the profile under a key, or p itself if the key may be data.
+// memberNamed returns the profile for the member with a key, or p itself if the key may be data rather than a field
+// name.
 func (p *profile) memberNamed(key string) *profile {
 	if i := slices.IndexFunc(p.inside, func(m *profile) bool { return strings.EqualFold(m.name, key) }); i >= 0 {
 		return p.inside[i]
@@ -125,11 +127,12 @@ func (p *profile) memberNamed(key string) *profile {
 	return p.inside[len(p.inside)-1]
 }
 
-// Findings lists what the column seems to hold, for each place the likeliest first.
+// Findings lists the kinds of personal data that the column seems to hold, the likeliest first for each path.
 func (p *profile) Findings() []detect.Finding {
 	var inner []detect.Finding
 	for _, place := range p.inside {
-		// A key that only one value has may be that person's, and a dot cannot be tagged.
+		// The path is hidden if it may be data: a key seen in only one value may be personal. A name with a dot
+		// cannot be tagged.
 		hidden := p.keyedByData || place.member && place.seen() < 2 || strings.Contains(place.name, ".")
 		for _, f := range place.Findings() {
 			if f.Path = append([]string{place.name}, f.Path...); hidden {
@@ -154,7 +157,7 @@ func (p *profile) Findings() []detect.Finding {
 	return all
 }
 
-// seen is the most values that any place in p has had.
+// seen returns the largest number of values sampled in p or in any field nested in it.
 func (p *profile) seen() int {
 	n := p.tally.Sampled
 	for _, place := range p.inside {

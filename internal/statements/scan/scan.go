@@ -45,7 +45,7 @@ func tablesUnder(ctx context.Context, r *statements.Request, container *catalog.
 	return r.Visible(ctx, policy.See, slices.DeleteFunc(all, func(o *catalog.Object) bool { return o.Kind != acl.Table || o.System() }))
 }
 
-// bind takes a query that this package wrote from quoted names and numbers.
+// bind authorizes and binds SQL that this package built from quoted names and numbers.
 func bind(ctx context.Context, r *statements.Request, sql string) (*plan.Query, error) {
 	q, err := syntax.ParseQuery(sql)
 	if err != nil {

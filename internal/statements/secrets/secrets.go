@@ -55,7 +55,8 @@ func (h Handlers) create(ctx context.Context, r *statements.Request, s *syntax.C
 	}), nil
 }
 
-// rotate asks for EXECUTE too: whoever imports a secret can compute its hashes.
+// rotate adds a version to a secret. Importing one needs EXECUTE too, since whoever supplies the secret can compute
+// its hashes.
 func (h Handlers) rotate(ctx context.Context, r *statements.Request, s *syntax.RotateSecret) (gate.Step, error) {
 	o, err := r.Use(ctx, acl.Manage, acl.Secret, s.Name)
 	if err == nil && s.Import != nil {
@@ -87,7 +88,8 @@ var (
 	vaultColumns  = statements.Columns("format STRING, quota BIGINT, entries BIGINT")
 )
 
-// describe takes MANAGE for a vault, whose size tells whether a value was new to it.
+// describe handles DESCRIBE for a secret or vault. A vault needs MANAGE, because its number of entries reveals
+// whether a tokenized value was new.
 func (h Handlers) describe(ctx context.Context, r *statements.Request, s *syntax.DescribeKeyed) (gate.Step, error) {
 	if acl.Kind(s.Kind) == acl.Vault {
 		o, err := r.Use(ctx, acl.Manage, acl.Vault, s.Name)

@@ -82,8 +82,8 @@ func attributes(ctx context.Context, r *gate.Request, o *catalog.Object) ([][]an
 	return rows, nil
 }
 
-// definition gives a view's or function's SQL, which names objects that its
-// users may not see, only to those who may read its metadata or manage it.
+// definition returns a view's or function's SQL only to a caller who may manage it or read its metadata, since the
+// SQL names objects that its users may not see.
 func definition(ctx context.Context, r *gate.Request, o *catalog.Object) (string, error) {
 	if o.Definition == "" {
 		return "", nil
@@ -119,8 +119,8 @@ func typeName(t types.Type) string {
 	return strings.ToLower(t.String())
 }
 
-// explain tells what a query reads and what binds the caller there. It shows no
-// size, count or statistic: those would speak of hidden rows.
+// explain handles EXPLAIN: it lists what a query reads, and the filters and masks that apply to the caller. It shows
+// no size, count or statistic, since those would reveal something about hidden rows.
 func explain(ctx context.Context, r *statements.Request, s *syntax.Explain) (gate.Step, error) {
 	bound, err := r.Bind(ctx, s.Query)
 	if err != nil {

@@ -15,8 +15,8 @@ import (
 	"github.com/govd/govd/policy"
 )
 
-// listing is one table of information_schema: for each object of some kinds that
-// the caller may know this much of, some rows, which begin with its name.
+// listing is one table of information_schema. It has rows for each object of the given kinds on which the caller may
+// take action. Each row begins with the parts of the object's name.
 type listing struct {
 	kinds   []acl.Kind
 	action  acl.Privilege
@@ -250,7 +250,7 @@ func constraints(ctx context.Context, r *gate.Request, o *catalog.Object) (rows 
 	return rows, nil
 }
 
-// sources names the tables that one was made from, of those that the caller may describe.
+// sources lists the tables that o was made from, leaving out those that the caller may not describe.
 func sources(ctx context.Context, r *gate.Request, o *catalog.Object) (rows [][]any, err error) {
 	edges, err := catalog.Lineage(ctx, r.DB(), o.ID)
 	listed := map[string]bool{"": true, o.ID: true}

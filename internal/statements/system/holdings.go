@@ -9,7 +9,7 @@ import (
 	"github.com/govd/govd/internal/statements"
 )
 
-// Holdings gives the tables of what principals have been granted, and have left behind.
+// Holdings returns the tables of the grants in force, and of the objects whose owner was deleted or deactivated.
 func Holdings() []Table {
 	return []Table{{
 		Schema: "access", Name: "grants", Comment: "Every grant in force",

@@ -23,7 +23,7 @@ func Lineage() []Table {
 	}}
 }
 
-// shapes finds objects and the names of their columns, each once.
+// shapes loads objects and the names of their columns, and caches them by id.
 type shapes struct {
 	r     *gate.Request
 	known map[string]statements.Shape

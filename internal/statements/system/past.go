@@ -43,8 +43,8 @@ func pastReaders(g *gate.Gate, wanted func(id, name string) bool) Table {
 	}
 }
 
-// ReadersAt is the function readers_at(table, time): the rows of table_readers
-// for one table, by its id or its full name at the time, at the cost of just those.
+// ReadersAt is the table function readers_at(table, time). It computes the rows of table_readers for just one table,
+// given by its id or by its full name at that time.
 func ReadersAt(g *gate.Gate) gate.TableFunction {
 	return func(ctx context.Context, r *gate.Request, in *dynamicviews.Resolver, args bind.Arguments) (*bind.Relation, error) {
 		o, err := in.Authorize(ctx, acl.Select, acl.Table, syntax.Name{catalog.SystemCatalog, "access", "table_readers"})

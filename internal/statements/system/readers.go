@@ -74,7 +74,8 @@ func signers(ctx context.Context, r *gate.Request) (all []*scim.Identity, err er
 	return all, nil
 }
 
-// namedOn gives the principals for whom the policy could allow a read.
+// namedOn returns the principals for whom the policy could allow a read: the owner, and those granted SELECT or ALL
+// PRIVILEGES.
 func namedOn(ctx context.Context, r *gate.Request, o *catalog.Object) (map[string]bool, error) {
 	owner, err := statements.OwnerOf(ctx, r, o)
 	if err != nil {

@@ -37,7 +37,7 @@ type Table struct {
 	Refresh  func(context.Context) error
 }
 
-// Sources gives the gate its way to the tables' rows.
+// Sources returns, for gate.Sources.System, the functions that produce the tables' rows.
 func Sources(g *gate.Gate, tables []Table) map[string]gate.Computed {
 	sources := map[string]gate.Computed{}
 	for _, t := range tables {

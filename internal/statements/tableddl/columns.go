@@ -114,7 +114,7 @@ func requireMapping(t *tablewrite.Table) error {
 		syntax.Name(t.Object.Path()), columnMapping)
 }
 
-// MayLose refuses to let go of a column that a filter, a mask or a key depends on.
+// MayLose refuses to remove a column that a filter, a mask or a key depends on.
 func MayLose(ctx context.Context, r *statements.Request, t *tablewrite.Table, f lakehouse.Field) error {
 	key := tables.Key(f)
 	rules, err := catalog.Rules(ctx, r.DB(), t.Object.ID)
@@ -138,7 +138,8 @@ func MayLose(ctx context.Context, r *statements.Request, t *tablewrite.Table, f 
 	return err
 }
 
-// keepsInheritedFilters refuses to drop a column by which an inherited filter hides rows, which would stay.
+// keepsInheritedFilters refuses to drop a column that an inherited row filter needs, since the rows that it hides
+// would remain.
 func keepsInheritedFilters(ctx context.Context, r *statements.Request, t *tablewrite.Table, f lakehouse.Field) error {
 	rules, err := r.InheritedRules(ctx, nil, t.Object)
 	for _, rule := range rules {

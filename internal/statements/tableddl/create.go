@@ -48,7 +48,7 @@ type creation struct {
 	request *statements.Request
 	object  *catalog.Object
 
-	// rows, if set, stand for a query.
+	// rows, if set, take the place of the statement's query.
 	rows *plan.Query
 
 	keys  []catalog.Key
@@ -109,7 +109,7 @@ func (c *creation) draft(ctx context.Context) (*Draft, error) {
 	return &Draft{w, c}, err
 }
 
-// Commit stores the table, which concludes the request's event.
+// Commit writes and stores the table, and marks the request's audit event as successful.
 func (d *Draft) Commit(ctx context.Context, p *gate.Permit) error {
 	var writer *tables.Writer
 	err := p.CreateTable(ctx, d.creation.object, func() (err error) {
@@ -158,7 +158,7 @@ func (c *creation) replace(ctx context.Context) (*tablewrite.Write, error) {
 		return nil, err
 	}
 	do, done := w.Do, w.Done
-	// Filters and masks are in force before the rows that they are meant for.
+	// Filters and masks are stored before the commit, so that the new rows are never readable without them.
 	w.Do = func(ctx context.Context, p *gate.Permit, writer *tables.Writer) error {
 		if err := do(ctx, p, writer); err != nil {
 			return err
@@ -192,7 +192,7 @@ func (c *creation) write(ctx context.Context, t *tablewrite.Table) (*tablewrite.
 			return nil, err
 		}
 	}
-	// Defined now for the sake of the physical names, which lineage and rules need.
+	// The table is defined here already to get the columns' physical names, which lineage and rules need.
 	defined, err := lakehouse.Define(old, d)
 	if err != nil {
 		return nil, err

@@ -121,8 +121,8 @@ func checkComputed(d lakehouse.Definition) error {
 	return checkSeals(d)
 }
 
-// copied is the definition of the table after LIKE or CLONE. A clone's rows are
-// those that the caller sees, masks and all.
+// copied returns the definition of the table named after LIKE or CLONE. For CLONE it also returns the rows as the
+// caller sees them, filtered and masked.
 func (c *creation) copied(ctx context.Context) (d lakehouse.Definition, rows *plan.Query, err error) {
 	action := acl.Privilege(policy.Describe)
 	if c.Clone {
@@ -156,7 +156,7 @@ func (c *creation) copied(ctx context.Context) (d lakehouse.Definition, rows *pl
 	return d, rows, err
 }
 
-// unstored is a type without what ties it to another table's files.
+// unstored returns a type without the metadata that ties it to another table's files, such as column mapping.
 func unstored(t lakehouse.Type, withRows bool) *lakehouse.Type {
 	t.Fields = slices.Clone(t.Fields)
 	for i, f := range t.Fields {
@@ -176,8 +176,8 @@ func unstored(t lakehouse.Type, withRows bool) *lakehouse.Type {
 	return &t
 }
 
-// succeed carries into a replacement what governs the table: a column of the same
-// name keeps its key, and so its tags and masks.
+// succeed carries a table's governance over to its replacement: a column of the same name keeps its key, and so its
+// tags and masks.
 func succeed(ctx context.Context, r *statements.Request, t *tablewrite.Table, d *lakehouse.Definition) error {
 	for _, old := range t.Schema() {
 		if i, absent := tablewrite.Column(d.Schema, old.Name); absent == nil {

@@ -74,7 +74,7 @@ func putProperties(d *lakehouse.Definition, properties []syntax.Property) error 
 			if version, err := strconv.Atoi(p.Value); err != nil || version < 1 || version > highest {
 				return fault.New(fault.Invalid, "the table property %s must be a number from 1 to %d", personal.Of(p.Key), highest)
 			}
-			continue // the protocol follows from the features in use
+			continue // the protocol versions follow from the features in use
 		}
 		if feature, ok := strings.CutPrefix(p.Key, "delta.feature."); ok && feature != "clustering" && (p.Value == "supported" || p.Value == "enabled") {
 			d.Features = append(d.Features, feature)
@@ -169,7 +169,7 @@ func addCheck(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 	if err := putCheck(&d, s.Check); err != nil {
 		return nil, err
 	}
-	// Whether the rows pass is an answer about them.
+	// Whether the rows pass the check reveals something about them, so the caller must be able to see those values.
 	return redefine(t, "ADD CONSTRAINT", d, true), t.RequireUnbound(ctx, func(column string) bool { return syntax.HasName(s.Condition, column) })
 }
 

@@ -37,7 +37,8 @@ func sealedField(ctx context.Context, r *statements.Request, c syntax.ColumnDefi
 	return f.With(tables.SealKey, string(catalog.Step(c.Seal.Function, key.ID))).With(tables.SealClauseKey, clause), nil
 }
 
-// keepSeal gives a replacement column the seal of the old one, unless it has its own.
+// keepSeal gives a replacement column the old column's seal (its hashing or tokenizing on write), unless it has its
+// own.
 func keepSeal(f, old lakehouse.Field) lakehouse.Field {
 	if f.Text(tables.SealKey) != "" {
 		return f

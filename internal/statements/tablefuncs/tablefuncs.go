@@ -1,5 +1,5 @@
-// Package tablefuncs gives the gate its ways to rows: Delta tables, their change
-// feeds, and plain files.
+// Package tablefuncs supplies the gate's sources of rows: Delta tables, their change feeds (table_changes), and plain
+// files (read_files).
 package tablefuncs
 
 import (

@@ -8,8 +8,8 @@ import (
 	"github.com/govd/govd/internal/sql/plan"
 )
 
-// rescueEdges records that a column of rescued values may hold those of the columns written beside it,
-// so that a mask or a tag that one of them gets later reaches the rescued values too.
+// rescueEdges returns lineage edges from the loaded columns to the column of rescued data, which may hold their
+// values. So a mask or tag that one of them gets later also covers the rescued values.
 func (w *Write) rescueEdges() (edges []catalog.Edge) {
 	holders := w.writtenFromFiles(func(o *infer.Origin) bool { return o.HoldsRescued })
 	for _, source := range w.writtenFromFiles((*infer.Origin).MayBeRescued) {
@@ -21,7 +21,7 @@ func (w *Write) rescueEdges() (edges []catalog.Edge) {
 	return edges
 }
 
-// writtenFromFiles lists the columns that get values from a column of files that passes a test.
+// writtenFromFiles lists the table columns that get values from a file column which passes test.
 func (w *Write) writtenFromFiles(test func(*infer.Origin) bool) (places []catalog.Place) {
 	for _, column := range w.Lineage {
 		if slices.ContainsFunc(column.Origins, func(o plan.Origin) bool {

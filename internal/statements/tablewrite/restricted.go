@@ -12,14 +12,14 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 )
 
-// Unrestricted gives the condition that is false of the rows which restrictions of processing
-// hide from the caller, for any rows that have some of the table's columns. It is nil if they hide none.
+// Unrestricted returns a condition that is false for the rows that restrictions of processing hide from the caller,
+// or nil if they hide none. rows can be any relation with some of the table's columns.
 func (t *Table) Unrestricted(ctx context.Context, rows *dynamicviews.Table) (*bind.Rule, error) {
 	return t.store.Restriction(ctx, t.request.Request, t.Object, rows)
 }
 
-// Restricted is the stored rows that restrictions hide from the caller, or nil. It is for
-// govd's own SQL: no expression of the caller's may run on it, and no value of it may reach them.
+// Restricted returns the stored rows that restrictions of processing hide from the caller, or nil. It is only for
+// govd's own SQL: the caller's expressions must not run on these rows, and none of their values may reach the caller.
 func (t *Table) Restricted(ctx context.Context) (*bind.Relation, error) {
 	stored := t.Relation()
 	rule, err := t.Unrestricted(ctx, Keyed(t.Snapshot, stored))
@@ -31,8 +31,8 @@ func (t *Table) Restricted(ctx context.Context) (*bind.Relation, error) {
 	return stored, nil
 }
 
-// RequireNoneRestricted refuses to test a table's rows while some are hidden. Whether they
-// pass would tell of their values, and to leave them out would break the constraint.
+// RequireNoneRestricted refuses to test a constraint on a table while a restriction of processing hides some rows.
+// Testing those rows would reveal something about them, and skipping them could leave the constraint broken.
 func (t *Table) RequireNoneRestricted(ctx context.Context, p *gate.Permit) error {
 	hidden, err := t.Restricted(ctx)
 	if hidden == nil {

@@ -14,8 +14,8 @@ import (
 	"github.com/govd/govd/internal/tables"
 )
 
-// sealer gives a sealed column's function only to a writer who may use its key:
-// whoever can write a value and read what is stored can confirm a guess.
+// sealer returns the lookup of a sealed column's hash or tokenize function. It requires the writer's privilege on the
+// secret or vault, because whoever can write a value and read the stored result can confirm a guess.
 func sealer(r *statements.Request) func(context.Context, plan.Step) (*bind.Keyed, error) {
 	return func(ctx context.Context, step plan.Step) (*bind.Keyed, error) {
 		key, err := catalog.ByID(ctx, r.DB(), step.Object)
@@ -34,7 +34,7 @@ func (w *Write) Edges(ctx context.Context, r *statements.Request, writer *tables
 	return w.sealed(edges, writer), err
 }
 
-// sealed adds the step that the writer has put on the values of each sealed column.
+// sealed adds to the lineage edges the hashing or tokenizing that the writer applied to each sealed column.
 func (w *Write) sealed(edges []catalog.Edge, writer *tables.Writer) []catalog.Edge {
 	edges = slices.Clone(edges)
 	for _, f := range writer.Schema() {
@@ -46,11 +46,11 @@ func (w *Write) sealed(edges []catalog.Edge, writer *tables.Writer) []catalog.Ed
 		for i, e := range edges {
 			if e.Target == place && e.Source.Object != "" {
 				e.Steps, e.Likeness = e.Steps.Then(step), e.Likeness.After(function)
-				edges[i].Likeness = "" // no value is stored as it came
+				edges[i].Likeness = "" // the raw value is never stored
 				edges = append(edges, e)
 			}
 		}
-		// By this edge a `subject` tag on the column itself finds the stored form.
+		// This edge lets a `subject` tag on the column itself match the hashed or tokenized form.
 		edges = append(edges, catalog.Edge{Target: place, Source: place, Relation: catalog.Copied, Steps: step})
 	}
 	return edges

@@ -1,5 +1,5 @@
-// Package tablewrite is what the statements on a Delta table share: finding the
-// table as the caller may use it, and committing to it through the gate.
+// Package tablewrite holds what the statements on a Delta table share: opening the table as the caller may use it,
+// and committing to it through the gate.
 package tablewrite
 
 import (
@@ -25,7 +25,7 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// Store is the way to tables for statements.
+// Store opens and writes Delta tables for statements.
 type Store struct {
 	Tables *tables.Tables
 	// Suppression, if set, gives the filter for rows on their way into a table,
@@ -37,14 +37,14 @@ type Store struct {
 	Restriction func(ctx context.Context, r *gate.Request, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error)
 	// Holds keeps held and restricted rows from being destroyed.
 	Holds *holds.Store
-	// Configured is told of each property in a Write's Own, once that is committed.
+	// Configured is called after the commit for each property in a Write's Own.
 	Configured func(ctx context.Context, tx *metastore.Tx, table *catalog.Object, property, value string, version int64) error
 }
 
 // Filter drops rows that may not be written.
 type Filter = func(ctx context.Context, rows *plan.Query, schema []lakehouse.Field) (*plan.Query, error)
 
-// Table is a table that the caller has been allowed, at its latest version.
+// Table is the latest version of a table for which the caller has been authorized.
 type Table struct {
 	Object *catalog.Object
 	*tables.Snapshot
@@ -67,7 +67,8 @@ func (s *Store) Open(ctx context.Context, r *statements.Request, o *catalog.Obje
 	return &Table{o, snapshot, r, s}, err
 }
 
-// Keyed is a relation whose first columns are a snapshot's, ready to be protected.
+// Keyed pairs a relation with its columns' catalog keys, for Resolver.Protect. The relation must start with the
+// snapshot's columns.
 func Keyed(s *tables.Snapshot, relation *bind.Relation) *dynamicviews.Table {
 	keys := make([]string, len(relation.Columns))
 	for i, f := range s.Schema() {
@@ -83,9 +84,8 @@ func (t *Table) Visible(ctx context.Context) (*bind.Relation, dynamicviews.Prote
 	return t.request.Resolver().Protect(ctx, t.Object, Keyed(t.Snapshot, t.Relation()))
 }
 
-// Transparent reports whether the caller may read all that the table holds or
-// has held. Only then may they see what its log tells: counts, sizes, paths, and
-// the predicates that other engines record.
+// Transparent reports whether the caller may read everything that the table holds or has held. Only then may they see
+// the details in its log: counts, sizes, paths, and the predicates that other engines record.
 func (t *Table) Transparent(ctx context.Context) (bool, error) {
 	if ok, err := t.request.May(ctx, acl.Select, t.Object); !ok {
 		return false, err
@@ -96,13 +96,13 @@ func (t *Table) Transparent(ctx context.Context) (bool, error) {
 	} else if err != nil || protection.Any() {
 		return false, err
 	}
-	// A mask on a dropped column binds no longer, but the log may quote its values.
+	// A mask on a dropped column no longer applies, but the log may still quote that column's values.
 	rules, err := catalog.Rules(ctx, t.request.DB(), t.Object.ID)
 	return err == nil && !slices.ContainsFunc(rules, func(r catalog.Rule) bool { return r.Name == "" }), err
 }
 
-// RequireWholesale authorizes replacing the table's rows without regard to what
-// the caller sees of them.
+// RequireWholesale authorizes replacing all of a table's rows, as TRUNCATE does. A caller to whom a filter or mask
+// applies needs MANAGE. Held and restricted rows must not be destroyed either.
 func (t *Table) RequireWholesale(ctx context.Context) error {
 	may, err := t.request.May(ctx, acl.Manage, t.Object)
 	var protection dynamicviews.Protection
@@ -126,9 +126,9 @@ func (t *Table) RequireWritable() error {
 	return nil
 }
 
-// RequireUnbound authorizes work whose outcome tells of the stored values of some
-// columns, such as testing a constraint. The caller must be free of filters, and
-// of masks on those columns, or able to lift them.
+// RequireUnbound authorizes work whose outcome reveals something about the stored values of some columns, such as
+// testing a constraint. No filter, and no mask on those columns, may apply to the caller, unless the caller could
+// remove it.
 func (t *Table) RequireUnbound(ctx context.Context, uses func(column string) bool) error {
 	if err := t.request.Require(ctx, acl.Select, t.Object); err != nil {
 		return err
@@ -140,7 +140,7 @@ func (t *Table) RequireUnbound(ctx context.Context, uses func(column string) boo
 		}
 	}
 	for column := range protection.InheritedFrom {
-		// A filter that the table cannot carry hides none of its rows.
+		// An inherited filter whose columns the table lacks hides none of its rows.
 		if err != nil || column == "" && len(protection.Filters) == 0 || column != "" && !uses(column) {
 			continue
 		}
@@ -153,7 +153,7 @@ func (t *Table) RequireUnbound(ctx context.Context, uses func(column string) boo
 	return err
 }
 
-// MayLift reports whether the caller could lift all masks of a column, or for "" all filters.
+// MayLift reports whether the caller could remove all masks on a column or, if column is "", all filters.
 func (t *Table) MayLift(ctx context.Context, protection dynamicviews.Protection, column string) (bool, error) {
 	holders := slices.Clone(protection.InheritedFrom[column])
 	if holder := protection.SetOn[column]; holder != nil {
@@ -175,14 +175,13 @@ func Column(fields []lakehouse.Field, name string) (int, error) {
 	return i, nil
 }
 
-// Given is a resolver that also knows some relations by names that no statement
-// can spell.
+// Given is a resolver that also resolves relations added by Add, under names that no SQL text can contain.
 type Given struct {
 	bind.Resolver
 	relations []*bind.Relation
 }
 
-// Add returns what stands for a relation in a FROM clause.
+// Add registers a relation, and returns the node that refers to it in a FROM clause.
 func (g *Given) Add(at syntax.Pos, r *bind.Relation) syntax.Relation {
 	g.relations = append(g.relations, r)
 	return &syntax.Table{Pos: at, Name: make(syntax.Name, 3+len(g.relations))}

@@ -123,9 +123,9 @@ func (s *Store) Commit(ctx context.Context, r *statements.Request, p *gate.Permi
 	return writer, nil
 }
 
-// edges gives the write's lineage. When a table that has rows first gets dates from
-// another, it also records that those rows are not from there, so that they never
-// go by that table's retention rule.
+// edges returns the write's lineage. When a non-empty table first gets a date column's values from another table, it
+// adds an edge with no source. That records that the existing rows came from elsewhere, so the source table's
+// retention rule is never applied to them.
 func (w *Write) edges(ctx context.Context, r *statements.Request) ([]catalog.Edge, error) {
 	edges := append(r.Lineage(w.Object, w.Lineage), w.rescueEdges()...)
 	if w.Snapshot == nil || w.Snapshot.Snapshot == nil || len(w.Files()) == 0 {
@@ -151,8 +151,8 @@ func (w *Write) edges(ctx context.Context, r *statements.Request) ([]catalog.Edg
 	return edges, err
 }
 
-// personalColumns picks those that are tagged as personal, or that will be once
-// this write's lineage is recorded.
+// personalColumns returns a test for the columns that are tagged as personal, or will be once this write's lineage is
+// recorded.
 func personalColumns(ctx context.Context, r *statements.Request, table *catalog.Object, edges []catalog.Edge) (func(key string) bool, error) {
 	tags, err := catalog.Tags(ctx, r.DB(), table.ID)
 	if err != nil {
@@ -166,9 +166,8 @@ func personalColumns(ctx context.Context, r *statements.Request, table *catalog.
 	return func(key string) bool { return keys[key] }, err
 }
 
-// Lineage pairs a plan's columns with the places in a schema that they go to. A
-// generated column is derived from the columns that its formula names, and from
-// whatever is written to them.
+// Lineage returns the origins of each written column, where values[i] goes to schema[places[i]]. A generated column
+// is derived from the columns that its expression names, and from whatever is written to them.
 func (t *Table) Lineage(values []*plan.Column, schema []lakehouse.Field, places []int) (written []gate.Written) {
 	for i, place := range places {
 		stored, err := functions.Assign(&plan.Ref{Column: values[i]}, tables.SQLType(schema[place].Type))
@@ -197,7 +196,7 @@ func (t *Table) Lineage(values []*plan.Column, schema []lakehouse.Field, places 
 // "updated" or "deleted". Suppressed rows, if there were any, are counted last.
 func Reply(r *statements.Request, counts ...string) func(context.Context, *gate.Permit, *tables.Writer) error {
 	return func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
-		inserted := w.Inserted + w.Skipped // which of them were skipped would tell of hidden rows
+		inserted := w.Inserted + w.Skipped // the true count would reveal hidden rows
 		values := map[string]int64{"affected": inserted + w.Updated + w.Deleted, "inserted": inserted, "updated": w.Updated, "deleted": w.Deleted, "suppressed": w.Suppressed}
 		names := counts
 		if w.Suppressed > 0 {

@@ -80,8 +80,8 @@ func setTags(ctx context.Context, r *statements.Request, s *syntax.SetTags) (gat
 	}), nil
 }
 
-// place follows a column's name through struct fields, and from a string, binary
-// or variant on through JSON members.
+// place resolves a dotted column name: through struct fields and, inside a string, binary or variant, through JSON
+// members.
 func place(ctx context.Context, r *statements.Request, o *catalog.Object, name syntax.Name) (catalog.Place, error) {
 	if o.Kind != acl.Table && o.Kind != acl.View {
 		return catalog.Place{}, fault.New(fault.Invalid, "%v has no columns", o)
@@ -141,8 +141,8 @@ func checkTag(o *catalog.Object, t *catalog.Tag) error {
 	return nil
 }
 
-// AuthorizeTag refuses unless the caller may set or unset a tag. A change that
-// could lift a protection takes more than APPLY TAG.
+// AuthorizeTag refuses unless the caller may set or unset a tag. A change that could remove a protection needs more
+// than APPLY TAG.
 func AuthorizeTag(ctx context.Context, r *statements.Request, o *catalog.Object, t catalog.Tag, unset bool) error {
 	if o.System() {
 		return r.Require(ctx, acl.ApplyTag, o)
@@ -178,8 +178,8 @@ func AuthorizeTag(ctx context.Context, r *statements.Request, o *catalog.Object,
 	return nil
 }
 
-// AuthorizeLoss refuses to let a column go that a policy's function may be given,
-// unless the caller could drop that policy. Another column could get its tag.
+// AuthorizeLoss refuses to remove a column that a policy may pass to its function, unless the caller could drop that
+// policy. Otherwise the caller could give the tag to another column, and so control the function's argument.
 func AuthorizeLoss(ctx context.Context, r *statements.Request, table *catalog.Object, column string) error {
 	tags, err := catalog.Tags(ctx, r.DB(), table.ID)
 	if err != nil {

@@ -27,7 +27,7 @@ type file struct {
 	Revision int64 `json:"revision"`
 	// Total, in the head, is the sum of the entities' revisions.
 	Total int64 `json:"total,omitempty"`
-	// Rows are an entity's, by table. One that has gone has none.
+	// Rows are the entity's metastore rows, by table. A deleted entity has none.
 	Rows map[string][]row `json:"rows,omitempty"`
 	// Keys are the versions of the key that bears the entity's name, if there is one.
 	Keys [][]byte `json:"keys,omitempty"`
@@ -71,7 +71,7 @@ func (k *Keeper) list(ctx context.Context) (entities []string, err error) {
 	return entities, err
 }
 
-// readAll gives every entity's file, if they are all that the head promises.
+// readAll reads every entity's file. It fails with CORRUPT if their revisions add up to less than the head's Total.
 func (k *Keeper) readAll(ctx context.Context, head *file) (map[string]*file, error) {
 	entities, err := k.list(ctx)
 	if err != nil {

@@ -21,8 +21,8 @@ const (
 	leasePoll = 5 * time.Millisecond
 )
 
-// Flush returns once the record has every change made so far. A closed metastore
-// writes none, so that its guesses are never taken for the lost record.
+// Flush returns once the record has every change made so far. A closed metastore writes nothing, so that its outdated
+// state is never mistaken for the lost record.
 func (k *Keeper) Flush(ctx context.Context) error {
 	first, err := readState(ctx, k.DB)
 	if err != nil || k.Staged || first.closed != "" || first.written >= first.revision {
@@ -67,7 +67,8 @@ func (k *Keeper) writeChanges(ctx context.Context, held *metastore.Lease) error 
 		return err
 	}
 	if forgets {
-		// A bucket that forbids this is one in which no erasure ends as erased.
+		// A warning is enough: in a bucket that forbids removing old versions, no erasure is reported as erased
+		// either.
 		if err := k.sweep(ctx); err != nil {
 			slog.Warn("old versions of the record of protections could not be removed", "cause", fault.From(err).Error())
 		}
@@ -80,10 +81,11 @@ func (k *Keeper) writeChanges(ctx context.Context, held *metastore.Lease) error 
 	})
 }
 
-// withIdentities are the entities whose files hold people's identities, until they end.
+// withIdentities are the kinds of entity whose files hold people's identities until the entity ends.
 var withIdentities = []metastore.Entity{metastore.Hold, metastore.Request, metastore.Succession}
 
-// forgets reports whether an earlier version of the file may name a person, and this one may not.
+// forgets reports whether an earlier version of the file could name a person whom this version no longer names, so
+// that old versions must be removed.
 func (f *file) forgets(entity string) bool {
 	kind, _ := split(entity)
 	return slices.Contains(withIdentities, kind) || slices.ContainsFunc(f.Rows[parts[kind][0].table], func(r row) bool {

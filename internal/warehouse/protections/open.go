@@ -12,12 +12,13 @@ import (
 	"github.com/govd/govd/internal/privacy/requests/store"
 )
 
-// Reconcile compares the metastore with the record, once every package has migrated.
-// A metastore that is older, however it was put back, has the record replayed into
-// it, or is closed. A record that is lost or older is made anew, unless the metastore
-// is known to be a backup's. The warnings name what could not be put back as it was.
+// Reconcile compares the metastore with the record. Call it once every package has migrated.
+//
+// If the metastore is older than the record, however it was restored, the record is replayed into it; if the record
+// is incomplete, the metastore is closed instead. A record that is lost or older is rebuilt, unless restored says
+// that the metastore is from a backup, which is then closed. The warnings name what could not be restored as it was.
 func (k *Keeper) Reconcile(ctx context.Context, restored bool) (warnings []string, err error) {
-	// The head is read first, since another process may be adding to both.
+	// The head is read before the metastore's state, since another process may be advancing both.
 	head, unusable := k.read(ctx, headFile)
 	if unusable != nil && !fault.Is(unusable, fault.Corrupt) {
 		return nil, unusable
@@ -32,7 +33,7 @@ func (k *Keeper) Reconcile(ctx context.Context, restored bool) (warnings []strin
 		if head, unusable = k.read(ctx, headFile); unusable == nil && head.Revision < s.written {
 			return nil, k.rebuild(ctx, nil)
 		}
-		return nil, nil // it was being written, or will be looked at the next time
+		return nil, nil // the head was being written, or is checked at the next start
 	}
 	switch {
 	case unusable != nil && restored:
@@ -69,7 +70,7 @@ func (k *Keeper) hasForeignHead(ctx context.Context) bool {
 	if _, err := k.Store.Stat(ctx, headFile); err != nil {
 		return false
 	}
-	_, err := k.read(ctx, headFile) // another process may just have written the first
+	_, err := k.read(ctx, headFile) // another process may just have written the first head
 	return err != nil
 }
 
@@ -82,7 +83,7 @@ func (k *Keeper) close(ctx context.Context, cause error) error {
 	})
 }
 
-// Reopen takes a closed metastore as it stands for the truth, and makes the record anew.
+// Reopen accepts a closed metastore's current state as correct, opens it, and rebuilds the record from it.
 func (k *Keeper) Reopen(ctx context.Context) error {
 	if s, err := readState(ctx, k.DB); err != nil {
 		return err
@@ -95,7 +96,7 @@ func (k *Keeper) Reopen(ctx context.Context) error {
 	})
 }
 
-// rebuild has every entity written again, and removes the files of any others.
+// rebuild has every entity of the metastore written to the record again, and removes the files of unknown entities.
 func (k *Keeper) rebuild(ctx context.Context, also func(*metastore.Tx) error) error {
 	present, err := k.list(ctx)
 	if err != nil {

@@ -1,8 +1,8 @@
-// Package protections keeps, outside the metastore, the latest state of all that
-// takes access away or protects data, so that an older metastore reopens nothing.
+// Package protections keeps a record, outside the metastore, of the latest state of everything that restricts access
+// or protects data. Restoring an older metastore then cannot bring back access that was taken away.
 //
-// The record is a folder with one sealed file for each metastore.Entity, and a
-// head by which a missing or outdated file shows. See docs/compatibility.md.
+// The record is a folder with one encrypted file for each metastore.Entity, and a head file that reveals a missing or
+// outdated one. See docs/compatibility.md.
 package protections
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// patience is how long a change waits for its record. Past it, Flush is left to try again.
+// patience is how long a change waits to be written to the record. After that, a later Flush writes it.
 const patience = 20 * time.Second
 
 // Keeper keeps the record of one metastore.
@@ -41,11 +41,11 @@ type Keeper struct {
 // state is the metastore's view of the record. Revisions are Unix milliseconds, made
 // unique, so that those of a restored metastore and of the lost one can be compared.
 type state struct {
-	// revision is that of the last change, and written that of the last one recorded.
+	// revision is the revision of the last change, and written that of the last change that is in the record.
 	revision, written int64
 	// total is the sum of every entity's revision.
 	total int64
-	// closed is the reason why nobody is served, if there is one.
+	// closed is the reason why requests are refused, or "" if the metastore is open.
 	closed string
 }
 
@@ -97,7 +97,7 @@ func (s *state) revise(ctx context.Context, tx *metastore.Tx, entity string, rev
 	return err
 }
 
-// Committed implements metastore.Watcher. The change is in force whatever happens here.
+// Committed implements metastore.Watcher. The change is already in force, even if recording it fails.
 func (k *Keeper) Committed(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
@@ -106,10 +106,10 @@ func (k *Keeper) Committed(ctx context.Context) {
 	}
 }
 
-// Closed gives the reason why nobody may be served, or nil.
+// Closed returns an error while the metastore is closed after a restore, and nil otherwise.
 func (k *Keeper) Closed(ctx context.Context) error {
 	if k.seenOpen.Load() {
-		return nil // it closes only as it is opened
+		return nil // a metastore is only ever closed at startup
 	}
 	s, err := readState(ctx, k.DB)
 	if err == nil && s.closed != "" {

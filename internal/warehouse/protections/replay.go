@@ -34,7 +34,7 @@ func (r *replay) all(ctx context.Context, s state, files map[string]*file) error
 			others = append(others, entity)
 		}
 	}
-	// What the metastore had yet to record is recorded now.
+	// Changes that the metastore had not yet written to the record are marked to be written.
 	known, err := revisionsSince(ctx, r.tx, 0)
 	if err != nil {
 		return err
@@ -62,8 +62,8 @@ func (r *replay) all(ctx context.Context, s state, files map[string]*file) error
 	return r.securables(ctx, securables)
 }
 
-// replace takes entities as they last were.
-// All go before any comes, since a name may have passed from one to another.
+// replace overwrites entities with their recorded state. All are deleted before any is inserted, since a unique name
+// may have passed from one to another.
 func (r *replay) replace(ctx context.Context, entities []string) error {
 	for _, entity := range entities {
 		kind, id := split(entity)

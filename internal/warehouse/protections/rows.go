@@ -23,7 +23,7 @@ const (
 	grants  = "grants"
 )
 
-// parts has each entity's own table first.
+// parts lists the metastore tables that make up each kind of entity. The entity's main table comes first.
 var parts = map[metastore.Entity][]part{
 	metastore.Securable: {
 		{objects, "id"}, {"owners", "securable"}, {grants, "securable"}, {"tags", "object"}, {"rules", "object"},
@@ -36,7 +36,7 @@ var parts = map[metastore.Entity][]part{
 	metastore.Hold:          {{"holds", "id"}},
 	metastore.Request:       {{"requests", "id"}},
 	metastore.Succession:    {{"successions", "id"}},
-	// Without a later secret, erasure could not find the hashes that it made.
+	// Secrets are recorded because erasure needs a secret created after the backup to find the hashes made with it.
 	metastore.Secret: {{"secret_versions", "secret"}, {"secret_normalizations", "secret"}},
 }
 
@@ -107,13 +107,13 @@ func (p part) read(ctx context.Context, q metastore.Querier, id string) (all []r
 	return all, cmp.Or(err, rows.Err())
 }
 
-// clear removes what the recorded rows take the place of.
+// clear deletes the rows that the recorded rows will replace.
 func (p part) clear(ctx context.Context, tx *metastore.Tx, id string, recorded []row) error {
 	if p.table != "tokens" {
 		_, err := tx.Exec(ctx, "DELETE FROM "+p.table+" WHERE "+p.column+" = ?", id)
 		return err
 	}
-	for _, token := range recorded { // which the metastore may have as not revoked
+	for _, token := range recorded { // by id, since the metastore may have it as not revoked
 		if _, err := tx.Exec(ctx, "DELETE FROM tokens WHERE id = ?", token.text("id")); err != nil {
 			return err
 		}
@@ -121,7 +121,8 @@ func (p part) clear(ctx context.Context, tx *metastore.Tx, id string, recorded [
 	return nil
 }
 
-// insert trusts the columns' names, which come from a sealed file.
+// insert adds recorded rows. Their column names go into the SQL unquoted, which is safe since the file is
+// authenticated.
 func (p part) insert(ctx context.Context, tx *metastore.Tx, rows []row) error {
 	for _, r := range rows {
 		columns := slices.Sorted(maps.Keys(r))

@@ -14,8 +14,8 @@ import (
 	"github.com/govd/govd/scim"
 )
 
-// securables takes the catalog as it last was, but for later grants. A mix of two states
-// would not do: a tag can open rows as well as shut them, and an old key can lose them.
+// securables restores the catalog to its recorded state, except for grants made after the backup. Mixing the two
+// states would be unsafe: a tag can expose rows as well as hide them, and an outdated key can lose them.
 func (r *replay) securables(ctx context.Context, ids []string) error {
 	salvaged, err := r.salvage(ctx, ids)
 	if err != nil {
@@ -49,7 +49,7 @@ func (r *replay) securables(ctx context.Context, ids []string) error {
 	return nil
 }
 
-// stored gives a securable that the metastore has live, or nil.
+// stored returns a securable if it is live in the metastore, and nil otherwise.
 func (r *replay) stored(ctx context.Context, id string) (*catalog.Object, error) {
 	live, err := metastore.Column[string](ctx, r.tx, "SELECT id FROM objects WHERE id = ? AND state = ?", id, catalog.Live)
 	if len(live) == 0 {
@@ -67,8 +67,8 @@ func hasFiles(ctx context.Context, layout location.Layout, table *catalog.Object
 	return len(log) > 0, err
 }
 
-// salvage lists what was dropped later, and has content that is there again: the backup's keys,
-// or files that were put back. Each gets a name that no view or function uses.
+// salvage lists the securables that were dropped after the backup but whose content exists again: keys from the
+// backup, or files that were restored. Each is renamed, so that no view or function refers to it.
 func (r *replay) salvage(ctx context.Context, ids []string) (salvaged []string, err error) {
 	dropped := func(id string) bool {
 		f := r.later[metastore.Securable.Name(id)]
@@ -97,7 +97,7 @@ func (r *replay) salvage(ctx context.Context, ids []string) (salvaged []string, 
 	return salvaged, nil
 }
 
-// lock leaves a salvaged securable to its owner, whatever is granted on its schema.
+// lock denies a salvaged securable to everyone but its owner, whatever is granted on its schema.
 func (r *replay) lock(ctx context.Context, id string) error {
 	o, err := catalog.ByID(ctx, r.tx, id)
 	if err != nil {
@@ -111,8 +111,8 @@ func (r *replay) lock(ctx context.Context, id string) error {
 	return securable.Grant(ctx, r.tx, o, scim.Principal{ID: scim.EveryoneID, Name: "users", Kind: scim.Group}, acl.Grant{Privilege: acl.All, Deny: true})
 }
 
-// dropIfEmpty marks as dropped a later vault, whose entries are lost,
-// and a later managed table whose files are.
+// dropIfEmpty marks an object created after the backup as dropped if its content is lost: always for a vault, and for
+// a managed table if its files are gone.
 func (r *replay) dropIfEmpty(ctx context.Context, latest row) error {
 	o := &catalog.Object{Kind: acl.Kind(latest.text("kind"))}
 	if known, err := r.stored(ctx, latest.text("id")); known != nil || err != nil || latest.text("state") != string(catalog.Live) {
@@ -134,8 +134,8 @@ func (r *replay) dropIfEmpty(ctx context.Context, latest row) error {
 	return nil
 }
 
-// narrowGrants gives the recorded denials, and the recorded grants that the
-// metastore has too, each with the sooner of its two ends.
+// narrowGrants returns the recorded denials, and the grants that are both in the record and in the metastore. Each
+// grant gets the earlier of its two expiry times.
 func (r *replay) narrowGrants(ctx context.Context, id string, recorded []row) (kept []row, err error) {
 	stored, err := part{grants, "securable"}.read(ctx, r.tx, id)
 	key := func(g row) [2]string { return [2]string{g.text("principal"), g.text("privilege")} }

@@ -29,7 +29,7 @@ func Read(folder string) (map[string]string, error) {
 	return modules, nil
 }
 
-// Stamp is cheap to get, and changes whenever Read's result may have.
+// Stamp returns a cheap fingerprint of a folder, which changes whenever Read's result may have changed.
 func Stamp(folder string) string {
 	var stamp strings.Builder
 	err := walk(folder, func(name string, info fs.FileInfo) error {

@@ -36,7 +36,7 @@ var inputSchema []byte
 // Rules are compiled modules.
 type Rules struct {
 	query rego.PreparedEvalQuery
-	// FiltersOrMasks is set if they define either of those sets.
+	// FiltersOrMasks is set if the modules define row_filters or masks.
 	FiltersOrMasks bool
 }
 
@@ -98,7 +98,8 @@ func Compile(ctx context.Context, texts map[string]string) (*Rules, error) {
 	return &Rules{query, filtersOrMasks}, nil
 }
 
-// checkPlaces refuses a set that is meant to restrict, but that nothing would read.
+// checkPlaces refuses a rule that would silently have no effect: deny, row_filters or masks outside package
+// govd.rules, or a set named in the singular, such as mask.
 func checkPlaces(modules map[string]*ast.Module) error {
 	for _, file := range slices.Sorted(maps.Keys(modules)) {
 		inRoot := modules[file].Package.Path.String() == root
@@ -176,8 +177,8 @@ func parse(texts map[string]string) (map[string]*ast.Module, error) {
 	return modules, nil
 }
 
-// newCompiler knows no built-in function that reaches beyond its arguments,
-// other than the clock.
+// newCompiler returns a compiler without the built-in functions that depend on more than their arguments, such as
+// http.send. Only the clock stays available.
 func newCompiler() *ast.Compiler {
 	capabilities := ast.CapabilitiesForThisVersion()
 	capabilities.AllowNet = []string{}

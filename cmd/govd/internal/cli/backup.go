@@ -14,7 +14,7 @@ import (
 	"github.com/govd/govd/internal/warehouse"
 )
 
-// with opens the state folder for the time that use takes.
+// with opens the state folder, calls use, and closes the folder.
 func (f *folder) with(cmd *cobra.Command, use func(*warehouse.Warehouse) error) error {
 	c, err := f.load()
 	if err != nil {

@@ -1,5 +1,4 @@
-// Package cli is govd's command line. A command is a file with a function that
-// returns it, listed in Run.
+// Package cli is govd's command line. Each command has a function that returns it, and Run lists those functions.
 package cli
 
 import (
@@ -68,7 +67,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return outcome.status
 }
 
-// markStart notes when a command's own work begins: any earlier error is a wrong call.
+// markStart sets *started when a command's RunE begins. Any error before that is a usage error.
 func markStart(cmd *cobra.Command, started *bool) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -98,7 +97,7 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 		fmt.Fprint(cmd.ErrOrStderr(), cmd.UsageString())
 		return wrongCall("name a command")
 	}}
-	// A mistyped command is then named as such, and not by its first flag.
+	// With this, the error for a mistyped command names the command, and not its first flag.
 	cmd.FParseErrWhitelist.UnknownFlags = true
 	cmd.AddCommand(commands...)
 	return cmd

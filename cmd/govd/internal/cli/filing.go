@@ -159,7 +159,7 @@ func (f *filingFlags) lines(cmd *cobra.Command, c *client.Client, args []string)
 
 var requestNumber = regexp.MustCompile(`(?s)^(?:request (\d+): )?(.*)`)
 
-// atLine places the refusal of one request of a file.
+// atLine adds the file's line number to the server's refusal of one request.
 func (f *filingFlags) atLine(lines []requestfile.Line, err error) error {
 	problem := (*api.Problem)(nil)
 	if f.file == "" || !errors.As(err, &problem) {

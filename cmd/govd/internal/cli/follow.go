@@ -38,7 +38,7 @@ func follow(cmd *cobra.Command, c *client.Client, all []requests.Request, wait b
 				fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", r.ID, strings.ReplaceAll(step, "_", " "))
 			}
 		}
-		// JSON is printed as it comes, and text once it can be summed up.
+		// JSON is printed for each request at once. Text waits until all requests can be summarized.
 		if all[i] = r; output.json {
 			if err := output.request(cmd.OutOrStdout(), r); err != nil {
 				return err
@@ -61,7 +61,7 @@ func follow(cmd *cobra.Command, c *client.Client, all []requests.Request, wait b
 	return cmp.Or(output.requests(cmd.OutOrStdout(), all), worst)
 }
 
-// refresh gets many requests in one call: those filed together mostly end together.
+// refresh fetches many requests in one call, since requests that were filed together mostly finish together.
 func refresh(cmd *cobra.Command, c *client.Client, stale []requests.Request) error {
 	ids := make([]string, len(stale))
 	for i, r := range stale {

@@ -19,7 +19,7 @@ import (
 	"github.com/govd/govd/internal/server/api"
 )
 
-// printer writes one result. Without a call of End, it is visibly incomplete or absent.
+// printer writes one result. If End is not called, the output is visibly incomplete or absent.
 type printer interface {
 	client.Output
 	End() error
@@ -199,7 +199,7 @@ func (p *tablePrinter) End() error {
 	return errors.Join(p.write(), p.out.Flush())
 }
 
-// printable escapes what could move a terminal's cursor or turn its text around.
+// printable escapes control and bidirectional characters, which could move a terminal's cursor or reverse its text.
 func printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {

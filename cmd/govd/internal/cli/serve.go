@@ -66,8 +66,8 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
-// serve returns once the command's context has ended and everything has stopped.
-// It calls ready just before it answers.
+// serve runs the server, and returns once the command's context has ended and everything has stopped. It calls ready
+// just before it starts to answer requests.
 func serve(cmd *cobra.Command, dir string, c config.Config, ready func(url string, pages *console.Console)) (err error) {
 	log := logger(cmd.ErrOrStderr(), c.Log)
 	slog.SetDefault(log)
@@ -87,7 +87,7 @@ func serve(cmd *cobra.Command, dir string, c config.Config, ready func(url strin
 	if err != nil {
 		return err
 	}
-	// Background jobs outlive the requests, whose last events they drain.
+	// Background jobs stop after the requests do, so that they write out the last audit events.
 	stopJobs := w.Start(context.WithoutCancel(cmd.Context()))
 	defer func() {
 		stopJobs()

@@ -82,9 +82,9 @@ func readText(path, encoding string) (string, error) {
 	return text, nil
 }
 
-// run stops at the first error, which it places in the script.
+// run runs a script's statements. It stops at the first error, and reports its position in the script.
 func (c *sqlSession) run(ctx context.Context, script string) error {
-	// JSON would silently turn such bytes into U+FFFD.
+	// JSON encoding would silently turn invalid bytes into U+FFFD.
 	if !utf8.ValidString(script) {
 		return errors.New("the SQL is not UTF-8; save it in that encoding")
 	}
@@ -110,7 +110,7 @@ func (c *sqlSession) run(ctx context.Context, script string) error {
 	return nil
 }
 
-// prompt keeps its history in memory only, since statements hold personal values.
+// prompt runs the interactive SQL prompt. Its history stays in memory, since statements hold personal values.
 func (c *sqlSession) prompt(cmd *cobra.Command, in *os.File) error {
 	fmt.Fprintln(cmd.ErrOrStderr(), "End a statement with ; and leave with Ctrl-D.")
 	editor := term.NewTerminal(struct {

@@ -35,7 +35,7 @@ type tableTotal struct {
 	requests int
 }
 
-// findingGroup is what several requests say alike.
+// findingGroup is one finding that several requests share.
 type findingGroup struct {
 	report.Finding
 	// members name the requests.

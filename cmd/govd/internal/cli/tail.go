@@ -18,7 +18,7 @@ import (
 
 const (
 	tailPage = 1000
-	// tailPause spaces a follower's requests, each of which is an event itself.
+	// tailPause is the wait between a follower's requests, each of which adds an audit event itself.
 	tailPause = time.Second
 )
 
@@ -59,7 +59,7 @@ func (t *tail) run(cmd *cobra.Command, c *client.Client, _ []string) error {
 		select {
 		case <-ctx.Done():
 			if t.follow {
-				return nil // the usual way to end it
+				return nil // an interrupt is the usual way to end --follow
 			}
 		default:
 		}

@@ -50,7 +50,7 @@ func (f *folder) load() (config.Config, error) {
 type target struct {
 	folder
 	url, as, purpose string
-	// work makes a command that runs in process do the background jobs too.
+	// work makes a command that runs on a state folder also run the background jobs.
 	work bool
 }
 
@@ -125,8 +125,8 @@ func (t *target) inProcess(cmd *cobra.Command, run func(*client.Client) error) (
 	return run(client.InProcess(httpapi.New(w, c).As(who.ID)))
 }
 
-// tidy does for the audit table what a server would, since none may be running.
-// The events are durable either way, so a failure is only a warning.
+// tidy flushes, checkpoints and compacts the audit table, since no server may be running to do it. The events are
+// durable either way, so a failure is only a warning.
 func tidy(cmd *cobra.Command, w *warehouse.Warehouse) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), tidyTimeout)
 	defer cancel()

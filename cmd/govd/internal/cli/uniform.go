@@ -25,7 +25,7 @@ func makeUniform(cmd *cobra.Command) {
 	if cmd.Flags().Lookup("format") == nil && path != "serve" {
 		addFormat(cmd)
 	}
-	// Either fails only for a command that lacks the flag.
+	// These calls fail only for a command that lacks the flag.
 	_ = cmd.MarkFlagDirname("dir")
 	_ = cmd.RegisterFlagCompletionFunc("format", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		usage := cmd.Flags().Lookup("format").Usage
@@ -33,7 +33,7 @@ func makeUniform(cmd *cobra.Command) {
 	})
 }
 
-// addFormat makes a command that succeeds with nothing to print say so, when asked for JSON.
+// addFormat adds --format to a command. With JSON, a command that succeeds without output prints {"ok":true}.
 func addFormat(cmd *cobra.Command) {
 	new(reportFormat).add(cmd)
 	run := cmd.RunE
@@ -66,7 +66,7 @@ func wantsJSON(cmd *cobra.Command) bool {
 	return ok && chosen.json
 }
 
-// narration is where a command tells of its steps: standard output, unless that is kept for JSON.
+// narration is where a command reports its progress: standard output, or standard error if JSON was asked for.
 func narration(cmd *cobra.Command) io.Writer {
 	if wantsJSON(cmd) {
 		return cmd.ErrOrStderr()

@@ -16,10 +16,10 @@ import (
 	"github.com/govd/govd/internal/version"
 )
 
-// maxRateRetries bounds how often a request that was refused for its rate is repeated.
+// maxRateRetries bounds how often a rate-limited request is retried.
 const maxRateRetries = 5
 
-// Client is one caller. A refusal by the server is an *api.Problem.
+// Client calls the API as one caller. A refusal by the server is returned as an *api.Problem.
 type Client struct {
 	Transport http.RoundTripper
 	URL       string
@@ -27,7 +27,7 @@ type Client struct {
 	Purpose   string
 }
 
-// Call sends in, unless it is nil, as JSON, and reads the reply into out, unless that is.
+// Call sends in as JSON, and decodes the reply into out. Either may be nil.
 func (c *Client) Call(ctx context.Context, method, path string, in, out any) error {
 	reply, err := c.send(ctx, method, path, in)
 	if err != nil {
@@ -67,8 +67,8 @@ func (c *Client) Stream(ctx context.Context, method, path, contentType string, c
 	return reply, err
 }
 
-// do follows no redirect, which would take the token elsewhere. A wait says when
-// the request may safely be repeated.
+// do sends one request. It follows no redirect, which would send the token elsewhere. A non-zero wait means that the
+// request was rate limited, and may safely be repeated after that time.
 func (c *Client) do(ctx context.Context, method, path, contentType string, content io.Reader) (_ io.ReadCloser, wait time.Duration, _ error) {
 	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.URL, "/")+path, content)
 	if err != nil {

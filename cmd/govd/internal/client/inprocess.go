@@ -55,8 +55,8 @@ func (p *pipe) Write(content []byte) (int, error) {
 	return p.PipeWriter.Write(content)
 }
 
-// waiting is the client's end. Closing it waits for the handler, so that the
-// request is on record before the process moves on.
+// waiting is the client's end of the pipe. Close waits for the handler, so that the request is audited before the
+// process moves on.
 type waiting struct {
 	*io.PipeReader
 	done chan struct{}

@@ -7,12 +7,12 @@ import (
 	"time"
 )
 
-// Progress is a transport that shows on a terminal how long a reply has been awaited,
-// and rubs that out before the reply is used.
+// Progress is a transport that shows on a terminal how long it has been waiting for a reply, and clears that line
+// before returning the reply.
 type Progress struct {
 	http.RoundTripper
 	Terminal io.Writer
-	// After is how long a wait goes unmentioned.
+	// After is how long to wait before showing anything.
 	After time.Duration
 }
 

@@ -1,5 +1,4 @@
-// Package demo tells govd's whole story on made-up data, through the HTTP API,
-// and checks each thing that it says.
+// Package demo runs a tour of govd on made-up data, through the HTTP API, and checks each claim that it prints.
 package demo
 
 import (
@@ -29,7 +28,7 @@ const (
 
 // Stage is a new warehouse whose background jobs are running.
 type Stage struct {
-	// Admin may make tokens, and API takes them.
+	// Admin is a client that may create tokens, and API is the handler that accepts them.
 	Admin *client.Client
 	API   http.Handler
 	// Landing is a folder for the source files.
@@ -37,7 +36,7 @@ type Stage struct {
 	Out     io.Writer
 }
 
-// play is one telling. After the first failure, its methods do nothing.
+// play is one run of the demo. After the first failure, its methods do nothing.
 type play struct {
 	Stage
 	ctx     context.Context
@@ -75,7 +74,7 @@ func (p *play) check(claim string, got, want any) {
 	}
 }
 
-// as signs a user in with a token of their own, or "scim" with a provider's.
+// as returns a client signed in with a user's own token or, for "scim", with a SCIM token.
 func (p *play) as(user string) *client.Client {
 	if p.clients[user] == nil {
 		asked, made := api.TokenRequest{User: user}, api.Token{}

@@ -7,7 +7,7 @@ import (
 	"github.com/govd/govd/internal/server/api"
 )
 
-// Role is someone to carry on as, once the story is told.
+// Role is a user that a visitor can sign in as after the demo.
 type Role struct{ User, Part, Token string }
 
 // furnish leaves something to do on every page of the console, and returns the roles.

@@ -36,11 +36,11 @@ func (l *Line) fill(cells, heading []string, identityTypes func() ([]string, err
 	return nil
 }
 
-// caseColumns head the case reference, unless a column of some table is a subject of that type.
+// caseColumns are the headings for the case reference, unless some table uses that name as an identity type.
 var caseColumns = []string{"case", "case_reference"}
 
 func (l *Line) set(column, cell string, identityTypes func() ([]string, error)) (err error) {
-	// A spreadsheet is told by ' or ="…" that a cell is text.
+	// Strip the ' or ="…" with which spreadsheets mark a cell as text.
 	if inner, quoted := strings.CutPrefix(cell, `="`); quoted {
 		cell = strings.TrimSuffix(inner, `"`)
 	}
@@ -66,7 +66,7 @@ func (l *Line) set(column, cell string, identityTypes func() ([]string, error)) 
 	case strings.HasPrefix(cell, "#"), slices.Contains([]string{"n/a", "na", "null", "none", "-"}, strings.ToLower(cell)):
 		err = fmt.Errorf("the %s is a placeholder; leave the cell empty", column)
 	default:
-		// The server cleans the value in the same way. Checking it here gives the line.
+		// The server cleans the value in the same way. Checking here lets the error name the line.
 		if _, err := identifier.Clean(column, cell); err != nil {
 			return fmt.Errorf("the %s %w", column, err)
 		}
@@ -75,7 +75,7 @@ func (l *Line) set(column, cell string, identityTypes func() ([]string, error)) 
 	return err
 }
 
-// day reads a date, unless day and month could be either way round.
+// day parses a date. It refuses an ambiguous one such as 01/02/2026.
 func day(cell string) (found time.Time, err error) {
 	for _, layout := range []string{"2006-1-2", "2006/1/2", "20060102", "2.1.2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06",
 		"Jan 2, 2006", "January 2, 2006", "2/1/2006", "1/2/2006", "2-1-2006", "1-2-2006"} {

@@ -34,7 +34,8 @@ type record struct {
 var (
 	label      = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 	typedValue = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_]*)\s*=(.+)$`)
-	// someone matches what a title must not hold, since it may be a person who would be missed.
+	// someone matches an email address, a phone number or a long id. A title line above the heading must not contain
+	// one, since that person's request would be missed.
 	someone = regexp.MustCompile(`@|\+\d|\d{7}`)
 )
 
@@ -47,9 +48,9 @@ type File struct {
 	Sheet string
 }
 
-// Read gives one request a line: cells under a heading, or cells of the form
-// TYPE=VALUE. What a line leaves out comes from defaults. identityTypes is asked
-// only about a column that may be either the case reference or an identity.
+// Read returns one request for each line of a file, which has cells under a heading or cells of the form TYPE=VALUE.
+// What a line leaves out comes from defaults. identityTypes is called only for a column that could be either the case
+// reference or an identity.
 func Read(file File, defaults api.SubjectRequest, identityTypes func() ([]string, error)) (lines []Line, err error) {
 	read := readCSV
 	if workbook.Is(file.Content) {
@@ -73,8 +74,8 @@ func Read(file File, defaults api.SubjectRequest, identityTypes func() ([]string
 	return lines, nil
 }
 
-// readCSV finds the separator under which a line is a heading, and returns the
-// lines below it. Failing that, there is no heading.
+// readCSV tries each separator until a line parses as a heading, and returns the lines below that heading. If none
+// does, it returns all lines and a nil heading.
 func readCSV(file File) (records []record, heading []string, err error) {
 	content, err := charset.ReadAll(bytes.NewReader(file.Content), file.Encoding)
 	if err != nil {
@@ -100,7 +101,8 @@ func readCSV(file File) (records []record, heading []string, err error) {
 	return records, nil, err
 }
 
-// belowHeading gives no heading if no record is one. Only a strict heading may have titles above it.
+// belowHeading finds the heading, and returns the records below it. heading is nil if no record is one. Title lines
+// may come before the heading only if strict is set; see isHeading.
 func belowHeading(all []record, strict bool) (records []record, heading []string, err error) {
 	at := slices.IndexFunc(all, func(r record) bool { return isHeading(r.cells, strict) })
 	if at < 0 || !strict && at > 0 {
@@ -139,8 +141,8 @@ func parse(content string, separator rune) (records []record, err error) {
 	}
 }
 
-// isHeading reports whether every cell is a label, and if strict, one a type of
-// identity that needs no tag.
+// isHeading reports whether every non-empty cell looks like a column name. If strict is set, one cell must also be a
+// built-in identity type.
 func isHeading(cells []string, strict bool) bool {
 	known := !strict
 	for _, cell := range cells {

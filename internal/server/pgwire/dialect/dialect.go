@@ -1,6 +1,6 @@
-// Package dialect respells what PostgreSQL's clients send as govd's SQL: quoted
-// names, strings, parameters, type names and a few operators. The result is parsed
-// and bound like any other statement, so nothing here can widen access.
+// Package dialect translates the SQL that PostgreSQL clients send into govd's SQL: quoted names, strings, parameters,
+// type names and a few operators. The result is parsed and bound like any other statement, so nothing here can widen
+// access.
 package dialect
 
 import (
@@ -14,18 +14,18 @@ import (
 // MaxParameters is as many as the protocol can count.
 const MaxParameters = 1<<16 - 1
 
-// Statement is one statement, respelled.
+// Statement is one statement, translated to govd's SQL.
 type Statement struct {
-	// SQL has :p1 for $1.
+	// SQL is the translated text, in which $1 has become :p1, and so on.
 	SQL string
-	// Words are its first tokens as they were sent, for the commands that belong to
-	// the connection. Bare words are in lower case, and quotes are off.
+	// Words are the statement's first tokens before translation, for commands such as SET that the connection handles
+	// itself. Unquoted words are in lower case, and quotes are removed.
 	Words []string
 	// Parameters has a Hint for each of $1 and on.
 	Parameters []Hint
 }
 
-// Hint is what a parameter's place says of its type.
+// Hint is what a parameter's position in the statement says about its type.
 type Hint uint8
 
 // The hints.
@@ -38,10 +38,10 @@ const (
 
 const maxWords = 64
 
-// ParameterName is that of the parameter at an index from 0.
+// ParameterName returns the name of the parameter at a zero-based index: "p1" for 0.
 func ParameterName(index int) string { return "p" + strconv.Itoa(index+1) }
 
-// Split respells each statement of a script.
+// Split splits a script into statements, and translates each.
 func Split(script string) ([]Statement, error) {
 	if !utf8.ValidString(script) {
 		return nil, fault.New(fault.Syntax, "the statement is not valid UTF-8")
@@ -130,7 +130,7 @@ func split(tokens []token, separator string) (pieces [][]token) {
 	return append(pieces, tokens[start:])
 }
 
-// fill reads govd's own constant text, and puts the arguments in place of $1 and on.
+// fill tokenizes a template, which must be a constant of govd's, and puts the arguments in place of $1, $2 and so on.
 func fill(template string, args ...[]token) []token {
 	var substitute func([]token) []token
 	substitute = func(tokens []token) (out []token) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// typeNames are PostgreSQL's that govd spells otherwise, longest first.
+// typeNames pairs PostgreSQL's type names with govd's where they differ. Longer phrases come first.
 var typeNames = [][2]string{
 	{"timestamp with time zone", "timestamp"}, {"timestamp without time zone", "timestamp_ntz"},
 	{"double precision", "double"}, {"character varying", "string"},
@@ -21,10 +21,11 @@ var matchOperators = map[string]string{
 	"~~": " like ", "!~~": " not like ", "~~*": " ilike ", "!~~*": " not ilike ",
 }
 
-// renamed are the functions that mean something else in govd.
+// renamed maps PostgreSQL functions to govd's names for them, where the same name means something else in govd.
 var renamed = map[string]string{"version": "pg_version", "current_database": "current_catalog", "unnest": "explode"}
 
-// rewrite respells the tokens of a statement, or of one group. In that of a CAST, a type follows AS.
+// rewrite translates the tokens of a statement, or of one bracketed group. inCast is set inside CAST(…), where a type
+// follows AS.
 func rewrite(tokens []token, inCast bool) (out []token) {
 	tokens = unqualified(tokens)
 	for len(tokens) > 0 {
@@ -37,7 +38,8 @@ func rewrite(tokens []token, inCast bool) (out []token) {
 	return out
 }
 
-// unqualified drops "pg_catalog.", whose names are always in reach, and OPERATOR(…).
+// unqualified removes the prefix "pg_catalog.", whose names always resolve without it, and unwraps
+// OPERATOR(pg_catalog.…).
 func unqualified(tokens []token) (out []token) {
 	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
@@ -57,7 +59,7 @@ func unqualified(tokens []token) (out []token) {
 	return out
 }
 
-// rewriteFirst gives what stands for the first n tokens.
+// rewriteFirst translates the start of tokens. It returns the replacement, and how many tokens that replaces.
 func rewriteFirst(tokens []token, before token, inCast bool) (replacement []token, n int) {
 	t, next := tokens[0], at(tokens, 1)
 	switch {
@@ -106,13 +108,13 @@ func endsOperand(t token) bool {
 	return t.kind != symbol && !t.is("select", "where", "and", "or", "not", "when", "then", "else", "by", "on")
 }
 
-// typeName respells the type that tokens begin with, and says how many it took.
+// typeName translates the type at the start of tokens, and returns how many tokens it consumed.
 func typeName(tokens []token) (name []token, n int) {
 	switch first := at(tokens, 0); {
 	case first.kind == quoted && first.value == "char":
 		name, n = fill("string"), 1
 	case first.is("numeric", "decimal") && !at(tokens, 1).is("("):
-		// PostgreSQL's has any scale, and Spark's default of none would round.
+		// PostgreSQL's plain NUMERIC has any scale, whereas Spark's default scale of 0 would round.
 		name, n = fill("decimal(38,10)"), 1
 	case first.kind == word:
 		name, n = []token{first}, 1

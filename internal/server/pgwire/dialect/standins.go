@@ -5,13 +5,13 @@ import (
 	"strings"
 )
 
-// unlisted are PostgreSQL's catalogs of things that this port never lists.
+// unlisted are the PostgreSQL system catalogs that govd always treats as empty.
 var unlisted = strings.Fields(`pg_policy pg_statistic_ext pg_publication pg_inherits pg_trigger pg_rewrite pg_index pg_indexes
 	pg_constraint pg_proc pg_extension pg_sequence pg_enum pg_range pg_matviews pg_foreign_table pg_partitioned_table
 	pg_attrdef pg_collation pg_opclass`)
 
-// standIn gives a query that govd can run for the few that drivers send in forms
-// which only PostgreSQL knows. Any other statement is returned as it is.
+// standIn replaces the few catalog queries that drivers send in PostgreSQL-only syntax with queries that govd can
+// run. Any other statement is returned unchanged.
 func standIn(statement []token) []token {
 	if starts(statement, "select result . table_cat") && slices.ContainsFunc(flatten(statement), func(t token) bool { return t.is("_pg_expandarray") }) {
 		return primaryKeys(flatten(statement))
@@ -34,14 +34,15 @@ func fromIn(query []token) int {
 	return slices.IndexFunc(query, func(t token) bool { return t.is("from") })
 }
 
-// selectsNothing reports whether a query lists columns of something that has no rows.
+// selectsNothing reports whether a query selects columns from an always empty catalog, and so has no rows.
 func selectsNothing(query []token) bool {
 	from := fromIn(query)
 	return from > 0 && query[0].is("select") && joinsUnlisted(unqualified(query[from:])) &&
 		!slices.ContainsFunc(query[:from], func(t token) bool { return t.is("count", "*") })
 }
 
-// joinsUnlisted reports whether a FROM clause can have no rows, for an inner join with an unlisted catalog.
+// joinsUnlisted reports whether a FROM clause is sure to be empty, because it reads or inner-joins an unlisted
+// catalog.
 func joinsUnlisted(from []token) bool {
 	for i, t := range from {
 		if t.is("where", "group", "order", "union") {
@@ -55,7 +56,7 @@ func joinsUnlisted(from []token) bool {
 	return false
 }
 
-// primaryKeys stands for the query of JDBC's getPrimaryKeys.
+// primaryKeys returns the replacement for the query of JDBC's getPrimaryKeys.
 func primaryKeys(all []token) []token {
 	compared := func(column, otherwise string) []token {
 		for i := range all {
@@ -71,7 +72,7 @@ func primaryKeys(all []token) []token {
 		compared("nspname", "table_schema"), compared("relname", "table_name"))
 }
 
-// standInGroup is standIn for what stands in parentheses.
+// standInGroup is standIn for the tokens inside parentheses.
 func standInGroup(inside []token) []token {
 	switch {
 	case starts(inside, "select ns . oid as nspoid , ns . nspname , r . r"): // JDBC orders types by the search path

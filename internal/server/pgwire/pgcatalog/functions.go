@@ -16,8 +16,8 @@ import (
 // ServerVersion is the PostgreSQL whose catalog this one follows.
 const ServerVersion = "14.0"
 
-// function is one of pg_catalog, in govd's SQL. Every parameter is optional. The
-// body may look in `known`, a map of strings that facts fills.
+// function is a pg_catalog function, written in govd's SQL. Every parameter is optional. The body may read `known`, a
+// map of strings that facts fills.
 type function struct {
 	params, body string
 	facts        func(ctx context.Context, r *resolver, put func(key, value string)) error
@@ -47,7 +47,7 @@ func (f function) define(ctx context.Context, r *resolver) (*bind.Function, erro
 
 func digits[N int64 | uint32](n N) string { return strconv.FormatInt(int64(n), 10) }
 
-// ofEach is the facts that each visible object gives.
+// ofEach returns a facts function that calls fact for each object that the caller may see.
 func ofEach(fact func(r *resolver, e entry, put func(key, value string))) func(context.Context, *resolver, func(key, value string)) error {
 	return func(ctx context.Context, r *resolver, put func(key, value string)) error {
 		all, err := r.entries(ctx, acl.Catalog, acl.Schema, acl.Table, acl.View)

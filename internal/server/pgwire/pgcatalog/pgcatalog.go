@@ -1,6 +1,5 @@
-// Package pgcatalog gives a query the tables and functions of pg_catalog by which
-// PostgreSQL's clients find their way. They are computed for each request from
-// what the gate says that its caller may see.
+// Package pgcatalog provides the pg_catalog tables and functions that PostgreSQL clients use to discover schemas,
+// tables and types. They are computed for each request, from the objects that the gate lets the caller see.
 package pgcatalog
 
 import (
@@ -20,7 +19,7 @@ import (
 	"github.com/govd/govd/policy"
 )
 
-// Connection is what the catalog tells of one.
+// Connection holds the facts about a client's connection that pg_catalog reports.
 type Connection struct {
 	// Settings are keyed in lower case.
 	Settings map[string]string
@@ -29,7 +28,7 @@ type Connection struct {
 	ProcessID uint32
 }
 
-// Names returns a resolver that knows pg_catalog's names first, and the request's own otherwise.
+// Names returns a resolver that tries pg_catalog's names first, and then the request's own resolver.
 func (c Connection) Names(r *gate.Request) bind.Resolver {
 	return &resolver{Resolver: r.Resolver(), request: r, connection: c}
 }
@@ -43,7 +42,7 @@ type resolver struct {
 	loaded  bool
 }
 
-// entry is a catalog, or something in the current one, that the caller may see.
+// entry is a catalog, or an object in the current catalog, that the caller may see.
 type entry struct {
 	*catalog.Object
 	oid, parent, owner int64
@@ -80,7 +79,7 @@ func (r *resolver) Function(ctx context.Context, name syntax.Name) (*bind.Functi
 	return f.define(ctx, r)
 }
 
-// entries lists what the caller may see of some kinds.
+// entries lists the objects of the given kinds that the caller may see.
 func (r *resolver) entries(ctx context.Context, kinds ...acl.Kind) ([]entry, error) {
 	if !r.loaded {
 		if err := r.load(ctx); err != nil {
@@ -117,10 +116,10 @@ func (r *resolver) load(ctx context.Context) error {
 	return nil
 }
 
-// firstOID is where PostgreSQL's own numbers end.
+// firstOID is the first OID above the range that PostgreSQL reserves for itself.
 const firstOID = 16384
 
-// oids numbers things by hashing their names, so that a client's next query finds the same ones.
+// oids assigns OIDs by hashing names, so that an object has the same OID in a client's next query.
 type oids struct {
 	byName map[string]int64
 	taken  map[int64]bool

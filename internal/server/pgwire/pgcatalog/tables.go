@@ -13,13 +13,13 @@ import (
 	"github.com/govd/govd/internal/statements"
 )
 
-// PostgreSQL's own numbers for its schema and two of its tables.
+// PostgreSQL's own OIDs for pg_catalog, pg_class and pg_namespace.
 const pgCatalogOID, pgClassOID, pgNamespaceOID int64 = 11, 1259, 2615
 
-// table is one of pg_catalog.
+// table is a table of pg_catalog.
 type table struct {
-	// columns are those that rows gives, and fixed those that are the same in every
-	// row: false, zero, or null unless the declaration's comment has a value.
+	// columns declares the columns that rows fills. fixed declares those that are the same in every row: false, zero
+	// or NULL, unless the declaration's COMMENT gives a value.
 	columns, fixed string
 	rows           func(ctx context.Context, r *resolver, add func(...any)) error
 }

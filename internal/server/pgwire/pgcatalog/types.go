@@ -8,7 +8,7 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// baseType is one of PostgreSQL's types, and govd's that it stands for.
+// baseType is a PostgreSQL type, with the govd type that it maps to.
 type baseType struct {
 	oid, arrayOID uint32
 	name, spelled string
@@ -17,7 +17,7 @@ type baseType struct {
 	governedAs    types.Type
 }
 
-// baseTypes begin with those that results use.
+// baseTypes lists the supported types. Where several map to one govd type, results use the first.
 var baseTypes = []baseType{
 	{pgtype.TextOID, pgtype.TextArrayOID, "text", "text", -1, "S", types.String},
 	{pgtype.BoolOID, pgtype.BoolArrayOID, "bool", "boolean", 1, "B", types.Boolean},
@@ -48,7 +48,8 @@ type Type struct {
 	Modifier int32
 }
 
-// TypeOf gives PostgreSQL's nearest type. What it lacks is sent as JSON.
+// TypeOf returns the nearest PostgreSQL type. Types that PostgreSQL lacks, such as structs and maps, are sent as
+// JSON.
 func TypeOf(t types.Type) Type {
 	kind := t.Kind
 	switch {
@@ -70,7 +71,7 @@ func TypeOf(t types.Type) Type {
 	return Type{b.oid, b.size, -1}
 }
 
-// ParameterType gives govd's type for a parameter's, if it has one.
+// ParameterType returns the govd type for a parameter's OID, and whether that OID is supported.
 func ParameterType(oid uint32) (types.Type, bool) {
 	for _, b := range baseTypes {
 		if b.oid == oid {

@@ -1,8 +1,7 @@
-// Package pastaccess works out who could read a table at a past time, by putting
-// the facts of that time to the built-in policy.
+// Package pastaccess works out who could read a table at a past time, by evaluating the built-in policy on the
+// grants, owners and memberships of that time.
 //
-// It is an upper bound: the operator's rules, filters, masks and approvals could
-// only take away from it.
+// The result is an upper bound: the operator's rules, filters, masks and approvals could only reduce it.
 package pastaccess
 
 import (
@@ -33,7 +32,7 @@ type Reader struct {
 	Groups  []string
 }
 
-// world is the facts, indexed.
+// world is the access facts of one time, indexed for lookup.
 type world struct {
 	*accesshistory.Facts
 	rules   *policy.Set
@@ -46,7 +45,8 @@ type world struct {
 	reached map[string][]string // the tables behind each view
 }
 
-// Readers lists them for the tables that wanted passes, by id and name at the time.
+// Readers lists who could read each table at a time. wanted selects the tables, by their id and their name at that
+// time.
 func Readers(ctx context.Context, facts *accesshistory.Facts, rules *policy.Set, at time.Time, wanted func(id, name string) bool) ([]Reader, error) {
 	w := index(facts, rules, at)
 	var all []Reader
@@ -134,7 +134,8 @@ func (w *world) chain(id string) []accesshistory.Change {
 	return chain
 }
 
-// tablesBehind is a table itself, or what a view reads if its owner still could.
+// tablesBehind returns the tables that reading an object reaches: a table itself, or those behind a view if its owner
+// could still read all its sources.
 func (w *world) tablesBehind(ctx context.Context, id string) ([]string, error) {
 	if c, _ := w.Securable(id); c.Detail == string(acl.Table) {
 		return []string{id}, nil
@@ -171,7 +172,7 @@ func (w *world) tablesBehind(ctx context.Context, id string) ([]string, error) {
 	return w.reached[id], nil
 }
 
-// paths gives, for a principal and each of its groups, the names that lead there.
+// paths maps a principal and each of its groups to the chain of group names that leads to it.
 func (w *world) paths(id string) map[string][]string {
 	paths := map[string][]string{id: nil}
 	for queue := []string{id}; len(queue) > 0; queue = queue[1:] {
@@ -184,8 +185,8 @@ func (w *world) paths(id string) map[string][]string {
 	return paths
 }
 
-// input keeps only what bears on the object, and leaves out the caller's id
-// unless that does, so that members of the same groups ask the same question.
+// input builds the policy's input from only the facts that concern the object. The principal's id appears only if
+// such a fact names it, so members of the same groups get the same input and can share one decision.
 func (w *world) input(object, principal string, paths map[string][]string) policy.Input {
 	who, _ := w.Principal(principal)
 	group := who.Detail == string(scim.Group) || principal == scim.EveryoneID
