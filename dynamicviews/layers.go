@@ -63,12 +63,14 @@ func (p *protector) put(rule *placed, earlier []placed) error {
 		case outer.column >= 0 && outer.column == rule.column && outer.text == rule.text:
 			return nil
 		case outer.column >= 0 && outer.column == rule.column: // there is no telling which mask hides more
-			return fault.New(fault.Conflict, "a column of %s has two masks, %s and %s; one must be dropped", p.subject(), outer.label, rule.label)
+			return fault.New(fault.Conflict, "a column of %s has two masks, %s and %s; one must be dropped",
+				p.subject(), outer.label, rule.label)
 		case outer.level >= rule.authority:
 		case outer.column < 0:
 			rule.Fenced = true
 		case slices.Contains(rule.reads, outer.column):
-			return fault.New(fault.PermissionDenied, "%s is refused, since %s would read a column that %s masks; drop that rule, or have a manager of %v set it",
+			return fault.New(fault.PermissionDenied,
+				"%s is refused, since %s would read a column that %s masks; drop that rule, or have a manager of %v set it",
 				p.subject(), rule.label, outer.label, p.table.Chain()[outer.level])
 		}
 	}

@@ -243,7 +243,8 @@ func (p *protector) applyRestrictions(r policy.Restrictions) error {
 	parse := func(text string) (bind.Rule, error) {
 		expr, err := syntax.ParseExpr(text)
 		if err != nil {
-			err = fault.New(fault.PermissionDenied, "%v is refused, since %s gave SQL that does not parse: %w", p.subject(), operatorLabel, err)
+			err = fault.New(fault.PermissionDenied,
+				"%v is refused, since %s gave SQL that does not parse: %w", p.subject(), operatorLabel, err)
 		}
 		return bind.Rule{Expr: expr, Resolver: trusted}, err
 	}
@@ -257,7 +258,8 @@ func (p *protector) applyRestrictions(r policy.Restrictions) error {
 	for _, m := range r.Masks {
 		i := slices.IndexFunc(p.relation.Columns, func(c bind.Column) bool { return !c.Hidden && strings.EqualFold(c.Name, m.Column) })
 		if i < 0 {
-			return fault.New(fault.PermissionDenied, "%v is refused, since %s masks %s, which is not a column of it", p.subject(), operatorLabel, m.Column)
+			return fault.New(fault.PermissionDenied, "%v is refused, since %s masks %s, which is not a column of it",
+				p.subject(), operatorLabel, m.Column)
 		}
 		rule, err := parse(m.Expression)
 		if err != nil {

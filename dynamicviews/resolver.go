@@ -32,7 +32,8 @@ type Host interface {
 	Authorize(ctx context.Context, via Via, p acl.Privilege, kind acl.Kind, name syntax.Name) (*catalog.Object, error)
 	// Restrictions asks the policy what applies when the caller reads a table. It returns the ids of the tag policies
 	// that apply, and the restrictions from the operator's Rego.
-	Restrictions(ctx context.Context, via Via, table *catalog.Object, columns []policy.Column, policies []policy.TagPolicy) ([]string, policy.Restrictions, error)
+	Restrictions(ctx context.Context, via Via, table *catalog.Object, columns []policy.Column,
+		policies []policy.TagPolicy) ([]string, policy.Restrictions, error)
 	// Restricted gives the filter that hides people whose processing is restricted, or nil.
 	Restricted(ctx context.Context, table *catalog.Object, rows *Table) (*bind.Rule, error)
 	// Virtual resolves a name that is in no catalog, or returns nil.

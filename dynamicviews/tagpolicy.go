@@ -17,7 +17,8 @@ func (p *protector) applyPolicy(ctx context.Context, policy catalog.Rule) error 
 			continue
 		}
 		if ambiguous != "" {
-			return fault.New(fault.Conflict, "policy %s cannot be applied to %v: several columns match %s", policy.Name, p.subject(), ambiguous)
+			return fault.New(fault.Conflict, "policy %s cannot be applied to %v: several columns match %s",
+				policy.Name, p.subject(), ambiguous)
 		}
 		if err := p.apply(ctx, rule); err != nil {
 			return err

@@ -80,7 +80,8 @@ func (p *protector) orderFilters(ctx context.Context, all []*inherited) error {
 			if trusted, err := p.trusts(ctx, filter, other); err != nil {
 				return err
 			} else if !trusted && n >= len(own) { // layer has ordered the table's own filters
-				return fault.New(fault.PermissionDenied, "%s is refused, since %s could fail on a row that %s hides; write it with try_ functions",
+				return fault.New(fault.PermissionDenied,
+					"%s is refused, since %s could fail on a row that %s hides; write it with try_ functions",
 					p.subject(), other.label, filter.label)
 			}
 		}

@@ -98,7 +98,8 @@ func (a *Authority) exchange(ctx context.Context, l Login, code string) (string,
 		IDToken string `json:"id_token"`
 	}
 	if json.NewDecoder(io.LimitReader(response.Body, maxDocumentBytes)).Decode(&reply) != nil || reply.IDToken == "" {
-		return "", fault.New(fault.Unauthenticated, "the issuer answered %d, with no ID token; check the client's id, secret and redirect address", response.StatusCode)
+		return "", fault.New(fault.Unauthenticated, "the issuer answered %d, with no ID token; "+
+			"check the client's id, secret and redirect address", response.StatusCode)
 	}
 	return reply.IDToken, nil
 }

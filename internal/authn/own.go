@@ -36,7 +36,8 @@ type Token struct {
 }
 
 // Issue makes a token for a user or service principal, or with an empty id, for SCIM.
-func (a *Authority) Issue(ctx context.Context, tx *metastore.Tx, principalID, comment string, lifetime time.Duration) (Token, personal.Text, error) {
+func (a *Authority) Issue(ctx context.Context, tx *metastore.Tx,
+	principalID, comment string, lifetime time.Duration) (Token, personal.Text, error) {
 	if err := a.mayHold(ctx, tx, principalID); err != nil {
 		return Token{}, personal.Text{}, err
 	}

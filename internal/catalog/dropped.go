@@ -70,7 +70,8 @@ func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error
 func Anonymize(ctx context.Context, tx *metastore.Tx, o *Object) error {
 	details, _ := json.Marshal(Details{Location: o.Location, Managed: o.Managed}) // plain strings cannot fail
 	tx.Touch(metastore.Securable, o.ID)
-	_, err := tx.Exec(ctx, "UPDATE objects SET name = ?, details = ? WHERE id = ? AND state = ?", "dropped_"+o.ID[:8], string(details), o.ID, Dropped)
+	_, err := tx.Exec(ctx, "UPDATE objects SET name = ?, details = ? WHERE id = ? AND state = ?",
+		"dropped_"+o.ID[:8], string(details), o.ID, Dropped)
 	if err != nil {
 		return err
 	}
@@ -136,7 +137,8 @@ func anonymizeTags(ctx context.Context, tx *metastore.Tx, o *Object, hasCopies b
 				if test.Value == nil {
 					tag.Value = ""
 				}
-				_, err := tx.Exec(ctx, "INSERT INTO tags VALUES (?, ?, ?, ?, ?, 0) ON CONFLICT DO NOTHING", o.ID, tag.Column, tag.Path, tag.Name, tag.Value)
+				_, err := tx.Exec(ctx, "INSERT INTO tags VALUES (?, ?, ?, ?, ?, 0) ON CONFLICT DO NOTHING",
+					o.ID, tag.Column, tag.Path, tag.Name, tag.Value)
 				if err != nil {
 					return err
 				}

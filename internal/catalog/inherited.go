@@ -87,7 +87,8 @@ const (
 //
 // A mask is skipped for values that this reader copied through that mask. The operator's rules are not stored, so the
 // caller passes those that apply to the table's sources.
-func InheritedRules(ctx context.Context, q metastore.Querier, table *Object, reader string, operators ...*OperatorRule) ([]InheritedRule, error) {
+func InheritedRules(ctx context.Context, q metastore.Querier, table *Object,
+	reader string, operators ...*OperatorRule) ([]InheritedRule, error) {
 	ruled, err := metastore.Column[string](ctx, q, upstreamTables+`
 		SELECT t.id FROM upstream u JOIN objects t ON t.id = u.id JOIN objects s ON s.id = t.parent
 		WHERE t.kind = ? AND EXISTS (SELECT 1 FROM rules r WHERE r.object IN (t.id, s.id, s.parent)) ORDER BY 1`, table.ID, acl.Table)
@@ -250,7 +251,9 @@ func copiedArguments(arguments []Argument, batch []columnCopy, likenesses ...Lik
 		}
 		copied[i] = Argument{}
 		for _, likeness := range likenesses {
-			if at := slices.IndexFunc(batch, func(b columnCopy) bool { return b.source.Column == a.Column && b.likeness == likeness }); at >= 0 {
+			if at := slices.IndexFunc(batch, func(b columnCopy) bool {
+				return b.source.Column == a.Column && b.likeness == likeness
+			}); at >= 0 {
 				copied[i].Column = batch[at].target.Column
 				break
 			}

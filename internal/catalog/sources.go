@@ -27,5 +27,6 @@ func ForgetSource(ctx context.Context, tx *metastore.Tx, s Source) error {
 
 // Sources lists every source.
 func Sources(ctx context.Context, q metastore.Querier) ([]Source, error) {
-	return metastore.Select(ctx, q, func(s *Source) []any { return []any{&s.Table, &s.Path} }, "SELECT target, path FROM sources ORDER BY path")
+	return metastore.Select(ctx, q, func(s *Source) []any { return []any{&s.Table, &s.Path} },
+		"SELECT target, path FROM sources ORDER BY path")
 }

@@ -27,7 +27,8 @@ func (all Nameable) CreatorsIn(sql string, scope [2]string, author string) []str
 	for _, o := range all {
 		path := o.Path()
 		if !slices.Contains(creators, o.Creator) && spells(sql, o.Name) &&
-			(strings.EqualFold(path[0], scope[0]) || spells(sql, path[0])) && (strings.EqualFold(path[1], scope[1]) || spells(sql, path[1])) {
+			(strings.EqualFold(path[0], scope[0]) || spells(sql, path[0])) &&
+			(strings.EqualFold(path[1], scope[1]) || spells(sql, path[1])) {
 			creators = append(creators, o.Creator)
 		}
 	}

@@ -159,7 +159,8 @@ type Notice struct {
 // Endpoints lists the receivers.
 func (c *Config) Endpoints() (all []webhooks.Endpoint) {
 	for _, n := range c.Notices {
-		all = append(all, webhooks.Endpoint{Name: n.Name, URL: n.URL, SecretFile: string(n.SecretFile), Events: n.Events, Identities: n.Identities})
+		all = append(all, webhooks.Endpoint{Name: n.Name, URL: n.URL,
+			SecretFile: string(n.SecretFile), Events: n.Events, Identities: n.Identities})
 	}
 	return all
 }
@@ -193,15 +194,19 @@ func (c *Config) check(l *loader) {
 	u, err := url.Parse(c.Server.PublicURL)
 	require(c.Server.PublicURL == "" || err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http"),
 		"server.public_url", "must be a URL such as https://govd.example.com")
-	require(c.Metastore.URL == "" || c.Storage.Root != "", "metastore.url", "needs storage.root, a place for the tables that every replica reaches")
-	require(c.Metastore.URL == "" || c.Erasure.Ledger == "", "erasure.ledger", "is one machine's file, and cannot be set with metastore.url")
+	require(c.Metastore.URL == "" || c.Storage.Root != "", "metastore.url",
+		"needs storage.root, a place for the tables that every replica reaches")
+	require(c.Metastore.URL == "" || c.Erasure.Ledger == "", "erasure.ledger",
+		"is one machine's file, and cannot be set with metastore.url")
 	require(!strings.HasPrefix(string(c.Erasure.Ledger), "s3:"), "erasure.ledger", "must be a local file")
 	u, err = url.Parse(c.Storage.S3Endpoint)
 	require(c.Storage.S3Endpoint == "" || err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http"),
 		"storage.s3_endpoint", "must be a URL such as https://s3.example.com")
 	if e := c.Engine; e.SparkURL != "" {
-		require(spark.CheckURL(e.SparkURL) == nil, "engine.spark_url", "must look like sc://HOST:15002, or sc://HOST:15002/;use_ssl=true;token=TOKEN; beyond loopback, a token needs use_ssl")
-		require(plainPath.MatchString(string(e.SparkFolder)), "engine.spark_folder", "must be a folder that Spark's workers share, with only letters, digits and /._- in its path")
+		require(spark.CheckURL(e.SparkURL) == nil, "engine.spark_url", "must look like sc://HOST:15002, "+
+			"or sc://HOST:15002/;use_ssl=true;token=TOKEN; beyond loopback, a token needs use_ssl")
+		require(plainPath.MatchString(string(e.SparkFolder)), "engine.spark_folder",
+			"must be a folder that Spark's workers share, with only letters, digits and /._- in its path")
 	}
 	require(c.Limits.UploadBytes > 0, "limits.upload_bytes", "must be more than 0")
 	require(c.Limits.BodyBytes > 0, "limits.body_bytes", "must be more than 0")

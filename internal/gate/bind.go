@@ -92,7 +92,8 @@ func (r *Request) Describe(ctx context.Context, o *catalog.Object) (columns []ty
 	}
 	for i, key := range table.Keys {
 		if c := table.Relation.Columns[i]; key != "" {
-			columns, keys = append(columns, types.Field{Name: c.Name, Type: c.Type, NotNull: c.NotNull, Comment: c.Comment}), append(keys, key)
+			columns, keys = append(columns, types.Field{Name: c.Name, Type: c.Type,
+				NotNull: c.NotNull, Comment: c.Comment}), append(keys, key)
 		}
 	}
 	return columns, keys, nil

@@ -68,7 +68,8 @@ func (h host) RequireDirectGrant(ctx context.Context, via dynamicviews.Via, tabl
 			"that takes a grant on each table, view and function on the way, and not on their schema or catalog")
 	}
 	return h.refuse("%v is a copy of filtered rows without a column that the filter needs, so grants on its schema or catalog "+
-		"do not reach it; ask its owner for SELECT on the table itself, or to drop it and make it anew with that column in every write", table)
+		"do not reach it; ask its owner for SELECT on the table itself, "+
+		"or to drop it and make it anew with that column in every write", table)
 }
 
 func (r *Request) holdsDirectly(ctx context.Context, who *scim.Identity, o *catalog.Object) (bool, error) {

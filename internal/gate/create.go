@@ -14,7 +14,8 @@ import (
 // CreateTable stores a new table that Place returned, and gives it a managed folder unless TableFolder chose one. The
 // catalog records the folder before write puts a file there, so that erasure can reach the file. The table's name
 // appears only once write has succeeded, in one transaction with also, which may be nil.
-func (p *Permit) CreateTable(ctx context.Context, table *catalog.Object, write func() error, also func(context.Context, *metastore.Tx) error) error {
+func (p *Permit) CreateTable(ctx context.Context, table *catalog.Object,
+	write func() error, also func(context.Context, *metastore.Tx) error) error {
 	g, owner := p.request.gate, p.request.who.Principal
 	if table.Location == "" {
 		location.Manage(table)

@@ -88,7 +88,8 @@ func (r *Request) enforce(ctx context.Context, v Verdict, o *catalog.Object) err
 	case o.System() && slices.ContainsFunc(v.Missing, func(m policy.Reason) bool { return m.Cause == "system" }):
 		return r.refuse("%v belongs to govd, and nobody can change it", o)
 	case need.Cause == "approval":
-		return r.refuse("%v holds personal data from other tables, and only its owner can read it until a steward runs ALTER %[1]v APPROVE SHARING", o)
+		return r.refuse("%v holds personal data from other tables, "+
+			"and only its owner can read it until a steward runs ALTER %[1]v APPROVE SHARING", o)
 	}
 	owner, err := r.gate.Directory.ByID(ctx, r.gate.DB, v.Input.Chain[need.Level].Owner)
 	if err != nil {

@@ -45,8 +45,9 @@ func (r *Request) factsOf(ctx context.Context, o *catalog.Object) (*facts, error
 // input builds the policy's input. It holds only the grants to who and their groups, on o and its containers.
 func (r *Request) input(ctx context.Context, who *scim.Identity, action acl.Privilege, o *catalog.Object) (policy.Input, error) {
 	in := policy.Input{
-		Action:  string(action),
-		Caller:  policy.Caller{ID: who.ID, Name: who.Name, Kind: string(who.Kind), Active: who.Active, Attributes: maps.Clone(who.Attributes)},
+		Action: string(action),
+		Caller: policy.Caller{ID: who.ID, Name: who.Name, Kind: string(who.Kind),
+			Active: who.Active, Attributes: maps.Clone(who.Attributes)},
 		Context: policy.Context{Time: r.now, Address: r.caller.Address, Purpose: r.caller.Purpose},
 	}
 	principals := []string{who.ID}

@@ -26,7 +26,8 @@ func (r *Request) Resolver() *dynamicviews.Resolver {
 	return dynamicviews.New(notingHost{host{r}}, r.gate.DB)
 }
 
-func (h host) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privilege, kind acl.Kind, name syntax.Name) (o *catalog.Object, err error) {
+func (h host) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privilege,
+	kind acl.Kind, name syntax.Name) (o *catalog.Object, err error) {
 	defer func() {
 		if err == nil {
 			h.reached, h.creators = append(h.reached, o.ID), append(h.creators, o.Creator)
@@ -78,7 +79,8 @@ func (r *Request) requireBehind(ctx context.Context, via dynamicviews.Via, p acl
 		}
 	}
 	if !allowed {
-		return r.refuse("a view, function, filter or mask that this statement needs uses an object that is gone, or that its owner may no longer use")
+		return r.refuse("a view, function, filter or mask that this statement needs uses an object that is gone, " +
+			"or that its owner may no longer use")
 	}
 	in, err := r.input(ctx, &r.who, p, o)
 	if err != nil {
@@ -113,7 +115,8 @@ func (r *Request) ownerOf(ctx context.Context, o *catalog.Object) (*scim.Identit
 	return owner, nil
 }
 
-func (h host) Restrictions(ctx context.Context, via dynamicviews.Via, table *catalog.Object, columns []policy.Column, policies []policy.TagPolicy) ([]string, policy.Restrictions, error) {
+func (h host) Restrictions(ctx context.Context, via dynamicviews.Via, table *catalog.Object,
+	columns []policy.Column, policies []policy.TagPolicy) ([]string, policy.Restrictions, error) {
 	in, err := h.input(ctx, &h.who, acl.Select, table)
 	if err != nil {
 		return nil, policy.Restrictions{}, err

@@ -41,7 +41,8 @@ func (r *Request) lookup(ctx context.Context, scope [2]string, kind acl.Kind, na
 		name = scope[:len(kinds)]
 	}
 	if len(name) == 0 || len(name) > len(kinds) {
-		return lookup{}, fault.New(fault.Invalid, "%s is not a name of a %s, which has at most %d parts", personal.Of(name.String()), noun(kind), len(kinds))
+		return lookup{}, fault.New(fault.Invalid, "%s is not a name of a %s, which has at most %d parts",
+			personal.Of(name.String()), noun(kind), len(kinds))
 	}
 	l := lookup{kind: kind, path: slices.Concat(scope[:len(kinds)-len(name)], name), container: catalog.Root()}
 	for i, k := range kinds {

@@ -18,7 +18,8 @@ import (
 
 // objectFiles is Files for an object store. It returns local copies, which keep the objects' names and modification
 // times, and are deleted when the request ends.
-func (r *Request) objectFiles(ctx context.Context, area *catalog.Object, pattern string, tables []*catalog.Object, wanted FileFilter) ([]string, error) {
+func (r *Request) objectFiles(ctx context.Context, area *catalog.Object,
+	pattern string, tables []*catalog.Object, wanted FileFilter) ([]string, error) {
 	store, err := r.gate.Layout.Stores(area.Location)
 	if err != nil {
 		return nil, err
@@ -28,7 +29,8 @@ func (r *Request) objectFiles(ctx context.Context, area *catalog.Object, pattern
 		return nil, err
 	}
 	guarded := func(url string) bool {
-		return r.gate.Layout.Touches(url) || slices.ContainsFunc(tables, func(t *catalog.Object) bool { return location.Inside(url, t.Location) })
+		return r.gate.Layout.Touches(url) ||
+			slices.ContainsFunc(tables, func(t *catalog.Object) bool { return location.Inside(url, t.Location) })
 	}
 	names := make([]string, len(found))
 	for i, f := range found {
@@ -56,7 +58,8 @@ func (r *Request) objectFiles(ctx context.Context, area *catalog.Object, pattern
 	for i, f := range found {
 		names[i] = filepath.Join(dir, strings.TrimPrefix(area.Location, location.S3), f.Name)
 		if err == nil {
-			err = errors.Join(os.MkdirAll(filepath.Dir(names[i]), 0o700), os.Link(cached[i], names[i]), os.Chtimes(names[i], f.Modified, f.Modified))
+			err = errors.Join(os.MkdirAll(filepath.Dir(names[i]), 0o700),
+				os.Link(cached[i], names[i]), os.Chtimes(names[i], f.Modified, f.Modified))
 		}
 	}
 	if err != nil {

@@ -47,7 +47,8 @@ func (r *Request) sourcesUnderOperator(ctx context.Context, table *catalog.Objec
 
 // operatorRules returns the filters and masks that the operator's Rego puts on one source table. The Rego's denials
 // are not inherited by copies, just as a SQL DENY is not.
-func (r *Request) operatorRules(ctx context.Context, via dynamicviews.Via, source catalog.Upstream) (rules []*catalog.OperatorRule, err error) {
+func (r *Request) operatorRules(ctx context.Context, via dynamicviews.Via,
+	source catalog.Upstream) (rules []*catalog.OperatorRule, err error) {
 	columns, keys, err := r.sourceColumns(ctx, source)
 	if err != nil {
 		return nil, err
@@ -68,7 +69,8 @@ func (r *Request) operatorRules(ctx context.Context, via dynamicviews.Via, sourc
 	add := func(expression string, masked int) {
 		rule := &catalog.OperatorRule{Table: source.Table, Expression: expression, Mask: masked >= 0}
 		give := func(i int) {
-			rule.Columns, rule.Keys = append(rule.Columns, catalog.Column{Name: columns[i].Name, Type: columns[i].Type}), append(rule.Keys, keys[i])
+			rule.Columns, rule.Keys = append(rule.Columns, catalog.Column{Name: columns[i].Name, Type: columns[i].Type}),
+				append(rule.Keys, keys[i])
 		}
 		if rule.Mask {
 			give(masked)
@@ -108,7 +110,8 @@ func (r *Request) sourceColumns(ctx context.Context, source catalog.Upstream) (c
 	if source.Table.State == catalog.Live && source.Table.Location != "" {
 		fields, present, err := r.Describe(ctx, source.Table)
 		if err != nil && !fault.Is(err, fault.NotFound) {
-			return nil, nil, fault.New(fault.From(err).Code, "the operator's policy is asked about a table that this one was copied from, which cannot be opened")
+			return nil, nil, fault.New(fault.From(err).Code,
+				"the operator's policy is asked about a table that this one was copied from, which cannot be opened")
 		}
 		for i, f := range fields {
 			columns, keys = append(columns, policy.Column{Name: f.Name, Type: f.Type.String()}), append(keys, present[i])

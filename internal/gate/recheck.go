@@ -22,7 +22,8 @@ var (
 	errAccessLost = fault.New(fault.PermissionDenied,
 		"the statement was stopped: access to something that it uses has been taken away")
 	errRulesChanged = fault.New(fault.Conflict,
-		"the statement was stopped: what it reads was dropped or redefined, or a filter, mask or restriction now hides more of it; run it again")
+		"the statement was stopped: what it reads was dropped or redefined, "+
+			"or a filter, mask or restriction now hides more of it; run it again")
 )
 
 // undecided reports whether an error says only that no decision could be made.

@@ -97,7 +97,8 @@ func (r *Request) Hides(fingerprint string) {
 // calls nest.
 type notingHost struct{ host }
 
-func (h notingHost) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privilege, kind acl.Kind, name syntax.Name) (*catalog.Object, error) {
+func (h notingHost) Authorize(ctx context.Context, via dynamicviews.Via,
+	p acl.Privilege, kind acl.Kind, name syntax.Name) (*catalog.Object, error) {
 	o, err := h.host.Authorize(ctx, via, p, kind, name)
 	if err == nil {
 		h.relies.change(func(d *decisions) { d.named[o.ID] = o })

@@ -23,7 +23,8 @@ func (r *Request) requireTrusted(ctx context.Context, definer, o *catalog.Object
 	if trusted, err := r.trusted(ctx, definer, o); trusted || err != nil {
 		return err
 	}
-	return r.refuse("a view or function that this statement needs names an object that someone else has made since; its owner must define it again")
+	return r.refuse("a view or function that this statement needs names an object that someone else has made since; " +
+		"its owner must define it again")
 }
 
 // RequireTrusted refuses unless the dataset trusts every object that the queries bound so far name directly.

@@ -43,10 +43,13 @@ func record(ctx context.Context, tx *metastore.Tx, holder, dataset string, e eve
 	details, _ := json.Marshal(e) // strings and numbers cannot fail
 	seq, err := tx.Bump(ctx, "pipelines.events")
 	if err == nil {
-		_, err = tx.Exec(ctx, "INSERT INTO pipeline_events VALUES (?, ?, ?, ?, ?)", seq, holder, dataset, time.Now().UnixMilli(), string(details))
+		_, err = tx.Exec(ctx, "INSERT INTO pipeline_events VALUES (?, ?, ?, ?, ?)",
+			seq, holder, dataset, time.Now().UnixMilli(), string(details))
 	}
 	if err == nil {
-		_, err = tx.Exec(ctx, "DELETE FROM pipeline_events WHERE holder = ? AND seq <= (SELECT seq FROM pipeline_events WHERE holder = ? ORDER BY seq DESC LIMIT 1 OFFSET ?)", holder, holder, maxEvents)
+		_, err = tx.Exec(ctx, "DELETE FROM pipeline_events WHERE holder = ? "+
+			"AND seq <= (SELECT seq FROM pipeline_events WHERE holder = ? ORDER BY seq DESC LIMIT 1 OFFSET ?)",
+			holder, holder, maxEvents)
 	}
 	return err
 }
@@ -59,8 +62,10 @@ func (s *Service) refreshed(ctx context.Context, o *catalog.Object, outcome data
 }
 
 // EventColumns declares the columns of the event log.
-const EventColumns = "seq BIGINT, event_time TIMESTAMP, pipeline STRING, table_name STRING, event_type STRING, mode STRING, message STRING, " +
-	"num_inserted_rows BIGINT, num_deleted_rows BIGINT, num_suppressed_rows BIGINT, expectations ARRAY<STRUCT<name: STRING, action: STRING, passed: BIGINT, failed: BIGINT>>"
+const EventColumns = "seq BIGINT, event_time TIMESTAMP, pipeline STRING, " +
+	"table_name STRING, event_type STRING, mode STRING, message STRING, " +
+	"num_inserted_rows BIGINT, num_deleted_rows BIGINT, num_suppressed_rows BIGINT, expectations ARRAY<STRUCT<name: " +
+	"STRING, action: STRING, passed: BIGINT, failed: BIGINT>>"
 
 // Events lists the events of every pipeline and dataset.
 func Events(ctx context.Context, r *gate.Request) ([][]any, error) {
@@ -96,7 +101,8 @@ func events(ctx context.Context, q metastore.Querier, where string, args ...any)
 		for _, t := range e.Expectations {
 			tallies = append(tallies, []any{t.Name, t.Action, t.Passed, t.Failed})
 		}
-		rows = append(rows, []any{s.seq, instant(s.created), names[s.holder], names[s.dataset], e.Type, statements.OrNull(e.Mode), statements.OrNull(e.Message),
+		rows = append(rows, []any{s.seq, instant(s.created), names[s.holder],
+			names[s.dataset], e.Type, statements.OrNull(e.Mode), statements.OrNull(e.Message),
 			e.Inserted, e.Deleted, e.Suppressed, tallies})
 	}
 	return rows, err

@@ -49,7 +49,8 @@ type Service struct {
 
 // Open prepares the service, and adds its statements to the runner. Nothing is
 // scheduled until Run is called.
-func Open(ctx context.Context, g *gate.Gate, runner *statements.Runner, store *tablewrite.Store, outbox *webhooks.Outbox) (*Service, error) {
+func Open(ctx context.Context, g *gate.Gate, runner *statements.Runner,
+	store *tablewrite.Store, outbox *webhooks.Outbox) (*Service, error) {
 	s := &Service{gate: g, runner: runner, notices: outbox}
 	s.Datasets = &datasets.Service{Gate: g, Store: store, Ended: s.refreshed}
 	s.Datasets.Register(runner)
@@ -152,7 +153,8 @@ func settings(c *syntax.CreatePipeline) (map[string]string, error) {
 	case c.Cron != "":
 		properties[scheduleProperty] = c.Cron
 		if schedule, err := parseSchedule(c.Cron); err != nil || schedule.Next(time.Now()).IsZero() || strings.HasPrefix(c.Cron, "@every") {
-			return nil, fault.New(fault.Invalid, "CRON takes five fields that some time matches, as in '30 2 * * MON-FRI': minute, hour, day, month and weekday")
+			return nil, fault.New(fault.Invalid,
+				"CRON takes five fields that some time matches, as in '30 2 * * MON-FRI': minute, hour, day, month and weekday")
 		}
 	}
 	return properties, nil
@@ -179,7 +181,8 @@ func (s *Service) refresh(ctx context.Context, r *statements.Request, c *syntax.
 	}), err
 }
 
-var listColumns = statements.Columns("name STRING, owner STRING, schedule STRING, next_run TIMESTAMP, last_run TIMESTAMP, last_error STRING")
+var listColumns = statements.Columns(
+	"name STRING, owner STRING, schedule STRING, next_run TIMESTAMP, last_run TIMESTAMP, last_error STRING")
 
 func (s *Service) show(ctx context.Context, r *statements.Request, _ *syntax.ShowPipelines) (gate.Step, error) {
 	all, err := states(ctx, r.DB(), "1 = 1")
@@ -204,7 +207,8 @@ func (s *Service) show(ctx context.Context, r *statements.Request, _ *syntax.Sho
 		if manages, _ := r.May(ctx, acl.Manage, o); !manages && state.lastError != "" {
 			state.lastError = "it failed"
 		}
-		rows = append(rows, []any{o.FullName(), owner.Name, statements.OrNull(o.Properties[scheduleProperty]), instant(state.nextRun), instant(state.lastRun), statements.OrNull(state.lastError)})
+		rows = append(rows, []any{o.FullName(), owner.Name, statements.OrNull(o.Properties[scheduleProperty]),
+			instant(state.nextRun), instant(state.lastRun), statements.OrNull(state.lastError)})
 	}
 	slices.SortFunc(rows, func(a, b []any) int { return strings.Compare(a[0].(string), b[0].(string)) })
 	return r.Reply(listColumns, rows), nil

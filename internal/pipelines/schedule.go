@@ -82,7 +82,8 @@ type state struct {
 func states(ctx context.Context, q metastore.Querier, where string, args ...any) ([]state, error) {
 	return metastore.Select(ctx, q, func(s *state) []any {
 		return []any{&s.pipeline, &s.nextRun, &s.nextUpkeep, &s.failures, &s.lastRun, &s.lastError}
-	}, "SELECT pipeline, next_run, next_upkeep, failures, last_run, last_error FROM pipeline_states WHERE "+where+" ORDER BY next_run", args...)
+	}, "SELECT pipeline, next_run, next_upkeep, failures, last_run, last_error FROM pipeline_states WHERE "+
+		where+" ORDER BY next_run", args...)
 }
 
 const isDue = "(next_run BETWEEN 1 AND ? OR next_upkeep BETWEEN 1 AND ?)"
@@ -146,7 +147,8 @@ func (s *Service) work(ctx context.Context, id string, now time.Time) error {
 		}
 		e := ended("maintenance", s.maintain(ctx, o))
 		return s.gate.DB.Update(ctx, func(tx *metastore.Tx) error {
-			if _, err := tx.Exec(ctx, "UPDATE pipeline_states SET next_upkeep = ? WHERE pipeline = ?", nextUpkeep(o, time.Now()), id); err != nil {
+			if _, err := tx.Exec(ctx, "UPDATE pipeline_states SET next_upkeep = ? WHERE pipeline = ?",
+				nextUpkeep(o, time.Now()), id); err != nil {
 				return err
 			}
 			return record(ctx, tx, id, "", e)
@@ -171,7 +173,8 @@ func (s *Service) conclude(ctx context.Context, o *catalog.Object, failure error
 		retries, _ := strconv.ParseInt(o.Properties[retriesProperty], 10, 64)
 		endless := scheduled && o.Properties[scheduleProperty] == continuous
 		// A continuous pipeline logs and notifies only when its status changes, not on every run.
-		quiet, notify := endless && st.lastError == e.Message && (failure == nil || st.failures > retries), failure != nil && (!scheduled || st.failures == retries)
+		quiet, notify := endless && st.lastError == e.Message && (failure == nil || st.failures > retries),
+			failure != nil && (!scheduled || st.failures == retries)
 		switch {
 		case !scheduled:
 		case failure != nil && (st.failures < retries || endless):
@@ -182,9 +185,11 @@ func (s *Service) conclude(ctx context.Context, o *catalog.Object, failure error
 		default:
 			st.nextRun, st.failures = nextRun(o, now), 0
 		}
-		_, err = tx.Exec(ctx, "UPDATE pipeline_states SET next_run = ?, failures = ?, last_run = ?, last_error = ? WHERE pipeline = ?", st.nextRun, st.failures, now.UnixMilli(), e.Message, o.ID)
+		_, err = tx.Exec(ctx, "UPDATE pipeline_states SET next_run = ?, failures = ?, last_run = ?, last_error = ? "+
+			"WHERE pipeline = ?", st.nextRun, st.failures, now.UnixMilli(), e.Message, o.ID)
 		if err == nil && notify {
-			err = s.notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.PipelineFailed, Data: map[string]any{"pipeline": o.FullName(), "code": fault.From(failure).Code, "error": e.Message}})
+			err = s.notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.PipelineFailed,
+				Data: map[string]any{"pipeline": o.FullName(), "code": fault.From(failure).Code, "error": e.Message}})
 		}
 		if err != nil || quiet {
 			return err

@@ -91,7 +91,8 @@ func (s *script) take(text string, declarations bool) (*node, error) {
 	case *syntax.AddKey:
 		about = p.Table
 	default:
-		return nil, fault.New(fault.Unsupported, "a pipeline holds streaming tables, flows, APPLY CHANGES, materialized views, views, and the ALTER statements that give them tags and keys")
+		return nil, fault.New(fault.Unsupported, "a pipeline holds streaming tables, flows, APPLY CHANGES, "+
+			"materialized views, views, and the ALTER statements that give them tags and keys")
 	}
 	switch n := s.nodes[s.key(about)]; {
 	case declarations != (fresh != nil):
@@ -173,7 +174,8 @@ func (s *script) named(statement syntax.Statement, own syntax.Name) (keys []stri
 
 // tableArgument is the table that a table function is given, if any.
 func tableArgument(f syntax.TableFunction) (name syntax.Name) {
-	if len(f.Args) == 0 || !slices.Contains([]string{syntax.StreamTable, "table_changes", "k_anonymize", "anonymity_report", "identifier"}, strings.ToLower(f.Name.Last())) {
+	if len(f.Args) == 0 || !slices.Contains([]string{syntax.StreamTable, "table_changes",
+		"k_anonymize", "anonymity_report", "identifier"}, strings.ToLower(f.Name.Last())) {
 		return nil
 	}
 	switch arg := f.Args[0].(type) {

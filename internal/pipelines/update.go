@@ -50,12 +50,14 @@ func (s *Service) update(ctx context.Context, pipeline *catalog.Object, options 
 
 // admit refuses a run unless whoever declared the pipeline is still its owner.
 func (s *Service) admit(ctx context.Context, pipeline *catalog.Object) error {
-	err := s.gate.Do(ctx, datasets.Caller(pipeline), gate.Call{Service: "pipelines", Action: "startUpdate"}, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-		r.Touch(pipeline)
-		return gate.Nothing(), datasets.RequireOwner(ctx, r, pipeline)
-	})
+	err := s.gate.Do(ctx, datasets.Caller(pipeline), gate.Call{Service: "pipelines", Action: "startUpdate"},
+		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
+			r.Touch(pipeline)
+			return gate.Nothing(), datasets.RequireOwner(ctx, r, pipeline)
+		})
 	if fault.Is(err, fault.Unauthenticated) {
-		return fault.New(fault.PermissionDenied, "%s runs as a user who is no longer active; someone else must replace it", pipeline.FullName())
+		return fault.New(fault.PermissionDenied,
+			"%s runs as a user who is no longer active; someone else must replace it", pipeline.FullName())
 	}
 	return err
 }
@@ -76,7 +78,8 @@ func (s *Service) declare(ctx context.Context, pipeline *catalog.Object, n *node
 		}
 		var done []string
 		if o != nil {
-			done, err = metastore.Column[string](ctx, s.gate.DB, "SELECT step FROM pipeline_steps WHERE pipeline = ? AND step = ?", pipeline.ID, stepOf(o, text))
+			done, err = metastore.Column[string](ctx, s.gate.DB,
+				"SELECT step FROM pipeline_steps WHERE pipeline = ? AND step = ?", pipeline.ID, stepOf(o, text))
 		}
 		if len(done) > 0 || err != nil {
 			continue
@@ -128,7 +131,8 @@ func (discard) Columns([]types.Field) error { return nil }
 func (discard) Row([]any) error             { return nil }
 
 func (s *Service) execute(ctx context.Context, pipeline *catalog.Object, sql string) error {
-	return s.runner.Execute(ctx, datasets.Caller(pipeline), &statements.Session{Catalog: pipeline.Scope[0], Schema: pipeline.Scope[1]}, sql, nil, discard{})
+	return s.runner.Execute(ctx, datasets.Caller(pipeline),
+		&statements.Session{Catalog: pipeline.Scope[0], Schema: pipeline.Scope[1]}, sql, nil, discard{})
 }
 
 // maintain runs OPTIMIZE and VACUUM on the pipeline's tables.

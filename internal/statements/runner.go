@@ -89,7 +89,8 @@ type Call struct {
 }
 
 // Execute runs one statement.
-func (r *Runner) Execute(ctx context.Context, caller gate.Caller, session *Session, sql string, parameters map[string]bind.Constant, out Output) error {
+func (r *Runner) Execute(ctx context.Context, caller gate.Caller, session *Session,
+	sql string, parameters map[string]bind.Constant, out Output) error {
 	return r.Run(ctx, caller, session, Call{SQL: sql, Parameters: parameters}, out)
 }
 
@@ -100,7 +101,8 @@ func (r *Runner) Run(ctx context.Context, caller gate.Caller, session *Session, 
 		ctx, cancel = context.WithTimeout(ctx, r.Timeout)
 		defer cancel()
 	}
-	call := gate.Call{Service: "sql", Action: "parse", SQL: c.SQL, Catalog: session.Catalog, Schema: session.Schema, Parameters: c.Parameters}
+	call := gate.Call{Service: "sql", Action: "parse", SQL: c.SQL,
+		Catalog: session.Catalog, Schema: session.Schema, Parameters: c.Parameters}
 	checked := &checkedOutput{Output: out}
 	call.Restartable = true
 	call.Started = func(ctx context.Context, p *gate.Permit) {

@@ -22,24 +22,25 @@ import (
 // Backup writes a snapshot of the metastore to a new file. The keys in it stay encrypted under the master key. Other
 // processes can keep working meanwhile.
 func (w *Warehouse) Backup(ctx context.Context, path string) error {
-	return w.Gate.Unattended(ctx, gate.Call{Service: "metastore", Action: "backup"}, func(*gate.Request) {}, func(ctx context.Context, _ *gate.Permit) error {
-		absolute, err := filepath.Abs(path)
-		if err == nil {
-			absolute, err = location.Resolve(absolute)
-		}
-		if err != nil {
-			return err
-		}
-		if location.Inside(absolute, w.options.Dir) {
-			return fault.New(fault.Invalid, "a backup belongs outside the state folder, which erasure must be able to leave clean")
-		}
-		snapshot := filepath.Join(w.DB.Scratch(), "snapshot")
-		defer func() { _ = os.Remove(snapshot) }()
-		if err := w.DB.Snapshot(ctx, snapshot); err != nil {
-			return err
-		}
-		return backup.Write(path, snapshot)
-	})
+	return w.Gate.Unattended(ctx, gate.Call{Service: "metastore", Action: "backup"},
+		func(*gate.Request) {}, func(ctx context.Context, _ *gate.Permit) error {
+			absolute, err := filepath.Abs(path)
+			if err == nil {
+				absolute, err = location.Resolve(absolute)
+			}
+			if err != nil {
+				return err
+			}
+			if location.Inside(absolute, w.options.Dir) {
+				return fault.New(fault.Invalid, "a backup belongs outside the state folder, which erasure must be able to leave clean")
+			}
+			snapshot := filepath.Join(w.DB.Scratch(), "snapshot")
+			defer func() { _ = os.Remove(snapshot) }()
+			if err := w.DB.Snapshot(ctx, snapshot); err != nil {
+				return err
+			}
+			return backup.Write(path, snapshot)
+		})
 }
 
 // Restored is the outcome of Restore.
@@ -59,7 +60,8 @@ func Restore(ctx context.Context, options Options, path string) (r Restored, err
 		return r, err
 	}
 	if options.MetastoreURL != "" {
-		return r, fault.New(fault.Unsupported, "a backup is restored to SQLite: unset metastore.url, restore, and then `govd migrate` to an empty schema")
+		return r, fault.New(fault.Unsupported,
+			"a backup is restored to SQLite: unset metastore.url, restore, and then `govd migrate` to an empty schema")
 	}
 	// Write out the audit events and protections still queued in the old metastore, or they would be lost with it.
 	if _, err := os.Stat(filepath.Join(options.Dir, metastore.FileName)); err == nil {
@@ -68,7 +70,8 @@ func Restore(ctx context.Context, options Options, path string) (r Restored, err
 		}
 	}
 	if _, err := os.Stat(options.Erasure.Ledger); err != nil && options.Erasure.Ledger != "" {
-		r.warn("there is no erasure ledger at %s. If anyone was erased after the backup, put it back and restart govd.", options.Erasure.Ledger)
+		r.warn("there is no erasure ledger at %s. If anyone was erased after the backup, put it back and restart govd.",
+			options.Erasure.Ledger)
 	}
 	err = metastore.Replace(options.Dir, func(scratch string) (err error) {
 		if r.Taken, err = backup.Extract(path, filepath.Join(scratch, metastore.FileName)); err != nil {
@@ -83,7 +86,8 @@ func Restore(ctx context.Context, options Options, path string) (r Restored, err
 			return err
 		}
 		adopt := func(ctx context.Context) error { return w.adopt(ctx, &r) }
-		if err := w.open(ctx, scratch, w.migrate, w.expectState(true), w.openGate, resume, w.wire, w.refuseNewer, replay, adopt); err != nil {
+		if err := w.open(ctx, scratch, w.migrate, w.expectState(true), w.openGate,
+			resume, w.wire, w.refuseNewer, replay, adopt); err != nil {
 			return err
 		}
 		return w.Close()
@@ -97,7 +101,8 @@ func Restore(ctx context.Context, options Options, path string) (r Restored, err
 		err = errors.Join(w.Erasure.Work(ctx), w.Audit.Flush(ctx), w.Close())
 	}
 	if err != nil {
-		err = fault.New(fault.Unavailable, "the metastore is restored, but the work after that failed, and `govd serve` will try it again: %w", fault.From(err))
+		err = fault.New(fault.Unavailable, "the metastore is restored, "+
+			"but the work after that failed, and `govd serve` will try it again: %w", fault.From(err))
 	}
 	return r, err
 }
@@ -126,7 +131,8 @@ func (w *Warehouse) adopt(ctx context.Context, r *Restored) error {
 			folder := w.Gate.Layout.Of(t)
 			if t.State == catalog.Pending && t.Managed {
 				// The table's creation may have finished after the backup, so its files must not be swept away.
-				err := catalog.Modify(ctx, tx, t.ID, func(o *catalog.Object) { o.State, o.Location, o.Managed = catalog.Dropped, "", false })
+				err := catalog.Modify(ctx, tx, t.ID,
+					func(o *catalog.Object) { o.State, o.Location, o.Managed = catalog.Dropped, "", false })
 				if err != nil {
 					return err
 				}
@@ -148,7 +154,8 @@ func (w *Warehouse) adopt(ctx context.Context, r *Restored) error {
 			id, _, _ := strings.Cut(f.Name, "/")
 			if folder := managed.Location() + "/" + id; !known[folder] {
 				known[folder] = true
-				r.warn("%s is no table that govd knows, so erasure does not reach it; move it to an external location and register it, or delete it", folder)
+				r.warn("%s is no table that govd knows, so erasure does not reach it; "+
+					"move it to an external location and register it, or delete it", folder)
 			}
 		}
 		return w.Audit.RecordIn(ctx, tx, audit.Event{Service: "metastore", Action: "restore", ActorName: "govd",

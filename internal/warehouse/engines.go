@@ -10,7 +10,8 @@ import (
 
 // openEngine starts the embedded engine, and puts Spark in front of it if one is configured.
 func (w *Warehouse) openEngine() (engine.Writer, error) {
-	embedded, err := duckdb.Open(duckdb.Config{MemoryLimit: w.options.MemoryLimit, Threads: w.options.Threads, SpillDir: filepath.Join(w.DB.Scratch(), "spill")})
+	embedded, err := duckdb.Open(duckdb.Config{MemoryLimit: w.options.MemoryLimit,
+		Threads: w.options.Threads, SpillDir: filepath.Join(w.DB.Scratch(), "spill")})
 	if err != nil {
 		return nil, err
 	}

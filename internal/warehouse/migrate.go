@@ -65,7 +65,8 @@ func (w *Warehouse) requireMoved() error {
 	if _, err := os.Stat(left); err != nil || w.options.Root == "" || w.options.moving {
 		return nil //nolint:nilerr // there is no copy
 	}
-	return fault.New(fault.Conflict, "the tables are in %s, but %s still has a copy, which erasure cannot reach; finish with `govd migrate`, or delete it", w.options.Root, left)
+	return fault.New(fault.Conflict, "the tables are in %s, but %s still has a copy, which erasure cannot reach; "+
+		"finish with `govd migrate`, or delete it", w.options.Root, left)
 }
 
 func hasLocalTables(ctx context.Context, dir string) bool {
@@ -157,7 +158,8 @@ func copyFile(ctx context.Context, source, target storage.Store, name, to string
 	if got, err := digestOf(ctx, target, to); err != nil || got == want {
 		return err
 	}
-	return fault.New(fault.Conflict, "%s already has a different %s; storage.root must be a place of this installation's own", target.Location(), personal.Of(to))
+	return fault.New(fault.Conflict, "%s already has a different %s; "+
+		"storage.root must be a place of this installation's own", target.Location(), personal.Of(to))
 }
 
 func digestOf(ctx context.Context, s storage.Store, name string) (string, error) {

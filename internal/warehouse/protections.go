@@ -60,7 +60,8 @@ func (w *Warehouse) reconcile(ctx context.Context) error {
 
 // Reopen lets requests in again after a restore closed the warehouse for lack of a usable record of protections.
 func (w *Warehouse) Reopen(ctx context.Context) error {
-	return w.Gate.Unattended(ctx, gate.Call{Service: "metastore", Action: "reopen"}, func(*gate.Request) {}, func(ctx context.Context, _ *gate.Permit) error {
-		return w.Protections.Reopen(ctx)
-	})
+	return w.Gate.Unattended(ctx, gate.Call{Service: "metastore", Action: "reopen"},
+		func(*gate.Request) {}, func(ctx context.Context, _ *gate.Permit) error {
+			return w.Protections.Reopen(ctx)
+		})
 }

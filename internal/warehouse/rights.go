@@ -63,11 +63,16 @@ func (w *Warehouse) rights() gdpr.Handlers {
 
 func (w *Warehouse) privacyTables() []system.Table {
 	return []system.Table{
-		{Schema: "privacy", Name: "coverage", Comment: "Each personal column, and whether erasure can reach it", Columns: erasure.CoverageColumns, Rows: w.Erasure.Coverage},
-		{Schema: "privacy", Name: "requests", Comment: "People's requests, and when they are due", Columns: requests.Columns, Rows: requests.Rows},
+		{Schema: "privacy", Name: "coverage", Comment: "Each personal column, and whether erasure can reach it",
+			Columns: erasure.CoverageColumns, Rows: w.Erasure.Coverage},
+		{Schema: "privacy", Name: "requests", Comment: "People's requests, and when they are due",
+			Columns: requests.Columns, Rows: requests.Rows},
 		{Schema: "privacy", Name: "holds", Comment: "The legal holds in force", Columns: gdpr.HoldColumns, Rows: w.rights().HoldRows},
-		{Schema: "privacy", Name: "retention", Comment: "How long each table keeps its rows", Columns: rights.RetentionColumns, Rows: w.Privacy.RetentionRows},
-		{Schema: "privacy", Name: "processing", Comment: "The record of processing activities", Columns: rights.ProcessingColumns, Rows: w.Privacy.ProcessingRows},
-		{Schema: "privacy", Name: "notices", Comment: "The webhooks that have yet to arrive", Columns: webhooks.Columns, Rows: w.Notices.Rows},
+		{Schema: "privacy", Name: "retention", Comment: "How long each table keeps its rows",
+			Columns: rights.RetentionColumns, Rows: w.Privacy.RetentionRows},
+		{Schema: "privacy", Name: "processing", Comment: "The record of processing activities",
+			Columns: rights.ProcessingColumns, Rows: w.Privacy.ProcessingRows},
+		{Schema: "privacy", Name: "notices", Comment: "The webhooks that have yet to arrive",
+			Columns: webhooks.Columns, Rows: w.Notices.Rows},
 	}
 }

@@ -57,7 +57,8 @@ func (w *Warehouse) checkRoot(ctx context.Context) error {
 		})
 	}
 	if err == nil && stored[0] != w.options.Root {
-		return fault.New(fault.Invalid, "this metastore's tables are in %s; set storage.root so, or move them with `govd migrate`", cmp.Or(stored[0], "the state folder"))
+		return fault.New(fault.Invalid, "this metastore's tables are in %s; "+
+			"set storage.root so, or move them with `govd migrate`", cmp.Or(stored[0], "the state folder"))
 	}
 	return err
 }

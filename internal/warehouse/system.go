@@ -12,7 +12,8 @@ func (w *Warehouse) systemTables() []system.Table {
 	return slices.Concat(
 		[]system.Table{
 			{Schema: "access", Name: "audit", Comment: "Every request, allowed or denied", Location: auditFolder, Refresh: w.Audit.Flush},
-			{Schema: "pipelines", Name: "events", Comment: "What each pipeline and refresh has done", Columns: pipelines.EventColumns, Rows: pipelines.Events},
+			{Schema: "pipelines", Name: "events", Comment: "What each pipeline and refresh has done",
+				Columns: pipelines.EventColumns, Rows: pipelines.Events},
 			system.Readers(),
 			system.PastReaders(w.Gate),
 		},

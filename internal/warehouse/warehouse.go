@@ -124,7 +124,8 @@ func open(ctx context.Context, options Options, create bool) (_ *Warehouse, err 
 	if w.options, err = options.resolve(); err != nil {
 		return nil, err
 	}
-	if err := w.open(ctx, w.options.Dir, w.migrate, w.expectState(!create), w.openGate, w.wire, w.refuseNewer, w.reconcile, w.bootstrap, w.sweep); err != nil {
+	if err := w.open(ctx, w.options.Dir, w.migrate, w.expectState(!create), w.openGate,
+		w.wire, w.refuseNewer, w.reconcile, w.bootstrap, w.sweep); err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -221,7 +222,8 @@ func (w *Warehouse) openGate(ctx context.Context) (err error) {
 	for i := range w.options.Notices {
 		secrets = append(secrets, &w.options.Notices[i].SecretFile)
 	}
-	for _, path := range append(secrets, &w.options.Master.File, &w.options.PolicyDir, &w.options.Audit.Checkpoints, &w.options.Spark.Folder) {
+	for _, path := range append(secrets, &w.options.Master.File,
+		&w.options.PolicyDir, &w.options.Audit.Checkpoints, &w.options.Spark.Folder) {
 		if *path == "" {
 			continue
 		}

@@ -103,7 +103,8 @@ func Overlap(a, b string) bool { return Inside(a, b) || Inside(b, a) }
 
 // Touches reports whether a folder overlaps any of govd's own files.
 func (l Layout) Touches(folder string) bool {
-	return Overlap(folder, l.StateDir) || Overlap(folder, l.Own("")) || slices.ContainsFunc(l.Private, func(p string) bool { return Overlap(folder, p) })
+	return Overlap(folder, l.StateDir) || Overlap(folder, l.Own("")) ||
+		slices.ContainsFunc(l.Private, func(p string) bool { return Overlap(folder, p) })
 }
 
 // Unmoved fails if a part of the path to an external table's folder has become a symbolic link since the table was

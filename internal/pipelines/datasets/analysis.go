@@ -41,7 +41,8 @@ func (r *refresh) analyze(ctx context.Context, f *flow, sources []gate.Protected
 	a.node(f.rows.Root, true)
 	declared := types.StructOf(tables.SQLFields(r.table.Schema())...)
 	for _, c := range f.rows.Columns {
-		if a.column(c); r.declares(c.Name) && declared.FieldIndex(c.Name) >= 0 && !declared.Fields[declared.FieldIndex(c.Name)].Type.Equal(c.Type) {
+		if a.column(c); r.declares(c.Name) && declared.FieldIndex(c.Name) >= 0 &&
+			!declared.Fields[declared.FieldIndex(c.Name)].Type.Equal(c.Type) {
 			a.refuse("a column that is declared with another type")
 		} else if a.aggregate == nil && (c.Type.Contains(types.KindMap) || c.Type.Contains(types.KindVariant)) {
 			a.refuse("a map or a variant, by which rows cannot be matched")
@@ -167,11 +168,13 @@ func (a *analysis) groups() {
 		if len(call.Call.Args) > 0 {
 			argument = call.Call.Args[0]
 		}
-		if cast, ok := argument.(*plan.Call); ok && call.Call.Name == "avg" && cast.Name == "cast" && cast.Args[0].Type().IsIntegral() && cast.Of.Kind == types.KindDouble {
+		if cast, ok := argument.(*plan.Call); ok && call.Call.Name == "avg" && cast.Name == "cast" &&
+			cast.Args[0].Type().IsIntegral() && cast.Of.Kind == types.KindDouble {
 			argument = cast.Args[0]
 		}
 		switch t := argument.Type(); {
-		case call.Distinct || call.Filter != nil || len(call.Call.Args) > 1 || !slices.Contains([]string{"count", "sum", "avg"}, call.Call.Name):
+		case call.Distinct || call.Filter != nil || len(call.Call.Args) > 1 ||
+			!slices.Contains([]string{"count", "sum", "avg"}, call.Call.Name):
 			a.refuse("an aggregate other than a plain sum, count or avg")
 		case call.Call.Name != "count" && !t.IsIntegral() && t.Kind != types.KindDecimal:
 			a.refuse("a sum of floating-point numbers, which would drift as rows are taken out; cast them to DECIMAL")

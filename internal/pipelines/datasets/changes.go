@@ -57,7 +57,8 @@ func (b *batch) applyChanges(ctx context.Context) error {
 	} else if err := b.declareKey(ctx); err != nil {
 		return err
 	}
-	census := b.define("census", "SELECT count_if(%s OR c%d IS NULL), count_if(c%d) FROM kept", each(b.keyColumns, "c%d IS NULL", " OR "), sequence, n)
+	census := b.define("census", "SELECT count_if(%s OR c%d IS NULL), count_if(c%d) FROM kept",
+		each(b.keyColumns, "c%d IS NULL", " OR "), sequence, n)
 	if b.err != nil {
 		return b.err
 	}
@@ -74,23 +75,28 @@ func (b *batch) applyChanges(ctx context.Context) error {
 	}
 	b.present()
 	b.define("old", "SELECT * FROM present p SEMI JOIN kept k ON %s", b.sameKey("p", "k"))
-	b.define("events", "SELECT * FROM kept UNION ALL SELECT %s, false FROM old UNION ALL SELECT * FROM deletes d SEMI JOIN kept k ON %s", columnList(n), b.sameKey("d", "k"))
+	b.define("events", "SELECT * FROM kept UNION ALL SELECT %s, false FROM old UNION ALL SELECT * "+
+		"FROM deletes d SEMI JOIN kept k ON %s", columnList(n), b.sameKey("d", "k"))
 	// Of two events with one sequence, a delete wins.
 	values := upTo(n)
 	if !b.changes.History {
-		b.define("versions", "SELECT * FROM events QUALIFY row_number() OVER (PARTITION BY %s ORDER BY c%d DESC, c%d DESC, %s) = 1", keys, sequence, n, b.tieBreak(values))
+		b.define("versions", "SELECT * FROM events QUALIFY row_number() OVER (PARTITION BY %s ORDER BY c%d DESC, c%d DESC, %s) = 1",
+			keys, sequence, n, b.tieBreak(values))
 	} else {
 		end := fields.FieldIndex(endColumn)
-		b.define("events", "SELECT * FROM events QUALIFY row_number() OVER (PARTITION BY %s, c%d ORDER BY c%d DESC, %s) = 1", keys, sequence, n, b.tieBreak(slices.Delete(values, end, end+1)))
+		b.define("events", "SELECT * FROM events QUALIFY row_number() OVER (PARTITION BY %s, c%d ORDER BY c%d DESC, %s) = 1",
+			keys, sequence, n, b.tieBreak(slices.Delete(values, end, end+1)))
 		items := strings.Split(columnList(n+1), ", ")
 		items[end] = fmt.Sprintf("lead(c%d) OVER (PARTITION BY %s ORDER BY c%[1]d)", sequence, keys)
 		b.define("versions", "SELECT %s FROM events", strings.Join(items, ", "))
 	}
-	changes := b.define("changes", "SELECT c%d, c%d, 0, %s FROM old UNION ALL SELECT NULL, NULL, 1, %s FROM versions WHERE NOT c%[1]d", n, n+1, columnList(n), columnList(n))
+	changes := b.define("changes", "SELECT c%d, c%d, 0, %s FROM old UNION ALL SELECT NULL, NULL, 1, %s "+
+		"FROM versions WHERE NOT c%[1]d", n, n+1, columnList(n), columnList(n))
 	if b.err != nil {
 		return b.err
 	}
-	return b.writer.Apply(ctx, tables.ChangeSet{Rows: changes, Sealed: true, Clauses: []tables.Clause{{Verb: tables.Delete}, {Verb: tables.Insert, Columns: b.places}}})
+	return b.writer.Apply(ctx, tables.ChangeSet{Rows: changes, Sealed: true,
+		Clauses: []tables.Clause{{Verb: tables.Delete}, {Verb: tables.Insert, Columns: b.places}}})
 }
 
 // declareKey makes KEYS the primary key of an empty table that has none. Erasure uses that key to find a person's
@@ -147,7 +153,8 @@ func (b *batch) recordDeletes(ctx context.Context, sequence int, hasRows bool) e
 		items[i] = fmt.Sprintf("CAST(%s AS %s) AS v%d", value, tables.Loosened(tables.SQLFields(b.schema)[place]).Type, i)
 	}
 	b.define("deletes", "SELECT %s, true%s", strings.Join(items, ", "), from)
-	fresh := b.define("fresh", "SELECT DISTINCT %s, c%d FROM kept k ANTI JOIN deletes d ON %s AND k.c%[2]d = d.c%[2]d WHERE c%[4]d", each(b.keyColumns, "c%d", ", "), sequence, b.sameKey("k", "d"), n)
+	fresh := b.define("fresh", "SELECT DISTINCT %s, c%d FROM kept k ANTI JOIN deletes d ON %s "+
+		"AND k.c%[2]d = d.c%[2]d WHERE c%[4]d", each(b.keyColumns, "c%d", ", "), sequence, b.sameKey("k", "d"), n)
 	if b.err != nil || !hasRows && (b.outcome.Mode != Full || len(t.Files()) == 0) {
 		return b.err
 	}
@@ -156,7 +163,8 @@ func (b *batch) recordDeletes(ctx context.Context, sequence int, hasRows bool) e
 		keys = append(keys, b.places[i])
 	}
 	at := types.Field{Name: deletedAtColumn, Type: tables.SQLType(b.schema[b.places[sequence]].Type)}
-	return b.commitCompanion(ctx, t, keys, []types.Field{at}, 0, func(w *tables.Writer, places []int) error { return w.Insert(ctx, fresh, places) })
+	return b.commitCompanion(ctx, t, keys, []types.Field{at}, 0,
+		func(w *tables.Writer, places []int) error { return w.Insert(ctx, fresh, places) })
 }
 
 // tieBreak returns an ORDER BY expression on the rows' content, so that no result depends on the order of arrival.

@@ -70,14 +70,16 @@ func (s *Service) createCompanion(ctx context.Context, r *statements.Request, da
 		return gate.Step{}, err
 	}
 	o.Serves = dataset.ID + "/" + role
-	draft, err := tableddl.NewDraft(ctx, s.Store, r, &syntax.CreateTable{Columns: []syntax.ColumnDefinition{{Field: types.Field{Name: placeholder, Type: types.Boolean}}}}, o, nil)
+	draft, err := tableddl.NewDraft(ctx, s.Store, r,
+		&syntax.CreateTable{Columns: []syntax.ColumnDefinition{{Field: types.Field{Name: placeholder, Type: types.Boolean}}}}, o, nil)
 	if err != nil {
 		return gate.Step{}, err
 	}
 	everyone, err := r.Directory().ByID(ctx, r.DB(), scim.EveryoneID)
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
 		err := p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error {
-			return securable.Grant(ctx, tx, o, everyone, acl.Grant{Securable: o.ID, Principal: everyone.ID, Privilege: acl.Select, Deny: true})
+			return securable.Grant(ctx, tx, o, everyone,
+				acl.Grant{Securable: o.ID, Principal: everyone.ID, Privilege: acl.Select, Deny: true})
 		})
 		if err != nil {
 			return err
@@ -122,7 +124,8 @@ func (r *refresh) cutShort(ctx context.Context) (why string, err error) {
 // commitCompanion commits rows to a companion, with the dataset's columns at the indexes in copied and the extra
 // columns in more. Lineage records the former as copies of the dataset's, so that its tags and keys lead erasure to
 // the companion.
-func (b *batch) commitCompanion(ctx context.Context, t *tablewrite.Table, copied []int, more []types.Field, number int64, do func(w *tables.Writer, places []int) error) error {
+func (b *batch) commitCompanion(ctx context.Context, t *tablewrite.Table, copied []int,
+	more []types.Field, number int64, do func(w *tables.Writer, places []int) error) error {
 	var fields []types.Field
 	for _, place := range copied {
 		fields = append(fields, tables.SQLFields(b.schema)[place])
@@ -132,7 +135,8 @@ func (b *batch) commitCompanion(ctx context.Context, t *tablewrite.Table, copied
 	if err != nil {
 		return err
 	}
-	places, w := placesOf(schema, fields), &tablewrite.Write{Table: t, Operation: tables.Operation{Name: operation, Parameters: b.write.Operation.Parameters}}
+	places, w := placesOf(schema, fields), &tablewrite.Write{Table: t,
+		Operation: tables.Operation{Name: operation, Parameters: b.write.Operation.Parameters}}
 	if number > 0 {
 		w.Operation.Txns = []lakehouse.Txn{{AppID: b.application(batchNumber), Version: number}}
 	}

@@ -29,7 +29,8 @@ type Service struct {
 
 // Migrate creates or upgrades the package's tables.
 func Migrate(ctx context.Context, db *metastore.DB) error {
-	return db.Migrate(ctx, "datasets", `CREATE TABLE dataset_sources (dataset TEXT NOT NULL, source TEXT NOT NULL, PRIMARY KEY (dataset, source))`)
+	return db.Migrate(ctx, "datasets",
+		`CREATE TABLE dataset_sources (dataset TEXT NOT NULL, source TEXT NOT NULL, PRIMARY KEY (dataset, source))`)
 }
 
 // The ways in which a refresh can go.
@@ -55,13 +56,15 @@ type Tally struct {
 }
 
 // asOwner makes a request as whoever declared an object.
-func (s *Service) asOwner(ctx context.Context, o *catalog.Object, action string, prepare func(context.Context, *statements.Request) (gate.Step, error)) error {
+func (s *Service) asOwner(ctx context.Context, o *catalog.Object, action string,
+	prepare func(context.Context, *statements.Request) (gate.Step, error)) error {
 	call := gate.Call{Service: "pipelines", Action: action, Catalog: o.Scope[0], Schema: o.Scope[1]}
 	err := s.Gate.Do(ctx, Caller(o), call, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 		return prepare(ctx, &statements.Request{Request: r})
 	})
 	if fault.Is(err, fault.Unauthenticated) {
-		return fault.New(fault.PermissionDenied, "%s runs as a user who is no longer active; give it a new owner, who must declare it again", o.FullName())
+		return fault.New(fault.PermissionDenied,
+			"%s runs as a user who is no longer active; give it a new owner, who must declare it again", o.FullName())
 	}
 	return err
 }
@@ -76,7 +79,8 @@ func Caller(o *catalog.Object) gate.Caller {
 func RequireOwner(ctx context.Context, r *gate.Request, o *catalog.Object) error {
 	owner, err := statements.OwnerOf(ctx, r, o)
 	if err == nil && !r.ActsAs(owner.ID) {
-		return fault.New(fault.PermissionDenied, "%s runs with the rights of its owner, `%s`, who must be the one to declare it", o.FullName(), owner.Name)
+		return fault.New(fault.PermissionDenied,
+			"%s runs with the rights of its owner, `%s`, who must be the one to declare it", o.FullName(), owner.Name)
 	}
 	return err
 }

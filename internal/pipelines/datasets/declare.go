@@ -82,7 +82,8 @@ func (s *Service) dropFlow(ctx context.Context, r *statements.Request, drop *syn
 	return gate.Run(store), err
 }
 
-func (s *Service) declareAndRefresh(ctx context.Context, r *statements.Request, o *catalog.Object, exists bool, texts []string) (gate.Step, error) {
+func (s *Service) declareAndRefresh(ctx context.Context, r *statements.Request,
+	o *catalog.Object, exists bool, texts []string) (gate.Step, error) {
 	store, err := s.declare(ctx, r, o, exists, catalog.Dataset{Statements: texts})
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
 		if err := store(ctx, p); err != nil {
@@ -97,7 +98,8 @@ func (s *Service) declareAndRefresh(ctx context.Context, r *statements.Request, 
 func (s *Service) Declare(ctx context.Context, pipeline *catalog.Object, name syntax.Name, texts []string) (o *catalog.Object, err error) {
 	wanted := catalog.Dataset{Statements: texts, Pipeline: pipeline.ID}
 	if o, err = catalog.Child(ctx, s.Gate.DB, pipeline.Parent, acl.Table, name.Last()); err != nil ||
-		len(name) == 1 && o != nil && o.Dataset != nil && o.RunAs == pipeline.RunAs && o.Dataset.Pipeline == pipeline.ID && slices.Equal(o.Dataset.Statements, texts) {
+		len(name) == 1 && o != nil && o.Dataset != nil && o.RunAs == pipeline.RunAs &&
+			o.Dataset.Pipeline == pipeline.ID && slices.Equal(o.Dataset.Statements, texts) {
 		return o, err
 	}
 	err = s.asOwner(ctx, pipeline, "createDataset", func(ctx context.Context, r *statements.Request) (_ gate.Step, err error) {
@@ -180,11 +182,13 @@ func mayRedeclare(ctx context.Context, r *statements.Request, o *catalog.Object,
 	case err != nil:
 		return err
 	case old.Layout != d.Layout:
-		return fault.New(fault.Unsupported, "the declared columns, keys, partitions and properties of %s cannot be declared anew; use ALTER TABLE, or drop it first", o.FullName())
+		return fault.New(fault.Unsupported, "the declared columns, keys, "+
+			"partitions and properties of %s cannot be declared anew; use ALTER TABLE, or drop it first", o.FullName())
 	case old.changes != nil && d.changes != nil && !reflect.DeepEqual(old.changes, d.changes):
 		return fault.New(fault.Unsupported, "the KEYS and SCD TYPE of %s cannot change; drop it first", o.FullName())
 	case o.Scope != r.Scope() && len(wanted.Statements)+len(o.Dataset.Statements) > 2:
-		return fault.New(fault.Invalid, "the flows of %s name tables from the schema %s; USE that first", o.FullName(), syntax.Name(o.Scope[:]))
+		return fault.New(fault.Invalid, "the flows of %s name tables from the schema %s; USE that first",
+			o.FullName(), syntax.Name(o.Scope[:]))
 	}
 	return nil
 }

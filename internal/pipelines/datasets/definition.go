@@ -34,7 +34,8 @@ func parseDefinition(texts []string) (*definition, error) {
 			}
 		case *syntax.CreateFlow:
 			if slices.ContainsFunc(d.flows, func(f *syntax.CreateFlow) bool { return strings.EqualFold(f.Name, s.Name) }) {
-				return nil, fault.New(fault.AlreadyExists, "the table already has a flow named %s; name another with CREATE FLOW … AS, or drop that one", personal.Of(s.Name))
+				return nil, fault.New(fault.AlreadyExists, "the table already has a flow named %s; "+
+					"name another with CREATE FLOW … AS, or drop that one", personal.Of(s.Name))
 			}
 			d.flows, d.changes = append(d.flows, s), s.Changes
 		}
@@ -51,12 +52,16 @@ func (d *definition) check() error {
 		case d.Materialized && f.Name != "":
 			return fault.New(fault.Invalid, "flows go into streaming tables, not into materialized views")
 		case (f.Changes == nil) != (d.changes == nil), f.Changes != nil && d.Deduplicate != nil,
-			f.Changes != nil && (f.Changes.History != d.changes.History || !slices.EqualFunc(f.Changes.Keys, d.changes.Keys, strings.EqualFold)):
-			return fault.New(fault.Invalid, "a table that takes APPLY CHANGES has no query of its own and no DEDUPLICATE, and all its flows have the same KEYS and SCD TYPE")
+			f.Changes != nil && (f.Changes.History != d.changes.History ||
+				!slices.EqualFunc(f.Changes.Keys, d.changes.Keys, strings.EqualFold)):
+			return fault.New(fault.Invalid, "a table that takes APPLY CHANGES has no query of "+
+				"its own and no DEDUPLICATE, and all its flows have the same KEYS and SCD TYPE")
 		}
 	}
 	for i, e := range d.Expectations {
-		if i == maxExpectations || slices.ContainsFunc(d.Expectations[:i], func(other syntax.Expectation) bool { return strings.EqualFold(e.Name, other.Name) }) {
+		if i == maxExpectations || slices.ContainsFunc(d.Expectations[:i], func(other syntax.Expectation) bool {
+			return strings.EqualFold(e.Name, other.Name)
+		}) {
 			return fault.New(fault.Invalid, "a table has at most %d expectations, each with a name of its own", maxExpectations)
 		}
 	}

@@ -95,17 +95,20 @@ func (b *batch) updateRows(ctx context.Context, m *maintained, feed *bind.Relati
 	if err != nil {
 		return err
 	}
-	query := fmt.Sprintf("SELECT NULL, NULL, 1, %s FROM net LATERAL VIEW explode(sequence(1, c%d)) copies AS copy WHERE c%[2]d > 0", columnList(n), n)
+	query := fmt.Sprintf("SELECT NULL, NULL, 1, %s "+
+		"FROM net LATERAL VIEW explode(sequence(1, c%d)) copies AS copy WHERE c%[2]d > 0", columnList(n), n)
 	if removals != int64(0) {
 		b.present()
-		query += fmt.Sprintf(" UNION ALL SELECT p.c%d, p.c%d, 0, %s FROM present p JOIN net d ON %s AND d.c%[1]d < 0 QUALIFY row_number() OVER (PARTITION BY %[3]s ORDER BY NULL) <= -d.c%[1]d",
+		query += fmt.Sprintf(" UNION ALL SELECT p.c%d, p.c%d, 0, %s FROM present p JOIN net d ON %s "+
+			"AND d.c%[1]d < 0 QUALIFY row_number() OVER (PARTITION BY %[3]s ORDER BY NULL) <= -d.c%[1]d",
 			n, n+1, each(upTo(n), "d.c%d", ", "), b.sameKey("p", "d"))
 	}
 	changes := b.define("changes", "%s", query)
 	if b.err != nil {
 		return b.err
 	}
-	err = b.writer.Apply(ctx, tables.ChangeSet{Rows: changes, Clauses: []tables.Clause{{Verb: tables.Delete}, {Verb: tables.Insert, Columns: b.places}}})
+	err = b.writer.Apply(ctx, tables.ChangeSet{Rows: changes,
+		Clauses: []tables.Clause{{Verb: tables.Delete}, {Verb: tables.Insert, Columns: b.places}}})
 	if err == nil && removals != b.writer.Deleted {
 		err = fault.New(fault.Data, "the view lacks rows that the change feed takes away")
 	}
@@ -121,7 +124,8 @@ func (m *maintained) state() (fields []types.Field) {
 	fields = []types.Field{{Name: statePrefix + "rows", Type: types.BigInt}}
 	for i, argument := range m.arguments {
 		if fields = append(fields, types.Field{Name: fmt.Sprint(statePrefix, "count", i), Type: types.BigInt}); m.function(i) != "count" {
-			fields = append(fields, types.Field{Name: fmt.Sprint(statePrefix, "sum", i), Type: types.DecimalOf(types.MaxPrecision, argument.Type().Scale)})
+			fields = append(fields, types.Field{Name: fmt.Sprint(statePrefix, "sum", i),
+				Type: types.DecimalOf(types.MaxPrecision, argument.Type().Scale)})
 		}
 	}
 	return fields
@@ -160,7 +164,8 @@ func (b *batch) updateGroups(ctx context.Context, m *maintained, feed *bind.Rela
 	before, grouping := "", ""
 	if feed != nil {
 		b.present()
-		before = " UNION ALL SELECT " + each(slices.Concat(m.keys, upTo(len(b.places))[len(m.query.Columns):]), "c%d", ", ") + " FROM present"
+		before = " UNION ALL SELECT " +
+			each(slices.Concat(m.keys, upTo(len(b.places))[len(m.query.Columns):]), "c%d", ", ") + " FROM present"
 		b.writer.Clear()
 	}
 	if keys > 0 {
@@ -177,7 +182,8 @@ func (b *batch) updateGroups(ctx context.Context, m *maintained, feed *bind.Rela
 		standIn.Items = append(standIn.Items, plan.Item{Column: c, Expr: &plan.Ref{Column: groups.Columns[i]}})
 	}
 	standIn.Items = append(standIn.Items, plan.Keep(extra)...)
-	return b.writer.Insert(ctx, &plan.Query{Root: graft(m.query.Root, m.aggregate, standIn, extra), Columns: slices.Concat(m.query.Columns, extra)}, b.places)
+	return b.writer.Insert(ctx, &plan.Query{Root: graft(m.query.Root, m.aggregate, standIn, extra),
+		Columns: slices.Concat(m.query.Columns, extra)}, b.places)
 }
 
 // exact returns SQL for a column, widened so that neither negating nor summing it overflows.

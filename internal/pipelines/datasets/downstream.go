@@ -13,7 +13,8 @@ import (
 // after those that it reads.
 func downstream(ctx context.Context, q metastore.Querier, tables []string) (ordered []*catalog.Object, err error) {
 	type edge struct{ dataset, source string }
-	edges, err := metastore.Select(ctx, q, func(e *edge) []any { return []any{&e.dataset, &e.source} }, "SELECT dataset, source FROM dataset_sources ORDER BY dataset")
+	edges, err := metastore.Select(ctx, q, func(e *edge) []any { return []any{&e.dataset, &e.source} },
+		"SELECT dataset, source FROM dataset_sources ORDER BY dataset")
 	readers, seen := map[string][]string{}, map[string]bool{}
 	for _, e := range edges {
 		readers[e.source] = append(readers[e.source], e.dataset)

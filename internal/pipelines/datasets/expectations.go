@@ -75,7 +75,8 @@ func (b *batch) enforce(ctx context.Context, first int) error {
 	var quarantined int64
 	for i, e := range b.Expectations {
 		failed, _ := rows[0][i+1].(int64)
-		b.outcome.Expectations = append(b.outcome.Expectations, Tally{e.Name, strings.ToLower(e.Action), rows[0][0].(int64) - failed, failed})
+		b.outcome.Expectations = append(b.outcome.Expectations,
+			Tally{e.Name, strings.ToLower(e.Action), rows[0][0].(int64) - failed, failed})
 		if e.Action == "FAIL" && failed > 0 {
 			err = fault.New(fault.Data, "%d rows fail the expectation %s; nothing was changed", failed, personal.Of(e.Name))
 		} else if e.Action == "QUARANTINE" {
@@ -104,7 +105,8 @@ func (b *batch) quarantine(ctx context.Context, violations string, hasRows bool)
 	if !hasRows && last < number && (b.outcome.Mode != Full || len(t.Files()) == 0) {
 		return nil
 	}
-	rows := b.define("quarantined", "SELECT * FROM (SELECT %s, %s AS violations, %dL FROM offered) q WHERE size(violations) > 0", columnList(len(b.places)), violations, number)
+	rows := b.define("quarantined", "SELECT * FROM (SELECT %s, %s AS violations, %dL FROM offered) q "+
+		"WHERE size(violations) > 0", columnList(len(b.places)), violations, number)
 	if b.err != nil {
 		return b.err
 	}

@@ -47,7 +47,8 @@ func (r *refresh) bindAll(ctx context.Context) (streams []*stream, err error) {
 			err = cmp.Or(in.check(rows), r.requireNames(rows))
 		}
 		if err == nil && in.files != nil {
-			rows, err = in.files.Guard(ctx, r.request, r.table, rows, func(column string) bool { return r.outcome.Mode != Full || r.declares(column) })
+			rows, err = in.files.Guard(ctx, r.request, r.table, rows,
+				func(column string) bool { return r.outcome.Mode != Full || r.declares(column) })
 		}
 		var f *flow
 		if err == nil {
@@ -105,7 +106,8 @@ func (r *refresh) newFlow(ctx context.Context, declared *syntax.CreateFlow, rows
 	f := &flow{declared, rows, rows.Fields()}
 	for i, field := range f.fields {
 		if types.StructOf(f.fields...).FieldIndex(field.Name) != i || isState(field.Name) {
-			return nil, fault.New(fault.Invalid, "the column name %s is used twice, or is one of govd's own; choose another with AS", personal.Of(field.Name))
+			return nil, fault.New(fault.Invalid,
+				"the column name %s is used twice, or is one of govd's own; choose another with AS", personal.Of(field.Name))
 		}
 	}
 	if declared.Changes == nil {
@@ -271,7 +273,8 @@ func (b *batch) present() {
 		f := b.schema[place]
 		items[i] = "CAST(NULL AS " + tables.Loosened(types.Field{Type: tables.SQLType(f.Type)}).Type.String() + ")"
 		if old, absent := tablewrite.Column(b.table.Schema(), f.Name); absent == nil && b.outcome.Mode != Full {
-			items[i] = infer.Conform(fmt.Sprint("c", old), tables.SQLType(b.table.Schema()[old].Type), tables.Loosened(types.Field{Type: tables.SQLType(f.Type)}).Type)
+			items[i] = infer.Conform(fmt.Sprint("c", old), tables.SQLType(b.table.Schema()[old].Type),
+				tables.Loosened(types.Field{Type: tables.SQLType(f.Type)}).Type)
 		}
 		items[i] += fmt.Sprint(" AS v", i)
 	}
@@ -291,7 +294,8 @@ func (b *batch) append(ctx context.Context) error {
 	rows := b.define("rows", "SELECT %s FROM kept", columnList(len(b.places)))
 	if b.keyColumns != nil {
 		b.present()
-		rows = b.define("rows", "SELECT * FROM (SELECT * FROM rows n ANTI JOIN present p ON %s) n QUALIFY row_number() OVER (PARTITION BY %s ORDER BY NULL) = 1",
+		rows = b.define("rows", "SELECT * FROM (SELECT * FROM rows n ANTI JOIN present p ON %s) n "+
+			"QUALIFY row_number() OVER (PARTITION BY %s ORDER BY NULL) = 1",
 			b.sameKey("n", "p"), each(b.keyColumns, "c%d", ", "))
 	}
 	if b.err != nil {

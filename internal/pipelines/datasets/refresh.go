@@ -235,7 +235,8 @@ func upTo(n int) []int {
 func columnList(n int) string { return each(upTo(n), "c%d", ", ") }
 
 // Columns describe Outcome.Row.
-var Columns = statements.Columns("table_name STRING, mode STRING, reason STRING, num_inserted_rows BIGINT, num_deleted_rows BIGINT, num_suppressed_rows BIGINT, failed_expectations MAP<STRING, BIGINT>")
+var Columns = statements.Columns("table_name STRING, mode STRING, reason STRING, num_inserted_rows BIGINT, " +
+	"num_deleted_rows BIGINT, num_suppressed_rows BIGINT, failed_expectations MAP<STRING, BIGINT>")
 
 // Row is the outcome in a statement's reply.
 func (o Outcome) Row(table string) []any {

@@ -60,9 +60,11 @@ func (r *refresh) prepareColumns(ctx context.Context) (_ func(context.Context, *
 func (r *refresh) requireDeclared(wanted []types.Field) error {
 	for _, c := range r.Columns {
 		i, absent := tablewrite.Column(r.table.Schema(), c.Name)
-		bare := absent != nil && (c.Seal != nil || c.Mask != nil) || absent == nil && c.Seal != nil && r.table.Schema()[i].Text(tables.SealKey) == ""
+		bare := absent != nil && (c.Seal != nil || c.Mask != nil) ||
+			absent == nil && c.Seal != nil && r.table.Schema()[i].Text(tables.SealKey) == ""
 		if bare && types.StructOf(wanted...).FieldIndex(c.Name) >= 0 {
-			return fault.New(fault.Invalid, "the column %s was declared hashed, tokenized or masked, and has been renamed or dropped; add it again like that, or leave it out of the query", personal.Of(c.Name))
+			return fault.New(fault.Invalid, "the column %s was declared hashed, tokenized or masked, and has "+
+				"been renamed or dropped; add it again like that, or leave it out of the query", personal.Of(c.Name))
 		}
 	}
 	return nil
@@ -75,7 +77,8 @@ func (r *refresh) requireRoom(f *flow) error {
 		from, to := f.fields[i].Type, tables.SQLType(r.schema[place].Type)
 		floats := from.Kind == types.KindDouble || from.Kind == types.KindFloat
 		if name := f.fields[i].Name; !r.declares(name) && exact(to) && (floats || exact(from) && from.Scale > to.Scale) {
-			return fault.New(fault.Conflict, "the column %s is %s, which would round the %s that a flow gives; CAST it in the query, or give every flow one type and refresh with FULL", personal.Of(name), to, from)
+			return fault.New(fault.Conflict, "the column %s is %s, which would round the %s that a flow gives; "+
+				"CAST it in the query, or give every flow one type and refresh with FULL", personal.Of(name), to, from)
 		}
 	}
 	return nil
@@ -101,7 +104,8 @@ func (r *refresh) reshape(ctx context.Context, wanted []types.Field) (err error)
 // reshaped returns a table's schema with the wanted columns. An existing column for which fixed is true keeps its
 // type, apart from new struct fields. With exact, the schema takes the wanted order and drops the other columns that
 // are not fixed. next is nil if nothing changes.
-func reshaped(t *tablewrite.Table, wanted []types.Field, fixed func(lakehouse.Field) bool, exact bool) (schema []lakehouse.Field, next *lakehouse.Snapshot, err error) {
+func reshaped(t *tablewrite.Table, wanted []types.Field, fixed func(lakehouse.Field) bool,
+	exact bool) (schema []lakehouse.Field, next *lakehouse.Snapshot, err error) {
 	want := types.StructOf(wanted...)
 	schema = slices.DeleteFunc(slices.Clone(t.Schema()), func(f lakehouse.Field) bool {
 		return want.FieldIndex(f.Name) < 0 && len(wanted) > 0 && (f.Name == placeholder || exact && !fixed(f))

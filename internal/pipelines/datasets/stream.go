@@ -60,7 +60,8 @@ func (s *stream) TableFunction(ctx context.Context, name syntax.Name, args bind.
 	case s.Materialized || len(name) != 1 || name[0] != syntax.StreamTable && name[0] != syntax.StreamFiles:
 		return s.Resolver.TableFunction(ctx, name, args)
 	case s.relation != nil:
-		return nil, fault.New(fault.Unsupported, "a flow reads one STREAM; to unite streams give each a flow, and to join them use a materialized view")
+		return nil, fault.New(fault.Unsupported,
+			"a flow reads one STREAM; to unite streams give each a flow, and to join them use a materialized view")
 	case name[0] == syntax.StreamTable:
 		s.relation, err = s.openTable(ctx, args)
 	case s.tablesOnly:
@@ -76,7 +77,8 @@ func (s *stream) takeOptions(named map[string]bind.Constant) error {
 	flags := map[string]*bool{"ignoredeletes": &s.ignoreDeletes, "skipchangecommits": &s.skipChangeCommits, "ignorerules": &s.ignoreRules}
 	for name, c := range named {
 		if flags[name] == nil || c.Value != "true" && c.Value != "false" {
-			return fault.New(fault.Unsupported, "a stream has no option %s with that value; ignoreDeletes, skipChangeCommits and ignoreRules are each true or false", personal.Of(name))
+			return fault.New(fault.Unsupported, "a stream has no option %s with that value; "+
+				"ignoreDeletes, skipChangeCommits and ignoreRules are each true or false", personal.Of(name))
 		}
 		*flags[name] = c.Value == "true"
 	}
@@ -125,7 +127,8 @@ func (s *stream) chooseFiles(ctx context.Context) (err error) {
 		s.gap = source + " is not the table that it was reading"
 	case next > s.source.Version() && rules == s.rules:
 	case s.rules != 0 || rules != 0 && !s.ignoreRules:
-		s.gap = "a row filter, a mask or a restriction of processing binds or bound " + source + ", so rows that were passed over may be due (unless the stream has the option ignoreRules)"
+		s.gap = "a row filter, a mask or a restriction of processing binds or bound " + source +
+			", so rows that were passed over may be due (unless the stream has the option ignoreRules)"
 	default:
 		s.adds, s.gap, err = s.addedSince(ctx, next)
 	}
@@ -158,7 +161,8 @@ func (s *stream) addedSince(ctx context.Context, next int64) (adds []*lakehouse.
 		case e.Info.Operation == operation && e.Info.Parameters["mode"] == Full:
 			return nil, source + " was refreshed in full", nil
 		default:
-			return nil, "", fault.New(fault.Conflict, "version %d of %s changed or deleted rows, and a stream takes only appends; give it the option ignoreDeletes or skipChangeCommits, or refresh %s with FULL",
+			return nil, "", fault.New(fault.Conflict, "version %d of %s changed or deleted rows, and a stream "+
+				"takes only appends; give it the option ignoreDeletes or skipChangeCommits, or refresh %s with FULL",
 				e.Version, source, s.table.Object.FullName())
 		}
 	}
@@ -203,7 +207,8 @@ func (s *stream) advance() error {
 		s.setMark(s.name()+"/source", digest(s.source.Metadata().ID))
 		s.setMark(s.name()+"/rules", s.rules)
 	} else if s.outcome.Mode == Full && s.files.Found == 0 && len(s.table.Files()) > 0 {
-		return fault.New(fault.NotFound, "a stream's path holds no file, so a full refresh would only lose rows; use TRUNCATE if that is meant")
+		return fault.New(fault.NotFound,
+			"a stream's path holds no file, so a full refresh would only lose rows; use TRUNCATE if that is meant")
 	}
 	return nil
 }
@@ -229,7 +234,8 @@ func (s *stream) check(rows *plan.Query) error {
 	var obstacle string
 	switch found := s.reaches(rows.Root, distinct(s.flow), &obstacle); {
 	case !found:
-		return fault.New(fault.Invalid, "a streaming table's query reads FROM STREAM a table or read_files; without one, use a materialized view")
+		return fault.New(fault.Invalid,
+			"a streaming table's query reads FROM STREAM a table or read_files; without one, use a materialized view")
 	case obstacle != "":
 		return fault.New(fault.Unsupported, "a stream cannot pass through %s; use a materialized view", obstacle)
 	}
@@ -247,7 +253,8 @@ func (s *stream) reaches(n plan.Node, mayBeDistinct bool, obstacle *string) (fou
 		return s.relation != nil && n.Shared.Query == s.relation.Plan || s.reaches(n.Shared.Query.Root, false, obstacle)
 	case *plan.Join:
 		left, right := s.reaches(n.Left, false, obstacle), s.reaches(n.Right, false, obstacle)
-		if found = left || right; left && (right || n.Kind == "RIGHT" || n.Kind == "FULL") || right && n.Kind != "INNER" && n.Kind != "RIGHT" {
+		if found = left || right; left && (right || n.Kind == "RIGHT" || n.Kind == "FULL") ||
+			right && n.Kind != "INNER" && n.Kind != "RIGHT" {
 			problem = "a join with itself, or one that keeps the rows of the static side"
 		}
 	case *plan.SetOp:

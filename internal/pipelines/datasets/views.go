@@ -101,7 +101,8 @@ func anyCommit(ctx context.Context, t *lakehouse.Table, from, through int64, tes
 	return false, nil
 }
 
-func (r *refresh) prepareMaintained(ctx context.Context, f *flow, m *maintained, source gate.Protected, signature int64, edited bool) (_ func(context.Context, *gate.Permit, *tables.Writer) error, err error) {
+func (r *refresh) prepareMaintained(ctx context.Context, f *flow, m *maintained, source gate.Protected,
+	signature int64, edited bool) (_ func(context.Context, *gate.Permit, *tables.Writer) error, err error) {
 	fields := slices.Concat(f.fields, m.state())
 	var feed *bind.Relation
 	switch {
@@ -177,7 +178,10 @@ func (r *refresh) feed(ctx context.Context, source gate.Protected) (_ *bind.Rela
 		return nil, "", err
 	}
 	blanked, err := tables.Blanked(ctx, table)
-	if err != nil || changes.Erased || slices.ContainsFunc(changes.Files, func(f cdf.File) bool { file, _ := table.FileName(f.Path); return blanked[file] != nil }) {
+	if err != nil || changes.Erased || slices.ContainsFunc(changes.Files, func(f cdf.File) bool {
+		file, _ := table.FileName(f.Path)
+		return blanked[file] != nil
+	}) {
 		return nil, "an erasure has blanked rows in the change data feed of " + name, err
 	}
 	_, feed, err := r.Store.Tables.Changes(ctx, location, bounds)

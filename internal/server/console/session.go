@@ -37,7 +37,8 @@ func cookie(r *http.Request, name string) string {
 
 // setCookie sets a cookie that lasts until the browser closes. An empty value deletes the cookie.
 func (c *Console) setCookie(w http.ResponseWriter, r *http.Request, name, value string, site http.SameSite) {
-	set := &http.Cookie{Name: name, Value: value, Path: Path, HttpOnly: true, SameSite: site, Secure: strings.HasPrefix(c.origin(r), "https:")}
+	set := &http.Cookie{Name: name, Value: value, Path: Path, HttpOnly: true,
+		SameSite: site, Secure: strings.HasPrefix(c.origin(r), "https:")}
 	if value == "" {
 		set.MaxAge = -1
 	}
@@ -56,14 +57,16 @@ func (c *Console) origin(r *http.Request) string {
 }
 
 // as authenticates a token, and runs one gate request as its bearer.
-func (c *Console) as(r *http.Request, token, action string, prepare func(context.Context, *gate.Request, gate.Caller) (gate.Step, error)) error {
+func (c *Console) as(r *http.Request, token, action string,
+	prepare func(context.Context, *gate.Request, gate.Caller) (gate.Step, error)) error {
 	caller := c.api.Stranger(r)
 	if err := c.api.Door.Authenticate(r.Context(), front, token, &caller); err != nil {
 		return err
 	}
-	return c.w.Gate.Do(r.Context(), caller, gate.Call{Service: front, Action: action}, func(ctx context.Context, request *gate.Request) (gate.Step, error) {
-		return prepare(ctx, request, caller)
-	})
+	return c.w.Gate.Do(r.Context(), caller, gate.Call{Service: front, Action: action},
+		func(ctx context.Context, request *gate.Request) (gate.Step, error) {
+			return prepare(ctx, request, caller)
+		})
 }
 
 func (c *Console) identify(r *http.Request, token, action string) (s session, err error) {
@@ -116,16 +119,17 @@ func (c *Console) startSession(w http.ResponseWriter, r *http.Request) error {
 // valid.
 func (c *Console) endSession(w http.ResponseWriter, r *http.Request) error {
 	c.setCookie(w, r, sessionCookie, "", http.SameSiteStrictMode)
-	err := c.as(r, cookie(r, sessionCookie), "endSession", func(ctx context.Context, request *gate.Request, caller gate.Caller) (gate.Step, error) {
-		if caller.TokenID == "" {
-			return gate.Nothing(), nil
-		}
-		t, err := c.w.Tokens.Get(ctx, request.DB(), caller.TokenID)
-		if t.Comment != sessionComment {
-			return gate.Nothing(), err
-		}
-		return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return c.w.Tokens.Revoke(ctx, tx, t.ID) }), err
-	})
+	err := c.as(r, cookie(r, sessionCookie), "endSession",
+		func(ctx context.Context, request *gate.Request, caller gate.Caller) (gate.Step, error) {
+			if caller.TokenID == "" {
+				return gate.Nothing(), nil
+			}
+			t, err := c.w.Tokens.Get(ctx, request.DB(), caller.TokenID)
+			if t.Comment != sessionComment {
+				return gate.Nothing(), err
+			}
+			return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return c.w.Tokens.Revoke(ctx, tx, t.ID) }), err
+		})
 	if err != nil && !fault.Is(err, fault.Unauthenticated) {
 		return err
 	}

@@ -67,14 +67,15 @@ func (c *Console) callback(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var token personal.Text
-	err = c.w.Gate.Do(r.Context(), caller, gate.Call{Service: front, Action: "startSession"}, func(_ context.Context, request *gate.Request) (gate.Step, error) {
-		return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
-			var made authn.Token
-			made, token, err = c.w.Tokens.Issue(ctx, tx, caller.ID, sessionComment, c.config.Console.SessionLifetime)
-			request.Note("token", made.ID)
-			return err
-		}), nil
-	})
+	err = c.w.Gate.Do(r.Context(), caller, gate.Call{Service: front, Action: "startSession"},
+		func(_ context.Context, request *gate.Request) (gate.Step, error) {
+			return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
+				var made authn.Token
+				made, token, err = c.w.Tokens.Issue(ctx, tx, caller.ID, sessionComment, c.config.Console.SessionLifetime)
+				request.Note("token", made.ID)
+				return err
+			}), nil
+		})
 	if err != nil {
 		showFailure(w, r, err)
 		return

@@ -39,22 +39,24 @@ func (s *Server) auditRoutes() {
 // readAudit runs read if the caller may read the whole audit table, with no filter or mask. It returns nil only once
 // the request is audited.
 func (s *Server) readAudit(ctx context.Context, caller gate.Caller, action string, read func(*gate.Request) error) error {
-	return s.w.Gate.Do(ctx, caller, gate.Call{Service: audit.Service, Action: action}, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-		table, err := r.Use(ctx, acl.Select, acl.Table, syntax.Name{catalog.SystemCatalog, "access", "audit"})
-		if err != nil {
-			return gate.Step{}, err
-		}
-		who := r.Who()
-		rehearsal, err := r.Rehearse(ctx, &who, table)
-		// verify goes on even if the audit table cannot be opened, so that its report can explain why.
-		if err != nil && (action != "verify" || fault.Is(err, fault.PermissionDenied)) {
-			return gate.Step{}, err
-		}
-		if slices.ContainsFunc(rehearsal.Tables, func(p gate.Protected) bool { return p.Any() }) {
-			return gate.Step{}, fault.New(fault.PermissionDenied, "a filter or mask binds you on the audit table, so you can read it only by SQL")
-		}
-		return gate.Nothing(), read(r)
-	})
+	return s.w.Gate.Do(ctx, caller, gate.Call{Service: audit.Service, Action: action},
+		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
+			table, err := r.Use(ctx, acl.Select, acl.Table, syntax.Name{catalog.SystemCatalog, "access", "audit"})
+			if err != nil {
+				return gate.Step{}, err
+			}
+			who := r.Who()
+			rehearsal, err := r.Rehearse(ctx, &who, table)
+			// verify goes on even if the audit table cannot be opened, so that its report can explain why.
+			if err != nil && (action != "verify" || fault.Is(err, fault.PermissionDenied)) {
+				return gate.Step{}, err
+			}
+			if slices.ContainsFunc(rehearsal.Tables, func(p gate.Protected) bool { return p.Any() }) {
+				return gate.Step{}, fault.New(fault.PermissionDenied,
+					"a filter or mask binds you on the audit table, so you can read it only by SQL")
+			}
+			return gate.Nothing(), read(r)
+		})
 }
 
 func (s *Server) checkpoint(ctx context.Context, caller gate.Caller, _ *struct{}) (*body[api.Checkpoint], error) {

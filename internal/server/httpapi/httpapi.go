@@ -127,7 +127,8 @@ func (s *Server) As(principalID string) http.Handler {
 // new request id.
 func (s *Server) Stranger(r *http.Request) gate.Caller {
 	// A request id sent by the caller is ignored, since it could put any text into the logs.
-	return gate.Caller{RequestID: uuid.NewString(), Address: s.address(r), UserAgent: r.UserAgent(), Purpose: r.Header.Get(api.PurposeHeader)}
+	return gate.Caller{RequestID: uuid.NewString(), Address: s.address(r),
+		UserAgent: r.UserAgent(), Purpose: r.Header.Get(api.PurposeHeader)}
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, identify func(*http.Request, *gate.Caller) error) {

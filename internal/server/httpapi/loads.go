@@ -48,16 +48,18 @@ func (in *loadInput) Resolve(c huma.Context) []error {
 func (s *Server) loadFile(ctx context.Context, caller gate.Caller, in *loadInput) (*huma.StreamResponse, error) {
 	limits := s.config.Limits
 	u := load.Upload{Table: in.Table, Name: in.File, Force: in.Force, Evolve: in.MergeSchema, Options: map[string]bind.Constant{},
-		Content: patient{http.MaxBytesReader(in.writer, in.body, int64(limits.UploadBytes)), http.NewResponseController(in.writer), limits.TransferTimeout}}
+		Content: patient{http.MaxBytesReader(in.writer, in.body, int64(limits.UploadBytes)),
+			http.NewResponseController(in.writer), limits.TransferTimeout}}
 	for _, option := range in.Options {
 		name, value, _ := strings.Cut(option, "=")
 		u.Options[strings.ToLower(name)] = bind.Constant{Value: value, Type: types.String}
 	}
 	u.Content = &spooled{Reader: u.Content, ctx: ctx, dir: s.w.DB.Scratch()}
 	return stream(ctx, results.JSON, false, func(out statements.Output) ([]string, error) {
-		return nil, s.Door.Admit(ctx, server.Visit{Front: front, Caller: caller}, out, func(ctx context.Context, out statements.Output) error {
-			return s.w.Loader.Upload(ctx, caller, u, out)
-		})
+		return nil, s.Door.Admit(ctx, server.Visit{Front: front, Caller: caller}, out,
+			func(ctx context.Context, out statements.Output) error {
+				return s.w.Loader.Upload(ctx, caller, u, out)
+			})
 	}), nil
 }
 

@@ -19,12 +19,13 @@ func (s *Server) metricsRoute() {
 		count(route, strconv.Itoa(status))
 		measure(route, took.Seconds())
 	}
-	m.Gauge("govd_ready", "1 while the audit log can store events and the master key fits, without which nothing is served.", func() float64 {
-		if s.ready(context.Background()) != nil {
-			return 0
-		}
-		return 1
-	})
+	m.Gauge("govd_ready",
+		"1 while the audit log can store events and the master key fits, without which nothing is served.", func() float64 {
+			if s.ready(context.Background()) != nil {
+				return 0
+			}
+			return 1
+		})
 	m.Gauge("govd_audit_backlog", "Events that are stored, but not yet in the audit table.", counted(s.w.Audit.Backlog))
 	m.Gauge("govd_privacy_requests_open", "Requests whose clock still runs.", counted(func(ctx context.Context) (int64, error) {
 		open, _, err := s.w.Requests.Workload(ctx, time.Now())
@@ -67,7 +68,8 @@ func (s *Server) logRequest(r *http.Request, v *visit, w *reply, began time.Time
 	}
 	route, status, took := cmp.Or(route, "none"), cmp.Or(w.status, http.StatusOK), time.Since(began)
 	s.observe(route, status, took)
-	s.Door.Log.Info("request", "request_id", v.caller.RequestID, "route", route, "status", status, "principal_id", v.caller.ID, "ms", took.Milliseconds())
+	s.Door.Log.Info("request", "request_id", v.caller.RequestID, "route", route,
+		"status", status, "principal_id", v.caller.ID, "ms", took.Milliseconds())
 }
 
 func isHealth(r *http.Request) bool { return r.URL.Path == "/healthz" || r.URL.Path == "/readyz" }

@@ -95,7 +95,8 @@ func (s *Server) resume(ctx context.Context, caller gate.Caller, name string) (*
 		return nil, s.Door.Reject(ctx, caller, call, page.failure)
 	}
 	return nil, s.Door.Reject(ctx, caller, call, fault.New(fault.NotFound,
-		"there is no such page; each is given once, to whoever ran the statement, within %v of the one before", s.config.Limits.TransferTimeout))
+		"there is no such page; each is given once, to whoever ran the statement, within %v of the one before",
+		s.config.Limits.TransferTimeout))
 }
 
 func (s *Server) nextPage(ctx context.Context, caller gate.Caller, in *pagePath) (*huma.StreamResponse, error) {

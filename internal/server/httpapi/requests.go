@@ -32,7 +32,8 @@ func (s *Server) requestRoutes() {
 	route(s, post("fileRequest", path, "File a request", http.StatusCreated), s.fileRequest)
 	route(s, post("fileRequests", path+"/batch", "File many requests, all or none", http.StatusCreated), s.fileRequests)
 	route(s, post("planRequest", path+"/plan", "Say what a request would do, changing nothing", http.StatusOK), s.planRequest)
-	route(s, post("redactMentions", path+"/redact", "Replace the mentions in a column, and retry the erasures that they held up", http.StatusOK), s.redactMentions)
+	route(s, post("redactMentions", path+"/redact",
+		"Replace the mentions in a column, and retry the erasures that they held up", http.StatusOK), s.redactMentions)
 	route(s, get("listRequests", path, "List the requests, without their reports"), s.listRequests)
 	route(s, get("getRequest", path+"/{id}", "Get a request's status and report"), s.getRequest)
 	route(s, get("getCertificate", path+"/{id}/certificate", "Get a completed request's signed certificate"), s.certificate)

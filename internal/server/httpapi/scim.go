@@ -36,12 +36,13 @@ func (p provisioning) Change(ctx context.Context, action string, facts map[strin
 }
 
 func (p provisioning) do(ctx context.Context, action string, allowed func(*gate.Request) (gate.Step, error)) error {
-	return p.gate.Do(ctx, callerOf(ctx), gate.Call{Service: "scim", Action: action}, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-		if err := r.Require(ctx, policy.Provision, catalog.Root()); err != nil {
-			return gate.Step{}, err
-		}
-		return allowed(r)
-	})
+	return p.gate.Do(ctx, callerOf(ctx), gate.Call{Service: "scim", Action: action},
+		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
+			if err := r.Require(ctx, policy.Provision, catalog.Root()); err != nil {
+				return gate.Step{}, err
+			}
+			return allowed(r)
+		})
 }
 
 func noteAll(r *gate.Request, facts map[string]string) {

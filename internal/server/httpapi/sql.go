@@ -37,7 +37,8 @@ func (s *Server) sqlRoutes() {
 	route(s, huma.Operation{OperationID: "getPage", Method: http.MethodGet, Path: page, Summary: "Get the next page of a result",
 		Responses: map[string]*huma.Response{"200": {Description: "The page", Content: map[string]*huma.MediaType{results.JSON: result}}},
 	}, s.nextPage)
-	route(s, huma.Operation{OperationID: "closeResult", Method: http.MethodDelete, Path: page, Summary: "Give up the rest of a result"}, s.closeResult)
+	route(s, huma.Operation{OperationID: "closeResult", Method: http.MethodDelete,
+		Path: page, Summary: "Give up the rest of a result"}, s.closeResult)
 }
 
 func (s *Server) runStatement(ctx context.Context, caller gate.Caller, in *struct {
@@ -56,7 +57,8 @@ func (s *Server) runStatement(ctx context.Context, caller gate.Caller, in *struc
 	}
 	before := statements.Session{Catalog: in.Body.Catalog, Schema: in.Body.Schema}
 	session := before
-	v := server.Visit{Front: front, Caller: caller, Session: &session, Call: statements.Call{SQL: in.Body.Statement, Parameters: parameters}}
+	v := server.Visit{Front: front, Caller: caller, Session: &session,
+		Call: statements.Call{SQL: in.Body.Statement, Parameters: parameters}}
 	return stream(ctx, media, in.Verbatim, func(out statements.Output) (notes []string, err error) {
 		if in.Body.PageSize == 0 {
 			err = s.Door.Execute(ctx, v, out)

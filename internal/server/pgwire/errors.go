@@ -44,7 +44,8 @@ func (c *conn) report(severity string, err error) *pgproto3.ErrorResponse {
 		detail += ", request " + c.caller.RequestID
 	}
 	// A zero byte would end the message field, and the text after it would be read as another field.
-	return &pgproto3.ErrorResponse{Severity: severity, SeverityUnlocalized: severity, Code: special.state, Message: noZero(f.ForCaller()), Detail: detail}
+	return &pgproto3.ErrorResponse{Severity: severity, SeverityUnlocalized: severity,
+		Code: special.state, Message: noZero(f.ForCaller()), Detail: detail}
 }
 
 func noZero(text string) string { return strings.ReplaceAll(text, "\x00", "\uFFFD") }

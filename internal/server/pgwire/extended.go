@@ -54,7 +54,8 @@ func (c *conn) parse(ctx context.Context, m *pgproto3.Parse) error {
 		size += len(p.SQL) + len(name) + 4*len(p.oids)
 	}
 	if len(c.prepared) >= maxPrepared || size > maxPreparedBytes {
-		return fault.New(fault.LimitExceeded, "a connection keeps at most %d prepared statements, of %d MiB in all; close some", maxPrepared, maxPreparedBytes>>20)
+		return fault.New(fault.LimitExceeded, "a connection keeps at most %d prepared statements, of %d MiB in all; close some",
+			maxPrepared, maxPreparedBytes>>20)
 	}
 	all, err := c.read(ctx, m.Query)
 	if err != nil {
@@ -102,7 +103,8 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 	}
 	p := &portal{prepared: s, formats: m.ResultFormatCodes, parameters: map[string]bind.Constant{}, promised: s.columns}
 	for i, raw := range m.Parameters {
-		if p.parameters[dialect.ParameterName(i)], err = c.decode(raw, s.oids[i], formatAt(m.ParameterFormatCodes, i), s.hint(i)); err != nil {
+		if p.parameters[dialect.ParameterName(i)], err = c.decode(raw, s.oids[i],
+			formatAt(m.ParameterFormatCodes, i), s.hint(i)); err != nil {
 			return refusal("22P02", fault.Data, "the parameter $%d: %w", i+1, fault.From(err))
 		}
 	}

@@ -62,7 +62,8 @@ func classify(s dialect.Statement) (statement, error) {
 	case "use":
 		return statement{s, navigation, "USE"}, err
 	}
-	if i := slices.IndexFunc(s.Words, func(w string) bool { return w == "table" || w == "view" || w == "schema" }); i > 0 && i < 4 && verb != "grant" && verb != "revoke" {
+	if i := slices.IndexFunc(s.Words, func(w string) bool { return w == "table" || w == "view" || w == "schema" }); i > 0 &&
+		i < 4 && verb != "grant" && verb != "revoke" {
 		verb += " " + s.Words[i]
 	}
 	return statement{s, change, strings.ToUpper(verb)}, err
@@ -145,7 +146,8 @@ func (c *conn) run(ctx context.Context, p *portal, limit int64) error {
 	if err := c.admit(ctx, p.statement); err != nil {
 		return err
 	}
-	if p.class >= changeRows && (c.state != idle || c.settings.now["default_transaction_read_only"] == "on" || !p.simple && c.moreFollows()) {
+	if p.class >= changeRows && (c.state != idle ||
+		c.settings.now["default_transaction_read_only"] == "on" || !p.simple && c.moreFollows()) {
 		return c.refuseWrite(ctx, p.statement)
 	}
 	out, tag := &rowWriter{conn: c, portal: p}, p.tag
@@ -197,7 +199,8 @@ func (c *conn) visit(sql string, parameters map[string]bind.Constant) server.Vis
 	if c.chosenSchema {
 		about.Schema = c.session.Schema
 	}
-	return server.Visit{Front: front, Caller: c.caller, Session: &c.session, Call: statements.Call{SQL: sql, Parameters: parameters, Names: about.Names}}
+	return server.Visit{Front: front, Caller: c.caller, Session: &c.session,
+		Call: statements.Call{SQL: sql, Parameters: parameters, Names: about.Names}}
 }
 
 // use runs USE for the client.

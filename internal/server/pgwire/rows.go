@@ -26,7 +26,8 @@ func description(columns []types.Field, formats []int16) pgproto3.BackendMessage
 	fields := make([]pgproto3.FieldDescription, len(columns))
 	for i, c := range columns {
 		t := pgcatalog.TypeOf(c.Type)
-		fields[i] = pgproto3.FieldDescription{Name: []byte(noZero(c.Name)), DataTypeOID: t.OID, DataTypeSize: t.Size, TypeModifier: t.Modifier, Format: formatAt(formats, i)}
+		fields[i] = pgproto3.FieldDescription{Name: []byte(noZero(c.Name)), DataTypeOID: t.OID,
+			DataTypeSize: t.Size, TypeModifier: t.Modifier, Format: formatAt(formats, i)}
 	}
 	return &pgproto3.RowDescription{Fields: fields}
 }

@@ -158,7 +158,8 @@ func (c *conn) takeSettings(ctx context.Context, parameters map[string]string) e
 	}
 	for name, value := range parameters {
 		// Drivers send their machine's zone and encoding unasked, and follow what the server then reports.
-		if name = strings.ToLower(name); slices.Contains([]string{"user", "database", "options", "timezone", "client_encoding"}, name) || strings.HasPrefix(name, "_pq_.") {
+		if name = strings.ToLower(name); slices.Contains([]string{"user", "database", "options",
+			"timezone", "client_encoding"}, name) || strings.HasPrefix(name, "_pq_.") {
 			continue
 		}
 		if err := c.set(ctx, name, value); err != nil {

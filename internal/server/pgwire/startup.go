@@ -124,10 +124,11 @@ func (c *conn) authenticate(ctx context.Context) error {
 // connect records the connection, and takes the client's catalog and settings.
 func (c *conn) connect(ctx context.Context, parameters map[string]string) error {
 	var user string
-	err := c.server.gate.Do(ctx, c.caller, gate.Call{Service: front, Action: "connect"}, func(_ context.Context, r *gate.Request) (gate.Step, error) {
-		user = r.Who().Name
-		return gate.Nothing(), nil
-	})
+	err := c.server.gate.Do(ctx, c.caller, gate.Call{Service: front, Action: "connect"},
+		func(_ context.Context, r *gate.Request) (gate.Step, error) {
+			user = r.Who().Name
+			return gate.Nothing(), nil
+		})
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,8 @@ func at(pos syntax.Pos, err error) error { return fault.From(err).At(pos.Line, p
 func (l *lowering) spelledOut(c syntax.MergeClause) (set []syntax.Assignment, err error) {
 	if c.Verb == "INSERT" && !c.Star && c.Set[0].Column == nil {
 		if len(c.Set) != len(l.shape.fields) {
-			return nil, fault.New(fault.Invalid, "the table takes %d columns and INSERT gives %d; list the columns to fill", len(l.shape.fields), len(c.Set))
+			return nil, fault.New(fault.Invalid,
+				"the table takes %d columns and INSERT gives %d; list the columns to fill", len(l.shape.fields), len(c.Set))
 		}
 		for i, a := range c.Set {
 			a.Column = syntax.Name{l.shape.fields[i].Name}

@@ -33,10 +33,11 @@ func truncate(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 	if err != nil {
 		return nil, err
 	}
-	return &tablewrite.Write{Table: t, Operation: tables.Operation{Name: "TRUNCATE"}, Do: func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
-		w.Clear()
-		return nil
-	}}, t.RequireWholesale(ctx)
+	return &tablewrite.Write{Table: t, Operation: tables.Operation{Name: "TRUNCATE"},
+		Do: func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
+			w.Clear()
+			return nil
+		}}, t.RequireWholesale(ctx)
 }
 
 // insertion is an INSERT while it is prepared.
@@ -115,12 +116,13 @@ func Append(ctx context.Context, r *statements.Request, t *tablewrite.Table, row
 	if err = cmp.Or(err, in.shape.once(places), t.RequireWritable()); err != nil {
 		return nil, err
 	}
-	return &tablewrite.Write{Table: t, Lineage: t.Lineage(rows.Columns, in.shape.fields, places), Do: func(ctx context.Context, _ *gate.Permit, w *tables.Writer) error {
-		if err := in.shape.define(ctx, w); err != nil {
-			return err
-		}
-		return w.Insert(ctx, rows, places)
-	}}, nil
+	return &tablewrite.Write{Table: t, Lineage: t.Lineage(rows.Columns, in.shape.fields, places),
+		Do: func(ctx context.Context, _ *gate.Permit, w *tables.Writer) error {
+			if err := in.shape.define(ctx, w); err != nil {
+				return err
+			}
+			return w.Insert(ctx, rows, places)
+		}}, nil
 }
 
 // replaced returns the condition for the rows that an overwrite deletes, or nil if it deletes all rows.
@@ -219,7 +221,8 @@ func (in *insertion) listed() (places []int, err error) {
 // match settles where each of the query's columns goes, and evolves the schema.
 func (in *insertion) match(q *plan.Query, listed []int) (places []int, err error) {
 	if !in.ByName && (len(q.Columns) < len(listed) || len(q.Columns) > len(listed) && (!in.Evolve || in.Columns != nil)) {
-		return nil, fault.New(fault.Invalid, "the table takes %d columns and the query gives %d; list the columns, or use BY NAME", len(listed), len(q.Columns))
+		return nil, fault.New(fault.Invalid, "the table takes %d columns and the query gives %d; "+
+			"list the columns, or use BY NAME", len(listed), len(q.Columns))
 	}
 	for i, f := range q.Fields() {
 		if !in.ByName && i < len(listed) {

@@ -88,7 +88,8 @@ func lower(ctx context.Context, r *statements.Request, shape *shape, s *syntax.M
 			return nil, nil, err
 		}
 		verb := map[string]tables.Verb{"DELETE": tables.Delete, "UPDATE": tables.Update, "INSERT": tables.Insert}[c.Verb]
-		set.Clauses, values, places = append(set.Clauses, tables.Clause{Verb: verb, Columns: columns}), append(values, exprs), append(places, columns...)
+		set.Clauses, values, places = append(set.Clauses, tables.Clause{Verb: verb, Columns: columns}),
+			append(values, exprs), append(places, columns...)
 	}
 	union := &syntax.SetOp{Pos: s.Pos, Op: "UNION", All: true}
 	for i := range s.Clauses {
@@ -215,7 +216,8 @@ func (l *lowering) requireStableConditions(ctx context.Context) error {
 			return err
 		}
 		if p, ok := q.Root.(*plan.Project); ok && plan.IsRandom(p.Items[0].Expr) {
-			return at(c.Cond.Position(), fault.New(fault.Unsupported, "a condition of MERGE cannot be random; compute the value in the source"))
+			return at(c.Cond.Position(),
+				fault.New(fault.Unsupported, "a condition of MERGE cannot be random; compute the value in the source"))
 		}
 	}
 	return nil
@@ -226,7 +228,8 @@ func (l *lowering) refuseMasked(clauses []tables.Clause, values []*plan.Column) 
 	for _, c := range clauses {
 		for i, place := range c.Columns {
 			if c.Verb == tables.Update && slices.ContainsFunc(values[i].Lineage, func(o plan.Origin) bool { return o.Altered }) {
-				return fault.New(fault.PermissionDenied, "the new value of %s comes from a column that is masked for `%s`, and would replace a real one; leave that column out of the update",
+				return fault.New(fault.PermissionDenied, "the new value of %s comes from a column that "+
+					"is masked for `%s`, and would replace a real one; leave that column out of the update",
 					l.shape.fields[place].Name, l.request.Who().Name)
 			}
 		}

@@ -49,7 +49,8 @@ type insertClause struct {
 	columns             []int
 }
 
-func (l *lowering) skipIn(ctx context.Context, changes *plan.Query, hidden *bind.Relation, keys map[int]bool, in insertClause) (*plan.Query, error) {
+func (l *lowering) skipIn(ctx context.Context, changes *plan.Query,
+	hidden *bind.Relation, keys map[int]bool, in insertClause) (*plan.Query, error) {
 	table := l.shape.table
 	flagged, err := rows.Query(ctx, bind.Inputs{"t": tables.Positional(changes)}, "SELECT *, true FROM t")
 	if err != nil {
@@ -102,7 +103,8 @@ func (l *lowering) comparedColumns(condition syntax.Expr) (places map[int]bool) 
 			}
 		case *syntax.Ident:
 			name := l.unqualified(e.Name)
-			place := slices.IndexFunc(l.shape.table.Schema(), func(f lakehouse.Field) bool { return len(name) == 1 && strings.EqualFold(f.Name, name[0]) })
+			place := slices.IndexFunc(l.shape.table.Schema(),
+				func(f lakehouse.Field) bool { return len(name) == 1 && strings.EqualFold(f.Name, name[0]) })
 			if place >= 0 {
 				if places == nil {
 					places = map[int]bool{}

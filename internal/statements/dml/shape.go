@@ -144,7 +144,8 @@ func aligned(value syntax.Expr, from, to types.Type, depth int) (syntax.Expr, er
 	}
 	for _, f := range from.Fields {
 		if to.FieldIndex(f.Name) < 0 {
-			return nil, fault.New(fault.Invalid, "the table's struct has no field %s; to add it, write the statement WITH SCHEMA EVOLUTION", personal.Of(f.Name))
+			return nil, fault.New(fault.Invalid, "the table's struct has no field %s; "+
+				"to add it, write the statement WITH SCHEMA EVOLUTION", personal.Of(f.Name))
 		}
 	}
 	var args []syntax.Expr

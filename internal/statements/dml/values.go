@@ -33,14 +33,17 @@ func defaultOf(at syntax.Pos, f lakehouse.Field) (syntax.Expr, error) {
 func (in *insertion) bindValues(ctx context.Context, values *syntax.Values, places []int) (*plan.Query, []int, error) {
 	for _, row := range values.Rows {
 		if len(row) != len(places) {
-			return nil, nil, fault.New(fault.Invalid, "the table takes %d columns and a row has %d; list the columns to fill", len(places), len(row)).At(row[0].Position().Line, row[0].Position().Column)
+			return nil, nil, fault.New(fault.Invalid, "the table takes %d columns and a row has %d; list the columns to fill",
+				len(places), len(row)).At(row[0].Position().Line, row[0].Position().Column)
 		}
 	}
 	filled := &syntax.Values{Pos: values.Pos, Rows: make([][]syntax.Expr, len(values.Rows))}
 	var kept []int
 	for i, place := range places {
 		f := in.shape.fields[place]
-		if computed(f) && !slices.ContainsFunc(values.Rows, func(row []syntax.Expr) bool { return !syntax.IsDefault(row[i]) }) && len(places) > 1 {
+		if computed(f) && !slices.ContainsFunc(values.Rows, func(row []syntax.Expr) bool {
+			return !syntax.IsDefault(row[i])
+		}) && len(places) > 1 {
 			continue
 		}
 		kept = append(kept, place)
@@ -73,7 +76,8 @@ func isNumber(value syntax.Expr) bool {
 func storable(value syntax.Expr, f lakehouse.Field) (syntax.Expr, error) {
 	if syntax.IsDefault(value) {
 		if computed(f) {
-			return nil, fault.New(fault.Invalid, "%s is computed by the table; leave it out, or use DEFAULT in every row", personal.Of(f.Name))
+			return nil, fault.New(fault.Invalid,
+				"%s is computed by the table; leave it out, or use DEFAULT in every row", personal.Of(f.Name))
 		}
 		return defaultOf(value.Position(), f)
 	}

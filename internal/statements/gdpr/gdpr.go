@@ -86,7 +86,8 @@ func (h Handlers) createRequest(ctx context.Context, r *statements.Request, s *s
 	for _, p := range s.Options {
 		option := options[strings.ToLower(p.Key)]
 		if option == nil {
-			return gate.Step{}, fault.New(fault.Invalid, "a request's options are id, case_reference, regulation, received, purpose, identity_check and await_approval")
+			return gate.Step{}, fault.New(fault.Invalid,
+				"a request's options are id, case_reference, regulation, received, purpose, identity_check and await_approval")
 		}
 		*option = p.Value
 	}
@@ -95,7 +96,8 @@ func (h Handlers) createRequest(ctx context.Context, r *statements.Request, s *s
 	}
 	if received != "" {
 		if f.Received, err = requests.ParseReceived(received); err != nil {
-			return gate.Step{}, fault.New(fault.Invalid, "received is a date such as '2026-01-31', or a time such as '2026-01-31T17:00:00-08:00'")
+			return gate.Step{}, fault.New(fault.Invalid,
+				"received is a date such as '2026-01-31', or a time such as '2026-01-31T17:00:00-08:00'")
 		}
 	}
 	change, err := h.Desk.PrepareFiling(ctx, r.Request, f)

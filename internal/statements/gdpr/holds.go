@@ -44,7 +44,8 @@ func (h Handlers) createHold(ctx context.Context, r *statements.Request, s *synt
 	}
 	switch {
 	case !holdName.MatchString(s.Name) || hold.Person != nil && hold.Person.NamedIn(s.Name):
-		return gate.Step{}, fault.New(fault.Invalid, "a hold's name has at most 64 letters, digits, - and _; it is kept for good, so it must not identify anyone")
+		return gate.Step{}, fault.New(fault.Invalid,
+			"a hold's name has at most 64 letters, digits, - and _; it is kept for good, so it must not identify anyone")
 	case hold.Reason == "" || len(hold.Reason) > maxReasonBytes:
 		return gate.Step{}, fault.New(fault.Invalid, "a hold's reason has 1 to %d bytes", maxReasonBytes)
 	}
@@ -94,7 +95,8 @@ func (h Handlers) dropHold(ctx context.Context, r *statements.Request, s *syntax
 }
 
 // HoldColumns declares the columns of HoldRows.
-const HoldColumns = "name STRING, table_name STRING, identity_types STRING, reason STRING, placed_by STRING, placed_time TIMESTAMP, " + coverageColumns
+const HoldColumns = "name STRING, table_name STRING, identity_types STRING, " +
+	"reason STRING, placed_by STRING, placed_time TIMESTAMP, " + coverageColumns
 
 // HoldRows lists the holds in force. It does not reveal which person a hold is on.
 func (h Handlers) HoldRows(ctx context.Context, r *gate.Request) (rows [][]any, err error) {

@@ -43,7 +43,8 @@ func setRetention(ctx context.Context, r *statements.Request, s *syntax.SetReten
 			return gate.Step{}, err
 		}
 		if rule.Column = shape.Keys[i]; !rights.IsDated(shape.Fields[i].Type) {
-			return gate.Step{}, fault.New(fault.Invalid, "%s is %s, and retention goes by a date or a timestamp", shape.Fields[i].Name, shape.Fields[i].Type)
+			return gate.Step{}, fault.New(fault.Invalid, "%s is %s, and retention goes by a date or a timestamp",
+				shape.Fields[i].Name, shape.Fields[i].Type)
 		}
 	}
 	rule.Object = o.ID

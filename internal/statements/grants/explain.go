@@ -68,7 +68,8 @@ func explain(ctx context.Context, r *statements.Request, s *syntax.ExplainAccess
 			row[0] = "deny"
 		}
 	}
-	return r.Reply(statements.Columns("decision STRING, reason STRING, privilege STRING, object STRING, through STRING, detail STRING"), e.rows), nil
+	return r.Reply(statements.Columns(
+		"decision STRING, reason STRING, privilege STRING, object STRING, through STRING, detail STRING"), e.rows), nil
 }
 
 func (e *explanation) verdict(v gate.Verdict, o *catalog.Object) {
@@ -97,7 +98,8 @@ func (e *explanation) verdict(v gate.Verdict, o *catalog.Object) {
 			}
 			e.add(kind, g.Privilege, chain[g.Level].String(), e.path(g.Principal), detail)
 		default:
-			detail := map[string]string{"system": "govd's own objects cannot be changed", "approval": "a steward has yet to approve sharing"}
+			detail := map[string]string{"system": "govd's own objects cannot be changed",
+				"approval": "a steward has yet to approve sharing"}
 			e.add(cmp.Or(why.Cause, "missing"), why.Privilege, chain[why.Level].String(), "", detail[why.Cause])
 		}
 	}

@@ -116,7 +116,8 @@ func show(ctx context.Context, r *statements.Request, s *syntax.ShowGrants) (gat
 
 // inspect authorizes a question about a principal's access to an object. Anyone may ask about themselves. Asking
 // about someone else needs the right to grant on the object; manages reports whether the caller has it.
-func inspect(ctx context.Context, r *statements.Request, on syntax.Securable, principal string) (o *catalog.Object, who *scim.Identity, manages bool, err error) {
+func inspect(ctx context.Context, r *statements.Request, on syntax.Securable,
+	principal string) (o *catalog.Object, who *scim.Identity, manages bool, err error) {
 	if o, err = r.Use(ctx, policy.See, acl.Kind(on.Kind), on.Name); err != nil {
 		return nil, nil, false, err
 	}

@@ -30,7 +30,8 @@ func setOwner(ctx context.Context, r *statements.Request, s *syntax.SetOwner) (g
 			return gate.Step{}, err
 		} else if !may {
 			return gate.Step{}, fault.New(fault.PermissionDenied,
-				"%v runs with its owner's rights, so only a manager of the metastore can give it to anyone but yourself or a group of yours", o)
+				"%v runs with its owner's rights, "+
+					"so only a manager of the metastore can give it to anyone but yourself or a group of yours", o)
 		}
 	}
 	if err := checkApproved(ctx, r, o); err != nil {

@@ -39,7 +39,8 @@ func (b batchResolver) TableFunction(ctx context.Context, name syntax.Name, args
 	return b.open(ctx, args)
 }
 
-func (l Loader) copyInto(ctx context.Context, store *tablewrite.Store, r *statements.Request, s *syntax.CopyInto) (*tablewrite.Write, error) {
+func (l Loader) copyInto(ctx context.Context, store *tablewrite.Store,
+	r *statements.Request, s *syntax.CopyInto) (*tablewrite.Write, error) {
 	t, err := store.Find(ctx, r, acl.Modify, s.Table)
 	if err != nil {
 		return nil, err
@@ -85,7 +86,8 @@ func (b *Batch) nothing(r *statements.Request, t *tablewrite.Table) *tablewrite.
 	return &tablewrite.Write{Table: t, Done: b.reply(r), Do: func(context.Context, *gate.Permit, *tables.Writer) error { return nil }}
 }
 
-var replyColumns = statements.Columns("num_inserted_rows BIGINT, num_suppressed_rows BIGINT, num_loaded_files BIGINT, num_skipped_files BIGINT, num_changed_files BIGINT")
+var replyColumns = statements.Columns("num_inserted_rows BIGINT, num_suppressed_rows BIGINT, " +
+	"num_loaded_files BIGINT, num_skipped_files BIGINT, num_changed_files BIGINT")
 
 func (b *Batch) reply(r *statements.Request) func(context.Context, *gate.Permit, *tables.Writer) error {
 	return func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {

@@ -20,7 +20,8 @@ import (
 // Guard wraps a query of the batch's rows, and must be called before they are written to a table by column name. The
 // returned query fails on a value that storing in the table's column would change, and keeps a protected column's
 // values out of all other columns. keepsType reports whether the load keeps a column's current type.
-func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *tablewrite.Table, rows *plan.Query, keepsType func(column string) bool) (*plan.Query, error) {
+func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *tablewrite.Table,
+	rows *plan.Query, keepsType func(column string) bool) (*plan.Query, error) {
 	var schema []lakehouse.Field
 	if t.Snapshot != nil && t.Snapshot.Snapshot != nil { // a streaming table is bound once before it exists
 		schema = t.Schema()
@@ -41,26 +42,31 @@ func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *tablewrite.
 			if slices.ContainsFunc(o.Steps, func(s plan.Step) bool { return s.Function == "tokenize" }) {
 				// An erased person's token is deleted, so they would get a new token and not be recognized as erased.
 				return nil, fault.New(fault.Unsupported,
-					"tokenize on a file's values would let an erased person back in; declare the column %s TOKENIZED WITH the vault", personal.Of(c.Name))
+					"tokenize on a file's values would let an erased person back in; "+
+						"declare the column %s TOKENIZED WITH the vault", personal.Of(c.Name))
 			}
 			if hasName(protected, c.Name) || len(o.Steps) > 0 {
 				b.protected = append(b.protected, file.Column)
 			}
-			storesPath = storesPath || file.Column == infer.MetadataColumn && (len(o.Path) == 0 || strings.EqualFold(o.Path[0], "file_path"))
+			storesPath = storesPath ||
+				file.Column == infer.MetadataColumn && (len(o.Path) == 0 || strings.EqualFold(o.Path[0], "file_path"))
 			at := columns.FieldIndex(c.Name)
 			if at < 0 || o.Flow != plan.Copied || !keepsType(c.Name) {
 				continue
 			}
-			if to[i] = columns.Fields[at].Type; to[i].Kind == types.KindString && c.Type.Kind != types.KindString && hasName(b.respelled, file.Column) {
-				return nil, fault.New(fault.Data, "the files' column %s was read as %s, and would not reach the table's STRING as it is written; "+
-					"make it STRING with the option schemaHints", personal.Of(file.Column), c.Type)
+			if to[i] = columns.Fields[at].Type; to[i].Kind == types.KindString &&
+				c.Type.Kind != types.KindString && hasName(b.respelled, file.Column) {
+				return nil, fault.New(fault.Data,
+					"the files' column %s was read as %s, and would not reach the table's STRING as it is written; "+
+						"make it STRING with the option schemaHints", personal.Of(file.Column), c.Type)
 			}
 		}
 	}
 	for _, column := range b.listing.FolderColumns() {
 		if storesPath && hasName(b.protected, column) {
-			return nil, fault.New(fault.Invalid, "_metadata.file_path holds the values of %s, which would lose the tag, mask, key or hashing of their column; "+
-				"take _metadata.file_name instead", personal.Of(column))
+			return nil, fault.New(fault.Invalid,
+				"_metadata.file_path holds the values of %s, which would lose the tag, mask, key or hashing of their column; "+
+					"take _metadata.file_name instead", personal.Of(column))
 		}
 	}
 	// A stream's rows are cast to the table's columns; the other loads match structs themselves.
@@ -75,7 +81,8 @@ func hasName(names []string, name string) bool {
 
 // protectedColumns names the columns that rules or erasure depend on: those that are
 // tagged, masked, read by a rule, hashed, tokenized or in a key.
-func protectedColumns(ctx context.Context, r *statements.Request, table *catalog.Object, schema []lakehouse.Field) (names []string, err error) {
+func protectedColumns(ctx context.Context, r *statements.Request,
+	table *catalog.Object, schema []lakehouse.Field) (names []string, err error) {
 	tags, err := catalog.Tags(ctx, r.DB(), table.ID)
 	if err != nil {
 		return nil, err

@@ -28,7 +28,8 @@ func Dropping(ctx context.Context, tx *metastore.Tx, o *catalog.Object) error {
 }
 
 func forget(ctx context.Context, tx *metastore.Tx, where string, args ...any) error {
-	if _, err := tx.Exec(ctx, "DELETE FROM loaded_files WHERE batch IN (SELECT id FROM load_batches WHERE "+where+")", args...); err != nil {
+	if _, err := tx.Exec(ctx,
+		"DELETE FROM loaded_files WHERE batch IN (SELECT id FROM load_batches WHERE "+where+")", args...); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, "DELETE FROM load_batches WHERE "+where, args...)
@@ -69,7 +70,8 @@ func readLedger(ctx context.Context, q metastore.Querier, t *tablewrite.Table, r
 		return l, nil
 	}
 	l.last, _ = t.Txn(l.application())
-	schemas, err := metastore.Column[string](ctx, q, "SELECT file_schema FROM load_batches WHERE id = ? AND target = ? AND reader = ?", l.last, l.table, reader)
+	schemas, err := metastore.Column[string](ctx, q,
+		"SELECT file_schema FROM load_batches WHERE id = ? AND target = ? AND reader = ?", l.last, l.table, reader)
 	if err != nil {
 		return nil, err
 	}
@@ -85,13 +87,15 @@ func readLedger(ctx context.Context, q metastore.Querier, t *tablewrite.Table, r
 	return l, err
 }
 
-var errLost = fault.New(fault.Conflict, "the metastore is older than the table, and does not know which files it holds; refresh it in full, or load the missing files with the option force")
+var errLost = fault.New(fault.Conflict, "the metastore is older than the table, "+
+	"and does not know which files it holds; refresh it in full, or load the missing files with the option force")
 
 // record stores a batch, and returns the txn action that marks it as loaded once committed.
 func (l *ledger) record(ctx context.Context, p *gate.Permit, files []file, schema string) (txn lakehouse.Txn, err error) {
 	txn.AppID = l.application()
 	err = p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) (err error) {
-		if _, err := tx.Exec(ctx, "UPDATE load_batches SET settled = 1 WHERE id = ? AND target = ? AND reader = ?", l.last, l.table, l.reader); err != nil {
+		if _, err := tx.Exec(ctx, "UPDATE load_batches SET settled = 1 WHERE id = ? AND target = ? AND reader = ?",
+			l.last, l.table, l.reader); err != nil {
 			return err
 		}
 		// Unsettled batches that began before the last one committed can never commit, so they are deleted.
@@ -105,7 +109,8 @@ func (l *ledger) record(ctx context.Context, p *gate.Permit, files []file, schem
 			_, err = tx.Exec(ctx, "INSERT INTO load_batches VALUES (?, ?, ?, 0, ?)", txn.Version, l.table, l.reader, schema)
 		}
 		for i := 0; err == nil && i < len(files); i++ {
-			_, err = tx.Exec(ctx, "INSERT INTO loaded_files VALUES (?, ?, ?) ON CONFLICT DO NOTHING", txn.Version, files[i].key, files[i].size)
+			_, err = tx.Exec(ctx, "INSERT INTO loaded_files VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+				txn.Version, files[i].key, files[i].size)
 		}
 		return err
 	})

@@ -51,7 +51,8 @@ func (h handlers) changeConsumer(ctx context.Context, r *statements.Request, s *
 
 func createConsumer(ctx context.Context, r *statements.Request, t *tablewrite.Table, s *syntax.ChangeConsumer) (_ gate.Step, err error) {
 	if !t.ChangeDataFeed() {
-		return gate.Step{}, fault.New(fault.Invalid, "%v keeps no change data feed; set its property delta.enableChangeDataFeed to true", t.Object)
+		return gate.Step{}, fault.New(fault.Invalid,
+			"%v keeps no change data feed; set its property delta.enableChangeDataFeed to true", t.Object)
 	}
 	c := cdf.Consumer{TableID: t.Object.ID, Name: s.Consumer, Owner: r.Who().ID, Next: t.Version() + 1}
 	if s.Version != nil {
@@ -101,5 +102,6 @@ func (h handlers) consumers(ctx context.Context, r *statements.Request, s *synta
 		}
 		rows = append(rows, []any{c.Name, owner, c.Next, max(t.Version()+1-c.Next, 0), c.MustResync()})
 	}
-	return r.Reply(statements.Columns("name STRING, owner STRING, next_version BIGINT, versions_behind BIGINT, must_resync BOOLEAN"), rows), err
+	return r.Reply(statements.Columns(
+		"name STRING, owner STRING, next_version BIGINT, versions_behind BIGINT, must_resync BOOLEAN"), rows), err
 }

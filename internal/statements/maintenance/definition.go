@@ -94,7 +94,8 @@ func columnDefinition(f lakehouse.Field) string {
 		if f.Text(tables.IdentityManualKey) == "false" {
 			when = "ALWAYS"
 		}
-		sql += fmt.Sprintf(" GENERATED %s AS IDENTITY (START WITH %s INCREMENT BY %s)", when, f.Text(tables.IdentityStartKey), f.Text(tables.IdentityStepKey))
+		sql += fmt.Sprintf(" GENERATED %s AS IDENTITY (START WITH %s INCREMENT BY %s)",
+			when, f.Text(tables.IdentityStartKey), f.Text(tables.IdentityStepKey))
 	}
 	if clause := f.Text(tables.SealClauseKey); clause != "" {
 		sql += " " + clause

@@ -47,7 +47,8 @@ func (h handlers) history(ctx context.Context, r *statements.Request, s *syntax.
 func History(store *tablewrite.Store) gate.TableFunction {
 	return func(ctx context.Context, r *gate.Request, in *dynamicviews.Resolver, args bind.Arguments) (*bind.Relation, error) {
 		if len(args.Positional) != 2 || len(in.Via()) > 0 {
-			return nil, fault.New(fault.Unsupported, "a table's history is read with (DESCRIBE HISTORY t), and not inside a view or a function")
+			return nil, fault.New(fault.Unsupported,
+				"a table's history is read with (DESCRIBE HISTORY t), and not inside a view or a function")
 		}
 		text, _ := args.Positional[0].Value.(string)
 		left, _ := args.Positional[1].Value.(int64)
@@ -193,13 +194,15 @@ func (h handlers) partitions(ctx context.Context, r *statements.Request, s *synt
 	query := &syntax.Query{Pos: s.Pos, Body: distinct}
 	for _, f := range t.PartitionFields() {
 		column := &syntax.Ident{Pos: s.Pos, Name: syntax.Name{f.Name}}
-		distinct.Items, query.Order = append(distinct.Items, syntax.Item{Expr: column}), append(query.Order, syntax.Order{Expr: column, NullsFirst: true})
+		distinct.Items, query.Order = append(distinct.Items, syntax.Item{Expr: column}),
+			append(query.Order, syntax.Order{Expr: column, NullsFirst: true})
 	}
 	for _, a := range s.Partition {
 		if _, err := tablewrite.Column(t.PartitionFields(), a.Column.Last()); err != nil {
 			return gate.Step{}, fault.New(fault.Invalid, "%s is not a partition column", personal.Of(a.Column.String()))
 		}
-		var test syntax.Expr = &syntax.Operator{Pos: a.Pos, Op: "<=>", Args: []syntax.Expr{&syntax.Ident{Pos: a.Pos, Name: a.Column}, a.Value}}
+		var test syntax.Expr = &syntax.Operator{Pos: a.Pos, Op: "<=>",
+			Args: []syntax.Expr{&syntax.Ident{Pos: a.Pos, Name: a.Column}, a.Value}}
 		if distinct.Where != nil {
 			test = &syntax.Operator{Pos: a.Pos, Op: "and", Args: []syntax.Expr{distinct.Where, test}}
 		}

@@ -54,7 +54,8 @@ func figure[N int | int64](transparent bool, n N) any {
 func replyFiles(r *statements.Request, transparent bool) func(context.Context, *gate.Permit, *tables.Writer) error {
 	return func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
 		added, removed := w.Files()
-		return r.Send(statements.Columns("num_added_files BIGINT, num_removed_files BIGINT"), []any{figure(transparent, added), figure(transparent, removed)})
+		return r.Send(statements.Columns("num_added_files BIGINT, num_removed_files BIGINT"),
+			[]any{figure(transparent, added), figure(transparent, removed)})
 	}
 }
 
@@ -153,8 +154,11 @@ func chooseFiles(ctx context.Context, r *statements.Request, t *tablewrite.Table
 		if err != nil {
 			return nil, err
 		}
-		if len(protection.Filters) > 0 || slices.ContainsFunc(t.PartitionFields(), func(f lakehouse.Field) bool { return protection.Masks[f.Name] != "" }) {
-			return nil, fault.New(fault.PermissionDenied, "WHERE would test partition values that a filter or mask hides; run the statement without it")
+		if len(protection.Filters) > 0 || slices.ContainsFunc(t.PartitionFields(), func(f lakehouse.Field) bool {
+			return protection.Masks[f.Name] != ""
+		}) {
+			return nil, fault.New(fault.PermissionDenied,
+				"WHERE would test partition values that a filter or mask hides; run the statement without it")
 		}
 	}
 	files, err := t.Partitions()
@@ -163,7 +167,8 @@ func chooseFiles(ctx context.Context, r *statements.Request, t *tablewrite.Table
 	}
 	files.Name = t.Object.Path()
 	given := &tablewrite.Given{Resolver: r.Resolver()}
-	s := &syntax.Select{From: given.Add(syntax.Pos{}, files), Where: where, Items: []syntax.Item{{Expr: &syntax.Hidden{Name: syntax.Name{tables.FileColumn}}}}}
+	s := &syntax.Select{From: given.Add(syntax.Pos{}, files), Where: where,
+		Items: []syntax.Item{{Expr: &syntax.Hidden{Name: syntax.Name{tables.FileColumn}}}}}
 	q, err := r.BindWith(ctx, given, &syntax.Query{Body: s})
 	if fault.Is(err, fault.NotFound) {
 		err = fault.New(fault.Invalid, "this WHERE can use only partition columns: %w", err)
@@ -183,12 +188,15 @@ func (h handlers) vacuum(ctx context.Context, r *statements.Request, s *syntax.V
 		return gate.Step{}, err
 	}
 	if retain < t.FileRetention() {
-		return gate.Step{}, fault.New(fault.Invalid, "%v keeps removed files for %g hours, and running queries and writes may need them; to retain less, first set its property delta.deletedFileRetentionDuration, for example to 'interval 0 hours'",
+		return gate.Step{}, fault.New(fault.Invalid,
+			"%v keeps removed files for %g hours, and running queries and writes may need them; to retain less, "+
+				"first set its property delta.deletedFileRetentionDuration, for example to 'interval 0 hours'",
 			t.Object, t.FileRetention().Hours())
 	}
 	transparent, err := t.Transparent(ctx)
 	if err == nil && s.DryRun && !transparent {
-		err = fault.New(fault.PermissionDenied, "DRY RUN lists files, whose names can hold values; it takes SELECT on a table with no filter or mask")
+		err = fault.New(fault.PermissionDenied,
+			"DRY RUN lists files, whose names can hold values; it takes SELECT on a table with no filter or mask")
 	}
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
 		garbage, err := t.Table.Garbage(ctx, retain)
@@ -223,7 +231,8 @@ func (h handlers) vacuum(ctx context.Context, r *statements.Request, s *syntax.V
 		}
 		p.Count("files_deleted", int64(len(names)))
 		p.Count("files_held", int64(len(held)))
-		return r.Send(statements.Columns("num_deleted_files BIGINT, deleted_bytes BIGINT"), []any{figure(transparent, len(names)), figure(transparent, size)})
+		return r.Send(statements.Columns("num_deleted_files BIGINT, deleted_bytes BIGINT"),
+			[]any{figure(transparent, len(names)), figure(transparent, size)})
 	}), err
 }
 

@@ -59,7 +59,8 @@ func lift(ctx context.Context, r *statements.Request, s *syntax.SetRule, what st
 	}
 	if lifted == nil {
 		return step, true, fault.New(fault.PermissionDenied,
-			"%v has no such rule of its own, and may inherit one from a table that it was copied from; only someone who manages the rule there can lift it", table)
+			"%v has no such rule of its own, and may inherit one from a table that it was copied from; "+
+				"only someone who manages the rule there can lift it", table)
 	}
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
 		for _, l := range lifted {

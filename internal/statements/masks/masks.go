@@ -58,7 +58,8 @@ func setRule(ctx context.Context, r *statements.Request, s *syntax.SetRule) (gat
 
 // Resolve checks a row filter, or a column's mask, on a table that need not be stored yet, and returns the rule. With
 // a nil call, the rule has only what identifies its slot.
-func Resolve(ctx context.Context, r *statements.Request, table statements.Shape, column string, call *syntax.RuleCall) (catalog.Rule, error) {
+func Resolve(ctx context.Context, r *statements.Request, table statements.Shape,
+	column string, call *syntax.RuleCall) (catalog.Rule, error) {
 	rule := catalog.Rule{Object: table.ID, Mask: column != ""}
 	trial, gives := &syntax.Call{}, types.Boolean
 	if rule.Mask {
@@ -92,7 +93,8 @@ func Resolve(ctx context.Context, r *statements.Request, table statements.Shape,
 
 // complete gives a rule its function, arguments and authority. column turns a
 // name among the arguments into what the rule stores.
-func complete(ctx context.Context, r *statements.Request, on *catalog.Object, rule *catalog.Rule, call *syntax.RuleCall, column func(string) (string, error)) (*catalog.Object, error) {
+func complete(ctx context.Context, r *statements.Request, on *catalog.Object, rule *catalog.Rule,
+	call *syntax.RuleCall, column func(string) (string, error)) (*catalog.Object, error) {
 	function, err := r.Use(ctx, acl.Execute, acl.Function, call.Function)
 	if err != nil {
 		return nil, err
@@ -121,7 +123,8 @@ func complete(ctx context.Context, r *statements.Request, on *catalog.Object, ru
 		given++
 	}
 	switch {
-	case given > len(function.Columns) || slices.ContainsFunc(function.Columns[given:], func(c catalog.Column) bool { return c.Default == "" }):
+	case given > len(function.Columns) ||
+		slices.ContainsFunc(function.Columns[given:], func(c catalog.Column) bool { return c.Default == "" }):
 		return nil, fault.New(fault.Invalid, "%v takes %d arguments, and would get %d", function, len(function.Columns), given)
 	case function.ReturnsTable || !rule.Mask && function.Returns != types.Boolean.String():
 		return nil, fault.New(fault.Invalid, "%v must return one value, and for a row filter a BOOLEAN", function)

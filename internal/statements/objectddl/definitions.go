@@ -59,7 +59,8 @@ func createView(ctx context.Context, r *statements.Request, s *syntax.CreateView
 		if err := store(ctx, tx, r, o, exists); err != nil {
 			return err
 		}
-		accesshistory.Note(tx, accesshistory.Change{Relation: accesshistory.Reads, ObjectID: o.ID, Object: o.FullName(), Detail: strings.Join(r.Named(), "\n")})
+		accesshistory.Note(tx, accesshistory.Change{Relation: accesshistory.Reads,
+			ObjectID: o.ID, Object: o.FullName(), Detail: strings.Join(r.Named(), "\n")})
 		if err := catalog.ForgetLineage(ctx, tx, o.ID); err != nil {
 			return err
 		}
@@ -68,7 +69,8 @@ func createView(ctx context.Context, r *statements.Request, s *syntax.CreateView
 }
 
 // bindDefinition checks stored SQL with its author's rights, for any reader.
-func bindDefinition(ctx context.Context, r *statements.Request, o *catalog.Object, resolver bind.Resolver, q *syntax.Query) (*plan.Query, error) {
+func bindDefinition(ctx context.Context, r *statements.Request, o *catalog.Object,
+	resolver bind.Resolver, q *syntax.Query) (*plan.Query, error) {
 	bound, err := r.BindDefinition(ctx, resolver, q)
 	if err == nil && r.Reached(o) {
 		return nil, fault.New(fault.Invalid, "%v would depend on itself", o)

@@ -18,7 +18,8 @@ import (
 )
 
 var keyColumns = statements.Columns(
-	"table_name STRING, column_name STRING, parent_table STRING, parent_column STRING, confidence DOUBLE, matched BIGINT, checked BIGINT, statement STRING")
+	"table_name STRING, column_name STRING, parent_table STRING, parent_column STRING, " +
+		"confidence DOUBLE, matched BIGINT, checked BIGINT, statement STRING")
 
 // minContained is the share of a column's values that its parent must have.
 const minContained = 0.9
@@ -147,11 +148,13 @@ func (g *guess) prepare(ctx context.Context, r *statements.Request) error {
 		return err
 	}
 	g.listed = g.listed && !slices.ContainsFunc(declared, func(k catalog.Key) bool {
-		return g.parent == nil && k.Parent == "" || g.parent != nil && k.Parent != "" && slices.Equal(k.Columns, g.Keys[g.column:g.column+1])
+		return g.parent == nil && k.Parent == "" ||
+			g.parent != nil && k.Parent != "" && slices.Equal(k.Columns, g.Keys[g.column:g.column+1])
 	})
 	sql := fmt.Sprintf("SELECT count(DISTINCT %s), count(*) FROM %s", g.name(), g.table())
 	if g.parent != nil {
-		sql = fmt.Sprintf("SELECT count(p.k), count(c.%[1]s) FROM %s AS c LEFT JOIN (SELECT DISTINCT %s AS k FROM %s) AS p ON c.%[1]s = p.k",
+		sql = fmt.Sprintf("SELECT count(p.k), count(c.%[1]s) FROM %s AS c "+
+			"LEFT JOIN (SELECT DISTINCT %s AS k FROM %s) AS p ON c.%[1]s = p.k",
 			g.name(), g.table(), g.parent.name(), g.parent.table())
 	}
 	g.check, err = bind(ctx, r, sql)

@@ -25,7 +25,8 @@ const (
 )
 
 var findingColumns = statements.Columns(
-	"table_name STRING, column_name STRING, pii_type STRING, confidence DOUBLE, matched BIGINT, sampled BIGINT, evidence STRING, subject STRING, status STRING")
+	"table_name STRING, column_name STRING, pii_type STRING, confidence DOUBLE, " +
+		"matched BIGINT, sampled BIGINT, evidence STRING, subject STRING, status STRING")
 
 // scanned is one table of a scan.
 type scanned struct {
@@ -65,7 +66,8 @@ func scanForPII(ctx context.Context, r *statements.Request, s *syntax.ScanForPII
 			return gate.Step{}, t.failure
 		}
 		if s.Apply && t.failure == nil {
-			if err := tags.AuthorizeTag(ctx, r, o, catalog.Tag{Place: catalog.Place{Object: o.ID}, Name: catalog.TagPII}, false); err != nil {
+			if err := tags.AuthorizeTag(ctx, r, o,
+				catalog.Tag{Place: catalog.Place{Object: o.ID}, Name: catalog.TagPII}, false); err != nil {
 				return gate.Step{}, err
 			}
 		}
@@ -143,7 +145,8 @@ func (t *scanned) examine(ctx context.Context, p *gate.Permit, patterns []detect
 // suggestSubject picks at most one column, since a second email may be someone else's.
 func (t *scanned) suggestSubject() {
 	for _, kind := range []string{detect.Email, detect.NationalID, detect.Phone} {
-		if i := slices.IndexFunc(t.findings, func(f *finding) bool { return f.Type == kind && f.Identifies }); i >= 0 && t.Kind == acl.Table {
+		if i := slices.IndexFunc(t.findings, func(f *finding) bool { return f.Type == kind && f.Identifies }); i >= 0 &&
+			t.Kind == acl.Table {
 			t.findings[i].subject = true
 			return
 		}
@@ -178,7 +181,8 @@ func (t *scanned) settle(ctx context.Context, p *gate.Permit, tx *metastore.Tx, 
 		case s.Apply:
 			f.status, err = "applied", set(f, catalog.TagPII)
 		}
-		if err == nil && s.Subjects && f.subject && !slices.ContainsFunc(tags, func(tag catalog.Tag) bool { return tag.Name == catalog.TagSubject }) {
+		if err == nil && s.Subjects && f.subject &&
+			!slices.ContainsFunc(tags, func(tag catalog.Tag) bool { return tag.Name == catalog.TagSubject }) {
 			err = set(f, catalog.TagSubject)
 		}
 		if err != nil {
@@ -200,7 +204,8 @@ func report(tables []*scanned) (rows [][]any) {
 			if f.subject {
 				subject = f.Type
 			}
-			rows = append(rows, []any{t.FullName(), f.column, f.Type, f.Confidence, int64(f.Matched), int64(f.Sampled), f.Evidence, subject, f.status})
+			rows = append(rows, []any{t.FullName(), f.column, f.Type, f.Confidence,
+				int64(f.Matched), int64(f.Sampled), f.Evidence, subject, f.status})
 		}
 	}
 	return rows

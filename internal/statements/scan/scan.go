@@ -26,7 +26,8 @@ func Register(r *statements.Runner) {
 }
 
 // tablesIn finds what a scan names, and the tables in it that the caller may see.
-func tablesIn(ctx context.Context, r *statements.Request, on syntax.Securable) (named *catalog.Object, tables []*catalog.Object, err error) {
+func tablesIn(ctx context.Context, r *statements.Request,
+	on syntax.Securable) (named *catalog.Object, tables []*catalog.Object, err error) {
 	if kind := acl.Kind(on.Kind); kind == acl.Table || kind == acl.View {
 		named, err = r.Use(ctx, acl.Select, kind, on.Name)
 		return named, []*catalog.Object{named}, err

@@ -70,7 +70,9 @@ func (h Handlers) rotate(ctx context.Context, r *statements.Request, s *syntax.R
 func (h Handlers) rotateVault(ctx context.Context, r *statements.Request, s *syntax.RotateVault) (gate.Step, error) {
 	o, err := r.Use(ctx, acl.Manage, acl.Vault, s.Name)
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
-		if err := p.Conclude(ctx, func(ctx context.Context, tx *metastore.Tx) error { return h.Store.RotateVault(ctx, tx, o.ID) }); err != nil {
+		if err := p.Conclude(ctx, func(ctx context.Context, tx *metastore.Tx) error {
+			return h.Store.RotateVault(ctx, tx, o.ID)
+		}); err != nil {
 			return err
 		}
 		return h.Store.Scrub(ctx)

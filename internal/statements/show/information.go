@@ -42,14 +42,16 @@ var information = map[string]listing{
 	"schemata": {schemas, policy.See, ofSchema + "schema_owner STRING, comment STRING, created TIMESTAMP", summary},
 	"tables":   {relations, policy.See, ofTable + "table_type STRING, table_owner STRING, comment STRING, created TIMESTAMP", summary},
 	"views":    {[]acl.Kind{acl.View}, policy.See, ofTable + "view_definition STRING", text},
-	"routines": {[]acl.Kind{acl.Function}, policy.See, "routine_catalog STRING, routine_schema STRING, routine_name STRING, routine_definition STRING", text},
+	"routines": {[]acl.Kind{acl.Function}, policy.See,
+		"routine_catalog STRING, routine_schema STRING, routine_name STRING, routine_definition STRING", text},
 	"columns": {relations, policy.Describe, ofTable +
 		"column_name STRING, ordinal_position INT, is_nullable STRING, full_data_type STRING, data_type STRING, comment STRING", columns},
 
 	"catalog_tags": {catalogs, policy.Describe, ofCatalog + tagged, objectTags},
 	"schema_tags":  {schemas, policy.Describe, ofSchema + tagged, objectTags},
 	"table_tags":   {relations, policy.Describe, ofSchema + "table_name STRING, " + tagged, objectTags},
-	"column_tags":  {relations, policy.Describe, ofSchema + "table_name STRING, column_name STRING, " + tagged + ", path STRING, inherited BOOLEAN", columnTags},
+	"column_tags": {relations, policy.Describe,
+		ofSchema + "table_name STRING, column_name STRING, " + tagged + ", path STRING, inherited BOOLEAN", columnTags},
 
 	"catalog_privileges": {catalogs, policy.See, ofCatalog + granted, privileges},
 	"schema_privileges":  {schemas, policy.See, ofSchema + granted, privileges},
@@ -210,7 +212,9 @@ func ownAndInheritedRules(ctx context.Context, r *gate.Request, o *catalog.Objec
 	}
 	inherited, err := catalog.InheritedRules(ctx, r.DB(), o, "")
 	for _, rule := range inherited {
-		if !slices.ContainsFunc(all, func(other catalog.Rule) bool { return other.ID() == rule.ID() && slices.Equal(other.Using, rule.Using) }) {
+		if !slices.ContainsFunc(all, func(other catalog.Rule) bool {
+			return other.ID() == rule.ID() && slices.Equal(other.Using, rule.Using)
+		}) {
 			all = append(all, rule.Rule)
 		}
 	}

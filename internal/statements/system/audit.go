@@ -15,12 +15,14 @@ func AuditViews() []Table {
 			FROM audit WHERE service_name = 'sql'`,
 	}, {
 		Schema: "access", Name: "denials", Comment: "Every refusal, failed sign-ins included",
-		Columns: who + "principal STRING, action_name STRING, objects ARRAY<STRING>, statement STRING, reason STRING, source_ip_address STRING, attempts BIGINT",
+		Columns: who + "principal STRING, action_name STRING, objects ARRAY<STRING>, " +
+			"statement STRING, reason STRING, source_ip_address STRING, attempts BIGINT",
 		View: `SELECT seq, event_time, user_identity.email AS principal, action_name, objects, statement, response.error_message AS reason,
 			source_ip_address, coalesce(CAST(request_params['count'] AS BIGINT), 1) AS attempts FROM audit WHERE decision = 'deny'`,
 	}, {
 		Schema: "access", Name: "personal_data_reads", Comment: "Each use of a column tagged as personal, by a statement that was allowed",
-		Columns: who + "principal STRING, column_name STRING, masked BOOLEAN, row_count BIGINT, status_code INT, purpose STRING, statement STRING",
+		Columns: who + "principal STRING, column_name STRING, masked BOOLEAN, " +
+			"row_count BIGINT, status_code INT, purpose STRING, statement STRING",
 		View: `SELECT seq, event_time, user_identity.email AS principal, c AS column_name,
 			contains(',' || coalesce(request_params['masks'], ''), ',' || c || '=') AS masked,
 			CAST(request_params['rows'] AS BIGINT) AS row_count, response.status_code, request_params['purpose'] AS purpose, statement

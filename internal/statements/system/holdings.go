@@ -22,7 +22,8 @@ func Holdings() []Table {
 	}}
 }
 
-func eachObject(rowsOf func(context.Context, *gate.Request, *catalog.Object) ([][]any, error)) func(context.Context, *gate.Request) ([][]any, error) {
+func eachObject(rowsOf func(context.Context, *gate.Request, *catalog.Object) ([][]any,
+	error)) func(context.Context, *gate.Request) ([][]any, error) {
 	return func(ctx context.Context, r *gate.Request) (rows [][]any, _ error) {
 		objects, err := catalog.Descendants(ctx, r.DB(), catalog.Root())
 		for _, o := range append(objects, catalog.Root()) {

@@ -70,7 +70,8 @@ func columnLineage(ctx context.Context, r *gate.Request) ([][]any, error) {
 		rows = append(rows, []any{
 			source.FullName(), strings.TrimSuffix(source.NameOf(e.Source.Column)+"."+e.Source.Path, "."),
 			target.FullName(), strings.TrimSuffix(target.NameOf(e.Target.Column)+"."+e.Target.Path, "."),
-			string(e.Relation), statements.OrNull(strings.Join(functions, ", ")), source.State != catalog.Live, target.State != catalog.Live,
+			string(e.Relation), statements.OrNull(strings.Join(functions, ", ")),
+			source.State != catalog.Live, target.State != catalog.Live,
 		})
 	}
 	return rows, nil

@@ -23,7 +23,8 @@ func PastReaders(g *gate.Gate) Table { return pastReaders(g, func(_, _ string) b
 func pastReaders(g *gate.Gate, wanted func(id, name string) bool) Table {
 	return Table{
 		Schema: "access", Name: "table_readers", Comment: "Who can read each table, and through what; for the past, add TIMESTAMP AS OF",
-		Columns: "table_name STRING, principal STRING, through STRING, through_groups STRING, through_view STRING, table_id STRING, principal_id STRING",
+		Columns: "table_name STRING, principal STRING, through STRING, " +
+			"through_groups STRING, through_view STRING, table_id STRING, principal_id STRING",
 		RowsAt: func(ctx context.Context, at time.Time) (rows [][]any, _ error) {
 			facts, err := g.Audit.FactsAt(ctx, at)
 			if err != nil {

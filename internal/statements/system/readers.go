@@ -19,8 +19,9 @@ const maxReaderRows = 1_000_000
 func Readers() Table {
 	return Table{
 		Schema: "access", Name: "column_readers", Comment: "Who can read each column of a table now, directly or through a view",
-		Columns: "table_name STRING, column_name STRING, principal STRING, through_view STRING, relation STRING, mask STRING, row_filters STRING",
-		Rows:    columnReaders,
+		Columns: "table_name STRING, column_name STRING, principal STRING, " +
+			"through_view STRING, relation STRING, mask STRING, row_filters STRING",
+		Rows: columnReaders,
 	}
 }
 
@@ -50,7 +51,8 @@ func columnReaders(ctx context.Context, r *gate.Request) (rows [][]any, err erro
 				return nil, err
 			}
 			if rows = append(rows, more...); len(rows) > maxReaderRows {
-				return nil, fault.New(fault.LimitExceeded, "column_readers has more than %d rows; use EXPLAIN ACCESS or SHOW GRANTS", maxReaderRows)
+				return nil, fault.New(fault.LimitExceeded,
+					"column_readers has more than %d rows; use EXPLAIN ACCESS or SHOW GRANTS", maxReaderRows)
 			}
 		}
 	}

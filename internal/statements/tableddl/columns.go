@@ -23,15 +23,16 @@ import (
 // redefine is the write that gives a table a new definition, and with verify,
 // first checks its rows against it.
 func redefine(t *tablewrite.Table, operation string, d lakehouse.Definition, verify bool) *tablewrite.Write {
-	return &tablewrite.Write{Table: t, Operation: tables.Operation{Name: operation}, Do: func(ctx context.Context, p *gate.Permit, w *tables.Writer) error {
-		if err := w.Define(ctx, d); err != nil || !verify {
-			return err
-		}
-		if err := t.RequireNoneRestricted(ctx, p); err != nil {
-			return err
-		}
-		return w.Verify(ctx)
-	}}
+	return &tablewrite.Write{Table: t, Operation: tables.Operation{Name: operation},
+		Do: func(ctx context.Context, p *gate.Permit, w *tables.Writer) error {
+			if err := w.Define(ctx, d); err != nil || !verify {
+				return err
+			}
+			if err := t.RequireNoneRestricted(ctx, p); err != nil {
+				return err
+			}
+			return w.Verify(ctx)
+		}}
 }
 
 func unchanged(t *tablewrite.Table) *tablewrite.Write {
@@ -52,7 +53,8 @@ func editStruct(t lakehouse.Type, path syntax.Name, change edit) (_ lakehouse.Ty
 	case len(path) == 0 && t.Name == "struct":
 		t.Fields, err = change(t.Fields)
 	case len(path) == 0:
-		err = fault.New(fault.Invalid, "only the fields of a struct can be changed; reach one inside an array or a map through element, key or value")
+		err = fault.New(fault.Invalid,
+			"only the fields of a struct can be changed; reach one inside an array or a map through element, key or value")
 	case t.Name == "map" && strings.EqualFold(path[0], "key"):
 		t.Key, err = inner(t.Key)
 	case t.Name == "map" && strings.EqualFold(path[0], "value"), t.Name == "array" && strings.EqualFold(path[0], "element"):
@@ -93,11 +95,14 @@ func addColumns(ctx context.Context, store *tablewrite.Store, r *statements.Requ
 	d := t.Definition()
 	for _, c := range s.Columns {
 		if c.NotNull || c.Default+c.Generated != "" || c.Identity != nil {
-			return nil, fault.New(fault.Unsupported, "an added column is NULL in the rows that exist, so it cannot be NOT NULL or generated, and its default must be set afterwards")
+			return nil, fault.New(fault.Unsupported, "an added column is NULL in the rows that exist, "+
+				"so it cannot be NOT NULL or generated, and its default must be set afterwards")
 		}
 		f, err := sealedField(ctx, r, c)
 		if err == nil {
-			err = editSchema(&d, c.Parent, func(siblings []lakehouse.Field) ([]lakehouse.Field, error) { return place(siblings, f, c.Placed) })
+			err = editSchema(&d, c.Parent, func(siblings []lakehouse.Field) ([]lakehouse.Field, error) {
+				return place(siblings, f, c.Placed)
+			})
 		}
 		if err != nil {
 			return nil, err
@@ -110,7 +115,8 @@ func requireMapping(t *tablewrite.Table) error {
 	if t.ColumnMapping() != "" {
 		return nil
 	}
-	return fault.New(fault.Unsupported, "renaming or dropping a column needs column mapping, which some engines cannot write; switch it on with ALTER TABLE %s SET TBLPROPERTIES ('%s' = 'name')",
+	return fault.New(fault.Unsupported, "renaming or dropping a column needs column mapping, "+
+		"which some engines cannot write; switch it on with ALTER TABLE %s SET TBLPROPERTIES ('%s' = 'name')",
 		syntax.Name(t.Object.Path()), columnMapping)
 }
 
@@ -131,7 +137,8 @@ func MayLose(ctx context.Context, r *statements.Request, t *tablewrite.Table, f 
 	}
 	keys, err := catalog.Keys(ctx, r.DB(), "")
 	for _, k := range keys {
-		if k.Table == t.Object.ID && slices.Contains(k.Columns, key) || k.Parent == t.Object.ID && k.OnErase != "" && slices.Contains(k.ParentColumns, key) {
+		if k.Table == t.Object.ID && slices.Contains(k.Columns, key) ||
+			k.Parent == t.Object.ID && k.OnErase != "" && slices.Contains(k.ParentColumns, key) {
 			return fault.New(fault.Invalid, "a primary or foreign key uses the column %s of %v; drop that first", f.Name, t.Object)
 		}
 	}
@@ -167,7 +174,8 @@ func dropColumns(ctx context.Context, store *tablewrite.Store, r *statements.Req
 			case err != nil:
 				return nil, err
 			case len(siblings) == 1, len(name) == 1 && t.Partitioned(siblings[i].Physical):
-				return nil, fault.New(fault.Invalid, "%s cannot be dropped: it is a partition column, or the only one left", personal.Of(name.String()))
+				return nil, fault.New(fault.Invalid,
+					"%s cannot be dropped: it is a partition column, or the only one left", personal.Of(name.String()))
 			case len(name) == 1:
 				err = cmp.Or(MayLose(ctx, r, t, siblings[i]), keepsInheritedFilters(ctx, r, t, siblings[i]))
 			}
@@ -233,7 +241,9 @@ func mayRename(ctx context.Context, r *statements.Request, t *tablewrite.Table, 
 	if err != nil {
 		return err
 	}
-	if len(s.Column) > 1 && slices.ContainsFunc(tags, func(tag catalog.Tag) bool { return tag.Column == tables.Key(t.Schema()[i]) && tag.Path != "" }) {
+	if len(s.Column) > 1 && slices.ContainsFunc(tags, func(tag catalog.Tag) bool {
+		return tag.Column == tables.Key(t.Schema()[i]) && tag.Path != ""
+	}) {
 		return fault.New(fault.Unsupported, "fields of %s have tags, which go by name and would be lost by a rename", t.Schema()[i].Name)
 	}
 	return requireMapping(t)
@@ -248,7 +258,8 @@ func altered(t *tablewrite.Table, f lakehouse.Field, s *syntax.AlterColumn) (lak
 	case s.Nullable != nil:
 		f.Nullable = *s.Nullable
 	case len(s.Column) > 1 && (s.Default != nil || s.Declared != ""), f.Text(tables.GeneratedKey)+f.Text(tables.IdentityStartKey) != "":
-		return f, fault.New(fault.Invalid, "%s is computed or is a field of a struct, so it cannot be changed in that way", personal.Of(f.Name))
+		return f, fault.New(fault.Invalid,
+			"%s is computed or is a field of a struct, so it cannot be changed in that way", personal.Of(f.Name))
 	case s.Default != nil:
 		f = f.With(tables.DefaultKey, statements.OrNull(*s.Default))
 	default:
@@ -264,12 +275,15 @@ func retyped(t *tablewrite.Table, f lakehouse.Field, to types.Type) (lakehouse.F
 		return f, err
 	case f.Type.Name == "void":
 	case !f.Type.Widens(wanted.Type):
-		return f, fault.New(fault.Unsupported, "%s cannot change from %s to %s, which is no widening; replace the table with a query that casts it", personal.Of(f.Name), tables.SQLType(f.Type), to)
+		return f, fault.New(fault.Unsupported, "%s cannot change from %s to %s, which is no widening; "+
+			"replace the table with a query that casts it", personal.Of(f.Name), tables.SQLType(f.Type), to)
 	case !t.Metadata().Enabled(typeWidening):
-		return f, fault.New(fault.Unsupported, "widening a column needs a table feature that some engines cannot read; switch it on with ALTER TABLE %s SET TBLPROPERTIES ('%s' = 'true')", syntax.Name(t.Object.Path()), typeWidening)
+		return f, fault.New(fault.Unsupported, "widening a column needs a table feature that some engines cannot read; "+
+			"switch it on with ALTER TABLE %s SET TBLPROPERTIES ('%s' = 'true')", syntax.Name(t.Object.Path()), typeWidening)
 	default:
 		changes, _ := f.Metadata[typeChangesKey].([]any)
-		f = f.With(typeChangesKey, append(slices.Clip(changes), map[string]any{"fromType": f.Type.String(), "toType": wanted.Type.String()}))
+		f = f.With(typeChangesKey,
+			append(slices.Clip(changes), map[string]any{"fromType": f.Type.String(), "toType": wanted.Type.String()}))
 	}
 	f.Type = wanted.Type
 	return f, nil

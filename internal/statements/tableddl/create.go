@@ -95,7 +95,8 @@ type Draft struct {
 
 // NewDraft prepares a managed table for an object from Place. Its columns are
 // those of rows, or if that is nil, of the statement.
-func NewDraft(ctx context.Context, store *tablewrite.Store, r *statements.Request, s *syntax.CreateTable, o *catalog.Object, rows *plan.Query) (*Draft, error) {
+func NewDraft(ctx context.Context, store *tablewrite.Store, r *statements.Request,
+	s *syntax.CreateTable, o *catalog.Object, rows *plan.Query) (*Draft, error) {
 	location.Manage(o)
 	return (&creation{CreateTable: s, store: store, request: r, object: o, rows: rows}).draft(ctx)
 }

@@ -90,7 +90,8 @@ func declaredField(c syntax.ColumnDefinition) (lakehouse.Field, error) {
 		f = f.With(tables.DeclaredTypeKey, c.Declared)
 	}
 	if id := c.Identity; id != nil {
-		f, ways = f.With(tables.IdentityStartKey, id.Start).With(tables.IdentityStepKey, id.Step).With(tables.IdentityManualKey, !id.Always), ways+1
+		f, ways = f.With(tables.IdentityStartKey, id.Start).With(tables.IdentityStepKey,
+			id.Step).With(tables.IdentityManualKey, !id.Always), ways+1
 	}
 	switch {
 	case ways > 1:
@@ -107,7 +108,9 @@ func checkComputed(d lakehouse.Definition) error {
 		generated, identity := f.Text(tables.GeneratedKey) != "", f.Text(tables.IdentityStartKey) != ""
 		problem := ""
 		switch {
-		case (generated || identity) && slices.ContainsFunc(d.Schema, func(other lakehouse.Field) bool { return tables.GeneratedFrom(other, f.Name) }):
+		case (generated || identity) && slices.ContainsFunc(d.Schema, func(other lakehouse.Field) bool {
+			return tables.GeneratedFrom(other, f.Name)
+		}):
 			problem = "is computed, so no generated column can use it"
 		case identity && slices.ContainsFunc(d.PartitionColumns, func(name string) bool { return strings.EqualFold(name, f.Name) }):
 			problem = "is an identity column, so it cannot be a partition column"
@@ -147,7 +150,8 @@ func (c *creation) copied(ctx context.Context) (d lakehouse.Definition, rows *pl
 	if c.Clone {
 		all := &syntax.Select{Pos: c.From.Pos, From: c.From, Items: []syntax.Item{{Expr: &syntax.Star{}}}}
 		if asOf != nil {
-			all.From = &syntax.Table{Pos: c.From.Pos, Name: c.From.Name, AsOf: &syntax.AsOf{Version: &syntax.Literal{Value: s.Version(), Type: types.BigInt}}}
+			all.From = &syntax.Table{Pos: c.From.Pos, Name: c.From.Name,
+				AsOf: &syntax.AsOf{Version: &syntax.Literal{Value: s.Version(), Type: types.BigInt}}}
 		} else {
 			ctx = s.Pin(ctx)
 		}
@@ -207,7 +211,8 @@ func (c *creation) agreesWith(s *lakehouse.Snapshot) error {
 	if c.Columns != nil && !slices.EqualFunc(c.Columns, tables.SQLFields(s.Schema()), sameColumn) ||
 		c.Partitions != nil && !slices.EqualFunc(c.Partitions, s.Metadata().PartitionColumns, strings.EqualFold) ||
 		c.Checks != nil || slices.ContainsFunc(c.Properties, differs) {
-		return fault.New(fault.Invalid, "the folder holds a Delta table whose definition differs; give only its name and LOCATION, then ALTER it")
+		return fault.New(fault.Invalid,
+			"the folder holds a Delta table whose definition differs; give only its name and LOCATION, then ALTER it")
 	}
 	return nil
 }

@@ -28,7 +28,9 @@ func (c *creation) resolveLabels(ctx context.Context, schema []lakehouse.Field) 
 	}
 	c.keys, c.rules = nil, nil
 	for _, declared := range c.Keys {
-		if declared.Parent == nil && slices.ContainsFunc(existing, func(k catalog.Key) bool { return k.Parent == "" && sameColumns(shape, k, declared) }) {
+		if declared.Parent == nil && slices.ContainsFunc(existing, func(k catalog.Key) bool {
+			return k.Parent == "" && sameColumns(shape, k, declared)
+		}) {
 			continue
 		}
 		key, err := tags.ResolveKey(ctx, c.request, shape, declared)

@@ -76,7 +76,8 @@ func putProperties(d *lakehouse.Definition, properties []syntax.Property) error 
 			}
 			continue // the protocol versions follow from the features in use
 		}
-		if feature, ok := strings.CutPrefix(p.Key, "delta.feature."); ok && feature != "clustering" && (p.Value == "supported" || p.Value == "enabled") {
+		if feature, ok := strings.CutPrefix(p.Key, "delta.feature."); ok &&
+			feature != "clustering" && (p.Value == "supported" || p.Value == "enabled") {
 			d.Features = append(d.Features, feature)
 			continue
 		}
@@ -94,7 +95,8 @@ func putProperties(d *lakehouse.Definition, properties []syntax.Property) error 
 	return nil
 }
 
-func setProperties(ctx context.Context, store *tablewrite.Store, r *statements.Request, s *syntax.SetTableProperties) (*tablewrite.Write, error) {
+func setProperties(ctx context.Context, store *tablewrite.Store,
+	r *statements.Request, s *syntax.SetTableProperties) (*tablewrite.Write, error) {
 	action := acl.Privilege(policy.Describe)
 	if slices.ContainsFunc(s.Properties, func(p syntax.Property) bool { return !isPrivacyProperty(p) }) {
 		action = acl.Manage
@@ -170,7 +172,8 @@ func addCheck(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 		return nil, err
 	}
 	// Whether the rows pass the check reveals something about them, so the caller must be able to see those values.
-	return redefine(t, "ADD CONSTRAINT", d, true), t.RequireUnbound(ctx, func(column string) bool { return syntax.HasName(s.Condition, column) })
+	return redefine(t, "ADD CONSTRAINT", d, true),
+		t.RequireUnbound(ctx, func(column string) bool { return syntax.HasName(s.Condition, column) })
 }
 
 func dropCheck(ctx context.Context, store *tablewrite.Store, r *statements.Request, s *syntax.DropConstraint) (*tablewrite.Write, error) {

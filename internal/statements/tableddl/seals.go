@@ -54,7 +54,8 @@ func checkSeals(d lakehouse.Definition) error {
 	for _, f := range d.Schema {
 		if f.Text(tables.SealKey) != "" && (f.Type.Name != "string" || f.Text(tables.DefaultKey)+f.Text(tables.GeneratedKey) != "" ||
 			slices.ContainsFunc(d.Schema, func(other lakehouse.Field) bool { return tables.GeneratedFrom(other, f.Name) })) {
-			return fault.New(fault.Invalid, "%s is hashed or tokenized on write, so it is a STRING with no default or formula, and no generated column can use it", personal.Of(f.Name))
+			return fault.New(fault.Invalid, "%s is hashed or tokenized on write, "+
+				"so it is a STRING with no default or formula, and no generated column can use it", personal.Of(f.Name))
 		}
 	}
 	return nil

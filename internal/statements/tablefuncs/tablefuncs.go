@@ -61,7 +61,8 @@ func readFiles(ctx context.Context, r *gate.Request, in *dynamicviews.Resolver, 
 }
 
 // List authorizes reading the files that a pattern names, and gives those that are wanted.
-func List(ctx context.Context, r *gate.Request, via dynamicviews.Via, pattern string, wanted gate.FileFilter) (files infer.Listing, err error) {
+func List(ctx context.Context, r *gate.Request, via dynamicviews.Via,
+	pattern string, wanted gate.FileFilter) (files infer.Listing, err error) {
 	files.Pattern = pattern
 	files.Paths, err = r.SomeFiles(ctx, via, pattern, func(origin string, size int64) bool {
 		if !wanted(origin, size) {

@@ -48,7 +48,8 @@ func (t *Table) RequireNoneRestricted(ctx context.Context, p *gate.Permit) error
 	}
 	defer result.Close()
 	if result.Next() {
-		return fault.New(fault.Conflict, "this would test rows of %v that a restriction of processing hides; ask a privacy officer", t.Object)
+		return fault.New(fault.Conflict,
+			"this would test rows of %v that a restriction of processing hides; ask a privacy officer", t.Object)
 	}
 	return result.Err()
 }

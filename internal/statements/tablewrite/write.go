@@ -53,7 +53,8 @@ func (s *Store) Step(ctx context.Context, r *statements.Request, prepare func(co
 }
 
 // Run commits a prepared write, and prepares it again each time it loses a conflict.
-func (s *Store) Run(ctx context.Context, r *statements.Request, p *gate.Permit, w *Write, prepare func(context.Context) (*Write, error)) error {
+func (s *Store) Run(ctx context.Context, r *statements.Request, p *gate.Permit,
+	w *Write, prepare func(context.Context) (*Write, error)) error {
 	for try := 1; ; try++ {
 		writer, err := s.Commit(ctx, r, p, w)
 		if err == nil && w.Done != nil {
@@ -92,7 +93,8 @@ func (s *Store) Commit(ctx context.Context, r *statements.Request, p *gate.Permi
 	}
 	var writer *tables.Writer
 	options.Before = func(ctx context.Context, a tables.Attempt) error {
-		commit := audit.TableCommit{TableID: w.Object.ID, Name: w.Object.FullName(), Location: r.Layout().Of(w.Object), Version: a.Version, CommitID: a.ID}
+		commit := audit.TableCommit{TableID: w.Object.ID, Name: w.Object.FullName(),
+			Location: r.Layout().Of(w.Object), Version: a.Version, CommitID: a.ID}
 		for _, f := range a.Files {
 			commit.Files = append(commit.Files, audit.File{Path: f.Name, SHA256: hex.EncodeToString(f.SHA256[:])})
 		}
@@ -115,7 +117,8 @@ func (s *Store) Commit(ctx context.Context, r *statements.Request, p *gate.Permi
 			return nil, err
 		}
 	}
-	for name, n := range map[string]int64{"rows_inserted": writer.Inserted, "rows_updated": writer.Updated, "rows_deleted": writer.Deleted, "rows_suppressed": writer.Suppressed} {
+	for name, n := range map[string]int64{"rows_inserted": writer.Inserted, "rows_updated": writer.Updated,
+		"rows_deleted": writer.Deleted, "rows_suppressed": writer.Suppressed} {
 		if n > 0 {
 			p.Count(name, n)
 		}
@@ -153,7 +156,8 @@ func (w *Write) edges(ctx context.Context, r *statements.Request) ([]catalog.Edg
 
 // personalColumns returns a test for the columns that are tagged as personal, or will be once this write's lineage is
 // recorded.
-func personalColumns(ctx context.Context, r *statements.Request, table *catalog.Object, edges []catalog.Edge) (func(key string) bool, error) {
+func personalColumns(ctx context.Context, r *statements.Request,
+	table *catalog.Object, edges []catalog.Edge) (func(key string) bool, error) {
 	tags, err := catalog.Tags(ctx, r.DB(), table.ID)
 	if err != nil {
 		return nil, err
@@ -197,7 +201,8 @@ func (t *Table) Lineage(values []*plan.Column, schema []lakehouse.Field, places 
 func Reply(r *statements.Request, counts ...string) func(context.Context, *gate.Permit, *tables.Writer) error {
 	return func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
 		inserted := w.Inserted + w.Skipped // the true count would reveal hidden rows
-		values := map[string]int64{"affected": inserted + w.Updated + w.Deleted, "inserted": inserted, "updated": w.Updated, "deleted": w.Deleted, "suppressed": w.Suppressed}
+		values := map[string]int64{"affected": inserted + w.Updated + w.Deleted, "inserted": inserted,
+			"updated": w.Updated, "deleted": w.Deleted, "suppressed": w.Suppressed}
 		names := counts
 		if w.Suppressed > 0 {
 			names = append(slices.Clip(names), "suppressed")
@@ -212,7 +217,8 @@ func Reply(r *statements.Request, counts ...string) func(context.Context, *gate.
 }
 
 // Handle registers a statement that is one Write.
-func Handle[S syntax.Statement](runner *statements.Runner, store *Store, action string, prepare func(context.Context, *Store, *statements.Request, S) (*Write, error)) {
+func Handle[S syntax.Statement](runner *statements.Runner, store *Store, action string,
+	prepare func(context.Context, *Store, *statements.Request, S) (*Write, error)) {
 	statements.Handle(runner, action, func(ctx context.Context, r *statements.Request, s S) (gate.Step, error) {
 		return store.Step(ctx, r, func(ctx context.Context) (*Write, error) { return prepare(ctx, store, r, s) })
 	})

@@ -25,7 +25,8 @@ const maxTagLength = 256
 var typeName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 
 // officersTags can be set by a privacy officer on any object.
-var officersTags = []string{catalog.TagPII, catalog.TagPurpose, "controller", "legal_basis", "data_subjects", "source", "recipients", "transfers"}
+var officersTags = []string{catalog.TagPII, catalog.TagPurpose, "controller",
+	"legal_basis", "data_subjects", "source", "recipients", "transfers"}
 
 // Register adds the package's handlers.
 func Register(r *statements.Runner) {
@@ -127,7 +128,8 @@ func checkTag(o *catalog.Object, t *catalog.Tag) error {
 		}
 	case catalog.TagList:
 		if t.Value = strings.ToLower(t.Value); t.Column == "" || t.Value != catalog.ListOfPeople && t.Value != catalog.ListOfOne {
-			return fault.New(fault.Invalid, "the tag %s goes on a column, with the value '%s' or '%s'", t.Name, catalog.ListOfPeople, catalog.ListOfOne)
+			return fault.New(fault.Invalid, "the tag %s goes on a column, with the value '%s' or '%s'",
+				t.Name, catalog.ListOfPeople, catalog.ListOfOne)
 		}
 	case catalog.TagTokenized, catalog.TagUnique:
 		if t.Value = strings.ToLower(t.Value); t.Column == "" || t.Value != "true" && t.Value != "false" {

@@ -50,7 +50,8 @@ type state struct {
 }
 
 func readState(ctx context.Context, q metastore.Querier) (s state, err error) {
-	err = q.QueryRowContext(ctx, "SELECT revision, written, total, closed FROM protection_state").Scan(&s.revision, &s.written, &s.total, &s.closed)
+	err = q.QueryRowContext(ctx, "SELECT revision, written, total, closed FROM protection_state").Scan(&s.revision,
+		&s.written, &s.total, &s.closed)
 	return s, err
 }
 
@@ -91,7 +92,8 @@ func (s *state) revise(ctx context.Context, tx *metastore.Tx, entity string, rev
 	var earlier int64
 	err := tx.QueryRowContext(ctx, "SELECT coalesce(max(revision), 0) FROM protection_revisions WHERE entity = ?", entity).Scan(&earlier)
 	if err == nil {
-		_, err = tx.Exec(ctx, "INSERT INTO protection_revisions VALUES (?, ?) ON CONFLICT (entity) DO UPDATE SET revision = excluded.revision", entity, revision)
+		_, err = tx.Exec(ctx, "INSERT INTO protection_revisions VALUES (?, ?) "+
+			"ON CONFLICT (entity) DO UPDATE SET revision = excluded.revision", entity, revision)
 	}
 	s.total += revision - earlier
 	return err
@@ -113,8 +115,9 @@ func (k *Keeper) Closed(ctx context.Context) error {
 	}
 	s, err := readState(ctx, k.DB)
 	if err == nil && s.closed != "" {
-		return fault.New(fault.Unavailable, "govd is closed: its metastore was restored, and what was revoked or protected since is unknown, because %s. "+
-			"Put the newest record back and restore again; or repeat those changes with --dir, and run `govd reopen`", s.closed)
+		return fault.New(fault.Unavailable,
+			"govd is closed: its metastore was restored, and what was revoked or protected since is unknown, because %s. "+
+				"Put the newest record back and restore again; or repeat those changes with --dir, and run `govd reopen`", s.closed)
 	}
 	k.seenOpen.Store(err == nil)
 	return err

@@ -44,7 +44,8 @@ func (r *replay) all(ctx context.Context, s state, files map[string]*file) error
 			r.tx.Touch(split(c.entity))
 		}
 	}
-	if _, err := r.tx.Exec(ctx, "UPDATE protection_state SET revision = ?, written = ?, total = ?", s.revision, s.revision, s.total); err != nil {
+	if _, err := r.tx.Exec(ctx, "UPDATE protection_state SET revision = ?, written = ?, total = ?",
+		s.revision, s.revision, s.total); err != nil {
 		return err
 	}
 	if err := r.replace(ctx, others); err != nil {

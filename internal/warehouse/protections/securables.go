@@ -89,7 +89,8 @@ func (r *replay) salvage(ctx context.Context, ids []string) (salvaged []string, 
 		for ; there && dropped(o.ID) && !slices.Contains(salvaged, o.ID); o = o.Parent {
 			salvaged = append(salvaged, o.ID)
 			suffix := "_" + o.ID[:8]
-			if _, err := r.tx.Exec(ctx, "UPDATE objects SET name = name || ?, name_key = name_key || ? WHERE id = ?", suffix, suffix, o.ID); err != nil {
+			if _, err := r.tx.Exec(ctx, "UPDATE objects SET name = name || ?, name_key = name_key || ? WHERE id = ?",
+				suffix, suffix, o.ID); err != nil {
 				return nil, err
 			}
 		}
@@ -103,12 +104,14 @@ func (r *replay) lock(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	r.warnings = append(r.warnings, fmt.Sprintf("%v was dropped after the backup, so it has a new name and is denied to all but its owner; "+
-		"drop it again, or REVOKE ALL PRIVILEGES ON %[1]v FROM users", o))
+	r.warnings = append(r.warnings,
+		fmt.Sprintf("%v was dropped after the backup, so it has a new name and is denied to all but its owner; "+
+			"drop it again, or REVOKE ALL PRIVILEGES ON %[1]v FROM users", o))
 	if err := acl.Clear(ctx, r.tx, id); err != nil {
 		return err
 	}
-	return securable.Grant(ctx, r.tx, o, scim.Principal{ID: scim.EveryoneID, Name: "users", Kind: scim.Group}, acl.Grant{Privilege: acl.All, Deny: true})
+	return securable.Grant(ctx, r.tx, o, scim.Principal{ID: scim.EveryoneID, Name: "users", Kind: scim.Group},
+		acl.Grant{Privilege: acl.All, Deny: true})
 }
 
 // dropIfEmpty marks an object created after the backup as dropped if its content is lost: always for a vault, and for

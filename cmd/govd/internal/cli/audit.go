@@ -20,7 +20,9 @@ import (
 
 func auditCommand() *cobra.Command {
 	return group("audit", "Check and export the audit log",
-		auditPrint("checkpoint", "Print a signed checkpoint, to keep somewhere else", func(c api.Checkpoint) string { return c.Checkpoint }),
+		auditPrint("checkpoint", "Print a signed checkpoint, to keep somewhere else", func(c api.Checkpoint) string {
+			return c.Checkpoint
+		}),
 		auditPrint("key", "Print the public key that checks the log", func(c api.Checkpoint) string { return c.PublicKey + "\n" }),
 		auditVerify(), auditProve(), auditTail())
 }
@@ -36,10 +38,12 @@ func auditPrint(name, summary string, pick func(api.Checkpoint) string) *cobra.C
 }
 
 func auditProve() *cobra.Command {
-	return new(target).command(&cobra.Command{Use: "prove EVENT_ID", Short: "Print an event with the proof that it is in the log", Args: cobra.ExactArgs(1)},
+	return new(target).command(&cobra.Command{Use: "prove EVENT_ID",
+		Short: "Print an event with the proof that it is in the log", Args: cobra.ExactArgs(1)},
 		func(cmd *cobra.Command, c *client.Client, args []string) error {
 			var proof audit.Proof
-			if err := c.Call(cmd.Context(), http.MethodGet, "/api/v1/audit/events/"+url.PathEscape(args[0])+"/proof", nil, &proof); err != nil {
+			if err := c.Call(cmd.Context(), http.MethodGet,
+				"/api/v1/audit/events/"+url.PathEscape(args[0])+"/proof", nil, &proof); err != nil {
 				return err
 			}
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(proof)
@@ -70,7 +74,8 @@ func auditVerify() *cobra.Command {
 		}
 		return printVerification(cmd, found, asked.Tables)
 	}
-	cmd.Flags().StringArrayVar(&checkpoints, "checkpoint", nil, "a `file` with an earlier checkpoint that the log must extend, or a folder of them")
+	cmd.Flags().StringArrayVar(&checkpoints, "checkpoint", nil,
+		"a `file` with an earlier checkpoint that the log must extend, or a folder of them")
 	cmd.Flags().BoolVar(&asked.Tables, "tables", false, "also look for commits that govd did not make, and altered files, in every table")
 	cmd.Flags().StringVar(&copied, "copy", "", "check the copy of the audit table in this `folder`, with no server or state folder")
 	cmd.Flags().StringVar(&keyFile, "key", "", "with --copy, the `file` that holds the public key")

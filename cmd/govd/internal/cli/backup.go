@@ -49,14 +49,16 @@ func backupCommand() *cobra.Command {
 func restoreCommand() *cobra.Command {
 	var f folder
 	var replace bool
-	cmd := &cobra.Command{Use: "restore FILE", Short: "Put a backup's metastore into a state folder, and replay later erasures and protections", Args: cobra.ExactArgs(1),
+	cmd := &cobra.Command{Use: "restore FILE", Short: "Put a backup's metastore into a state folder, " +
+		"and replay later erasures and protections", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := f.load()
 			if err != nil {
 				return err
 			}
 			if _, err := os.Stat(filepath.Join(f.dir, metastore.FileName)); err == nil && !replace {
-				return fault.New(fault.AlreadyExists, "%s has a metastore. --replace discards it, and with it every token, vault entry and grant newer than the backup.", f.dir)
+				return fault.New(fault.AlreadyExists, "%s has a metastore. --replace discards it, "+
+					"and with it every token, vault entry and grant newer than the backup.", f.dir)
 			}
 			restored, err := warehouse.Restore(cmd.Context(), options(f.dir, c), args[0])
 			if err != nil {
@@ -97,7 +99,8 @@ func reopenCommand() *cobra.Command {
 
 func migrateCommand() *cobra.Command {
 	var f folder
-	cmd := &cobra.Command{Use: "migrate", Short: "Move a state folder's tables to storage.root, and its metastore to metastore.url", Args: cobra.NoArgs,
+	cmd := &cobra.Command{Use: "migrate",
+		Short: "Move a state folder's tables to storage.root, and its metastore to metastore.url", Args: cobra.NoArgs,
 		Example: "  govd migrate --dir state",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := f.load()

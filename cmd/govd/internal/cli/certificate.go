@@ -63,7 +63,8 @@ func certificateVerify() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, c, fmt.Sprintf("The certificate is genuine: request %s ended %s on %s.\n", c.Request, c.Outcome, c.Completed.Format(time.DateOnly)))
+			return printResult(cmd, c, fmt.Sprintf("The certificate is genuine: request %s ended %s on %s.\n",
+				c.Request, c.Outcome, c.Completed.Format(time.DateOnly)))
 		}}
 	cmd.Flags().StringVar(&keyFile, "key", "", "`file` with the public key")
 	_ = cmd.MarkFlagRequired("key") // the flag exists

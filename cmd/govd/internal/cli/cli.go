@@ -40,8 +40,10 @@ func wrongCall(format string, args ...any) error {
 // Run carries out a command line, and returns the exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := group("govd", "Govern Delta Lake tables: identity, access, erasure and audit",
-		initCommand(), serveCommand(), demoCommand(), sqlCommand(), loadCommand(), pipelineCommand(), eraseCommand(), requestCommand(), findCommand(), certificateCommand(),
-		tokenCommand(), keyCommand(), backupCommand(), restoreCommand(), reopenCommand(), migrateCommand(), auditCommand(), policyCommand(), versionCommand())
+		initCommand(), serveCommand(), demoCommand(), sqlCommand(), loadCommand(),
+		pipelineCommand(), eraseCommand(), requestCommand(), findCommand(), certificateCommand(),
+		tokenCommand(), keyCommand(), backupCommand(), restoreCommand(), reopenCommand(),
+		migrateCommand(), auditCommand(), policyCommand(), versionCommand())
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version.String()
 	root.SetArgs(args)
 	root.SetIn(stdin)

@@ -38,7 +38,8 @@ func demoCommand() *cobra.Command {
 				if wantsJSON(cmd) {
 					entries := make([]map[string]string, len(roles))
 					for i, role := range roles {
-						entries[i] = map[string]string{"part": role.Part, "user": role.User, "token": role.Token, "link": url + pages.Link(role.Token)}
+						entries[i] = map[string]string{"part": role.Part, "user": role.User,
+							"token": role.Token, "link": url + pages.Link(role.Token)}
 					}
 					_ = printResult(cmd, map[string]any{"url": url, "roles": entries}, "") // fails only if nobody reads it
 					cmd.SetOut(cmd.ErrOrStderr())
@@ -79,5 +80,6 @@ func playDemo(cmd *cobra.Command, state, landing string, c config.Config, carryO
 		return nil, err
 	}
 	api := httpapi.New(w, c)
-	return demo.Run(cmd.Context(), demo.Stage{Admin: client.InProcess(api.As(admin.ID)), API: api, Landing: landing, Out: narration(cmd)}, carryOn)
+	return demo.Run(cmd.Context(), demo.Stage{Admin: client.InProcess(api.As(admin.ID)),
+		API: api, Landing: landing, Out: narration(cmd)}, carryOn)
 }

@@ -2,10 +2,12 @@ package cli
 
 // examples are for the commands that have none of their own, by path.
 var examples = map[string][]string{
-	"init":               {"--dir state"},
-	"serve":              {"--dir state --pg-listen 127.0.0.1:5433", "--dir state --listen 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem"},
-	"demo":               {"", "--serve"},
-	"sql":                {"--dir state", `--dir state --as ana@example.com -e "SELECT * FROM shop.contacts"`, "--url https://govd.example.com -f report.sql --format csv"},
+	"init": {"--dir state"},
+	"serve": {"--dir state --pg-listen 127.0.0.1:5433",
+		"--dir state --listen 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem"},
+	"demo": {"", "--serve"},
+	"sql": {"--dir state", `--dir state --as ana@example.com -e "SELECT * FROM shop.contacts"`,
+		"--url https://govd.example.com -f report.sql --format csv"},
 	"load":               {"--dir state customers.csv shop.customer", "--dir state invoices.csv.gz shop.invoice -o dateFormat=dd/MM/yyyy"},
 	"pipeline create":    {`--dir state shop.events pipeline.sql --set landing=/data/landing --every "15 minutes"`},
 	"pipeline run":       {"--dir state shop.events", "--dir state shop.events --full"},

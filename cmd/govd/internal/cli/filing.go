@@ -60,7 +60,8 @@ func (f *filingFlags) command(cmd *cobra.Command) *cobra.Command {
 	flags.StringVar(&f.file, "ids", "", "CSV or .xlsx `file` with one person a line, under a heading of identity types")
 	flags.StringVar(&f.encoding, "encoding", "", "that file's, if it is not Unicode, such as windows-1252")
 	flags.StringVar(&f.sheet, "sheet", "", "that workbook's, if several have values")
-	flags.StringVar(&f.request.Case, "case", "", "your own `reference` for the request; it is kept for good, and so must not name the person")
+	flags.StringVar(&f.request.Case, "case", "",
+		"your own `reference` for the request; it is kept for good, and so must not name the person")
 	flags.StringVar(&f.request.Regulation, "regulation", "gdpr", "gdpr or ccpa, which sets the deadline")
 	flags.StringVar(&f.received, "received", "", "the `date` of receipt, as 2026-01-31 (default today)")
 	flags.StringVar(&f.request.IdentityCheck, "identity-check", "", "the `method` by which the person proved who they are")
@@ -77,7 +78,8 @@ func eraseCommand() *cobra.Command {
 	f := &filingFlags{request: api.SubjectRequest{Type: "erasure"}}
 	cmd := f.command(&cobra.Command{
 		Use: "erase (--id TYPE=VALUE … | --ids FILE)", Short: "Erase a person from every table and every old file",
-		Example: "  govd erase --dir state --id email=ana@example.com --dry-run\n  govd erase --dir state --id email=ana@example.com --id phone=+15550100 --wait",
+		Example: "  govd erase --dir state --id email=ana@example.com --dry-run\n" +
+			"  govd erase --dir state --id email=ana@example.com --id phone=+15550100 --wait",
 	})
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print the plan, and change nothing")
 	return cmd

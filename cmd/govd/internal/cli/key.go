@@ -24,8 +24,9 @@ func keyCommand() *cobra.Command {
 			if err := c.Call(cmd.Context(), http.MethodPost, "/api/v1/master-keys", nil, &done); err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "Wrapped %d keys under the master key that is listed first. Keep a copy of it, and take a backup.\n"+
-				"The keys after it open only older backups.\n", done.Rewrapped)
+			fmt.Fprintf(cmd.ErrOrStderr(),
+				"Wrapped %d keys under the master key that is listed first. Keep a copy of it, and take a backup.\n"+
+					"The keys after it open only older backups.\n", done.Rewrapped)
 			if !done.Scrubbed {
 				fmt.Fprintln(cmd.ErrOrStderr(), "govd: warning: until it is next emptied, the metastore's log still opens with the old key")
 			}

@@ -21,7 +21,8 @@ func loadCommand() *cobra.Command {
 	var options []string
 	var force, evolve, bar bool
 	output := format("table")
-	cmd := new(target).command(&cobra.Command{Use: "load FILE TABLE", Short: "Upload a file into a table, creating it if needed", Args: cobra.ExactArgs(2)},
+	cmd := new(target).command(&cobra.Command{Use: "load FILE TABLE",
+		Short: "Upload a file into a table, creating it if needed", Args: cobra.ExactArgs(2)},
 		func(cmd *cobra.Command, c *client.Client, args []string) error {
 			if slices.ContainsFunc(options, func(option string) bool { return !strings.Contains(option, "=") }) {
 				return wrongCall("--option takes NAME=VALUE")
@@ -38,17 +39,20 @@ func loadCommand() *cobra.Command {
 				return wrongCall("%s is a folder; load one file, or use COPY INTO", args[0])
 			}
 			var content io.Reader = file
-			if screen, ok := cmd.ErrOrStderr().(*os.File); bar || !cmd.Flags().Changed("progress") && ok && term.IsTerminal(int(screen.Fd())) {
+			if screen, ok := cmd.ErrOrStderr().(*os.File); bar ||
+				!cmd.Flags().Changed("progress") && ok && term.IsTerminal(int(screen.Fd())) {
 				content = &progress{Reader: file, out: cmd.ErrOrStderr(), size: info.Size()}
 			}
 			out := output.printer(cmd.OutOrStdout(), false)
-			query := url.Values{"table": args[1:], "file": {filepath.Base(args[0])}, "option": options, "force": {strconv.FormatBool(force)}, "merge_schema": {strconv.FormatBool(evolve)}}
+			query := url.Values{"table": args[1:], "file": {filepath.Base(args[0])}, "option": options,
+				"force": {strconv.FormatBool(force)}, "merge_schema": {strconv.FormatBool(evolve)}}
 			if err := c.Load(cmd.Context(), query, content, out); err != nil {
 				return err
 			}
 			return out.End()
 		})
-	cmd.Flags().StringArrayVarP(&options, "option", "o", nil, "`NAME=VALUE`: an option of read_files, such as sep=';' or dateFormat=dd/MM/yyyy")
+	cmd.Flags().StringArrayVarP(&options, "option", "o", nil,
+		"`NAME=VALUE`: an option of read_files, such as sep=';' or dateFormat=dd/MM/yyyy")
 	cmd.Flags().BoolVar(&force, "force", false, "load the file even if the table has had the same content")
 	cmd.Flags().BoolVar(&evolve, "merge-schema", false, "add the columns that the table lacks")
 	cmd.Flags().BoolVar(&bar, "progress", false, "show a progress bar (default on a terminal)")
@@ -70,7 +74,8 @@ func (p *progress) Read(buffer []byte) (int, error) {
 	n, err := p.Reader.Read(buffer)
 	if p.read += int64(n); !p.ended && (err != nil || time.Since(p.drawn) > 100*time.Millisecond) {
 		share := float64(p.read) / float64(max(p.size, p.read, 1))
-		fmt.Fprintf(p.out, "\r[%-*s] %3.0f%% of %.1f MB", width, strings.Repeat("=", int(share*width)), 100*share, float64(max(p.size, p.read))/1e6)
+		fmt.Fprintf(p.out, "\r[%-*s] %3.0f%% of %.1f MB", width,
+			strings.Repeat("=", int(share*width)), 100*share, float64(max(p.size, p.read))/1e6)
 		if p.drawn, p.ended = time.Now(), err != nil; p.ended {
 			fmt.Fprintln(p.out, " sent; loading")
 		}

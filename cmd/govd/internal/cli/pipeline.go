@@ -14,34 +14,38 @@ import (
 
 func pipelineCommand() *cobra.Command {
 	var full bool
-	run := pipelineStatement("run NAME", "Bring a pipeline's tables up to date", 1, func(name syntax.Name, _ []string, _ *sqlSession) (string, error) {
-		return "REFRESH PIPELINE " + name.String() + map[bool]string{true: " FULL"}[full], nil
-	})
+	run := pipelineStatement("run NAME", "Bring a pipeline's tables up to date", 1,
+		func(name syntax.Name, _ []string, _ *sqlSession) (string, error) {
+			return "REFRESH PIPELINE " + name.String() + map[bool]string{true: " FULL"}[full], nil
+		})
 	run.Flags().BoolVar(&full, "full", false, "empty the tables, and read every source from its start")
 	return group("pipeline", "Declare and run pipelines", createPipelineCommand(), run,
-		pipelineStatement("events NAME", "Print a pipeline's event log", 1, func(name syntax.Name, _ []string, _ *sqlSession) (string, error) {
-			return "SELECT * EXCEPT (seq, pipeline) FROM event_log(" + syntax.QuoteString(name.String()) + ") ORDER BY seq", nil
-		}),
-		pipelineStatement("list", "List the pipelines", 0, func(syntax.Name, []string, *sqlSession) (string, error) { return "SHOW PIPELINES", nil }))
+		pipelineStatement("events NAME", "Print a pipeline's event log", 1,
+			func(name syntax.Name, _ []string, _ *sqlSession) (string, error) {
+				return "SELECT * EXCEPT (seq, pipeline) FROM event_log(" + syntax.QuoteString(name.String()) + ") ORDER BY seq", nil
+			}),
+		pipelineStatement("list", "List the pipelines", 0,
+			func(syntax.Name, []string, *sqlSession) (string, error) { return "SHOW PIPELINES", nil }))
 }
 
 // pipelineStatement is a command that runs one statement about the pipeline that it names first.
 func pipelineStatement(use, summary string, arguments int, spell func(syntax.Name, []string, *sqlSession) (string, error)) *cobra.Command {
 	con := &sqlSession{format: "table"}
-	cmd := new(target).command(&cobra.Command{Use: use, Short: summary, Args: cobra.ExactArgs(arguments)}, func(cmd *cobra.Command, c *client.Client, args []string) (err error) {
-		var name syntax.Name
-		if arguments > 0 {
-			if name, err = syntax.ParseName(args[0]); err != nil {
-				return wrongCall("a pipeline's name looks like shop.nightly")
+	cmd := new(target).command(&cobra.Command{Use: use, Short: summary, Args: cobra.ExactArgs(arguments)},
+		func(cmd *cobra.Command, c *client.Client, args []string) (err error) {
+			var name syntax.Name
+			if arguments > 0 {
+				if name, err = syntax.ParseName(args[0]); err != nil {
+					return wrongCall("a pipeline's name looks like shop.nightly")
+				}
 			}
-		}
-		con.client, con.out = c, cmd.OutOrStdout()
-		sql, err := spell(name, args, con)
-		if err != nil {
-			return err
-		}
-		return con.run(cmd.Context(), sql)
-	})
+			con.client, con.out = c, cmd.OutOrStdout()
+			sql, err := spell(name, args, con)
+			if err != nil {
+				return err
+			}
+			return con.run(cmd.Context(), sql)
+		})
 	cmd.Flags().Var(&con.format, "format", "table, csv or json")
 	return cmd
 }
@@ -51,24 +55,25 @@ func createPipelineCommand() *cobra.Command {
 	var continuous bool
 	var retries int
 	var settings []string
-	cmd := pipelineStatement("create NAME FILE", "Create or replace a pipeline from a file of SQL", 2, func(name syntax.Name, args []string, con *sqlSession) (string, error) {
-		script, err := readScript(args[1], encoding, settings)
-		text, _ := json.Marshal(script) // a string cannot fail
-		con.next.Parameters = map[string]json.RawMessage{"script": text}
-		sql := "CREATE OR REPLACE PIPELINE " + name.String()
-		switch {
-		case continuous:
-			sql += " CONTINUOUS"
-		case cron != "":
-			sql += " SCHEDULE CRON " + syntax.QuoteString(cron)
-		case every != "":
-			sql += " SCHEDULE EVERY " + every
-		}
-		if maintain != "" {
-			sql += " MAINTAIN EVERY " + maintain
-		}
-		return fmt.Sprintf("%s RETRIES %d AS :script", sql, retries), err
-	})
+	cmd := pipelineStatement("create NAME FILE", "Create or replace a pipeline from a file of SQL",
+		2, func(name syntax.Name, args []string, con *sqlSession) (string, error) {
+			script, err := readScript(args[1], encoding, settings)
+			text, _ := json.Marshal(script) // a string cannot fail
+			con.next.Parameters = map[string]json.RawMessage{"script": text}
+			sql := "CREATE OR REPLACE PIPELINE " + name.String()
+			switch {
+			case continuous:
+				sql += " CONTINUOUS"
+			case cron != "":
+				sql += " SCHEDULE CRON " + syntax.QuoteString(cron)
+			case every != "":
+				sql += " SCHEDULE EVERY " + every
+			}
+			if maintain != "" {
+				sql += " MAINTAIN EVERY " + maintain
+			}
+			return fmt.Sprintf("%s RETRIES %d AS :script", sql, retries), err
+		})
 	cmd.Flags().StringVar(&every, "every", "", "run at this `period`, such as '15 minutes'")
 	cmd.Flags().StringVar(&cron, "cron", "", "run at these `times`, in UTC, such as '30 2 * * *'")
 	cmd.Flags().BoolVar(&continuous, "continuous", false, "run again two seconds after each run")

@@ -63,7 +63,8 @@ func (f reportFormat) request(w io.Writer, r requests.Request) error {
 		line("%s", headline(r))
 		for i, n := range []*store.Note{r.IdentityCheck, r.Extension, r.Refusal} {
 			if n != nil {
-				line("%s by %s on %s: %s", []string{"Identity checked", "Extended", "Refused"}[i], n.By, n.Time.Format(time.DateOnly), n.Text)
+				line("%s by %s on %s: %s", []string{"Identity checked", "Extended", "Refused"}[i],
+					n.By, n.Time.Format(time.DateOnly), n.Text)
 			}
 		}
 		if !r.ExportExpires.IsZero() {
@@ -109,7 +110,8 @@ func describeErasure(line func(string, ...any), tables []report.Table) {
 		}
 		return fmt.Sprint(cell, "\t")
 	}
-	line("\n  table\tdeleted\tredacted\tshared\tunlinked\t" + optional(edits, "edited") + optional(holds, "held") + "kept\tfiles\thistory\tversions lost")
+	line("\n  table\tdeleted\tredacted\tshared\tunlinked\t" +
+		optional(edits, "edited") + optional(holds, "held") + "kept\tfiles\thistory\tversions lost")
 	for _, t := range tables {
 		line("  %s\t%d\t%d\t%d\t%d\t"+optional(edits, t.Edited)+optional(holds, t.Held)+"%d\t%d\t%s\t%s",
 			t.Name, t.Deleted, t.Redacted, t.Shared, t.Unlinked, t.Kept, t.Files, t.Mode, t.VersionsLost)

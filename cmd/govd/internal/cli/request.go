@@ -18,7 +18,8 @@ import (
 )
 
 func requestCommand() *cobra.Command {
-	cmd := group("request", "File, follow and steer people's requests", requestFile(), requestList(), requestExport(), requestReadmit(), requestRecheck(), requestRedact(),
+	cmd := group("request", "File, follow and steer people's requests",
+		requestFile(), requestList(), requestExport(), requestReadmit(), requestRecheck(), requestRedact(),
 		onRequest(requests.Verb{Name: "show", Summary: "Print a request's status and report"}))
 	for _, verb := range requests.Verbs {
 		cmd.AddCommand(onRequest(verb))
@@ -31,23 +32,24 @@ func onRequest(verb requests.Verb) *cobra.Command {
 	var output reportFormat
 	var text string
 	waits := slices.Contains([]string{"show", "approve", "retry", "include", "exclude"}, verb.Name)
-	cmd := t.command(&cobra.Command{Use: verb.Name + " ID", Short: verb.Summary, Args: cobra.ExactArgs(1)}, func(cmd *cobra.Command, c *client.Client, args []string) error {
-		method, path := http.MethodPost, requestsPath+"/"+url.PathEscape(args[0])
-		var body any
-		if other := map[string]string{"show": http.MethodGet, "cancel": http.MethodDelete}[verb.Name]; other != "" {
-			method = other
-		} else if path += "/" + verb.Name; verb.Takes != "" {
-			body = map[string]string{verb.Takes: text}
-		}
-		var r requests.Request
-		if err := c.Call(cmd.Context(), method, path, body, &r); err != nil {
-			return err
-		}
-		if !waits {
-			return output.request(cmd.OutOrStdout(), r)
-		}
-		return follow(cmd, c, []requests.Request{r}, t.work, output)
-	})
+	cmd := t.command(&cobra.Command{Use: verb.Name + " ID", Short: verb.Summary, Args: cobra.ExactArgs(1)},
+		func(cmd *cobra.Command, c *client.Client, args []string) error {
+			method, path := http.MethodPost, requestsPath+"/"+url.PathEscape(args[0])
+			var body any
+			if other := map[string]string{"show": http.MethodGet, "cancel": http.MethodDelete}[verb.Name]; other != "" {
+				method = other
+			} else if path += "/" + verb.Name; verb.Takes != "" {
+				body = map[string]string{verb.Takes: text}
+			}
+			var r requests.Request
+			if err := c.Call(cmd.Context(), method, path, body, &r); err != nil {
+				return err
+			}
+			if !waits {
+				return output.request(cmd.OutOrStdout(), r)
+			}
+			return follow(cmd, c, []requests.Request{r}, t.work, output)
+		})
 	if output.add(cmd); waits {
 		cmd.Flags().BoolVar(&t.work, "wait", false, "wait for the outcome")
 	}
@@ -66,7 +68,8 @@ func requestRedact() *cobra.Command {
 	var t target
 	var output reportFormat
 	cmd := t.command(&cobra.Command{
-		Use: "redact TABLE.COLUMN", Short: "Replace the mentions in a column, and retry every erasure that they held up", Args: cobra.ExactArgs(1),
+		Use: "redact TABLE.COLUMN", Short: "Replace the mentions in a column, and retry every erasure that they held up",
+		Args:    cobra.ExactArgs(1),
 		Example: "  govd request redact shop.visits.url --dir state --wait",
 	}, func(cmd *cobra.Command, c *client.Client, args []string) error {
 		var reopened []requests.Request
@@ -85,9 +88,11 @@ func requestRedact() *cobra.Command {
 }
 
 func requestExport() *cobra.Command {
-	return new(target).command(&cobra.Command{Use: "export ID FILE", Short: "Save an access request's archive, as a zip file", Args: cobra.ExactArgs(2)},
+	return new(target).command(&cobra.Command{Use: "export ID FILE",
+		Short: "Save an access request's archive, as a zip file", Args: cobra.ExactArgs(2)},
 		func(cmd *cobra.Command, c *client.Client, args []string) error {
-			reply, err := c.Stream(cmd.Context(), http.MethodGet, requestsPath+"/"+url.PathEscape(args[0])+"/export", "application/json", http.NoBody)
+			reply, err := c.Stream(cmd.Context(), http.MethodGet,
+				requestsPath+"/"+url.PathEscape(args[0])+"/export", "application/json", http.NoBody)
 			if err != nil {
 				return err
 			}
@@ -102,18 +107,20 @@ func requestExport() *cobra.Command {
 
 func requestList() *cobra.Command {
 	var output reportFormat
-	cmd := new(target).command(&cobra.Command{Use: "list", Short: "List the requests"}, func(cmd *cobra.Command, c *client.Client, _ []string) error {
-		var all []requests.Request
-		if err := c.Call(cmd.Context(), http.MethodGet, requestsPath, nil, &all); err != nil {
-			return err
-		}
-		return output.print(cmd.OutOrStdout(), all, func(line func(string, ...any)) {
-			line("id\ttype\tstate\treceived\tdue\tfiled by\tcase")
-			for _, r := range all {
-				line("%s\t%s\t%s\t%s\t%s\t%s\t%s", r.ID, r.Type, state(r), r.Received.Format(time.DateOnly), r.Due.Format(time.DateOnly), r.FiledBy, r.Case)
+	cmd := new(target).command(&cobra.Command{Use: "list", Short: "List the requests"},
+		func(cmd *cobra.Command, c *client.Client, _ []string) error {
+			var all []requests.Request
+			if err := c.Call(cmd.Context(), http.MethodGet, requestsPath, nil, &all); err != nil {
+				return err
 			}
+			return output.print(cmd.OutOrStdout(), all, func(line func(string, ...any)) {
+				line("id\ttype\tstate\treceived\tdue\tfiled by\tcase")
+				for _, r := range all {
+					line("%s\t%s\t%s\t%s\t%s\t%s\t%s", r.ID, r.Type, state(r),
+						r.Received.Format(time.DateOnly), r.Due.Format(time.DateOnly), r.FiledBy, r.Case)
+				}
+			})
 		})
-	})
 	output.add(cmd)
 	return cmd
 }
@@ -139,7 +146,8 @@ func onSubject[Reply any](cmd *cobra.Command, path string, text func(line func(s
 }
 
 func requestReadmit() *cobra.Command {
-	return onSubject(&cobra.Command{Use: "readmit --id TYPE=VALUE", Short: "Let an erased person be written again, as when they sign up anew"},
+	return onSubject(&cobra.Command{Use: "readmit --id TYPE=VALUE",
+		Short: "Let an erased person be written again, as when they sign up anew"},
 		"/api/v1/subjects/readmit", func(line func(string, ...any), lifted api.Lifted) {
 			if len(lifted.Requests) == 0 {
 				line("That identity was not being kept out.")

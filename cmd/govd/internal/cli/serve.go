@@ -34,7 +34,8 @@ func initCommand() *cobra.Command {
 				return err
 			}
 			tidy(cmd, w)
-			fmt.Fprintf(cmd.ErrOrStderr(), "Made %s. Keep a copy of its master key: nothing can be read without it.\nNext: govd sql --dir %[1]s\n", f.dir)
+			fmt.Fprintf(cmd.ErrOrStderr(), "Made %s. Keep a copy of its master key: "+
+				"nothing can be read without it.\nNext: govd sql --dir %[1]s\n", f.dir)
 			return w.Close()
 		}}
 	f.flags(cmd)

@@ -53,7 +53,8 @@ const (
 )
 
 func newSummary() *summary {
-	return &summary{states: map[string]int{}, tables: map[string]*tableTotal{}, findings: map[string][]*findingGroup{}, groups: map[[3]string]*findingGroup{}}
+	return &summary{states: map[string]int{}, tables: map[string]*tableTotal{},
+		findings: map[string][]*findingGroup{}, groups: map[[3]string]*findingGroup{}}
 }
 
 // add counts one request or plan, which may have no report yet.
@@ -108,7 +109,8 @@ func (s *summary) note(heading, name string, f report.Finding) {
 
 func (s *summary) counts() string {
 	var parts []string
-	for _, state := range slices.SortedFunc(maps.Keys(s.states), func(a, b string) int { return cmp.Or(s.states[b]-s.states[a], cmp.Compare(a, b)) }) {
+	for _, state := range slices.SortedFunc(maps.Keys(s.states),
+		func(a, b string) int { return cmp.Or(s.states[b]-s.states[a], cmp.Compare(a, b)) }) {
 		parts = append(parts, fmt.Sprint(s.states[state], " ", state))
 	}
 	return strings.Join(parts, "; ")
@@ -130,7 +132,8 @@ func (s *summary) describe(line func(string, ...any)) {
 	}
 	for _, name := range erased {
 		t := s.tables[name]
-		line("  %s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%s", name, t.requests, t.Deleted, t.Redacted, t.Shared, t.Unlinked, t.Edited, t.Kept, t.VersionsLost)
+		line("  %s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%s", name, t.requests, t.Deleted,
+			t.Redacted, t.Shared, t.Unlinked, t.Edited, t.Kept, t.VersionsLost)
 	}
 	if found != nil {
 		line("\n  table\trows found\tvalues corrected")

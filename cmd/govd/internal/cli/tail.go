@@ -96,7 +96,8 @@ func (t *tail) page(cmd *cobra.Command, c *client.Client) (more bool, _ error) {
 	encoder := json.NewEncoder(cmd.OutOrStdout())
 	for _, e := range events {
 		if e.Seq != t.Seq+1 && t.Seq > 0 {
-			fmt.Fprintf(cmd.ErrOrStderr(), "govd: warning: seq %d is followed by %d; retention dropped the rest, or `govd audit verify` will say more\n", t.Seq, e.Seq)
+			fmt.Fprintf(cmd.ErrOrStderr(), "govd: warning: seq %d is followed by %d; "+
+				"retention dropped the rest, or `govd audit verify` will say more\n", t.Seq, e.Seq)
 		}
 		if err := encoder.Encode(e); err != nil {
 			return false, err
@@ -133,6 +134,7 @@ func (t *tail) save() error {
 
 func fetchEvents(cmd *cobra.Command, c *client.Client, after int64, limit, wait int) ([]audit.Record, error) {
 	var page api.Events
-	err := c.Call(cmd.Context(), http.MethodGet, fmt.Sprintf("/api/v1/audit/events?after=%d&limit=%d&wait=%d", after, limit, wait), nil, &page)
+	err := c.Call(cmd.Context(), http.MethodGet,
+		fmt.Sprintf("/api/v1/audit/events?after=%d&limit=%d&wait=%d", after, limit, wait), nil, &page)
 	return page.Events, err
 }

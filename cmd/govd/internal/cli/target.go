@@ -125,8 +125,8 @@ func (t *target) inProcess(cmd *cobra.Command, run func(*client.Client) error) (
 	return run(client.InProcess(httpapi.New(w, c).As(who.ID)))
 }
 
-// tidy flushes, checkpoints and compacts the audit table, since no server may be running to do it. The events are
-// durable either way, so a failure is only a warning.
+// tidy flushes and compacts the audit table, and publishes its newest checkpoint, since there may be no server
+// running to do that. The events are durable either way, so a failure is only a warning.
 func tidy(cmd *cobra.Command, w *warehouse.Warehouse) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), tidyTimeout)
 	defer cancel()
@@ -140,9 +140,11 @@ func options(dir string, c config.Config) warehouse.Options {
 		Dir: dir, Master: keys.Master{File: string(c.MasterKeyFile), Text: os.Getenv("GOVD_MASTER_KEY")},
 		PolicyDir: string(c.Policies), Issuers: c.Issuers, StatementTimeout: c.Limits.StatementTimeout,
 		MemoryLimit: int64(c.Engine.MemoryLimit), Threads: c.Engine.Threads,
-		Erasure: erasure.Options{Ledger: string(c.Erasure.Ledger), ApprovalAbove: c.Erasure.ApprovalAbove, ConsumerGrace: c.Erasure.ConsumerGrace,
+		Erasure: erasure.Options{Ledger: string(c.Erasure.Ledger),
+			ApprovalAbove: c.Erasure.ApprovalAbove, ConsumerGrace: c.Erasure.ConsumerGrace,
 			StatementWait: c.Erasure.StatementWait, StrayWait: c.Erasure.StrayWait},
-		Privacy:        rights.Options{ExportLifetime: c.Privacy.ExportLifetime, RetentionEvery: c.Privacy.RetentionEvery, StatementWait: c.Erasure.StatementWait},
+		Privacy: rights.Options{ExportLifetime: c.Privacy.ExportLifetime,
+			RetentionEvery: c.Privacy.RetentionEvery, StatementWait: c.Erasure.StatementWait},
 		SecondApproval: c.Privacy.SecondApproval, Notices: c.Endpoints(),
 		MetastoreURL: c.Metastore.URL, Root: string(c.Storage.Root),
 		S3:    s3.Options{Endpoint: c.Storage.S3Endpoint, Region: c.Storage.S3Region, CacheBytes: int64(c.Storage.CacheSize)},

@@ -76,7 +76,8 @@ func tokenList() *cobra.Command {
 					t.User = "(scim)"
 				}
 				var row []json.RawMessage
-				for _, cell := range []string{t.ID, t.User, t.State, t.Created.Format(time.RFC3339), t.Expires.Format(time.RFC3339), t.Comment} {
+				for _, cell := range []string{t.ID, t.User, t.State,
+					t.Created.Format(time.RFC3339), t.Expires.Format(time.RFC3339), t.Comment} {
 					quoted, _ := json.Marshal(cell) // a string always encodes
 					row = append(row, quoted)
 				}

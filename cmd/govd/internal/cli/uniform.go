@@ -29,7 +29,8 @@ func makeUniform(cmd *cobra.Command) {
 	_ = cmd.MarkFlagDirname("dir")
 	_ = cmd.RegisterFlagCompletionFunc("format", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		usage := cmd.Flags().Lookup("format").Usage
-		return slices.DeleteFunc([]string{"table", "text", "csv", "json", "html"}, func(f string) bool { return !strings.Contains(usage, f) }), cobra.ShellCompDirectiveNoFileComp
+		return slices.DeleteFunc([]string{"table", "text", "csv", "json",
+			"html"}, func(f string) bool { return !strings.Contains(usage, f) }), cobra.ShellCompDirectiveNoFileComp
 	})
 }
 

@@ -69,7 +69,8 @@ func (c *Client) Stream(ctx context.Context, method, path, contentType string, c
 
 // do sends one request. It follows no redirect, which would send the token elsewhere. A non-zero wait means that the
 // request was rate limited, and may safely be repeated after that time.
-func (c *Client) do(ctx context.Context, method, path, contentType string, content io.Reader) (_ io.ReadCloser, wait time.Duration, _ error) {
+func (c *Client) do(ctx context.Context, method, path, contentType string,
+	content io.Reader) (_ io.ReadCloser, wait time.Duration, _ error) {
 	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.URL, "/")+path, content)
 	if err != nil {
 		return nil, 0, fault.New(fault.Invalid, "the server's URL is not valid: %w", err)

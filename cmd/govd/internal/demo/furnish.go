@@ -32,10 +32,13 @@ func (p *play) furnish() []Role {
 		kind, law, who string
 		daysAgo        int
 	}{{"access", "gdpr", "kofi.tanaka", 33}, {"erasure", "gdpr", "ines.lindqvist", 26}, {"portability", "ccpa", "lena.castillo", 4}} {
-		p.call(officer, http.MethodPost, "/api/v1/requests", api.SubjectRequest{Type: waiting.kind, Regulation: waiting.law, AwaitApproval: true,
-			Submitted: time.Now().AddDate(0, 0, -waiting.daysAgo), Identities: []api.Identity{{Type: "email", Value: waiting.who + "@example.org"}}}, nil)
+		p.call(officer, http.MethodPost, "/api/v1/requests",
+			api.SubjectRequest{Type: waiting.kind, Regulation: waiting.law, AwaitApproval: true,
+				Submitted:  time.Now().AddDate(0, 0, -waiting.daysAgo),
+				Identities: []api.Identity{{Type: "email", Value: waiting.who + "@example.org"}}}, nil)
 	}
-	roles := []Role{{User: officer, Part: "privacy officer"}, {User: "admin", Part: "owner"}, {User: auditor, Part: "auditor"}, {User: ana, Part: "analyst"}, {User: ben, Part: "analyst"}}
+	roles := []Role{{User: officer, Part: "privacy officer"}, {User: "admin", Part: "owner"},
+		{User: auditor, Part: "auditor"}, {User: ana, Part: "analyst"}, {User: ben, Part: "analyst"}}
 	for i := range roles {
 		var made api.Token
 		p.call("admin", http.MethodPost, "/api/v1/tokens", api.TokenRequest{User: roles[i].User, TTLSeconds: 24 * 60 * 60}, &made)

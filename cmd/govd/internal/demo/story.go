@@ -84,7 +84,8 @@ func (p *play) erase(token, total string) {
 	p.sql("admin", "GRANT MANAGE PRIVACY ON METASTORE TO `"+officer+"`")
 	who := []api.Identity{{Type: "email", Value: email}}
 	traces := func() (found []erasure.Mention) {
-		p.call(officer, http.MethodPost, "/api/v1/subjects/find", api.Subject{Identities: append(who[:1:1], api.Identity{Type: "address", Value: street})}, &found)
+		p.call(officer, http.MethodPost, "/api/v1/subjects/find",
+			api.Subject{Identities: append(who[:1:1], api.Identity{Type: "address", Value: street})}, &found)
 		return found
 	}
 	before := len(traces())
@@ -132,6 +133,7 @@ func (p *play) audit() {
 	p.call("admin", http.MethodPost, "/api/v1/audit/verify", api.VerifyRequest{Tables: true}, &verified)
 	p.check("what is wrong with the audit log", verified.Log.Problems, "[]")
 	p.check("what is wrong with the tables", verified.TableProblems, "[]")
-	p.say("\n5. Audit\n   An auditor's SQL on system.access.audit shows %s grants, %s denied reads and %s erasure.", counts[0], counts[1], counts[2])
+	p.say("\n5. Audit\n   An auditor's SQL on system.access.audit shows %s grants, %s denied reads and %s erasure.",
+		counts[0], counts[1], counts[2])
 	p.say("   The log's signature verifies, and every table's commits and files match it.")
 }

@@ -47,7 +47,8 @@ func (l *Line) set(column, cell string, identityTypes func() ([]string, error)) 
 	if !strings.HasSuffix(cell, "'") {
 		cell = strings.TrimPrefix(cell, "'")
 	}
-	fields := map[string]*string{"type": &l.Type, "regulation": &l.Regulation, "purpose": &l.Purpose, "request_id": &l.ID, "identity_check": &l.IdentityCheck}
+	fields := map[string]*string{"type": &l.Type, "regulation": &l.Regulation,
+		"purpose": &l.Purpose, "request_id": &l.ID, "identity_check": &l.IdentityCheck}
 	if slices.Contains(caseColumns, column) {
 		types, err := identityTypes()
 		if err != nil {
@@ -77,7 +78,8 @@ func (l *Line) set(column, cell string, identityTypes func() ([]string, error)) 
 
 // day parses a date. It refuses an ambiguous one such as 01/02/2026.
 func day(cell string) (found time.Time, err error) {
-	for _, layout := range []string{"2006-1-2", "2006/1/2", "20060102", "2.1.2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06",
+	for _, layout := range []string{"2006-1-2", "2006/1/2", "20060102",
+		"2.1.2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06",
 		"Jan 2, 2006", "January 2, 2006", "2/1/2006", "1/2/2006", "2-1-2006", "1-2-2006"} {
 		for _, clock := range []string{"", " 15:04", " 15:04:05", "T15:04:05", "T15:04:05Z07:00"} {
 			t, err := time.Parse(layout+clock, cell)

@@ -157,7 +157,8 @@ func isHeading(cells []string, strict bool) bool {
 
 var synonyms = map[string]string{
 	"e_mail": "email", "email_address": "email", "e_mail_address": "email", "phone_number": "phone", "telephone": "phone",
-	"subject_request_type": "type", "request_type": "type", "subject_request_id": "request_id", "submitted_time": "received", "date_received": "received",
+	"subject_request_type": "type", "request_type": "type", "subject_request_id": "request_id",
+	"submitted_time": "received", "date_received": "received",
 }
 
 func columnName(cell string) string {

@@ -46,7 +46,8 @@ func sheetRecords(file File) (records []record, err error) {
 		for i, cell := range row.Cells {
 			whole, _, _ := strings.Cut(cell.Text, ".")
 			if cell.Numeric && (len(whole) > exactDigits || strings.Contains(cell.Text, "E+")) {
-				return nil, fmt.Errorf("line %d: it has a number too long for a spreadsheet to keep; format the column as text, and enter it again", row.Number)
+				return nil, fmt.Errorf("line %d: it has a number too long for a spreadsheet to keep; "+
+					"format the column as text, and enter it again", row.Number)
 			}
 			cells[i] = trimCell(cell.Text)
 		}

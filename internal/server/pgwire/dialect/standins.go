@@ -13,7 +13,8 @@ var unlisted = strings.Fields(`pg_policy pg_statistic_ext pg_publication pg_inhe
 // standIn replaces the few catalog queries that drivers send in PostgreSQL-only syntax with queries that govd can
 // run. Any other statement is returned unchanged.
 func standIn(statement []token) []token {
-	if starts(statement, "select result . table_cat") && slices.ContainsFunc(flatten(statement), func(t token) bool { return t.is("_pg_expandarray") }) {
+	if starts(statement, "select result . table_cat") &&
+		slices.ContainsFunc(flatten(statement), func(t token) bool { return t.is("_pg_expandarray") }) {
 		return primaryKeys(flatten(statement))
 	}
 	if !selectsNothing(statement) {

@@ -78,21 +78,23 @@ func ofConnection(_ context.Context, r *resolver, put func(key, value string)) e
 const byOID = "try_element_at(known, string(oid))"
 
 var functions = map[string]function{
-	"pg_version":              {body: syntax.QuoteString("PostgreSQL " + ServerVersion + " (govd " + version.String() + ")")},
-	"pg_backend_pid":          {"", "int(known['pid'])", ofConnection},
-	"current_setting":         {"name STRING, missing_ok BOOLEAN", "try_element_at(known, lower(name))", ofConnection},
-	"current_schemas":         {params: "implicit BOOLEAN", body: "if(implicit, array('pg_catalog', current_schema()), array(current_schema()))"},
+	"pg_version":      {body: syntax.QuoteString("PostgreSQL " + ServerVersion + " (govd " + version.String() + ")")},
+	"pg_backend_pid":  {"", "int(known['pid'])", ofConnection},
+	"current_setting": {"name STRING, missing_ok BOOLEAN", "try_element_at(known, lower(name))", ofConnection},
+	"current_schemas": {params: "implicit BOOLEAN",
+		body: "if(implicit, array('pg_catalog', current_schema()), array(current_schema()))"},
 	"array_to_string":         {params: "items ARRAY<STRING>, separator STRING", body: "array_join(items, separator)"},
 	"array_length":            {params: "items ARRAY<STRING>, dimension INT", body: "nullif(array_size(items), 0)"},
 	"pg_collation_is_visible": {params: "oid BIGINT", body: "true"},
 	"pg_get_constraintdef":    {params: "oid BIGINT, pretty BOOLEAN", body: "string(NULL)"},
-	"quote_ident":             {params: "name STRING", body: `if(name RLIKE '^[a-z_][a-z0-9_]*$', name, '"' || replace(name, '"', '""') || '"')`},
-	"pg_encoding_to_char":     {params: "encoding INT", body: "'UTF8'"},
-	"pg_type_is_visible":      {params: "oid BIGINT", body: "true"},
-	"pg_get_expr":             {params: "expression STRING, oid BIGINT, pretty BOOLEAN", body: "expression"},
-	"pg_get_viewdef":          {params: "oid BIGINT, pretty BOOLEAN", body: "'-- See SHOW CREATE TABLE.'"},
-	"pg_table_size":           {params: "oid BIGINT", body: "bigint(NULL)"},
-	"pg_size_pretty":          {params: "size BIGINT", body: "size || ' bytes'"},
+	"quote_ident": {params: "name STRING",
+		body: `if(name RLIKE '^[a-z_][a-z0-9_]*$', name, '"' || replace(name, '"', '""') || '"')`},
+	"pg_encoding_to_char": {params: "encoding INT", body: "'UTF8'"},
+	"pg_type_is_visible":  {params: "oid BIGINT", body: "true"},
+	"pg_get_expr":         {params: "expression STRING, oid BIGINT, pretty BOOLEAN", body: "expression"},
+	"pg_get_viewdef":      {params: "oid BIGINT, pretty BOOLEAN", body: "'-- See SHOW CREATE TABLE.'"},
+	"pg_table_size":       {params: "oid BIGINT", body: "bigint(NULL)"},
+	"pg_size_pretty":      {params: "size BIGINT", body: "size || ' bytes'"},
 	"pg_get_userbyid": {"oid BIGINT", byOID,
 		ofEach(func(_ *resolver, e entry, put func(key, value string)) { put(digits(e.owner), e.ownerName) })},
 	"pg_table_is_visible": {"oid BIGINT", byOID + " IS NOT NULL", ofEach(func(r *resolver, e entry, put func(key, value string)) {
@@ -110,7 +112,8 @@ var functions = map[string]function{
 				}
 			})
 		}},
-	"to_regclass": {"name STRING", `coalesce(try_cast(name AS BIGINT), bigint(try_element_at(known, lower(replace(replace(name, '"', ''), 'pg_catalog.', '')))))`,
+	"to_regclass": {"name STRING",
+		`coalesce(try_cast(name AS BIGINT), bigint(try_element_at(known, lower(replace(replace(name, '"', ''), 'pg_catalog.', '')))))`,
 		ofEach(func(r *resolver, e entry, put func(key, value string)) {
 			put("pg_class", digits(pgClassOID))
 			put("pg_namespace", digits(pgNamespaceOID))
@@ -125,7 +128,8 @@ var functions = map[string]function{
 		put(b.name, digits(b.oid))
 		put(b.spelled, digits(b.oid))
 	})},
-	"format_type": {"oid BIGINT, modifier INT", byOID + " || if(oid = 1700 AND modifier >= 4, '(' || (modifier - 4) DIV 65536 || ',' || (modifier - 4) % 65536 || ')', '')",
+	"format_type": {"oid BIGINT, modifier INT", byOID +
+		" || if(oid = 1700 AND modifier >= 4, '(' || (modifier - 4) DIV 65536 || ',' || (modifier - 4) % 65536 || ')', '')",
 		ofTypes(func(b baseType, put func(key, value string)) {
 			put(digits(b.oid), b.spelled)
 			put(digits(b.arrayOID), b.spelled+"[]")

@@ -95,7 +95,8 @@ func (r *resolver) load(ctx context.Context) error {
 		return err
 	}
 	all = slices.DeleteFunc(all, func(o *catalog.Object) bool {
-		return o.Kind != acl.Catalog && (o.Kind != acl.Schema && o.Kind != acl.Table && o.Kind != acl.View || !strings.EqualFold(o.Path()[0], r.request.Scope()[0]))
+		return o.Kind != acl.Catalog && (o.Kind != acl.Schema && o.Kind != acl.Table && o.Kind != acl.View ||
+			!strings.EqualFold(o.Path()[0], r.request.Scope()[0]))
 	})
 	if all, err = r.request.Visible(ctx, policy.See, all); err != nil {
 		return err

@@ -69,14 +69,15 @@ var tables = map[string]table{
 		`encoding INT COMMENT '6', datcollate STRING COMMENT 'C', datctype STRING COMMENT 'C', datistemplate BOOLEAN,
 		datallowconn BOOLEAN COMMENT 'true', datconnlimit INT COMMENT '-1', dattablespace BIGINT, datacl ARRAY<STRING>`,
 		func(e entry) []any { return []any{e.oid, e.Name, e.owner} }, acl.Catalog),
-	"pg_namespace": {"oid BIGINT, nspname STRING, nspowner BIGINT", "nspacl ARRAY<STRING>", func(ctx context.Context, r *resolver, add func(...any)) error {
-		all, err := r.entries(ctx, acl.Schema)
-		add(pgCatalogOID, "pg_catalog", int64(0))
-		for _, e := range all {
-			add(e.oid, e.Name, e.owner)
-		}
-		return err
-	}},
+	"pg_namespace": {"oid BIGINT, nspname STRING, nspowner BIGINT", "nspacl ARRAY<STRING>",
+		func(ctx context.Context, r *resolver, add func(...any)) error {
+			all, err := r.entries(ctx, acl.Schema)
+			add(pgCatalogOID, "pg_catalog", int64(0))
+			for _, e := range all {
+				add(e.oid, e.Name, e.owner)
+			}
+			return err
+		}},
 	"pg_class": listing("oid BIGINT, relname STRING, relnamespace BIGINT, relowner BIGINT, relkind STRING",
 		`reltype BIGINT, reloftype BIGINT, relam BIGINT, reltablespace BIGINT, reltoastrelid BIGINT, relpages INT, reltuples FLOAT COMMENT '-1',
 		relchecks SMALLINT, relhasindex BOOLEAN, relhasrules BOOLEAN, relhastriggers BOOLEAN, relhassubclass BOOLEAN, relrowsecurity BOOLEAN,
@@ -88,7 +89,8 @@ var tables = map[string]table{
 	"pg_tables": listing("schemaname STRING, tablename STRING, tableowner STRING",
 		"tablespace STRING, hasindexes BOOLEAN, hasrules BOOLEAN, hastriggers BOOLEAN, rowsecurity BOOLEAN", named, acl.Table),
 	"pg_views": listing("schemaname STRING, viewname STRING, viewowner STRING", "definition STRING", named, acl.View),
-	"pg_attribute": {"attrelid BIGINT, attnum SMALLINT, attname STRING, atttypid BIGINT, attlen SMALLINT, atttypmod INT, attnotnull BOOLEAN",
+	"pg_attribute": {"attrelid BIGINT, attnum SMALLINT, attname STRING, " +
+		"atttypid BIGINT, attlen SMALLINT, atttypmod INT, attnotnull BOOLEAN",
 		`attndims INT, atthasdef BOOLEAN, attisdropped BOOLEAN, attislocal BOOLEAN COMMENT 'true', attinhcount INT, attcollation BIGINT,
 		attidentity STRING NOT NULL, attgenerated STRING NOT NULL, attcompression STRING NOT NULL, attstorage STRING COMMENT 'p',
 		attstattarget INT COMMENT '-1', attacl ARRAY<STRING>, attoptions ARRAY<STRING>`,

@@ -55,7 +55,8 @@ func TypeOf(t types.Type) Type {
 	switch {
 	case kind == types.KindArray && !t.Elem.IsNested() && t.Elem.Kind != types.KindVariant:
 		element := TypeOf(*t.Elem)
-		return Type{baseTypes[slices.IndexFunc(baseTypes, func(b baseType) bool { return b.oid == element.OID })].arrayOID, -1, element.Modifier}
+		return Type{baseTypes[slices.IndexFunc(baseTypes,
+			func(b baseType) bool { return b.oid == element.OID })].arrayOID, -1, element.Modifier}
 	case t.IsNested() || kind == types.KindVariant:
 		return Type{pgtype.JSONOID, -1, -1}
 	case kind == types.KindDecimal:

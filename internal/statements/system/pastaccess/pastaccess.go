@@ -47,7 +47,8 @@ type world struct {
 
 // Readers lists who could read each table at a time. wanted selects the tables, by their id and their name at that
 // time.
-func Readers(ctx context.Context, facts *accesshistory.Facts, rules *policy.Set, at time.Time, wanted func(id, name string) bool) ([]Reader, error) {
+func Readers(ctx context.Context, facts *accesshistory.Facts, rules *policy.Set,
+	at time.Time, wanted func(id, name string) bool) ([]Reader, error) {
 	w := index(facts, rules, at)
 	var all []Reader
 	for _, name := range slices.Sorted(maps.Keys(w.byName)) {
@@ -73,7 +74,8 @@ func Readers(ctx context.Context, facts *accesshistory.Facts, rules *policy.Set,
 			}
 		}
 		if len(all) > maxReaders {
-			return nil, fault.New(fault.LimitExceeded, "there are more than %d readers; ask about one table with readers_at(table, time)", maxReaders)
+			return nil, fault.New(fault.LimitExceeded,
+				"there are more than %d readers; ask about one table with readers_at(table, time)", maxReaders)
 		}
 	}
 	return all, nil
@@ -202,7 +204,8 @@ func (w *world) input(object, principal string, paths map[string][]string) polic
 				link.Owner = fact.SubjectID
 				continue
 			}
-			grant := policy.Grant{Level: level, Principal: fact.SubjectID, Privilege: fact.Detail, Deny: fact.Relation == accesshistory.Deny}
+			grant := policy.Grant{Level: level, Principal: fact.SubjectID,
+				Privilege: fact.Detail, Deny: fact.Relation == accesshistory.Deny}
 			if until, err := time.Parse(time.RFC3339, fact.Until); err == nil {
 				grant.UntilMS = until.UnixMilli()
 			}
@@ -218,7 +221,8 @@ func (w *world) candidates(object string) []string {
 	var queue []string
 	for _, link := range w.chain(object) {
 		for _, c := range w.about[link.ObjectID] {
-			if c.Relation == accesshistory.Owner || c.Relation == accesshistory.Grant && (c.Detail == string(acl.Select) || c.Detail == string(acl.All)) {
+			if c.Relation == accesshistory.Owner ||
+				c.Relation == accesshistory.Grant && (c.Detail == string(acl.Select) || c.Detail == string(acl.All)) {
 				queue = append(queue, c.SubjectID)
 			}
 		}
