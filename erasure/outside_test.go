@@ -114,3 +114,12 @@ func TestAnObjectThatTheStoreRefusesMakesAnErasurePartial(t *testing.T) {
 		}
 	}
 }
+
+func TestATableThatIsRegisteredAgainKeepsItsSourceFiles(t *testing.T) {
+	s := newSite(t)
+	source := s.WriteFile("signups.csv", "email\n"+zoe+"\n")
+	s.sql(fmt.Sprintf(`CREATE TABLE s.t LOCATION '%s/t' AS SELECT * FROM read_files('%s');
+		ALTER TABLE s.t ALTER COLUMN email SET TAGS ('subject' = 'email');
+		DROP TABLE s.t; CREATE TABLE s.again LOCATION '%[1]s/t'`, s.Landing, source))
+	s.mentions(s.erase(zoe), "signups.csv")
+}

@@ -23,8 +23,8 @@ func ForgetFolder(ctx context.Context, tx *metastore.Tx, id string) error {
 }
 
 // Succeed passes a dropped table's folder to heir, the table now registered there. The files are the same, so heir
-// takes over what is known of their content: column tags, keys, lineage and inherited rules. It does not get the
-// dropped table's grants, or the filters and masks that were set on that table.
+// takes over what is known of their content: column tags, keys, lineage, source files and inherited rules.
+// It does not get the dropped table's grants, or the filters and masks that were set on that table.
 func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error {
 	tx.Touch(metastore.Securable, heir.ID)
 	for _, move := range []string{
@@ -36,6 +36,7 @@ func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error
 			WHERE target = ? AND source <> target ON CONFLICT DO NOTHING`,
 		`INSERT INTO copies SELECT target, target_column, ?, source_column, batch, likeness, masked_for FROM copies
 			WHERE source = ? ON CONFLICT DO NOTHING`,
+		"INSERT INTO sources SELECT ?, path FROM sources WHERE target = ? ON CONFLICT DO NOTHING",
 		"UPDATE lineage SET source = ? WHERE source = ?",
 	} {
 		if _, err := tx.Exec(ctx, move, heir.ID, dropped.ID); err != nil {
