@@ -146,8 +146,10 @@ func (c *conn) run(ctx context.Context, p *portal, limit int64) error {
 	if err := c.admit(ctx, p.statement); err != nil {
 		return err
 	}
-	if p.class >= changeRows && (c.state != idle ||
-		c.settings.now["default_transaction_read_only"] == "on" || !p.simple && c.moreFollows()) {
+	if p.class >= changeRows && c.settings.now["default_transaction_read_only"] == "on" {
+		return c.reject(ctx, p.SQL, refusal("25006", fault.Unsupported, "default_transaction_read_only is on, so writes are refused"))
+	}
+	if p.class >= changeRows && (c.state != idle || !p.simple && c.moreFollows()) {
 		return c.refuseWrite(ctx, p.statement)
 	}
 	out, tag := &rowWriter{conn: c, portal: p}, p.tag
