@@ -28,9 +28,9 @@ const (
 	maxRegisteredBytes = 1 << 30
 )
 
-// TakeOn records the digests of a newly registered table's existing files, so that VerifyTables notices a change to
+// RecordExistingFiles records the digests of a newly registered table's existing files, so that VerifyTables notices a change to
 // them.
-func (p *Pending) TakeOn(ctx context.Context, tableID string, table *lakehouse.Table) error {
+func (p *Pending) RecordExistingFiles(ctx context.Context, tableID string, table *lakehouse.Table) error {
 	files, fixed, err := fixedFiles(ctx, table)
 	var seen []File
 	budget := int64(maxRegisteredBytes)

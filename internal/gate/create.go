@@ -66,7 +66,7 @@ func (p *Permit) CreateTable(ctx context.Context, table *catalog.Object,
 	return err
 }
 
-// TakeOn records in the audit log the content of the existing files of a table that is being registered.
-func (p *Permit) TakeOn(ctx context.Context, tableID string, table *lakehouse.Table) error {
-	return p.pending.TakeOn(ctx, tableID, table)
+// RecordExistingFiles records in the audit log the content of the existing files of a table that is being registered.
+func (p *Permit) RecordExistingFiles(ctx context.Context, tableID string, table *lakehouse.Table) error {
+	return p.pending.RecordExistingFiles(ctx, tableID, table)
 }

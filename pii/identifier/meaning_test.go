@@ -185,3 +185,15 @@ func BenchmarkPhones(b *testing.B) {
 		})
 	}
 }
+
+// The erasure ledger stores fingerprints of these keys, so a change would let erased people back in.
+func TestKeysOfOrdinaryValuesNeverChange(t *testing.T) {
+	for _, c := range [][3]string{
+		{"email", "Ana@Example.com", "ana@example.com"}, {"phone", "+44 20 7946 0958", "460958"}, {"customer_id", "001001", "1001"},
+		{"username", "Ana_S", "ana_s"}, {"national_id", "078-05-1120", "78051120"},
+	} {
+		if got := Key(c[0], c[1]); got != c[2] {
+			t.Errorf("%s %s has the key %q, want %q", c[0], c[1], got, c[2])
+		}
+	}
+}

@@ -86,7 +86,7 @@ func changesFor(file *subjects.File, person int) bool {
 func (a account) mentions(v tableView) {
 	byColumn, inLog := map[string]tally{}, false
 	trail := a.trail.Trail.Tables[v.ID]
-	keeps := purge.Keeps(v.Folder) && (trail == nil || trail.History.Mode != "vacuum")
+	keeps := purge.Keeps(v.Folder) && (trail == nil || trail.History.Mode != purge.Vacuum)
 	acts := a.planning && !a.blocked(v.ID)
 	for _, file := range v.mentioning {
 		known := v.searched[file.Name]

@@ -134,7 +134,7 @@ func (c *creation) register(ctx context.Context, t *tablewrite.Table) (gate.Step
 		c.object.Comment = t.Metadata().Description
 	}
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
-		return p.CreateTable(ctx, c.object, func() error { return p.TakeOn(ctx, c.object.ID, t.Table) }, c.storeLabels)
+		return p.CreateTable(ctx, c.object, func() error { return p.RecordExistingFiles(ctx, c.object.ID, t.Table) }, c.storeLabels)
 	}), c.resolveLabels(ctx, t.Schema())
 }
 
