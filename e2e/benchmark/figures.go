@@ -58,6 +58,9 @@ var benchmarks = []benchmark{
 		{"", "govd/duckdb", atMost(1.3), "Loading 1 GB of CSV, over DuckDB converting it to Parquet"},
 		{"", "peak-MiB", atMost(2048), "Peak memory, in MiB"},
 	}},
+	{"./e2e", "JSON", 7, []figure{
+		{"", "govd/duckdb", none, "Loading 1 GB of JSON Lines, over DuckDB converting it to Parquet"},
+	}},
 	{"./internal/pipelines", "Refresh", 5, []figure{
 		{"", "by_region-speedup", atLeast(6.5), "Recomputing a view over refreshing it after a 0.1% change: a count and a sum by region"},
 		{"", "by_day-speedup", atLeast(6.5), "The same: a filter and three aggregates by region and day"},
