@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/storage"
@@ -30,19 +32,14 @@ type Tables struct {
 	engine  engine.Writer
 	scratch string
 
-	mu    sync.Mutex
-	open  map[string]*opened
-	clock int64
-}
-
-type opened struct {
-	table *lakehouse.Table
-	used  int64
+	mu   sync.Mutex // makes Open give all callers the same Table
+	open *lru.Cache[string, *lakehouse.Table]
 }
 
 // New returns Tables that stage rows under scratch, a private folder.
 func New(e engine.Writer, scratch string) *Tables {
-	return &Tables{Stores: storage.At, engine: e, scratch: scratch, open: map[string]*opened{}}
+	open, _ := lru.New[string, *lakehouse.Table](maxRemembered) // It fails only on a size below 1.
+	return &Tables{Stores: storage.At, engine: e, scratch: scratch, open: open}
 }
 
 // Open returns the table at a location, which need not exist yet.
@@ -54,45 +51,28 @@ func (ts *Tables) Open(location string) (*lakehouse.Table, error) {
 	}
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	o := ts.open[location]
-	if o == nil {
-		store, err := ts.Stores(location)
-		if err != nil {
-			return nil, err
-		}
-		if len(ts.open) >= maxRemembered {
-			ts.evict()
-		}
-		o = &opened{table: lakehouse.Open(store)}
-		if ts.KeepsLog != nil {
-			o.table.KeepLogWhile(func(ctx context.Context) (bool, error) { return ts.KeepsLog(ctx, location) })
-		}
-		if ts.Committed != nil {
-			o.table.AfterCommit(func(ctx context.Context, version int64, c *lakehouse.Commit) { ts.Committed(ctx, location, version, c) })
-		}
-		ts.open[location] = o
+	if table, ok := ts.open.Get(location); ok {
+		return table, nil
 	}
-	ts.clock++
-	o.used = ts.clock
-	return o.table, nil
-}
-
-func (ts *Tables) evict() {
-	oldest := ""
-	for location, o := range ts.open {
-		if oldest == "" || o.used < ts.open[oldest].used {
-			oldest = location
-		}
+	store, err := ts.Stores(location)
+	if err != nil {
+		return nil, err
 	}
-	delete(ts.open, oldest)
+	table := lakehouse.Open(store)
+	if ts.KeepsLog != nil {
+		table.KeepLogWhile(func(ctx context.Context) (bool, error) { return ts.KeepsLog(ctx, location) })
+	}
+	if ts.Committed != nil {
+		table.AfterCommit(func(ctx context.Context, version int64, c *lakehouse.Commit) { ts.Committed(ctx, location, version, c) })
+	}
+	ts.open.Add(location, table)
+	return table, nil
 }
 
 // Forget drops every remembered snapshot, and the statistics in them.
 func (ts *Tables) Forget() {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	for _, o := range ts.open {
-		o.table.Forget()
+	for _, table := range ts.open.Values() {
+		table.Forget()
 	}
 }
 
