@@ -9,7 +9,6 @@ package audit
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,19 +35,17 @@ const DefaultMaxBacklog = 1_000_000
 type Options struct {
 	// Location is the folder of the Delta table.
 	Location string
-	// Checkpoints, if set, is a separate location that Run copies signed checkpoints to: at most one every
-	// CheckpointEvery, and one when Run stops.
+	// Checkpoints, if set, is a separate location that signed checkpoints are copied to: at most one every
+	// CheckpointEvery, and one at Stop.
 	Checkpoints     string
 	CheckpointEvery time.Duration
-	// RetainDays, unless zero, is how many whole days of events Run keeps.
+	// RetainDays, unless zero, is how many whole days of events are kept.
 	RetainDays int
 	// MaxBacklog is how many events may wait in the outbox while the table cannot be written. Further events are
 	// refused.
 	MaxBacklog int64
 	// Stores, if set, finds the stores of locations that are not local folders.
 	Stores storage.Opener
-	// Logger gets the failures of Run, which carries on. Nil is slog's default.
-	Logger *slog.Logger
 }
 
 // Log is the audit log of one metastore. Any number of processes may open it.
@@ -69,7 +66,7 @@ type Log struct {
 
 // Open opens the log, creating it if need be.
 func Open(ctx context.Context, db *metastore.DB, ring *keys.Ring, options Options) (*Log, error) {
-	options.MaxBacklog, options.Logger = cmp.Or(options.MaxBacklog, DefaultMaxBacklog), cmp.Or(options.Logger, slog.Default())
+	options.MaxBacklog = cmp.Or(options.MaxBacklog, DefaultMaxBacklog)
 	if options.Stores == nil {
 		options.Stores = storage.At
 	}

@@ -3,20 +3,15 @@ package audit
 import (
 	"context"
 	"errors"
-	"sync"
+	"log/slog"
 	"time"
 
 	"github.com/govd/govd/audit/internal/outbox"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/jobs"
 )
 
-const (
-	drainEvery   = time.Second
-	compactEvery = 30 * time.Second
-	pruneEvery   = time.Hour
-	stopTimeout  = 10 * time.Second
-)
+const stopTimeout = 10 * time.Second
 
 // Flush returns once the table has every event that was finished before the
 // call, in any process. It does not wait for unfinished ones.
@@ -39,7 +34,7 @@ func (l *Log) Flush(ctx context.Context) error {
 		if first, _, err := outbox.Span(ctx, l.db); err != nil || first == 0 || first > target {
 			return err
 		}
-		held, err := l.db.WithLease(ctx, "audit-drain", func(ctx context.Context, _ *metastore.Lease) error { return l.drainer.Step(ctx) })
+		held, err := l.db.WithLease(ctx, "audit-drain", l.drainer.Step)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -56,37 +51,22 @@ func (l *Log) Flush(ctx context.Context) error {
 // open. It fails if the table and the metastore do not belong together.
 func (l *Log) Resume(ctx context.Context) error { return l.drainer.Resume(ctx) }
 
-// Run drains the outbox, publishes checkpoints, compacts the table and applies retention, until ctx ends. Whatever
-// fails is logged and tried again.
-func (l *Log) Run(ctx context.Context) {
-	var wg sync.WaitGroup
-	wg.Go(func() { l.repeat(ctx, "write the audit table", drainEvery, l.Flush) })
-	wg.Go(func() { l.repeat(ctx, "compact the audit table", compactEvery, l.Compact) })
-	wg.Go(func() { l.repeat(ctx, "apply the audit log's retention", pruneEvery, l.prune) })
-	wg.Go(func() {
-		l.repeat(ctx, "send an audit checkpoint", max(l.options.CheckpointEvery, time.Second), l.Publish)
-	})
-	wg.Wait()
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
-	defer cancel()
-	if err := errors.Join(l.Flush(last), l.Publish(last)); err != nil {
-		l.options.Logger.Error("cannot finish the audit log's work; the next start will", "error", fault.From(err))
+// Jobs lists the log's background work. Call Stop once it has ended.
+func (l *Log) Jobs() []jobs.Job {
+	return []jobs.Job{
+		{Name: "write the audit table", Every: time.Second, Do: l.Flush},
+		{Name: "compact the audit table", Every: 30 * time.Second, Do: l.Compact},
+		{Name: "apply the audit log's retention", Every: time.Hour, Do: l.prune},
+		{Name: "send an audit checkpoint", Every: max(l.options.CheckpointEvery, time.Second), Do: l.Publish},
 	}
 }
 
-// repeat logs only the start and the end of a run of failures.
-func (l *Log) repeat(ctx context.Context, what string, every time.Duration, do func(context.Context) error) {
-	for failing := false; ctx.Err() == nil; {
-		err := do(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			l.options.Logger.Error("cannot "+what, "error", fault.From(err))
-		} else if err == nil && failing {
-			l.options.Logger.Info("can " + what + " again")
-		}
-		failing = err != nil
-		select {
-		case <-ctx.Done():
-		case <-time.After(every):
-		}
+// Stop writes the last events to the table and publishes their checkpoint, even if ctx has ended. The events are
+// durable either way, so a failure is only logged.
+func (l *Log) Stop(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	if err := errors.Join(l.Flush(ctx), l.Publish(ctx)); err != nil {
+		slog.Error("cannot finish the audit log's work; the next start will", "error", fault.From(err))
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/govd/govd/audit/internal/tree"
 	"github.com/govd/govd/audit/internal/verify"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -24,18 +24,7 @@ const upkeepLease = "audit-upkeep"
 
 // Compact merges the table's small files, unless another process holds the upkeep lease.
 func (l *Log) Compact(ctx context.Context) error {
-	_, err := l.db.WithLease(ctx, upkeepLease, func(ctx context.Context, _ *metastore.Lease) error { return l.table.Compact(ctx) })
-	return err
-}
-
-func (l *Log) upkeep(ctx context.Context, do func(context.Context) error) error {
-	for {
-		held, err := l.db.WithLease(ctx, upkeepLease, func(ctx context.Context, _ *metastore.Lease) error { return do(ctx) })
-		if held || err != nil {
-			return err
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
+	return jobs.IfFree(ctx, l.db, upkeepLease, l.table.Compact)
 }
 
 func (l *Log) prune(ctx context.Context) error {
@@ -44,7 +33,7 @@ func (l *Log) prune(ctx context.Context) error {
 			return err
 		}
 	}
-	return l.upkeep(ctx, func(ctx context.Context) error {
+	return jobs.WhenFree(ctx, l.db, upkeepLease, func(ctx context.Context) error {
 		_, err := l.table.Vacuum(ctx, 2*time.Hour)
 		return err
 	})
@@ -54,7 +43,7 @@ func (l *Log) prune(ctx context.Context) error {
 // still be checked. It refuses to drop events that fail verification, since they are evidence.
 func (l *Log) retire(ctx context.Context, before time.Time) error {
 	date := before.UTC().Format(time.DateOnly)
-	return l.upkeep(ctx, func(ctx context.Context) error {
+	return jobs.WhenFree(ctx, l.db, upkeepLease, func(ctx context.Context) error {
 		s, err := l.flushed(ctx)
 		if err != nil {
 			return err

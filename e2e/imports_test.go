@@ -16,7 +16,7 @@ var importOrder = strings.Fields(`
 	internal/config internal/webhooks internal/tables internal/gate internal/engine internal/formats dynamicviews
 	internal/sql internal/catalog internal/authn audit cdf pii scim policy acl lakehouse
 	internal/formats/parquet/fileschema internal/formats/parquet/lz4view
-	internal/accesshistory internal/keys internal/metastore internal/storage
+	internal/jobs internal/accesshistory internal/keys internal/metastore internal/storage
 	internal/fault internal/personal internal/version policies internal/testenv`)
 
 // rank gives a package's place in importOrder, or -1.

@@ -48,7 +48,7 @@ func (s *Service) inquire(ctx context.Context, caller gate.Caller, action string
 		}
 		c, err := s.desk.Draft(ctx, &requests.Intake{Request: r}, f)
 		return gate.Run(func(ctx context.Context, _ *gate.Permit) error {
-			return run(ctx, workflow.New(&s.env, nil, []*workflow.Case{c}))
+			return run(ctx, workflow.New(&s.env, []*workflow.Case{c}))
 		}), err
 	})
 }

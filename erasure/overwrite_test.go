@@ -1,6 +1,7 @@
 package erasure_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -90,10 +91,17 @@ func TestAnOverwrittenInsertIsReported(t *testing.T) {
 	s := newSite(t).customersAndVisits("vacuum")
 	s.recheck()
 	s.expect(overwrites)
+	folder := s.location("s.visits")
 	s.overwriteCommit("s.visits", s.latest("s.visits").Version(), "")
 	s.must(s.DB.Update(t.Context(), func(tx *metastore.Tx) error {
 		return second(tx.Exec(t.Context(), "UPDATE recent_commits SET due = 0, made = 0"))
 	}))
+	// While the table cannot be read, even old commits stay on record.
+	s.must(errors.Join(os.Rename(folder, folder+".away"), os.WriteFile(folder, nil, 0o600)))
+	if s.Erasure.WatchCommits(t.Context()) == nil {
+		t.Error("a table that cannot be read was not reported")
+	}
+	s.must(errors.Join(os.Remove(folder), os.Rename(folder+".away", folder)))
 	s.must(s.Erasure.WatchCommits(t.Context()))
 	s.expect(overwrites, "main.s.visits | WRITE | NULL")
 	var watched int

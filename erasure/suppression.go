@@ -65,7 +65,7 @@ func (s *Service) Recheck(ctx context.Context, caller gate.Caller) (filed int, e
 			return err
 		}), nil
 	})
-	s.desk.Wake()
+	s.desk.Changed.Send()
 	return filed, err
 }
 

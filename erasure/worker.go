@@ -11,6 +11,7 @@ import (
 	"github.com/govd/govd/erasure/internal/workflow"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/requests/store"
 )
@@ -28,7 +29,7 @@ func (s *Service) Work(ctx context.Context) error {
 	if busy, err := s.anythingToDo(ctx); !busy {
 		return err
 	}
-	_, err := s.env.Gate.DB.WithLease(ctx, "erasure", func(ctx context.Context, lease *metastore.Lease) error {
+	return jobs.IfFree(ctx, s.env.Gate.DB, "erasure", func(ctx context.Context) error {
 		if err := s.recheckIfDue(ctx); err != nil {
 			return err
 		}
@@ -42,8 +43,8 @@ func (s *Service) Work(ctx context.Context) error {
 			if len(cases) == 0 {
 				break
 			}
-			if err := workflow.New(&s.env, lease, cases).Run(ctx); err != nil {
-				return s.desk.Postpone(ctx, lease, cases, err)
+			if err := workflow.New(&s.env, cases).Run(ctx); err != nil {
+				return s.desk.Postpone(ctx, cases, err)
 			}
 		}
 		if err := s.certifyAll(ctx); err != nil {
@@ -51,7 +52,6 @@ func (s *Service) Work(ctx context.Context) error {
 		}
 		return unwatched
 	})
-	return err
 }
 
 // WatchCommits re-reads the recent govd commits that are due for a check. It reports each commit that another

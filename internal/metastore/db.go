@@ -57,7 +57,7 @@ type DB struct {
 	// turn queues this process's writers. Without it they would poll for SQLite's lock.
 	turn    chan struct{}
 	process *process
-	leases  sync.Map // name → *Lease, while its job runs here
+	leases  sync.Map // the names of the leases whose jobs run in this process
 	raised  sync.Map // name → the last signal that this process broadcast
 	watcher atomic.Pointer[Watcher]
 
@@ -106,7 +106,7 @@ func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error
 }
 
 // Update runs fn in a transaction, and returns once that is on disk. An error
-// from fn rolls it back. fn must not start another write.
+// from fn rolls it back. fn must not start another write. It fails if ctx comes from a lease that has been lost.
 func (db *DB) Update(ctx context.Context, fn func(*Tx) error) error { return db.write(ctx, true, fn) }
 
 // UpdateUnsynced is Update without waiting for the disk. The transaction survives a crash of the process. It
@@ -148,6 +148,9 @@ func (db *DB) transact(ctx context.Context, synced bool, fn func(*Tx) error) err
 	}
 	defer func() { _ = tx.Rollback() }()
 	c := db.backend.adapt(tx)
+	if err := db.checkLeases(ctx, c); err != nil {
+		return explain(err)
+	}
 	if err := fn(&Tx{Querier: c, conn: c}); err != nil {
 		return explain(err)
 	}

@@ -12,33 +12,58 @@ import (
 // leaseTerm is how long a stalled process keeps a lease. A dead process loses its leases at once.
 const leaseTerm = time.Minute
 
-// Lease is the right to do one job, held by one goroutine of one process.
-type Lease struct {
-	name  string
+// lease is the right to do one job, held by one goroutine of one process.
+type lease struct {
+	db   *DB
+	name string
+	// fence grows each time that the lease is taken.
 	fence int64
 }
 
-// Check fails unless the lease is still held. Call it in each transaction that records the job's progress, so
-// that a process that has lost the lease records nothing.
-func (l *Lease) Check(ctx context.Context, q Querier) error {
-	var fence int64
-	if err := q.QueryRowContext(ctx, "SELECT fence FROM leases WHERE name = ?", l.name).Scan(&fence); err != nil {
-		return explain(err)
-	}
-	if fence != l.fence {
-		return fault.New(fault.Conflict, "another process has taken over the job %s", l.name)
+// heldLeases is the context key of the leases that a job runs under, as []*lease.
+type heldLeases struct{}
+
+func leasesOf(ctx context.Context) []*lease {
+	leases, _ := ctx.Value(heldLeases{}).([]*lease)
+	return leases
+}
+
+// Detach returns a context that has no lease and is never cancelled. It is for recording something that has already
+// happened, which must be done even by a job that has been stopped or has lost its lease.
+func Detach(ctx context.Context) context.Context {
+	return context.WithValue(context.WithoutCancel(ctx), heldLeases{}, nil)
+}
+
+// checkLeases fails if any lease of ctx has been taken over. Every write transaction begins with it.
+func (db *DB) checkLeases(ctx context.Context, q Querier) error {
+	for _, l := range leasesOf(ctx) {
+		if l.db != db {
+			continue
+		}
+		var fence int64
+		if err := q.QueryRowContext(ctx, "SELECT fence FROM leases WHERE name = ?", l.name).Scan(&fence); err != nil {
+			return err
+		}
+		if fence != l.fence {
+			return fault.New(fault.Conflict, "another process has taken over the job %s", l.name)
+		}
 	}
 	return nil
 }
 
-// WithLease runs fn under the named lease, or reports false if someone holds it.
-// fn's context ends if the lease is lost.
-func (db *DB) WithLease(ctx context.Context, name string, fn func(context.Context, *Lease) error) (bool, error) {
-	lease, err := db.acquire(ctx, name)
-	if lease == nil {
+// WithLease runs fn under the named lease, or reports false if someone holds it. Once the lease is lost, every write
+// to the metastore with fn's context fails, and soon that context ends. That stops commits to tables too, since each
+// is first recorded in the metastore.
+func (db *DB) WithLease(ctx context.Context, name string, fn func(context.Context) error) (bool, error) {
+	if _, running := db.leases.LoadOrStore(name, true); running {
+		return false, nil
+	}
+	defer db.leases.Delete(name)
+	l := &lease{db: db, name: name}
+	if taken, err := l.acquire(ctx); !taken || err != nil {
 		return false, err
 	}
-	held, stop := context.WithCancel(ctx)
+	held, stop := context.WithCancel(context.WithValue(ctx, heldLeases{}, append([]*lease{l}, leasesOf(ctx)...)))
 	renewed := make(chan struct{})
 	go func() {
 		defer close(renewed)
@@ -48,7 +73,7 @@ func (db *DB) WithLease(ctx context.Context, name string, fn func(context.Contex
 			case <-held.Done():
 				return
 			case <-time.After(leaseTerm / 6):
-				if fault.Is(db.extend(held, lease, time.Now().Add(leaseTerm).UnixMilli()), fault.Conflict) {
+				if fault.Is(l.extend(held, time.Now().Add(leaseTerm).UnixMilli()), fault.Conflict) {
 					return
 				}
 			}
@@ -58,47 +83,36 @@ func (db *DB) WithLease(ctx context.Context, name string, fn func(context.Contex
 		stop()
 		<-renewed
 		// If this write fails the lease lapses, and this process may retake it sooner.
-		_ = db.extend(context.WithoutCancel(ctx), lease, 0)
-		db.leases.CompareAndDelete(name, lease)
+		_ = l.extend(Detach(ctx), 0)
 	}()
-	return true, fn(held, lease)
+	return true, fn(held)
 }
 
-func (db *DB) acquire(ctx context.Context, name string) (*Lease, error) {
-	lease, taken := &Lease{name: name}, false
-	err := db.UpdateUnsynced(ctx, func(tx *Tx) error {
+func (l *lease) acquire(ctx context.Context) (taken bool, err error) {
+	err = l.db.UpdateUnsynced(ctx, func(tx *Tx) error {
 		var holder string
 		var expires int64
-		err := tx.QueryRowContext(ctx, "SELECT process, fence, expires FROM leases WHERE name = ?", name).
-			Scan(&holder, &lease.fence, &expires)
+		err := tx.QueryRowContext(ctx, "SELECT process, fence, expires FROM leases WHERE name = ?", l.name).
+			Scan(&holder, &l.fence, &expires)
 		if err != nil && !errors.Is(err, sql.ErrNoRows) {
 			return err
 		}
-		_, running := db.leases.Load(name)
-		if expires > time.Now().UnixMilli() && db.Alive(holder) && (holder != db.Process() || running) {
+		if expires > time.Now().UnixMilli() && holder != l.db.Process() && l.db.Alive(holder) {
 			return nil
 		}
-		lease.fence++
+		l.fence++
 		taken = true
-		db.leases.Store(name, lease)
 		_, err = tx.Exec(ctx, `INSERT INTO leases VALUES (?, ?, ?, ?) ON CONFLICT (name)
 			DO UPDATE SET process = excluded.process, fence = excluded.fence, expires = excluded.expires`,
-			name, db.Process(), lease.fence, time.Now().Add(leaseTerm).UnixMilli())
+			l.name, l.db.Process(), l.fence, time.Now().Add(leaseTerm).UnixMilli())
 		return err
 	})
-	if err != nil || !taken {
-		db.leases.CompareAndDelete(name, lease)
-		return nil, err
-	}
-	return lease, nil
+	return taken, err
 }
 
-func (db *DB) extend(ctx context.Context, l *Lease, until int64) error {
-	return db.UpdateUnsynced(ctx, func(tx *Tx) error {
-		if err := l.Check(ctx, tx); err != nil {
-			return err
-		}
-		_, err := tx.Exec(ctx, "UPDATE leases SET expires = ? WHERE name = ?", until, l.name)
+func (l *lease) extend(ctx context.Context, until int64) error {
+	return l.db.UpdateUnsynced(ctx, func(tx *Tx) error {
+		_, err := tx.Exec(ctx, "UPDATE leases SET expires = ? WHERE name = ? AND fence = ?", until, l.name, l.fence)
 		return err
 	})
 }

@@ -43,13 +43,13 @@ func TestLeaseIsExclusiveAndFenced(t *testing.T) {
 	dir := t.TempDir()
 	a, b := metastoretest.Open(t, dir), metastoretest.Open(t, dir)
 	try := func(db *metastore.DB) bool {
-		got, err := db.WithLease(t.Context(), "job", func(context.Context, *metastore.Lease) error { return nil })
+		got, err := db.WithLease(t.Context(), "job", func(context.Context) error { return nil })
 		if err != nil {
 			t.Fatal(err)
 		}
 		return got
 	}
-	_, err := a.WithLease(t.Context(), "job", func(ctx context.Context, l *metastore.Lease) error {
+	_, err := a.WithLease(t.Context(), "job", func(ctx context.Context) error {
 		if try(a) || try(b) {
 			t.Error("a held lease was taken")
 		}
@@ -57,12 +57,19 @@ func TestLeaseIsExclusiveAndFenced(t *testing.T) {
 		if !try(b) {
 			t.Error("a lapsed lease was not taken")
 		}
-		return l.Check(ctx, a)
+		write := func(*metastore.Tx) error { return nil }
+		if err := a.Update(metastore.Detach(ctx), write); err != nil {
+			t.Errorf("a detached write: %v", err)
+		}
+		if held, _ := a.WithLease(ctx, "inner", func(context.Context) error { return nil }); held {
+			t.Error("the deposed holder took another lease")
+		}
+		return a.Update(ctx, write)
 	})
 	if !fault.Is(err, fault.Conflict) {
 		t.Errorf("the deposed holder was not fenced off: %v", err)
 	}
-	_, _ = a.WithLease(t.Context(), "job", func(context.Context, *metastore.Lease) error {
+	_, _ = a.WithLease(t.Context(), "job", func(context.Context) error {
 		_ = a.Close()
 		if !try(b) {
 			t.Error("a dead holder kept its lease")

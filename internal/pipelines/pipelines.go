@@ -16,6 +16,7 @@ import (
 	"github.com/govd/govd/internal/catalog/securable"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/pipelines/datasets"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -48,7 +49,7 @@ type Service struct {
 }
 
 // Open prepares the service, and adds its statements to the runner. Nothing is
-// scheduled until Run is called.
+// scheduled until its Jobs run.
 func Open(ctx context.Context, g *gate.Gate, runner *statements.Runner,
 	store *tablewrite.Store, outbox *webhooks.Outbox) (*Service, error) {
 	s := &Service{gate: g, runner: runner, notices: outbox}
@@ -170,7 +171,7 @@ func (s *Service) refresh(ctx context.Context, r *statements.Request, c *syntax.
 	o, err := r.Use(ctx, acl.Manage, acl.Pipeline, c.Name)
 	return gate.Run(func(ctx context.Context, _ *gate.Permit) error {
 		var rows [][]any
-		err := datasets.Exclusively(ctx, s.gate.DB, o, func(ctx context.Context) (err error) {
+		err := jobs.WhenFree(ctx, s.gate.DB, datasets.Lease(o.ID), func(ctx context.Context) (err error) {
 			rows, err = s.update(ctx, o, options)
 			return cmp.Or(err, s.conclude(ctx, o, err, false))
 		})

@@ -3,16 +3,16 @@ package pipelines
 import (
 	"cmp"
 	"context"
-	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/robfig/cron/v3"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/pipelines/datasets"
 	"github.com/govd/govd/internal/webhooks"
@@ -88,46 +88,26 @@ func states(ctx context.Context, q metastore.Querier, where string, args ...any)
 
 const isDue = "(next_run BETWEEN 1 AND ? OR next_upkeep BETWEEN 1 AND ?)"
 
-// Run does what falls due, until ctx ends. Any number of processes may call it.
-func (s *Service) Run(ctx context.Context) {
-	var all sync.WaitGroup
-	var running sync.Map
-	defer all.Wait()
-	for slots := make(chan struct{}, maxRunning); ; {
-		now := time.Now()
-		due, _ := states(ctx, s.gate.DB, isDue, now.UnixMilli(), now.UnixMilli()) // on error, the next tick tries again
-		for _, state := range due {
-			if _, busy := running.Load(state.pipeline); busy || len(slots) == maxRunning {
-				continue
-			}
-			running.Store(state.pipeline, true)
-			slots <- struct{}{}
-			all.Go(func() {
-				defer func() { running.Delete(state.pipeline); <-slots }()
-				if err := s.work(ctx, state.pipeline, now); err != nil && ctx.Err() == nil {
-					slog.Warn("a pipeline could not be scheduled", "pipeline", state.pipeline, "cause", fault.From(err).Error())
-				}
-			})
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(tick):
-		}
-	}
+// Jobs lists the workers that run the pipelines. Each passes over a pipeline that another, in any process, is running.
+func (s *Service) Jobs() []jobs.Job {
+	worker := jobs.Job{Name: "schedule pipelines", Every: tick,
+		Do: func(ctx context.Context) error { return s.Work(ctx, time.Now()) }}
+	return slices.Repeat([]jobs.Job{worker}, maxRunning)
 }
 
 // Work does all that is due at a time, and returns.
 func (s *Service) Work(ctx context.Context, now time.Time) error {
 	due, err := states(ctx, s.gate.DB, isDue, now.UnixMilli(), now.UnixMilli())
 	for _, state := range due {
-		err = cmp.Or(err, s.work(ctx, state.pipeline, now))
+		if failure := s.work(ctx, state.pipeline, now); failure != nil && err == nil {
+			err = fault.New(fault.From(failure).Code, "pipeline %s: %w", state.pipeline, failure)
+		}
 	}
 	return err
 }
 
 func (s *Service) work(ctx context.Context, id string, now time.Time) error {
-	_, err := s.gate.DB.WithLease(ctx, datasets.Lease(id), func(ctx context.Context, _ *metastore.Lease) error {
+	return jobs.IfFree(ctx, s.gate.DB, datasets.Lease(id), func(ctx context.Context) error {
 		due, err := states(ctx, s.gate.DB, isDue+" AND pipeline = ?", now.UnixMilli(), now.UnixMilli(), id)
 		if len(due) == 0 {
 			return err // another process was first
@@ -154,7 +134,6 @@ func (s *Service) work(ctx context.Context, id string, now time.Time) error {
 			return record(ctx, tx, id, "", e)
 		})
 	})
-	return err
 }
 
 // conclude records how a run ended. A failed scheduled run is retried. A notice is sent when its retries are used up,
@@ -181,7 +160,7 @@ func (s *Service) conclude(ctx context.Context, o *catalog.Object, failure error
 			if st.failures < retries {
 				e.Type = "update_retrying"
 			}
-			st.nextRun, st.failures = now.Add(min(time.Second<<min(st.failures, 10), maxBackoff)).UnixMilli(), st.failures+1
+			st.nextRun, st.failures = now.Add(jobs.Backoff(st.failures, maxBackoff)).UnixMilli(), st.failures+1
 		default:
 			st.nextRun, st.failures = nextRun(o, now), 0
 		}

@@ -9,11 +9,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/jobs"
+	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/warehouse"
+	"github.com/govd/govd/internal/warehouse/warehousetest"
 	"github.com/govd/govd/internal/webhooks"
 )
 
@@ -66,13 +70,7 @@ func TestAContinuousPipelineTakesFilesAsTheyCome(t *testing.T) {
 	l := newLake(t)
 	l.WriteFile("in/1.csv", "id\n1\n")
 	l.run(`CREATE PIPELINE p CONTINUOUS AS "CREATE STREAMING TABLE t AS SELECT * FROM STREAM read_files('$LANDING/in')"`)
-	ctx, stop := context.WithCancel(t.Context())
-	var schedulers sync.WaitGroup
-	defer schedulers.Wait()
-	defer stop()
-	for range 2 {
-		schedulers.Go(func() { l.Pipelines.Run(ctx) })
-	}
+	defer l.StartPipelines(t.Context())()
 	await := func(want string) {
 		for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 			if result, err := l.Try("admin", "SELECT sum(id) FROM t"); err == nil && result.Lines()[0] == want {
@@ -84,4 +82,22 @@ func TestAContinuousPipelineTakesFilesAsTheyCome(t *testing.T) {
 	await("1")
 	sure(0, os.Rename(l.WriteFile("in/_2.csv", "id\n10\n"), l.Landing+"/in/2.csv"))
 	await("11")
+}
+
+func TestAJobThatHasLostItsLeaseCommitsNothing(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.run("CREATE TABLE t (id INT)")
+	err := jobs.IfFree(t.Context(), l.DB, "job", func(ctx context.Context) error {
+		sure(0, l.DB.Update(ctx, func(tx *metastore.Tx) error {
+			_, err := tx.Exec(ctx, "UPDATE leases SET fence = fence + 1 WHERE name = 'job'")
+			return err
+		}))
+		return l.Statements.Execute(ctx, l.Caller("admin"), &statements.Session{}, "INSERT INTO t VALUES (1)", nil,
+			&warehousetest.Result{})
+	})
+	if !fault.Is(err, fault.Conflict) {
+		t.Errorf("the write gave %v", err)
+	}
+	l.expect("SELECT count(*) FROM t", "0")
 }

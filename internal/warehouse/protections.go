@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/govd/govd/internal/catalog/location"
-	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/warehouse/protections"
 )
@@ -37,12 +36,6 @@ func (w *Warehouse) openProtections(ctx context.Context) (err error) {
 	}
 	w.Protections = &protections.Keeper{DB: w.DB, Ring: w.Ring, Audit: w.Audit, Store: store, Layout: w.layout, Staged: w.options.staged}
 	w.Gate.Closed = w.Protections.Closed
-	w.jobs = append(w.jobs, func(ctx context.Context) {
-		if err := w.Protections.Closed(ctx); err != nil && ctx.Err() == nil {
-			slog.Warn(fault.From(err).Error())
-		}
-		w.Requests.Repeat(ctx, "recording protections", w.Protections.Flush)
-	})
 	return w.Protections.Migrate(ctx)
 }
 

@@ -2,7 +2,6 @@ package warehouse
 
 import (
 	"context"
-	"time"
 
 	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/privacy/holds"
@@ -12,9 +11,6 @@ import (
 	"github.com/govd/govd/internal/statements/system"
 	"github.com/govd/govd/internal/webhooks"
 )
-
-// tendEvery is the least time between two runs of privacy upkeep, the work that falls due with time.
-const tendEvery = 30 * time.Second
 
 // wireRights opens the services for data subject requests, and connects their checks to reads and writes of tables.
 func (w *Warehouse) wireRights(ctx context.Context) (err error) {
@@ -39,21 +35,6 @@ func (w *Warehouse) wireRights(ctx context.Context) (err error) {
 	w.Gate.Forget, w.Gate.Sources.Restriction = w.Tables.Forget, w.Privacy.Filter
 	w.Targets.Suppression, w.Targets.Configured, w.Targets.Holds = w.Erasure.Suppression, w.Erasure.Configured, w.Holds
 	w.Targets.Restriction, w.Tables.KeepsLog = w.Privacy.Filter, w.Holds.KeepsLog
-
-	var tended time.Time
-	for what, work := range map[string]func(context.Context) error{
-		"erasure": w.Erasure.Work, "a request": w.Privacy.Work, "sending notices": w.Notices.Work,
-		"watching recent commits": w.Erasure.WatchCommits,
-		"privacy upkeep": func(ctx context.Context) error {
-			if time.Since(tended) < tendEvery {
-				return nil
-			}
-			tended = time.Now()
-			return w.Privacy.Tend(ctx, tended)
-		},
-	} {
-		w.jobs = append(w.jobs, func(ctx context.Context) { w.Requests.Repeat(ctx, what, work) })
-	}
 	return nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/govd/govd/acl"
@@ -107,7 +106,6 @@ type Warehouse struct {
 
 	options Options
 	layout  location.Layout
-	jobs    []func(context.Context)
 	closers []func() error
 }
 
@@ -212,7 +210,6 @@ func (w *Warehouse) openGate(ctx context.Context) (err error) {
 	if w.Audit, err = audit.Open(ctx, w.DB, w.Ring, w.options.Audit); err != nil {
 		return err
 	}
-	w.jobs = append(w.jobs, w.Audit.Run)
 	w.Gate = &gate.Gate{DB: w.DB, Directory: w.Directory, Audit: w.Audit, Layout: w.layout}
 	w.Gate.Sources.TokenRevoked = w.Tokens.Revoked
 	if err := w.openProtections(ctx); err != nil {
@@ -258,27 +255,7 @@ func (w *Warehouse) sweep(ctx context.Context) error {
 	return nil
 }
 
-// Run does the background work until ctx ends.
-func (w *Warehouse) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	for _, job := range w.jobs {
-		running.Go(func() { job(ctx) })
-	}
-	running.Wait()
-}
-
-// Start is Run in the background. stop ends it, and waits for that.
-func (w *Warehouse) Start(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() { w.Run(ctx) })
-	return func() {
-		cancel()
-		running.Wait()
-	}
-}
-
-// Close releases everything. Run and all requests must have ended.
+// Close releases everything. The background work and all requests must have ended.
 func (w *Warehouse) Close() (err error) {
 	for i := len(w.closers) - 1; i >= 0; i-- {
 		err = errors.Join(err, w.closers[i]())

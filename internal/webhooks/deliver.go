@@ -18,6 +18,7 @@ import (
 
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/metastore"
 )
 
@@ -54,7 +55,7 @@ func (o *Outbox) Work(ctx context.Context) error {
 	if due, err := o.due(ctx); len(due) == 0 {
 		return err
 	}
-	_, err := o.gate.DB.WithLease(ctx, "notices", func(ctx context.Context, _ *metastore.Lease) error {
+	return jobs.IfFree(ctx, o.gate.DB, "notices", func(ctx context.Context) error {
 		for {
 			due, err := o.due(ctx)
 			if len(due) == 0 {
@@ -69,7 +70,6 @@ func (o *Outbox) Work(ctx context.Context) error {
 			}
 		}
 	})
-	return err
 }
 
 func (o *Outbox) attempt(ctx context.Context, n stored) error {
@@ -97,7 +97,7 @@ func (o *Outbox) attempt(ctx context.Context, n stored) error {
 		return nil
 	}
 	return o.gate.DB.Update(ctx, func(tx *metastore.Tx) error {
-		next := time.Now().Add(min(time.Second<<min(n.attempts, 20), maxBackoff))
+		next := time.Now().Add(jobs.Backoff(n.attempts, maxBackoff))
 		_, err := tx.Exec(ctx, "UPDATE notices SET attempts = attempts + 1, next = ?, last_error = ? WHERE seq = ?",
 			next.UnixMilli(), fault.From(failure).Error(), n.seq)
 		return err

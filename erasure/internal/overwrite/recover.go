@@ -26,7 +26,7 @@ import (
 // recover handles a table's overwritten commits. It reports each one, and resets govd's view of the table to what
 // the log now says. If an erasure's commit was lost, recover redoes it where possible, and in any case schedules a
 // check for erased people who are back.
-func (w Watcher) recover(ctx context.Context, lease *metastore.Lease, location string) error {
+func (w Watcher) recover(ctx context.Context, location string) error {
 	watched, err := w.list(ctx, "location = ?", location)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (w Watcher) recover(ctx context.Context, lease *metastore.Lease, location s
 				return err
 			}
 		}
-		return lease.Check(ctx, tx)
+		return nil
 	})
 }
 

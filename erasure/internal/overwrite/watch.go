@@ -16,6 +16,7 @@ import (
 	"github.com/govd/govd/erasure/internal/deletion"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
@@ -59,7 +60,7 @@ func (w Watcher) Migrate(ctx context.Context) error {
 
 // Committed starts to watch a commit. A failure is only logged, since the commit has already succeeded.
 func (w Watcher) Committed(ctx context.Context, location string, version int64, c *lakehouse.Commit) {
-	ctx, now := context.WithoutCancel(ctx), time.Now()
+	ctx, now := metastore.Detach(ctx), time.Now()
 	var encoded []byte
 	if c.Operation == deletion.Operation {
 		encoded, _ = json.Marshal(swapOf(c)) // of strings and numbers, so it cannot fail
@@ -87,7 +88,7 @@ func (w Watcher) check(ctx context.Context, dueBy int64) error {
 	if due, err := w.due(ctx, dueBy); len(due) == 0 {
 		return err
 	}
-	_, err := w.Gate.DB.WithLease(ctx, "recent commits", func(ctx context.Context, lease *metastore.Lease) error {
+	return jobs.IfFree(ctx, w.Gate.DB, "recent commits", func(ctx context.Context) error {
 		due, err := w.due(ctx, dueBy)
 		if err != nil {
 			return err
@@ -98,18 +99,18 @@ func (w Watcher) check(ctx context.Context, dueBy int64) error {
 		var standing []commit
 		for _, c := range due {
 			lost, err := w.isLost(ctx, c)
+			// A commit that could not be read stays due, however old it is.
 			if failures = errors.Join(failures, err); lost {
 				suspect[c.location] = true
-			} else {
+			} else if err == nil {
 				standing = append(standing, c)
 			}
 		}
 		for location := range suspect {
-			failures = errors.Join(failures, w.recover(ctx, lease, location))
+			failures = errors.Join(failures, w.recover(ctx, location))
 		}
-		return errors.Join(failures, w.postpone(ctx, lease, standing))
+		return errors.Join(failures, w.postpone(ctx, standing))
 	})
-	return err
 }
 
 func (w Watcher) due(ctx context.Context, by int64) ([]commit, error) {
@@ -137,7 +138,7 @@ func (w Watcher) isLost(ctx context.Context, c commit) (bool, error) {
 }
 
 // postpone sets when each commit is read next, and forgets those that are old enough.
-func (w Watcher) postpone(ctx context.Context, lease *metastore.Lease, commits []commit) error {
+func (w Watcher) postpone(ctx context.Context, commits []commit) error {
 	now := time.Now().UnixMilli()
 	return w.Gate.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) (err error) {
 		for _, c := range commits {
@@ -151,7 +152,7 @@ func (w Watcher) postpone(ctx context.Context, lease *metastore.Lease, commits [
 				return err
 			}
 		}
-		return lease.Check(ctx, tx)
+		return nil
 	})
 }
 

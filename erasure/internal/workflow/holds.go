@@ -2,7 +2,6 @@ package workflow
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/govd/govd/erasure/internal/purge"
@@ -127,6 +126,6 @@ func (p *Pass) setAside(ctx context.Context) (bool, error) {
 				return err
 			}
 		}
-		return errors.Join(p.checkHolds(ctx, tx), p.lease.Check(ctx, tx))
+		return p.checkHolds(ctx, tx)
 	})
 }

@@ -73,7 +73,6 @@ type Case = store.Case
 type Pass struct {
 	*Env
 	cases []*Case
-	lease *metastore.Lease
 
 	search  subjects.Search
 	sweeper verify.Sweeper
@@ -122,9 +121,9 @@ type Pass struct {
 	saved     map[*Case][sha256.Size]byte
 }
 
-// New prepares a pass. lease may be nil for one that changes nothing.
-func New(env *Env, lease *metastore.Lease, cases []*Case) *Pass {
-	p := &Pass{Env: env, cases: cases, lease: lease, swept: map[string][]verify.File{}, stuck: map[string]error{},
+// New prepares a pass.
+func New(env *Env, cases []*Case) *Pass {
+	p := &Pass{Env: env, cases: cases, swept: map[string][]verify.File{}, stuck: map[string]error{},
 		purges: map[string]int{}, uploads: map[string]int{}, refreshes: map[string]int{}, noKeeping: map[string]bool{},
 		strays: map[[2]string]time.Time{}}
 	p.redactions, p.copies = map[string]*redaction{}, map[string]tables.Digest{}
@@ -264,7 +263,7 @@ func (p *Pass) announce(ctx context.Context, name string) error {
 	}
 	// Store progress less often for a large batch, where storing it takes longer than some steps do.
 	if time.Since(p.announced) < time.Duration(len(p.cases)-1)*5*time.Millisecond {
-		return p.lease.Check(ctx, p.Gate.DB)
+		return nil
 	}
 	p.announced = time.Now()
 	return p.Gate.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
@@ -277,7 +276,7 @@ func (p *Pass) announce(ctx context.Context, name string) error {
 				}
 			}
 		}
-		return p.lease.Check(ctx, tx)
+		return nil
 	})
 }
 
@@ -299,7 +298,7 @@ func (p *Pass) save(ctx context.Context, more func(*metastore.Tx) error) error {
 				return err
 			}
 		}
-		return p.lease.Check(ctx, tx)
+		return nil
 	})
 	if err == nil {
 		p.saved = saved

@@ -9,7 +9,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"time"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
@@ -87,21 +86,6 @@ func RequireOwner(ctx context.Context, r *gate.Request, o *catalog.Object) error
 
 // Lease returns the name of the lease that is held while a dataset or a pipeline is refreshed.
 func Lease(id string) string { return "refresh/" + id }
-
-// Exclusively waits for a lease, and runs fn under it.
-func Exclusively(ctx context.Context, db *metastore.DB, o *catalog.Object, fn func(context.Context) error) error {
-	for {
-		held, err := db.WithLease(ctx, Lease(o.ID), func(ctx context.Context, _ *metastore.Lease) error { return fn(ctx) })
-		if held || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return fault.From(ctx.Err())
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-}
 
 // Discreet removes personal values from a refresh's error, unless the caller is the one that the refresh ran as. Only
 // that principal is known to be allowed to read them.

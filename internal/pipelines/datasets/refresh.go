@@ -11,6 +11,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
@@ -60,7 +61,7 @@ type refresh struct {
 
 // Refresh brings a dataset up to date. The caller must already have authorized whoever asked for it.
 func (s *Service) Refresh(ctx context.Context, o *catalog.Object, options Options) (outcome Outcome, err error) {
-	err = Exclusively(ctx, s.Gate.DB, o, func(ctx context.Context) (err error) {
+	err = jobs.WhenFree(ctx, s.Gate.DB, Lease(o.ID), func(ctx context.Context) (err error) {
 		if o, err = catalog.ByID(ctx, s.Gate.DB, o.ID); err != nil {
 			return err
 		} else if o.Dataset == nil {

@@ -5,24 +5,21 @@ package requests
 
 import (
 	"context"
-	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/webhooks"
 )
 
-const (
-	poll       = time.Second
-	maxBackoff = 10 * time.Minute
-)
+// maxBackoff bounds the wait before a failed request is tried again.
+const maxBackoff = 10 * time.Minute
 
 // Desk files requests and applies officers' decisions to them.
 type Desk struct {
@@ -32,14 +29,14 @@ type Desk struct {
 	SecondApproval bool
 
 	Notices *webhooks.Outbox
+	// Changed wakes this process's jobs when a request has changed.
+	Changed jobs.Signal
 	digests *keys.Key
-	mu      sync.Mutex
-	changed chan struct{}
 }
 
 // Open creates or upgrades the package's tables.
 func Open(ctx context.Context, g *gate.Gate, ring *keys.Ring, outbox *webhooks.Outbox) (_ *Desk, err error) {
-	d := &Desk{Gate: g, Notices: outbox, changed: make(chan struct{})}
+	d := &Desk{Gate: g, Notices: outbox}
 	d.Docket = store.Docket{DB: g.DB, Ring: ring, Moved: d.announce}
 	if d.digests, err = ring.Ensure(ctx, "requests.digest"); err != nil {
 		return nil, err
@@ -53,7 +50,7 @@ type Change func(context.Context, *metastore.Tx) ([]Request, error)
 
 // Settle wakes this process's workers, and clears from disk the keys that a Change destroyed.
 func (d *Desk) Settle(ctx context.Context, changed []Request) error {
-	d.Wake()
+	d.Changed.Send()
 	if len(changed) == 1 && !changed[0].HoldsIdentities {
 		return d.Gate.DB.Scrub(ctx)
 	}
@@ -84,38 +81,9 @@ func authorize(ctx context.Context, r *gate.Request, kind string) error {
 	return r.Require(ctx, acl.ManagePrivacy, catalog.Root())
 }
 
-// Wake makes this process's workers look for work now, instead of at their next poll.
-func (d *Desk) Wake() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	close(d.changed)
-	d.changed = make(chan struct{})
-}
-
-// Repeat calls work every second and after each Wake, until ctx ends.
-func (d *Desk) Repeat(ctx context.Context, what string, work func(context.Context) error) {
-	for reported := ""; ; {
-		d.mu.Lock()
-		changed, cause := d.changed, ""
-		d.mu.Unlock()
-		if err := work(ctx); err != nil && ctx.Err() == nil {
-			if cause = fault.From(err).Error(); cause != reported {
-				slog.Warn(what+" failed, and will be tried again", "cause", cause)
-			}
-		}
-		reported = cause
-		select {
-		case <-ctx.Done():
-			return
-		case <-changed:
-		case <-time.After(poll):
-		}
-	}
-}
-
 // Postpone records a failure on the stored requests and delays their next attempt, for longer after each failure.
 // It returns the failure.
-func (d *Desk) Postpone(ctx context.Context, lease *metastore.Lease, cases []*store.Case, failure error) error {
+func (d *Desk) Postpone(ctx context.Context, cases []*store.Case, failure error) error {
 	_ = d.Gate.DB.Update(ctx, func(tx *metastore.Tx) error { // if this fails too, they are tried again sooner
 		for _, c := range cases {
 			r, err := store.Get(ctx, tx, c.ID)
@@ -125,13 +93,14 @@ func (d *Desk) Postpone(ctx context.Context, lease *metastore.Lease, cases []*st
 			if r.Ended() {
 				continue
 			}
-			r.NotBefore = time.Now().Add(min(poll<<min(r.Failures, 20)-poll, maxBackoff)).UTC()
+			// The first retry is at once.
+			r.NotBefore = time.Now().Add(jobs.Backoff(int64(r.Failures), maxBackoff) - time.Second).UTC()
 			r.Failures, r.LastError = r.Failures+1, fault.From(failure).Error()
 			if err := d.Docket.Save(ctx, tx, r, nil); err != nil {
 				return err
 			}
 		}
-		return lease.Check(ctx, tx)
+		return nil
 	})
 	return failure
 }

@@ -25,7 +25,6 @@ var errWithdrawn = fault.New(fault.Conflict, "the request ended meanwhile")
 type job struct {
 	*Service
 	*store.Case
-	lease *metastore.Lease
 
 	search  *subjects.Search
 	graph   *subjects.Graph
@@ -120,7 +119,7 @@ func (j *job) save(ctx context.Context, trail *store.Trail, step string) error {
 		if j.Ended() {
 			e.Params["outcome"] = j.Outcome
 		}
-		return errors.Join(j.desk.Docket.Save(ctx, tx, j.Request, trail), j.gate.Audit.RecordIn(ctx, tx, e), j.lease.Check(ctx, tx))
+		return errors.Join(j.desk.Docket.Save(ctx, tx, j.Request, trail), j.gate.Audit.RecordIn(ctx, tx, e))
 	})
 }
 

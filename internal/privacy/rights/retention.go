@@ -8,6 +8,7 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/holds"
 	"github.com/govd/govd/internal/privacy/report"
@@ -66,7 +67,7 @@ func (s *Service) ApplyRetention(ctx context.Context, p *gate.Permit, now time.T
 		filed = []requests.Request{requests.Describe(request)}
 		return err
 	})
-	s.desk.Wake()
+	s.desk.Changed.Send()
 	return filed, err
 }
 
@@ -111,7 +112,7 @@ func (s *Service) applyRetentionIfDue(ctx context.Context, now time.Time) error 
 	if due, err := s.retentionIsDue(ctx, now); !due {
 		return err
 	}
-	_, err := s.gate.DB.WithLease(ctx, "retention", func(ctx context.Context, _ *metastore.Lease) error {
+	return jobs.IfFree(ctx, s.gate.DB, "retention", func(ctx context.Context) error {
 		if due, err := s.retentionIsDue(ctx, now); !due {
 			return err
 		}
@@ -121,5 +122,4 @@ func (s *Service) applyRetentionIfDue(ctx context.Context, now time.Time) error 
 				return err
 			})
 	})
-	return err
 }

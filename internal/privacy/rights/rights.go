@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/privacy/holds"
 	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/privacy/requests/store"
@@ -57,17 +57,16 @@ func (s *Service) Work(ctx context.Context) error {
 	if ready, err := s.ready(ctx); len(ready) == 0 {
 		return err
 	}
-	_, err := s.gate.DB.WithLease(ctx, "privacy", func(ctx context.Context, lease *metastore.Lease) error {
+	return jobs.IfFree(ctx, s.gate.DB, "privacy", func(ctx context.Context) error {
 		ready, failures := s.ready(ctx)
 		for _, r := range ready {
-			j := &job{Service: s, Case: &store.Case{Request: r}, lease: lease}
+			j := &job{Service: s, Case: &store.Case{Request: r}}
 			if err := j.run(ctx); err != nil && !errors.Is(err, errWithdrawn) {
-				failures = cmp.Or(s.desk.Postpone(ctx, lease, []*store.Case{j.Case}, err), failures)
+				failures = cmp.Or(s.desk.Postpone(ctx, []*store.Case{j.Case}, err), failures)
 			}
 		}
 		return failures
 	})
-	return err
 }
 
 // Tend does the periodic work: it sends reminders, deletes expired archives, applies retention, and finds

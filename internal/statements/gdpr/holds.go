@@ -89,7 +89,7 @@ func (h Handlers) dropHold(ctx context.Context, r *statements.Request, s *syntax
 		if err != nil {
 			return err
 		}
-		h.Desk.Wake()
+		h.Desk.Changed.Send()
 		return h.Desk.Gate.DB.Scrub(ctx)
 	}), r.Require(ctx, acl.ManagePrivacy, catalog.Root())
 }

@@ -6,19 +6,14 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/storage"
-)
-
-const (
-	lease     = "protections"
-	leasePoll = 5 * time.Millisecond
 )
 
 // Flush returns once the record has every change made so far. A closed metastore writes nothing, so that its outdated
@@ -30,18 +25,13 @@ func (k *Keeper) Flush(ctx context.Context) error {
 	}
 	k.flushing.Lock()
 	defer k.flushing.Unlock()
-	for {
-		if s, err := readState(ctx, k.DB); err != nil || s.written >= first.revision {
-			return err
-		}
-		if held, err := k.DB.WithLease(ctx, lease, k.writeChanges); held || err != nil {
-			return err
-		}
-		time.Sleep(leasePoll)
+	if s, err := readState(ctx, k.DB); err != nil || s.written >= first.revision {
+		return err
 	}
+	return jobs.WhenFree(ctx, k.DB, "protections", k.writeChanges)
 }
 
-func (k *Keeper) writeChanges(ctx context.Context, held *metastore.Lease) error {
+func (k *Keeper) writeChanges(ctx context.Context) error {
 	var s state
 	var changed map[string]*file
 	err := k.DB.View(ctx, func(q metastore.Querier) (err error) {
@@ -50,7 +40,7 @@ func (k *Keeper) writeChanges(ctx context.Context, held *metastore.Lease) error 
 		}
 		return err
 	})
-	if err != nil {
+	if err != nil || s.written >= s.revision {
 		return err
 	}
 	var writing errgroup.Group
@@ -74,10 +64,8 @@ func (k *Keeper) writeChanges(ctx context.Context, held *metastore.Lease) error 
 		}
 	}
 	return k.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
-		if _, err := tx.Exec(ctx, "UPDATE protection_state SET written = ? WHERE written = ?", s.revision, s.written); err != nil {
-			return err
-		}
-		return held.Check(ctx, tx)
+		_, err := tx.Exec(ctx, "UPDATE protection_state SET written = ? WHERE written = ?", s.revision, s.written)
+		return err
 	})
 }
 

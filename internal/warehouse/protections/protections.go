@@ -101,7 +101,7 @@ func (s *state) revise(ctx context.Context, tx *metastore.Tx, entity string, rev
 
 // Committed implements metastore.Watcher. The change is already in force, even if recording it fails.
 func (k *Keeper) Committed(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(metastore.Detach(ctx), patience)
 	defer cancel()
 	if err := k.Flush(ctx); err != nil {
 		slog.Warn("a change of access is in force, but a restore would not replay it yet", "cause", fault.From(err).Error())

@@ -107,7 +107,7 @@ func serve(cmd *cobra.Command, dir string, c config.Config, ready func(url strin
 	defer helpers.Wait()
 	defer stop()
 	helpers.Go(func() { api.Door.Run(background) })
-	helpers.Go(func() { w.Pipelines.Run(background) })
+	defer w.StartPipelines(background)()
 	helpers.Go(func() {
 		if err := w.Tokens.CheckIssuers(background); err != nil && background.Err() == nil {
 			slog.Warn("an issuer's tokens will be refused until its keys can be fetched", "error", err)

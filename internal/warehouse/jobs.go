@@ -1,0 +1,42 @@
+package warehouse
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/jobs"
+)
+
+// jobs lists the background work, but for the pipelines.
+func (w *Warehouse) jobs() []jobs.Job {
+	changed := &w.Requests.Changed
+	return append(w.Audit.Jobs(), []jobs.Job{
+		{Name: "carry out erasures", Every: time.Second, Wake: changed, Do: w.Erasure.Work},
+		{Name: "carry out privacy requests", Every: time.Second, Wake: changed, Do: w.Privacy.Work},
+		{Name: "send notices", Every: time.Second, Wake: changed, Do: w.Notices.Work},
+		{Name: "check recent commits", Every: time.Second, Do: w.Erasure.WatchCommits},
+		{Name: "record protections", Every: time.Second, Do: w.Protections.Flush},
+		{Name: "do privacy upkeep", Every: 30 * time.Second,
+			Do: func(ctx context.Context) error { return w.Privacy.Tend(ctx, time.Now()) }},
+	}...)
+}
+
+// Start does the background work until stop is called. stop waits for it, and then writes out the last audit events.
+func (w *Warehouse) Start(ctx context.Context) (stop func()) {
+	if err := w.Protections.Closed(ctx); err != nil {
+		slog.Warn(fault.From(err).Error())
+	}
+	stopJobs := jobs.Start(ctx, w.jobs()...)
+	return func() {
+		stopJobs()
+		w.Audit.Stop(ctx)
+	}
+}
+
+// StartPipelines runs the pipelines on their schedules until stop is called. Only a server does so: a command that
+// waits for an erasure must not begin a pipeline's run, and cut it short.
+func (w *Warehouse) StartPipelines(ctx context.Context) (stop func()) {
+	return jobs.Start(ctx, w.Pipelines.Jobs()...)
+}
