@@ -28,6 +28,7 @@ func (v Verdict) Allowed() bool { return v.Allow && len(v.Denials) == 0 }
 
 // Ask returns the policy's verdict on an action by any principal. It neither refuses the request nor audits anything.
 func (r *Request) Ask(ctx context.Context, who *scim.Identity, action acl.Privilege, o *catalog.Object) (Verdict, error) {
+	r.checked = r.checked || who == &r.who && action != policy.SignIn
 	v, err := r.askBuiltIn(ctx, who, action, o)
 	if err != nil || !v.Allow {
 		return v, err

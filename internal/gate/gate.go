@@ -180,6 +180,9 @@ func (g *Gate) prepare(ctx context.Context, caller Caller, call Call, prepare Pr
 	if err == nil && caller.Provisioner && !r.provisions {
 		err = r.Require(ctx, policy.SignIn, catalog.Root())
 	}
+	if err == nil && !r.checked {
+		err = errPolicyNotAsked
+	}
 	r.prepared = err == nil
 	return r, step, err
 }

@@ -37,6 +37,9 @@ type Request struct {
 	facts  map[string]*facts         // by object
 	owners map[string]*scim.Identity // of views and functions, by object
 
+	// checked is set once the policy has been asked more about the caller than whether they may sign in.
+	checked bool
+
 	prepared, denied, provisions bool
 	objects                      []string
 	tables                       []Protected

@@ -190,6 +190,9 @@ func (s *Service) show(ctx context.Context, r *statements.Request, _ *syntax.Sho
 	if err != nil {
 		return gate.Step{}, err
 	}
+	if len(all) == 0 {
+		r.OpenToAll() // there is no pipeline to ask the policy about
+	}
 	var rows [][]any
 	for _, state := range all {
 		o, err := catalog.ByID(ctx, r.DB(), state.pipeline)

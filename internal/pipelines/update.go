@@ -52,6 +52,7 @@ func (s *Service) update(ctx context.Context, pipeline *catalog.Object, options 
 func (s *Service) admit(ctx context.Context, pipeline *catalog.Object) error {
 	err := s.gate.Do(ctx, datasets.Caller(pipeline), gate.Call{Service: "pipelines", Action: "startUpdate"},
 		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
+			r.OpenToAll() // this only checks ownership; each dataset's refresh is authorized by itself
 			r.Touch(pipeline)
 			return gate.Nothing(), datasets.RequireOwner(ctx, r, pipeline)
 		})

@@ -21,6 +21,9 @@ func Query(ctx context.Context, r *Request, q *syntax.Query) (gate.Step, error) 
 	if err != nil {
 		return gate.Step{}, err
 	}
+	if len(r.Tables()) == 0 {
+		r.OpenToAll() // such as SELECT 1; information_schema lists only what the caller may see
+	}
 	if r.call.Describe {
 		r.SetAction("describeQuery")
 		return r.Reply(bound.Fields(), nil), nil

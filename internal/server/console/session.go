@@ -121,6 +121,7 @@ func (c *Console) endSession(w http.ResponseWriter, r *http.Request) error {
 	c.setCookie(w, r, sessionCookie, "", http.SameSiteStrictMode)
 	err := c.as(r, cookie(r, sessionCookie), "endSession",
 		func(ctx context.Context, request *gate.Request, caller gate.Caller) (gate.Step, error) {
+			request.OpenToAll() // anyone may sign out
 			if caller.TokenID == "" {
 				return gate.Nothing(), nil
 			}

@@ -69,6 +69,7 @@ func (c *Console) callback(w http.ResponseWriter, r *http.Request) {
 	var token personal.Text
 	err = c.w.Gate.Do(r.Context(), caller, gate.Call{Service: front, Action: "startSession"},
 		func(_ context.Context, request *gate.Request) (gate.Step, error) {
+			request.OpenToAll() // starting a session is signing in
 			return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
 				var made authn.Token
 				made, token, err = c.w.Tokens.Issue(ctx, tx, caller.ID, sessionComment, c.config.Console.SessionLifetime)

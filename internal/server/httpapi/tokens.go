@@ -100,7 +100,9 @@ func (s *Server) revokeToken(ctx context.Context, caller gate.Caller, in *struct
 	return nil, s.w.Gate.Do(ctx, caller, gate.Call{Service: "tokens", Action: "revokeToken"},
 		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 			t, err := s.w.Tokens.Get(ctx, r.DB(), in.ID)
-			if t.PrincipalID != caller.ID {
+			if t.PrincipalID == caller.ID {
+				r.OpenToAll() // anyone may revoke their own token
+			} else {
 				err = cmp.Or(r.Require(ctx, acl.Manage, catalog.Root()), err)
 			}
 			r.Note("token", t.ID)

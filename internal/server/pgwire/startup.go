@@ -126,6 +126,7 @@ func (c *conn) connect(ctx context.Context, parameters map[string]string) error 
 	var user string
 	err := c.server.gate.Do(ctx, c.caller, gate.Call{Service: front, Action: "connect"},
 		func(_ context.Context, r *gate.Request) (gate.Step, error) {
+			r.OpenToAll() // connecting is signing in
 			user = r.Who().Name
 			return gate.Nothing(), nil
 		})

@@ -85,6 +85,7 @@ func alter(ctx context.Context, r *statements.Request, s *syntax.AlterPrincipal)
 }
 
 func show(ctx context.Context, r *statements.Request, s *syntax.ShowPrincipals) (gate.Step, error) {
+	r.OpenToAll() // whoever owns an object needs the names to grant to
 	all, err := r.Directory().List(ctx, r.DB(), kinds[s.Kind])
 	if err != nil {
 		return gate.Step{}, err

@@ -126,6 +126,9 @@ func explain(ctx context.Context, r *statements.Request, s *syntax.Explain) (gat
 	if err != nil {
 		return gate.Step{}, err
 	}
+	if len(r.Tables()) == 0 {
+		r.OpenToAll() // as the query itself is
+	}
 	if s.Columns {
 		return r.Reply(columnListing, columnRows(bound.Fields())), nil
 	}
