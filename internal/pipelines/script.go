@@ -1,7 +1,6 @@
 package pipelines
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 
@@ -124,56 +123,58 @@ func replacing(text string, v *syntax.CreateView) string {
 
 // named lists the keys of the tables that a statement reads or refers to.
 func (s *script) named(statement syntax.Statement, own syntax.Name) (keys []string) {
-	var walk func(v reflect.Value, shadowed []string)
+	// shadowed has the names of the CTEs in scope.
+	var walk func(root syntax.Node, shadowed []string)
 	note := func(name syntax.Name, shadowed []string) {
 		if len(name) > 1 || len(name) == 1 && !slices.Contains(shadowed, strings.ToLower(name[0])) {
 			keys = append(keys, s.key(name))
 		}
 	}
-	walk = func(v reflect.Value, shadowed []string) {
-		switch v.Kind() {
-		case reflect.Pointer, reflect.Interface:
-			walk(v.Elem(), shadowed)
-		case reflect.Slice:
-			for i := range v.Len() {
-				walk(v.Index(i), shadowed)
-			}
-		case reflect.Struct:
-			switch x := v.Interface().(type) {
-			case syntax.Literal:
-				return
-			case syntax.Table:
-				note(x.Name, shadowed)
-			case syntax.Key:
-				if s.key(x.Parent) != s.key(own) {
-					note(x.Parent, nil)
+	walk = func(root syntax.Node, shadowed []string) {
+		syntax.Inspect(root, func(n syntax.Node) bool {
+			switch n := n.(type) {
+			case *syntax.Table:
+				note(n.Name, shadowed)
+			case *syntax.TableFunction:
+				note(tableArgument(n), nil)
+			case *syntax.Query:
+				if n.With == nil {
+					break
 				}
-			case syntax.TableFunction:
-				note(tableArgument(x), nil)
-			case syntax.Query:
-				for _, cte := range x.With {
-					inside := shadowed
-					if shadowed = append(slices.Clip(shadowed), strings.ToLower(cte.Name)); cte.Recursive {
-						inside = shadowed
+				inScope := shadowed
+				for _, cte := range n.With {
+					inside := inScope
+					if inScope = append(slices.Clip(inScope), strings.ToLower(cte.Name)); cte.Recursive {
+						inside = inScope
 					}
-					walk(reflect.ValueOf(cte.Query), inside)
+					walk(cte.Query, inside)
 				}
-				x.With = nil
-				v = reflect.ValueOf(x)
+				rest := *n
+				rest.With = nil
+				walk(&rest, inScope)
+				return false
 			}
-			for i := range v.NumField() {
-				if v.Type().Field(i).IsExported() {
-					walk(v.Field(i), shadowed)
-				}
-			}
+			return true
+		})
+	}
+	var foreignKeys []syntax.Key
+	switch p := statement.(type) {
+	case *syntax.CreateDataset:
+		foreignKeys = p.Keys
+	case *syntax.AddKey:
+		foreignKeys = []syntax.Key{p.Key}
+	}
+	for _, k := range foreignKeys {
+		if s.key(k.Parent) != s.key(own) {
+			note(k.Parent, nil)
 		}
 	}
-	walk(reflect.ValueOf(statement), nil)
+	walk(statement, nil)
 	return keys
 }
 
 // tableArgument is the table that a table function is given, if any.
-func tableArgument(f syntax.TableFunction) (name syntax.Name) {
+func tableArgument(f *syntax.TableFunction) (name syntax.Name) {
 	if len(f.Args) == 0 || !slices.Contains([]string{syntax.StreamTable, "table_changes",
 		"k_anonymize", "anonymity_report", "identifier"}, strings.ToLower(f.Name.Last())) {
 		return nil

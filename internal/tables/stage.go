@@ -14,7 +14,6 @@ import (
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
-	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/lakehouse"
 )
@@ -30,15 +29,7 @@ type inputs = map[string]*bind.Relation
 // query binds SQL that the writer composed. The caller must pass names through quote, and SQL from the
 // table's definition through expression.
 func (w *Writer) query(ctx context.Context, in inputs, format string, args ...any) (*plan.Query, error) {
-	parsed, err := syntax.ParseQuery(fmt.Sprintf(format, args...))
-	if err == nil {
-		var q *plan.Query
-		if q, err = bind.New(w.options.Session, bind.Inputs(in)).Query(ctx, parsed); err == nil {
-			return q, nil
-		}
-	}
-	// A line and column of this text would mean nothing to the caller.
-	return nil, fault.From(err).At(0, 0)
+	return bind.OwnSQL(ctx, w.options.Session, bind.Inputs(in), fmt.Sprintf(format, args...))
 }
 
 func (w *Writer) collect(ctx context.Context, in inputs, format string, args ...any) ([][]any, error) {

@@ -74,7 +74,7 @@ func (d Deleter) changeSet(ctx context.Context, f *subjects.Folder, all []change
 		edits.Rows[i] = append(row, make([]any, len(edits.Columns)-len(row))...)
 	}
 	set.Sparse = true
-	set.Rows, err = rows.Query(ctx, bind.Inputs{"changes": edits}, "SELECT * FROM changes")
+	set.Rows, err = bind.OwnSQL(ctx, bind.Session{}, bind.Inputs{"changes": edits}, "SELECT * FROM changes")
 	return set, err
 }
 

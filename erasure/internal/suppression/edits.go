@@ -1,13 +1,13 @@
 package suppression
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/formats/parquet/values"
+	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 )
@@ -15,7 +15,7 @@ import (
 // planUnlisting lets the query take elements out of the list at a place of the i-th column.
 func (s *screen) planUnlisting(i int, of types.Type, place catalog.Place, edit string) {
 	if of.Kind == types.KindString && place.Path != "" {
-		s.planJSON(i, jsonEdit{edit: edit, path: place.Path, elements: true})
+		s.planJSON(i, edit, place.Path, true)
 		return
 	}
 	item, ok := withoutElements(fmt.Sprint("c", i), of, steps(place), edit)
@@ -25,7 +25,7 @@ func (s *screen) planUnlisting(i int, of types.Type, place catalog.Place, edit s
 // planBlanking lets the query set a place of the i-th column to NULL.
 func (s *screen) planBlanking(i int, of types.Field, place catalog.Place, edit string) {
 	if of.Type.Kind == types.KindString && place.Path != "" {
-		s.planJSON(i, jsonEdit{edit: edit, path: place.Path})
+		s.planJSON(i, edit, place.Path, false)
 		return
 	}
 	item, ok := withoutValue(fmt.Sprint("c", i), of, steps(place), asked(syntax.Quote(edit)))
@@ -44,41 +44,32 @@ func (s *screen) plan(i int, edit, item string, possible bool) {
 	s.layers[free][i] = item
 }
 
-// jsonEdit sets a path of JSON text to null, or removes some elements there.
-type jsonEdit struct {
-	edit, path string
-	elements   bool
-}
-
 // wholeText is the leaf of a column that is one string.
 var wholeText = &values.Leaf{Steps: make([]values.Step, 1), Text: true}
 
-func (s *screen) planJSON(i int, e jsonEdit) {
-	s.plan(i, e.edit, fmt.Sprintf("if(verdict IS NULL, c%d, salted_hash(concat(verdict, char(0), c%[1]d), 'json%d'))", i,
-		len(s.inJSON)), true)
-	s.inJSON = append(s.inJSON, e)
-}
-
-// apply makes the edit in each JSON text whose row's verdict asks for it. Each input is the verdict (which ends in
-// a NUL), another NUL, and the JSON text.
-func (e jsonEdit) apply(_ context.Context, texts []string, valid []bool) error {
-	for i, value := range texts {
-		if !valid[i] {
-			continue
+// planJSON lets the query make an edit at a path of the JSON text in the i-th column. It removes the elements that
+// the row's verdict names if elements is set, and otherwise sets the path to null.
+func (s *screen) planJSON(i int, edit, path string, elements bool) {
+	apply := func(args plan.Args) (any, error) {
+		text, filled := args.Text(1)
+		if !filled {
+			return nil, nil
 		}
-		verdict, text, _ := strings.Cut(value, "\x00\x00")
-		named := func(element string) bool { return strings.Contains(verdict+"\x00", "\x00"+e.edit+element+"\x00") }
-		edit := values.Edit{Path: e.path, Null: true}
-		if e.elements {
-			edit = values.Edit{Path: e.path, Drop: named}
+		verdict := args.Value(0).([]any)
+		named := func(element string) bool { return slices.Contains(verdict, any(edit+element)) }
+		change := values.Edit{Path: path, Null: true}
+		if elements {
+			change = values.Edit{Path: path, Drop: named}
 		} else if !named("") {
-			texts[i] = text
-			continue
+			return text, nil
 		}
-		edited, _ := edit.Text(wholeText, []byte(text))
-		texts[i], valid[i] = string(edited), edited != nil
+		if edited, _ := change.Text(wholeText, []byte(text)); edited != nil {
+			return string(edited), nil
+		}
+		return nil, nil
 	}
-	return nil
+	name := s.funcs.Add(types.String, func() plan.RowFunc { return apply })
+	s.plan(i, edit, fmt.Sprintf("if(verdict IS NULL, c%d, %s(verdict, c%[1]d))", i, name), true)
 }
 
 // The functions below build SQL expressions that remove a person from a value. Where that is impossible, they
@@ -173,6 +164,6 @@ func withoutElements(value string, t types.Type, path []string, edit string) (st
 	if len(path) > 0 || !slices.Contains([]types.Kind{types.KindString, types.KindInt, types.KindBigInt}, of.Kind) {
 		return value, false
 	}
-	named := asked(fmt.Sprintf("%s, CAST(%s AS STRING)", syntax.Quote(edit), identity))
+	named := asked(fmt.Sprintf("concat(%s, CAST(%s AS STRING))", syntax.Quote(edit), identity))
 	return fmt.Sprintf("filter(%s, element -> NOT %s)", value, named), true
 }

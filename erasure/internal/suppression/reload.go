@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
@@ -12,7 +11,6 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
-	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
@@ -59,77 +57,66 @@ func (r *Registry) Reloading(ctx context.Context, table *catalog.Object) (Filter
 				return nil, err
 			}
 		}
-		l := linker{Inputs: bind.Inputs{"t": tables.Positional(rows)}, registry: r, prints: prints, keys: keys,
-			types: make([][]types.Type, len(keys))}
-		q, err := syntax.ParseQuery(l.query(len(rows.Columns), schema, tags))
-		if err != nil {
-			return nil, err
+		funcs := &bind.GoFuncs{Inputs: bind.Inputs{"t": tables.Positional(rows)}}
+		items, tests, where := make([]string, len(rows.Columns)), "", "true"
+		for i := range items {
+			items[i] = fmt.Sprint("c", i)
 		}
-		return bind.New(bind.Session{}, l).Query(ctx, q)
+		for n, k := range keys {
+			test, ok := r.referencesErased(funcs, prints, k, schema)
+			if !ok {
+				continue
+			}
+			tests += fmt.Sprintf(", %s AS erased%d", test, n)
+			if k.OnErase == catalog.EraseDelete {
+				where += fmt.Sprint(" AND NOT erased", n)
+				continue
+			}
+			for i, f := range schema {
+				if setsToNull(k, tables.Key(f), tags) {
+					items[i] = fmt.Sprintf("if(erased%d, NULL, %s)", n, items[i])
+				}
+			}
+		}
+		return bind.OwnSQL(ctx, bind.Session{}, funcs,
+			fmt.Sprintf("SELECT %s FROM (SELECT *%s FROM t) t WHERE %s", strings.Join(items, ", "), tests, where))
 	}, nil
 }
 
-// linker gives the query engine one keyed function for each key. The function returns NULL unless the key's value
-// references an erased row.
-type linker struct {
-	bind.Inputs
-	registry *Registry
-	prints   map[Print]bool
-	keys     []catalog.Key
-	// types holds the types of each key's columns. The query method fills it in.
-	types [][]types.Type
+// setsToNull reports whether a key's ON ERASE action empties a column of a row that stays.
+func setsToNull(k catalog.Key, column string, tags []catalog.Tag) bool {
+	tagged := func(names ...string) bool {
+		return slices.ContainsFunc(tags, func(t catalog.Tag) bool { return t.Column == column && slices.Contains(names, t.Name) })
+	}
+	return slices.Contains(k.Columns, column) ||
+		k.OnErase == catalog.EraseRedact && tagged(catalog.TagPII, catalog.TagSubject) && !tagged(catalog.TagExempt)
 }
 
-func (l linker) query(width int, schema []lakehouse.Field, tags []catalog.Tag) string {
-	items, tests, where := make([]string, width), "", "true"
-	for i := range items {
-		items[i] = fmt.Sprint("c", i)
+// referencesErased returns a SQL condition that is true if a row's key references an erased row. It returns false
+// if the schema lacks a column of the key.
+func (r *Registry) referencesErased(funcs *bind.GoFuncs, erased map[Print]bool, k catalog.Key,
+	schema []lakehouse.Field) (string, bool) {
+	texts, keyTypes := make([]string, len(k.Columns)), make([]types.Type, len(k.Columns))
+	for n, column := range k.Columns {
+		i := slices.IndexFunc(schema, func(f lakehouse.Field) bool { return tables.Key(f) == column })
+		if i < 0 {
+			return "", false
+		}
+		keyTypes[n] = tables.SQLType(schema[i].Type)
+		texts[n] = values.AsText(fmt.Sprint("c", i), keyTypes[n])
 	}
-	for n, k := range l.keys {
-		var parts []string
-		for _, key := range k.Columns {
-			if i := slices.IndexFunc(schema, func(f lakehouse.Field) bool { return tables.Key(f) == key }); i >= 0 {
-				t := tables.SQLType(schema[i].Type)
-				parts, l.types[n] = append(parts, values.AsText(fmt.Sprint("c", i), t)), append(l.types[n], t)
+	name := funcs.Add(types.Boolean, func() plan.RowFunc {
+		printer, parts := r.Printer(), make([]string, len(keyTypes))
+		return func(args plan.Args) (any, error) {
+			for i, t := range keyTypes {
+				var filled bool
+				if parts[i], filled = args.Text(i); !filled {
+					return false, nil
+				}
+				values.InText(parts[i], t, "", func(value string) { parts[i] = value })
 			}
+			return erased[printer.OfLink(k.Parent, k.ParentColumns, strings.Join(parts, "\x00"))], nil
 		}
-		if len(parts) < len(k.Columns) {
-			continue
-		}
-		tests += fmt.Sprintf(", salted_hash(concat(%s), 'k%d') IS NULL AS stays%[2]d", strings.Join(parts, ", char(0), "), n)
-		if k.OnErase == catalog.EraseDelete {
-			where += fmt.Sprint(" AND stays", n)
-			continue
-		}
-		for i, f := range schema {
-			tagged := func(names ...string) bool {
-				return slices.ContainsFunc(tags, func(t catalog.Tag) bool {
-					return t.Column == tables.Key(f) && slices.Contains(names, t.Name)
-				})
-			}
-			if slices.Contains(k.Columns, tables.Key(f)) || k.OnErase == catalog.EraseRedact &&
-				tagged(catalog.TagPII, catalog.TagSubject) && !tagged(catalog.TagExempt) {
-				items[i] = fmt.Sprintf("if(stays%d, %s, NULL)", n, items[i])
-			}
-		}
-	}
-	return fmt.Sprintf("SELECT %s FROM (SELECT *%s FROM t) t WHERE %s", strings.Join(items, ", "), tests, where)
-}
-
-func (l linker) Keyed(_ context.Context, call bind.KeyedCall) (*bind.Keyed, error) {
-	n, err := strconv.Atoi(call.Object.Last()[1:])
-	return &bind.Keyed{ObjectID: call.Object.Last(), Apply: func(_ context.Context, texts []string, valid []bool) error {
-		printer, k := l.registry.Printer(), l.keys[n]
-		for i, key := range texts {
-			if !valid[i] {
-				continue
-			}
-			parts := strings.SplitN(key, "\x00", len(k.Columns))
-			for j, part := range parts {
-				values.InText(part, l.types[n][j], "", func(value string) { parts[j] = value })
-			}
-			texts[i], valid[i] = "", l.prints[printer.OfLink(k.Parent, k.ParentColumns, strings.Join(parts, "\x00"))]
-		}
-		return nil
-	}}, err
+	})
+	return name + "(" + strings.Join(texts, ", ") + ")", true
 }

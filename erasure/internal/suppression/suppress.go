@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
@@ -44,14 +43,11 @@ func (r *Registry) Filter(ctx context.Context, table *catalog.Object) (Filter, e
 	}
 	return func(ctx context.Context, rows *plan.Query, schema []lakehouse.Field) (*plan.Query, error) {
 		s := &screen{
-			Inputs: bind.Inputs{"t": tables.Positional(rows)}, registry: r, known: known, table: table, parties: parties,
+			funcs:    &bind.GoFuncs{Inputs: bind.Inputs{"t": tables.Positional(rows)}},
+			registry: r, known: known, table: table, parties: parties,
 			wholeRows: tables.SuppressesWholeRows(ctx), stuck: map[string]bool{},
 		}
-		q, err := syntax.ParseQuery(s.query(Columns(tags, parties), rows, schema))
-		if err != nil {
-			return nil, err
-		}
-		return bind.New(bind.Session{}, s).Query(ctx, q)
+		return bind.OwnSQL(ctx, bind.Session{}, s.funcs, s.query(Columns(tags, parties), rows, schema))
 	}, nil
 }
 
@@ -67,10 +63,10 @@ func mayHaveParties(tags []catalog.Tag) bool {
 	})
 }
 
-// screen gives the query engine a keyed function that maps a row's identities to a verdict: NULL to keep the row,
-// dropRow to drop it, or a list of edits, each between two NULs.
+// screen builds the query that removes erased people from some rows. A Go function maps each row's identities to a
+// verdict: NULL to keep the row as it is, or an array of edits, of which dropRow drops it.
 type screen struct {
-	bind.Inputs
+	funcs     *bind.GoFuncs
 	registry  *Registry
 	known     snapshot
 	table     *catalog.Object
@@ -84,8 +80,6 @@ type screen struct {
 	stuck map[string]bool
 	// layers are the projections that make the edits, each with at most one for a column.
 	layers []map[int]string
-	// inJSON are the edits of JSON text, which keyed functions make.
-	inJSON []jsonEdit
 }
 
 const dropRow = "drop"
@@ -96,7 +90,7 @@ func listEdit(column int) string { return fmt.Sprint("list ", column, " ") }
 // asked returns a SQL condition that is true if the row's verdict contains an edit. edit is a SQL expression for
 // the edit's text.
 func asked(edit string) string {
-	return fmt.Sprintf("coalesce(contains(verdict, concat(char(0), %s, char(0))), false)", edit)
+	return fmt.Sprintf("coalesce(array_contains(verdict, %s), false)", edit)
 }
 
 func (s *screen) query(columns []Column, rows *plan.Query, schema []lakehouse.Field) string {
@@ -113,7 +107,7 @@ func (s *screen) query(columns []Column, rows *plan.Query, schema []lakehouse.Fi
 			continue
 		}
 		of := rows.Columns[i].Type
-		texts = append(texts, fmt.Sprintf("coalesce(replace(%s, char(0), ''), '')", values.AsText(fmt.Sprint("c", i), of)))
+		texts = append(texts, values.AsText(fmt.Sprint("c", i), of))
 		if !c.Witness && !s.wholeRows {
 			s.planUnlisting(i, of, c.Place, listEdit(len(s.columns)))
 			parties = append(parties, c.Party)
@@ -143,41 +137,35 @@ func (s *screen) query(columns []Column, rows *plan.Query, schema []lakehouse.Fi
 		}
 		return strings.Join(items, ", ")
 	}
-	from := fmt.Sprintf("(SELECT *, salted_hash(concat(%s), 'row') AS verdict FROM t) t WHERE coalesce(verdict, '') <> '%s'",
-		strings.Join(texts, ", char(0), "), dropRow)
+	from := fmt.Sprintf("(SELECT *, %s(%s) AS verdict FROM t) t WHERE verdict IS NULL OR NOT %s",
+		s.funcs.Add(types.ArrayOf(types.String), s.verdicts), strings.Join(texts, ", "), asked(syntax.Quote(dropRow)))
 	for _, layer := range s.layers {
 		from = fmt.Sprintf("(SELECT %s, verdict FROM %s) t", project(layer), from)
 	}
 	return fmt.Sprintf("SELECT %s FROM %s", project(nil), from)
 }
 
-func (s *screen) Keyed(_ context.Context, call bind.KeyedCall) (*bind.Keyed, error) {
-	if n, err := strconv.Atoi(strings.TrimPrefix(call.Object.Last(), "json")); err == nil {
-		return &bind.Keyed{ObjectID: call.Object.Last(), Apply: s.inJSON[n].apply}, nil
+// verdicts returns the function that gives a row's verdict. Its arguments are the texts of s.columns.
+func (s *screen) verdicts() plan.RowFunc {
+	matcher := s.known.matcher(s.registry)
+	erased := func(v Value) bool {
+		c := &s.columns[v.Column]
+		return !c.Witness && matcher.Match(c.Kind, v.Text).Erased()
 	}
-	return &bind.Keyed{ObjectID: call.Object.Last(), Apply: func(_ context.Context, texts []string, valid []bool) (err error) {
-		matcher := s.known.matcher(s.registry)
-		var row []Value
-		erased := func(v Value) bool {
-			c := s.columns[v.Column]
-			return !c.Witness && matcher.Match(c.Kind, v.Text).Erased()
+	var row []Value
+	return func(args plan.Args) (any, error) {
+		if row = s.appendValues(row[:0], args); !slices.ContainsFunc(row, erased) {
+			return nil, nil
 		}
-		for i, text := range texts {
-			if row, texts[i] = s.appendValues(row[:0], text), ""; slices.ContainsFunc(row, erased) {
-				if texts[i], err = s.outcome(matcher.Judge(s.columns, row)); err != nil {
-					return err
-				}
-			}
-			valid[i] = texts[i] != ""
-		}
-		return nil
-	}}, nil
+		return s.outcome(matcher.Judge(s.columns, row))
+	}
 }
 
-func (s *screen) appendValues(row []Value, texts string) []Value {
+func (s *screen) appendValues(row []Value, args plan.Args) []Value {
 	for i, c := range s.columns {
-		var text string
-		if text, texts, _ = strings.Cut(texts, "\x00"); text == "" {
+		// An identity that an export has padded with NULs is still that identity.
+		text, _ := args.Text(i)
+		if text = strings.ReplaceAll(text, "\x00", ""); text == "" {
 			continue
 		}
 		first := len(row)
@@ -189,26 +177,26 @@ func (s *screen) appendValues(row []Value, texts string) []Value {
 	return row
 }
 
-func (s *screen) outcome(v Verdict) (string, error) {
+func (s *screen) outcome(v Verdict) (any, error) {
 	switch {
 	case v.Theirs == nil:
-		return "", nil
+		return nil, nil
 	case !v.Shared || s.wholeRows:
-		return dropRow, nil
+		return []any{dropRow}, nil
 	}
-	edits := "\x00"
+	var edits []any
 	for _, value := range v.Theirs {
 		edit, element := listEdit(value.Column), value.Text
 		if party := s.columns[value.Column].Party; slices.Contains(v.Parties, party) && (!value.Listed || !s.stuck[partyEdit(party)]) {
 			edit, element = partyEdit(party), ""
 		}
 		if s.stuck[edit] {
-			return "", fault.New(fault.Unsupported,
+			return nil, fault.New(fault.Unsupported,
 				"a row for %s is both an erased person's and someone else's, and govd cannot take just the one out "+
 					"of a map, a variant or a NOT NULL column that is not a string; nothing was written, so leave the "+
 					"person out of the input", s.table.FullName())
 		}
-		edits += edit + element + "\x00"
+		edits = append(edits, edit+element)
 	}
 	return edits, nil
 }

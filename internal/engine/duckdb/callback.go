@@ -69,10 +69,11 @@ type callback struct {
 	handle int64
 	params []types.Type
 	result types.Type
-	// One of row and keyed is set.
+	// One of row, keyed and goFunc is set.
 	row       func(args []any) (any, error)
 	seesNulls bool
 	keyed     *plan.Keyed
+	goFunc    *plan.GoFunc
 	failure   atomic.Pointer[fault.Error]
 }
 
@@ -141,11 +142,7 @@ func (r *renderer) callback(c *callback, args []string, volatile bool) string {
 	r.calls = append(r.calls, c)
 	list := []string{literal(c.handle, types.BigInt)}
 	for i, arg := range args {
-		if c.keyed != nil {
-			list = append(list, cast(arg, types.String))
-		} else {
-			list = append(list, cast(arg, c.params[i])) // the reader trusts this layout
-		}
+		list = append(list, cast(arg, c.params[i])) // the reader trusts this layout
 	}
 	prefix := "go_"
 	if volatile {
@@ -219,9 +216,12 @@ func (c *callback) run(chunk duckdb.DataChunk, rows int, out duckdb.Vector) (err
 	}()
 	duckdb.VectorEnsureValidityWritable(out)
 	w.data, w.mask = duckdb.VectorGetData(out), duckdb.VectorGetValidity(out)
-	if c.keyed != nil {
+	switch {
+	case c.keyed != nil:
 		err = c.runKeyed(duckdb.DataChunkGetVector(chunk, 1), rows, w)
-	} else {
+	case c.goFunc != nil:
+		err = c.runGoFunc(chunk, rows, w)
+	default:
 		err = c.runRows(chunk, rows, w)
 	}
 	if kind := carrier(c.result).Kind; err == nil && (kind == types.KindString || kind == types.KindBinary) {
@@ -312,7 +312,6 @@ func (c *callback) runRows(chunk duckdb.DataChunk, rows int, w *writer) error {
 	for n, t := range c.params {
 		readers[n] = w.operands.reader(duckdb.DataChunkGetVector(chunk, duckdb.IdxT(n+1)), t)
 	}
-	asText := carrier(c.result).Kind == types.KindString
 	for i := range rows {
 		w.operands.reuse()
 		err, skip := c.ctx.Err(), false
@@ -324,27 +323,76 @@ func (c *callback) runRows(chunk duckdb.DataChunk, rows int, w *writer) error {
 		if !skip && err == nil {
 			result, err = c.row(args)
 		}
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case result == nil:
-			w.null(i)
-		case asText:
-			if c.result.IsNested() { // its elements may share a string, which its text will not
-				w.operands.add(types.Size(result, math.MaxInt32))
-			}
-			w.string(spell(result, c.result))
-		case c.result.IsIntegral():
-			*cell[int64](w.data, i) = result.(int64)
-		case c.result.IsFloating():
-			*cell[float64](w.data, i) = result.(float64)
-		case c.result.IsDatetime():
-			*cell[int64](w.data, i) = result.(time.Time).UnixMicro()
-		case c.result.Kind == types.KindBoolean:
-			*cell[bool](w.data, i) = result.(bool)
-		default:
-			w.bytes(string(result.([]byte)))
 		}
+		w.value(i, result, &c.result)
 	}
 	return nil
+}
+
+func (w *writer) value(i int, v any, t *types.Type) {
+	switch {
+	case v == nil:
+		w.null(i)
+	case t.Kind == types.KindBoolean:
+		*cell[bool](w.data, i) = v.(bool)
+	case t.Kind == types.KindBinary:
+		w.bytes(string(v.([]byte)))
+	case t.IsIntegral():
+		*cell[int64](w.data, i) = v.(int64)
+	case t.IsFloating():
+		*cell[float64](w.data, i) = v.(float64)
+	case t.IsDatetime():
+		*cell[int64](w.data, i) = v.(time.Time).UnixMicro()
+	default:
+		if t.IsNested() { // its elements may share a string, which its text will not
+			w.operands.add(types.Size(v, math.MaxInt32))
+		}
+		w.string(spell(v, *t))
+	}
+}
+
+func (c *callback) runGoFunc(chunk duckdb.DataChunk, rows int, w *writer) error {
+	args := &goArgs{vectors: make([]argVector, len(c.params)), meter: &w.operands}
+	for n, t := range c.params {
+		v := duckdb.DataChunkGetVector(chunk, duckdb.IdxT(n+1))
+		args.vectors[n] = argVector{mask: duckdb.VectorGetValidity(v), read: w.operands.reader(v, t)}
+		if t.Kind == types.KindString {
+			args.vectors[n].strings = duckdb.VectorGetData(v)
+		}
+	}
+	compute := c.goFunc.Start()
+	for args.row = 0; args.row < rows; args.row++ {
+		w.operands.reuse()
+		result, err := compute(args)
+		if err != nil {
+			return err
+		}
+		w.value(args.row, result, &c.result)
+	}
+	return c.ctx.Err()
+}
+
+// goArgs implements plan.Args for one row of a chunk.
+type goArgs struct {
+	vectors []argVector
+	row     int
+	meter   *meter
+}
+
+type argVector struct {
+	// strings is nil unless the vector is of strings, so that Text panics instead of misreading memory.
+	strings, mask unsafe.Pointer
+	read          func(row int) any
+}
+
+func (a *goArgs) Value(i int) any { return a.vectors[i].read(a.row) }
+
+func (a *goArgs) Text(i int) (string, bool) {
+	v := &a.vectors[i]
+	if !isValid(v.mask, a.row) {
+		return "", false
+	}
+	return a.meter.borrow(v.strings, a.row), true
 }

@@ -51,7 +51,7 @@ func (r *renderer) chain(c *plan.Call, operator string, render func(plan.Expr) s
 func (r *renderer) connective(c *plan.Call) string {
 	// The CASE evaluates the guarding operands twice, so it is used only if they are safe to repeat.
 	unrepeatable := func(e plan.Expr) bool {
-		return plan.IsVolatile(e) || plan.Has[*plan.Subquery](e) || plan.Has[*plan.Keyed](e)
+		return plan.IsVolatile(e) || plan.Has[*plan.Subquery](e) || plan.Has[*plan.Keyed](e) || plan.Has[*plan.GoCall](e)
 	}
 	operands := shortened(c)
 	guards := operands[:len(operands)-1]

@@ -30,7 +30,10 @@ func (r *renderer) expr(e plan.Expr) string {
 		}
 		return "(" + r.call(e) + ")"
 	case *plan.Keyed:
-		return r.callback(&callback{keyed: e, result: types.String}, []string{r.expr(e.Arg)}, true)
+		return r.callback(&callback{keyed: e, params: []types.Type{types.String}, result: types.String},
+			[]string{r.expr(e.Arg)}, true)
+	case *plan.GoCall:
+		return r.callback(&callback{goFunc: e.Func, params: typesOf(e.Args), result: e.Type()}, r.exprs(e.Args), true)
 	case *plan.Lambda:
 		return "lambda " + strings.Join(r.list(e.Params), ", ") + ": " + r.expr(e.Body)
 	case *plan.Subquery:
@@ -70,6 +73,13 @@ func (r *renderer) exprs(all []plan.Expr) []string {
 	return list
 }
 
+func typesOf(exprs []plan.Expr) (all []types.Type) {
+	for _, e := range exprs {
+		all = append(all, e.Type())
+	}
+	return all
+}
+
 // call fills in the template of c. Arguments are not searched for markers.
 func (r *renderer) call(c *plan.Call) string {
 	args, template := r.exprs(c.Args), c.DuckDB
@@ -93,10 +103,7 @@ func (r *renderer) call(c *plan.Call) string {
 		case template[0] == 'T':
 			sql.WriteString(typeSQL(c.Of))
 		default:
-			call := &callback{row: c.Go, seesNulls: c.SeesNulls, result: c.Of}
-			for _, arg := range c.Args {
-				call.params = append(call.params, arg.Type())
-			}
+			call := &callback{row: c.Go, seesNulls: c.SeesNulls, params: typesOf(c.Args), result: c.Of}
 			sql.WriteString(r.callback(call, args, c.Volatile))
 		}
 		template = template[1:]

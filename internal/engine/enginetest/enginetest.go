@@ -9,7 +9,6 @@ import (
 	"github.com/govd/govd/internal/engine/duckdb"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
-	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 )
 
@@ -26,11 +25,7 @@ func Engine(t testing.TB) *duckdb.Engine {
 
 // Bind parses and binds a query for a caller in no group.
 func Bind(ctx context.Context, e engine.Engine, sql string, inputs bind.Inputs) (*plan.Query, error) {
-	parsed, err := syntax.ParseQuery(sql)
-	if err != nil {
-		return nil, err
-	}
-	return bind.New(bind.Session{Evaluate: engine.Evaluator(e)}, inputs).Query(ctx, parsed)
+	return bind.OwnSQL(ctx, bind.Session{Evaluate: engine.Evaluator(e)}, inputs, sql)
 }
 
 // Run returns the whole result of a query.

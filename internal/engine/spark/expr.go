@@ -98,6 +98,8 @@ func (r *renderer) expr(e plan.Expr) string {
 		return r.cast(r.window(e), e.Type())
 	case *plan.Keyed:
 		return r.refuse("a secret or a vault")
+	case *plan.GoCall:
+		return r.refuse("a check that only govd can make, such as for erased people")
 	}
 	return r.refuse("a lambda")
 }

@@ -106,9 +106,5 @@ func columnOfT(name string) string { return "t." + syntax.Name{name}.String() }
 
 // query binds a SELECT from one relation, which is named t.
 func query(ctx context.Context, t *bind.Relation, items []string, rest string) (*plan.Query, error) {
-	q, err := syntax.ParseQuery("SELECT " + strings.Join(items, ", ") + " FROM t" + rest)
-	if err != nil {
-		return nil, err
-	}
-	return bind.New(bind.Session{}, bind.Inputs{"t": t}).Query(ctx, q)
+	return bind.OwnSQL(ctx, bind.Session{}, bind.Inputs{"t": t}, "SELECT "+strings.Join(items, ", ")+" FROM t"+rest)
 }

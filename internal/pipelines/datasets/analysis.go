@@ -140,6 +140,8 @@ func (a *analysis) expr(e plan.Expr) {
 			a.text.WriteString(" " + e.Call.Name)
 		case *plan.Subquery:
 			a.refuse("a subquery")
+		case *plan.GoCall:
+			a.refuse("a filter for restricted people, whose results a request can change")
 		case *plan.Keyed:
 			if e.Digest == nil {
 				a.refuse("tokenize or detokenize, whose results a vault can change")

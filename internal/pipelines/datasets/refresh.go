@@ -15,7 +15,6 @@ import (
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
-	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/tablewrite"
@@ -192,12 +191,7 @@ func (c *composer) define(name, format string, args ...any) (q *plan.Query) {
 	if c.err != nil {
 		return nil
 	}
-	parsed, err := syntax.ParseQuery(fmt.Sprintf(format, args...))
-	if err == nil {
-		q, err = bind.New(bind.Session{}, c.inputs).Query(c.ctx, parsed)
-	}
-	if err != nil {
-		c.err = fault.From(err).At(0, 0)
+	if q, c.err = bind.OwnSQL(c.ctx, bind.Session{}, c.inputs, fmt.Sprintf(format, args...)); c.err != nil {
 		return nil
 	}
 	c.inputs[name] = tables.Positional(q)

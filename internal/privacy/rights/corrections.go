@@ -130,7 +130,7 @@ func (j *job) update(ctx context.Context, p *gate.Permit, f *subjects.Folder, e 
 	for at, value := range e.rows {
 		changes.Rows = append(changes.Rows, []any{at.File, at.Row, value})
 	}
-	q, err := rows.Query(ctx, bind.Inputs{"changes": changes}, "SELECT f, r, 0, v FROM changes")
+	q, err := bind.OwnSQL(ctx, bind.Session{}, bind.Inputs{"changes": changes}, "SELECT f, r, 0, v FROM changes")
 	if err != nil {
 		return err
 	}

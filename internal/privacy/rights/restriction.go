@@ -2,10 +2,8 @@ package rights
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/govd/govd/dynamicviews"
@@ -16,6 +14,7 @@ import (
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/sql/bind"
+	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 )
@@ -45,29 +44,58 @@ func (s *Service) Filter(ctx context.Context, r *gate.Request, table *catalog.Ob
 	if err != nil {
 		return nil, err
 	}
-	f := &filter{Matcher: m}
-	var probes []string
-	for _, place := range m.Places {
-		// An older version may lack the column.
-		if i := slices.Index(t.Keys, place.Column); i >= 0 && f.column(place) < 0 {
-			f.columns = append(f.columns, columnOf(place.Column, t.Relation.Columns[i]))
+	return hidingRule(m, t)
+}
+
+// hidingRule builds the row filter that hides the rows which m matches, or nil if none can match. Nearly every row
+// fails the matcher's probes, so the other columns are turned into text only for the few that pass one.
+func hidingRule(m *subjects.Matcher, t *dynamicviews.Table) (*bind.Rule, error) {
+	// arguments returns the types of some places' columns, and SQL for their texts. A column that an older version
+	// of the table lacks is NULL.
+	arguments := func(places []catalog.Place) (of []types.Type, sql string) {
+		var texts []string
+		for _, place := range places {
+			name, columnType := "NULL", types.String
+			if i := slices.Index(t.Keys, place.Column); i >= 0 {
+				c := t.Relation.Columns[i]
+				name, columnType = "`"+strings.ReplaceAll(c.Name, "`", "``")+"`", c.Type
+			}
+			of, texts = append(of, columnType), append(texts, values.AsText(name, columnType))
 		}
+		return of, strings.Join(texts, ", ")
 	}
-	for n, probe := range m.Probes {
-		if i := f.column(probe.Place); i >= 0 {
-			probes = append(probes, fmt.Sprintf("salted_hash(%s, 'p%d') IS NULL", f.columns[i].text, n))
-		}
+	var probed []catalog.Place
+	for _, probe := range m.Probes {
+		probed = append(probed, probe.Place)
 	}
-	if probes == nil {
+	if !slices.ContainsFunc(probed, func(p catalog.Place) bool { return slices.Contains(t.Keys, p.Column) }) {
 		return nil, nil
 	}
-	texts := make([]string, len(f.columns))
-	for i, c := range f.columns {
-		texts[i] = c.text
+	probedTypes, probedTexts := arguments(probed)
+	passesProbe := func(args plan.Args) (any, error) {
+		passes := false
+		for i, probe := range m.Probes {
+			if text, filled := args.Text(i); filled {
+				values.InText(text, probedTypes[i], probe.Path, func(value string) { passes = passes || probe.Test(value) })
+			}
+		}
+		return passes, nil
 	}
-	expr, err := syntax.ParseExpr(fmt.Sprintf("CASE WHEN %s THEN true ELSE salted_hash(to_json(array(%s)), 'whole') IS NULL END",
-		strings.Join(probes, " AND "), strings.Join(texts, ", ")))
-	return &bind.Rule{Expr: expr, Resolver: f}, err
+	allTypes, allTexts := arguments(m.Places)
+	matches := func(args plan.Args) (any, error) {
+		row := map[catalog.Place][]string{}
+		for i, place := range m.Places {
+			if text, filled := args.Text(i); filled && row[place] == nil {
+				values.InText(text, allTypes[i], place.Path, func(value string) { row[place] = append(row[place], value) })
+			}
+		}
+		return m.Matches(row), nil
+	}
+	funcs := &bind.GoFuncs{}
+	expr, err := syntax.ParseExpr(fmt.Sprintf("CASE WHEN %s(%s) THEN NOT %s(%s) ELSE true END",
+		funcs.Add(types.Boolean, func() plan.RowFunc { return passesProbe }), probedTexts,
+		funcs.Add(types.Boolean, func() plan.RowFunc { return matches }), allTexts))
+	return &bind.Rule{Expr: expr, Resolver: funcs}, err
 }
 
 // hidden lists the people whose rows a query of a table must not see. A restriction applies if it is for all
@@ -89,66 +117,6 @@ func (s *Service) hidden(ctx context.Context, r *gate.Request, table *catalog.Ob
 		return err
 	})
 	return people, err
-}
-
-// filter gives the query engine keyed functions that return NULL for a row that may be shown.
-type filter struct {
-	bind.Inputs
-	*subjects.Matcher
-	columns []column
-}
-
-type column struct {
-	key string
-	// text is SQL for its value as a string.
-	text string
-	of   types.Type
-}
-
-func columnOf(key string, c bind.Column) column {
-	return column{key, values.AsText("`"+strings.ReplaceAll(c.Name, "`", "``")+"`", c.Type), c.Type}
-}
-
-func (c column) each(text string, place catalog.Place, visit func(string)) {
-	values.InText(text, c.of, place.Path, visit)
-}
-
-func (f *filter) column(place catalog.Place) int {
-	return slices.IndexFunc(f.columns, func(c column) bool { return c.key == place.Column })
-}
-
-// Keyed implements bind.Resolver.
-func (f *filter) Keyed(_ context.Context, call bind.KeyedCall) (*bind.Keyed, error) {
-	test := f.judge
-	if n, err := strconv.Atoi(strings.TrimPrefix(call.Object.Last(), "p")); err == nil {
-		probe, c := f.Probes[n], f.columns[f.column(f.Probes[n].Place)]
-		test = func(text string) (passes bool) {
-			c.each(text, probe.Place, func(value string) { passes = passes || probe.Test(value) })
-			return passes
-		}
-	}
-	return &bind.Keyed{ObjectID: fmt.Sprintf("restriction %p %s", f, call.Object.Last()),
-		Apply: func(_ context.Context, values []string, valid []bool) error {
-			for i, text := range values {
-				values[i], valid[i] = "", valid[i] && test(text)
-			}
-			return nil
-		}}, nil
-}
-
-// judge reports whether a row must be hidden. A row that cannot be parsed is hidden.
-func (f *filter) judge(row string) bool {
-	var texts []string
-	if json.Unmarshal([]byte(row), &texts) != nil || len(texts) != len(f.columns) {
-		return true
-	}
-	values := map[catalog.Place][]string{}
-	for _, place := range f.Places {
-		if i := f.column(place); i >= 0 && values[place] == nil {
-			f.columns[i].each(texts[i], place, func(value string) { values[place] = append(values[place], value) })
-		}
-	}
-	return f.Matches(values)
 }
 
 // reportUnhidden names the tables in which only a dropped column, which no query

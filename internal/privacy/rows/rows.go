@@ -13,8 +13,6 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/sql/bind"
-	"github.com/govd/govd/internal/sql/plan"
-	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
@@ -30,15 +28,6 @@ func Addressed(more ...string) *bind.Relation {
 		relation.Columns = append(relation.Columns, bind.Column{Name: name, Type: types.BigInt})
 	}
 	return relation
-}
-
-// Query binds govd's own SQL over some relations.
-func Query(ctx context.Context, inputs bind.Inputs, sql string) (*plan.Query, error) {
-	parsed, err := syntax.ParseQuery(sql)
-	if err != nil {
-		return nil, err
-	}
-	return bind.New(bind.Session{}, inputs).Query(ctx, parsed)
 }
 
 // Read visits some columns, by their places in the schema, of some rows. visit
@@ -75,7 +64,7 @@ func read(ctx context.Context, p *gate.Permit, f *subjects.Folder, relation func
 		items += fmt.Sprint(", c", i)
 	}
 	n := len(f.Snapshot.Schema())
-	q, err := Query(ctx, bind.Inputs{"t": table, "w": wanted},
+	q, err := bind.OwnSQL(ctx, bind.Session{}, bind.Inputs{"t": table, "w": wanted},
 		fmt.Sprintf("SELECT f, r%s FROM t JOIN w ON c%d = f AND c%d = r ORDER BY 1, 2", items, n, n+1))
 	if err != nil {
 		return err

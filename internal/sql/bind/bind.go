@@ -162,36 +162,6 @@ func ConstantOf(v any) (Constant, error) {
 	return Constant{}, fault.New(fault.Invalid, "a parameter must be a string, a number, a boolean or null")
 }
 
-// Inputs is a Resolver that knows only the relations in it, by lower-case name.
-type Inputs map[string]*Relation
-
-// Relation implements Resolver.
-func (in Inputs) Relation(_ context.Context, name syntax.Name, asOf *AsOf) (*Relation, error) {
-	if r, ok := in[strings.ToLower(name.String())]; ok && asOf == nil {
-		return r, nil
-	}
-	return nil, notFound("table", name)
-}
-
-// TableFunction implements Resolver.
-func (Inputs) TableFunction(_ context.Context, name syntax.Name, _ Arguments) (*Relation, error) {
-	return nil, notFound("function", name)
-}
-
-// Function implements Resolver.
-func (Inputs) Function(_ context.Context, name syntax.Name) (*Function, error) {
-	return nil, notFound("function", name)
-}
-
-// Keyed implements Resolver.
-func (Inputs) Keyed(_ context.Context, call KeyedCall) (*Keyed, error) {
-	return nil, fault.New(fault.Unsupported, "%s cannot be used here", call.Function)
-}
-
-func notFound(kind string, name syntax.Name) error {
-	return fault.New(fault.NotFound, "the %s %s is not available here", kind, personal.Of(name.String()))
-}
-
 func (e env) fail(at syntax.Node, code fault.Code, format string, args ...any) {
 	e.check(at, fault.New(code, format, args...))
 }

@@ -24,6 +24,9 @@ type expansion struct {
 func (e env) sqlFunction(x *syntax.Call, s *scope) plan.Expr {
 	f, err := e.names.Function(e.ctx, x.Name)
 	e.check(x, err)
+	if f.goFunc != nil {
+		return &plan.GoCall{Func: f.goFunc, Args: e.exprs(x.Args, s)}
+	}
 	if f.Body == nil {
 		e.invalid(x, "%s returns a table; call it in FROM", x.Name)
 	}

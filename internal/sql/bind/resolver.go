@@ -135,6 +135,9 @@ type Function struct {
 	Body     syntax.Expr
 	Query    *syntax.Query
 	Resolver Resolver
+
+	// goFunc replaces all the fields above. Only GoFuncs sets it.
+	goFunc *plan.GoFunc
 }
 
 // Param is a parameter of a SQL function.

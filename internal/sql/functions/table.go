@@ -227,12 +227,14 @@ func repeats(template string) func(i int) bool {
 const maxRepeated = 32
 
 func costly(e plan.Expr) bool {
-	if c, ok := e.(*plan.Call); ok {
-		repeated := repeats(c.DuckDB)
-		return c.Volatile || repeated(0) || repeated(1)
+	switch e := e.(type) {
+	case *plan.Call:
+		repeated := repeats(e.DuckDB)
+		return e.Volatile || repeated(0) || repeated(1)
+	case *plan.Keyed, *plan.GoCall:
+		return true
 	}
-	_, keyed := e.(*plan.Keyed)
-	return keyed
+	return false
 }
 
 // once builds an expression that uses some arguments several times. It binds such an argument with Let if

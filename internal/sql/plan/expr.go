@@ -40,6 +40,12 @@ type (
 		Apply  KeyedFunc
 		Digest DigestFunc
 	}
+	// GoCall applies a GoFunc to each row. It runs only in govd's own process, and never on a row that an earlier
+	// filter has dropped.
+	GoCall struct {
+		Func *GoFunc
+		Args []Expr
+	}
 	// Lambda is a function passed to a Call.
 	Lambda struct {
 		Params []*Column
@@ -96,6 +102,27 @@ type KeyedFunc func(ctx context.Context, values []string, valid []bool) error
 // writes straight to the engine's buffer: one for each valid value, appended to out.
 type DigestFunc func(ctx context.Context, out []byte, values []string, valid []bool) ([]byte, error)
 
+// GoFunc is a predicate or an edit that govd builds for one statement, such as "is this row an erased person's?".
+// It is in no catalog, so only SQL that govd itself composes can call it (see bind.GoFuncs).
+type GoFunc struct {
+	Returns types.Type
+	// Start is called for each batch of rows, from several goroutines at once. One goroutine then calls the RowFunc
+	// for every row of that batch, so the RowFunc may keep buffers.
+	Start func() RowFunc
+}
+
+// RowFunc computes a GoFunc's result for one row, also where arguments are NULL.
+type RowFunc func(Args) (any, error)
+
+// Args are one row's arguments, by position.
+type Args interface {
+	// Value returns a copy of an argument, as package types describes.
+	Value(i int) any
+	// Text returns a STRING argument, or false for NULL. The string borrows the engine's memory: the RowFunc may
+	// return it, but must not keep it.
+	Text(i int) (string, bool)
+}
+
 // Frame is the rows of a window.
 type Frame struct {
 	Rows       bool
@@ -120,6 +147,9 @@ func (e *Call) Type() types.Type { return e.Of }
 
 // Type implements Expr.
 func (e *Keyed) Type() types.Type { return types.String }
+
+// Type implements Expr.
+func (e *GoCall) Type() types.Type { return e.Func.Returns }
 
 // Type implements Expr.
 func (e *Lambda) Type() types.Type { return e.Body.Type() }

@@ -27,6 +27,8 @@ func mayFail(e Expr) bool {
 		return callMayFail(e.Call)
 	case *Keyed:
 		return e.Digest == nil // a vault may refuse a value
+	case *GoCall:
+		return true
 	case *Subquery:
 		return !e.Exists && e.In == nil && !atMostOneRow(e.Query.Root)
 	}

@@ -29,7 +29,8 @@ type Origin struct {
 // Flow is how much of its origin a value keeps, apart from keyed functions.
 type Flow uint8
 
-// The flows. Along a chain of expressions the last of this list wins.
+// The flows, from the one that keeps the most to the one that keeps the least. A chain of expressions has the flow
+// that comes last in this list.
 const (
 	Copied     Flow = iota
 	Normalized      // lower, upper, trim, a cast that loses nothing
@@ -43,8 +44,7 @@ func (f Flow) String() string { return [...]string{"copy", "normalized", "derive
 type Step struct {
 	// Function is "salted_hash", "tokenize" or "detokenize".
 	Function string
-	// The flows, from the one that keeps the most to the one that keeps the least. A chain of expressions has
-	// the flow that comes last in this list.
+	// Object is the id of the secret or the vault.
 	Object string
 	// IdentityType is the third argument of salted_hash, or "".
 	IdentityType string
@@ -59,6 +59,8 @@ func Lineage(e Expr) []Origin {
 		return e.Column.Lineage
 	case *Keyed:
 		return Trace(Lineage(e.Arg), func(o *Origin) { o.Steps = append(slices.Clip(o.Steps), e.Step) })
+	case *GoCall:
+		return weaken(lineageOfAll(e.Args), Derived)
 	case *Call:
 		if e.Name == Let {
 			return weaken(Lineage(e.Args[1]), e.Flow)

@@ -31,6 +31,8 @@ func MapOperands(e Expr, f func(Expr) Expr) Expr {
 		return call(*e)
 	case *Keyed:
 		return &Keyed{e.Step, f(e.Arg), e.Apply, e.Digest}
+	case *GoCall:
+		return &GoCall{e.Func, each(e.Args)}
 	case *Lambda:
 		return &Lambda{e.Params, f(e.Body)}
 	case *Subquery:
@@ -250,6 +252,8 @@ func same(a, b Expr, params map[*Column]*Column) bool {
 		alike = sameCall(a, b.(*Call))
 	case *Keyed:
 		alike = a.Step == b.(*Keyed).Step
+	case *GoCall:
+		alike = a.Func == b.(*GoCall).Func
 	case *Subquery:
 		alike = a.Query == b.(*Subquery).Query
 	case *AggregateCall:

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/govd/govd/dynamicviews"
-	"github.com/govd/govd/internal/privacy/rows"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -52,7 +51,7 @@ type insertClause struct {
 func (l *lowering) skipIn(ctx context.Context, changes *plan.Query,
 	hidden *bind.Relation, keys map[int]bool, in insertClause) (*plan.Query, error) {
 	table := l.shape.table
-	flagged, err := rows.Query(ctx, bind.Inputs{"t": tables.Positional(changes)}, "SELECT *, true FROM t")
+	flagged, err := bind.OwnSQL(ctx, bind.Session{}, bind.Inputs{"t": tables.Positional(changes)}, "SELECT *, true FROM t")
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +83,7 @@ func (l *lowering) skipIn(ctx context.Context, changes *plan.Query,
 		items[i] = fmt.Sprint("c", i)
 	}
 	items[leading-1] = fmt.Sprintf("if(c%d = %d AND NOT c%d AND stored IS NOT NULL, %d, c%[1]d)", leading-1, in.clause, last, in.skip)
-	return rows.Query(ctx, bind.Inputs{"offered": offered.Relation, "hidden": hidden},
+	return bind.OwnSQL(ctx, bind.Session{}, bind.Inputs{"offered": offered.Relation, "hidden": hidden},
 		fmt.Sprintf("SELECT %s FROM offered LEFT JOIN (SELECT DISTINCT %s, true AS stored FROM hidden) h ON %s",
 			strings.Join(items, ", "), strings.Join(stored, ", "), strings.Join(equal, " AND ")))
 }

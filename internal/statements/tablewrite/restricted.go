@@ -7,7 +7,6 @@ import (
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/privacy/rows"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/syntax"
 )
@@ -38,7 +37,7 @@ func (t *Table) RequireNoneRestricted(ctx context.Context, p *gate.Permit) error
 	if hidden == nil {
 		return err
 	}
-	q, err := rows.Query(ctx, bind.Inputs{"t": hidden}, "SELECT 1 FROM t LIMIT 1")
+	q, err := bind.OwnSQL(ctx, bind.Session{}, bind.Inputs{"t": hidden}, "SELECT 1 FROM t LIMIT 1")
 	if err != nil {
 		return err
 	}
