@@ -86,7 +86,7 @@ func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, o Options
 	}
 	var ledger suppression.Journal = suppression.File(o.Ledger)
 	if o.Ledger == "" {
-		store, err := g.Layout.Stores(o.LedgerFolder)
+		store, err := g.Layout.Stores.At(o.LedgerFolder)
 		if err != nil {
 			return nil, err
 		}

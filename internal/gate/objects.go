@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,11 +19,11 @@ import (
 // times, and are deleted when the request ends.
 func (r *Request) objectFiles(ctx context.Context, area *catalog.Object,
 	pattern string, tables []*catalog.Object, wanted FileFilter) ([]string, error) {
-	store, err := r.gate.Layout.Stores(area.Location)
+	store, err := r.gate.Layout.Stores.At(area.Location)
 	if err != nil {
 		return nil, err
 	}
-	found, err := matchObjects(ctx, store, strings.FieldsFunc(pattern[len(area.Location):], func(r rune) bool { return r == '/' }))
+	found, err := storage.ParsePattern(pattern[len(area.Location):]).Files(ctx, store)
 	if err != nil {
 		return nil, err
 	}
@@ -55,8 +54,9 @@ func (r *Request) objectFiles(ctx context.Context, area *catalog.Object,
 	}
 	dir, err := os.MkdirTemp(r.gate.DB.Scratch(), "objects-")
 	r.cleanups = append(r.cleanups, func() { _ = os.RemoveAll(dir); release() })
+	_, folder, _ := strings.Cut(area.Location, "://")
 	for i, f := range found {
-		names[i] = filepath.Join(dir, strings.TrimPrefix(area.Location, location.S3), f.Name)
+		names[i] = filepath.Join(dir, folder, f.Name)
 		if err == nil {
 			err = errors.Join(os.MkdirAll(filepath.Dir(names[i]), 0o700),
 				os.Link(cached[i], names[i]), os.Chtimes(names[i], f.Modified, f.Modified))
@@ -67,32 +67,6 @@ func (r *Request) objectFiles(ctx context.Context, area *catalog.Object,
 	}
 	r.paths = append(r.paths, pattern)
 	return names, nil
-}
-
-func matchObjects(ctx context.Context, store storage.Store, parts []string) ([]storage.Info, error) {
-	if _, _, old := storage.ParseOldVersion(path.Join(parts...)); len(parts) > 0 && !old {
-		if info, err := store.Stat(ctx, path.Join(parts...)); !errors.Is(err, storage.ErrNotFound) {
-			return []storage.Info{info}, err
-		}
-	}
-	fixed := slices.IndexFunc(append(slices.Clip(parts), "*"), func(part string) bool { return strings.ContainsAny(part, "*?[") })
-	files, err := store.Walk(ctx, path.Join(parts[:fixed]...))
-	return slices.DeleteFunc(files, func(f storage.Info) bool {
-		steps := strings.Split(f.Name, "/")
-		if f.Irregular || len(steps) < len(parts) {
-			return true
-		}
-		for i, step := range steps {
-			part := "*"
-			if i < len(parts) {
-				part = parts[i]
-			}
-			if matched, _ := path.Match(part, step); step != part && (!matched || strings.ContainsAny(step[:1], "._")) {
-				return true
-			}
-		}
-		return false
-	}), err
 }
 
 // finish deletes the local files that the request copied.

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/dynamicviews"
@@ -15,6 +14,7 @@ import (
 	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/policy"
 )
 
@@ -69,7 +69,7 @@ type FileFilter func(origin string, size int64) bool
 
 // SomeFiles is like Files, but leaves out the files that wanted rejects. Those are never fetched.
 func (r *Request) SomeFiles(ctx context.Context, via dynamicviews.Via, text string, wanted FileFilter) ([]string, error) {
-	pattern, err := location.Clean(text)
+	pattern, err := r.gate.Layout.Stores.Clean(text)
 	if err != nil {
 		return nil, err
 	}
@@ -81,12 +81,12 @@ func (r *Request) SomeFiles(ctx context.Context, via dynamicviews.Via, text stri
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(pattern, location.S3) {
+	if storage.IsURL(pattern) {
 		return r.objectFiles(ctx, area, pattern, tables, wanted)
 	}
 	sizes := map[string]int64{}
-	var visit func(path string, rest []string) error
-	visit = func(path string, rest []string) error {
+	var visit func(path string, rest storage.Pattern) error
+	visit = func(path string, rest storage.Pattern) error {
 		path, err := r.confine(area, path)
 		if err != nil {
 			return err
@@ -109,34 +109,29 @@ func (r *Request) SomeFiles(ctx context.Context, via dynamicviews.Via, text stri
 			}
 			return nil
 		}
-		part := "*"
-		if len(rest) > 0 {
-			part, rest = rest[0], rest[1:]
-			if _, err := os.Lstat(filepath.Join(path, part)); err == nil {
-				return visit(filepath.Join(path, part), rest)
-			}
+		part, below := rest.Next()
+		if _, err := os.Lstat(filepath.Join(path, part)); len(rest) > 0 && err == nil {
+			return visit(filepath.Join(path, part), below)
 		}
 		entries, err := os.ReadDir(path)
 		if err != nil {
 			return fault.New(fault.Unavailable, "cannot list %s", personal.Of(path))
 		}
 		for _, entry := range entries {
-			matched, _ := filepath.Match(part, entry.Name())
-			if !matched || strings.ContainsAny(entry.Name()[:1], "._") {
+			if !storage.MatchPart(part, entry.Name()) {
 				continue
 			}
 			child := filepath.Join(path, entry.Name())
 			if target, err := os.Stat(child); entry.Type()&fs.ModeSymlink != 0 && err == nil && target.IsDir() {
 				return r.refuse("%s is a link to a folder, which is followed only where a path spells it out", personal.Of(child))
 			}
-			if err := visit(child, rest); err != nil {
+			if err := visit(child, below); err != nil {
 				return err
 			}
 		}
 		return ctx.Err()
 	}
-	parts := strings.FieldsFunc(pattern[len(area.Location):], func(r rune) bool { return r == '/' })
-	if err := visit(area.Location, parts); err != nil {
+	if err := visit(area.Location, storage.ParsePattern(pattern[len(area.Location):])); err != nil {
 		return nil, err
 	}
 	if len(sizes) == 0 {
@@ -150,7 +145,7 @@ func (r *Request) SomeFiles(ctx context.Context, via dynamicviews.Via, text stri
 // table.Location. A dropped table's folder may be reused only by someone who could have managed that table and
 // removed its filters and masks.
 func (r *Request) TableFolder(ctx context.Context, table *catalog.Object, text string) error {
-	path, err := location.Clean(text)
+	path, err := r.gate.Layout.Stores.Clean(text)
 	if err != nil {
 		return err
 	}

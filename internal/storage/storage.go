@@ -7,8 +7,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"net/url"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -82,19 +80,6 @@ type Store interface {
 	// Local gives a path on this machine for each name, readable until release
 	// is called. It fails on a missing file.
 	Local(ctx context.Context, names []string) (paths []string, release func(), err error)
-}
-
-// At returns the store for a location: an absolute path or a file: URL.
-func At(location string) (Store, error) {
-	if strings.HasPrefix(location, "file:") {
-		if u, err := url.Parse(location); err == nil && u.Host == "" {
-			location = u.Path
-		}
-	}
-	if !filepath.IsAbs(location) {
-		return nil, fault.New(fault.Unsupported, "the location %s is not an absolute path to a folder", personal.Of(location))
-	}
-	return Folder(location), nil
 }
 
 // ValidName reports whether name can be that of a file in a store.

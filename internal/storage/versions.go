@@ -8,9 +8,6 @@ import (
 	"time"
 )
 
-// Opener finds the store for a location, as At does.
-type Opener = func(location string) (Store, error)
-
 // Versioned is a store in which what was deleted, overwritten or half written
 // can still be there.
 type Versioned interface {

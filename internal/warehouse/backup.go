@@ -142,7 +142,7 @@ func (w *Warehouse) adopt(ctx context.Context, r *Restored) error {
 				}
 			}
 		}
-		managed, err := w.layout.Stores(w.layout.Own(location.ManagedFolder))
+		managed, err := w.layout.Stores.At(w.layout.Own(location.ManagedFolder))
 		if err != nil {
 			return err
 		}

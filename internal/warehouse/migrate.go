@@ -112,7 +112,7 @@ func (w *Warehouse) moveTo(ctx context.Context, to Options) (err error) {
 }
 
 func (w *Warehouse) moveFiles(ctx context.Context, to Options) error {
-	target, err := w.layout.Stores(to.Root)
+	target, err := w.layout.Stores.At(to.Root)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (w *Warehouse) openProtections(ctx context.Context) (err error) {
 		}
 		w.Gate.Layout.Private = append(w.Gate.Layout.Private, folder)
 	}
-	store, err := w.layout.Stores(folder)
+	store, err := w.layout.Stores.At(folder)
 	if err != nil {
 		return err
 	}

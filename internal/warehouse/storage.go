@@ -9,6 +9,8 @@ import (
 	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/storage/objectcache"
 	"github.com/govd/govd/internal/storage/s3"
 )
 
@@ -18,25 +20,29 @@ const (
 	forgetPatience = 2 * time.Minute
 )
 
+// stores lists the kinds of object store. cache may be nil if no file will be read.
+func (o Options) stores(cache *objectcache.Cache) storage.Registry {
+	return storage.Registry{s3.Scheme(o.S3, cache)}
+}
+
 // openStorage connects to the tables' storage. The configured root must be the one that the metastore has on record.
 func (w *Warehouse) openStorage(ctx context.Context) error {
-	w.options.S3.CacheDir = filepath.Join(w.DB.Scratch(), "cache")
-	client := s3.New(w.options.S3)
+	cache := objectcache.New(filepath.Join(w.DB.Scratch(), "cache"), cmp.Or(w.options.CacheBytes, 10<<30))
 	w.options.Erasure.ForgetCopies = func(ctx context.Context, since time.Time) error {
-		return cmp.Or(client.Forget(ctx, since), w.DB.Broadcast(ctx, forgetCopies, forgetPatience))
+		return cmp.Or(cache.Forget(ctx, since), w.DB.Broadcast(ctx, forgetCopies, forgetPatience))
 	}
-	w.layout = location.Layout{StateDir: w.options.Dir, Root: w.options.Root, Stores: client.At}
+	w.layout = location.Layout{StateDir: w.options.Dir, Root: w.options.Root, Stores: w.options.stores(cache)}
 	if err := cmp.Or(w.checkRoot(ctx), w.requireMoved()); err != nil {
 		return err
 	}
-	root, err := client.At(w.layout.Own(""))
+	root, err := w.layout.Stores.At(w.layout.Own(""))
 	if err == nil {
 		err = s3.Check(ctx, root)
 	}
 	if err != nil {
 		return err
 	}
-	stop, err := w.DB.Listen(ctx, forgetCopies, func(ctx context.Context) error { return client.Forget(ctx, time.Now()) })
+	stop, err := w.DB.Listen(ctx, forgetCopies, func(ctx context.Context) error { return cache.Forget(ctx, time.Now()) })
 	w.closers = append(w.closers, func() error { stop(); return nil })
 	return err
 }

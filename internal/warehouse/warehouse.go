@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/govd/govd/acl"
@@ -31,6 +30,7 @@ import (
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/load"
 	"github.com/govd/govd/internal/statements/tablewrite"
+	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/storage/s3"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/internal/warehouse/protections"
@@ -58,6 +58,8 @@ type Options struct {
 	// Root, if set, is the folder or s3:// URL of the tables, in place of Dir.
 	Root string
 	S3   s3.Options
+	// CacheBytes bounds the local copies of object stores' files: 10 GiB.
+	CacheBytes int64
 	// Spark's Folder is the one that all processes share.
 	Spark spark.Config
 	// Master is by default the file master.key in Dir.
@@ -147,7 +149,7 @@ func (o Options) resolve() (Options, error) {
 		o.Erasure.Ledger = cmp.Or(o.Erasure.Ledger, filepath.Join(o.Dir, ledgerFile))
 		return o, nil
 	}
-	if o.Root, err = location.Clean(o.Root); err == nil {
+	if o.Root, err = o.stores(nil).Clean(o.Root); err == nil {
 		o.Root, err = location.Resolve(o.Root)
 	}
 	if err == nil && location.Overlap(o.Root, o.Dir) {
@@ -206,7 +208,7 @@ func (w *Warehouse) openGate(ctx context.Context) (err error) {
 	if err := w.openStorage(ctx); err != nil {
 		return err
 	}
-	w.options.Audit.Location, w.options.Audit.Stores = w.layout.Own(auditFolder), w.layout.Stores
+	w.options.Audit.Location, w.options.Audit.Stores = w.layout.Own(auditFolder), w.layout.Stores.At
 	if w.Audit, err = audit.Open(ctx, w.DB, w.Ring, w.options.Audit); err != nil {
 		return err
 	}
@@ -224,7 +226,7 @@ func (w *Warehouse) openGate(ctx context.Context) (err error) {
 		if *path == "" {
 			continue
 		}
-		if !strings.HasPrefix(*path, location.S3) {
+		if !storage.IsURL(*path) {
 			if *path, err = filepath.Abs(*path); err != nil {
 				return err
 			}

@@ -35,7 +35,7 @@ func (w *Warehouse) wire(ctx context.Context) error {
 	w.Statements = statements.NewRunner(w.Gate)
 	w.Statements.Timeout = w.options.StatementTimeout
 	w.Tables = tables.New(engine, w.DB.Scratch())
-	w.Tables.Admit, w.Tables.Stores = w.Gate.Layout.Unmoved, w.layout.Stores
+	w.Tables.Admit, w.Tables.Stores = w.Gate.Layout.Unmoved, w.layout.Stores.At
 	w.Targets = &tablewrite.Store{Tables: w.Tables}
 	tablefuncs.Register(w.Gate, w.Tables)
 	w.Gate.Sources.InformationSchema = show.InformationSchema()

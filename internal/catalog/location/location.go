@@ -7,10 +7,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,7 +26,7 @@ type Layout struct {
 	// Root, if set, holds the tables that would otherwise be in StateDir.
 	Root string
 	// Stores finds the store for any location.
-	Stores storage.Opener
+	Stores storage.Registry
 	// Private are other files and folders of govd's, such as a key file.
 	Private []string
 }
@@ -44,9 +42,6 @@ func (l Layout) Own(name string) string {
 	return strings.TrimSuffix(cmp.Or(l.Root, l.StateDir)+"/"+name, "/")
 }
 
-// S3 starts the location of anything in an object store.
-const S3 = "s3://"
-
 // Of is the absolute location of a table or an external location.
 func (l Layout) Of(o *catalog.Object) string {
 	if o.Managed {
@@ -55,31 +50,9 @@ func (l Layout) Of(o *catalog.Object) string {
 	return o.Location
 }
 
-var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
-
-// Clean turns a path or file: URL into an absolute path, and tidies an s3:// URL.
-// It touches no file.
-func Clean(text string) (string, error) {
-	if scheme, rest, _ := strings.Cut(text, "://"); scheme == "s3" || scheme == "s3a" {
-		rest = strings.TrimRight(rest, "/")
-		if bucket, _, _ := strings.Cut(rest, "/"); !storage.ValidName(rest) || !bucketName.MatchString(bucket) {
-			return "", fault.New(fault.Invalid, "%s is not of the form s3://bucket/folder", personal.Of(text))
-		}
-		return S3 + rest, nil
-	}
-	path := text
-	if u, err := url.Parse(text); err == nil && u.Scheme == "file" && u.Host == "" && u.RawQuery == "" && u.Fragment == "" {
-		path = u.Path
-	}
-	if !filepath.IsAbs(path) || strings.ContainsRune(path, 0) {
-		return "", fault.New(fault.Invalid, "%s is not an absolute path, a file: URL or an s3:// URL", personal.Of(text))
-	}
-	return filepath.Clean(path), nil
-}
-
 // Resolve follows the symbolic links in a clean path. The last parts of the path need not exist yet.
 func Resolve(path string) (string, error) {
-	if strings.HasPrefix(path, S3) {
+	if storage.IsURL(path) {
 		return path, nil
 	}
 	resolved, err := filepath.EvalSymlinks(path)
@@ -143,7 +116,7 @@ func ExternalTables(ctx context.Context, q metastore.Querier) ([]*catalog.Object
 }
 
 func join(folder, rest string) string {
-	if strings.HasPrefix(folder, S3) {
+	if storage.IsURL(folder) {
 		return folder + rest
 	}
 	return filepath.Join(folder, rest)

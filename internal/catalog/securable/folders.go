@@ -37,7 +37,7 @@ func RemoveFolder(ctx context.Context, db *metastore.DB, layout location.Layout,
 	if !table.Managed || table.Location == "" {
 		return nil
 	}
-	store, err := layout.Stores(layout.Of(table))
+	store, err := layout.Stores.At(layout.Of(table))
 	if err == nil {
 		err = storage.Destroy(ctx, store)
 	}

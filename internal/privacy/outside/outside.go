@@ -34,7 +34,7 @@ func explore(layout location.Layout, area string, searched []*subjects.Folder) (
 	if err := layout.Unmoved(area); err != nil {
 		return nil, err
 	}
-	store, err := layout.Stores(area)
+	store, err := layout.Stores.At(area)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/catalog/location"
@@ -71,13 +70,13 @@ func Search(ctx context.Context, q metastore.Querier, layout location.Layout, se
 	s := &sourceSearch{explorer: e, identifiers: identifiers, Holders: Holders{Files: map[int][]string{}}}
 	// A copy in the cache of objects would be one more place that holds the person.
 	ctx = storage.WithoutCaching(ctx)
-	steps := strings.FieldsFunc(pattern[len(area.Location):], func(r rune) bool { return r == '/' })
-	if _, err := e.store.Stat(ctx, path.Join(steps...)); err == nil {
-		s.file(ctx, path.Join(steps...))
+	parts := storage.ParsePattern(pattern[len(area.Location):])
+	if _, err := e.store.Stat(ctx, path.Join(parts...)); err == nil {
+		s.file(ctx, path.Join(parts...))
 		return s.Holders, ctx.Err()
 	}
-	fixed := slices.IndexFunc(append(slices.Clip(steps), "*"), func(step string) bool { return strings.ContainsAny(step, "*?[") })
-	s.folder(ctx, path.Join(steps[:fixed]...), steps[fixed:])
+	folder, rest := parts.Split()
+	s.folder(ctx, folder, rest)
 	return s.Holders, ctx.Err()
 }
 
@@ -87,14 +86,12 @@ type sourceSearch struct {
 	identifiers *textsearch.Set
 }
 
-// folder searches the entries that match the rest of a pattern, and all that is under them.
-func (s *sourceSearch) folder(ctx context.Context, folder string, steps []string) {
+// folder searches the entries that match the rest of a pattern, and all that is under them. Unlike a load, it also
+// reads hidden files, since they may hold the person too.
+func (s *sourceSearch) folder(ctx context.Context, folder string, pattern storage.Pattern) {
 	entries, err := s.list(ctx, folder)
 	s.Incomplete = s.Incomplete || err != nil
-	step := "*"
-	if len(steps) > 0 {
-		step, steps = steps[0], steps[1:]
-	}
+	step, steps := pattern.Next()
 	for _, entry := range entries {
 		switch matched, _ := path.Match(step, path.Base(entry.Name)); {
 		case !matched && step != path.Base(entry.Name), ctx.Err() != nil:

@@ -67,7 +67,7 @@ func createContainer(ctx context.Context, r *statements.Request, s *syntax.Creat
 		if o.Location, err = externalFolder(r.Layout(), s.URL); err != nil {
 			return gate.Step{}, err
 		}
-		if typed, _ := location.Clean(s.URL); typed != o.Location {
+		if typed, _ := r.Layout().Stores.Clean(s.URL); typed != o.Location {
 			o.Alias = typed
 		}
 	}
@@ -85,7 +85,7 @@ func createContainer(ctx context.Context, r *statements.Request, s *syntax.Creat
 }
 
 func externalFolder(layout location.Layout, url string) (string, error) {
-	path, err := location.Clean(url)
+	path, err := layout.Stores.Clean(url)
 	if err != nil {
 		return "", err
 	}

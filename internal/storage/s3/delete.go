@@ -28,7 +28,7 @@ func (s *store) Delete(ctx context.Context, names ...string) error {
 		if err != nil {
 			return err
 		}
-		defer s.cache.drop(s.cacheKey(name))
+		defer s.Drop(name)
 		if batch = append(batch, types.ObjectIdentifier{Key: key, VersionId: version}); strings.HasPrefix(name, "_delta_log/") &&
 			strings.HasSuffix(name, ".json") {
 			if err := s.remove(ctx, batch); err != nil {
@@ -86,7 +86,7 @@ func (s *store) Expunge(ctx context.Context, named func(string) bool) error {
 	spared := func(o types.ObjectIdentifier) bool { return named != nil && !named((*o.Key)[len(s.prefix):]) }
 	old, markers = slices.DeleteFunc(old, spared), slices.DeleteFunc(markers, spared)
 	for _, o := range old {
-		defer s.cache.drop(s.cacheKey(storage.OldVersion(*o.VersionId, (*o.Key)[len(s.prefix):])))
+		defer s.Drop(storage.OldVersion(*o.VersionId, (*o.Key)[len(s.prefix):]))
 	}
 	if err := s.remove(ctx, old); err != nil {
 		return err

@@ -31,12 +31,12 @@ func (l *listing) add(name string, size *int64, modified *time.Time, etag *strin
 	if info := infoOf(name, size, modified); info.Size == 0 && strings.HasSuffix("/"+name, "/") {
 		l.markers = append(l.markers, name)
 	} else {
-		l.files, l.etags[l.cacheKey(name)] = append(l.files, info), aws.ToString(etag)
+		l.files, l.etags[name] = append(l.files, info), aws.ToString(etag)
 	}
 }
 
-func (l *listing) sorted(whole string) []storage.Info {
-	l.cache.confirm(l.etags, l.began, whole)
+func (l *listing) sorted(whole bool) []storage.Info {
+	l.Confirm(l.etags, l.began, whole)
 	slices.SortFunc(l.files, func(a, b storage.Info) int { return strings.Compare(a.Name, b.Name) })
 	return l.files
 }
@@ -64,7 +64,7 @@ func (s *store) list(ctx context.Context, folder, from string, deep bool) (*list
 	for pages := sdk.NewListObjectsV2Paginator(s.api, request); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, s.failure("list", s.cacheKey(folder), err)
+			return nil, s.failure("list", s.Folder+folder, err)
 		}
 		for _, o := range page.Contents {
 			if *o.Key >= prefix+from {
@@ -80,7 +80,7 @@ func (s *store) List(ctx context.Context, folder, from string) ([]storage.Info, 
 	if err != nil {
 		return nil, err
 	}
-	return l.sorted(""), nil
+	return l.sorted(false), nil
 }
 
 func (s *store) Walk(ctx context.Context, folder string) ([]storage.Info, error) {
@@ -88,7 +88,7 @@ func (s *store) Walk(ctx context.Context, folder string) ([]storage.Info, error)
 	if err != nil {
 		return nil, err
 	}
-	return l.sorted(""), nil
+	return l.sorted(false), nil
 }
 
 // Browse implements storage.Browser.
@@ -108,7 +108,7 @@ func (s *store) Browse(ctx context.Context, folder string, limit int) (entries [
 	for pages := sdk.NewListObjectsV2Paginator(s.api, request); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, s.failure("list", s.cacheKey(folder), err)
+			return nil, s.failure("list", s.Folder+folder, err)
 		}
 		for _, o := range page.Contents {
 			add(*o.Key, false)
@@ -153,5 +153,5 @@ func (s *store) WalkVersions(ctx context.Context) ([]storage.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.sorted(s.cacheKey("")), nil
+	return l.sorted(true), nil
 }

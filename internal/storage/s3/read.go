@@ -7,20 +7,15 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/storage/objectcache"
 )
-
-func (s *store) cacheKey(name string) string { return s.Location() + "/" + name }
 
 func (s *store) Stat(ctx context.Context, name string) (storage.Info, error) {
 	key, version, err := s.object(name)
@@ -32,36 +27,6 @@ func (s *store) Stat(ctx context.Context, name string) (storage.Info, error) {
 		return storage.Info{}, s.failure("find", name, err)
 	}
 	return infoOf(name, head.ContentLength, head.LastModified), nil
-}
-
-// fetch returns a local copy of an object, which the caller must release. It asks the store whether a cached
-// copy is current, since erasure may overwrite any file.
-func (s *store) fetch(ctx context.Context, name string) (*copied, error) {
-	key, version, err := s.object(name)
-	if err != nil {
-		return nil, err
-	}
-	request := &sdk.GetObjectInput{Bucket: &s.bucket, Key: key, VersionId: version}
-	cached, confirmed := s.cache.take(s.cacheKey(name))
-	if cached != nil {
-		if storage.IsFresh(ctx, confirmed) {
-			return cached, nil
-		}
-		request.IfNoneMatch = &cached.etag
-	}
-	began := time.Now()
-	fresh, err := s.download(ctx, name, request)
-	if cached != nil && status(err) == http.StatusNotModified {
-		s.cache.confirm(map[string]string{cached.key: cached.etag}, began, "")
-		return cached, nil
-	}
-	if cached != nil {
-		s.cache.release(cached)
-	}
-	if status(err) == http.StatusNotFound {
-		s.cache.drop(s.cacheKey(name))
-	}
-	return fresh, cmp.Or(refusal(name, err), s.failure("read", name, err))
 }
 
 // refusal returns a storage.Refused error if the store's answer about an object will not change on a retry,
@@ -90,92 +55,32 @@ func refusal(name string, err error) error {
 	return storage.Refused("read", name, cause, remedy)
 }
 
-// download starts again if the body breaks off, which the SDK leaves to its caller.
-func (s *store) download(ctx context.Context, name string, request *sdk.GetObjectInput) (*copied, error) {
-	for attempt := 1; ; attempt++ {
-		e, f, err := s.cache.begin(s.cacheKey(name))
-		if err != nil {
-			return nil, cacheFailure(err)
-		}
-		reply, err := s.api.GetObject(ctx, request)
-		var broken error
-		if err == nil {
-			e.etag, e.info = aws.ToString(reply.ETag), infoOf(name, reply.ContentLength, reply.LastModified)
-			_, broken = io.Copy(f, reply.Body)
-			_ = reply.Body.Close()
-		}
-		if broken = errors.Join(broken, f.Close()); err == nil && broken == nil {
-			s.cache.keep(e)
-			return e, nil
-		}
-		switch s.cache.release(e); {
-		case err != nil:
-			return nil, err
-		case errors.As(broken, new(*os.PathError)):
-			return nil, cacheFailure(broken)
-		case attempt == attempts:
-			return nil, broken
-		}
-		time.Sleep(pause(attempt))
+// download is the cache's way to the bucket. It starts again if the body breaks off, which the SDK leaves to its caller.
+func (s *store) download(ctx context.Context, name, cachedETag string, to *os.File) (string, storage.Info, error) {
+	key, version, err := s.object(name)
+	request := &sdk.GetObjectInput{Bucket: &s.bucket, Key: key, VersionId: version}
+	if cachedETag != "" {
+		request.IfNoneMatch = &cachedETag
 	}
-}
-
-func cacheFailure(err error) error {
-	return fault.New(fault.Unavailable, "cannot write to the local cache: %s", personal.Of(err.Error()))
-}
-
-type file struct {
-	*os.File
-	info    storage.Info
-	release func()
-}
-
-func (f file) Info() storage.Info { return f.info }
-
-func (f file) Close() error {
-	defer f.release()
-	return f.File.Close()
-}
-
-func (s *store) Open(ctx context.Context, name string) (storage.File, error) {
-	e, err := s.fetch(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	f, err := os.Open(e.path)
-	if err != nil {
-		s.cache.release(e)
-		return nil, cacheFailure(err)
-	}
-	return file{f, e.info, sync.OnceFunc(func() {
-		if s.cache.release(e); !storage.MayCache(ctx) {
-			s.cache.drop(e.key)
+	for attempt := 1; err == nil; attempt++ {
+		var reply *sdk.GetObjectOutput
+		if reply, err = s.api.GetObject(ctx, request); status(err) == http.StatusNotModified {
+			return "", storage.Info{}, objectcache.ErrUnchanged
+		} else if err != nil {
+			break
 		}
-	})}, nil
-}
-
-func (s *store) Local(ctx context.Context, names []string) ([]string, func(), error) {
-	paths, copies := make([]string, len(names)), make([]*copied, len(names))
-	release := sync.OnceFunc(func() {
-		for _, e := range copies {
-			if e != nil {
-				s.cache.release(e)
+		_, err = io.Copy(io.NewOffsetWriter(to, 0), reply.Body)
+		switch _ = reply.Body.Close(); {
+		case err == nil:
+			return aws.ToString(reply.ETag), infoOf(name, reply.ContentLength, reply.LastModified), nil
+		case errors.As(err, new(*os.PathError)):
+			err = objectcache.Failure(err)
+		case attempt < attempts:
+			time.Sleep(pause(attempt))
+			if err = to.Truncate(0); err != nil {
+				err = objectcache.Failure(err)
 			}
 		}
-	})
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for i, name := range names {
-		group.Go(func() (err error) {
-			if copies[i], err = s.fetch(ctx, name); err == nil {
-				paths[i] = copies[i].path
-			}
-			return err
-		})
 	}
-	if err := group.Wait(); err != nil {
-		release()
-		return nil, nil, err
-	}
-	return paths, release, nil
+	return "", storage.Info{}, cmp.Or(refusal(name, err), s.failure("read", name, err))
 }

@@ -1,5 +1,4 @@
-// Package s3 keeps files in an S3 bucket. Every read goes through a cache of
-// local copies, since the engine reads only local files.
+// Package s3 keeps files in an S3 bucket.
 package s3
 
 import (
@@ -9,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -25,10 +25,10 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/storage/objectcache"
 )
 
 const (
-	scheme   = "s3://"
 	attempts = 8
 	// parallel bounds the requests that one call makes at a time.
 	parallel = 16
@@ -38,27 +38,25 @@ const (
 type Options struct {
 	// Endpoint is the URL of a store other than Amazon's. Buckets are then named in the path.
 	Endpoint, Region string
-	// CacheDir is a private folder, which holds about CacheBytes besides the files in use.
-	CacheDir   string
-	CacheBytes int64
 	// PartBytes is the size above which a file is uploaded in parts: 64 MiB.
 	PartBytes int64
 }
 
-// Client reaches any bucket with one set of credentials.
-type Client struct {
+var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
+
+// client reaches any bucket with one set of credentials.
+type client struct {
 	options Options
 	// connect looks for credentials only once a bucket is used.
 	connect func() (*sdk.Client, error)
-	cache   *cache
 	// checked has the buckets that are known to honour conditional writes.
 	checked sync.Map
 }
 
-// New makes a client. It reaches out to nothing yet.
-func New(o Options) *Client {
+// Scheme gives the registry its entry for s3:// URLs. It reaches out to nothing yet.
+func Scheme(o Options, cache *objectcache.Cache) storage.Scheme {
 	o.PartBytes = cmp.Or(o.PartBytes, 64<<20)
-	c := &Client{options: o, cache: newCache(o.CacheDir, cmp.Or(o.CacheBytes, 10<<30))}
+	c := &client{options: o}
 	c.connect = sync.OnceValues(func() (*sdk.Client, error) {
 		transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 			t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = time.Minute, 4*parallel
@@ -79,43 +77,26 @@ func New(o Options) *Client {
 			}), "ConditionalRequestConflict")
 		}), nil
 	})
-	return c
+	open := func(bucket, prefix string) (storage.Store, error) {
+		api, err := c.connect()
+		s := &store{client: c, api: api, bucket: bucket, prefix: prefix}
+		s.Reader = objectcache.Reader{Cache: cache, Folder: "s3://" + bucket + "/" + prefix, Download: s.download}
+		return s, err
+	}
+	return storage.Scheme{Names: []string{"s3", "s3a"}, ValidBucket: bucketName.MatchString, Open: open}
 }
 
 func pause(attempt int) time.Duration { return rand.N(25 * time.Millisecond << attempt) }
 
-// At returns the store for a location: an s3:// URL, or whatever storage.At takes.
-func (c *Client) At(location string) (storage.Store, error) {
-	rest, ours := strings.CutPrefix(location, scheme)
-	if !ours {
-		return storage.At(location)
-	}
-	rest = strings.TrimSuffix(rest, "/")
-	if !storage.ValidName(rest) {
-		return nil, fault.New(fault.Invalid, "%s is not of the form s3://bucket/folder", personal.Of(location))
-	}
-	api, err := c.connect()
-	bucket, prefix, _ := strings.Cut(rest+"/", "/")
-	return &store{Client: c, api: api, bucket: bucket, prefix: prefix}, err
-}
-
-// Forget evicts every cached copy whose object has not been seen to exist since the given time. It returns
-// once those copies are off the disk, which may mean waiting for their readers.
-func (c *Client) Forget(ctx context.Context, since time.Time) error {
-	for c.cache.clear(since); !c.cache.quiet() && ctx.Err() == nil; {
-		time.Sleep(20 * time.Millisecond)
-	}
-	return ctx.Err()
-}
-
 type store struct {
-	*Client
+	*client
+	objectcache.Reader
 	api *sdk.Client
 	// prefix is empty, or ends in a slash.
 	bucket, prefix string
 }
 
-func (s *store) Location() string { return strings.TrimSuffix(scheme+s.bucket+"/"+s.prefix, "/") }
+func (s *store) Location() string { return strings.TrimSuffix(s.Folder, "/") }
 
 // object gives a name's key, and for an old version its id.
 func (s *store) object(name string) (key, version *string, err error) {

@@ -14,17 +14,23 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/storage/objectcache"
 	"github.com/govd/govd/internal/storage/s3"
 	"github.com/govd/govd/internal/storage/s3/s3test"
 	"github.com/govd/govd/internal/storage/storagetest"
-	"golang.org/x/sync/errgroup"
 )
 
 func open(t *testing.T, b *s3test.Bucket, o s3.Options) storage.Store {
-	o.Endpoint, o.CacheDir = cmp.Or(o.Endpoint, b.Endpoint), cmp.Or(o.CacheDir, t.TempDir())
-	store, err := s3.New(o).At(b.URL + "/a folder")
+	return openCached(b, o, objectcache.New(t.TempDir(), 1<<30))
+}
+
+func openCached(b *s3test.Bucket, o s3.Options, cache *objectcache.Cache) storage.Store {
+	o.Endpoint = cmp.Or(o.Endpoint, b.Endpoint)
+	store, err := storage.Registry{s3.Scheme(o, cache)}.At(b.URL + "/a folder")
 	b.Must(nil, err)
 	return store
 }
@@ -92,7 +98,7 @@ func TestListingsGoOnPastAPage(t *testing.T) {
 
 func TestTheCacheIsBoundedAndNeverStale(t *testing.T) {
 	b, ctx, dir := s3test.New(t), t.Context(), t.TempDir()
-	reader, writer := open(t, b, s3.Options{CacheDir: dir, CacheBytes: 3 << 12}), open(t, b, s3.Options{})
+	reader, writer := openCached(b, s3.Options{}, objectcache.New(dir, 3<<12)), open(t, b, s3.Options{})
 	names := strings.Fields("a b c d e f")
 	for _, name := range names {
 		b.Must(nil, writer.Create(ctx, name, strings.NewReader("old")))

@@ -18,6 +18,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/storage/objectcache"
 )
 
 // writeID is the metadata key of a random id, by which a write recognizes its own object after a lost reply.
@@ -64,7 +65,7 @@ func (s *store) Replace(ctx context.Context, name string, content io.Reader, _ t
 func (s *store) Adopt(ctx context.Context, name, local string) error {
 	f, err := os.Open(local)
 	if err != nil {
-		return cacheFailure(err)
+		return objectcache.Failure(err)
 	}
 	defer f.Close()
 	return s.write(ctx, name, f, true)
@@ -97,7 +98,7 @@ func (s *store) write(ctx context.Context, name string, content io.Reader, ifAbs
 		}
 		request.IfNoneMatch = aws.String("*")
 	}
-	defer s.cache.drop(s.cacheKey(name))
+	defer s.Drop(name)
 	if body.Size() > s.options.PartBytes {
 		err = s.putInParts(ctx, request, body)
 	} else {

@@ -59,7 +59,7 @@ func (r *replay) stored(ctx context.Context, id string) (*catalog.Object, error)
 }
 
 func hasFiles(ctx context.Context, layout location.Layout, table *catalog.Object) (bool, error) {
-	store, err := layout.Stores(layout.Of(table))
+	store, err := layout.Stores.At(layout.Of(table))
 	if err != nil {
 		return false, err
 	}

@@ -147,7 +147,7 @@ func options(dir string, c config.Config) warehouse.Options {
 			RetentionEvery: c.Privacy.RetentionEvery, StatementWait: c.Erasure.StatementWait},
 		SecondApproval: c.Privacy.SecondApproval, Notices: c.Endpoints(),
 		MetastoreURL: c.Metastore.URL, Root: string(c.Storage.Root),
-		S3:    s3.Options{Endpoint: c.Storage.S3Endpoint, Region: c.Storage.S3Region, CacheBytes: int64(c.Storage.CacheSize)},
+		S3: s3.Options{Endpoint: c.Storage.S3Endpoint, Region: c.Storage.S3Region}, CacheBytes: int64(c.Storage.CacheSize),
 		Spark: spark.Config{URL: c.Engine.SparkURL, Folder: string(c.Engine.SparkFolder), Above: int64(c.Engine.SparkAbove)},
 		Audit: audit.Options{Checkpoints: string(c.Audit.Checkpoints), CheckpointEvery: c.Audit.CheckpointEvery,
 			RetainDays: c.Audit.RetainDays, MaxBacklog: c.Audit.MaxBacklog},

@@ -1,0 +1,141 @@
+package objectcache
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/storage"
+)
+
+// parallel bounds the downloads that one call makes at a time.
+const parallel = 16
+
+// ErrUnchanged is Download's answer when the object still has the ETag that it was given.
+var ErrUnchanged = errors.New("the object has not changed")
+
+// Reader gives one folder of an object store the Open and Local of storage.Store, through the cache.
+type Reader struct {
+	Cache *Cache
+	// Folder is the folder's URL, with a slash at its end.
+	Folder string
+	// Download writes an object to a file and returns its ETag, unless that is cachedETag.
+	Download func(ctx context.Context, name, cachedETag string, to *os.File) (string, storage.Info, error)
+}
+
+// fetch returns a local copy of an object, which the caller must release. It asks the store whether a cached
+// copy is current, since erasure may overwrite any file.
+func (r Reader) fetch(ctx context.Context, name string) (*copied, error) {
+	cached, confirmed := r.Cache.take(r.Folder + name)
+	if cached == nil {
+		return r.download(ctx, name, "")
+	}
+	if storage.IsFresh(ctx, confirmed) {
+		return cached, nil
+	}
+	began := time.Now()
+	fresh, err := r.download(ctx, name, cached.etag)
+	if errors.Is(err, ErrUnchanged) {
+		r.Confirm(map[string]string{name: cached.etag}, began, false)
+		return cached, nil
+	}
+	if r.Cache.release(cached); errors.Is(err, storage.ErrNotFound) {
+		r.Drop(name)
+	}
+	return fresh, err
+}
+
+func (r Reader) download(ctx context.Context, name, cachedETag string) (*copied, error) {
+	e, f, err := r.Cache.begin(r.Folder + name)
+	if err != nil {
+		return nil, Failure(err)
+	}
+	e.etag, e.info, err = r.Download(ctx, name, cachedETag, f)
+	if unwritten := f.Close(); err == nil && unwritten != nil {
+		err = Failure(unwritten)
+	}
+	if err != nil {
+		r.Cache.release(e)
+		return nil, err
+	}
+	r.Cache.keep(e)
+	return e, nil
+}
+
+// Failure is the error for a local copy that cannot be written.
+func Failure(err error) error {
+	return fault.New(fault.Unavailable, "cannot write to the local cache: %s", personal.Of(err.Error()))
+}
+
+// Drop evicts the copy of an object that has been replaced or deleted.
+func (r Reader) Drop(name string) { r.Cache.drop(r.Folder + name) }
+
+// Confirm checks the copies against a listing's ETags, by name, and evicts those that have changed. If the listing
+// is of the whole folder, it also evicts those that were not listed.
+func (r Reader) Confirm(etags map[string]string, began time.Time, whole bool) {
+	r.Cache.confirm(r.Folder, etags, began, whole)
+}
+
+type file struct {
+	*os.File
+	info    storage.Info
+	release func()
+}
+
+func (f file) Info() storage.Info { return f.info }
+
+func (f file) Close() error {
+	defer f.release()
+	return f.File.Close()
+}
+
+// Open implements storage.Store.
+func (r Reader) Open(ctx context.Context, name string) (storage.File, error) {
+	e, err := r.fetch(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.Open(e.path)
+	if err != nil {
+		r.Cache.release(e)
+		return nil, Failure(err)
+	}
+	return file{f, e.info, sync.OnceFunc(func() {
+		if r.Cache.release(e); !storage.MayCache(ctx) {
+			r.Drop(name)
+		}
+	})}, nil
+}
+
+// Local implements storage.Store.
+func (r Reader) Local(ctx context.Context, names []string) ([]string, func(), error) {
+	paths, copies := make([]string, len(names)), make([]*copied, len(names))
+	release := sync.OnceFunc(func() {
+		for _, e := range copies {
+			if e != nil {
+				r.Cache.release(e)
+			}
+		}
+	})
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for i, name := range names {
+		group.Go(func() (err error) {
+			if copies[i], err = r.fetch(ctx, name); err == nil {
+				paths[i] = copies[i].path
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		release()
+		return nil, nil, err
+	}
+	return paths, release, nil
+}
