@@ -34,7 +34,8 @@ func WriteCertificatePage(w io.Writer, document []byte) error {
 // PublicKey returns the key that certificates verify with, to anyone signed in.
 func (s *Service) PublicKey(ctx context.Context, caller gate.Caller) (string, error) {
 	err := s.call(ctx, caller, "getCertificateKey", policy.SignIn,
-		func(context.Context, *gate.Request) (gate.Step, error) {
+		func(_ context.Context, r *gate.Request) (gate.Step, error) {
+			r.OpenToAll() // whoever is given a certificate needs the key to check it
 			return gate.Nothing(), nil
 		})
 	if err != nil {
