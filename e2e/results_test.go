@@ -95,8 +95,8 @@ func TestLogsAndMetrics(t *testing.T) {
 	s.expect(s.call(ana, "MARKER", "/api/v1//Marker", ""), 404)
 	expectAnswer(t, s.connect(ana), "22000", "SELECT 'Marker'::int", pgx.QueryExecModeExec)
 	s.expect(s.call("", "GET", "/metrics", ""), 401)
-	s.expect(s.call(ana, "GET", "/metrics", ""), 200, `govd_statements_total{front="http",code="PERMISSION_DENIED"} 1`,
-		`govd_statements_total{front="postgres",code="DATA_ERROR"} 1`, `govd_http_requests_total{route="GET /api/v1/requests/{id}",status="403"} 1`, "govd_postgres_connections 1")
+	s.expect(s.call(ana, "GET", "/metrics", ""), 200, `govd_statements_total{code="PERMISSION_DENIED",front="http"} 1`,
+		`govd_statements_total{code="DATA_ERROR",front="postgres"} 1`, `govd_http_requests_total{route="GET /api/v1/requests/{id}",status="403"} 1`, "govd_postgres_connections 1")
 	scraped := s.call(ana, "GET", "/metrics", "").body
 	s.rows(s.token("admin"), "SELECT decision FROM system.access.audit WHERE request_id = '"+id+"'", `[["deny"]]`)
 	s.signal(syscall.SIGTERM)

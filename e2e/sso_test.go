@@ -44,8 +44,9 @@ func provider(t *testing.T, claims *atomic.Value) string {
 			maps.Copy(all, claims.Load().(object))
 			token := jwt.NewWithClaims(jwt.SigningMethodEdDSA, all)
 			token.Header["kid"] = "1"
-			reply = object{"id_token": must(token.SignedString(private))}
+			reply = object{"access_token": "unused", "token_type": "Bearer", "id_token": must(token.SignedString(private))}
 		}
+		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(reply)
 	}))
 	t.Cleanup(server.Close)

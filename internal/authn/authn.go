@@ -28,8 +28,8 @@ type Bearer struct {
 	SCIM bool
 	// TokenID is set for govd's own tokens.
 	TokenID string
-	// Stranger is set, along with a refusal, if the token has a valid signature but matches no user.
-	Stranger Stranger
+	// Unknown is set, along with a refusal, if the token has a valid signature but matches no user.
+	Unknown UnknownUser
 }
 
 // Authority issues and checks tokens. It checks no privileges.
@@ -71,7 +71,7 @@ func (a *Authority) Verify(ctx context.Context, token string) (Bearer, error) {
 	var bearer Bearer
 	var err error
 	if outside, known := a.issuers[unverified.Issuer]; known {
-		bearer, err = a.verifyOutside(ctx, outside, token)
+		bearer, err = a.verifyOutside(ctx, outside, outside.Audience, token, nil)
 	} else if unverified.Issuer == self {
 		bearer, err = a.verifyOwn(ctx, token)
 	} else {

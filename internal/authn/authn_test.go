@@ -258,15 +258,15 @@ func TestOnlyAGoodSignatureSaysWhoTried(t *testing.T) {
 		key    *rsa.PrivateKey
 		claims jwt.MapClaims
 		user   string
-		who    Stranger
+		who    UnknownUser
 	}{
-		"expired":       {first, jwt.MapClaims{"exp": past}, w.user, Stranger{}},
-		"unprovisioned": {first, jwt.MapClaims{"oid": "other", "sub": "s-1"}, "", Stranger{w.url, "s-1"}},
-		"with no sub":   {first, jwt.MapClaims{"oid": "other", "exp": past}, "", Stranger{w.url, "other"}},
-		"forged":        {second, jwt.MapClaims{"exp": past, "sub": "s-1"}, "", Stranger{}},
+		"expired":       {first, jwt.MapClaims{"exp": past}, w.user, UnknownUser{}},
+		"unprovisioned": {first, jwt.MapClaims{"oid": "other", "sub": "s-1"}, "", UnknownUser{w.url, "s-1"}},
+		"with no sub":   {first, jwt.MapClaims{"oid": "other", "exp": past}, "", UnknownUser{w.url, "other"}},
+		"forged":        {second, jwt.MapClaims{"exp": past, "sub": "s-1"}, "", UnknownUser{}},
 	} {
 		bearer, err := w.Verify(t.Context(), w.sign(jwt.SigningMethodRS256, "first", c.key, c.claims))
-		if !fault.Is(err, fault.Unauthenticated) || bearer.Principal.ID != c.user || bearer.Stranger != c.who {
+		if !fault.Is(err, fault.Unauthenticated) || bearer.Principal.ID != c.user || bearer.Unknown != c.who {
 			t.Errorf("%s: %+v, %v", name, bearer, err)
 		}
 	}

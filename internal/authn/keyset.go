@@ -35,7 +35,7 @@ const (
 	minRSABits       = 2048
 )
 
-var client = &http.Client{CheckRedirect: func(r *http.Request, via []*http.Request) error {
+var client = &http.Client{Timeout: fetchTimeout, CheckRedirect: func(r *http.Request, via []*http.Request) error {
 	if len(via) > 3 || r.URL.Host != via[0].URL.Host || r.URL.Scheme != via[0].URL.Scheme {
 		return errors.New("redirected to another host, or too often")
 	}
@@ -142,24 +142,39 @@ func (i *issuer) run(f *fetch) {
 	i.keys, i.fetched = keys, time.Now()
 }
 
+// discovery is an issuer's OpenID Connect configuration.
+type discovery struct {
+	Issuer    string `json:"issuer"`
+	Keys      string `json:"jwks_uri"`
+	Authorize string `json:"authorization_endpoint"`
+	Token     string `json:"token_endpoint"`
+}
+
+func (i *issuer) discover(ctx context.Context) (found discovery, err error) {
+	err = getJSON(ctx, strings.TrimSuffix(i.URL, "/")+"/.well-known/openid-configuration", &found)
+	if err == nil && found.Issuer != i.URL {
+		err = fmt.Errorf("it calls itself %q, and url must be exactly that", found.Issuer)
+	}
+	return found, err
+}
+
+// mayPointTo reports whether an address in the issuer's configuration is as safe from spoofing as the issuer's own.
+func (i *issuer) mayPointTo(address string) bool {
+	return protected(address) && (strings.HasPrefix(address, "https:") || !strings.HasPrefix(i.URL, "https:"))
+}
+
 func (i *issuer) download() ([]jwkset.JWK, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
-	var discovery struct {
-		Issuer string `json:"issuer"`
-		Keys   string `json:"jwks_uri"`
-	}
-	if err := getJSON(ctx, strings.TrimSuffix(i.URL, "/")+"/.well-known/openid-configuration", &discovery); err != nil {
+	found, err := i.discover(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if discovery.Issuer != i.URL {
-		return nil, fmt.Errorf("it calls itself %q, and url must be exactly that", discovery.Issuer)
-	}
-	if !protected(discovery.Keys) || strings.HasPrefix(i.URL, "https:") && !strings.HasPrefix(discovery.Keys, "https:") {
+	if !i.mayPointTo(found.Keys) {
 		return nil, errors.New("its jwks_uri is not an https URL")
 	}
 	var set jwkset.JWKSMarshal
-	if err := getJSON(ctx, discovery.Keys, &set); err != nil {
+	if err := getJSON(ctx, found.Keys, &set); err != nil {
 		return nil, err
 	}
 	var keys []jwkset.JWK

@@ -2,15 +2,11 @@ package authn
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/json"
-	"io"
-	"net/http"
+	"errors"
 	"net/url"
-	"strings"
 
 	"github.com/golang-jwt/jwt/v5"
+	"golang.org/x/oauth2"
 
 	"github.com/govd/govd/internal/fault"
 )
@@ -23,38 +19,35 @@ type Login struct {
 	State, Nonce, Verifier string
 }
 
-type endpoints struct {
-	Authorize string `json:"authorization_endpoint"`
-	Token     string `json:"token_endpoint"`
-}
-
-func (a *Authority) endpoints(ctx context.Context, issuer string) (found endpoints, _ error) {
-	if a.issuers[issuer] == nil {
-		return found, fault.New(fault.Unsupported, "no issuer is configured for signing in")
+// oauthClient asks the issuer for its endpoints, and returns the client that signs in at them.
+func (a *Authority) oauthClient(ctx context.Context, l Login) (*oauth2.Config, error) {
+	i := a.issuers[l.Issuer]
+	if i == nil {
+		return nil, fault.New(fault.Unsupported, "no issuer is configured for signing in")
 	}
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
-	if err := getJSON(ctx, strings.TrimSuffix(issuer, "/")+"/.well-known/openid-configuration", &found); err != nil {
-		return found, fault.New(fault.Unavailable, "cannot reach the issuer %s: %w", issuer, err)
+	found, err := i.discover(ctx)
+	if err != nil {
+		return nil, fault.New(fault.Unavailable, "cannot reach the issuer %s: %w", i.URL, err)
 	}
-	for _, address := range []string{found.Authorize, found.Token} {
-		if !protected(address) || strings.HasPrefix(issuer, "https:") && !strings.HasPrefix(address, "https:") {
-			return found, fault.New(fault.Unavailable, "the issuer %s has no https endpoints for signing in", issuer)
-		}
+	if !i.mayPointTo(found.Authorize) || !i.mayPointTo(found.Token) {
+		return nil, fault.New(fault.Unavailable, "the issuer %s has no https endpoints for signing in", i.URL)
 	}
-	return found, nil
+	// Left to guess the style, the library would send a code a second time, though it works only once.
+	endpoint := oauth2.Endpoint{AuthURL: found.Authorize, TokenURL: found.Token, AuthStyle: oauth2.AuthStyleInHeader}
+	if l.ClientSecret == "" {
+		endpoint.AuthStyle = oauth2.AuthStyleInParams
+	}
+	return &oauth2.Config{ClientID: l.ClientID, ClientSecret: l.ClientSecret, RedirectURL: l.RedirectURL,
+		Endpoint: endpoint, Scopes: []string{"openid", "profile", "email"}}, nil
 }
 
 // LoginURL is where to send a browser.
 func (a *Authority) LoginURL(ctx context.Context, l Login) (string, error) {
-	found, err := a.endpoints(ctx, l.Issuer)
-	challenge, joint := sha256.Sum256([]byte(l.Verifier)), "?"
-	if strings.Contains(found.Authorize, "?") {
-		joint = "&"
+	oauth, err := a.oauthClient(ctx, l)
+	if err != nil {
+		return "", err
 	}
-	return found.Authorize + joint + url.Values{"response_type": {"code"}, "scope": {"openid profile email"}, "client_id": {l.ClientID},
-		"redirect_uri": {l.RedirectURL}, "state": {l.State}, "nonce": {l.Nonce},
-		"code_challenge": {base64.RawURLEncoding.EncodeToString(challenge[:])}, "code_challenge_method": {"S256"}}.Encode(), err
+	return oauth.AuthCodeURL(l.State, oauth2.S256ChallengeOption(l.Verifier), oauth2.SetAuthURLParam("nonce", l.Nonce)), nil
 }
 
 // FinishLogin trades the code that the browser brought back for an ID token, and says whom that names.
@@ -63,7 +56,7 @@ func (a *Authority) FinishLogin(ctx context.Context, l Login, code string) (Bear
 	if err != nil {
 		return Bearer{}, err
 	}
-	return a.verifyFor(ctx, a.issuers[l.Issuer], l.ClientID, token, func(claims jwt.MapClaims) error {
+	return a.verifyOutside(ctx, a.issuers[l.Issuer], l.ClientID, token, func(claims jwt.MapClaims) error {
 		if party, stated := claims["azp"]; claims["nonce"] != l.Nonce || stated && party != l.ClientID {
 			return refuse("it was made for another sign-in")
 		}
@@ -71,35 +64,23 @@ func (a *Authority) FinishLogin(ctx context.Context, l Login, code string) (Bear
 	})
 }
 
-func (a *Authority) exchange(ctx context.Context, l Login, code string) (string, error) {
-	found, err := a.endpoints(ctx, l.Issuer)
+func (a *Authority) exchange(ctx context.Context, l Login, code string) (idToken string, _ error) {
+	oauth, err := a.oauthClient(ctx, l)
 	if err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
-	form := url.Values{"grant_type": {"authorization_code"}, "code": {code}, "redirect_uri": {l.RedirectURL}, "code_verifier": {l.Verifier}}
-	if l.ClientSecret == "" {
-		form.Set("client_id", l.ClientID)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, found.Token, strings.NewReader(form.Encode()))
-	if err != nil {
-		return "", err
-	}
-	if request.Header.Set("Content-Type", "application/x-www-form-urlencoded"); l.ClientSecret != "" {
-		request.SetBasicAuth(url.QueryEscape(l.ClientID), url.QueryEscape(l.ClientSecret))
-	}
-	response, err := client.Do(request)
-	if err != nil {
+	token, err := oauth.Exchange(context.WithValue(ctx, oauth2.HTTPClient, client), code, oauth2.VerifierOption(l.Verifier))
+	if _, unreachable := errors.AsType[*url.Error](err); unreachable {
 		return "", fault.New(fault.Unavailable, "cannot reach the issuer %s: %w", l.Issuer, err)
+	} else if err == nil {
+		idToken, _ = token.Extra("id_token").(string)
 	}
-	defer response.Body.Close()
-	var reply struct {
-		IDToken string `json:"id_token"`
+	// The library's error is not passed on, since it quotes the issuer's reply, which may name the person.
+	const advice = "check the client's id, secret and redirect address"
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return "", fault.New(fault.Unauthenticated, "the issuer answered %d, with no ID token; "+advice, refused.Response.StatusCode)
+	} else if idToken == "" {
+		return "", fault.New(fault.Unauthenticated, "the issuer's reply lacks an access token or an ID token; "+advice)
 	}
-	if json.NewDecoder(io.LimitReader(response.Body, maxDocumentBytes)).Decode(&reply) != nil || reply.IDToken == "" {
-		return "", fault.New(fault.Unauthenticated, "the issuer answered %d, with no ID token; "+
-			"check the client's id, secret and redirect address", response.StatusCode)
-	}
-	return reply.IDToken, nil
+	return idToken, nil
 }

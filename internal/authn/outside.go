@@ -66,12 +66,8 @@ func (a *Authority) CheckIssuers(ctx context.Context) (err error) {
 	return err
 }
 
-func (a *Authority) verifyOutside(ctx context.Context, i *issuer, token string) (Bearer, error) {
-	return a.verifyFor(ctx, i, i.Audience, token, func(jwt.MapClaims) error { return nil })
-}
-
-// verifyFor verifies an issuer's token for the given audience, and also runs check on its claims.
-func (a *Authority) verifyFor(ctx context.Context, i *issuer, audience, token string, check func(jwt.MapClaims) error) (Bearer, error) {
+// verifyOutside verifies an issuer's token for the given audience, and runs check, if there is one, on its claims.
+func (a *Authority) verifyOutside(ctx context.Context, i *issuer, audience, token string, check func(jwt.MapClaims) error) (Bearer, error) {
 	claims, refused := parse(token, i.URL, audience, outsideMethods, func(t *jwt.Token) (any, error) {
 		id, _ := t.Header["kid"].(string)
 		return i.key(ctx, id, t.Method.Alg())
@@ -79,12 +75,12 @@ func (a *Authority) verifyFor(ctx context.Context, i *issuer, audience, token st
 	if claims == nil {
 		return Bearer{}, refused
 	}
-	if refused == nil {
+	if refused == nil && check != nil {
 		refused = check(claims)
 	}
 	bearer, err := a.match(ctx, i, claims)
 	if bearer.Principal.ID == "" {
-		bearer.Stranger = i.stranger(claims)
+		bearer.Unknown = i.unknownUser(claims)
 	}
 	return bearer, cmp.Or(refused, err)
 }
@@ -105,15 +101,15 @@ func (a *Authority) match(ctx context.Context, i *issuer, claims jwt.MapClaims) 
 	return Bearer{Principal: principal}, err
 }
 
-// Stranger is someone who has a token from a trusted issuer but is not a govd user.
-type Stranger struct{ Issuer, Subject string }
+// UnknownUser is someone who has a token from a trusted issuer but is not a govd user.
+type UnknownUser struct{ Issuer, Subject string }
 
-// stranger identifies an unknown person by the token's `sub`, which keeps their email address out of the audit log. A
+// unknownUser identifies an unknown person by the token's `sub`, which keeps their email address out of the audit log. A
 // token without `sub` is identified by the configured claim instead, unless that is matched to email addresses.
-func (i *issuer) stranger(claims jwt.MapClaims) Stranger {
+func (i *issuer) unknownUser(claims jwt.MapClaims) UnknownUser {
 	subject, _ := claims["sub"].(string)
 	if claimed, _ := claims[i.Claim].(string); subject == "" && i.Attribute != "emails.value" {
 		subject = claimed
 	}
-	return Stranger{Issuer: i.URL, Subject: subject}
+	return UnknownUser{Issuer: i.URL, Subject: subject}
 }

@@ -102,6 +102,16 @@ func (a *Authority) Revoke(ctx context.Context, tx *metastore.Tx, id string) err
 	return err
 }
 
+// Revoked reports whether one of govd's own tokens has been revoked or is no longer known. A token that has merely
+// expired does not count as revoked.
+func (a *Authority) Revoked(ctx context.Context, id string) (bool, error) {
+	t, err := a.Get(ctx, a.db, id)
+	if fault.Is(err, fault.NotFound) {
+		return true, nil
+	}
+	return t.Revoked, err
+}
+
 // RotateKey adds a new key for signing tokens, and returns its version. Existing tokens stay valid unless
 // revokeEarlier is set.
 func (a *Authority) RotateKey(ctx context.Context, tx *metastore.Tx, revokeEarlier bool) (int, error) {

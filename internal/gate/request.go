@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,6 +73,11 @@ func (r *Request) Purpose() string { return r.caller.Purpose }
 
 // DB reads the metastore.
 func (r *Request) DB() metastore.Querier { return r.gate.DB }
+
+// View reads one consistent state of the metastore.
+func (r *Request) View(ctx context.Context, read func(metastore.Querier) error) error {
+	return r.gate.DB.View(ctx, read)
+}
 
 // Scratch is a private folder for files that last no longer than the request.
 func (r *Request) Scratch() string { return r.gate.DB.Scratch() }

@@ -12,38 +12,38 @@ import (
 )
 
 const (
-	// controlPlaces is the number of slots reserved for control statements (see isControl) when the others are full.
-	controlPlaces = 32
+	// controlSlots is the number of slots reserved for control statements (see isControl) when the others are full.
+	controlSlots = 32
 	// maxControlBytes is the longest statement that is parsed before admission, to see if it is a control statement.
 	maxControlBytes = 16 << 10
-	// A statement longer than longStatementBytes can take hundreds of megabytes to parse and bind, so only longPlaces
+	// A statement longer than longStatementBytes can take hundreds of megabytes to parse and bind, so only longSlots
 	// of them do that at once.
 	longStatementBytes = 512 << 10
-	longPlaces         = 4
+	longSlots          = 4
 )
 
 // admission bounds the statements in progress. A statement is open from its
 // arrival to its end. It is running until its result begins, and after that only
 // while the engine computes more of it, so a slow reader keeps nobody waiting.
 type admission struct {
-	open, running, long, control *places
+	open, running, long, control *pool
 	wait                         time.Duration
 }
 
 func newAdmission(limits config.Limits) *admission {
 	running := cmp.Or(limits.RunningStatements, max(16, 4*runtime.GOMAXPROCS(0)))
-	return &admission{open: newPlaces(limits.OpenStatements), running: newPlaces(running),
-		long: newPlaces(longPlaces), control: newPlaces(controlPlaces), wait: limits.QueueTimeout}
+	return &admission{open: newPool(limits.OpenStatements), running: newPool(running),
+		long: newPool(longSlots), control: newPool(controlSlots), wait: limits.QueueTimeout}
 }
 
 // ticket records the slots that one statement holds. It is not safe for concurrent use.
 type ticket struct {
 	principal string
 	// open is the pool in which the statement holds a slot until it ends. running is nil for a control statement.
-	open, running *places
+	open, running *pool
 	isRunning     bool
 	// long is set while the statement also holds a slot for long statements.
-	long *places
+	long *pool
 }
 
 func busy(format string, args ...any) error {
@@ -67,12 +67,12 @@ func (a *admission) admit(ctx context.Context, principal, sql string) (*ticket, 
 		all, own := a.open.count(principal)
 		return nil, busy("%d statements are open, %d of them yours", all, own)
 	}
-	patience, stop := context.WithTimeout(ctx, a.wait)
+	waiting, stop := context.WithTimeout(ctx, a.wait)
 	defer stop()
-	if isLong && a.long.take(patience, principal) {
+	if isLong && a.long.take(waiting, principal) {
 		t.long = a.long
 	}
-	if t.isRunning = isLong == (t.long != nil) && a.running.take(patience, principal); t.isRunning {
+	if t.isRunning = isLong == (t.long != nil) && a.running.take(waiting, principal); t.isRunning {
 		return t, nil
 	}
 	if t.release(); ctx.Err() != nil {
@@ -97,7 +97,7 @@ func isControl(sql string) bool {
 	return false
 }
 
-// releaseRunning frees the statement's place among those running. It stays open until release is called.
+// releaseRunning frees the statement's slot among those running. It stays open until release is called.
 func (t *ticket) releaseRunning() {
 	if t.long != nil {
 		t.long.release(t.principal)

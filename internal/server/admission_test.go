@@ -12,7 +12,7 @@ import (
 )
 
 func TestEachPrincipalGetsHalfOfWhatIsLeft(t *testing.T) {
-	p := newPlaces(16)
+	p := newPool(16)
 	var got []int
 	for _, principal := range []string{"a", "b", "c", "d", "e", "f"} {
 		n := 0
@@ -26,10 +26,10 @@ func TestEachPrincipalGetsHalfOfWhatIsLeft(t *testing.T) {
 	}
 }
 
-func TestAFreedPlaceGoesToWhoeverHoldsTheFewest(t *testing.T) {
-	p := newPlaces(3)
+func TestAFreedSlotGoesToWhoeverHoldsTheFewest(t *testing.T) {
+	p := newPool(3)
 	if !p.tryTake("a") || !p.tryTake("b") || !p.tryTake("c") {
-		t.Fatal("a place is missing")
+		t.Fatal("a slot is missing")
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	admitted := make(chan string)
@@ -50,7 +50,7 @@ func TestAFreedPlaceGoesToWhoeverHoldsTheFewest(t *testing.T) {
 	first := <-admitted
 	cancel()
 	if second := <-admitted; first != "d" || second != "nobody" || p.waiting.Len() != 0 || p.taken != 3 {
-		t.Errorf("admitted %s and then %s, with %d places taken", first, second, p.taken)
+		t.Errorf("admitted %s and then %s, with %d slots taken", first, second, p.taken)
 	}
 }
 
@@ -74,7 +74,7 @@ func TestControlStatementsPassAFullServer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, principal := range []string{"ana", "admin"} { // the one has no open place, and the other no running one
+	for _, principal := range []string{"ana", "admin"} { // the one has no open slot, and the other no running one
 		if _, err := a.admit(t.Context(), principal, "SELECT 1"); !fault.Is(err, fault.Unavailable) {
 			t.Errorf("a query of %s: %v", principal, err)
 		}
@@ -91,10 +91,10 @@ func TestControlStatementsPassAFullServer(t *testing.T) {
 	first.releaseRunning()
 	first.work(t.Context(), func() {
 		if a.running.gauge() != 1 {
-			t.Error("work took no running place")
+			t.Error("work took no running slot")
 		}
 	})
 	if first.release(); a.open.gauge()+a.running.gauge()+a.control.gauge() != 0 {
-		t.Error("a place was not given up")
+		t.Error("a slot was not given up")
 	}
 }

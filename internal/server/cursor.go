@@ -15,10 +15,10 @@ import (
 // paused for the transfer timeout, because an erasure waits for every older statement to end. Each part is sent only
 // if the statement is still allowed. Fetch is not safe for concurrent use.
 type Cursor struct {
-	door   *Door
-	visit  Visit
-	ctx    context.Context
-	cancel context.CancelFunc
+	core      *Core
+	statement Statement
+	ctx       context.Context
+	cancel    context.CancelFunc
 
 	started bool
 	demands chan demand
@@ -41,11 +41,11 @@ type demand struct {
 }
 
 // Open makes a cursor that lasts until ctx ends or it is closed. The statement starts with the first Fetch.
-func (d *Door) Open(ctx context.Context, v Visit) *Cursor {
-	c := &Cursor{door: d, visit: v, demands: make(chan demand), paused: make(chan struct{}), ended: make(chan struct{})}
-	c.ctx, c.cancel = context.WithCancel(ctx)
-	c.visit.Started = func(ctx context.Context, p *gate.Permit) { c.allowed, c.permit = ctx, p }
-	return c
+func (c *Core) Open(ctx context.Context, s Statement) *Cursor {
+	cursor := &Cursor{core: c, statement: s, demands: make(chan demand), paused: make(chan struct{}), ended: make(chan struct{})}
+	cursor.ctx, cursor.cancel = context.WithCancel(ctx)
+	cursor.statement.Started = func(ctx context.Context, p *gate.Permit) { cursor.allowed, cursor.permit = ctx, p }
+	return cursor
 }
 
 // Fetch writes to out the columns, if there is a result, and up to limit rows (all rows if limit is zero). It reports
@@ -92,39 +92,39 @@ func (c *Cursor) run() {
 	defer func() {
 		// The panic's value could contain personal data, so it is not logged.
 		if recover() != nil {
-			c.door.Log.Error("a request panicked", "request_id", c.visit.Caller.RequestID, "stack", string(debug.Stack()))
-			c.err = fault.New(fault.Internal, "internal error; the server's log has the details under request %s", c.visit.Caller.RequestID)
-			c.door.Refuse(c.ctx, c.visit.Front, "panic", fault.Internal.HTTPStatus(), c.visit.Caller)
+			c.core.Log.Error("a request panicked", "request_id", c.statement.Caller.RequestID, "stack", string(debug.Stack()))
+			c.err = fault.New(fault.Internal, "internal error; the server's log has the details under request %s", c.statement.Caller.RequestID)
+			c.core.Refuse(c.ctx, c.statement.Front, "panic", fault.Internal.HTTPStatus(), c.statement.Caller)
 		}
 	}()
-	c.err = c.door.Execute(c.ctx, c.visit, (*feed)(c))
+	c.err = c.core.Execute(c.ctx, c.statement, (*cursorOutput)(c))
 }
 
-// feed is the statements.Output side of a Cursor: the statement writes its rows to it.
-type feed Cursor
+// cursorOutput is the statements.Output side of a Cursor: the statement writes its rows to it.
+type cursorOutput Cursor
 
-func (f *feed) Columns(columns []types.Field) error {
-	f.columns = columns
-	return f.out.Columns(columns)
+func (o *cursorOutput) Columns(columns []types.Field) error {
+	o.columns = columns
+	return o.out.Columns(columns)
 }
 
-func (f *feed) Row(values []any) error {
-	if f.left == 0 {
-		f.paused <- struct{}{}
+func (o *cursorOutput) Row(values []any) error {
+	if o.left == 0 {
+		o.paused <- struct{}{}
 		select {
-		case f.demand = <-f.demands:
-		case <-f.allowed.Done():
+		case o.demand = <-o.demands:
+		case <-o.allowed.Done():
 			return fault.New(fault.Cancelled, "the result was closed before its last row")
-		case <-time.After(f.door.limits.TransferTimeout):
-			return fault.New(fault.Cancelled, "nobody asked for more of the result within %v", f.door.limits.TransferTimeout)
+		case <-time.After(o.core.limits.TransferTimeout):
+			return fault.New(fault.Cancelled, "nobody asked for more of the result within %v", o.core.limits.TransferTimeout)
 		}
-		if err := f.permit.CheckAfterPause(f.allowed); err != nil {
+		if err := o.permit.CheckAfterPause(o.allowed); err != nil {
 			return err
 		}
-		if err := f.out.Columns(f.columns); err != nil {
+		if err := o.out.Columns(o.columns); err != nil {
 			return err
 		}
 	}
-	f.left--
-	return f.out.Row(values)
+	o.left--
+	return o.out.Row(values)
 }

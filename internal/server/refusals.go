@@ -28,7 +28,7 @@ type refusal struct {
 	front, action, message  string
 	status                  int
 	address, actorID, actor string
-	stranger                authn.Stranger
+	unknown                 authn.UnknownUser
 }
 
 // refusals writes refusals to the audit log. Anyone can cause one, so under a flood they are counted and written
@@ -48,18 +48,18 @@ func newRefusals(log *audit.Log) *refusals {
 func (r refusal) event(count int) audit.Event {
 	e := audit.Event{Service: r.front, Action: r.action, ActorID: r.actorID, ActorName: r.actor, SourceIP: r.address,
 		Decision: audit.Deny, Status: r.status, Error: r.message, Params: map[string]string{"count": strconv.Itoa(count)}}
-	if r.stranger.Issuer != "" {
-		e.Params["issuer"], e.Params["subject"] = r.stranger.Issuer, r.stranger.Subject
+	if r.unknown.Issuer != "" {
+		e.Params["issuer"], e.Params["subject"] = r.unknown.Issuer, r.unknown.Subject
 	}
 	return e
 }
 
-func (rs *refusals) record(ctx context.Context, r refusal, actor string, c gate.Caller) {
-	r.address, r.actorID, r.actor = c.Address, c.ID, actor
+func (rs *refusals) record(ctx context.Context, r refusal, actor string, caller gate.Caller) {
+	r.address, r.actorID, r.actor = caller.Address, caller.ID, actor
 	if rs.single.Allow() {
 		e := r.event(1)
-		if e.RequestID, e.UserAgent = c.RequestID, c.UserAgent; c.TokenID != "" {
-			e.Params["token_id"] = c.TokenID
+		if e.RequestID, e.UserAgent = caller.RequestID, caller.UserAgent; caller.TokenID != "" {
+			e.Params["token_id"] = caller.TokenID
 		}
 		if rs.log.Record(ctx, e) == nil {
 			return

@@ -7,51 +7,50 @@ import (
 	"log/slog"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/time/rate"
+
 	"github.com/govd/govd/internal/config"
 	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/server/metrics"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
-	"github.com/govd/govd/internal/version"
 	"github.com/govd/govd/internal/warehouse"
+	"github.com/govd/govd/scim"
 )
 
-// Door does authentication, rate limiting and admission. The front ends of one process share a Door, so that its
+// Core does authentication, rate limiting and admission. The front ends of one process share a Core, so that its
 // limits apply to all of them together.
-type Door struct {
+type Core struct {
+	Services
 	// Log gets a line for each request. By default it discards them.
-	Log     *slog.Logger
-	Metrics metrics.Registry
+	Log *slog.Logger
+	// Metrics registers a front end's own metrics. Label values must be govd's constants, never text from a caller.
+	Metrics promauto.Factory
 
-	w         *warehouse.Warehouse
+	runner    *statements.Runner
+	principal func(ctx context.Context, id string) (scim.Principal, error)
 	limits    config.Limits
-	rates     *rates
+	rates     *lru.Cache[string, *rate.Limiter]
 	refusals  *refusals
 	admission *admission
-
-	countStatement, countRefusal func(...string)
-	timeStatement                func(string, float64)
+	metrics   metrics
 }
 
-// New makes the door of a warehouse.
-func New(w *warehouse.Warehouse, limits config.Limits) *Door {
-	d := &Door{Log: slog.New(slog.DiscardHandler), w: w, limits: limits,
-		rates: newRates(limits.RequestsPerSecond), refusals: newRefusals(w.Audit), admission: newAdmission(limits)}
-	m := &d.Metrics
-	m.Process()
-	m.Gauge("govd_build_info", "The version that is running.", func() float64 { return 1 }, "version", version.String())
-	m.Gauge("govd_statements_running", "Statements that are being prepared or computed.", d.admission.running.gauge)
-	m.Gauge("govd_statements_open", "Statements that are waiting, running or being read.", d.admission.open.gauge)
-	d.countStatement = m.Counter("govd_statements_total", "Statements that have ended, by front end and error code.", "front", "code")
-	d.timeStatement = m.Histogram("govd_statement_duration_seconds", "From a statement's arrival to its last row.", "front")
-	d.countRefusal = m.Counter("govd_refusals_total", "Requests that never reached the gate.", "front", "action")
-	return d
+// New takes from a warehouse what front ends may use.
+func New(w *warehouse.Warehouse, limits config.Limits) *Core {
+	c := &Core{Services: servicesOf(w), Log: slog.New(slog.DiscardHandler), runner: w.Statements, limits: limits,
+		refusals: newRefusals(w.Audit), admission: newAdmission(limits)}
+	c.principal = func(ctx context.Context, id string) (scim.Principal, error) { return w.Directory.ByID(ctx, w.DB, id) }
+	c.rates, _ = lru.New[string, *rate.Limiter](maxAccounts) // fails only for a size of zero
+	c.registerMetrics()
+	return c
 }
 
-// Visit is one statement, with its caller and session.
-type Visit struct {
+// Statement is one SQL statement, with its caller and session.
+type Statement struct {
 	// Front names the front end, for logs and metrics.
 	Front   string
 	Caller  gate.Caller
@@ -60,14 +59,14 @@ type Visit struct {
 }
 
 // Execute runs a statement through the gate, or refuses it as UNAVAILABLE if the process is too busy.
-func (d *Door) Execute(ctx context.Context, v Visit, out statements.Output) error {
-	return d.Admit(ctx, v, out, func(ctx context.Context, out statements.Output) error {
-		return d.w.Statements.Run(ctx, v.Caller, v.Session, v.Call, out)
+func (c *Core) Execute(ctx context.Context, s Statement, out statements.Output) error {
+	return c.Admit(ctx, s, out, func(ctx context.Context, out statements.Output) error {
+		return c.runner.Run(ctx, s.Caller, s.Session, s.Call, out)
 	})
 }
 
 // Admit counts work as a statement, and runs it within the same limits. run must pass the gate.
-func (d *Door) Admit(ctx context.Context, v Visit, out statements.Output, run func(context.Context, statements.Output) error) (err error) {
+func (c *Core) Admit(ctx context.Context, s Statement, out statements.Output, run func(context.Context, statements.Output) error) (err error) {
 	began, counted := time.Now(), &counting{Output: out}
 	defer func() {
 		code := "OK"
@@ -75,12 +74,12 @@ func (d *Door) Admit(ctx context.Context, v Visit, out statements.Output, run fu
 			code = string(fault.From(err).Code)
 		}
 		took := time.Since(began)
-		d.countStatement(v.Front, code)
-		d.timeStatement(v.Front, took.Seconds())
-		d.Log.Info("statement", "request_id", v.Caller.RequestID, "front", v.Front, "principal_id", v.Caller.ID,
+		c.metrics.statements.WithLabelValues(s.Front, code).Inc()
+		c.metrics.durations.WithLabelValues(s.Front).Observe(took.Seconds())
+		c.Log.Info("statement", "request_id", s.Caller.RequestID, "front", s.Front, "principal_id", s.Caller.ID,
 			"code", code, "rows", counted.rows, "ms", took.Milliseconds())
 	}()
-	ticket, err := d.admit(ctx, v.Front, v.Caller, v.SQL)
+	ticket, err := c.admit(ctx, s.Front, s.Caller, s.SQL)
 	if err != nil {
 		return err
 	}
@@ -91,9 +90,9 @@ func (d *Door) Admit(ctx context.Context, v Visit, out statements.Output, run fu
 
 // Parse runs parse, a front end's own parsing of a script. A long script first waits for the same admission slots as
 // running it would.
-func (d *Door) Parse(ctx context.Context, front string, caller gate.Caller, script string, parse func()) error {
+func (c *Core) Parse(ctx context.Context, front string, caller gate.Caller, script string, parse func()) error {
 	if len(script) > maxControlBytes {
-		ticket, err := d.admit(ctx, front, caller, script)
+		ticket, err := c.admit(ctx, front, caller, script)
 		if err != nil {
 			return err
 		}
@@ -103,20 +102,21 @@ func (d *Door) Parse(ctx context.Context, front string, caller gate.Caller, scri
 	return nil
 }
 
-// admit gives a statement its places, or records that the process is too busy.
-func (d *Door) admit(ctx context.Context, front string, caller gate.Caller, sql string) (*ticket, error) {
-	ticket, err := d.admission.admit(ctx, caller.ID, sql)
+// admit gives a statement its slots, or records that the process is too busy.
+func (c *Core) admit(ctx context.Context, front string, caller gate.Caller, sql string) (*ticket, error) {
+	ticket, err := c.admission.admit(ctx, caller.ID, sql)
 	if err != nil {
-		d.Refuse(ctx, front, "busy", fault.From(err).Code.HTTPStatus(), caller)
+		c.Refuse(ctx, front, "busy", fault.From(err).Code.HTTPStatus(), caller)
 	}
 	return ticket, err
 }
 
 // Reject audits a request that is invalid whoever sends it, by failing it in the gate with cause.
-func (d *Door) Reject(ctx context.Context, caller gate.Caller, call gate.Call, cause error) error {
-	return d.w.Gate.Do(ctx, caller, call, func(context.Context, *gate.Request) (gate.Step, error) { return gate.Step{}, cause })
+func (c *Core) Reject(ctx context.Context, caller gate.Caller, call gate.Call, cause error) error {
+	return c.Gate.Do(ctx, caller, call, func(context.Context, *gate.Request) (gate.Step, error) { return gate.Step{}, cause })
 }
 
+// counting counts the rows of a result, and calls began when the result starts.
 type counting struct {
 	statements.Output
 	began func()

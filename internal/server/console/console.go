@@ -15,9 +15,9 @@ import (
 
 	"github.com/govd/govd/internal/config"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/server"
 	"github.com/govd/govd/internal/server/api"
 	"github.com/govd/govd/internal/server/httpapi"
-	"github.com/govd/govd/internal/warehouse"
 )
 
 //go:embed assets
@@ -42,18 +42,17 @@ var reachable = []string{"sql", "sql/pages/", "requests", "requests/", "audit/ve
 
 // Console serves its pages under Path, and passes every other request to the API.
 type Console struct {
-	w      *warehouse.Warehouse
 	api    *httpapi.Server
 	config config.Config
 	secret string
-	mux    *http.ServeMux
+	mux    server.Mux
 	// links holds a token for each code that Link has made.
 	links sync.Map
 }
 
 // New builds the routes.
-func New(w *warehouse.Warehouse, s *httpapi.Server, c config.Config) (_ *Console, err error) {
-	con := &Console{w: w, api: s, config: c, mux: http.NewServeMux()}
+func New(s *httpapi.Server, c config.Config) (_ *Console, err error) {
+	con := &Console{api: s, config: c}
 	if con.secret, err = readSecret(c.Console.ClientSecretFile); err != nil {
 		return nil, err
 	}
@@ -68,6 +67,9 @@ func New(w *warehouse.Warehouse, s *httpapi.Server, c config.Config) (_ *Console
 	con.mux.HandleFunc("GET "+Path+"callback", con.callback)
 	return con, con.addAssets()
 }
+
+// Routes lists the pattern of every route under Path.
+func (c *Console) Routes() []string { return c.mux.Patterns }
 
 func (c *Console) addAssets() error {
 	files, err := fs.ReadDir(assets, "assets")

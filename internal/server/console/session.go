@@ -59,11 +59,11 @@ func (c *Console) origin(r *http.Request) string {
 // as authenticates a token, and runs one gate request as its bearer.
 func (c *Console) as(r *http.Request, token, action string,
 	prepare func(context.Context, *gate.Request, gate.Caller) (gate.Step, error)) error {
-	caller := c.api.Stranger(r)
-	if err := c.api.Door.Authenticate(r.Context(), front, token, &caller); err != nil {
+	caller := c.api.NewCaller(r)
+	if err := c.api.Authenticate(r.Context(), front, token, &caller); err != nil {
 		return err
 	}
-	return c.w.Gate.Do(r.Context(), caller, gate.Call{Service: front, Action: action},
+	return c.api.Gate.Do(r.Context(), caller, gate.Call{Service: front, Action: action},
 		func(ctx context.Context, request *gate.Request) (gate.Step, error) {
 			return prepare(ctx, request, caller)
 		})
@@ -125,11 +125,11 @@ func (c *Console) endSession(w http.ResponseWriter, r *http.Request) error {
 			if caller.TokenID == "" {
 				return gate.Nothing(), nil
 			}
-			t, err := c.w.Tokens.Get(ctx, request.DB(), caller.TokenID)
+			t, err := c.api.Tokens.Get(ctx, request.DB(), caller.TokenID)
 			if t.Comment != sessionComment {
 				return gate.Nothing(), err
 			}
-			return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return c.w.Tokens.Revoke(ctx, tx, t.ID) }), err
+			return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return c.api.Tokens.Revoke(ctx, tx, t.ID) }), err
 		})
 	if err != nil && !fault.Is(err, fault.Unauthenticated) {
 		return err

@@ -35,44 +35,44 @@ func readSecret(file config.Path) (string, error) {
 }
 
 // attempt builds a sign-in from the three random values in the login cookie: state, nonce and PKCE verifier.
-func (c *Console) attempt(r *http.Request, words []string) authn.Login {
+func (c *Console) attempt(r *http.Request, secrets []string) authn.Login {
 	return authn.Login{Issuer: c.config.Console.Issuer, ClientID: c.config.Console.ClientID, ClientSecret: c.secret,
-		RedirectURL: c.origin(r) + Path + "callback", State: words[0], Nonce: words[1], Verifier: words[2]}
+		RedirectURL: c.origin(r) + Path + "callback", State: secrets[0], Nonce: secrets[1], Verifier: secrets[2]}
 }
 
 func (c *Console) login(w http.ResponseWriter, r *http.Request) {
-	words := []string{rand.Text(), rand.Text(), rand.Text() + rand.Text()}
-	address, err := c.w.Tokens.LoginURL(r.Context(), c.attempt(r, words))
+	secrets := []string{rand.Text(), rand.Text(), rand.Text() + rand.Text()}
+	address, err := c.api.Tokens.LoginURL(r.Context(), c.attempt(r, secrets))
 	if err != nil {
-		c.turnBack(w, r, c.api.Stranger(r), err)
+		c.refuseSignIn(w, r, c.api.NewCaller(r), err)
 		return
 	}
 	// The cookie must be SameSite=Lax: the provider's redirect is a cross-site request, which a Strict cookie would
 	// miss.
-	c.setCookie(w, r, loginCookie, strings.Join(words, "."), http.SameSiteLaxMode)
+	c.setCookie(w, r, loginCookie, strings.Join(secrets, "."), http.SameSiteLaxMode)
 	http.Redirect(w, r, address, http.StatusFound)
 }
 
 func (c *Console) callback(w http.ResponseWriter, r *http.Request) {
-	caller, words, query := c.api.Stranger(r), strings.Split(cookie(r, loginCookie), "."), r.URL.Query()
+	caller, secrets, query := c.api.NewCaller(r), strings.Split(cookie(r, loginCookie), "."), r.URL.Query()
 	c.setCookie(w, r, loginCookie, "", http.SameSiteLaxMode)
-	if len(words) != 3 || subtle.ConstantTimeCompare([]byte(words[0]), []byte(query.Get("state"))) != 1 || query.Get("code") == "" {
-		c.turnBack(w, r, caller, fault.New(fault.Unauthenticated, "the sign-in was declined, or did not begin in this browser"))
+	if len(secrets) != 3 || subtle.ConstantTimeCompare([]byte(secrets[0]), []byte(query.Get("state"))) != 1 || query.Get("code") == "" {
+		c.refuseSignIn(w, r, caller, fault.New(fault.Unauthenticated, "the sign-in was declined, or did not begin in this browser"))
 		return
 	}
-	bearer, err := c.w.Tokens.FinishLogin(r.Context(), c.attempt(r, words), query.Get("code"))
+	bearer, err := c.api.Tokens.FinishLogin(r.Context(), c.attempt(r, secrets), query.Get("code"))
 	if caller.ID = bearer.Principal.ID; err != nil {
-		c.api.Door.RefuseSignIn(r.Context(), front, err, caller, bearer.Stranger)
+		c.api.RefuseSignIn(r.Context(), front, err, caller, bearer.Unknown)
 		showFailure(w, r, err)
 		return
 	}
 	var token personal.Text
-	err = c.w.Gate.Do(r.Context(), caller, gate.Call{Service: front, Action: "startSession"},
+	err = c.api.Gate.Do(r.Context(), caller, gate.Call{Service: front, Action: "startSession"},
 		func(_ context.Context, request *gate.Request) (gate.Step, error) {
 			request.OpenToAll() // starting a session is signing in
 			return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
 				var made authn.Token
-				made, token, err = c.w.Tokens.Issue(ctx, tx, caller.ID, sessionComment, c.config.Console.SessionLifetime)
+				made, token, err = c.api.Tokens.Issue(ctx, tx, caller.ID, sessionComment, c.config.Console.SessionLifetime)
 				request.Note("token", made.ID)
 				return err
 			}), nil
@@ -85,9 +85,9 @@ func (c *Console) callback(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, Path, http.StatusFound)
 }
 
-// turnBack audits a sign-in that failed before reaching the gate, and shows the failure page.
-func (c *Console) turnBack(w http.ResponseWriter, r *http.Request, caller gate.Caller, cause error) {
-	c.api.Door.RefuseSignIn(r.Context(), front, cause, caller, authn.Stranger{})
+// refuseSignIn audits a sign-in that failed before reaching the gate, and shows the failure page.
+func (c *Console) refuseSignIn(w http.ResponseWriter, r *http.Request, caller gate.Caller, cause error) {
+	c.api.RefuseSignIn(r.Context(), front, cause, caller, authn.UnknownUser{})
 	showFailure(w, r, cause)
 }
 

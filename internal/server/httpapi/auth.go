@@ -15,7 +15,7 @@ func (s *Server) authenticate(r *http.Request, c *gate.Caller) error {
 	if !strings.EqualFold(scheme, "Bearer") {
 		token = ""
 	}
-	return s.Door.Authenticate(r.Context(), front, strings.TrimSpace(token), c)
+	return s.Authenticate(r.Context(), front, strings.TrimSpace(token), c)
 }
 
 // address returns the client's IP address: the nearest hop, in the peer and X-Forwarded-For, that is not a trusted

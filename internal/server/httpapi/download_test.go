@@ -7,9 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/govd/govd/internal/config"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/server/httpapi"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
 
@@ -50,6 +48,6 @@ func TestADownloadEndsWithItsAccess(t *testing.T) {
 			t.Errorf("%d of %d bytes were sent, and the request ended with %v", client.Body.Len(), len(whole), cause)
 		}
 	}()
-	handler := httpapi.New(w.Warehouse, config.Default()).As(w.Caller("ana").ID)
+	handler := newServer(w).As(w.Caller("ana").ID)
 	handler.ServeHTTP(client, httptest.NewRequest(http.MethodGet, "/api/v1/requests/"+id+"/export", nil))
 }

@@ -1,7 +1,7 @@
 // Package httpapi is govd's HTTP front end. It authenticates callers and enforces limits, and leaves authorization
 // and auditing to the gate.
 //
-// Each group of routes has a file with a function that calls route. New calls those functions.
+// Each group of routes has a file with a function that calls route or serviceRoute. New calls those functions.
 package httpapi
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/govd/govd/internal/config"
 	"github.com/govd/govd/internal/fault"
@@ -23,7 +24,6 @@ import (
 	"github.com/govd/govd/internal/server"
 	"github.com/govd/govd/internal/server/api"
 	"github.com/govd/govd/internal/version"
-	"github.com/govd/govd/internal/warehouse"
 	"github.com/govd/govd/scim"
 )
 
@@ -35,24 +35,22 @@ const (
 
 // Server answers HTTP requests for one warehouse.
 type Server struct {
-	// Door does authentication and admission. The process's other front ends share it.
-	Door *server.Door
-
-	w       *warehouse.Warehouse
-	config  config.Config
-	mux     *http.ServeMux
-	api     huma.API
-	pages   pages
-	observe func(route string, status int, took time.Duration)
+	*server.Core
+	config    config.Config
+	mux       server.Mux
+	api       huma.API
+	pages     pages
+	requests  *prometheus.CounterVec
+	durations *prometheus.HistogramVec
 	// stopping is closed at shutdown, to end the requests that are only waiting, such as long polls.
 	stopping chan struct{}
 }
 
 // New builds the routes.
-func New(w *warehouse.Warehouse, c config.Config) *Server {
-	s := &Server{w: w, config: c, mux: http.NewServeMux(), stopping: make(chan struct{}),
-		Door: server.New(w, c.Limits), pages: pages{patience: c.Limits.TransferTimeout}}
-	s.api = humago.New(s.mux, huma.Config{
+func New(core *server.Core, c config.Config) *Server {
+	s := &Server{Core: core, config: c, stopping: make(chan struct{}),
+		pages: pages{timeout: c.Limits.TransferTimeout}}
+	s.api = humago.New(&s.mux, huma.Config{
 		OpenAPI: &huma.OpenAPI{OpenAPI: "3.1.0", Info: &huma.Info{Title: "govd", Version: version.String()},
 			Security: []map[string][]string{{"bearer": {}}},
 			Components: &huma.Components{Schemas: huma.NewMapRegistry("#/components/schemas/", schemaName),
@@ -73,37 +71,22 @@ func New(w *warehouse.Warehouse, c config.Config) *Server {
 	return s
 }
 
-// route adds a JSON operation. Its handler must pass the caller to the gate.
-func route[In, Out any](s *Server, op huma.Operation, handle func(context.Context, gate.Caller, *In) (*Out, error)) {
-	op.BodyReadTimeout = s.config.Limits.TransferTimeout
-	if op.MaxBodyBytes == 0 {
-		op.MaxBodyBytes = int64(s.config.Limits.BodyBytes)
-	}
-	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, callerOf(ctx), in)
-		if err != nil {
-			return nil, problem(ctx, err)
-		}
-		return out, nil
-	})
-}
+// Routes lists the pattern of every route, but for the health checks.
+func (s *Server) Routes() []string { return s.mux.Patterns }
 
-// body is an input or output that has nothing but a JSON body.
-type body[T any] struct{ Body T }
-
-// visit is what is known of a request so far.
-type visit struct {
+// requestState is what is known of a request so far.
+type requestState struct {
 	caller gate.Caller
 	// handled is set once a route has called callerOf. That route is then responsible for auditing the request.
 	handled bool
 }
 
-type visitKey struct{}
+type stateKey struct{}
 
 // callerOf returns the request's caller. The route that calls it must pass the caller to the gate, which audits the
 // request.
 func callerOf(ctx context.Context) gate.Caller {
-	v := ctx.Value(visitKey{}).(*visit)
+	v := ctx.Value(stateKey{}).(*requestState)
 	v.handled = true
 	return v.caller
 }
@@ -123,23 +106,23 @@ func (s *Server) As(principalID string) http.Handler {
 	})
 }
 
-// Stranger returns what is known of a request's caller before authentication: address, user agent and purpose, with a
+// NewCaller returns what is known of a request's caller before authentication: address, user agent and purpose, with a
 // new request id.
-func (s *Server) Stranger(r *http.Request) gate.Caller {
+func (s *Server) NewCaller(r *http.Request) gate.Caller {
 	// A request id sent by the caller is ignored, since it could put any text into the logs.
 	return gate.Caller{RequestID: uuid.NewString(), Address: s.address(r),
 		UserAgent: r.UserAgent(), Purpose: r.Header.Get(api.PurposeHeader)}
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, identify func(*http.Request, *gate.Caller) error) {
-	v := &visit{caller: s.Stranger(r)}
-	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
+	v := &requestState{caller: s.NewCaller(r)}
+	r = r.WithContext(context.WithValue(r.Context(), stateKey{}, v))
 	w.Header().Set(requestIDHeader, v.caller.RequestID)
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	reply := &reply{ResponseWriter: w, patience: s.config.Limits.TransferTimeout}
+	reply := &reply{ResponseWriter: w, timeout: s.config.Limits.TransferTimeout}
 	defer s.logRequest(r, v, reply, time.Now())
-	defer s.contain(reply, r, v)
+	defer s.recoverPanic(reply, r, v)
 	if s.health(reply, r) {
 		return
 	}
@@ -155,7 +138,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, identify func(*ht
 	// A failing request that reached no handler is audited before its error is sent.
 	reply.before = func(status int) {
 		if !v.handled && status >= http.StatusBadRequest {
-			s.Door.Refuse(r.Context(), front, "invalidRequest", status, v.caller)
+			s.Refuse(r.Context(), front, "invalidRequest", status, v.caller)
 		}
 	}
 	if strings.HasPrefix(r.URL.Path, scim.Path) {
@@ -170,9 +153,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, identify func(*ht
 	s.mux.ServeHTTP(reply, r)
 }
 
-// contain recovers from a handler's panic. It logs the stack but not the panic's value, which could contain personal
+// recoverPanic recovers from a handler's panic. It logs the stack but not the panic's value, which could contain personal
 // data.
-func (s *Server) contain(w *reply, r *http.Request, v *visit) {
+func (s *Server) recoverPanic(w *reply, r *http.Request, v *requestState) {
 	cause := recover()
 	if cause == nil {
 		return
@@ -180,7 +163,7 @@ func (s *Server) contain(w *reply, r *http.Request, v *visit) {
 	// The router panics when it cannot write. That request already has its event.
 	if cause != any(http.ErrAbortHandler) && !w.broken {
 		slog.Error("a request panicked", "request_id", v.caller.RequestID, "stack", string(debug.Stack()))
-		s.Door.Refuse(r.Context(), front, "panic", http.StatusInternalServerError, v.caller)
+		s.Refuse(r.Context(), front, "panic", http.StatusInternalServerError, v.caller)
 	}
 	if w.started {
 		panic(http.ErrAbortHandler)
@@ -194,7 +177,7 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) bool {
 		return false
 	}
 	if r.URL.Path == "/readyz" {
-		if err := s.ready(r.Context()); err != nil {
+		if err := s.Ready(r.Context()); err != nil {
 			writeError(w, r, err)
 			return true
 		}
@@ -202,17 +185,6 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) bool {
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = w.Write([]byte(`{"status":"ok"}` + "\n"))
 	return true
-}
-
-// ready reports whether the server can serve requests. Its errors give no details, since /readyz needs no token.
-func (s *Server) ready(ctx context.Context) error {
-	switch {
-	case s.w.Audit.Ready(ctx) != nil:
-		return fault.New(fault.Unavailable, "the audit log cannot store events")
-	case s.w.Ring.Ready(ctx) != nil:
-		return fault.New(fault.Unavailable, "the metastore's keys cannot be read, or do not open with this process's master key")
-	}
-	return nil
 }
 
 func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {

@@ -7,9 +7,15 @@ import (
 	"testing"
 
 	"github.com/govd/govd/internal/config"
+	"github.com/govd/govd/internal/server"
 	"github.com/govd/govd/internal/server/httpapi"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
+
+func newServer(w *warehousetest.Warehouse) *httpapi.Server {
+	c := config.Default()
+	return httpapi.New(server.New(w.Warehouse, c.Limits), c)
+}
 
 // gone is a client that has stopped reading.
 type gone struct{ http.ResponseWriter }
@@ -24,6 +30,6 @@ func TestAClientThatLeavesCausesNoSecondEvent(t *testing.T) {
 		}
 		w.Expect("admin", "SELECT action_name FROM system.access.audit WHERE service_name IN ('http', 'tokens')", "listTokens")
 	}()
-	handler := httpapi.New(w.Warehouse, config.Default()).As(w.Caller("admin").ID)
+	handler := newServer(w).As(w.Caller("admin").ID)
 	handler.ServeHTTP(gone{httptest.NewRecorder()}, httptest.NewRequest(http.MethodGet, "/api/v1/tokens", nil))
 }

@@ -23,8 +23,7 @@ import (
 )
 
 func (s *Server) loadRoutes() {
-	route(s, huma.Operation{OperationID: "loadFile", Method: http.MethodPost, Path: "/api/v1/loads",
-		Summary: "Load the file in the body into a table, creating it if needed"}, s.loadFile)
+	serviceRoute(s, post("loadFile", "/loads", "Load the file in the body into a table, creating it if needed"), s.loadFile)
 }
 
 type loadInput struct {
@@ -48,17 +47,17 @@ func (in *loadInput) Resolve(c huma.Context) []error {
 func (s *Server) loadFile(ctx context.Context, caller gate.Caller, in *loadInput) (*huma.StreamResponse, error) {
 	limits := s.config.Limits
 	u := load.Upload{Table: in.Table, Name: in.File, Force: in.Force, Evolve: in.MergeSchema, Options: map[string]bind.Constant{},
-		Content: patient{http.MaxBytesReader(in.writer, in.body, int64(limits.UploadBytes)),
+		Content: uploadReader{http.MaxBytesReader(in.writer, in.body, int64(limits.UploadBytes)),
 			http.NewResponseController(in.writer), limits.TransferTimeout}}
 	for _, option := range in.Options {
 		name, value, _ := strings.Cut(option, "=")
 		u.Options[strings.ToLower(name)] = bind.Constant{Value: value, Type: types.String}
 	}
-	u.Content = &spooled{Reader: u.Content, ctx: ctx, dir: s.w.DB.Scratch()}
+	u.Content = &spooled{Reader: u.Content, ctx: ctx, dir: s.Scratch}
 	return stream(ctx, results.JSON, false, func(out statements.Output) ([]string, error) {
-		return nil, s.Door.Admit(ctx, server.Visit{Front: front, Caller: caller}, out,
+		return nil, s.Admit(ctx, server.Statement{Front: front, Caller: caller}, out,
 			func(ctx context.Context, out statements.Output) error {
-				return s.w.Loader.Upload(ctx, caller, u, out)
+				return s.Upload(ctx, caller, u, out)
 			})
 	}), nil
 }
@@ -84,16 +83,16 @@ func (s *spooled) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// patient renews the read deadline for each part of an upload, so that only a stalled upload times out.
-type patient struct {
+// uploadReader renews the read deadline for each part of an upload, so that only a stalled upload times out.
+type uploadReader struct {
 	io.Reader
 	connection *http.ResponseController
-	patience   time.Duration
+	timeout    time.Duration
 }
 
-func (p patient) Read(buffer []byte) (int, error) {
+func (p uploadReader) Read(buffer []byte) (int, error) {
 	// An in-process caller does not support deadlines, so the error is ignored.
-	_ = p.connection.SetReadDeadline(time.Now().Add(p.patience))
+	_ = p.connection.SetReadDeadline(time.Now().Add(p.timeout))
 	n, err := p.Reader.Read(buffer)
 	var large *http.MaxBytesError
 	switch {

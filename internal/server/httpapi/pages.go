@@ -27,17 +27,17 @@ type paged struct {
 // asks again for a lost page gets an error instead of silently skipping to the page after it.
 type pages struct {
 	next sync.Map
-	// patience is how long a page can be asked for.
-	patience time.Duration
+	// timeout is how long a page can be asked for.
+	timeout time.Duration
 }
 
-// turn sends one page. If more rows follow, it returns the "next_page" field to add to the reply.
-func (p *pages) turn(ctx context.Context, result *paged, out statements.Output) ([]string, error) {
+// send sends one page. If more rows follow, it returns the "next_page" field to add to the reply.
+func (p *pages) send(ctx context.Context, result *paged, out statements.Output) ([]string, error) {
 	if more, err := result.Fetch(ctx, out, result.size); !more {
 		return nil, err
 	}
 	name, taken := rand.Text(), make(chan struct{})
-	w, expires := &waiting{principal: result.principal, result: result, taken: taken}, time.Now().Add(p.patience)
+	w, expires := &waiting{principal: result.principal, result: result, taken: taken}, time.Now().Add(p.timeout)
 	p.next.Store(name, w)
 	go func() {
 		select {
@@ -92,19 +92,19 @@ func (s *Server) resume(ctx context.Context, caller gate.Caller, name string) (*
 	if page := s.pages.take(name, caller.ID); page != nil && page.result != nil {
 		return page.result, nil
 	} else if page != nil && page.failure != nil {
-		return nil, s.Door.Reject(ctx, caller, call, page.failure)
+		return nil, s.Reject(ctx, caller, call, page.failure)
 	}
-	return nil, s.Door.Reject(ctx, caller, call, fault.New(fault.NotFound,
+	return nil, s.Reject(ctx, caller, call, fault.New(fault.NotFound,
 		"there is no such page; each is given once, to whoever ran the statement, within %v of the one before",
 		s.config.Limits.TransferTimeout))
 }
 
 func (s *Server) nextPage(ctx context.Context, caller gate.Caller, in *pagePath) (*huma.StreamResponse, error) {
 	result, err := s.resume(ctx, caller, in.Page)
-	return stream(ctx, results.JSON, false, func(out statements.Output) ([]string, error) { return s.pages.turn(ctx, result, out) }), err
+	return stream(ctx, results.JSON, false, func(out statements.Output) ([]string, error) { return s.pages.send(ctx, result, out) }), err
 }
 
-func (s *Server) closeResult(ctx context.Context, caller gate.Caller, in *pagePath) (*struct{}, error) {
+func (s *Server) closeResult(ctx context.Context, caller gate.Caller, in *pagePath) (*none, error) {
 	result, err := s.resume(ctx, caller, in.Page)
 	if err == nil {
 		result.Close()

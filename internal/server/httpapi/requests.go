@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"net/http"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/gate"
@@ -17,39 +14,24 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 )
 
-type requestPath struct {
-	ID string `path:"id"`
-}
-
 func (s *Server) requestRoutes() {
-	const path = "/api/v1/requests"
-	post := func(id, path, summary string, status int) huma.Operation {
-		return huma.Operation{OperationID: id, Method: http.MethodPost, Path: path, Summary: summary, DefaultStatus: status}
-	}
-	get := func(id, path, summary string) huma.Operation {
-		return huma.Operation{OperationID: id, Method: http.MethodGet, Path: path, Summary: summary}
-	}
-	route(s, post("fileRequest", path, "File a request", http.StatusCreated), s.fileRequest)
-	route(s, post("fileRequests", path+"/batch", "File many requests, all or none", http.StatusCreated), s.fileRequests)
-	route(s, post("planRequest", path+"/plan", "Say what a request would do, changing nothing", http.StatusOK), s.planRequest)
-	route(s, post("redactMentions", path+"/redact",
-		"Replace the mentions in a column, and retry the erasures that they held up", http.StatusOK), s.redactMentions)
-	route(s, get("listRequests", path, "List the requests, without their reports"), s.listRequests)
-	route(s, get("getRequest", path+"/{id}", "Get a request's status and report"), s.getRequest)
-	route(s, get("getCertificate", path+"/{id}/certificate", "Get a completed request's signed certificate"), s.certificate)
-	route(s, get("getExport", path+"/{id}/export", "Get an access request's archive, as a zip file"), s.export)
+	serviceRoute(s, created(post("fileRequest", "/requests", "File a request")), s.fileRequest)
+	serviceRoute(s, created(post("fileRequests", "/requests/batch", "File many requests, all or none")), s.fileRequests)
+	serviceRoute(s, post("planRequest", "/requests/plan", "Say what a request would do, changing nothing"), s.planRequest)
+	serviceRoute(s, post("redactMentions", "/requests/redact",
+		"Replace the mentions in a column, and retry the erasures that they held up"), s.redactMentions)
+	serviceRoute(s, get("listRequests", "/requests", "List the requests, without their reports"), s.listRequests)
+	serviceRoute(s, get("getRequest", "/requests/{id}", "Get a request's status and report"), s.getRequest)
+	serviceRoute(s, get("getCertificate", "/requests/{id}/certificate", "Get a completed request's signed certificate"), s.certificate)
+	serviceRoute(s, get("getExport", "/requests/{id}/export", "Get an access request's archive, as a zip file"), s.export)
 	for _, verb := range requests.Verbs {
-		operation := post(verb.Name+"Request", path+"/{id}/"+verb.Name, verb.Summary, http.StatusOK)
-		if verb.Name == "cancel" {
-			operation.Method, operation.Path = http.MethodDelete, path+"/{id}"
-		}
-		s.steeringRoute(operation, verb)
+		s.verbRoute(verb)
 	}
-	route(s, get("listIdentityTypes", "/api/v1/subjects/types", "List the types of identity that a request can give"), s.identityTypes)
-	route(s, post("findSubject", "/api/v1/subjects/find", "Read every file for mentions of a person", http.StatusOK), s.findSubject)
-	route(s, post("liftSuppression", "/api/v1/subjects/readmit", "Let an erased person be written again", http.StatusOK), s.liftSuppression)
-	route(s, post("recheckSubjects", "/api/v1/subjects/recheck", "Erase again whoever is back in the tables", http.StatusOK), s.recheck)
-	route(s, get("getCertificateKey", "/api/v1/certificate-key", "Get the key that certificates verify with"), s.certificateKey)
+	serviceRoute(s, get("listIdentityTypes", "/subjects/types", "List the types of identity that a request can give"), s.identityTypes)
+	serviceRoute(s, post("findSubject", "/subjects/find", "Read every file for mentions of a person"), s.findSubject)
+	serviceRoute(s, post("liftSuppression", "/subjects/readmit", "Let an erased person be written again"), s.liftSuppression)
+	serviceRoute(s, post("recheckSubjects", "/subjects/recheck", "Erase again whoever is back in the tables"), s.recheck)
+	serviceRoute(s, get("getCertificateKey", "/certificate-key", "Get the key that certificates verify with"), s.certificateKey)
 }
 
 func identities(given []api.Identity) []erasure.Identity {
@@ -77,11 +59,11 @@ func filing(r api.SubjectRequest) requests.Filing {
 }
 
 func (s *Server) fileRequest(ctx context.Context, caller gate.Caller, in *body[api.SubjectRequest]) (*body[requests.Request], error) {
-	filed, err := s.w.Requests.File(ctx, caller, filing(in.Body))
+	filed, err := s.Requests.File(ctx, caller, filing(in.Body))
 	if err != nil {
 		return nil, err
 	}
-	return &body[requests.Request]{filed[0]}, nil
+	return asBody(filed[0], nil)
 }
 
 func (s *Server) fileRequests(ctx context.Context, caller gate.Caller, in *body[api.SubjectRequests]) (*body[[]requests.Request], error) {
@@ -89,62 +71,59 @@ func (s *Server) fileRequests(ctx context.Context, caller gate.Caller, in *body[
 	for i, r := range in.Body.Requests {
 		filings[i] = filing(r)
 	}
-	filed, err := s.w.Requests.File(ctx, caller, filings...)
-	return &body[[]requests.Request]{filed}, err
+	return asBody(s.Requests.File(ctx, caller, filings...))
 }
 
 func (s *Server) planRequest(ctx context.Context, caller gate.Caller, in *body[api.SubjectRequest]) (*body[*erasure.Report], error) {
-	plan, err := s.w.Erasure.Plan(ctx, caller, filing(in.Body))
-	return &body[*erasure.Report]{plan}, err
+	return asBody(s.Erasure.Plan(ctx, caller, filing(in.Body)))
 }
 
 func (s *Server) redactMentions(ctx context.Context, caller gate.Caller, in *body[api.Redaction]) (*body[[]requests.Request], error) {
 	column, _ := syntax.ParseName(in.Body.Column) // a bad name is refused, and audited, in the gate
-	reopened, err := s.w.Requests.Redact(ctx, caller, column)
-	return &body[[]requests.Request]{reopened}, err
+	return asBody(s.Requests.Redact(ctx, caller, column))
 }
 
-func (s *Server) identityTypes(ctx context.Context, caller gate.Caller, _ *struct{}) (*body[api.IdentityTypes], error) {
-	types, err := s.w.Requests.IdentityTypes(ctx, caller)
-	return &body[api.IdentityTypes]{api.IdentityTypes{Types: types}}, err
+func (s *Server) identityTypes(ctx context.Context, caller gate.Caller, _ *none) (*body[api.IdentityTypes], error) {
+	types, err := s.Requests.IdentityTypes(ctx, caller)
+	return asBody(api.IdentityTypes{Types: types}, err)
 }
 
 func (s *Server) listRequests(ctx context.Context, caller gate.Caller, in *struct {
 	IDs []string `query:"id" maxItems:"500" doc:"Only these, with their reports"`
 }) (*body[[]requests.Request], error) {
-	all, err := s.w.Requests.Get(ctx, caller, in.IDs...)
+	all, err := s.Requests.Get(ctx, caller, in.IDs...)
 	for i := range all {
 		if len(in.IDs) == 0 {
 			all[i].Report = nil
 		}
 	}
-	return &body[[]requests.Request]{all}, err
+	return asBody(all, err)
 }
 
 func (s *Server) getRequest(ctx context.Context, caller gate.Caller, in *struct {
 	ID   string `path:"id"`
 	Wait int    `query:"wait" minimum:"0" maximum:"10" doc:"Seconds to wait for the request to end"`
 }) (*body[requests.Request], error) {
-	r, err := s.w.Requests.Await(ctx, caller, in.ID, time.Duration(in.Wait)*time.Second)
-	return &body[requests.Request]{r}, err
+	return asBody(s.Requests.Await(ctx, caller, in.ID, time.Duration(in.Wait)*time.Second))
 }
 
-func (s *Server) steeringRoute(operation huma.Operation, verb requests.Verb) {
-	steer := func(ctx context.Context, caller gate.Caller, id, text string) (*body[requests.Request], error) {
-		r, err := s.w.Requests.Steer(ctx, caller, id, verb.Name, text)
-		return &body[requests.Request]{r}, err
+// verbRoute adds the operation for one of the things that can be done to a filed request.
+func (s *Server) verbRoute(verb requests.Verb) {
+	op := post(verb.Name+"Request", "/requests/{id}/"+verb.Name, verb.Summary)
+	if verb.Name == "cancel" {
+		op = del(op.OperationID, "/requests/{id}", verb.Summary)
 	}
 	if verb.Takes == "" {
-		route(s, operation, func(ctx context.Context, caller gate.Caller, in *requestPath) (*body[requests.Request], error) {
-			return steer(ctx, caller, in.ID, "")
+		serviceRoute(s, op, func(ctx context.Context, caller gate.Caller, in *byID) (*body[requests.Request], error) {
+			return asBody(s.Requests.Steer(ctx, caller, in.ID, verb.Name, ""))
 		})
 		return
 	}
-	route(s, operation, func(ctx context.Context, caller gate.Caller, in *struct {
+	serviceRoute(s, op, func(ctx context.Context, caller gate.Caller, in *struct {
 		ID   string `path:"id"`
 		Body api.Steering
 	}) (*body[requests.Request], error) {
-		return steer(ctx, caller, in.ID, cmp.Or(in.Body.Reason, in.Body.Method, in.Body.Table))
+		return asBody(s.Requests.Steer(ctx, caller, in.ID, verb.Name, cmp.Or(in.Body.Reason, in.Body.Method, in.Body.Table)))
 	})
 }
 
@@ -159,7 +138,7 @@ func (s *Server) certificate(ctx context.Context, caller gate.Caller, in *struct
 	ID     string `path:"id"`
 	Format string `query:"format" enum:"json,html" default:"json"`
 }) (*document, error) {
-	signed, err := s.w.Erasure.Certificate(ctx, caller, in.ID)
+	signed, err := s.Erasure.Certificate(ctx, caller, in.ID)
 	out := &document{"application/json", "default-src 'none'; style-src 'unsafe-inline'", append(signed, '\n')}
 	if err == nil && in.Format == "html" {
 		var page bytes.Buffer
@@ -169,22 +148,21 @@ func (s *Server) certificate(ctx context.Context, caller gate.Caller, in *struct
 	return out, err
 }
 
-func (s *Server) certificateKey(ctx context.Context, caller gate.Caller, _ *struct{}) (*body[api.PublicKey], error) {
-	key, err := s.w.Erasure.PublicKey(ctx, caller)
-	return &body[api.PublicKey]{api.PublicKey{PEM: key}}, err
+func (s *Server) certificateKey(ctx context.Context, caller gate.Caller, _ *none) (*body[api.PublicKey], error) {
+	key, err := s.Erasure.PublicKey(ctx, caller)
+	return asBody(api.PublicKey{PEM: key}, err)
 }
 
 func (s *Server) findSubject(ctx context.Context, caller gate.Caller, in *body[api.Subject]) (*body[[]erasure.Mention], error) {
-	found, err := s.w.Erasure.Find(ctx, caller, identities(in.Body.Identities))
-	return &body[[]erasure.Mention]{found}, err
+	return asBody(s.Erasure.Find(ctx, caller, identities(in.Body.Identities)))
 }
 
 func (s *Server) liftSuppression(ctx context.Context, caller gate.Caller, in *body[api.Subject]) (*body[api.Lifted], error) {
-	requests, err := s.w.Erasure.Lift(ctx, caller, identities(in.Body.Identities))
-	return &body[api.Lifted]{api.Lifted{Requests: append([]string{}, requests...)}}, err
+	requests, err := s.Erasure.Lift(ctx, caller, identities(in.Body.Identities))
+	return asBody(api.Lifted{Requests: append([]string{}, requests...)}, err)
 }
 
-func (s *Server) recheck(ctx context.Context, caller gate.Caller, _ *struct{}) (*body[api.Rechecked], error) {
-	filed, err := s.w.Erasure.Recheck(ctx, caller)
-	return &body[api.Rechecked]{api.Rechecked{Filed: filed}}, err
+func (s *Server) recheck(ctx context.Context, caller gate.Caller, _ *none) (*body[api.Rechecked], error) {
+	filed, err := s.Erasure.Recheck(ctx, caller)
+	return asBody(api.Rechecked{Filed: filed}, err)
 }

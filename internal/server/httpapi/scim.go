@@ -6,23 +6,24 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/server"
 	"github.com/govd/govd/policy"
 	"github.com/govd/govd/scim"
 )
 
 func (s *Server) scimRoutes() {
-	endpoint := scim.Endpoint{Gate: provisioning{s.w.Gate}, PublicURL: s.config.Server.PublicURL}
+	endpoint := scim.Endpoint{Gate: provisioning{s.Core}, PublicURL: s.config.Server.PublicURL}
 	s.mux.Handle(scim.Path, endpoint)
 	s.mux.Handle(scim.Path+"/", endpoint)
 }
 
 // provisioning takes SCIM requests through the gate.
-type provisioning struct{ gate *gate.Gate }
+type provisioning struct{ *server.Core }
 
 func (p provisioning) Read(ctx context.Context, action string, facts map[string]string, do func(metastore.Querier) error) error {
 	return p.do(ctx, action, func(r *gate.Request) (gate.Step, error) {
 		defer noteAll(r, facts)
-		return gate.Nothing(), p.gate.DB.View(ctx, do)
+		return gate.Nothing(), r.View(ctx, do)
 	})
 }
 
@@ -36,7 +37,7 @@ func (p provisioning) Change(ctx context.Context, action string, facts map[strin
 }
 
 func (p provisioning) do(ctx context.Context, action string, allowed func(*gate.Request) (gate.Step, error)) error {
-	return p.gate.Do(ctx, callerOf(ctx), gate.Call{Service: "scim", Action: action},
+	return p.Gate.Do(ctx, callerOf(ctx), gate.Call{Service: "scim", Action: action},
 		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 			if err := r.Require(ctx, policy.Provision, catalog.Root()); err != nil {
 				return gate.Step{}, err

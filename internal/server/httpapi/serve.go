@@ -48,9 +48,9 @@ func (s *Server) Serve(ctx context.Context, port listen.Port, handler http.Handl
 	case <-ctx.Done():
 	}
 	close(s.stopping)
-	patience, stop := context.WithTimeout(requests, s.config.Server.StopTimeout)
+	timeout, stop := context.WithTimeout(requests, s.config.Server.StopTimeout)
 	defer stop()
-	if web.Shutdown(patience) != nil {
+	if web.Shutdown(timeout) != nil {
 		cancel()
 		err = errors.Join(err, web.Close())
 	}

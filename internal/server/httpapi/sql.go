@@ -29,16 +29,14 @@ const chunkBytes = 256 << 10
 
 func (s *Server) sqlRoutes() {
 	result := &huma.MediaType{Schema: s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[api.Result](), true, "")}
-	route(s, huma.Operation{OperationID: "runStatement", Method: http.MethodPost, Path: "/api/v1/sql", Summary: "Run one SQL statement",
-		Responses: map[string]*huma.Response{"200": {Description: "The result, streamed in the form that Accept asks for",
-			Content: map[string]*huma.MediaType{results.JSON: result, results.CSV: {}, results.Arrow: {}}}},
-	}, s.runStatement)
-	const page = "/api/v1/sql/pages/{page}"
-	route(s, huma.Operation{OperationID: "getPage", Method: http.MethodGet, Path: page, Summary: "Get the next page of a result",
-		Responses: map[string]*huma.Response{"200": {Description: "The page", Content: map[string]*huma.MediaType{results.JSON: result}}},
-	}, s.nextPage)
-	route(s, huma.Operation{OperationID: "closeResult", Method: http.MethodDelete,
-		Path: page, Summary: "Give up the rest of a result"}, s.closeResult)
+	run := post("runStatement", "/sql", "Run one SQL statement")
+	run.Responses = map[string]*huma.Response{"200": {Description: "The result, streamed in the form that Accept asks for",
+		Content: map[string]*huma.MediaType{results.JSON: result, results.CSV: {}, results.Arrow: {}}}}
+	serviceRoute(s, run, s.runStatement)
+	next := get("getPage", "/sql/pages/{page}", "Get the next page of a result")
+	next.Responses = map[string]*huma.Response{"200": {Description: "The page", Content: map[string]*huma.MediaType{results.JSON: result}}}
+	serviceRoute(s, next, s.nextPage)
+	serviceRoute(s, del("closeResult", "/sql/pages/{page}", "Give up the rest of a result"), s.closeResult)
 }
 
 func (s *Server) runStatement(ctx context.Context, caller gate.Caller, in *struct {
@@ -53,17 +51,17 @@ func (s *Server) runStatement(ctx context.Context, caller gate.Caller, in *struc
 		err = fault.New(fault.Invalid, "page_size is for JSON; CSV and Arrow are streamed whole")
 	}
 	if err != nil {
-		return nil, s.Door.Reject(ctx, caller, gate.Call{Service: "sql", Action: "parse", SQL: in.Body.Statement}, err)
+		return nil, s.Reject(ctx, caller, gate.Call{Service: "sql", Action: "parse", SQL: in.Body.Statement}, err)
 	}
 	before := statements.Session{Catalog: in.Body.Catalog, Schema: in.Body.Schema}
 	session := before
-	v := server.Visit{Front: front, Caller: caller, Session: &session,
+	statement := server.Statement{Front: front, Caller: caller, Session: &session,
 		Call: statements.Call{SQL: in.Body.Statement, Parameters: parameters}}
 	return stream(ctx, media, in.Verbatim, func(out statements.Output) (notes []string, err error) {
 		if in.Body.PageSize == 0 {
-			err = s.Door.Execute(ctx, v, out)
+			err = s.Execute(ctx, statement, out)
 		} else {
-			notes, err = s.pages.turn(ctx, &paged{s.Door.Open(context.WithoutCancel(ctx), v), caller.ID, in.Body.PageSize}, out)
+			notes, err = s.pages.send(ctx, &paged{s.Open(context.WithoutCancel(ctx), statement), caller.ID, in.Body.PageSize}, out)
 		}
 		if len(notes) == 0 && session != before {
 			notes = []string{"catalog", session.Catalog, "schema", session.Schema}

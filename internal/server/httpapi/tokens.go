@@ -3,11 +3,8 @@ package httpapi
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"strconv"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/authn"
@@ -25,108 +22,95 @@ const (
 )
 
 func (s *Server) tokenRoutes() {
-	route(s, huma.Operation{OperationID: "createToken", Method: http.MethodPost, Path: "/api/v1/tokens", DefaultStatus: http.StatusCreated,
-		Summary: "Make a token for a service principal, or for SCIM"}, s.createToken)
-	route(s, huma.Operation{OperationID: "listTokens", Method: http.MethodGet, Path: "/api/v1/tokens",
-		Summary: "List the caller's tokens; for a manager of the metastore, everyone's"}, s.listTokens)
-	route(s, huma.Operation{OperationID: "revokeToken", Method: http.MethodDelete,
-		Path: "/api/v1/tokens/{id}", Summary: "Revoke a token"}, s.revokeToken)
-	route(s, huma.Operation{OperationID: "rotateTokenKey", Method: http.MethodPost, Path: "/api/v1/token-keys",
-		Summary: "Sign later tokens with a new key"}, s.rotateTokenKey)
+	route(s, created(post("createToken", "/tokens", "Make a token for a service principal, or for SCIM")),
+		gate.Call{Service: "tokens", Action: "createToken"}, s.createToken)
+	route(s, get("listTokens", "/tokens", "List the caller's tokens; for a manager of the metastore, everyone's"),
+		gate.Call{Service: "tokens", Action: "listTokens"}, s.listTokens)
+	route(s, del("revokeToken", "/tokens/{id}", "Revoke a token"),
+		gate.Call{Service: "tokens", Action: "revokeToken"}, s.revokeToken)
+	route(s, post("rotateTokenKey", "/token-keys", "Sign later tokens with a new key"),
+		gate.Call{Service: "tokens", Action: "rotateKey"}, s.rotateTokenKey)
 }
 
-func (s *Server) createToken(ctx context.Context, caller gate.Caller, in *body[api.TokenRequest]) (*body[api.Token], error) {
-	out, asked := &body[api.Token]{}, in.Body
-	return out, s.w.Gate.Do(ctx, caller, gate.Call{Service: "tokens", Action: "createToken"},
-		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-			if err := r.Require(ctx, acl.Manage, catalog.Root()); err != nil {
-				return gate.Step{}, err
-			}
-			if asked.SCIM == (asked.User != "") {
-				return gate.Step{}, fault.New(fault.Invalid, "a token is for either a user or SCIM")
-			}
-			holder, lifetime := scim.Principal{Name: "scim"}, scimTokenLifetime
-			if !asked.SCIM {
-				var err error
-				if holder, err = r.Directory().Lookup(ctx, r.DB(), asked.User); err != nil {
-					return gate.Step{}, err
-				}
-				// Otherwise a manager could act under anyone's name, and a stolen token could renew itself.
-				if lifetime = userTokenLifetime; holder.Kind == scim.User && !caller.Impersonated {
-					return gate.Step{}, fault.New(fault.PermissionDenied, "a token for a person is made only with the state folder (--dir)")
-				}
-			}
-			r.Note("principal", holder.Name)
-			return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
-				t, secret, err := s.w.Tokens.Issue(ctx, tx, holder.ID, asked.Comment,
-					cmp.Or(time.Duration(asked.TTLSeconds)*time.Second, lifetime))
-				if err != nil {
-					return err
-				}
-				r.Note("token", t.ID)
-				r.Note("expires", t.Expires.Format(time.RFC3339))
-				out.Body, err = s.describeToken(ctx, t)
-				out.Body.Token = secret.Reveal()
-				return err
-			}), nil
-		})
+func (s *Server) createToken(ctx context.Context, r *gate.Request, in *body[api.TokenRequest], out *body[api.Token]) (gate.Step, error) {
+	if err := r.Require(ctx, acl.Manage, catalog.Root()); err != nil {
+		return gate.Step{}, err
+	}
+	asked := in.Body
+	if asked.SCIM == (asked.User != "") {
+		return gate.Step{}, fault.New(fault.Invalid, "a token is for either a user or SCIM")
+	}
+	holder, lifetime := scim.Principal{Name: "scim"}, scimTokenLifetime
+	if !asked.SCIM {
+		var err error
+		if holder, err = r.Directory().Lookup(ctx, r.DB(), asked.User); err != nil {
+			return gate.Step{}, err
+		}
+		// Otherwise a manager could act under anyone's name, and a stolen token could renew itself.
+		if holder.Kind == scim.User && !callerOf(ctx).Impersonated {
+			return gate.Step{}, fault.New(fault.PermissionDenied, "a token for a person is made only with the state folder (--dir)")
+		}
+		lifetime = userTokenLifetime
+	}
+	r.Note("principal", holder.Name)
+	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
+		t, secret, err := s.Tokens.Issue(ctx, tx, holder.ID, asked.Comment, cmp.Or(time.Duration(asked.TTLSeconds)*time.Second, lifetime))
+		if err != nil {
+			return err
+		}
+		r.Note("token", t.ID)
+		r.Note("expires", t.Expires.Format(time.RFC3339))
+		out.Body, err = describeToken(ctx, r, t)
+		out.Body.Token = secret.Reveal()
+		return err
+	}), nil
 }
 
-func (s *Server) listTokens(ctx context.Context, caller gate.Caller, _ *struct{}) (*body[[]api.Token], error) {
-	out := &body[[]api.Token]{[]api.Token{}}
-	return out, s.w.Gate.Do(ctx, caller, gate.Call{Service: "tokens", Action: "listTokens"},
-		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-			manages, err := r.May(ctx, acl.Manage, catalog.Root())
+func (s *Server) listTokens(ctx context.Context, r *gate.Request, _ *none, out *body[[]api.Token]) (gate.Step, error) {
+	manages, err := r.May(ctx, acl.Manage, catalog.Root())
+	if err != nil {
+		return gate.Step{}, err
+	}
+	out.Body = []api.Token{}
+	all, err := s.Tokens.List(ctx, r.DB())
+	for _, t := range all {
+		if manages || t.PrincipalID == r.Who().ID {
+			described, err := describeToken(ctx, r, t)
 			if err != nil {
 				return gate.Step{}, err
 			}
-			all, err := s.w.Tokens.List(ctx, r.DB())
-			for _, t := range all {
-				if manages || t.PrincipalID == caller.ID {
-					described, err := s.describeToken(ctx, t)
-					if err != nil {
-						return gate.Step{}, err
-					}
-					out.Body = append(out.Body, described)
-				}
-			}
-			return gate.Nothing(), err
-		})
+			out.Body = append(out.Body, described)
+		}
+	}
+	return gate.Nothing(), err
 }
 
-func (s *Server) revokeToken(ctx context.Context, caller gate.Caller, in *struct {
-	ID string `path:"id"`
-}) (*struct{}, error) {
-	return nil, s.w.Gate.Do(ctx, caller, gate.Call{Service: "tokens", Action: "revokeToken"},
-		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-			t, err := s.w.Tokens.Get(ctx, r.DB(), in.ID)
-			if t.PrincipalID == caller.ID {
-				r.OpenToAll() // anyone may revoke their own token
-			} else {
-				err = cmp.Or(r.Require(ctx, acl.Manage, catalog.Root()), err)
-			}
-			r.Note("token", t.ID)
-			return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return s.w.Tokens.Revoke(ctx, tx, t.ID) }), err
-		})
+func (s *Server) revokeToken(ctx context.Context, r *gate.Request, in *byID, _ *none) (gate.Step, error) {
+	t, err := s.Tokens.Get(ctx, r.DB(), in.ID)
+	if t.PrincipalID == r.Who().ID {
+		r.OpenToAll() // anyone may revoke their own token
+	} else {
+		err = cmp.Or(r.Require(ctx, acl.Manage, catalog.Root()), err)
+	}
+	r.Note("token", t.ID)
+	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return s.Tokens.Revoke(ctx, tx, t.ID) }), err
 }
 
-func (s *Server) rotateTokenKey(ctx context.Context, caller gate.Caller, in *body[api.KeyRotation]) (*body[api.KeyRotation], error) {
-	return in, s.w.Gate.Do(ctx, caller, gate.Call{Service: "tokens", Action: "rotateKey"},
-		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
-			r.Note("revoke_earlier", strconv.FormatBool(in.Body.RevokeEarlier))
-			return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
-				in.Body.Version, err = s.w.Tokens.RotateKey(ctx, tx, in.Body.RevokeEarlier)
-				return err
-			}), r.Require(ctx, acl.Manage, catalog.Root())
-		})
+func (s *Server) rotateTokenKey(ctx context.Context, r *gate.Request, in, out *body[api.KeyRotation]) (gate.Step, error) {
+	out.Body = in.Body
+	r.Note("revoke_earlier", strconv.FormatBool(in.Body.RevokeEarlier))
+	return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
+		out.Body.Version, err = s.Tokens.RotateKey(ctx, tx, in.Body.RevokeEarlier)
+		return err
+	}), r.Require(ctx, acl.Manage, catalog.Root())
 }
 
-func (s *Server) describeToken(ctx context.Context, t authn.Token) (api.Token, error) {
+func describeToken(ctx context.Context, r *gate.Request, t authn.Token) (api.Token, error) {
 	described := api.Token{ID: t.ID, SCIM: t.PrincipalID == "", State: "active", Comment: t.Comment, Created: t.Created, Expires: t.Expires}
 	holder := scim.Principal{Active: true}
 	var err error
 	if !described.SCIM {
-		holder, err = s.w.Directory.ByID(ctx, s.w.DB, t.PrincipalID)
+		holder, err = r.Directory().ByID(ctx, r.DB(), t.PrincipalID)
 	}
 	if described.User = holder.Name; t.Revoked || !holder.Deleted.IsZero() {
 		described.State = "revoked"

@@ -73,7 +73,7 @@ func (c *conn) serve(ctx context.Context) {
 	defer func() {
 		// The panic's value could contain personal data, so it is not logged.
 		if recover() != nil {
-			c.server.door.Log.Error("a connection panicked", "request_id", c.caller.RequestID, "stack", string(debug.Stack()))
+			c.server.core.Log.Error("a connection panicked", "request_id", c.caller.RequestID, "stack", string(debug.Stack()))
 			c.hangUp(fault.New(fault.Internal, "internal error; the server's log has the details"))
 		}
 	}()
@@ -83,8 +83,8 @@ func (c *conn) serve(ctx context.Context) {
 	}
 	go c.listen(ctx, leave)
 	// After an error in the extended protocol, everything is skipped until Sync.
-	for skipping, resting := false, true; !c.broken; {
-		message := c.receive(resting)
+	for skipping, betweenQueries := false, true; !c.broken; {
+		message := c.receive(betweenQueries)
 		_, isSync := message.(*pgproto3.Sync)
 		_, isQuery := message.(*pgproto3.Query)
 		switch m := message.(type) {
@@ -107,8 +107,8 @@ func (c *conn) serve(ctx context.Context) {
 			}
 			c.flush()
 		}
-		resting = isSync || isQuery
-		if skipping = err != nil && !resting; resting {
+		betweenQueries = isSync || isQuery
+		if skipping = err != nil && !betweenQueries; betweenQueries {
 			c.ready()
 		}
 	}
@@ -172,13 +172,13 @@ func (c *conn) listen(ctx context.Context, leave func()) {
 }
 
 // receive gives the next message, or nil if the connection is over.
-func (c *conn) receive(resting bool) pgproto3.FrontendMessage {
+func (c *conn) receive(betweenQueries bool) pgproto3.FrontendMessage {
 	if message := c.peeked; message != nil {
 		c.peeked = nil
 		return message
 	}
 	var stopping <-chan struct{}
-	if resting {
+	if betweenQueries {
 		stopping = c.server.stopping
 	}
 	select {

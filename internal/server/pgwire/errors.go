@@ -37,7 +37,7 @@ func (c *conn) report(severity string, err error) *pgproto3.ErrorResponse {
 	special := withState{state: sqlStates[f.Code]}
 	errors.As(err, &special)
 	if f.Code == fault.Internal || f.Code == fault.Corrupt {
-		c.server.door.Log.Error("a request failed", "request_id", c.caller.RequestID, "error", f)
+		c.server.core.Log.Error("a request failed", "request_id", c.caller.RequestID, "error", f)
 	}
 	detail := string(f.Code)
 	if c.caller.RequestID != "" {

@@ -38,10 +38,10 @@ type portal struct {
 	simple     bool
 	// owesDescription is set while the client awaits a RowDescription, which is then sent with the result.
 	owesDescription bool
-	// promised holds the columns that the client was told of earlier.
-	promised []types.Field
-	cursor   *server.Cursor
-	done     bool
+	// described holds the columns that the client was told of earlier.
+	described []types.Field
+	cursor    *server.Cursor
+	done      bool
 }
 
 func (c *conn) parse(ctx context.Context, m *pgproto3.Parse) error {
@@ -101,7 +101,7 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 	if len(m.Parameters) != len(s.oids) || len(m.ParameterFormatCodes) > 1 && len(m.ParameterFormatCodes) != len(s.oids) {
 		return violation("the statement takes %d parameters", len(s.oids))
 	}
-	p := &portal{prepared: s, formats: m.ResultFormatCodes, parameters: map[string]bind.Constant{}, promised: s.columns}
+	p := &portal{prepared: s, formats: m.ResultFormatCodes, parameters: map[string]bind.Constant{}, described: s.columns}
 	for i, raw := range m.Parameters {
 		if p.parameters[dialect.ParameterName(i)], err = c.decode(raw, s.oids[i],
 			formatAt(m.ParameterFormatCodes, i), s.hint(i)); err != nil {
@@ -130,15 +130,15 @@ func (c *conn) describe(ctx context.Context, m *pgproto3.Describe) error {
 	}
 	// Clients nearly always execute next, and then one pass through the gate serves both.
 	if next, ok := c.peek().(*pgproto3.Execute); ok && next.Portal == m.Name && p.cursor == nil && !p.done {
-		p.owesDescription, p.promised = true, nil
+		p.owesDescription, p.described = true, nil
 		return nil
 	}
-	if p.promised == nil {
-		if p.promised, err = c.columnsOf(ctx, p.statement, p.parameters); err != nil {
+	if p.described == nil {
+		if p.described, err = c.columnsOf(ctx, p.statement, p.parameters); err != nil {
 			return err
 		}
 	}
-	c.send(description(p.promised, p.formats))
+	c.send(description(p.described, p.formats))
 	return nil
 }
 
@@ -147,11 +147,11 @@ func (c *conn) describeStatement(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	standIns := map[string]bind.Constant{}
+	placeholders := map[string]bind.Constant{}
 	for i, oid := range s.oids {
-		standIns[dialect.ParameterName(i)] = standIn(oid, s.hint(i))
+		placeholders[dialect.ParameterName(i)] = placeholder(oid, s.hint(i))
 	}
-	if s.columns, err = c.columnsOf(ctx, s.statement, standIns); err != nil {
+	if s.columns, err = c.columnsOf(ctx, s.statement, placeholders); err != nil {
 		return err
 	}
 	c.send(&pgproto3.ParameterDescription{ParameterOIDs: s.oids})
@@ -169,9 +169,9 @@ func (c *conn) columnsOf(ctx context.Context, s statement, parameters map[string
 	if err == nil && s.class == own {
 		_, err = c.command(ctx, s.Words, out)
 	} else if err == nil {
-		v := c.visit(s.SQL, parameters)
+		v := c.toRun(s.SQL, parameters)
 		v.Describe = true
-		err = c.server.door.Execute(ctx, v, out)
+		err = c.server.core.Execute(ctx, v, out)
 	}
 	return out.columns, err
 }
@@ -232,9 +232,9 @@ func formatAt(codes []int16, i int) int16 {
 	return codes[min(i, len(codes)-1)]
 }
 
-// checkPromise fails as PostgreSQL does if a result is not what was described, so that drivers prepare again.
-func (p *portal) checkPromise(columns []types.Field) error {
-	if slices.EqualFunc(p.promised, columns, func(a, b types.Field) bool { return a.Name == b.Name && oidOf(a.Type) == oidOf(b.Type) }) {
+// checkDescribed fails as PostgreSQL does if a result is not what was described, so that drivers prepare again.
+func (p *portal) checkDescribed(columns []types.Field) error {
+	if slices.EqualFunc(p.described, columns, func(a, b types.Field) bool { return a.Name == b.Name && oidOf(a.Type) == oidOf(b.Type) }) {
 		return nil
 	}
 	return fault.New(fault.Unsupported, "cached plan must not change result type")

@@ -39,8 +39,8 @@ func sentAs(oid uint32, hint dialect.Hint) (uint32, types.Type) {
 	return oid, t
 }
 
-// standIn takes a parameter's place while its statement is described.
-func standIn(oid uint32, hint dialect.Hint) bind.Constant {
+// placeholder is the value of a parameter while its statement is described.
+func placeholder(oid uint32, hint dialect.Hint) bind.Constant {
 	if hint == dialect.Count {
 		return bind.Constant{Value: int64(0), Type: types.Int}
 	}
@@ -68,9 +68,9 @@ func (c *conn) decodeValue(raw []byte, oid uint32, format int16, t types.Type) (
 		return nil, nil
 	case t.Kind == types.KindString && (format == pgproto3.TextFormat || oid != pgtype.UUIDOID):
 		if oid == pgtype.JSONBOID && format == pgproto3.BinaryFormat {
-			return governed(strings.TrimPrefix(string(raw), "\x01"), t)
+			return fromPG(strings.TrimPrefix(string(raw), "\x01"), t)
 		}
-		return governed(string(raw), t)
+		return fromPG(string(raw), t)
 	case format == pgproto3.TextFormat && (t.IsDatetime() || t.Kind == types.KindBoolean):
 		return types.Cast(string(raw), types.String, t)
 	case !known:
@@ -80,11 +80,11 @@ func (c *conn) decodeValue(raw []byte, oid uint32, format int16, t types.Type) (
 	if err != nil {
 		return nil, errValue
 	}
-	return governed(v, t)
+	return fromPG(v, t)
 }
 
-// governed converts a value decoded by pgtype into govd's representation.
-func governed(v any, t types.Type) (any, error) {
+// fromPG converts a value decoded by pgtype into govd's representation.
+func fromPG(v any, t types.Type) (any, error) {
 	switch v := v.(type) {
 	case nil, bool, int64, float64, []byte:
 		return v, nil
@@ -113,17 +113,17 @@ func governed(v any, t types.Type) (any, error) {
 			return types.Decimal{Unscaled: v.Int, Scale: int(-v.Exp)}.Round(max(0, int(-v.Exp)), types.HalfUp), nil
 		}
 	case []any:
-		return governedList(v, t)
+		return listFromPG(v, t)
 	}
 	return nil, errValue
 }
 
-func governedList(items []any, t types.Type) (_ any, err error) {
+func listFromPG(items []any, t types.Type) (_ any, err error) {
 	if t.Kind != types.KindArray {
 		return nil, errValue
 	}
 	for i := range items {
-		if items[i], err = governed(items[i], *t.Elem); err != nil {
+		if items[i], err = fromPG(items[i], *t.Elem); err != nil {
 			return nil, err
 		}
 		if d, ok := items[i].(types.Decimal); ok {

@@ -17,7 +17,6 @@ import (
 
 	"github.com/govd/govd/internal/config"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/server"
 	"github.com/govd/govd/internal/server/listen"
 )
@@ -27,8 +26,7 @@ const front = "postgres"
 
 // Server answers PostgreSQL's clients.
 type Server struct {
-	gate   *gate.Gate
-	door   *server.Door
+	core   *server.Core
 	config config.Config
 	tls    *tls.Config
 	// stopping is closed when connections should end as soon as they are idle.
@@ -42,9 +40,9 @@ type Server struct {
 }
 
 // New makes a server.
-func New(g *gate.Gate, d *server.Door, c config.Config) *Server {
-	s := &Server{gate: g, door: d, config: c, connections: map[uint32]*conn{}, owners: map[uint32]string{}}
-	d.Metrics.Gauge("govd_postgres_connections", "Connections that have signed in.", func() float64 {
+func New(core *server.Core, c config.Config) *Server {
+	s := &Server{core: core, config: c, connections: map[uint32]*conn{}, owners: map[uint32]string{}}
+	core.Gauge("govd_postgres_connections", "Connections that have signed in.", func() float64 {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		return float64(len(s.connections))
@@ -65,7 +63,7 @@ func (s *Server) Serve(ctx context.Context, port listen.Port) {
 		if errors.Is(err, net.ErrClosed) {
 			break
 		} else if err != nil {
-			s.door.Log.Warn("cannot accept a connection", "error", err)
+			s.core.Log.Warn("cannot accept a connection", "error", err)
 			time.Sleep(100 * time.Millisecond)
 			continue
 		}

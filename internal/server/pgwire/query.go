@@ -74,7 +74,7 @@ var rowVerbs = map[string]string{"insert": "INSERT 0", "update": "UPDATE", "dele
 // read translates and parses a script. A syntax error is audited as it would be over HTTP.
 func (c *conn) read(ctx context.Context, script string) (all []statement, err error) {
 	// A syntax error is audited while the admission slots are still held, since auditing parses the text again.
-	busy := c.server.door.Parse(ctx, front, c.caller, script, func() { all, err = c.split(ctx, script) })
+	busy := c.server.core.Parse(ctx, front, c.caller, script, func() { all, err = c.split(ctx, script) })
 	return all, cmp.Or(busy, err)
 }
 
@@ -96,7 +96,7 @@ func (c *conn) reject(ctx context.Context, sql string, cause error) error {
 	if err := c.authenticate(ctx); err != nil {
 		return err
 	}
-	return c.server.door.Reject(ctx, c.caller, gate.Call{Service: "sql", Action: "parse", SQL: sql}, cause)
+	return c.server.core.Reject(ctx, c.caller, gate.Call{Service: "sql", Action: "parse", SQL: sql}, cause)
 }
 
 // refuseWrite refuses a write that the client expects to be part of a transaction, which govd could not roll back.
@@ -183,7 +183,7 @@ func (c *conn) fetch(ctx context.Context, p *portal, out statements.Output, limi
 		defer cancel()
 	}
 	if p.cursor == nil {
-		p.cursor = c.server.door.Open(c.life, c.visit(p.SQL, p.parameters))
+		p.cursor = c.server.core.Open(c.life, c.toRun(p.SQL, p.parameters))
 	}
 	if p.class >= changeRows {
 		limit = 0
@@ -196,18 +196,19 @@ func (c *conn) fetch(ctx context.Context, p *portal, out statements.Output, limi
 	return more, err
 }
 
-func (c *conn) visit(sql string, parameters map[string]bind.Constant) server.Visit {
+// toRun adds the connection's caller, session and pg_catalog to a statement.
+func (c *conn) toRun(sql string, parameters map[string]bind.Constant) server.Statement {
 	about := pgcatalog.Connection{Settings: c.settings.now, ProcessID: c.key.ProcessID}
 	if c.chosenSchema {
 		about.Schema = c.session.Schema
 	}
-	return server.Visit{Front: front, Caller: c.caller, Session: &c.session,
+	return server.Statement{Front: front, Caller: c.caller, Session: &c.session,
 		Call: statements.Call{SQL: sql, Parameters: parameters, Names: about.Names}}
 }
 
 // use runs USE for the client.
 func (c *conn) use(ctx context.Context, what string) error {
-	return c.server.door.Execute(ctx, c.visit("USE "+what, nil), &columnsOnly{})
+	return c.server.core.Execute(ctx, c.toRun("USE "+what, nil), &columnsOnly{})
 }
 
 // columnsOnly keeps a result's columns.

@@ -38,8 +38,8 @@ type rowWriter struct {
 	portal  *portal
 	columns []types.Field
 	oids    []uint32
-	// mute is set if the client expects no rows, so none are sent.
-	mute bool
+	// noRows is set if the client expects no rows, so none are sent.
+	noRows bool
 	// count is the number of rows sent or, for a write, changed.
 	count int64
 }
@@ -52,20 +52,20 @@ func (w *rowWriter) Columns(columns []types.Field) error {
 	}
 	switch {
 	case p.class == changeRows, p.class == change && !p.owesDescription:
-		w.mute = true
+		w.noRows = true
 	case len(p.formats) > 1 && len(p.formats) != len(columns):
 		return fault.New(fault.Unsupported, "cached plan must not change result type")
 	case p.owesDescription:
 		w.send(description(columns, p.formats))
-		p.owesDescription, p.promised = false, columns
-	case p.promised != nil:
-		return p.checkPromise(columns)
+		p.owesDescription, p.described = false, columns
+	case p.described != nil:
+		return p.checkDescribed(columns)
 	}
 	return nil
 }
 
 func (w *rowWriter) Row(values []any) (err error) {
-	if w.mute {
+	if w.noRows {
 		w.tally(values)
 		return nil
 	}

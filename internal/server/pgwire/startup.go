@@ -48,7 +48,7 @@ func (c *conn) start(ctx context.Context) error {
 		return err
 	}
 	if err := c.server.register(c); err != nil {
-		c.server.door.Refuse(ctx, front, "busy", fault.Unavailable.HTTPStatus(), c.caller)
+		c.server.core.Refuse(ctx, front, "busy", fault.Unavailable.HTTPStatus(), c.caller)
 		return err
 	}
 	if err := c.connect(ctx, parameters); err != nil {
@@ -118,13 +118,13 @@ func (c *conn) readStartup(body []byte) (map[string]string, error) {
 // authenticate begins a request: it gets an id, and the token must still be good.
 func (c *conn) authenticate(ctx context.Context) error {
 	c.caller.RequestID = uuid.NewString()
-	return c.server.door.Authenticate(ctx, front, c.token.Reveal(), &c.caller)
+	return c.server.core.Authenticate(ctx, front, c.token.Reveal(), &c.caller)
 }
 
 // connect records the connection, and takes the client's catalog and settings.
 func (c *conn) connect(ctx context.Context, parameters map[string]string) error {
 	var user string
-	err := c.server.gate.Do(ctx, c.caller, gate.Call{Service: front, Action: "connect"},
+	err := c.server.core.Gate.Do(ctx, c.caller, gate.Call{Service: front, Action: "connect"},
 		func(_ context.Context, r *gate.Request) (gate.Step, error) {
 			r.OpenToAll() // connecting is signing in
 			user = r.Who().Name

@@ -13,7 +13,6 @@ import (
 	"github.com/govd/govd/cmd/govd/internal/demo"
 	"github.com/govd/govd/internal/config"
 	"github.com/govd/govd/internal/server/console"
-	"github.com/govd/govd/internal/server/httpapi"
 	"github.com/govd/govd/internal/warehouse"
 )
 
@@ -79,7 +78,7 @@ func playDemo(cmd *cobra.Command, state, landing string, c config.Config, carryO
 	if err != nil {
 		return nil, err
 	}
-	api := httpapi.New(w, c)
+	api := newAPI(w, c)
 	return demo.Run(cmd.Context(), demo.Stage{Admin: client.InProcess(api.As(admin.ID)),
 		API: api, Landing: landing, Out: narration(cmd)}, carryOn)
 }

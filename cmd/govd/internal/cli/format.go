@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/width"
+	"github.com/rivo/uniseg"
 
 	"github.com/govd/govd/cmd/govd/internal/client"
 	"github.com/govd/govd/internal/formats/spreadsheet"
@@ -172,7 +172,7 @@ func (p *tablePrinter) write() (err error) {
 		for i := range rule {
 			widest := 0
 			for _, row := range p.held {
-				widest = max(widest, displayWidth(row[i]))
+				widest = max(widest, uniseg.StringWidth(row[i]))
 			}
 			p.widths, rule[i] = append(p.widths, widest), strings.Repeat("-", widest)
 		}
@@ -180,7 +180,7 @@ func (p *tablePrinter) write() (err error) {
 	}
 	for _, row := range p.held {
 		for i, text := range row {
-			if padding := strings.Repeat(" ", max(p.widths[i]-displayWidth(text), 0)); p.right[i] {
+			if padding := strings.Repeat(" ", max(p.widths[i]-uniseg.StringWidth(text), 0)); p.right[i] {
 				row[i] = padding + text
 			} else if i < len(row)-1 {
 				row[i] = text + padding
@@ -210,15 +210,4 @@ func printable(text string) string {
 		}
 	}
 	return out.String()
-}
-
-func displayWidth(text string) (n int) {
-	for _, r := range text {
-		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-			n += 2
-		} else if !unicode.Is(unicode.Mn, r) {
-			n++
-		}
-	}
-	return n
 }

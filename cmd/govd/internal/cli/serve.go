@@ -14,6 +14,7 @@ import (
 
 	"github.com/govd/govd/internal/config"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/server"
 	"github.com/govd/govd/internal/server/console"
 	"github.com/govd/govd/internal/server/httpapi"
 	"github.com/govd/govd/internal/server/listen"
@@ -67,6 +68,10 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
+func newAPI(w *warehouse.Warehouse, c config.Config) *httpapi.Server {
+	return httpapi.New(server.New(w, c.Limits), c)
+}
+
 // serve runs the server, and returns once the command's context has ended and everything has stopped. It calls ready
 // just before it starts to answer requests.
 func serve(cmd *cobra.Command, dir string, c config.Config, ready func(url string, pages *console.Console)) (err error) {
@@ -95,9 +100,9 @@ func serve(cmd *cobra.Command, dir string, c config.Config, ready func(url strin
 		err = errors.Join(err, w.Close())
 		log.Info("stopped")
 	}()
-	api := httpapi.New(w, c)
-	api.Door.Log = log
-	pages, err := console.New(w, api, c)
+	api := newAPI(w, c)
+	api.Log = log
+	pages, err := console.New(api, c)
 	if err != nil {
 		return err
 	}
@@ -106,7 +111,7 @@ func serve(cmd *cobra.Command, dir string, c config.Config, ready func(url strin
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer stop()
-	helpers.Go(func() { api.Door.Run(background) })
+	helpers.Go(func() { api.Run(background) })
 	defer w.StartPipelines(background)()
 	helpers.Go(func() {
 		if err := w.Tokens.CheckIssuers(background); err != nil && background.Err() == nil {
@@ -126,7 +131,7 @@ func serve(cmd *cobra.Command, dir string, c config.Config, ready func(url strin
 	})
 	fmt.Fprintln(cmd.OutOrStdout(), "listening on", port.URL())
 	if pgPort.Listener != nil {
-		wire := pgwire.New(w.Gate, api.Door, c)
+		wire := pgwire.New(api.Core, c)
 		fronts.Go(func() error {
 			wire.Serve(ctx, pgPort)
 			return nil

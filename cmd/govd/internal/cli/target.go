@@ -23,7 +23,6 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/privacy/rights"
-	"github.com/govd/govd/internal/server/httpapi"
 	"github.com/govd/govd/internal/storage/s3"
 	"github.com/govd/govd/internal/warehouse"
 )
@@ -122,7 +121,7 @@ func (t *target) inProcess(cmd *cobra.Command, run func(*client.Client) error) (
 	if t.work {
 		defer w.Start(cmd.Context())()
 	}
-	return run(client.InProcess(httpapi.New(w, c).As(who.ID)))
+	return run(client.InProcess(newAPI(w, c).As(who.ID)))
 }
 
 // tidy flushes and compacts the audit table, and publishes its newest checkpoint, since there may be no server

@@ -6,10 +6,10 @@ import (
 	"sync"
 )
 
-// places is a pool of slots that principals share fairly. A principal gets another slot only while they hold fewer
+// pool holds slots that principals share fairly. A principal gets another slot only while they hold fewer
 // than are free. So one principal takes at most half, and a second at most half of the rest. A principal who holds
 // none can take the last slot, and is first in line when one is released.
-type places struct {
+type pool struct {
 	size int
 
 	mu      sync.Mutex
@@ -20,20 +20,20 @@ type places struct {
 
 type waiter struct {
 	principal string
-	// admitted is closed once a place has been taken for the waiter.
+	// admitted is closed once a slot has been taken for the waiter.
 	admitted chan struct{}
 }
 
-func newPlaces(size int) *places { return &places{size: size, takenBy: map[string]int{}} }
+func newPool(size int) *pool { return &pool{size: size, takenBy: map[string]int{}} }
 
-// tryTake takes a place if the principal may have one now.
-func (p *places) tryTake(principal string) bool {
+// tryTake takes a slot if the principal may have one now.
+func (p *pool) tryTake(principal string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.takeLocked(principal)
 }
 
-func (p *places) takeLocked(principal string) bool {
+func (p *pool) takeLocked(principal string) bool {
 	if p.takenBy[principal] >= p.size-p.taken {
 		return false
 	}
@@ -42,8 +42,8 @@ func (p *places) takeLocked(principal string) bool {
 	return true
 }
 
-// take waits for a place. It reports false if ctx ends first.
-func (p *places) take(ctx context.Context, principal string) bool {
+// take waits for a slot. It reports false if ctx ends first.
+func (p *pool) take(ctx context.Context, principal string) bool {
 	p.mu.Lock()
 	if p.takeLocked(principal) {
 		p.mu.Unlock()
@@ -68,19 +68,19 @@ func (p *places) take(ctx context.Context, principal string) bool {
 }
 
 // release frees a slot, and admits the waiters who hold the fewest slots.
-func (p *places) release(principal string) {
+func (p *pool) release(principal string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.taken--
 	if p.takenBy[principal]--; p.takenBy[principal] == 0 {
 		delete(p.takenBy, principal)
 	}
-	for next := p.neediest(); next != nil && p.takeLocked(next.Value.(waiter).principal); next = p.neediest() {
+	for next := p.nextInLine(); next != nil && p.takeLocked(next.Value.(waiter).principal); next = p.nextInLine() {
 		close(p.waiting.Remove(next).(waiter).admitted)
 	}
 }
 
-func (p *places) neediest() (first *list.Element) {
+func (p *pool) nextInLine() (first *list.Element) {
 	for e := p.waiting.Front(); e != nil; e = e.Next() {
 		if first == nil || p.takenBy[e.Value.(waiter).principal] < p.takenBy[first.Value.(waiter).principal] {
 			first = e
@@ -89,14 +89,14 @@ func (p *places) neediest() (first *list.Element) {
 	return first
 }
 
-// count gives the places that are taken, and how many of them by a principal.
-func (p *places) count(principal string) (all, own int) {
+// count gives the slots that are taken, and how many of them by a principal.
+func (p *pool) count(principal string) (all, own int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.taken, p.takenBy[principal]
 }
 
-func (p *places) gauge() float64 {
+func (p *pool) gauge() float64 {
 	all, _ := p.count("")
 	return float64(all)
 }

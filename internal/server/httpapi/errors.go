@@ -10,7 +10,6 @@ import (
 	"path"
 	"reflect"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -65,7 +64,7 @@ func statusProblem(status int, detail string) *api.Problem {
 
 func problem(ctx context.Context, err error) *api.Problem {
 	p := api.ProblemOf(err)
-	p.RequestID = ctx.Value(visitKey{}).(*visit).caller.RequestID
+	p.RequestID = ctx.Value(stateKey{}).(*requestState).caller.RequestID
 	if p.Code == fault.Internal || p.Code == fault.Corrupt {
 		slog.Error("a request failed", "request_id", p.RequestID, "error", fault.From(err))
 	}
@@ -86,46 +85,3 @@ func writeProblem(w http.ResponseWriter, p *api.Problem) {
 	w.WriteHeader(p.Status)
 	_ = json.NewEncoder(w).Encode(p) // fails only if the client has gone
 }
-
-// reply adds the headers that a status calls for, and drops a client that stops reading.
-type reply struct {
-	http.ResponseWriter
-	patience time.Duration
-	before   func(status int)
-	started  bool
-	status   int
-	// broken is set once the client has stopped taking the reply.
-	broken bool
-}
-
-func (r *reply) WriteHeader(status int) {
-	if r.started {
-		return
-	}
-	if r.started, r.status = true, status; r.before != nil {
-		r.before(status)
-	}
-	switch status {
-	case http.StatusUnauthorized:
-		r.Header().Set("WWW-Authenticate", `Bearer realm="govd"`)
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		r.Header().Set("Retry-After", "1")
-	}
-	r.extend()
-	r.ResponseWriter.WriteHeader(status)
-}
-
-func (r *reply) Write(content []byte) (int, error) {
-	r.WriteHeader(http.StatusOK)
-	r.extend()
-	n, err := r.ResponseWriter.Write(content)
-	r.broken = r.broken || err != nil
-	return n, err
-}
-
-func (r *reply) extend() {
-	// An in-process writer does not support deadlines, so the error is ignored.
-	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(r.patience))
-}
-
-func (r *reply) Unwrap() http.ResponseWriter { return r.ResponseWriter }

@@ -1,0 +1,59 @@
+package server
+
+import (
+	"context"
+
+	"github.com/govd/govd/acl"
+	"github.com/govd/govd/audit"
+	"github.com/govd/govd/erasure"
+	"github.com/govd/govd/internal/authn"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/keys"
+	"github.com/govd/govd/internal/privacy/requests"
+	"github.com/govd/govd/internal/privacy/rights"
+	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/internal/statements/load"
+	"github.com/govd/govd/internal/warehouse"
+)
+
+// Services is all that a front end gets of a warehouse. It has no metastore, tables or engine: those are reached only
+// through a request to the gate.
+type Services struct {
+	Gate interface {
+		Do(context.Context, gate.Caller, gate.Call, gate.Prepare) error
+		StillHolds(context.Context, gate.Caller, acl.Privilege) error
+	}
+
+	// These take a caller, and pass the gate themselves.
+	Requests *requests.Desk
+	Erasure  *erasure.Service
+	Privacy  *rights.Service
+	Upload   func(context.Context, gate.Caller, load.Upload, statements.Output) error
+
+	// These check no privileges, so use them on a caller's behalf only inside a request to the gate.
+	Tokens *authn.Authority
+	Audit  *audit.Log
+	Ring   *keys.Ring
+
+	// Scrub clears deleted values out of the metastore's files.
+	Scrub func(context.Context) error
+	// Scratch is the folder in which uploads are saved.
+	Scratch string
+}
+
+func servicesOf(w *warehouse.Warehouse) Services {
+	return Services{Gate: w.Gate, Requests: w.Requests, Erasure: w.Erasure, Privacy: w.Privacy, Upload: w.Loader.Upload,
+		Tokens: w.Tokens, Audit: w.Audit, Ring: w.Ring, Scrub: w.DB.Scrub, Scratch: w.DB.Scratch()}
+}
+
+// Ready fails unless requests can be served. Its errors give no details, since /readyz needs no token.
+func (s Services) Ready(ctx context.Context) error {
+	switch {
+	case s.Audit.Ready(ctx) != nil:
+		return fault.New(fault.Unavailable, "the audit log cannot store events")
+	case s.Ring.Ready(ctx) != nil:
+		return fault.New(fault.Unavailable, "the metastore's keys cannot be read, or do not open with this process's master key")
+	}
+	return nil
+}
