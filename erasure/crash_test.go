@@ -79,8 +79,8 @@ func (s site) faulty(table string) *storagetest.Faulty {
 	s.T.Helper()
 	store, err := storage.At(table)
 	s.must(err)
-	f, open := &storagetest.Faulty{Store: store}, s.Tables.Stores
-	s.Tables.Stores = func(location string) (storage.Store, error) {
+	f, open := &storagetest.Faulty{Store: store}, s.TableStores
+	s.TableStores = func(location string) (storage.Store, error) {
 		if location == table {
 			return f, nil
 		}
@@ -156,9 +156,9 @@ func (s site) atEachStorageCall(t *testing.T, table string, check func(site)) {
 
 // slowCopy starts a CREATE TABLE AS that has read Zoë, and commits only once released.
 func (s site) slowCopy() (release func(), done chan error) {
-	read, released, open := make(chan struct{}), make(chan struct{}), s.Tables.Stores
+	read, released, open := make(chan struct{}), make(chan struct{}), s.TableStores
 	var once sync.Once
-	s.Tables.Stores = func(location string) (storage.Store, error) {
+	s.TableStores = func(location string) (storage.Store, error) {
 		store, err := open(location)
 		return &storagetest.Faulty{Store: store, Before: func(method, _ string) {
 			if method == "Adopt" {

@@ -13,13 +13,11 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/erasure/internal/overwrite"
-	"github.com/govd/govd/erasure/internal/suppression"
 	"github.com/govd/govd/erasure/internal/triggers"
 	"github.com/govd/govd/erasure/internal/workflow"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/keys"
-	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/holds"
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/requests"
@@ -65,10 +63,12 @@ type Service struct {
 }
 
 // Open prepares the service. No request is worked on until Work is called.
-func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, o Options) (_ *Service, err error) {
+func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, guards *Guards, refresh Refresher,
+	o Options) (_ *Service, err error) {
 	g, ring, ts := desk.Gate, desk.Docket.Ring, held.Tables
 	s := &Service{desk: desk, env: workflow.Env{
 		Gate: g, Tables: ts, PII: held.PII, Docket: desk.Docket, Holds: held, ForgetCopies: o.ForgetCopies,
+		Prints: guards.registry, Refresh: refresh,
 		Settings: workflow.Settings{
 			ApprovalAbove: cmp.Or(o.ApprovalAbove, 100), ConsumerGrace: cmp.Or(o.ConsumerGrace, time.Hour),
 			StatementWait: cmp.Or(o.StatementWait, 10*time.Minute), StrayWait: cmp.Or(o.StrayWait, 5*time.Second),
@@ -77,51 +77,12 @@ func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, o Options
 	s.watcher = triggers.Watcher{Gate: g, Tables: ts, ApprovalAbove: s.env.ApprovalAbove, File: s.fileFound}
 	s.env.BeforePurge = func(ctx context.Context) { _ = s.watcher.Sources(ctx) } // Work reports any error
 	s.commits = overwrite.Watcher{Gate: g, Tables: ts, Notices: desk.Notices}
-	if err := s.commits.Migrate(ctx); err != nil {
-		return nil, err
-	}
-	ts.Committed = s.commits.Committed
-	if s.signer, err = ring.Ensure(ctx, "erasure.certificate"); err != nil {
-		return nil, err
-	}
-	var ledger suppression.Journal = suppression.File(o.Ledger)
-	if o.Ledger == "" {
-		store, err := g.Layout.Stores.At(o.LedgerFolder)
-		if err != nil {
-			return nil, err
-		}
-		ledger = suppression.Pieces{Store: store}
-	}
-	s.env.Prints, err = suppression.Open(ctx, g.DB, ring, ledger)
+	s.signer, err = ring.Ensure(ctx, "erasure.certificate")
 	return s, err
-}
-
-// Suppression gives the filter that keeps erased people out of a table, or nil.
-func (s *Service) Suppression(ctx context.Context, table *catalog.Object) (suppression.Filter, error) {
-	return s.env.Prints.Filter(ctx, table)
-}
-
-// Reloading is Suppression for rows that are read again from a source. It also applies the
-// table's ON ERASE keys to the rows that point to an erased person.
-func (s *Service) Reloading(ctx context.Context, table *catalog.Object) (suppression.Filter, error) {
-	return s.env.Prints.Reloading(ctx, table)
 }
 
 // Refresher refreshes the tables that are computed from the given ones, such as materialized views.
 type Refresher = workflow.Refresher
-
-// SetRefresher sets how derived tables are refreshed during an erasure. Call it before Work.
-func (s *Service) SetRefresher(r Refresher) { s.env.Refresh = r }
-
-// Configured must be called when a privacy officer sets or unsets (value "") a table property. version is the
-// table's version after that change. If the property marks an erasure source, Configured starts or stops following
-// the table's deletes.
-func (s *Service) Configured(ctx context.Context, tx *metastore.Tx, table *catalog.Object, property, value string, version int64) error {
-	if property != triggers.SourceProperty {
-		return nil
-	}
-	return triggers.Mark(ctx, tx, table, value == "true", version+1)
-}
 
 // call runs an audited action through the gate, and requires the caller to hold a privilege on the metastore.
 func (s *Service) call(ctx context.Context, caller gate.Caller, action string, privilege acl.Privilege, prepare gate.Prepare) error {

@@ -68,10 +68,7 @@ func (s site) copy(t testing.TB, configure ...func(*warehouse.Options)) site {
 		return os.Chtimes(options.Dir+strings.TrimPrefix(path, s.Dir), time.Time{}, info.ModTime())
 	}))
 	s.must(os.Chmod(filepath.Join(options.Dir, "master.key"), 0o600))
-	w, err := warehouse.Open(t.Context(), options)
-	s.must(err)
-	t.Cleanup(func() { _ = w.Close() })
-	return site{&warehousetest.Warehouse{Warehouse: w, T: t, Dir: options.Dir, Landing: s.Landing}}
+	return site{warehousetest.Open(t, options, s.Landing)}
 }
 
 func (s site) must(err error) {

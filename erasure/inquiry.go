@@ -47,8 +47,8 @@ func (s *Service) inquire(ctx context.Context, caller gate.Caller, action string
 				"only an erasure has a plan; file any other request to await approval, and it shows what it found")
 		}
 		c, err := s.desk.Draft(ctx, &requests.Intake{Request: r}, f)
-		return gate.Run(func(ctx context.Context, _ *gate.Permit) error {
-			return run(ctx, workflow.New(&s.env, []*workflow.Case{c}))
+		return gate.Run(func(ctx context.Context, permit *gate.Permit) error {
+			return run(ctx, workflow.NewInquiry(&s.env, permit.Raw(), c))
 		}), err
 	})
 }
@@ -57,7 +57,7 @@ func (s *Service) inquire(ctx context.Context, caller gate.Caller, action string
 const CoverageColumns = "table_name STRING, column_name STRING, pii_type STRING, status STRING, found_by ARRAY<STRING>, detail STRING"
 
 // Coverage lists each personal column, and whether erasure can reach it.
-func (s *Service) Coverage(ctx context.Context, r *gate.Request) (rows [][]any, err error) {
+func (s *Service) Coverage(ctx context.Context, _ *gate.Request) (rows [][]any, err error) {
 	g, err := subjects.Load(ctx, s.env.Gate.DB)
 	if err != nil {
 		return nil, err
@@ -67,22 +67,19 @@ func (s *Service) Coverage(ctx context.Context, r *gate.Request) (rows [][]any, 
 			continue
 		}
 		f := &subjects.Folder{Table: t}
-		if f.Snapshot, err = s.env.Tables.Absent(r.Layout().Of(t.Object)); err != nil {
-			return nil, err
-		}
-		f.Snapshot.Snapshot, _ = f.Snapshot.Table.Latest(ctx) // without it, columns go by their keys
+		outline, _ := s.env.Tables.Outline(ctx, t.Object) // without it, columns go by their keys
 		foundBy := []any{}
 		for _, kind := range g.IdentityTypes(t) {
 			foundBy = append(foundBy, kind)
 		}
 		for _, place := range t.Personal {
-			row := []any{f.Label(), f.ColumnName(place)[len(f.Label())+1:], t.Holds(place), "reachable", foundBy, nil}
+			row := []any{f.Label(), subjects.NameIn(outline.Schema, place), t.Holds(place), "reachable", foundBy, nil}
 			switch reason := t.ExemptReason(place); {
 			case reason != "":
 				row[3], row[5] = "exempt", reason
 			case !t.Reachable(place):
 				row[3], row[4], row[5] = "unreachable", []any{}, "no subject column or key with ON ERASE says whose it is"
-			case f.Snapshot.Snapshot == nil || f.Snapshot.Writable() != nil:
+			case !outline.Writable:
 				row[3], row[5] = "unreachable", "govd cannot read or change the table"
 			}
 			rows = append(rows, row)

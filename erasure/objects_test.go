@@ -38,10 +38,7 @@ func newCluster(t testing.TB, b *s3test.Bucket) cluster {
 	options := warehouse.Options{Dir: t.TempDir()}
 	quick(&options)
 	shared(&options)
-	w, err := warehouse.Open(t.Context(), options)
-	c.must(err)
-	t.Cleanup(func() { _ = w.Close() })
-	c.other = site{&warehousetest.Warehouse{Warehouse: w, T: t, Dir: options.Dir}}
+	c.other = site{warehousetest.Open(t, options, "")}
 	c.sql("CREATE EXTERNAL LOCATION lake URL '" + b.URL + "/lake'")
 	return c
 }

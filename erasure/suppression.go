@@ -58,9 +58,9 @@ func (s *Service) Lift(ctx context.Context, caller gate.Caller, identities []Ide
 // back. It requires the MANAGE PRIVACY privilege.
 func (s *Service) Recheck(ctx context.Context, caller gate.Caller) (filed int, err error) {
 	err = s.call(ctx, caller, "recheckErasures", acl.ManagePrivacy, func(context.Context, *gate.Request) (gate.Step, error) {
-		return gate.Run(func(ctx context.Context, _ *gate.Permit) (err error) {
+		return gate.Run(func(ctx context.Context, p *gate.Permit) (err error) {
 			if err = s.commits.CheckAll(ctx); err == nil {
-				filed, err = s.recheck(ctx)
+				filed, err = s.recheck(ctx, p.Raw())
 			}
 			return err
 		}), nil
@@ -69,8 +69,8 @@ func (s *Service) Recheck(ctx context.Context, caller gate.Caller) (filed int, e
 	return filed, err
 }
 
-func (s *Service) recheck(ctx context.Context) (int, error) {
-	found, err := s.watcher.Returned(ctx, s.env.Prints)
+func (s *Service) recheck(ctx context.Context, p gate.RawPermit) (int, error) {
+	found, err := s.watcher.Returned(ctx, p, s.env.Prints)
 	if err == nil {
 		err = s.watcher.ClearVaults(ctx, s.env.Prints, s.env.PII)
 	}

@@ -77,9 +77,9 @@ func (s *Service) recheckIfDue(ctx context.Context) error {
 	if due, err := suppression.RecheckDue(ctx, s.env.Gate.DB); !due {
 		return err
 	}
-	return s.env.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "recheckErasures"}, func(*gate.Request) {},
+	return s.env.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "recheckErasures"}, nil,
 		func(ctx context.Context, p *gate.Permit) error {
-			filed, err := s.recheck(ctx)
+			filed, err := s.recheck(ctx, p.Raw())
 			p.Count("filed", int64(filed))
 			return err
 		})

@@ -19,7 +19,7 @@ import (
 func (r *Request) Session() bind.Session {
 	scope := r.Scope()
 	s := bind.Session{User: r.who.Name, Attributes: r.who.Attributes, Catalog: scope[0], Schema: scope[1],
-		Now: r.now, Parameters: r.call.Parameters, Patterns: r.gate.Sources.Patterns, Evaluate: engine.Evaluator(r.gate.Engine)}
+		Now: r.now, Parameters: r.call.Parameters, Patterns: r.gate.config.Patterns, Evaluate: engine.Evaluator(r.gate.engine)}
 	for _, g := range r.who.Groups {
 		if s.Groups = append(s.Groups, strings.ToLower(g.Name)); g.ID == scim.EveryoneID {
 			s.Groups = append(s.Groups, "account users")
@@ -86,7 +86,7 @@ func (r *Request) Describe(ctx context.Context, o *catalog.Object) (columns []ty
 		}
 		return columns, keys, nil
 	}
-	table, err := r.gate.Sources.Table(ctx, o, nil)
+	table, err := r.gate.config.Table(ctx, Access{o}, nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -189,7 +189,7 @@ func MaskedOutputs(q *plan.Query) map[string][]string {
 
 // EngineFor says which engine would run a plan, or "" if there is only one.
 func (r *Request) EngineFor(q *plan.Query) string {
-	if chooser, ok := r.gate.Engine.(engine.Chooser); ok {
+	if chooser, ok := r.gate.engine.(engine.Chooser); ok {
 		return chooser.Choice(q)
 	}
 	return ""

@@ -71,6 +71,7 @@ func (r *Request) enforce(ctx context.Context, v Verdict, o *catalog.Object) err
 	if v.Allowed() {
 		r.provisions = r.provisions || v.Input.Action == policy.Provision
 		r.noteGrants(v)
+		r.authorize(acl.Privilege(v.Input.Action), o)
 		return nil
 	}
 	switch {

@@ -25,28 +25,63 @@ import (
 	"github.com/govd/govd/scim"
 )
 
-// Gate guards one metastore. Set its fields before the first request.
+// Gate guards one metastore.
 type Gate struct {
 	DB        *metastore.DB
 	Directory *scim.Directory
 	Policy    *policy.Source
 	Audit     *audit.Log
 	Layout    location.Layout
-	Engine    engine.Engine
-	Sources   Sources
-	// Forget drops this process's cached table state. It is called after any process has run Drain. Otherwise the
-	// next Delta checkpoint could bring back what an erasure removed from a table's log.
-	Forget func()
-	// Closed returns an error while the warehouse is closed. Only callers who have the state folder get in then.
-	Closed func(context.Context) error
+	// Sources are filled in by the packages that provide them, before the first request.
+	Sources Sources
 
+	engine    engine.Writer
+	config    Config
 	forgotten atomic.Int64
 }
 
-// Sources give the gate access to rows and keys. The gate calls them only for what the caller has been allowed.
-type Sources struct {
+// Config is what a gate needs. Every field is required.
+type Config struct {
+	DB        *metastore.DB
+	Directory *scim.Directory
+	Policy    *policy.Source
+	Audit     *audit.Log
+	Layout    location.Layout
+	Engine    engine.Writer
+
 	// Table opens a Delta table.
-	Table func(ctx context.Context, table *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error)
+	Table OpenTable
+	// Keyed returns the implementation of salted_hash, tokenize or detokenize, which may call r.Count.
+	Keyed func(ctx context.Context, r *Request, o *catalog.Object, call bind.KeyedCall) (*bind.Keyed, error)
+	// Patterns gives the operator's own patterns of personal data.
+	Patterns func(context.Context) ([]detect.Pattern, error)
+
+	// Closed returns an error while the warehouse is closed. Only callers who have the state folder get in then.
+	Closed func(context.Context) error
+	// TokenRevoked reports whether one of govd's own tokens has been revoked.
+	TokenRevoked func(ctx context.Context, id string) (bool, error)
+	// Restriction gives the filter that hides restricted people in a table, or nil.
+	Restriction func(ctx context.Context, r *Request, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error)
+	// Forget drops this process's cached table state. It is called after any process has run Drain. Otherwise the
+	// next Delta checkpoint could bring back what an erasure removed from a table's log.
+	Forget func()
+}
+
+// New returns a gate, or an error if c lacks anything.
+func New(c Config) (*Gate, error) {
+	if err := fault.RequireAll(c); err != nil {
+		return nil, err
+	}
+	return &Gate{DB: c.DB, Directory: c.Directory, Policy: c.Policy, Audit: c.Audit, Layout: c.Layout,
+		engine: c.Engine, config: c, Sources: Sources{Functions: map[string]TableFunction{}}}, nil
+}
+
+// Closed returns an error while the warehouse is closed.
+func (g *Gate) Closed(ctx context.Context) error { return g.config.Closed(ctx) }
+
+// Sources are what a query can read besides Delta tables. The gate calls them only for what the caller has been
+// allowed.
+type Sources struct {
 	// System holds the tables that govd computes, by full name.
 	System map[string]Computed
 	// InformationSchema holds the tables of information_schema, by name. Everyone may read them, so each must list
@@ -54,15 +89,10 @@ type Sources struct {
 	InformationSchema map[string]func(ctx context.Context, r *Request, in *catalog.Object) (*bind.Relation, error)
 	// Functions holds the table functions, by name.
 	Functions map[string]TableFunction
-	// Patterns gives the operator's own patterns of personal data.
-	Patterns func(context.Context) ([]detect.Pattern, error)
-	// Restriction gives the filter that hides restricted people in a table, or nil.
-	Restriction func(ctx context.Context, r *Request, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error)
-	// TokenRevoked reports whether one of govd's own tokens has been revoked.
-	TokenRevoked func(ctx context.Context, id string) (bool, error)
-	// Keyed returns the implementation of salted_hash, tokenize or detokenize, which may call r.Count.
-	Keyed func(ctx context.Context, r *Request, o *catalog.Object, call bind.KeyedCall) (*bind.Keyed, error)
 }
+
+// OpenTable gives the rows of a Delta table, before any filter or mask.
+type OpenTable func(ctx context.Context, table Access, asOf *bind.AsOf) (*dynamicviews.Table, error)
 
 // Computed gives the rows of a system table.
 type Computed func(ctx context.Context, r *Request, table *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error)
@@ -159,15 +189,17 @@ func (g *Gate) Do(ctx context.Context, caller Caller, call Call, prepare Prepare
 }
 
 // Unattended runs govd's own background work, such as part of a privacy request that was authorized when it was
-// filed. describe may add objects and notes to the audit event.
+// filed. describe, if not nil, adds objects and notes to the audit event.
 func (g *Gate) Unattended(ctx context.Context, call Call, describe func(*Request), run func(context.Context, *Permit) error) error {
 	r := g.request(Caller{}, call)
-	r.who.Name, r.prepared = "govd", true
+	r.who.Name, r.prepared, r.unattended = "govd", true, true
 	var err error
 	if r.rules, err = g.Policy.Current(ctx); err != nil {
 		return err
 	}
-	describe(r)
+	if describe != nil {
+		describe(r)
+	}
 	return g.permit(engine.ForOwnWork(ctx), r, run)
 }
 
@@ -189,8 +221,8 @@ func (g *Gate) prepare(ctx context.Context, caller Caller, call Call, prepare Pr
 
 func (g *Gate) request(caller Caller, call Call) *Request {
 	return &Request{gate: g, caller: caller, call: call, now: time.Now().UTC(), id: audit.NewID(),
-		relies: reliances{decisions: newDecisions()},
-		facts:  map[string]*facts{}, owners: map[string]*scim.Identity{}, notes: map[string][]string{}, counts: map[string]int64{}}
+		relies: reliances{decisions: newDecisions()}, authorized: map[string]authorization{},
+		facts: map[string]*facts{}, owners: map[string]*scim.Identity{}, notes: map[string][]string{}, counts: map[string]int64{}}
 }
 
 func (r *Request) identify(ctx context.Context) (err error) {
@@ -212,7 +244,7 @@ func (r *Request) identify(ctx context.Context) (err error) {
 	}
 	// The front end has verified the token, but the request may have queued since.
 	if r.caller.TokenID != "" {
-		if revoked, err := g.Sources.TokenRevoked(ctx, r.caller.TokenID); err != nil {
+		if revoked, err := g.config.TokenRevoked(ctx, r.caller.TokenID); err != nil {
 			return err
 		} else if revoked {
 			return fault.New(fault.Unauthenticated, "the caller's token has been revoked")
@@ -226,7 +258,7 @@ func (r *Request) identify(ctx context.Context) (err error) {
 		return err
 	}
 	if g.forgotten.Load() != r.barrier {
-		g.Forget()
+		g.config.Forget()
 		g.forgotten.Store(r.barrier)
 	}
 	if r.rules, err = g.Policy.Current(ctx); err != nil || r.caller.Provisioner {

@@ -95,6 +95,7 @@ func (r *Request) requireBehind(ctx context.Context, via dynamicviews.Via, p acl
 	}
 	if _, err = r.restrict(ctx, via, in); err == nil {
 		r.relyOn(via, p, o)
+		r.authorize(p, o)
 	}
 	return err
 }
@@ -132,8 +133,10 @@ func (h host) Restrictions(ctx context.Context, via dynamicviews.Via, table *cat
 	return d.Policies, restrictions, err
 }
 
-func (h host) Restricted(ctx context.Context, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error) {
-	return h.gate.Sources.Restriction(ctx, h.Request, table, rows)
+// Restricted returns a condition that is false for the rows that restrictions of processing hide from the caller, or
+// nil if they hide none. rows can be any relation with some of the table's columns.
+func (r *Request) Restricted(ctx context.Context, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error) {
+	return r.gate.config.Restriction(ctx, r, table, rows)
 }
 
 func (h host) Virtual(ctx context.Context, name syntax.Name) (*bind.Relation, error) {
@@ -159,7 +162,7 @@ func (h host) Open(ctx context.Context, table *catalog.Object, asOf *bind.AsOf) 
 	if computed := h.gate.Sources.System[table.FullName()]; computed != nil && table.System() {
 		return computed(ctx, h.Request, table, asOf)
 	}
-	return h.gate.Sources.Table(ctx, table, asOf)
+	return h.gate.config.Table(ctx, h.Access(table), asOf)
 }
 
 func (h host) TableFunction(ctx context.Context, in *dynamicviews.Resolver, name string, args bind.Arguments) (*bind.Relation, error) {
@@ -170,7 +173,7 @@ func (h host) TableFunction(ctx context.Context, in *dynamicviews.Resolver, name
 }
 
 func (h host) Keyed(ctx context.Context, o *catalog.Object, call bind.KeyedCall) (*bind.Keyed, error) {
-	return h.gate.Sources.Keyed(ctx, h.Request, o, call)
+	return h.gate.config.Keyed(ctx, h.Request, o, call)
 }
 
 func (h host) Protected(table *catalog.Object, version int64, p dynamicviews.Protection) {

@@ -66,7 +66,7 @@ func (m *mappingWatch) check(ctx context.Context, c recheck, relied decisions) e
 		} else if table == nil { // the table is gone, which stillDefined has handled
 			continue
 		}
-		now, err := c.gate.Sources.Table(ctx, table, nil)
+		now, err := c.gate.config.Table(ctx, Access{table}, nil)
 		if err != nil {
 			return verdictOr(errRulesChanged, err)
 		}
@@ -131,7 +131,7 @@ func (c recheck) summarize(ctx context.Context, relation *bind.Relation) ([][]an
 	if err != nil {
 		return nil, err
 	}
-	return engine.Collect(ctx, c.gate.Engine, bound)
+	return engine.Collect(ctx, c.gate.engine, bound)
 }
 
 // earlierHost opens each table at the version that the running request opened.

@@ -212,6 +212,7 @@ func (r *Request) Place(ctx context.Context, kind acl.Kind, name syntax.Name, ta
 		o = catalog.New(container, kind, name.Last())
 		o.Creator = r.who.ID
 		r.Touch(o)
+		r.authorize(creates[kind], o)
 		return o, false, nil
 	}
 	r.Touch(l.object)

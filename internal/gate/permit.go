@@ -8,11 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/govd/govd/audit"
-	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/sql/plan"
 )
 
 // Step is what a request does once it is allowed.
@@ -76,11 +73,6 @@ func (p *Permit) Actor() string { return p.request.who.Name }
 // Count adds n to a figure in the audit event, such as "rows".
 func (p *Permit) Count(name string, n int64) { p.request.Count(name, n) }
 
-// Query runs a plan.
-func (p *Permit) Query(ctx context.Context, q *plan.Query) (engine.Rows, error) {
-	return p.request.gate.Engine.Query(ctx, q)
-}
-
 // WillSend notes that the caller is about to get output, so the step cannot start again.
 func (p *Permit) WillSend() { p.tookEffect.Store(true) }
 
@@ -108,38 +100,4 @@ func (p *Permit) Conclude(ctx context.Context, change func(context.Context, *met
 		p.endWatch()
 	}
 	return err
-}
-
-// WillCommit must succeed before a commit to a table is tried. It checks that the request is still allowed, and
-// durably records the intent to commit, the write's lineage, and the tags inherited through that lineage.
-// commit.TableID is the table's id in the catalog.
-func (p *Permit) WillCommit(ctx context.Context, commit audit.TableCommit, lineage []catalog.Edge) error {
-	return p.willChangeTable(ctx, commit, func(tx *metastore.Tx) error {
-		for _, path := range p.request.paths {
-			if err := catalog.AddSource(ctx, tx, catalog.Source{Table: commit.TableID, Path: path}); err != nil {
-				return err
-			}
-		}
-		return catalog.RecordLineage(ctx, tx, lineage)
-	})
-}
-
-func (p *Permit) willChangeTable(ctx context.Context, commit audit.TableCommit, also func(*metastore.Tx) error) error {
-	return p.transact(ctx, true, func(done func(*metastore.Tx)) error {
-		p.committing.Store(true)
-		return p.pending.WillCommit(ctx, commit, func(tx *metastore.Tx) error {
-			defer done(tx)
-			return also(tx)
-		})
-	})
-}
-
-// WillReplace must succeed before files of a table are overwritten or removed.
-func (p *Permit) WillReplace(ctx context.Context, tableID string, files []audit.File) error {
-	if err := p.Check(ctx); err != nil {
-		return err
-	}
-	p.tookEffect.Store(true)
-	p.committing.Store(true)
-	return p.pending.WillReplace(ctx, tableID, files)
 }

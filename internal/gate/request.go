@@ -32,6 +32,11 @@ type Request struct {
 	barrier int64
 	changes int64 // metastore.Changes, before anything was read
 
+	// authorized has, by id, the objects on which an action was required and allowed. privacy is set once a privacy
+	// privilege was, and unattended for govd's own work.
+	authorized          map[string]authorization
+	privacy, unattended bool
+
 	relies     reliances
 	protecting []tableRead // the reads that are being bound, innermost last
 

@@ -12,8 +12,10 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/testenv"
+	"github.com/govd/govd/internal/warehouse"
 )
 
 const people = `
@@ -151,12 +153,18 @@ func TestARectificationStoresNoRawValueInASealedColumn(t *testing.T) {
 
 func TestAnErasureOutlastsAFullDiskInARefresh(t *testing.T) {
 	t.Parallel()
-	l, ctx := newLake(t), t.Context()
+	full := true
+	failOnce := func(refresh erasure.Refresher) erasure.Refresher {
+		return func(ctx context.Context, tables []string) (bool, map[string]error, error) {
+			if !full {
+				return refresh(ctx, tables)
+			}
+			full = false
+			return false, map[string]error{"a view": fault.New(fault.Unavailable, "the disk is full")}, nil
+		}
+	}
+	l, ctx := newLake(t, func(o *warehouse.Options) { o.Wrap.Refresher = failOnce }), t.Context()
 	l.run(people, "vacuum")
-	l.Erasure.SetRefresher(func(context.Context, []string) (bool, map[string]error, error) {
-		l.Erasure.SetRefresher(l.Pipelines.Datasets.Propagate)
-		return false, map[string]error{"a view": fault.New(fault.Unavailable, "the disk is full")}, nil
-	})
 	id, _, _ := strings.Cut(l.run("CREATE REQUEST ERASURE FOR (email = 'ana@example.com')")[0], " | ")
 	if err := l.Erasure.Work(ctx); !fault.Is(err, fault.Unavailable) {
 		t.Fatalf("the first attempt: %v", err)

@@ -14,6 +14,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/internal/warehouse"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
 
@@ -55,8 +56,8 @@ const twinCopies = `
 // twin makes one of two warehouses that look alike to ana. The tame one hides few
 // rows, and values on which nothing fails. The wild one hides more rows in more
 // files, values that break casts, sums and parsers, and objects of its own.
-func twin(t *testing.T, wild bool) *warehousetest.Warehouse {
-	w := warehousetest.New(t)
+func twin(t *testing.T, wild bool, wrap warehouse.Wrappers) *warehousetest.Warehouse {
+	w := warehousetest.New(t, func(o *warehouse.Options) { o.Wrap = wrap })
 	w.Run("admin", twinRules)
 	ssn, pay, doc, region, hidden := "'7'", "7L", `'{"a":7}'`, "'us'", 10
 	if wild {
@@ -178,11 +179,10 @@ func observe(w *warehousetest.Warehouse, script string) (seen []string, failure 
 }
 
 // interfere reports each of n statements that tells the twins apart, until report returns false.
-func interfere(t *testing.T, n int, adapt func(*warehousetest.Warehouse), report func(string) bool) {
-	tame, wild := twin(t, false), twin(t, true)
+func interfere(t *testing.T, n int, wrap warehouse.Wrappers, report func(string) bool) {
+	tame, wild := twin(t, false, wrap), twin(t, true, wrap)
 	for _, w := range []*warehousetest.Warehouse{tame, wild} {
 		w.Run("ana", "CREATE VIEW joined_too AS SELECT * FROM viewed UNION ALL SELECT * FROM ruled")
-		adapt(w)
 	}
 	p, outcomes := prober{rand.New(rand.NewPCG(4, 1))}, map[fault.Code]int{}
 	for i := range n {
@@ -207,7 +207,7 @@ func TestHiddenDataChangesNoAnswer(t *testing.T) {
 	if os.Getenv("GOVD_TEST_EXHAUSTIVE") != "" {
 		n = 2500
 	}
-	interfere(t, n, func(*warehousetest.Warehouse) {}, func(difference string) bool {
+	interfere(t, n, warehouse.Wrappers{}, func(difference string) bool {
 		t.Error(difference)
 		return true
 	})
@@ -216,7 +216,8 @@ func TestHiddenDataChangesNoAnswer(t *testing.T) {
 func TestWithoutFencesHiddenDataShows(t *testing.T) {
 	t.Parallel()
 	var leak string
-	interfere(t, 1000, func(w *warehousetest.Warehouse) { w.Gate.Engine = unfenced{w.Gate.Engine} }, func(difference string) bool {
+	wrap := warehouse.Wrappers{Engine: func(e engine.Writer) engine.Writer { return unfenced{e} }}
+	interfere(t, 1000, wrap, func(difference string) bool {
 		leak = difference
 		return !strings.Contains(leak, "wild: [DATA_ERROR")
 	})
@@ -226,11 +227,11 @@ func TestWithoutFencesHiddenDataShows(t *testing.T) {
 }
 
 // unfenced is an engine that takes the fences out of each plan.
-type unfenced struct{ engine.Engine }
+type unfenced struct{ engine.Writer }
 
 func (u unfenced) Query(ctx context.Context, q *plan.Query) (engine.Rows, error) {
 	removeFences(reflect.ValueOf(q), map[any]bool{})
-	return u.Engine.Query(ctx, q)
+	return u.Writer.Query(ctx, q)
 }
 
 func removeFences(v reflect.Value, done map[any]bool) {

@@ -17,7 +17,7 @@ func Query(ctx context.Context, r *Request, q *syntax.Query) (gate.Step, error) 
 	if r.call.Names != nil {
 		names = r.call.Names(r.Request)
 	}
-	bound, err := r.BindWith(ctx, names, q)
+	bound, err := r.Plan(ctx, names, q)
 	if err != nil {
 		return gate.Step{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/engine/spark"
 	"github.com/govd/govd/internal/testenv"
 	"github.com/govd/govd/internal/warehouse"
@@ -15,9 +16,12 @@ import (
 )
 
 // onSpark sends Spark every plan that it can take.
-func onSpark(t *testing.T) (*warehousetest.Warehouse, *spark.Engine) {
-	w := warehousetest.New(t, func(o *warehouse.Options) { o.Spark = spark.Config{URL: testenv.Spark(t), Folder: t.TempDir()} })
-	return w, w.Gate.Engine.(*spark.Engine)
+func onSpark(t *testing.T) (w *warehousetest.Warehouse, e *spark.Engine) {
+	w = warehousetest.New(t, func(o *warehouse.Options) {
+		o.Spark = spark.Config{URL: testenv.Spark(t), Folder: t.TempDir()}
+		o.Wrap.Engine = func(opened engine.Writer) engine.Writer { e = opened.(*spark.Engine); return opened }
+	})
+	return w, e
 }
 
 func TestSparkRunsTheScripts(t *testing.T) {

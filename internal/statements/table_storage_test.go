@@ -20,6 +20,7 @@ import (
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/storage/storagetest"
 	"github.com/govd/govd/internal/testenv"
+	"github.com/govd/govd/internal/warehouse"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 	"github.com/govd/govd/lakehouse"
 )
@@ -27,7 +28,7 @@ import (
 // faultyTable makes the table t, whose store fails on cue.
 func faultyTable(t *testing.T, definition string) (*warehousetest.Warehouse, *storagetest.Faulty) {
 	w, store := warehousetest.New(t), &storagetest.Faulty{}
-	w.Tables.Stores = func(location string) (storage.Store, error) {
+	w.TableStores = func(location string) (storage.Store, error) {
 		store.Store = storage.Folder(location)
 		return store, nil
 	}
@@ -172,12 +173,15 @@ func TestTheLogHoldsNoPersonalValue(t *testing.T) {
 
 func TestSuppressedRowsStayOut(t *testing.T) {
 	t.Parallel()
-	w := warehousetest.New(t)
+	var filter tablewrite.Filter
+	w := warehousetest.New(t, func(o *warehouse.Options) {
+		o.Wrap.Suppression = func(tablewrite.Suppression) tablewrite.Suppression {
+			return func(context.Context, *catalog.Object) (tablewrite.Filter, error) { return filter, nil }
+		}
+	})
 	w.Run("admin", "CREATE TABLE t AS SELECT id FROM range(3); TRUNCATE t")
-	w.Targets.Suppression = func(context.Context, *catalog.Object) (tablewrite.Filter, error) {
-		return func(ctx context.Context, rows *plan.Query, _ []lakehouse.Field) (*plan.Query, error) {
-			return bind.New(bind.Session{}, bind.Inputs{"r": {Plan: rows}}).Query(ctx, sure(syntax.ParseQuery("SELECT * FROM r WHERE id != 1")))
-		}, nil
+	filter = func(ctx context.Context, rows *plan.Query, _ []lakehouse.Field) (*plan.Query, error) {
+		return bind.New(bind.Session{}, bind.Inputs{"r": {Plan: rows}}).Query(ctx, sure(syntax.ParseQuery("SELECT * FROM r WHERE id != 1")))
 	}
 	w.Run("admin", "RESTORE t VERSION AS OF 0")
 	w.Expect("admin", "INSERT INTO t VALUES (1), (3)", "1 | 1 | 1")

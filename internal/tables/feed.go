@@ -6,6 +6,7 @@ import (
 
 	"github.com/govd/govd/cdf"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
@@ -17,8 +18,8 @@ const ChangeTypeColumn = "_change_type"
 // Changes is a table's change data feed, and the snapshot whose schema it has.
 // The relation has a column for each field of that schema, then _change_type,
 // _commit_version and _commit_timestamp.
-func (ts *Tables) Changes(ctx context.Context, location string, r cdf.Range) (*Snapshot, *bind.Relation, error) {
-	s, err := ts.Absent(location)
+func (ts *Tables) Changes(ctx context.Context, table gate.Access, r cdf.Range) (*Snapshot, *bind.Relation, error) {
+	s, err := ts.Open(table)
 	if err != nil {
 		return nil, nil, err
 	}

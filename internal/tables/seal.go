@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
@@ -30,8 +31,28 @@ func SealOf(f lakehouse.Field) plan.Step {
 	return plan.Step{Function: function, Object: object, IdentityType: f.Text(SealIdentityKey)}
 }
 
-// Sealed lists the keys of the columns whose values this write has hashed or tokenized.
-func (w *Writer) Sealed() []string { return w.sealed }
+// Lineage is what the commit will record: Options.Lineage, with the hashing or tokenizing that the write has applied
+// to each sealed column.
+func (w *Writer) Lineage() []catalog.Edge {
+	table, _ := w.base.access.Table() // Begin has checked it
+	edges := slices.Clone(w.options.Lineage)
+	for _, f := range w.Schema() {
+		if !slices.Contains(w.sealed, Key(f)) {
+			continue
+		}
+		place, step := catalog.Place{Object: table.ID, Column: Key(f)}, catalog.Steps(f.Text(SealKey))
+		for i, e := range edges {
+			if e.Target == place && e.Source.Object != "" {
+				e.Steps, e.Likeness = e.Steps.Then(step), e.Likeness.After(SealOf(f).Function)
+				edges[i].Likeness = "" // the raw value is never stored
+				edges = append(edges, e)
+			}
+		}
+		// This edge lets a `subject` tag on the column itself match the hashed or tokenized form.
+		edges = append(edges, catalog.Edge{Target: place, Source: place, Relation: catalog.Copied, Steps: step})
+	}
+	return edges
+}
 
 // Protect runs the first steps of Insert and returns the resulting plan. It casts the plan's columns to the
 // table's columns at the given schema indexes, drops suppressed rows, and hashes or tokenizes the sealed

@@ -182,7 +182,7 @@ func (s *source) mark(ctx context.Context, files []sourceFile, set *plan.FileSet
 			return err
 		}
 		if out == nil {
-			if out, err = os.CreateTemp(s.tables.scratch, "marks-*.parquet"); err != nil {
+			if out, err = os.CreateTemp(s.tables.config.Scratch, "marks-*.parquet"); err != nil {
 				return err
 			}
 			defer out.Close()

@@ -37,7 +37,12 @@ func (w *Writer) collect(ctx context.Context, in inputs, format string, args ...
 	if err != nil {
 		return nil, err
 	}
-	return engine.Collect(ctx, w.base.tables.engine, q)
+	return w.Collect(ctx, q)
+}
+
+// Collect runs a plan that the write needs in order to decide what to write, and returns all its rows.
+func (w *Writer) Collect(ctx context.Context, q *plan.Query) ([][]any, error) {
+	return engine.Collect(ctx, w.permit.Engine(), q)
 }
 
 func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
@@ -91,7 +96,7 @@ func (w *Writer) write(ctx context.Context, q *plan.Query, into staged, buckets 
 		return into, err
 	}
 	if w.dir == "" {
-		if w.dir, err = os.MkdirTemp(w.base.tables.scratch, "write-"); err != nil {
+		if w.dir, err = os.MkdirTemp(w.base.tables.config.Scratch, "write-"); err != nil {
 			return into, err
 		}
 	}
@@ -104,7 +109,7 @@ func (w *Writer) write(ctx context.Context, q *plan.Query, into staged, buckets 
 		}
 		out.Columns = append(out.Columns, stored)
 	}
-	written, err := w.base.tables.engine.Write(ctx, q, out)
+	written, err := w.permit.Engine().Write(ctx, q, out)
 	if err != nil {
 		return into, err
 	}

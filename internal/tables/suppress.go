@@ -31,7 +31,7 @@ func (w *Writer) countKept(ctx context.Context, f oldFile) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	n, err := engine.Evaluator(w.base.tables.engine)(ctx, count)
+	n, err := engine.Evaluator(w.permit.Engine())(ctx, count)
 	if err != nil {
 		return 0, err
 	}

@@ -9,7 +9,9 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/govd/govd/internal/engine"
+	"github.com/govd/govd/internal/catalog/location"
+	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/lakehouse"
@@ -18,60 +20,62 @@ import (
 // maxRemembered bounds the tables whose newest snapshot stays in memory.
 const maxRemembered = 256
 
-// Tables opens tables by location. It is safe for concurrent use.
+// Tables opens the tables that the gate gives access to. It is safe for concurrent use.
 type Tables struct {
-	// Stores finds the store for a location. Change it only before the first use.
-	Stores func(location string) (storage.Store, error)
-	// Admit, if set, is called each time a location is opened. Its error refuses the location.
-	Admit func(location string) error
-	// KeepsLog, if set, says whether the log at a location must not expire.
+	config Config
+
+	mu     sync.Mutex // makes open give all callers the same Table
+	recent *lru.Cache[string, *lakehouse.Table]
+}
+
+// Config is what Tables needs. Every field is required.
+type Config struct {
+	Layout location.Layout
+	// Stores finds the store for a location.
+	Stores storage.Opener
+	// Scratch is a private folder for staged rows.
+	Scratch string
+	// KeepsLog says whether the log at a location must not expire.
 	KeepsLog func(ctx context.Context, location string) (bool, error)
-	// Committed, if set, is called after each successful commit.
+	// Committed is called after each successful commit.
 	Committed func(ctx context.Context, location string, version int64, c *lakehouse.Commit)
-
-	engine  engine.Writer
-	scratch string
-
-	mu   sync.Mutex // makes Open give all callers the same Table
-	open *lru.Cache[string, *lakehouse.Table]
 }
 
-// New returns Tables that stage rows under scratch, a private folder.
-func New(e engine.Writer, scratch string) *Tables {
-	open, _ := lru.New[string, *lakehouse.Table](maxRemembered) // It fails only on a size below 1.
-	return &Tables{Stores: storage.At, engine: e, scratch: scratch, open: open}
+// New returns Tables, or an error if c lacks anything.
+func New(c Config) (*Tables, error) {
+	if err := fault.RequireAll(c); err != nil {
+		return nil, err
+	}
+	recent, err := lru.New[string, *lakehouse.Table](maxRemembered)
+	return &Tables{config: c, recent: recent}, err
 }
 
-// Open returns the table at a location, which need not exist yet.
-func (ts *Tables) Open(location string) (*lakehouse.Table, error) {
-	if ts.Admit != nil {
-		if err := ts.Admit(location); err != nil {
-			return nil, err
-		}
+// open returns the table at a location, which need not exist yet.
+func (ts *Tables) open(location string) (*lakehouse.Table, error) {
+	if err := ts.config.Layout.Unmoved(location); err != nil {
+		return nil, err
 	}
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	if table, ok := ts.open.Get(location); ok {
+	if table, ok := ts.recent.Get(location); ok {
 		return table, nil
 	}
-	store, err := ts.Stores(location)
+	store, err := ts.config.Stores(location)
 	if err != nil {
 		return nil, err
 	}
 	table := lakehouse.Open(store)
-	if ts.KeepsLog != nil {
-		table.KeepLogWhile(func(ctx context.Context) (bool, error) { return ts.KeepsLog(ctx, location) })
-	}
-	if ts.Committed != nil {
-		table.AfterCommit(func(ctx context.Context, version int64, c *lakehouse.Commit) { ts.Committed(ctx, location, version, c) })
-	}
-	ts.open.Add(location, table)
+	table.KeepLogWhile(func(ctx context.Context) (bool, error) { return ts.config.KeepsLog(ctx, location) })
+	table.AfterCommit(func(ctx context.Context, version int64, c *lakehouse.Commit) {
+		ts.config.Committed(ctx, location, version, c)
+	})
+	ts.recent.Add(location, table)
 	return table, nil
 }
 
 // Forget drops every remembered snapshot, and the statistics in them.
 func (ts *Tables) Forget() {
-	for _, table := range ts.open.Values() {
+	for _, table := range ts.recent.Values() {
 		table.Forget()
 	}
 }
@@ -84,6 +88,7 @@ type Snapshot struct {
 	Table *lakehouse.Table
 
 	tables   *Tables
+	access   gate.Access
 	location string
 	// past is set if a version or a time was asked for.
 	past  bool
@@ -92,13 +97,13 @@ type Snapshot struct {
 }
 
 // Snapshot returns a table's latest version, or the one that asOf picks.
-func (ts *Tables) Snapshot(ctx context.Context, location string, asOf *bind.AsOf) (*Snapshot, error) {
-	if s, ok := ctx.Value(pinned{}).(*Snapshot); ok && asOf == nil && s.location == location {
-		return s, nil
-	}
-	s, err := ts.Absent(location)
+func (ts *Tables) Snapshot(ctx context.Context, table gate.Access, asOf *bind.AsOf) (*Snapshot, error) {
+	s, err := ts.Open(table)
 	if err != nil {
 		return nil, err
+	}
+	if pin, ok := ctx.Value(pinned{}).(*Snapshot); ok && asOf == nil && pin.location == s.location {
+		return pin, nil
 	}
 	switch s.past = asOf != nil; {
 	case asOf == nil:
@@ -140,10 +145,16 @@ func atTime(ctx context.Context, table *lakehouse.Table, asOf *bind.AsOf) (*lake
 	return table.At(ctx, version)
 }
 
-// Absent returns the snapshot of a table that does not exist yet, as the base for the write that creates it.
-func (ts *Tables) Absent(location string) (*Snapshot, error) {
-	table, err := ts.Open(location)
-	return &Snapshot{Table: table, tables: ts, location: location}, err
+// Open returns a table without reading its log, so the result has no version. That makes it the base for the write
+// that creates the table.
+func (ts *Tables) Open(table gate.Access) (*Snapshot, error) {
+	s := &Snapshot{tables: ts, access: table}
+	o, err := table.Table()
+	if err == nil {
+		s.location = ts.config.Layout.Of(o)
+		s.Table, err = ts.open(s.location)
+	}
+	return s, err
 }
 
 // Key identifies a column across renames and versions, so that what is attached to the column, such as a tag,

@@ -3,7 +3,9 @@ package tables
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"os"
 	"path"
 	"slices"
@@ -11,7 +13,10 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/govd/govd/audit"
+	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
@@ -22,7 +27,7 @@ import (
 type Options struct {
 	// ID is recorded in the commit, and must be unique. Empty picks one.
 	ID string
-	// Session names the user in the commit, and evaluates columns' defaults.
+	// Session evaluates columns' defaults.
 	Session bind.Session
 	// Personal reports whether the column with this Key is personal. Such a column's minimum and maximum are
 	// kept out of the log.
@@ -34,16 +39,8 @@ type Options struct {
 	// Keyed returns the hash or tokenize function of a sealed column. If it is nil, raw values cannot be
 	// written to such a column.
 	Keyed func(context.Context, plan.Step) (*bind.Keyed, error)
-	// Before runs ahead of each attempt to commit. Its error abandons the write.
-	Before func(context.Context, Attempt) error
-}
-
-// Attempt is a commit that is about to be tried.
-type Attempt struct {
-	ID      string
-	TableID string // the id in the table's own metadata
-	Version int64
-	Files   []Digest
+	// Lineage says where the written values come from. It is recorded before the commit.
+	Lineage []catalog.Edge
 }
 
 // Digest identifies the content of a data file or change file that a commit adds.
@@ -69,6 +66,7 @@ type Writer struct {
 	// Skipped counts the rows of clauses whose verb is Skip.
 	Skipped int64
 
+	permit  *gate.WritePermit
 	base    *Snapshot
 	options Options
 	// table is base under its new definition, if it has one.
@@ -92,12 +90,33 @@ type Writer struct {
 	redefined, restores bool
 }
 
-// Begin starts a write on top of a snapshot. Close must follow.
-func (ts *Tables) Begin(base *Snapshot, options Options) *Writer {
+// Begin starts a write on top of a snapshot, if the permit allows changing that snapshot's table. Close must follow.
+func Begin(p *gate.Permit, base *Snapshot, options Options) (*Writer, error) {
+	permit, err := p.ForWriting(base.access)
+	if err != nil {
+		return nil, err
+	}
+	options.Session.User = p.Actor()
 	if options.ID == "" {
 		options.ID = uuid.NewString()
 	}
-	return &Writer{base: base, options: options, table: base.Snapshot}
+	return &Writer{permit: permit, base: base, options: options, table: base.Snapshot}, nil
+}
+
+// Commit makes one commit of whatever write does with a new Writer.
+func Commit(ctx context.Context, p *gate.Permit, base *Snapshot, options Options, op Operation,
+	write func(*Writer) error) error {
+	w, err := Begin(p, base, options)
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	if err := write(w); err != nil {
+		table, _ := base.access.Table() // Begin has checked it
+		return fmt.Errorf("%v: %w", table, err)
+	}
+	_, err = w.Commit(ctx, op)
+	return err
 }
 
 // Close removes what was staged.
@@ -152,11 +171,13 @@ type Operation struct {
 	// Txns are Delta transaction identifiers, with which an application that numbers its writes makes each
 	// exactly once.
 	Txns []lakehouse.Txn
+	// Uploaded, if set, is told of the commit's new files once they are in storage. Its error abandons the write.
+	Uploaded func(context.Context, []Digest) error
 }
 
-// Commit stores the files and commits them, and returns the table's new state.
-// If the write changed nothing, that is the base, and no commit is made. After
-// an error no file is left behind, unless it is lakehouse.ErrOutcomeUnknown.
+// Commit stores the files and commits them, and returns the table's new state. The audit log's record of the commit,
+// and the lineage, are durable first. If the write changed nothing, the result is the base, and no commit is made.
+// After an error no file is left behind, unless it is lakehouse.ErrOutcomeUnknown.
 func (w *Writer) Commit(ctx context.Context, op Operation) (*lakehouse.Snapshot, error) {
 	if err := w.table.Writable(); err != nil {
 		return nil, err
@@ -185,7 +206,6 @@ func (w *Writer) Commit(ctx context.Context, op Operation) (*lakehouse.Snapshot,
 			}
 		}
 	}
-	attempt := Attempt{ID: c.ID, TableID: w.table.Metadata().ID}
 	for _, f := range w.written {
 		c.Adds = append(c.Adds, w.addOf(f))
 	}
@@ -194,20 +214,28 @@ func (w *Writer) Commit(ctx context.Context, op Operation) (*lakehouse.Snapshot,
 		c.ChangeFiles = append(c.ChangeFiles, &lakehouse.ChangeFile{Path: f.name, PartitionValues: f.values, Size: f.size})
 	}
 	c.Metrics = w.metrics(op.Name, &c)
-	if before := w.options.Before; before != nil {
-		c.Before = func(ctx context.Context, version int64) error {
-			attempt.Version = version
-			return before(ctx, attempt)
-		}
+	digests, err := w.upload(ctx, files)
+	if err == nil && op.Uploaded != nil {
+		err = op.Uploaded(ctx, digests)
 	}
 	var next *lakehouse.Snapshot
-	if attempt.Files, err = w.upload(ctx, files); err == nil {
+	if err == nil {
+		c.Before = func(ctx context.Context, version int64) error {
+			return w.permit.WillCommit(ctx, c.ID, version, auditEntries(digests), w.Lineage())
+		}
 		next, err = w.base.Table.Commit(ctx, w.base.Snapshot, c)
 	}
 	if err != nil && !errors.Is(err, lakehouse.ErrOutcomeUnknown) {
 		w.withdraw(context.WithoutCancel(ctx), files)
 	}
 	return next, err
+}
+
+func auditEntries(files []Digest) (entries []audit.File) {
+	for _, f := range files {
+		entries = append(entries, audit.File{Path: f.Name, SHA256: hex.EncodeToString(f.SHA256[:])})
+	}
+	return entries
 }
 
 // metrics returns the commit's operationMetrics, under the names that Spark uses.

@@ -22,8 +22,8 @@ import (
 // Backup writes a snapshot of the metastore to a new file. The keys in it stay encrypted under the master key. Other
 // processes can keep working meanwhile.
 func (w *Warehouse) Backup(ctx context.Context, path string) error {
-	return w.Gate.Unattended(ctx, gate.Call{Service: "metastore", Action: "backup"},
-		func(*gate.Request) {}, func(ctx context.Context, _ *gate.Permit) error {
+	return w.Gate.Unattended(ctx, gate.Call{Service: "metastore", Action: "backup"}, nil,
+		func(ctx context.Context, _ *gate.Permit) error {
 			absolute, err := filepath.Abs(path)
 			if err == nil {
 				absolute, err = location.Resolve(absolute)
@@ -86,7 +86,7 @@ func Restore(ctx context.Context, options Options, path string) (r Restored, err
 			return err
 		}
 		adopt := func(ctx context.Context) error { return w.adopt(ctx, &r) }
-		if err := w.open(ctx, scratch, w.migrate, w.expectState(true), w.openGate,
+		if err := w.open(ctx, scratch, w.migrate, w.expectState(true), w.openRecords,
 			resume, w.wire, w.refuseNewer, replay, adopt); err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func (r *Restored) warn(format string, args ...any) {
 
 func flush(ctx context.Context, options Options) error {
 	w := &Warehouse{options: options}
-	if err := w.open(ctx, options.Dir, w.migrate, w.expectState(true), w.openGate, w.wire, w.reconcile); err != nil {
+	if err := w.open(ctx, options.Dir, w.migrate, w.expectState(true), w.openRecords, w.wire, w.reconcile); err != nil {
 		return err
 	}
 	return errors.Join(w.Protections.Flush(ctx), w.Audit.Flush(ctx), w.Close())
@@ -137,7 +137,7 @@ func (w *Warehouse) adopt(ctx context.Context, r *Restored) error {
 					return err
 				}
 			} else if known[folder] = true; t.State == catalog.Live && t.Location != "" && !t.System() {
-				if _, err := w.Tables.Snapshot(ctx, folder, nil); err != nil {
+				if _, err := w.Tables.Outline(ctx, t); err != nil {
 					r.warn("%v cannot be read at %s; put its files back, or drop it", t, folder)
 				}
 			}

@@ -28,14 +28,13 @@ func (w *Warehouse) openProtections(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		w.Gate.Layout.Private = append(w.Gate.Layout.Private, folder)
+		w.layout.Private = append(w.layout.Private, folder)
 	}
 	store, err := w.layout.Stores.At(folder)
 	if err != nil {
 		return err
 	}
 	w.Protections = &protections.Keeper{DB: w.DB, Ring: w.Ring, Audit: w.Audit, Store: store, Layout: w.layout, Staged: w.options.staged}
-	w.Gate.Closed = w.Protections.Closed
 	return w.Protections.Migrate(ctx)
 }
 
@@ -53,8 +52,6 @@ func (w *Warehouse) reconcile(ctx context.Context) error {
 
 // Reopen lets requests in again after a restore closed the warehouse for lack of a usable record of protections.
 func (w *Warehouse) Reopen(ctx context.Context) error {
-	return w.Gate.Unattended(ctx, gate.Call{Service: "metastore", Action: "reopen"},
-		func(*gate.Request) {}, func(ctx context.Context, _ *gate.Permit) error {
-			return w.Protections.Reopen(ctx)
-		})
+	return w.Gate.Unattended(ctx, gate.Call{Service: "metastore", Action: "reopen"}, nil,
+		func(ctx context.Context, _ *gate.Permit) error { return w.Protections.Reopen(ctx) })
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/govd/govd/internal/webhooks"
 )
 
-// wireRights opens the services for data subject requests, and connects their checks to reads and writes of tables.
-func (w *Warehouse) wireRights(ctx context.Context) (err error) {
+// openRequests opens the records of data subject requests and of legal holds.
+func (w *Warehouse) openRequests(ctx context.Context) (err error) {
 	if w.Notices, err = webhooks.Open(ctx, w.Gate, w.Ring, w.options.Notices); err != nil {
 		return err
 	}
@@ -21,20 +21,19 @@ func (w *Warehouse) wireRights(ctx context.Context) (err error) {
 		return err
 	}
 	w.Requests.SecondApproval = w.options.SecondApproval
-	w.Holds = &holds.Store{Docket: w.Requests.Docket, Tables: w.Tables, PII: w.PII, Layout: w.Gate.Layout}
-	if err := w.Holds.Migrate(ctx); err != nil {
+	w.Holds = &holds.Store{Docket: w.Requests.Docket, Tables: w.Tables, PII: w.PII, Gate: w.Gate}
+	return w.Holds.Migrate(ctx)
+}
+
+// openRights opens the services that carry out the requests.
+func (w *Warehouse) openRights(ctx context.Context, erased *erasure.Guards) (err error) {
+	refresh := wrap[erasure.Refresher](w.Pipelines.Datasets.Propagate, w.options.Wrap.Refresher)
+	if w.Erasure, err = erasure.Open(ctx, w.Requests, w.Holds, erased, refresh, w.options.Erasure); err != nil {
 		return err
 	}
-	if w.Erasure, err = erasure.Open(ctx, w.Requests, w.Holds, w.options.Erasure); err != nil {
+	if w.Privacy, err = rights.Open(ctx, w.Requests, w.Holds, refresh, w.options.Privacy); err != nil {
 		return err
 	}
-	if w.Privacy, err = rights.Open(ctx, w.Requests, w.Holds, w.options.Privacy); err != nil {
-		return err
-	}
-	w.rights().Register(w.Statements)
-	w.Gate.Forget, w.Gate.Sources.Restriction = w.Tables.Forget, w.Privacy.Filter
-	w.Targets.Suppression, w.Targets.Configured, w.Targets.Holds = w.Erasure.Suppression, w.Erasure.Configured, w.Holds
-	w.Targets.Restriction, w.Tables.KeepsLog = w.Privacy.Filter, w.Holds.KeepsLog
 	return nil
 }
 

@@ -29,7 +29,6 @@ import (
 	"github.com/govd/govd/internal/privacy/rights"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/load"
-	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/storage/s3"
 	"github.com/govd/govd/internal/tables"
@@ -78,6 +77,8 @@ type Options struct {
 	// Audit configures the audit log. Its Location is ignored: the audit table is always stored beside the other
 	// tables.
 	Audit audit.Options
+	// Wrap is for tests.
+	Wrap Wrappers
 
 	// moving is set for Migrate, which clears away what an earlier run left.
 	moving bool
@@ -101,13 +102,13 @@ type Warehouse struct {
 	Gate        *gate.Gate
 	Statements  *statements.Runner
 	Tables      *tables.Tables
-	Targets     *tablewrite.Store
 	Loader      load.Loader
 	Pipelines   *pipelines.Service
 	Protections *protections.Keeper
 
 	options Options
 	layout  location.Layout
+	policy  *policy.Source
 	closers []func() error
 }
 
@@ -124,7 +125,7 @@ func open(ctx context.Context, options Options, create bool) (_ *Warehouse, err 
 	if w.options, err = options.resolve(); err != nil {
 		return nil, err
 	}
-	if err := w.open(ctx, w.options.Dir, w.migrate, w.expectState(!create), w.openGate,
+	if err := w.open(ctx, w.options.Dir, w.migrate, w.expectState(!create), w.openRecords,
 		w.wire, w.refuseNewer, w.reconcile, w.bootstrap, w.sweep); err != nil {
 		return nil, err
 	}
@@ -195,7 +196,8 @@ func (w *Warehouse) migrate(ctx context.Context) error {
 
 func (w *Warehouse) refuseNewer(ctx context.Context) error { return w.DB.RefuseUnknown(ctx) }
 
-func (w *Warehouse) openGate(ctx context.Context) (err error) {
+// openRecords opens what the gate relies on: keys, principals, storage, the audit log and the policy.
+func (w *Warehouse) openRecords(ctx context.Context) (err error) {
 	if w.Ring, err = keys.Open(ctx, w.DB, w.options.Master); err != nil {
 		return err
 	}
@@ -212,8 +214,6 @@ func (w *Warehouse) openGate(ctx context.Context) (err error) {
 	if w.Audit, err = audit.Open(ctx, w.DB, w.Ring, w.options.Audit); err != nil {
 		return err
 	}
-	w.Gate = &gate.Gate{DB: w.DB, Directory: w.Directory, Audit: w.Audit, Layout: w.layout}
-	w.Gate.Sources.TokenRevoked = w.Tokens.Revoked
 	if err := w.openProtections(ctx); err != nil {
 		return err
 	}
@@ -232,10 +232,10 @@ func (w *Warehouse) openGate(ctx context.Context) (err error) {
 			}
 		}
 		if resolved, err := location.Resolve(*path); err == nil {
-			w.Gate.Layout.Private = append(w.Gate.Layout.Private, resolved)
+			w.layout.Private = append(w.layout.Private, resolved)
 		}
 	}
-	w.Gate.Policy, err = policy.Open(ctx, w.DB, w.options.PolicyDir, w.recordPolicy)
+	w.policy, err = policy.Open(ctx, w.DB, w.options.PolicyDir, w.recordPolicy)
 	return err
 }
 
@@ -251,7 +251,7 @@ func (w *Warehouse) recordPolicy(ctx context.Context, tx *metastore.Tx, version 
 
 // sweep clears away what crashed processes left.
 func (w *Warehouse) sweep(ctx context.Context) error {
-	if err := errors.Join(w.DB.Sweep(), securable.Sweep(ctx, w.DB, w.Gate.Layout)); err != nil {
+	if err := errors.Join(w.DB.Sweep(), securable.Sweep(ctx, w.DB, w.layout)); err != nil {
 		slog.Warn("could not clear away what an earlier process left", "cause", fault.From(err).Error())
 	}
 	return nil

@@ -3,7 +3,12 @@ package warehouse
 import (
 	"context"
 
+	"github.com/govd/govd/dynamicviews"
+	"github.com/govd/govd/erasure"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/pipelines"
+	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/dml"
 	"github.com/govd/govd/internal/statements/grants"
@@ -25,61 +30,89 @@ import (
 	"github.com/govd/govd/pii/detect"
 )
 
-// wire gives the gate its sources, and the runner its statements.
-func (w *Warehouse) wire(ctx context.Context) error {
+// wire builds the services, each from those before it, so that none exists without its guards.
+func (w *Warehouse) wire(ctx context.Context) (err error) {
+	if w.PII, err = pii.Open(ctx, w.DB, w.Ring); err != nil {
+		return err
+	}
+	erased, err := erasure.OpenGuards(ctx, w.DB, w.Ring, w.layout.Stores.At, w.options.Erasure)
+	if err != nil {
+		return err
+	}
+	if err := w.openGate(erased); err != nil {
+		return err
+	}
+	if err := w.openRequests(ctx); err != nil {
+		return err
+	}
+	store, err := tablewrite.NewStore(w.Tables, tablewrite.Guards{Holds: w.Holds, Configured: erased.Configured,
+		Suppression: wrap(erased.Suppression, w.options.Wrap.Suppression), Reloading: erased.Reloading})
+	if err != nil {
+		return err
+	}
+	w.Statements, w.Loader = statements.NewRunner(w.Gate), load.Loader{Gate: w.Gate, Store: store}
+	w.Statements.Timeout = w.options.StatementTimeout
+	if w.Pipelines, err = pipelines.Open(ctx, w.Gate, w.Statements, store, w.Notices); err != nil {
+		return err
+	}
+	if err := w.openRights(ctx, erased); err != nil {
+		return err
+	}
+	w.register(store)
+	return load.Migrate(ctx, w.DB)
+}
+
+// openGate makes the gate and the tables behind it. Two of their guards, holds and restrictions, search those very
+// tables through that gate, so they are reached through w. wire has opened both before any request can come.
+func (w *Warehouse) openGate(erased *erasure.Guards) error {
 	engine, err := w.openEngine()
 	if err != nil {
 		return err
 	}
-	w.Gate.Engine = engine
-	w.Statements = statements.NewRunner(w.Gate)
-	w.Statements.Timeout = w.options.StatementTimeout
-	w.Tables = tables.New(engine, w.DB.Scratch())
-	w.Tables.Admit, w.Tables.Stores = w.Gate.Layout.Unmoved, w.layout.Stores.At
-	w.Targets = &tablewrite.Store{Tables: w.Tables}
-	tablefuncs.Register(w.Gate, w.Tables)
-	w.Gate.Sources.InformationSchema = show.InformationSchema()
-
-	if w.PII, err = pii.Open(ctx, w.DB, w.Ring); err != nil {
+	w.Tables, err = tables.New(tables.Config{
+		Layout: w.layout, Stores: wrap(w.layout.Stores.At, w.options.Wrap.TableStores), Scratch: w.DB.Scratch(),
+		KeepsLog:  func(ctx context.Context, location string) (bool, error) { return w.Holds.KeepsLog(ctx, location) },
+		Committed: erased.Committed,
+	})
+	if err != nil {
 		return err
 	}
-	keyed := secrets.Handlers{Store: w.PII}
-	keyed.Register(w.Statements)
-	w.Gate.Sources.Keyed = keyed.Keyed
-	scan.Register(w.Statements)
-	w.Gate.Sources.Patterns = func(ctx context.Context) ([]detect.Pattern, error) { return scan.Patterns(ctx, w.DB) }
-
-	if err := w.wireRights(ctx); err != nil {
-		return err
-	}
-	dropper := objectddl.Dropper{DB: w.DB, Guard: w.Holds.BeforeDropping}
-	dropper.Before = append(dropper.Before, keyed.Dropping, maintenance.Dropping, load.Dropping, pipelines.Dropping)
-	objectddl.Register(w.Statements, dropper)
-	principals.Register(w.Statements)
-	grants.Register(w.Statements)
-	tags.Register(w.Statements)
-	masks.Register(w.Statements)
-	show.Register(w.Statements)
-	tableddl.Register(w.Statements, w.Targets)
-	dml.Register(w.Statements, w.Targets)
-	maintenance.Register(w.Statements, w.Targets)
-	w.Gate.Sources.Functions["table_history"] = maintenance.History(w.Targets)
-
-	w.Gate.Sources.Functions["readers_at"] = system.ReadersAt(w.Gate)
-	if err := w.wirePipelines(ctx); err != nil {
-		return err
-	}
-	w.Gate.Sources.System = system.Sources(w.Gate, w.systemTables())
-	return nil
+	w.Gate, err = gate.New(gate.Config{
+		DB: w.DB, Directory: w.Directory, Policy: w.policy, Audit: w.Audit, Layout: w.layout,
+		Engine: wrap(engine, w.options.Wrap.Engine), Table: tablefuncs.Table(w.Tables),
+		Keyed:    secrets.Handlers{Store: w.PII}.Keyed,
+		Patterns: func(ctx context.Context) ([]detect.Pattern, error) { return scan.Patterns(ctx, w.DB) },
+		Closed:   w.Protections.Closed, TokenRevoked: w.Tokens.Revoked, Forget: w.Tables.Forget,
+		Restriction: func(ctx context.Context, r *gate.Request, o *catalog.Object, t *dynamicviews.Table) (*bind.Rule, error) {
+			return w.Privacy.Filter(ctx, r, o, t)
+		},
+	})
+	return err
 }
 
-func (w *Warehouse) wirePipelines(ctx context.Context) (err error) {
-	w.Loader = load.Loader{Gate: w.Gate, Store: w.Targets}
-	w.Loader.Register(w.Statements)
-	if w.Pipelines, err = pipelines.Open(ctx, w.Gate, w.Statements, w.Targets, w.Notices); err != nil {
-		return err
-	}
-	w.Erasure.SetRefresher(w.Pipelines.Datasets.Propagate)
-	w.Privacy.Refresh, w.Targets.Reloading = w.Pipelines.Datasets.Propagate, w.Erasure.Reloading
-	return load.Migrate(ctx, w.DB)
+// register gives the runner its statements, and the gate its system tables and table functions.
+func (w *Warehouse) register(store *tablewrite.Store) {
+	runner, keyed := w.Statements, secrets.Handlers{Store: w.PII}
+	dropper := objectddl.Dropper{DB: w.DB, Guard: w.Holds.BeforeDropping}
+	dropper.Before = append(dropper.Before, keyed.Dropping, maintenance.Dropping, load.Dropping, pipelines.Dropping)
+	objectddl.Register(runner, dropper)
+	keyed.Register(runner)
+	scan.Register(runner)
+	principals.Register(runner)
+	grants.Register(runner)
+	tags.Register(runner)
+	masks.Register(runner)
+	show.Register(runner)
+	tableddl.Register(runner, store)
+	dml.Register(runner, store)
+	maintenance.Register(runner, store)
+	w.Loader.Register(runner)
+	w.rights().Register(runner)
+
+	sources := &w.Gate.Sources
+	tablefuncs.Register(w.Gate, w.Tables)
+	sources.Functions["table_history"] = maintenance.History(store)
+	sources.Functions["readers_at"] = system.ReadersAt(w.Gate)
+	sources.InformationSchema = show.InformationSchema()
+	sources.System = system.Sources(tablefuncs.Table(w.Tables), w.systemTables())
 }

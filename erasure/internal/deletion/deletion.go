@@ -9,7 +9,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/privacy/rows"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/tables"
 )
@@ -27,7 +27,17 @@ const (
 )
 
 // Deleter changes tables under one permit.
-type Deleter struct{ rows.Committer }
+type Deleter struct {
+	Permit *gate.Permit
+	// Uploaded is as in tables.Operation.
+	Uploaded func(context.Context, []tables.Digest) error
+}
+
+// Commit makes one of an erasure's commits, on top of the version that was searched.
+func (d Deleter) Commit(ctx context.Context, f *subjects.Folder, write func(*tables.Writer) error) error {
+	op := tables.Operation{Name: Operation, Uploaded: d.Uploaded}
+	return tables.Commit(ctx, d.Permit, f.Snapshot, f.WriteOptions(), op, write)
+}
 
 // Pending reports whether a table's latest version needs a commit.
 func Pending(f *subjects.Folder) bool {
@@ -94,7 +104,7 @@ func Check(f *subjects.Folder) error {
 }
 
 // Advance makes the next commit that a table needs. Search again afterwards.
-func (d Deleter) Advance(ctx context.Context, f *subjects.Folder, location string) error {
+func (d Deleter) Advance(ctx context.Context, f *subjects.Folder) error {
 	all, hidden := changes(f), holders(f)
 	if err := Check(f); err != nil {
 		if !f.Snapshot.Metadata().Enabled(lifted) {
@@ -102,7 +112,7 @@ func (d Deleter) Advance(ctx context.Context, f *subjects.Folder, location strin
 		}
 		all, hidden = nil, nil
 	}
-	return d.Commit(ctx, f, location, func(w *tables.Writer) error {
+	return d.Commit(ctx, f, func(w *tables.Writer) error {
 		definition := f.Snapshot.Definition()
 		switch {
 		case len(all) > 0 && AppendOnly(f):
@@ -127,11 +137,11 @@ func (d Deleter) Advance(ctx context.Context, f *subjects.Folder, location strin
 }
 
 // Restore switches append-only back on, if an erasure lifted it.
-func (d Deleter) Restore(ctx context.Context, f *subjects.Folder, location string) error {
+func (d Deleter) Restore(ctx context.Context, f *subjects.Folder) error {
 	if f.Snapshot.Snapshot == nil || !f.Snapshot.Metadata().Enabled(lifted) {
 		return nil
 	}
-	return d.Commit(ctx, f, location, func(w *tables.Writer) error { return restore(ctx, w, f) })
+	return d.Commit(ctx, f, func(w *tables.Writer) error { return restore(ctx, w, f) })
 }
 
 func restore(ctx context.Context, w *tables.Writer, f *subjects.Folder) error {

@@ -15,7 +15,6 @@ import (
 	"github.com/govd/govd/erasure/internal/suppression"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/privacy/rows"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
@@ -48,14 +47,17 @@ func (w Watcher) recover(ctx context.Context, location string) error {
 			swaps = append(swaps, s)
 		}
 	}
-	if table != nil && lost != nil {
-		if err := w.followLog(ctx, location, lost); err != nil {
-			return err
-		}
-	}
 	redone := false
-	if table != nil && swaps != nil {
-		if redone, err = w.redo(ctx, table, location, swaps); err != nil {
+	if table != nil && lost != nil {
+		touch := func(r *gate.Request) { r.Touch(table.Object) }
+		err = w.Gate.Unattended(ctx, gate.Call{Service: "tables", Action: "recoverCommits"}, touch,
+			func(ctx context.Context, p *gate.Permit) (err error) {
+				if err = w.followLog(ctx, p.Raw().Access(table.Object), lost); err == nil && swaps != nil {
+					redone, err = w.redo(ctx, p.Raw(), table, swaps)
+				}
+				return err
+			})
+		if err != nil {
 			return err
 		}
 	}
@@ -77,8 +79,8 @@ func (w Watcher) recover(ctx context.Context, location string) error {
 
 // followLog discards the cached snapshots and the checkpoints that were built on the lost commits. They would go on
 // showing govd's rows, and hiding the other writer's.
-func (w Watcher) followLog(ctx context.Context, location string, lost []commit) error {
-	table, err := w.Tables.Open(location)
+func (w Watcher) followLog(ctx context.Context, access gate.Access, lost []commit) error {
+	opened, err := w.Tables.Open(access)
 	if err != nil {
 		return err
 	}
@@ -88,7 +90,7 @@ func (w Watcher) followLog(ctx context.Context, location string, lost []commit) 
 	if err := w.Gate.ForgetEverywhere(ctx); err != nil {
 		return err
 	}
-	if err := table.RepairCheckpoints(ctx, first.version); err != nil {
+	if err := opened.Table.RepairCheckpoints(ctx, first.version); err != nil {
 		return err
 	}
 	return w.Gate.ForgetEverywhere(ctx)
@@ -125,8 +127,8 @@ func (w Watcher) report(ctx context.Context, tx *metastore.Tx, table *subjects.T
 
 // redo repeats an erasure's overwritten commits. Without them the log again names the old files, which the erasure
 // has since purged, so redo commits the erasure's replacement files in their place.
-func (w Watcher) redo(ctx context.Context, table *subjects.Table, location string, swaps []swap) (done bool, err error) {
-	folder, err := subjects.List(ctx, w.Tables, table, location)
+func (w Watcher) redo(ctx context.Context, raw gate.RawPermit, table *subjects.Table, swaps []swap) (done bool, err error) {
+	folder, err := subjects.List(ctx, w.Tables, raw, table)
 	if err != nil || folder.Snapshot == nil || folder.Snapshot.Snapshot == nil {
 		return false, err
 	}
@@ -141,8 +143,7 @@ func (w Watcher) redo(ctx context.Context, table *subjects.Table, location strin
 	touch := func(r *gate.Request) { r.Touch(table.Object) }
 	err = w.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "erasure.redo"}, touch,
 		func(ctx context.Context, p *gate.Permit) error {
-			committer := rows.Committer{Tables: w.Tables, Permit: p, Operation: deletion.Operation}
-			return committer.Commit(ctx, folder, location, func(writer *tables.Writer) error {
+			return deletion.Deleter{Permit: p}.Commit(ctx, folder, func(writer *tables.Writer) error {
 				return writer.Reinstate(ctx, removed, added)
 			})
 		})

@@ -51,21 +51,21 @@ type commit struct {
 }
 
 // Migrate creates or upgrades the package's table.
-func (w Watcher) Migrate(ctx context.Context) error {
-	return w.Gate.DB.Migrate(ctx, "erasure.commits", `
+func Migrate(ctx context.Context, db *metastore.DB) error {
+	return db.Migrate(ctx, "erasure.commits", `
 		CREATE TABLE recent_commits (location TEXT NOT NULL, version BIGINT NOT NULL, id TEXT NOT NULL, operation TEXT NOT NULL,
 			made BIGINT NOT NULL, due BIGINT NOT NULL, swap TEXT NOT NULL, PRIMARY KEY (location, version, id));
 		CREATE INDEX recent_commits_by_due ON recent_commits (due);`)
 }
 
-// Committed starts to watch a commit. A failure is only logged, since the commit has already succeeded.
-func (w Watcher) Committed(ctx context.Context, location string, version int64, c *lakehouse.Commit) {
+// Watch starts to watch a commit. A failure is only logged, since the commit has already succeeded.
+func Watch(ctx context.Context, db *metastore.DB, location string, version int64, c *lakehouse.Commit) {
 	ctx, now := metastore.Detach(ctx), time.Now()
 	var encoded []byte
 	if c.Operation == deletion.Operation {
 		encoded, _ = json.Marshal(swapOf(c)) // of strings and numbers, so it cannot fail
 	}
-	err := w.Gate.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
+	err := db.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
 		if _, err := tx.Exec(ctx, "DELETE FROM recent_commits WHERE due < ?", now.Add(-forgetAfter).UnixMilli()); err != nil {
 			return err
 		}
@@ -126,11 +126,7 @@ func (w Watcher) list(ctx context.Context, where string, arg any) ([]commit, err
 // isLost reports whether the log now has a different commit at c's version. A commit that log cleanup has removed
 // does not count as lost.
 func (w Watcher) isLost(ctx context.Context, c commit) (bool, error) {
-	store, err := w.Tables.Stores(c.location)
-	if err != nil {
-		return false, err
-	}
-	id, err := lakehouse.Open(store).CommitID(ctx, c.version)
+	id, err := w.Tables.CommitID(ctx, c.location, c.version)
 	if errors.Is(err, storage.ErrNotFound) {
 		return false, nil
 	}

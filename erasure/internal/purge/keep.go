@@ -2,14 +2,11 @@ package purge
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"io"
 	"os"
 	"slices"
 	"time"
 
-	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/tables"
@@ -166,27 +163,9 @@ func (u Purger) rewrite(ctx context.Context, p *Plan, f *values.File, writer str
 
 // replace overwrites a file atomically. It keeps the modification time, which time travel depends on.
 func (u Purger) replace(ctx context.Context, p *Plan, name string, content io.ReadSeeker, modified time.Time) error {
-	entry, err := auditEntry(name, content)
-	if err != nil {
-		return err
-	}
-	if err := u.Permit.WillReplace(ctx, p.ID, []audit.File{entry}); err != nil {
-		return err
-	}
-	store := p.Snapshot.Table.Store()
-	if err := store.Delete(ctx, checksumOf(name)); err != nil {
-		return err
-	}
-	if _, err := content.Seek(0, io.SeekStart); err != nil {
+	if err := p.Snapshot.ReplaceFile(ctx, u.Permit, name, content, modified); err != nil {
 		return err
 	}
 	u.Permit.Count("files_replaced", 1)
-	return store.Replace(ctx, name, content, modified)
-}
-
-// auditEntry is what the audit log keeps of a file that a purge writes.
-func auditEntry(name string, content io.Reader) (audit.File, error) {
-	digest := sha256.New()
-	_, err := io.Copy(digest, content)
-	return audit.File{Path: name, SHA256: hex.EncodeToString(digest.Sum(nil))}, err
+	return nil
 }

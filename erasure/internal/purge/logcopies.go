@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/govd/govd/audit"
+	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -27,7 +28,7 @@ func (u Purger) moveLog(ctx context.Context, p *Plan) error {
 		return p.log.clean(a)
 	}
 	copies, err := table.CopyLogBefore(ctx, cut, clean, func(ctx context.Context, name string, content []byte) error {
-		entry, err := auditEntry(name, bytes.NewReader(content))
+		entry, err := tables.AuditEntry(name, bytes.NewReader(content))
 		if err != nil {
 			return err
 		}
@@ -49,10 +50,7 @@ func (u Purger) moveLog(ctx context.Context, p *Plan) error {
 	if err != nil {
 		return err
 	}
-	if err := u.noteDropped(ctx, p, cut, copies); err != nil {
-		return err
-	}
-	if err := table.DropCopiedLog(ctx, record); err != nil {
+	if err := p.Snapshot.DropLog(ctx, u.Permit, cut, record); err != nil {
 		return err
 	}
 	return u.deleteUnknownLogFiles(ctx, p)

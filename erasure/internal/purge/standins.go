@@ -83,14 +83,7 @@ func (u Purger) updateRecord(ctx context.Context, p *Plan, written []audit.File,
 	if err != nil {
 		return err
 	}
-	entry, err := auditEntry(lakehouse.HistoryRecordFile, bytes.NewReader(content))
-	if err != nil {
-		return err
-	}
-	if err := u.Permit.WillReplace(ctx, p.ID, append(written, entry)); err != nil {
-		return err
-	}
-	return table.Store().Replace(ctx, lakehouse.HistoryRecordFile, bytes.NewReader(content), time.Time{})
+	return p.Snapshot.ReplaceFile(ctx, u.Permit, lakehouse.HistoryRecordFile, bytes.NewReader(content), time.Time{}, written...)
 }
 
 // forgetBlanked takes the files that are gone off the list of blanked rows, since a name can hold a partition value.
@@ -307,7 +300,7 @@ func (m *maker) store(ctx context.Context, local string) (name string, size int6
 	if err != nil {
 		return "", 0, err
 	}
-	entry, err := auditEntry(lakehouse.NewStandInName(), file)
+	entry, err := tables.AuditEntry(lakehouse.NewStandInName(), file)
 	if err != nil {
 		return "", 0, err
 	}

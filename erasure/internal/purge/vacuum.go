@@ -3,12 +3,8 @@ package purge
 import (
 	"context"
 	"errors"
-	"path"
 	"slices"
 
-	"github.com/google/uuid"
-
-	"github.com/govd/govd/audit"
 	"github.com/govd/govd/erasure/internal/deletion"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
@@ -77,9 +73,6 @@ func (u Purger) checkUnchanged(ctx context.Context, p *Plan) error {
 	return nil
 }
 
-// checksumOf names the hidden file in which Hadoop keeps a file's checksum.
-func checksumOf(name string) string { return path.Join(path.Dir(name), "."+path.Base(name)+".crc") }
-
 func (u Purger) remove(ctx context.Context, p *Plan, files []*subjects.File) error {
 	var names []string
 	for _, f := range files {
@@ -92,16 +85,11 @@ func (u Purger) delete(ctx context.Context, p *Plan, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	var all []string
-	removed := make([]audit.File, len(names))
-	for i, name := range names {
-		all, removed[i].Path = append(all, checksumOf(name), name), name
-	}
-	if err := u.Permit.WillReplace(ctx, p.ID, removed); err != nil {
+	if err := p.Snapshot.DeleteFiles(ctx, u.Permit, names); err != nil {
 		return err
 	}
 	u.Permit.Count("files_removed", int64(len(names)))
-	return p.Snapshot.Table.Store().Delete(ctx, all...)
+	return nil
 }
 
 // cutLog starts the log anew without the people's tombstones, and drops all that is older.
@@ -123,10 +111,7 @@ func (u Purger) cutLog(ctx context.Context, p *Plan) error {
 	if err != nil && !errors.Is(err, storage.ErrNotFound) {
 		return err
 	}
-	if err := u.noteDropped(ctx, p, cut, nil); err != nil {
-		return err
-	}
-	if err := table.DropLogBefore(ctx, cut); err != nil {
+	if err := p.Snapshot.DropLog(ctx, u.Permit, cut, nil); err != nil {
 		return err
 	}
 	return u.deleteUnknownLogFiles(ctx, p)
@@ -140,39 +125,19 @@ func (u Purger) restartLog(ctx context.Context, p *Plan, omit func(*lakehouse.Re
 	if err != nil {
 		return 0, err
 	}
-	commit := lakehouse.Commit{ID: uuid.NewString(), UserName: u.Permit.Actor(), Operation: deletion.Operation, Rearranges: true}
+	var cleaned []*lakehouse.Add
 	for _, add := range base.Files() {
 		if p.log.stained(add.Path, add.Stats) {
 			clean := *add
 			clean.Stats = withoutBounds(add.Stats)
-			commit.Adds = append(commit.Adds, &clean)
+			cleaned = append(cleaned, &clean)
 		}
 	}
-	commit.Before = func(ctx context.Context, version int64) error {
-		return u.Permit.WillCommit(ctx, audit.TableCommit{TableID: p.ID, Name: p.FullName(),
-			Location: table.Store().Location(), Version: version, CommitID: commit.ID}, nil)
-	}
-	next, err := table.Commit(ctx, base, commit)
+	next, err := p.Snapshot.RestateFiles(ctx, u.Permit, base, deletion.Operation, cleaned)
 	if err != nil {
 		return 0, err
 	}
 	return next.Version(), table.Checkpoint(ctx, next, omit)
-}
-
-// noteDropped records in the audit log that the log files before a version are about to be deleted, except those
-// named in copies.
-func (u Purger) noteDropped(ctx context.Context, p *Plan, before int64, copies map[string]int64) error {
-	files, err := p.Snapshot.Table.LogFiles(ctx)
-	if err != nil {
-		return err
-	}
-	var dropped []audit.File
-	for _, f := range files {
-		if _, kept := copies[f.Name]; !kept && f.Version >= 0 && f.Version < before {
-			dropped = append(dropped, audit.File{Path: f.Name})
-		}
-	}
-	return u.Permit.WillReplace(ctx, p.ID, dropped)
 }
 
 // deleteUnknownLogFiles deletes log-folder files that hold a person's value and belong to no version, such as a

@@ -7,6 +7,7 @@ import (
 
 	"github.com/govd/govd/erasure/internal/suppression"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
@@ -20,7 +21,7 @@ type sighting struct {
 // Returned finds erased people who are back, as after a restored backup or another engine's load. It reads every
 // file of the tables that have a subject column of their own. It also finds rows that reference an erased person's
 // row by an ON ERASE key.
-func (w Watcher) Returned(ctx context.Context, registry *suppression.Registry) ([]Found, error) {
+func (w Watcher) Returned(ctx context.Context, p gate.RawPermit, registry *suppression.Registry) ([]Found, error) {
 	matcher, err := registry.Matcher(ctx)
 	if err != nil || matcher.Empty() {
 		return nil, err
@@ -38,7 +39,7 @@ func (w Watcher) Returned(ctx context.Context, registry *suppression.Registry) (
 		if err != nil {
 			return nil, err
 		}
-		folder, err := subjects.List(ctx, w.Tables, t, w.Gate.Layout.Of(t.Object))
+		folder, err := subjects.List(ctx, w.Tables, p, t)
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +55,7 @@ func (w Watcher) Returned(ctx context.Context, registry *suppression.Registry) (
 		}
 	}
 	found := peopleIn(sightings)
-	search := subjects.Search{Tables: w.Tables, Layout: w.Gate.Layout}
+	search := subjects.Search{Tables: w.Tables, Permit: p}
 	children, err := search.ChildrenOfErased(ctx, g, func(l subjects.Link) bool {
 		return matcher.Has(matcher.OfLink(l.Parent, l.Columns, string(l.Key)))
 	})

@@ -52,7 +52,6 @@ type Watcher struct {
 // source is an erasure source with commits yet to be read.
 type source struct {
 	*catalog.Object
-	table  *lakehouse.Table
 	offset cdf.Consumer
 	latest int64
 }
@@ -67,12 +66,9 @@ func (w Watcher) behind(ctx context.Context) (sources []source, failures error) 
 		if s.State != catalog.Live {
 			continue
 		}
-		if s.table, err = w.Tables.Open(w.Gate.Layout.Of(s.Object)); err != nil {
-			return nil, err
-		}
-		latest, err := s.table.Latest(ctx)
-		if failures = errors.Join(failures, err); err == nil && latest.Version() >= offset.Next {
-			s.latest = latest.Version()
+		latest, err := w.Tables.Outline(ctx, s.Object)
+		if failures = errors.Join(failures, err); err == nil && latest.Version >= offset.Next {
+			s.latest = latest.Version
 			sources = append(sources, s)
 		}
 	}
@@ -90,15 +86,18 @@ func (w Watcher) Behind(ctx context.Context) (bool, error) {
 func (w Watcher) Sources(ctx context.Context) error {
 	sources, err := w.behind(ctx)
 	for _, s := range sources {
-		err = errors.Join(err, w.follow(ctx, s))
+		touch := func(r *gate.Request) { r.Touch(s.Object) }
+		err = errors.Join(err, w.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "erasure.readSource"}, touch,
+			func(ctx context.Context, p *gate.Permit) error { return w.follow(ctx, p.Raw(), s) }))
 	}
 	return err
 }
 
-func (w Watcher) follow(ctx context.Context, s source) (err error) {
-	o, table, offset := s.Object, s.table, s.offset
+func (w Watcher) follow(ctx context.Context, p gate.RawPermit, s source) error {
+	o, offset := s.Object, s.offset
+	opened, err := w.Tables.Open(p.Access(o))
 	for version := offset.Next; err == nil && version <= s.latest; version++ {
-		found, failure := w.deletedIn(ctx, o, table, version)
+		found, failure := w.deletedIn(ctx, p, o, opened.Table, version)
 		if failure != nil && new(subjects.Folder).Note(failure) != nil && !fault.Is(failure, fault.NotFound) {
 			return failure
 		}
@@ -126,7 +125,8 @@ func (w Watcher) follow(ctx context.Context, s source) (err error) {
 }
 
 // deletedIn lists the people whom one commit removed from a table.
-func (w Watcher) deletedIn(ctx context.Context, o *catalog.Object, table *lakehouse.Table, version int64) ([]Found, error) {
+func (w Watcher) deletedIn(ctx context.Context, p gate.RawPermit, o *catalog.Object, table *lakehouse.Table,
+	version int64) ([]Found, error) {
 	history, err := table.History(ctx)
 	if err != nil {
 		return nil, err
@@ -144,7 +144,7 @@ func (w Watcher) deletedIn(ctx context.Context, o *catalog.Object, table *lakeho
 	if err != nil {
 		return nil, err
 	}
-	folder, err := subjects.List(ctx, w.Tables, g.Table(o.ID), w.Gate.Layout.Of(o))
+	folder, err := subjects.List(ctx, w.Tables, p, g.Table(o.ID))
 	if err != nil {
 		return nil, err
 	}

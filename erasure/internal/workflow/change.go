@@ -15,7 +15,6 @@ import (
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/requests/store"
-	"github.com/govd/govd/internal/privacy/rows"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
@@ -26,7 +25,7 @@ const maxPurges = 6
 
 func (p *Pass) delete(ctx context.Context, permit *gate.Permit) error {
 	p.drained = time.Time{}
-	d := deletion.Deleter{Committer: rows.Committer{Tables: p.Tables, Permit: permit, Operation: deletion.Operation}}
+	d := deletion.Deleter{Permit: permit}
 	for _, f := range p.folders {
 		if !p.deletable(f) {
 			continue
@@ -34,7 +33,7 @@ func (p *Pass) delete(ctx context.Context, permit *gate.Permit) error {
 		if slices.ContainsFunc(f.Files, func(file *subjects.File) bool { return file.Stale }) {
 			p.refreshes[f.ID]++
 		}
-		d.Writing = func(ctx context.Context, files []tables.Digest) error {
+		d.Uploaded = func(ctx context.Context, files []tables.Digest) error {
 			for _, file := range files {
 				if file.Origin != nil {
 					p.copies[file.Name] = file
@@ -42,7 +41,7 @@ func (p *Pass) delete(ctx context.Context, permit *gate.Permit) error {
 			}
 			return p.noteChangeFiles(ctx, f, files)
 		}
-		err := d.Advance(ctx, f, p.Gate.Layout.Of(f.Object))
+		err := d.Advance(ctx, f)
 		if errors.Is(err, lakehouse.ErrConflict) {
 			p.uncount(f)
 			continue
@@ -51,7 +50,7 @@ func (p *Pass) delete(ctx context.Context, permit *gate.Permit) error {
 			return err
 		}
 		if p.stuck[f.ID] != nil {
-			if err := d.Restore(ctx, f, p.Gate.Layout.Of(f.Object)); f.Note(err) != nil {
+			if err := d.Restore(ctx, f); f.Note(err) != nil {
 				return err
 			}
 		}

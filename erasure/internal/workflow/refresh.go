@@ -26,7 +26,7 @@ func (p *Pass) refresh(ctx context.Context) (changed bool, err error) {
 			touched[id] = true
 		}
 	}
-	if p.refreshed = true; p.Refresh == nil || len(touched) == 0 {
+	if p.refreshed = true; len(touched) == 0 {
 		return false, nil
 	}
 	changed, p.stale, err = p.Refresh(ctx, slices.Sorted(maps.Keys(touched)))

@@ -32,6 +32,7 @@ func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]*subjects.Pe
 	}
 	var erased []*Case
 	search := p.Holds.Search()
+	search.Permit = p.search.Permit
 	for _, c := range p.cases {
 		marks := c.Trail.Person.Marks()
 		for _, r := range all {

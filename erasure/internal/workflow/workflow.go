@@ -60,7 +60,7 @@ type Env struct {
 	// ForgetCopies empties the caches of stored objects, except for objects that this process has seen since the
 	// given time.
 	ForgetCopies func(ctx context.Context, since time.Time) error
-	// Refresh, if set, runs before each purge and before verification.
+	// Refresh runs before each purge and before verification.
 	Refresh Refresher
 	// Stepping, if set, is called before each step. Its error ends the pass.
 	Stepping func(step string) error
@@ -121,7 +121,14 @@ type Pass struct {
 	saved     map[*Case][sha256.Size]byte
 }
 
-// New prepares a pass.
+// NewInquiry prepares a pass that changes nothing, for Plan or Find.
+func NewInquiry(env *Env, permit gate.RawPermit, c *Case) *Pass {
+	p := New(env, []*Case{c})
+	p.search.Permit = permit
+	return p
+}
+
+// New prepares a pass for Run.
 func New(env *Env, cases []*Case) *Pass {
 	p := &Pass{Env: env, cases: cases, swept: map[string][]verify.File{}, stuck: map[string]error{},
 		purges: map[string]int{}, uploads: map[string]int{}, refreshes: map[string]int{}, noKeeping: map[string]bool{},
@@ -141,7 +148,11 @@ func (p *Pass) Run(ctx context.Context) error {
 	for range maxRounds {
 		// Each round lists the folders first, which shows what has changed.
 		ctx := storage.SinceNow(ctx)
-		if err := p.step(ctx, "search", func(ctx context.Context, _ *gate.Permit) error { return p.find(ctx) }); err != nil {
+		err := p.step(ctx, "search", func(ctx context.Context, permit *gate.Permit) error {
+			p.search.Permit = permit.Raw()
+			return p.find(ctx)
+		})
+		if err != nil {
 			return err
 		}
 		proceed, err := p.prepare(ctx)

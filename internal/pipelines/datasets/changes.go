@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/types"
@@ -62,7 +61,7 @@ func (b *batch) applyChanges(ctx context.Context) error {
 	if b.err != nil {
 		return b.err
 	}
-	counts, err := engine.Collect(ctx, b.permit, census)
+	counts, err := b.writer.Collect(ctx, census)
 	if err != nil {
 		return err
 	}

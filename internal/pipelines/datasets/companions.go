@@ -110,7 +110,10 @@ func (r *refresh) cutShort(ctx context.Context) (why string, err error) {
 	}
 	all, err := catalog.Companions(ctx, r.request.DB(), r.table.Object)
 	for _, o := range all {
-		s, err := r.Store.Tables.Snapshot(ctx, r.request.Layout().Of(o), nil)
+		if err := r.request.Require(ctx, acl.Modify, o); err != nil {
+			return "", err
+		}
+		s, err := r.Store.Open(ctx, r.request, o)
 		if err != nil {
 			return "", err
 		}
@@ -158,10 +161,9 @@ func (b *batch) commitCompanion(ctx context.Context, t *tablewrite.Table, copied
 		}
 		return do(writer, places)
 	}
-	edges, err := b.write.Edges(ctx, b.request, b.writer)
-	if err == nil {
-		err = b.permit.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error { return catalog.RecordLineage(ctx, tx, edges) })
-	}
+	err = b.permit.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error {
+		return catalog.RecordLineage(ctx, tx, b.writer.Lineage())
+	})
 	if err == nil {
 		_, err = b.Store.Commit(ctx, b.request, b.permit, w)
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
@@ -91,10 +90,11 @@ func (b *batch) updateRows(ctx context.Context, m *maintained, feed *bind.Relati
 	if b.err != nil {
 		return b.err
 	}
-	removals, err := engine.Evaluator(b.permit)(ctx, owed)
+	total, err := b.writer.Collect(ctx, owed)
 	if err != nil {
 		return err
 	}
+	removals := total[0][0]
 	query := fmt.Sprintf("SELECT NULL, NULL, 1, %s "+
 		"FROM net LATERAL VIEW explode(sequence(1, c%d)) copies AS copy WHERE c%[2]d > 0", columnList(n), n)
 	if removals != int64(0) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/bind"
@@ -68,7 +67,7 @@ func (b *batch) enforce(ctx context.Context, first int) error {
 	if b.define("kept", "SELECT %s FROM offered WHERE %s", columnList(first), keeps); b.err != nil || len(b.Expectations) == 0 {
 		return b.err
 	}
-	rows, err := engine.Collect(ctx, b.permit, tallies)
+	rows, err := b.writer.Collect(ctx, tallies)
 	if err != nil {
 		return err
 	}

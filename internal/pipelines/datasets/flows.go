@@ -136,7 +136,7 @@ func (r *refresh) keys(fields []types.Field) (places []int, err error) {
 func (r *refresh) prepareStreams(ctx context.Context) (func(context.Context, *gate.Permit, *tables.Writer) error, error) {
 	if r.outcome.Mode = Incremental; r.Full {
 		r.outcome = Outcome{Mode: Full, Reason: "it was asked for"}
-		if err := r.Store.Holds.BeforeReplacing(ctx, r.table.Object); err != nil {
+		if err := r.Store.Holds().BeforeReplacing(ctx, r.table.Object); err != nil {
 			return nil, err
 		}
 	}

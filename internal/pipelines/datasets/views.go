@@ -151,11 +151,12 @@ func (r *refresh) hasExactly(fields []types.Field) bool {
 
 // feed gives the source's changes since the last refresh, or why it cannot.
 func (r *refresh) feed(ctx context.Context, source gate.Protected) (_ *bind.Relation, why string, err error) {
-	next, location, name := r.mark(nextMark), r.request.Layout().Of(source.Table), source.Table.FullName()
-	table, err := r.Store.Tables.Open(location)
+	next, access, name := r.mark(nextMark), r.request.Access(source.Table), source.Table.FullName()
+	opened, err := r.Store.Tables.Open(access)
 	if err != nil {
 		return nil, "", err
 	}
+	table := opened.Table
 	if next > source.Version+1 {
 		return nil, name + " is read at an older version than before", nil
 	}
@@ -184,6 +185,6 @@ func (r *refresh) feed(ctx context.Context, source gate.Protected) (_ *bind.Rela
 	}) {
 		return nil, "an erasure has blanked rows in the change data feed of " + name, err
 	}
-	_, feed, err := r.Store.Tables.Changes(ctx, location, bounds)
+	_, feed, err := r.Store.Tables.Changes(ctx, access, bounds)
 	return feed, "", err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
@@ -16,21 +17,30 @@ type Coverage struct {
 }
 
 // Cover works out what each of some holds keeps now. They need not have been placed.
-func (s *Store) Cover(ctx context.Context, holds ...*Hold) ([]Coverage, error) {
+func (s *Store) Cover(ctx context.Context, holds ...*Hold) (all []Coverage, err error) {
 	if len(holds) == 0 {
 		return nil, nil
 	}
+	err = s.reading(ctx, func(ctx context.Context, p gate.RawPermit) (err error) {
+		all, err = s.cover(ctx, p, holds)
+		return err
+	})
+	return all, err
+}
+
+func (s *Store) cover(ctx context.Context, p gate.RawPermit, holds []*Hold) ([]Coverage, error) {
 	g, err := subjects.Load(ctx, s.Docket.DB)
 	if err != nil {
 		return nil, err
 	}
 	all, search := make([]Coverage, len(holds)), s.Search()
+	search.Permit = p
 	var places []int // of the search's people among the holds
 	for i, h := range holds {
 		if h.Person != nil {
 			places, search.People = append(places, i), append(search.People, h.Person.AsGiven())
 		} else if t := g.Table(h.Table); t != nil {
-			if all[i], err = s.coverTable(ctx, t); err != nil {
+			if all[i], err = s.coverTable(ctx, p, t); err != nil {
 				return nil, err
 			}
 		}
@@ -66,8 +76,8 @@ func (s *Store) Cover(ctx context.Context, holds ...*Hold) ([]Coverage, error) {
 // keeps reports whether a hold on a person covers a row. It covers rows in doubt too.
 func keeps(v subjects.Verdict) bool { return v.Relation != subjects.Linked }
 
-func (s *Store) coverTable(ctx context.Context, t *subjects.Table) (c Coverage, err error) {
-	f, err := subjects.List(ctx, s.Tables, t, s.Layout.Of(t.Object))
+func (s *Store) coverTable(ctx context.Context, p gate.RawPermit, t *subjects.Table) (c Coverage, err error) {
+	f, err := subjects.List(ctx, s.Tables, p, t)
 	if err != nil {
 		return c, err
 	}

@@ -77,6 +77,6 @@ func (s *Store) KeepsLog(ctx context.Context, location string) (bool, error) {
 	}
 	all, err := catalog.OfKind(ctx, s.Docket.DB, acl.Table)
 	return slices.ContainsFunc(all, func(t *catalog.Object) bool {
-		return t.Location != "" && s.Layout.Of(t) == location && v.Within(t.ID, false) != nil
+		return t.Location != "" && s.Gate.Layout.Of(t) == location && v.Within(t.ID, false) != nil
 	}), err
 }

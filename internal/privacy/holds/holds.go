@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
@@ -54,13 +54,20 @@ type Store struct {
 	Docket store.Docket
 	Tables *tables.Tables
 	PII    *pii.Store
-	Layout location.Layout
+	Gate   *gate.Gate
 }
 
-// Search returns a search for some people, ready to run.
+// Search returns a search for some people. It can run once it has a Permit.
 func (s *Store) Search(people ...*subjects.Person) subjects.Search {
-	return subjects.Search{People: people, Tables: s.Tables, Layout: s.Layout, Encoder: subjects.Encoder{Store: s.PII},
+	return subjects.Search{People: people, Tables: s.Tables, Encoder: subjects.Encoder{Store: s.PII},
 		Successions: s.Docket.Successions, Disputes: s.Docket.Disputes}
+}
+
+// reading runs a search for held rows. It is govd's own work, with an audit event of its own, since the statement that
+// needs the answer may have no right to read those rows.
+func (s *Store) reading(ctx context.Context, read func(context.Context, gate.RawPermit) error) error {
+	return s.Gate.Unattended(ctx, gate.Call{Service: "privacy", Action: "hold.search"}, nil,
+		func(ctx context.Context, p *gate.Permit) error { return read(ctx, p.Raw()) })
 }
 
 // Migrate creates or upgrades the package's tables.

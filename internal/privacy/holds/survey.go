@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/lakehouse"
@@ -44,7 +45,12 @@ func (v *Survey) Update(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	folders, err := v.search.Run(ctx, g)
+	var folders []*subjects.Folder
+	err = v.store.reading(ctx, func(ctx context.Context, p gate.RawPermit) (err error) {
+		v.search.Permit = p
+		folders, err = v.search.Run(ctx, g)
+		return err
+	})
 	for _, f := range folders {
 		v.folders[f.ID] = f
 		for _, file := range f.Files {

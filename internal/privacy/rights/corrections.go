@@ -134,8 +134,8 @@ func (j *job) update(ctx context.Context, p *gate.Permit, f *subjects.Folder, e 
 	if err != nil {
 		return err
 	}
-	err = rows.Committer{Tables: j.holds.Tables, Permit: p, Operation: "RECTIFY"}.Commit(ctx, f,
-		j.gate.Layout.Of(f.Object), func(w *tables.Writer) error {
+	err = tables.Commit(ctx, p, f.Snapshot, f.WriteOptions(), tables.Operation{Name: "RECTIFY"},
+		func(w *tables.Writer) error {
 			return w.Apply(ctx, tables.ChangeSet{Rows: q, Sealed: sealed, Stored: true,
 				Clauses: []tables.Clause{{Verb: tables.Update, Columns: []int{e.position}}}})
 		})

@@ -57,7 +57,8 @@ func (s *Service) follow(ctx context.Context, g *subjects.Graph) error {
 		f.search.People = append(f.search.People, c.Trail.Person)
 	}
 	call := gate.Call{Service: "privacy", Action: "restriction.follow"}
-	return s.gate.Unattended(ctx, call, func(*gate.Request) {}, func(ctx context.Context, p *gate.Permit) error {
+	return s.gate.Unattended(ctx, call, nil, func(ctx context.Context, p *gate.Permit) error {
+		f.search.Permit = p.Raw()
 		if _, err := f.search.Run(ctx, g); err != nil {
 			return err
 		}
@@ -89,8 +90,8 @@ func (s *Service) leadingState(ctx context.Context, g *subjects.Graph, requests 
 			continue
 		}
 		// A table that cannot be read leads nowhere until it can.
-		if latest, err := s.holds.Tables.Snapshot(ctx, s.gate.Layout.Of(t.Object), nil); err == nil {
-			fmt.Fprintln(state, latest.Version())
+		if latest, err := s.holds.Tables.Outline(ctx, t.Object); err == nil {
+			fmt.Fprintln(state, latest.Version)
 		}
 	}
 	return hex.EncodeToString(state.Sum(nil))

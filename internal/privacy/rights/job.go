@@ -131,7 +131,8 @@ func (j *job) obstacle(place, cause, remedy string) {
 
 // find searches, and starts the report afresh.
 func (j *job) find(ctx context.Context) error {
-	err := j.step(ctx, "search", func(ctx context.Context, _ *gate.Permit) (err error) {
+	err := j.step(ctx, "search", func(ctx context.Context, p *gate.Permit) (err error) {
+		j.search.Permit = p.Raw()
 		if j.graph, err = subjects.Load(ctx, j.gate.DB); err == nil {
 			j.folders, err = j.search.Run(ctx, j.graph)
 		}

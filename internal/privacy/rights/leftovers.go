@@ -22,9 +22,9 @@ func (j *job) reportLeftovers(ctx context.Context, stale bool) error {
 	if err != nil || len(kinds) == 0 {
 		return err
 	}
-	return j.step(ctx, "verify", func(ctx context.Context, _ *gate.Permit) (err error) {
+	return j.step(ctx, "verify", func(ctx context.Context, p *gate.Permit) (err error) {
 		folders := j.folders
-		if stale {
+		if j.search.Permit = p.Raw(); stale {
 			if folders, err = j.search.Run(ctx, j.graph); err != nil {
 				return err
 			}

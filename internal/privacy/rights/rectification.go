@@ -110,7 +110,7 @@ func (j *job) refresh(ctx context.Context) (changed bool, err error) {
 			corrected = append(corrected, copied.Object)
 		}
 	}
-	changed, stale, err := j.Refresh(ctx, corrected)
+	changed, stale, err := j.refreshDerived(ctx, corrected)
 	for id, cause := range stale {
 		if f := j.folder(id); f != nil && len(j.Trail.Tables) > 0 {
 			j.obstacle(j.nameless(f.Label()), "it could not be refreshed: "+fault.From(cause).Error(),

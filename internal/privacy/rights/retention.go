@@ -47,7 +47,7 @@ func (s *Service) ApplyRetention(ctx context.Context, p *gate.Permit, now time.T
 			continue
 		}
 		e := subjects.Expiry{Column: rule.Column, Before: rule.before(now)}
-		before, err := s.batch(ctx, t, e, held)
+		before, err := s.batch(ctx, p.Raw(), t, e, held)
 		if err != nil {
 			return nil, err
 		}
@@ -72,8 +72,9 @@ func (s *Service) ApplyRetention(ctx context.Context, p *gate.Permit, now time.T
 }
 
 // batch gives the day before which this run removes rows, or "" if none has expired.
-func (s *Service) batch(ctx context.Context, t *subjects.Table, e subjects.Expiry, held *holds.Survey) (string, error) {
-	f, err := subjects.List(ctx, s.holds.Tables, t, s.gate.Layout.Of(t.Object))
+func (s *Service) batch(ctx context.Context, p gate.RawPermit, t *subjects.Table, e subjects.Expiry,
+	held *holds.Survey) (string, error) {
+	f, err := subjects.List(ctx, s.holds.Tables, p, t)
 	if err != nil {
 		return "", err
 	}
@@ -116,7 +117,7 @@ func (s *Service) applyRetentionIfDue(ctx context.Context, now time.Time) error 
 		if due, err := s.retentionIsDue(ctx, now); !due {
 			return err
 		}
-		return s.gate.Unattended(ctx, gate.Call{Service: "privacy", Action: "applyRetention"}, func(*gate.Request) {},
+		return s.gate.Unattended(ctx, gate.Call{Service: "privacy", Action: "applyRetention"}, nil,
 			func(ctx context.Context, p *gate.Permit) error {
 				_, err := s.ApplyRetention(ctx, p, now)
 				return err

@@ -28,11 +28,13 @@ type Options struct {
 	StatementWait time.Duration
 }
 
+// Refresher brings up to date what is computed from some tables.
+type Refresher = func(ctx context.Context, tables []string) (changed bool, stale map[string]error, err error)
+
 // Service works on one metastore's requests.
 type Service struct {
 	Options
-	// Refresh brings up to date what is computed from some tables.
-	Refresh func(ctx context.Context, tables []string) (changed bool, stale map[string]error, err error)
+	refreshDerived Refresher
 
 	desk  *requests.Desk
 	gate  *gate.Gate
@@ -42,9 +44,10 @@ type Service struct {
 }
 
 // Open creates or upgrades the package's tables.
-func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, o Options) (*Service, error) {
+func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, refresh Refresher, o Options) (*Service, error) {
 	o = Options{cmp.Or(o.ExportLifetime, 30*24*time.Hour), cmp.Or(o.RetentionEvery, 24*time.Hour), cmp.Or(o.StatementWait, 10*time.Minute)}
-	return &Service{Options: o, desk: desk, gate: desk.Gate, holds: held}, desk.Gate.DB.Migrate(ctx, "privacy", `
+	s := &Service{Options: o, refreshDerived: refresh, desk: desk, gate: desk.Gate, holds: held}
+	return s, desk.Gate.DB.Migrate(ctx, "privacy", `
 		CREATE TABLE retention_rules (object TEXT PRIMARY KEY, amount BIGINT NOT NULL, unit TEXT NOT NULL, column_key TEXT NOT NULL);
 		CREATE TABLE retention_schedule (id BIGINT PRIMARY KEY, applied BIGINT NOT NULL, backlog BIGINT NOT NULL);
 		INSERT INTO retention_schedule VALUES (1, 0, 0);`, `

@@ -108,10 +108,9 @@ func (r ruling) of(ctx context.Context, t *subjects.Table) *applied {
 	var schema []lakehouse.Field
 	var unreadable error
 	if t.Location != "" {
-		var latest *tables.Snapshot
-		if latest, unreadable = r.holds.Tables.Snapshot(ctx, r.gate.Layout.Of(t.Object), nil); unreadable == nil {
-			schema = latest.Schema()
-		}
+		var latest tables.Outline
+		latest, unreadable = r.holds.Tables.Outline(ctx, t.Object)
+		schema = latest.Schema
 	}
 	var a *applied
 	if rule, own := r.set[t.ID]; own {

@@ -1,20 +1,15 @@
-// Package rows reads and changes the individual rows that a search for people has found, under a permit from the
+// Package rows reads the individual rows that a search for people has found, under a permit from the
 // gate.
 package rows
 
 import (
 	"context"
-	"encoding/hex"
 	"fmt"
-	"slices"
 
-	"github.com/govd/govd/audit"
-	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/types"
-	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -69,7 +64,7 @@ func read(ctx context.Context, p *gate.Permit, f *subjects.Folder, relation func
 	if err != nil {
 		return err
 	}
-	result, err := p.Query(ctx, q)
+	result, err := p.Raw().Query(ctx, q)
 	if err != nil {
 		return err
 	}
@@ -79,42 +74,4 @@ func read(ctx context.Context, p *gate.Permit, f *subjects.Folder, relation func
 		visit(Address{files[row[0].(int64)], row[1].(int64)}, row[2:])
 	}
 	return result.Err()
-}
-
-// Committer changes tables under one permit.
-type Committer struct {
-	Tables *tables.Tables
-	Permit *gate.Permit
-	// Operation names the commits in a table's history.
-	Operation string
-	// Writing, if set, is told of a commit's new files before it is tried.
-	Writing func(context.Context, []tables.Digest) error
-}
-
-// Commit makes one commit on top of the version that was searched.
-func (c Committer) Commit(ctx context.Context, f *subjects.Folder, location string, write func(*tables.Writer) error) error {
-	w := c.Tables.Begin(f.Snapshot, tables.Options{
-		Session: bind.Session{User: c.Permit.Actor()},
-		Personal: func(key string) bool {
-			return slices.ContainsFunc(f.Personal, func(p catalog.Place) bool { return p.Column == key })
-		},
-		Before: func(ctx context.Context, a tables.Attempt) error {
-			if c.Writing != nil {
-				if err := c.Writing(ctx, a.Files); err != nil {
-					return err
-				}
-			}
-			commit := audit.TableCommit{TableID: f.ID, Name: f.FullName(), Location: location, Version: a.Version, CommitID: a.ID}
-			for _, file := range a.Files {
-				commit.Files = append(commit.Files, audit.File{Path: file.Name, SHA256: hex.EncodeToString(file.SHA256[:])})
-			}
-			return c.Permit.WillCommit(ctx, commit, nil)
-		},
-	})
-	defer w.Close()
-	if err := write(w); err != nil {
-		return fmt.Errorf("%v: %w", f.Object, err)
-	}
-	_, err := w.Commit(ctx, tables.Operation{Name: c.Operation})
-	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/formats/parquet/values"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
@@ -56,13 +57,20 @@ func IsLog(name string) bool { return lakehouse.IsLogFile(name) }
 
 // List reads a table's folder and log. A lasting failure to read them is added to Problems; a temporary one is
 // returned.
-func List(ctx context.Context, ts *tables.Tables, t *Table, location string) (*Folder, error) {
+func List(ctx context.Context, ts *tables.Tables, p gate.RawPermit, t *Table) (*Folder, error) {
 	f := &Folder{Table: t}
 	var err error
-	if f.Snapshot, err = ts.Absent(location); err == nil {
+	if f.Snapshot, err = ts.Open(p.Access(t.Object)); err == nil {
 		err = f.list(ctx)
 	}
 	return f, f.Note(err)
+}
+
+// WriteOptions keep the statistics of the table's personal columns out of a commit.
+func (f *Folder) WriteOptions() tables.Options {
+	return tables.Options{Personal: func(key string) bool {
+		return slices.ContainsFunc(f.Personal, func(p catalog.Place) bool { return p.Column == key })
+	}}
 }
 
 // Note adds err to Problems if retrying cannot help, as with a corrupt file, and then returns nil. It returns any
@@ -211,9 +219,18 @@ func (f *Folder) Label() string {
 
 // ColumnName is the full name of a place, or for a dropped column its key.
 func (f *Folder) ColumnName(place catalog.Place) string {
-	name := place.Column
-	if field, ok := f.Field(place.Column); ok {
-		name = field.Name
+	var schema []lakehouse.Field
+	if f.Snapshot.Snapshot != nil {
+		schema = f.Snapshot.Schema()
 	}
-	return strings.TrimSuffix(f.Label()+"."+name+"."+place.Path, ".")
+	return f.Label() + "." + NameIn(schema, place)
+}
+
+// NameIn is ColumnName without the table's name.
+func NameIn(schema []lakehouse.Field, place catalog.Place) string {
+	name := place.Column
+	if i := slices.IndexFunc(schema, func(f lakehouse.Field) bool { return tables.Key(f) == place.Column }); i >= 0 {
+		name = schema[i].Name
+	}
+	return strings.TrimSuffix(name+"."+place.Path, ".")
 }

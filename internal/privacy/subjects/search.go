@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/pii/identifier"
@@ -26,7 +26,7 @@ import (
 type Search struct {
 	People  []*Person
 	Tables  *tables.Tables
-	Layout  location.Layout
+	Permit  gate.RawPermit
 	Encoder Encoder
 	// Successions lists the identities that rectifications have replaced. Run needs it.
 	Successions func(context.Context) ([]Succession, error)
@@ -140,7 +140,7 @@ func (s *Search) list(ctx context.Context) ([]*Folder, error) {
 	folders, contents := make([]*Folder, len(s.graph.Tables)), map[fileID]*content{}
 	for i, t := range s.graph.Tables {
 		var err error
-		if folders[i], err = List(ctx, s.Tables, t, s.Layout.Of(t.Object)); err != nil {
+		if folders[i], err = List(ctx, s.Tables, s.Permit, t); err != nil {
 			return nil, err
 		}
 		for _, f := range folders[i].Files {

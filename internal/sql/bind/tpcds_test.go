@@ -13,12 +13,15 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
+	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/engine/enginetest"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/tables"
+	"github.com/govd/govd/internal/warehouse/warehousetest"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -55,7 +58,7 @@ func direct(t testing.TB, db *sql.DB, query string) (all [][]any) {
 func loadTPCDS(t testing.TB, scale string) *tpcds {
 	e, ctx := enginetest.Engine(t), t.Context()
 	d := &tpcds{engine: e, inputs: bind.Inputs{}, direct: enginetest.Direct(t, "CALL dsdgen(sf = "+scale+")", "SET GLOBAL default_null_order = 'nulls_first_on_asc_last_on_desc'")}
-	store := tables.New(e, t.TempDir())
+	lake := warehousetest.New(t)
 	for _, table := range direct(t, d.direct, "SELECT table_name, string_agg(column_name || ' ' || data_type, ', ' ORDER BY column_index) FROM duckdb_columns() WHERE NOT internal GROUP BY 1") {
 		name, location := table[0].(string), t.TempDir()
 		rows := must(enginetest.Bind(ctx, e, "TABLE t", bind.Inputs{"t": enginetest.Parquet(t, d.direct, "FROM "+name, table[1].(string)).Relation()}))
@@ -64,12 +67,16 @@ func loadTPCDS(t testing.TB, scale string) *tpcds {
 		for i, f := range rows.Fields() {
 			definition.Schema, places = append(definition.Schema, must(tables.NewField(f))), append(places, i)
 		}
-		w := store.Begin(must(store.Absent(location)), tables.Options{})
-		must(0, w.Define(ctx, definition))
-		must(0, w.Insert(ctx, rows, places))
-		must(w.Commit(ctx, tables.Operation{Name: "WRITE"}))
-		w.Close()
-		d.inputs[name] = must(store.Snapshot(ctx, location, nil)).Relation()
+		must(0, lake.Gate.Unattended(ctx, gate.Call{Action: "load"}, nil, func(ctx context.Context, p *gate.Permit) error {
+			access := p.Raw().Access(&catalog.Object{ID: name, Details: catalog.Details{Location: location}})
+			must(0, tables.Commit(ctx, p, must(lake.Tables.Open(access)), tables.Options{}, tables.Operation{Name: "WRITE"},
+				func(w *tables.Writer) error {
+					must(0, w.Define(ctx, definition))
+					return w.Insert(ctx, rows, places)
+				}))
+			d.inputs[name] = must(lake.Tables.Snapshot(ctx, access, nil)).Relation()
+			return nil
+		}))
 		direct(t, d.direct, fmt.Sprintf("DROP TABLE %s; CREATE VIEW %[1]s AS FROM '%s'", name, filepath.Join(location, "*.parquet")))
 	}
 	for _, row := range direct(t, d.direct, "SELECT query FROM tpcds_queries() ORDER BY query_nr") {

@@ -143,7 +143,7 @@ func (in *insertion) checkReplacement(ctx context.Context, p *gate.Permit, w *ta
 	inserted.Name = in.shape.table.Object.Path()
 	strays := selectFrom(given.Add(in.Pos, inserted), notTrue(in.Replace), null(in.Pos))
 	strays.Limit = number(1)
-	q, err := in.request.BindWith(ctx, given, strays)
+	q, err := in.request.Plan(ctx, given, strays)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/govd/govd/acl"
-	"github.com/govd/govd/audit"
-	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/bind"
@@ -71,7 +69,7 @@ func restore(ctx context.Context, store *tablewrite.Store, r *statements.Request
 	if err != nil {
 		return nil, err
 	}
-	old, err := store.Tables.Snapshot(ctx, r.Layout().Of(t.Object), asOf)
+	old, err := store.Tables.Snapshot(ctx, r.Access(t.Object), asOf)
 	if err != nil {
 		return nil, err
 	}
@@ -124,8 +122,8 @@ func optimize(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 	}
 	chosen, err := chooseFiles(ctx, r, t, s.Where)
 	return &tablewrite.Write{Table: t, Operation: tables.Operation{Name: operation}, Done: replyFiles(r, transparent),
-		Do: func(ctx context.Context, p *gate.Permit, w *tables.Writer) error {
-			rows, err := engine.Collect(ctx, p, chosen)
+		Do: func(ctx context.Context, _ *gate.Permit, w *tables.Writer) error {
+			rows, err := w.Collect(ctx, chosen)
 			if err != nil {
 				return err
 			}
@@ -207,26 +205,21 @@ func (h handlers) vacuum(ctx context.Context, r *statements.Request, s *syntax.V
 		for _, f := range garbage {
 			candidates = append(candidates, f.Name)
 		}
-		held, err := h.store.Holds.BeforeVacuum(ctx, t.Object, candidates)
+		held, err := h.store.Holds().BeforeVacuum(ctx, t.Object, candidates)
 		if err != nil {
 			return err
 		}
 		garbage = slices.DeleteFunc(garbage, func(f storage.Info) bool { return held[f.Name] != nil })
 		var names []string
-		var files []audit.File
 		var paths [][]any
 		var size int64
 		for _, f := range garbage {
 			names, paths, size = append(names, f.Name), append(paths, []any{f.Name}), size+f.Size
-			files = append(files, audit.File{Path: f.Name})
 		}
 		if s.DryRun {
 			return r.Send(statements.Columns("path STRING"), paths...)
 		}
-		if err := p.WillReplace(ctx, t.Object.ID, files); err != nil {
-			return err
-		}
-		if err := t.Table.Discard(ctx, names); err != nil {
+		if err := t.Vacuum(ctx, p, names); err != nil {
 			return err
 		}
 		p.Count("files_deleted", int64(len(names)))

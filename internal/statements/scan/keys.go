@@ -10,7 +10,6 @@ import (
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
@@ -38,7 +37,7 @@ type guess struct {
 	keyed
 	parent *guess
 	// check counts the values that satisfy the key, and all values.
-	check  *plan.Query
+	check  gate.Plan
 	listed bool
 	holds  bool
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/tags"
@@ -31,7 +30,7 @@ var findingColumns = statements.Columns(
 // scanned is one table of a scan.
 type scanned struct {
 	statements.Shape
-	sample *plan.Query
+	sample gate.Plan
 	// failure says why it was not read.
 	failure  error
 	findings []*finding

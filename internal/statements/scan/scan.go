@@ -10,7 +10,6 @@ import (
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/policy"
@@ -47,15 +46,15 @@ func tablesUnder(ctx context.Context, r *statements.Request, container *catalog.
 }
 
 // bind authorizes and binds SQL that this package built from quoted names and numbers.
-func bind(ctx context.Context, r *statements.Request, sql string) (*plan.Query, error) {
+func bind(ctx context.Context, r *statements.Request, sql string) (gate.Plan, error) {
 	q, err := syntax.ParseQuery(sql)
 	if err != nil {
-		return nil, err
+		return gate.Plan{}, err
 	}
-	return r.Bind(ctx, q)
+	return r.Plan(ctx, r.Resolver(), q)
 }
 
-func eachRow(ctx context.Context, p *gate.Permit, q *plan.Query, visit func([]any)) error {
+func eachRow(ctx context.Context, p *gate.Permit, q gate.Plan, visit func([]any)) error {
 	rows, err := p.Query(ctx, q)
 	if err != nil {
 		return err

@@ -38,18 +38,18 @@ type Table struct {
 }
 
 // Sources returns, for gate.Sources.System, the functions that produce the tables' rows.
-func Sources(g *gate.Gate, tables []Table) map[string]gate.Computed {
+func Sources(open gate.OpenTable, tables []Table) map[string]gate.Computed {
 	sources := map[string]gate.Computed{}
 	for _, t := range tables {
 		name := catalog.SystemCatalog + "." + t.Schema + "." + t.Name
 		if t.Rows != nil || t.RowsAt != nil {
 			sources[name] = t.compute
 		} else if t.Refresh != nil {
-			sources[name] = func(ctx context.Context, _ *gate.Request, o *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error) {
+			sources[name] = func(ctx context.Context, r *gate.Request, o *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error) {
 				if err := t.Refresh(ctx); err != nil {
 					return nil, err
 				}
-				return g.Sources.Table(ctx, o, asOf)
+				return open(ctx, r.Access(o), asOf)
 			}
 		}
 	}

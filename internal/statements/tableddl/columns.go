@@ -161,7 +161,7 @@ func keepsInheritedFilters(ctx context.Context, r *statements.Request, t *tablew
 func dropColumns(ctx context.Context, store *tablewrite.Store, r *statements.Request, s *syntax.DropColumns) (*tablewrite.Write, error) {
 	t, err := store.Find(ctx, r, acl.Manage, s.Table)
 	if err == nil {
-		err = store.Holds.BeforeReplacing(ctx, t.Object)
+		err = store.Holds().BeforeReplacing(ctx, t.Object)
 	}
 	if err != nil {
 		return nil, err

@@ -102,7 +102,7 @@ func NewDraft(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 }
 
 func (c *creation) draft(ctx context.Context) (*Draft, error) {
-	absent, err := c.store.Tables.Absent(c.request.Layout().Of(c.object))
+	absent, err := c.store.Tables.Open(c.request.Access(c.object))
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +149,7 @@ func (c *creation) replace(ctx context.Context) (*tablewrite.Write, error) {
 	}
 	t, err := c.store.Open(ctx, c.request, c.object)
 	if err == nil {
-		err = c.store.Holds.BeforeReplacing(ctx, c.object)
+		err = c.store.Holds().BeforeReplacing(ctx, c.object)
 	}
 	if err != nil {
 		return nil, err

@@ -139,7 +139,7 @@ func (c *creation) copied(ctx context.Context) (d lakehouse.Definition, rows *pl
 	if err != nil {
 		return d, nil, err
 	}
-	s, err := c.store.Tables.Snapshot(ctx, c.request.Layout().Of(source), asOf)
+	s, err := c.store.Tables.Snapshot(ctx, c.request.Access(source), asOf)
 	if err != nil {
 		return d, nil, err
 	}

@@ -4,10 +4,10 @@ package tablefuncs
 
 import (
 	"context"
+	"maps"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/dynamicviews"
-	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/formats/infer"
 	"github.com/govd/govd/internal/gate"
@@ -18,17 +18,21 @@ import (
 	"github.com/govd/govd/internal/tables"
 )
 
-// Register sets the gate's source of tables, and its table functions.
-func Register(g *gate.Gate, ts *tables.Tables) {
-	g.Sources.Table = func(ctx context.Context, table *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error) {
-		s, err := ts.Snapshot(ctx, g.Layout.Of(table), asOf)
+// Table returns the gate's way to open a Delta table.
+func Table(ts *tables.Tables) gate.OpenTable {
+	return func(ctx context.Context, table gate.Access, asOf *bind.AsOf) (*dynamicviews.Table, error) {
+		s, err := ts.Snapshot(ctx, table, asOf)
 		if err != nil {
 			return nil, err
 		}
 		return tablewrite.Keyed(s, s.Relation()), nil
 	}
-	g.Sources.Functions = map[string]gate.TableFunction{"read_files": readFiles, "table_changes": feeds{ts}.changes,
-		syntax.StreamTable: strayStream, syntax.StreamFiles: strayStream}
+}
+
+// Register adds the package's table functions to the gate.
+func Register(g *gate.Gate, ts *tables.Tables) {
+	maps.Copy(g.Sources.Functions, map[string]gate.TableFunction{"read_files": readFiles,
+		"table_changes": feeds{ts}.changes, syntax.StreamTable: strayStream, syntax.StreamFiles: strayStream})
 }
 
 func strayStream(context.Context, *gate.Request, *dynamicviews.Resolver, bind.Arguments) (*bind.Relation, error) {
@@ -96,7 +100,7 @@ func (f feeds) changes(ctx context.Context, r *gate.Request, in *dynamicviews.Re
 	if table.Location == "" {
 		return nil, fault.New(fault.Invalid, "%v has no change data feed; only Delta tables do", table)
 	}
-	s, feed, err := f.Changes(ctx, r.Layout().Of(table), bounds)
+	s, feed, err := f.Changes(ctx, r.Access(table), bounds)
 	if err != nil {
 		return nil, err
 	}

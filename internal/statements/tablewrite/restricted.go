@@ -14,7 +14,7 @@ import (
 // Unrestricted returns a condition that is false for the rows that restrictions of processing hide from the caller,
 // or nil if they hide none. rows can be any relation with some of the table's columns.
 func (t *Table) Unrestricted(ctx context.Context, rows *dynamicviews.Table) (*bind.Rule, error) {
-	return t.store.Restriction(ctx, t.request.Request, t.Object, rows)
+	return t.request.Restricted(ctx, t.Object, rows)
 }
 
 // Restricted returns the stored rows that restrictions of processing hide from the caller, or nil. It is only for
@@ -37,7 +37,11 @@ func (t *Table) RequireNoneRestricted(ctx context.Context, p *gate.Permit) error
 	if hidden == nil {
 		return err
 	}
-	q, err := bind.OwnSQL(ctx, bind.Session{}, bind.Inputs{"t": hidden}, "SELECT 1 FROM t LIMIT 1")
+	first, err := syntax.ParseQuery("SELECT 1 FROM t LIMIT 1")
+	if err != nil {
+		return err
+	}
+	q, err := t.request.Plan(ctx, bind.Inputs{"t": hidden}, first)
 	if err != nil {
 		return err
 	}

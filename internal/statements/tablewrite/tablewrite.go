@@ -12,7 +12,6 @@ import (
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/privacy/holds"
@@ -28,18 +27,35 @@ import (
 // Store opens and writes Delta tables for statements.
 type Store struct {
 	Tables *tables.Tables
-	// Suppression, if set, gives the filter for rows on their way into a table,
-	// or nil if it needs none. See tables.Options.Suppress.
-	Suppression func(ctx context.Context, table *catalog.Object) (Filter, error)
+	guards Guards
+}
+
+// Guards are the checks on every write. All are required.
+type Guards struct {
+	// Suppression gives the filter for rows on their way into a table, or nil if it needs none. See
+	// tables.Options.Suppress.
+	Suppression Suppression
 	// Reloading is Suppression for rows from a source that an erasure may not have reached.
-	Reloading func(ctx context.Context, table *catalog.Object) (Filter, error)
-	// Restriction gives the filter that hides restricted people from a request, or nil.
-	Restriction func(ctx context.Context, r *gate.Request, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error)
+	Reloading Suppression
 	// Holds keeps held and restricted rows from being destroyed.
 	Holds *holds.Store
 	// Configured is called after the commit for each property in a Write's Own.
 	Configured func(ctx context.Context, tx *metastore.Tx, table *catalog.Object, property, value string, version int64) error
 }
+
+// NewStore returns a store, or an error if a guard is missing.
+func NewStore(ts *tables.Tables, guards Guards) (*Store, error) {
+	if err := fault.RequireAll(guards); err != nil {
+		return nil, err
+	}
+	return &Store{ts, guards}, nil
+}
+
+// Holds knows which rows must not be destroyed.
+func (s *Store) Holds() *holds.Store { return s.guards.Holds }
+
+// Suppression gives the filter that keeps erased people out of a table.
+type Suppression = func(ctx context.Context, table *catalog.Object) (Filter, error)
 
 // Filter drops rows that may not be written.
 type Filter = func(ctx context.Context, rows *plan.Query, schema []lakehouse.Field) (*plan.Query, error)
@@ -63,7 +79,7 @@ func (s *Store) Find(ctx context.Context, r *statements.Request, action acl.Priv
 
 // Open opens a table that has been authorized.
 func (s *Store) Open(ctx context.Context, r *statements.Request, o *catalog.Object) (*Table, error) {
-	snapshot, err := s.Tables.Snapshot(ctx, r.Layout().Of(o), nil)
+	snapshot, err := s.Tables.Snapshot(ctx, r.Access(o), nil)
 	return &Table{o, snapshot, r, s}, err
 }
 
@@ -115,7 +131,7 @@ func (t *Table) RequireWholesale(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.store.Holds.BeforeReplacing(ctx, t.Object)
+	return t.store.Holds().BeforeReplacing(ctx, t.Object)
 }
 
 // RequireWritable refuses to change the rows of a materialized view.

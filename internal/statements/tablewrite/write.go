@@ -2,13 +2,11 @@ package tablewrite
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"math/rand/v2"
 	"slices"
 	"time"
 
-	"github.com/govd/govd/audit"
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
@@ -77,30 +75,22 @@ func (s *Store) Commit(ctx context.Context, r *statements.Request, p *gate.Permi
 	if err != nil {
 		return nil, err
 	}
-	options := tables.Options{ID: p.EventID(), Session: r.Session(), Keyed: sealer(r)}
+	options := tables.Options{ID: p.EventID(), Session: r.Session(), Keyed: sealer(r), Lineage: edges}
 	options.Session.Parameters = nil
 	if options.Personal, err = personalColumns(ctx, r, w.Object, edges); err != nil {
 		return nil, err
 	}
-	suppression := s.Suppression
+	suppression := s.guards.Suppression
 	if w.Reloads || r.ReadsFiles() {
-		suppression = s.Reloading
+		suppression = s.guards.Reloading
 	}
-	if suppression != nil {
-		if options.Suppress, err = suppression(ctx, w.Object); err != nil {
-			return nil, err
-		}
+	if options.Suppress, err = suppression(ctx, w.Object); err != nil {
+		return nil, err
 	}
-	var writer *tables.Writer
-	options.Before = func(ctx context.Context, a tables.Attempt) error {
-		commit := audit.TableCommit{TableID: w.Object.ID, Name: w.Object.FullName(),
-			Location: r.Layout().Of(w.Object), Version: a.Version, CommitID: a.ID}
-		for _, f := range a.Files {
-			commit.Files = append(commit.Files, audit.File{Path: f.Name, SHA256: hex.EncodeToString(f.SHA256[:])})
-		}
-		return p.WillCommit(ctx, commit, w.sealed(edges, writer))
+	writer, err := tables.Begin(p, w.Snapshot, options)
+	if err != nil {
+		return nil, err
 	}
-	writer = s.Tables.Begin(w.Snapshot, options)
 	defer writer.Close()
 	if err := w.Do(ctx, p, writer); err != nil {
 		return nil, err
@@ -111,7 +101,7 @@ func (s *Store) Commit(ctx context.Context, r *statements.Request, p *gate.Permi
 	}
 	for property, value := range w.Own {
 		err := p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error {
-			return s.Configured(ctx, tx, w.Object, property, value, next.Version())
+			return s.guards.Configured(ctx, tx, w.Object, property, value, next.Version())
 		})
 		if err != nil {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/warehouse"
 )
 
@@ -23,6 +24,8 @@ type Warehouse struct {
 	T testing.TB
 	// Dir is the state folder, and Landing an empty folder beside it.
 	Dir, Landing string
+	// TableStores finds the store of each table that is opened for the first time. A test may replace it.
+	TableStores storage.Opener
 }
 
 // New makes a warehouse that is closed when the test ends. Background jobs do not run.
@@ -35,13 +38,29 @@ func New(t testing.TB, configure ...func(*warehouse.Options)) *Warehouse {
 	for _, change := range configure {
 		change(&options)
 	}
-	w, err := warehouse.Init(t.Context(), options)
-	if err != nil {
+	return start(t, warehouse.Init, options, t.TempDir())
+}
+
+// Open opens a state folder that exists, as another process or a restart would.
+func Open(t testing.TB, options warehouse.Options, landing string) *Warehouse {
+	t.Helper()
+	return start(t, warehouse.Open, options, landing)
+}
+
+func start(t testing.TB, open func(context.Context, warehouse.Options) (*warehouse.Warehouse, error),
+	options warehouse.Options, landing string) *Warehouse {
+	t.Helper()
+	w := &Warehouse{T: t, Dir: options.Dir, Landing: landing}
+	options.Wrap.TableStores = func(stores storage.Opener) storage.Opener {
+		w.TableStores = stores
+		return func(location string) (storage.Store, error) { return w.TableStores(location) }
+	}
+	var err error
+	if w.Warehouse, err = open(t.Context(), options); err != nil {
 		t.Fatal(fault.From(err).ForCaller())
 	}
-	landing := t.TempDir()
 	t.Cleanup(func() { _ = w.Close() })
-	return &Warehouse{Warehouse: w, T: t, Dir: options.Dir, Landing: landing}
+	return w
 }
 
 // Result is a statement's whole result.
