@@ -42,7 +42,7 @@ func TestACommitToAMappingTableStopsOnlyThoseFromWhomItHidesMore(t *testing.T) {
 		{"regions", "DELETE FROM regions", ""},
 		{"sales", "INSERT INTO barred VALUES ('ana')", fault.Conflict},
 	} {
-		cursor := d.Open(t.Context(), server.Visit{Caller: w.Caller("ana"), Session: &statements.Session{},
+		cursor := d.Open(t.Context(), server.Statement{Caller: w.Caller("ana"), Session: &statements.Session{},
 			Call: statements.Call{SQL: "SELECT * FROM " + c.table}})
 		if more, err := cursor.Fetch(t.Context(), &warehousetest.Result{}, 1); !more {
 			t.Fatalf("%s: the first page was the last: %v", c.table, err)
