@@ -22,7 +22,7 @@ func TestADayInTheConsole(t *testing.T) {
 	}
 	b.open(s.url)
 	b.fill("[name=token]", "wrong")
-	b.enter(0)
+	b.enter()
 	b.shoot("sign-in", "the token was refused")
 
 	// An officer files, approves and completes an erasure.
@@ -137,10 +137,10 @@ func TestADayInTheConsole(t *testing.T) {
 	b.press("Show older events")
 	b.until(`document.querySelectorAll(".events tbody tr").length > 50`)
 	b.fill("[name=text]", id)
-	b.enter(0)
+	b.enter()
 	b.see("olga@example.com fileRequest", "olga@example.com approveRequest", "erasure.certify")
 	b.fill("[name=text]", "ben@example.com")
-	b.enter(0)
+	b.enter()
 	b.press("GRANT SELECT ON TABLE")
 	b.shoot("audit-found", "admin grant Allowed GRANT SELECT ON TABLE `main`.`shop`.`customers`", "ben@example.com select Denied")
 	b.press("Sign out")

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/govd/govd/internal/storage/s3/s3test"
 	"github.com/govd/govd/internal/testenv"
@@ -51,6 +52,25 @@ func must[T any](v T, err error) T {
 		panic(err)
 	}
 	return v
+}
+
+type object = map[string]any
+
+// eventually reports whether a condition comes to hold within a minute.
+func eventually(holds func() bool) bool {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+func await(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	if !eventually(holds) {
+		t.Fatal("waited in vain for", what)
+	}
 }
 
 // site is a state folder, and perhaps a server on it.
