@@ -138,9 +138,7 @@ func TestValuesLeaveNoTrace(t *testing.T) {
 		t.Fatal("the check does not even find the values in the table")
 	}
 	for _, dir := range []string{filepath.Join(s.dir, "audit"), filepath.Dir(s.file(s.output.String()))} {
-		if status, out := s.check("residue.py", dir, word, strings.ToLower(word), strings.ToUpper(word), number); status != 0 {
-			t.Error(out)
-		}
+		s.expectNoResidue(dir, word, strings.ToLower(word), strings.ToUpper(word), number)
 	}
 	for line := range strings.Lines(s.govd("audit", "tail", "--dir", s.dir)) {
 		if regexp.MustCompile("(?i)" + word + "|" + number).MatchString(line) {
@@ -205,9 +203,7 @@ func TestTailResumesAndFollows(t *testing.T) {
 }
 
 func TestProofsOverHTTP(t *testing.T) {
-	s := newSite(t)
-	s.serve()
-	admin := s.token("admin")
+	s, admin := newServer(t)
 	earlier := s.expect(s.call(admin, "GET", "/api/v1/audit/checkpoint", ""), 200)
 	id := strings.Split(s.admin("SELECT event_id FROM system.access.audit WHERE action_name = 'createToken'"), "\n")[1]
 	var proof audit.Proof
@@ -224,9 +220,7 @@ func TestTailIsNoWayAroundAFilter(t *testing.T) {
 	s := newSite(t)
 	must(0, os.WriteFile(filepath.Join(s.dir, "policies", "audit.rego"),
 		[]byte("package govd.rules\n\nrow_filters contains \"seq = 1\" if input.object.name == \"system.access.audit\"\n"), 0o600))
-	if got := s.admin("SELECT seq FROM system.access.audit"); got != "seq\n1" {
-		t.Errorf("the filter does not bind SQL: %s", got)
-	}
+	s.gives("SELECT seq FROM system.access.audit", "1")
 	s.fails(1, "a filter or mask binds you", "audit", "tail", "--dir", s.dir)
 }
 

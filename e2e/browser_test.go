@@ -65,18 +65,21 @@ func (b *browser) eval(script string, args ...any) any {
 // until waits for some JavaScript to give something, once nothing on the page is loading.
 func (b *browser) until(script string, args ...any) {
 	b.t.Helper()
-	if !eventually(func() bool { return b.eval(`!document.querySelector("[aria-busy]") && !!(`+script+`)`, args...) == true }) {
+	if !eventually(func() bool {
+		return b.eval(`!document.querySelector("[aria-busy]") && !!(`+script+`)`, args...) == true
+	}) {
 		b.t.Fatalf("waited in vain for %.100s %q on:\n%v", script, args, b.eval("document.body.innerText"))
 	}
 }
 
-func (b *browser) open(url string) { must(chromedp.Call(b.tab, page.Navigate, page.NavigateParams{URL: url})) }
+func (b *browser) open(url string) {
+	must(chromedp.Call(b.tab, page.Navigate, page.NavigateParams{URL: url}))
+}
 
 func (b *browser) see(texts ...string) {
 	b.t.Helper()
 	b.until(`(args[0] ?? []).every((text) => document.body.innerText.replace(/\s+/g, " ").includes(text))`, texts)
 }
-
 
 // press focuses the link or button with a label and presses Enter, so every test also shows that the keyboard is enough.
 func (b *browser) press(label string) {

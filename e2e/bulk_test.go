@@ -28,18 +28,14 @@ func TestAMonthOfRequestsIsSummedUpAndOneCommandClearsItsObstacle(t *testing.T) 
 		"  Remedy: replace just the mentions with `govd request redact main.default.visits.url`"
 	says(s.try("erase", "--dir", s.dir, "--ids", ids, "--dry-run"), 0, outcomes, "(12 of 32, such as line 2)", obstacle)
 	says(s.try("erase", "--dir", s.dir, "--ids", ids, "--wait"), 3, "32 requests: "+outcomes, "(12 of 32, such as ", obstacle, "govd request show ID")
-	if got := s.admin("SELECT obstacles[0].place AS p FROM system.privacy.requests WHERE case_reference = '#4703'"); got != "p\nmain.default.visits.url" {
-		t.Error(got)
-	}
+	s.gives("SELECT obstacles[0].place AS p FROM system.privacy.requests WHERE case_reference = '#4703'", "main.default.visits.url")
 	if list := s.govd("request", "list", "--dir", s.dir); !strings.Contains(list, "#4731") {
 		t.Error(list)
 	}
 
 	s.fails(1, "has no column", "request", "redact", "visits.uri", "--dir", s.dir)
 	says(s.try("request", "redact", "visits.url", "--dir", s.dir, "--wait"), 0, "12 requests: 12 erased.", ", case #4703")
-	if got := s.admin("SELECT url, count(*) AS n FROM visits GROUP BY 1"); got != "url,n\nhttps://shop.example/?u=%5Berased%5D&page=2,20" {
-		t.Error(got)
-	}
+	s.gives("SELECT url, count(*) AS n FROM visits GROUP BY 1", "https://shop.example/?u=%5Berased%5D&page=2,20")
 	if whole := s.govd("erase", "--dir", s.dir, "--ids", ids, "--wait", "--format", "json"); strings.Count(whole, `"case_reference":"#47`) != 32 {
 		t.Error(whole)
 	}
@@ -66,7 +62,5 @@ func TestACorrectionOfAListNamesTheOldValue(t *testing.T) {
 	s.fails(1, "give the old value", call...)
 	s.fails(2, "--old takes", append(call, "--old", "people.town=Prto")...)
 	s.govd(append(call, "--old", "people.towns=Prto")...)
-	if got := s.admin("SELECT array_join(towns, ' ') AS t FROM people"); got != "t\nOslo Porto" {
-		t.Error(got)
-	}
+	s.gives("SELECT array_join(towns, ' ') AS t FROM people", "Oslo Porto")
 }

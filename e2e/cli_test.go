@@ -19,6 +19,10 @@ func TestCommandLine(t *testing.T) {
 			t.Errorf("%s:\n%s\nwant:\n%s", format, got, want)
 		}
 	}
+	// A CJK character and an emoji of several code points each take two cells of a terminal.
+	if got := s.govd(sql("-e", "SELECT '東👍🏽' AS s, 1 AS n")...); got != "s     n\n----  -\n東👍🏽  1" {
+		t.Errorf("wide characters:\n%s", got)
+	}
 	script := s.file("\ufeffCREATE USER ana; CREATE SCHEMA a; USE a;\nSELECT current_schema() AS s, :p AS p;\n  SELEC; CREATE USER bo")
 	if o := s.try(sql("--format", "csv", "--param", "p=x;y", "-f", script)...); o.status != 1 || o.stdout != "s,p\na,x;y\n" || !strings.Contains(o.stderr, "(line 3, column 3)") {
 		t.Errorf("%+v", o)
@@ -33,7 +37,5 @@ func TestCommandLine(t *testing.T) {
 		sql("--format", "xml"), sql("--url", "http://127.0.0.1:1"), {"token", "create", "--dir", s.dir}, {"token", "create", "--dir", s.dir, "--scim", "--ttl", "0"}} {
 		s.fails(2, "--help", wrong...)
 	}
-	if got := s.admin("SELECT request_params['as'] AS who FROM system.access.audit WHERE decision = 'deny'"); got != "who\nana" {
-		t.Errorf("--as is recorded as %q", got)
-	}
+	s.gives("SELECT request_params['as'] AS who FROM system.access.audit WHERE decision = 'deny'", "ana")
 }

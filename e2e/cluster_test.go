@@ -210,9 +210,7 @@ func TestAMigrationThatStopsHalfWayLeavesNoCopyUnseen(t *testing.T) {
 	s.join(b, "")
 	s.fails(1, "still has a copy", "erase", "--dir", s.dir, "--id", "email=ana@example.com", "--wait")
 	s.govd("migrate", "--dir", s.dir)
-	if got := s.admin("SELECT * FROM t"); got != "email\nana@example.com" {
-		t.Error(got)
-	}
+	s.gives("SELECT * FROM t", "ana@example.com")
 }
 
 func TestRotatingTheMasterKeyOfReplicas(t *testing.T) {

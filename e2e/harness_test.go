@@ -99,6 +99,15 @@ func newSite(t testing.TB) *site {
 	return s
 }
 
+// newServer is a new site that is serving, with admin's token.
+func newServer(t testing.TB, env ...string) (s *site, admin string) {
+	t.Helper()
+	s = newSite(t)
+	s.env = env
+	s.serve()
+	return s, s.token("admin")
+}
+
 func (s *site) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(binary, args...)
 	for _, variable := range os.Environ() {
@@ -156,6 +165,14 @@ func (s *site) fails(status int, saying string, args ...string) {
 func (s *site) admin(script string) string {
 	s.t.Helper()
 	return s.govd("sql", "--dir", s.dir, "--format", "csv", "-e", script)
+}
+
+// gives fails the test unless a query, run in process, prints these lines of CSV under its heading.
+func (s *site) gives(query, want string) {
+	s.t.Helper()
+	if _, got, _ := strings.Cut(s.admin(query), "\n"); got != want {
+		s.t.Errorf("%s\n got %q\nwant %q", query, got, want)
+	}
 }
 
 // token makes one for a user, or for "scim".
@@ -249,9 +266,13 @@ func (s *site) call(token, method, path, body string, headers ...string) answer 
 	return answer{response.StatusCode, response.Header, string(content)}
 }
 
+func statementBody(statement string) string {
+	return string(must(json.Marshal(map[string]string{"statement": statement})))
+}
+
 // sql sends one statement to the server.
 func (s *site) sql(token, statement string) answer {
-	return s.call(token, "POST", "/api/v1/sql", string(must(json.Marshal(map[string]string{"statement": statement}))))
+	return s.call(token, "POST", "/api/v1/sql", statementBody(statement))
 }
 
 // expect fails the test unless an answer has a status, and holds each of the parts.
@@ -281,6 +302,14 @@ func (s *site) check(name string, args ...string) (int, string) {
 	cmd := exec.Command(testenv.Python(s.t), append([]string{testenv.Shared(s.t, "checks/"+name)}, args...)...)
 	out, _ := cmd.CombinedOutput()
 	return cmd.ProcessState.ExitCode(), string(out)
+}
+
+// expectNoResidue fails the test if any file under a folder holds one of the values.
+func (s *site) expectNoResidue(dir string, values ...string) {
+	s.t.Helper()
+	if status, found := s.check("residue.py", append([]string{dir}, values...)...); status != 0 {
+		s.t.Error(found)
+	}
 }
 
 // file writes one outside the state folder, and returns its path.

@@ -38,9 +38,7 @@ func TestTheMasterKeyRotatesUnderARunningServer(t *testing.T) {
 	s.env = []string{"GOVD_MASTER_KEY=" + fresh + " " + listed[0]}
 	s.govd("key", "rotate", "--dir", s.dir)
 	s.env = []string{"GOVD_MASTER_KEY=" + fresh}
-	if got := s.admin(keyedCheck + " WHERE salted_hash('a', 'later') IS NOT NULL"); got != "ok\ntrue" {
-		t.Error(got)
-	}
+	s.gives(keyedCheck+" WHERE salted_hash('a', 'later') IS NOT NULL", "true")
 	if _, err := os.Stat(file); err == nil {
 		t.Error("a new key was made")
 	}
@@ -74,9 +72,7 @@ func TestARestoreKeepsErasuresAndTheAuditSequence(t *testing.T) {
 			must(0, os.CopyFS(people, os.DirFS(oldFiles)))
 		}
 		s.govd("restore", "--dir", s.dir, "--replace", backup)
-		if status, out := s.check("residue.py", s.dir, "zoe@example.org", "7 Quokka Lane"); status != 0 {
-			t.Error(out)
-		}
+		s.expectNoResidue(s.dir, "zoe@example.org", "7 Quokka Lane")
 		s.admin("SELECT * FROM newer")
 		got := s.admin(keyedCheck + "; SELECT detokenize(street, 'v') AS s FROM tokens; SELECT email FROM people; " +
 			"SELECT coalesce(detokenize('" + hers[0] + "', 'v'), detokenize('" + hers[1] + "', 'v'), 'gone') AS her; " +
@@ -123,7 +119,5 @@ func TestARestoreThatDoesNotFitChangesNothing(t *testing.T) {
 	refused("put a newer copy", backup)
 	must(0, os.RemoveAll(audit))
 	must(0, os.Rename(audit+".away", audit))
-	if got := s.admin(keyedCheck); got != "ok\ntrue" {
-		t.Error(got)
-	}
+	s.gives(keyedCheck, "true")
 }

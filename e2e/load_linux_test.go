@@ -42,18 +42,12 @@ func TestABusyServerSaysSo(t *testing.T) {
 	defer leave()
 	conn := must(pgx.Connect(ctx, s.dsn(admin, "main")))
 	go func() { _, _ = conn.Exec(ctx, "SELECT sum(hash(id)) FROM range(1000000000000)") }()
-	for s.metric(admin, "govd_statements_running") == 0 {
-		time.Sleep(10 * time.Millisecond)
-	}
+	await(t, "the statement to run", func() bool { return s.metric(admin, "govd_statements_running") > 0 })
 	if busy := s.expect(s.sql(admin, "SELECT 1"), 503, "the server is busy"); busy.header.Get("Retry-After") == "" {
 		t.Error(busy.header)
 	}
 	leave()
-	for deadline := time.Now().Add(time.Minute); s.sql(admin, "SELECT 1").status != 200; {
-		if time.Now().After(deadline) {
-			t.Fatal("the statement of a client that left still runs")
-		}
-	}
+	await(t, "the statement of a client that left to end", func() bool { return s.sql(admin, "SELECT 1").status == 200 })
 }
 
 // Half the clients use HTTP and half the wire, beside more stalled readers than statements may run at once.

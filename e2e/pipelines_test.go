@@ -12,13 +12,6 @@ import (
 	"github.com/govd/govd/internal/testenv"
 )
 
-func (s *site) gives(query, want string) {
-	s.t.Helper()
-	if _, got, _ := strings.Cut(s.admin(query), "\n"); got != want {
-		s.t.Errorf("%s\n got %q\nwant %q", query, got, want)
-	}
-}
-
 // shop declares the example over a landing folder.
 func (s *site) shop(landing string) {
 	s.admin(fmt.Sprintf("CREATE EXTERNAL LOCATION landing URL '%s'; CREATE SCHEMA shop; CREATE SECRET shop.salt", landing))

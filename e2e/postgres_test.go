@@ -214,9 +214,7 @@ func TestPgx(t *testing.T) {
 		t.Errorf("with a connection open, the server stopped with %d: %s", status, &s.output)
 	}
 	expectAnswer(t, conn, "57P01", "SELECT 2")
-	if got := s.admin("SELECT status_code FROM system.access.query_history WHERE action_name = 'select' AND statement LIKE '%unread%'"); got != "status_code\n408" {
-		t.Errorf("the statement that the stop cancelled is on record as %s", got)
-	}
+	s.gives("SELECT status_code FROM system.access.query_history WHERE action_name = 'select' AND statement LIKE '%unread%'", "408")
 }
 
 func TestOnePrincipalGetsHalfOfTheConnections(t *testing.T) {

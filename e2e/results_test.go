@@ -68,11 +68,7 @@ func TestAResultThatNobodyTakesEnds(t *testing.T) {
 	page := s.expect(s.call(ana, "POST", "/api/v1/sql", `{"statement": "SELECT * FROM shop.items", "page_size": 1}`), 200).field("next_page")
 	fetch := s.portal(ana, "SELECT * FROM shop.items")
 	fetch()
-	for deadline := time.Now().Add(time.Minute); s.metric(ana, "govd_statements_open") > 0; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("they are still open")
-		}
-	}
+	await(t, "both results to end", func() bool { return s.metric(ana, "govd_statements_open") == 0 })
 	s.expect(s.call(ana, "GET", "/api/v1/sql/pages/"+page, ""), 404)
 	if got := fetch(); got != "57014" {
 		t.Errorf("the portal gave %s", got)

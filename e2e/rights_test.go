@@ -57,31 +57,23 @@ func TestAnOfficersDayOnChinook(t *testing.T) {
 	}
 
 	const counted = "SELECT count(*) AS n, (SELECT count(BillingAddress) FROM shop.invoice) AS billed FROM shop.customer"
-	count := func(want string) {
-		t.Helper()
-		if got := s.admin(counted); got != "n,billed\n"+want {
-			t.Errorf("got %q, want %s", got, want)
-		}
-	}
 	restriction := s.request(0, "request", "file", "restriction", "--id", luis, "--wait").field("subject_request_id")
-	count("58,405")
+	s.gives(counted, "58,405")
 	s.request(0, "request", "lift", restriction)
-	count("59,412")
+	s.gives(counted, "59,412")
 
 	s.admin("CREATE HOLD tax ON TABLE shop.invoice REASON 'a tax audit'")
 	erasure := s.expect(s.request(3, "erase", "--id", luis, "--wait"), 200, `"outcome":"partial"`, "main.shop.invoice", "the legal hold tax").field("subject_request_id")
-	count("58,412")
+	s.gives(counted, "58,412")
 	s.fails(1, "no archive", "request", "export", access, zipped, "--dir", s.dir)
 	s.admin("DROP HOLD tax")
 	s.expect(s.request(0, "request", "show", erasure, "--wait"), 200, `"outcome":"erased"`)
-	count("58,405")
+	s.gives(counted, "58,405")
 	s.expect(s.request(0, "request", "list"), 200, erasure)
 	if list := s.request(0, "request", "list").body; strings.Contains(list, `"holds_identities":true`) {
 		t.Error(list)
 	}
-	if status, found := s.check("residue.py", s.dir, "luisg@embraer.com.br", "Av. Brigadeiro Faria Lima"); status != 0 {
-		t.Error(found)
-	}
+	s.expectNoResidue(s.dir, "luisg@embraer.com.br", "Av. Brigadeiro Faria Lima")
 }
 
 func TestABadLineOfABulkFileFilesNothing(t *testing.T) {
@@ -90,9 +82,7 @@ func TestABadLineOfABulkFileFilesNothing(t *testing.T) {
 	s.fails(1, "line 6: an objection takes a purpose", "request", "file", "--dir", s.dir, "--ids", s.file(good+"objection;cy@example.com;\n"))
 	s.fails(1, "line 4: it is no erasure", "erase", "--dir", s.dir, "--ids", s.file(good))
 	s.govd("request", "file", "--dir", s.dir, "--ids", s.file(good))
-	if got := s.admin("SELECT subject_request_type AS t FROM system.privacy.requests ORDER BY 1"); got != "t\naccess\nobjection" {
-		t.Error(got)
-	}
+	s.gives("SELECT subject_request_type AS t FROM system.privacy.requests ORDER BY 1", "access\nobjection")
 }
 
 func TestNoticesOutlastAFailingReceiverAndARestart(t *testing.T) {
@@ -126,12 +116,8 @@ func TestNoticesOutlastAFailingReceiverAndARestart(t *testing.T) {
 	s.request(3, "erase", "--id", "email=di@example.com", "--wait")
 	s.request(0, "erase", "--id", "email=ana@example.com", "--wait")
 	s.request(0, "request", "file", "rectification", "--id", "email=cy@example.com", "--set", "t.city=Porto", "--wait")
-	for refused.Load() < 3 {
-		time.Sleep(20 * time.Millisecond)
-	}
-	if status, found := s.check("residue.py", s.dir, "ana@example.com"); status != 0 {
-		t.Error(found)
-	}
+	await(t, "three deliveries to fail", func() bool { return refused.Load() >= 3 })
+	s.expectNoResidue(s.dir, "ana@example.com")
 	s.crash()
 	up.Store(true)
 	next := func(path string) string {

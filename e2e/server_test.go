@@ -18,10 +18,7 @@ import (
 )
 
 func TestProblems(t *testing.T) {
-	s := newSite(t)
-	s.env = []string{"GOVD_LIMITS_BODY_BYTES=1KB", "GOVD_LIMITS_HEADER_TIMEOUT=200ms", "GOVD_SERVER_TRUSTED_PROXIES=[127.0.0.0/8]"}
-	s.serve()
-	admin := s.token("admin")
+	s, admin := newServer(t, "GOVD_LIMITS_BODY_BYTES=1KB", "GOVD_LIMITS_HEADER_TIMEOUT=200ms", "GOVD_SERVER_TRUSTED_PROXIES=[127.0.0.0/8]")
 	s.expect(s.call("", "GET", "/healthz", ""), 200)
 	s.expect(s.call("", "GET", "/readyz", ""), 200)
 	s.expect(s.call(admin, "GET", "/openapi.json", ""), 200, `"/api/v1/sql"`, `"Problem"`,
@@ -58,9 +55,7 @@ func TestProblems(t *testing.T) {
 }
 
 func TestAResultThatFailsLateNeverLooksWhole(t *testing.T) {
-	s := newSite(t)
-	s.serve()
-	admin := s.token("admin")
+	s, admin := newServer(t)
 	const late = "SELECT id, 1 / (id - 3000000) FROM range(3000001)"
 	if a := s.sql(admin, late); a.status != 0 || !strings.Contains(a.body[len(a.body)-1000:], `"error":{`) || a.field("rows") != "" {
 		t.Errorf("status %d, and a body that ends in %s", a.status, a.body[max(len(a.body)-300, 0):])
@@ -69,10 +64,7 @@ func TestAResultThatFailsLateNeverLooksWhole(t *testing.T) {
 }
 
 func TestAFloodIsLimitedAndFolded(t *testing.T) {
-	s := newSite(t)
-	s.env = []string{"GOVD_LIMITS_REQUESTS_PER_SECOND=5"}
-	s.serve()
-	admin := s.token("admin")
+	s, admin := newServer(t, "GOVD_LIMITS_REQUESTS_PER_SECOND=5")
 	var wg sync.WaitGroup
 	var limited atomic.Int32
 	for range 4 {
@@ -141,16 +133,11 @@ func TestStoppingRecordsWhatItCancels(t *testing.T) {
 	if status := s.signal(syscall.SIGTERM); status != 0 {
 		t.Errorf("status %d: %s", status, &s.output)
 	}
-	if got := s.admin("SELECT status_code, row_count > 0 AS sent FROM system.access.query_history"); got != "status_code,sent\n408,true" {
-		t.Error(got)
-	}
+	s.gives("SELECT status_code, row_count > 0 AS sent FROM system.access.query_history", "408,true")
 }
 
 func TestTheAddressBehindATrustedProxy(t *testing.T) {
-	s := newSite(t)
-	s.env = []string{"GOVD_SERVER_TRUSTED_PROXIES=[127.0.0.1/32]"}
-	s.serve()
-	admin := s.token("admin")
+	s, admin := newServer(t, "GOVD_SERVER_TRUSTED_PROXIES=[127.0.0.1/32]")
 	for _, hops := range []string{"198.51.100.1, 192.0.2.7", "192.0.2.7:5512, 127.0.0.1", "[2001:db8::1]:443"} {
 		s.expect(s.call(admin, "POST", "/api/v1/sql", `{"statement":"SELECT 1"}`, "X-Forwarded-For", hops), 200)
 	}

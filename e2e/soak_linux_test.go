@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -202,10 +201,6 @@ func (k *soak) send(what, token, method, path, body string, expected ...int) ans
 		k.change(func() { k.requests = append(k.requests, a.header.Get("X-Request-Id")) })
 	}
 	return a
-}
-
-func statementBody(statement string) string {
-	return string(must(json.Marshal(map[string]string{"statement": statement})))
 }
 
 // run sends the owner's statement, which may lose a race.

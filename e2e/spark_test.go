@@ -32,9 +32,7 @@ func TestSparkErasesAndFailsCleanly(t *testing.T) {
 		}
 	}
 	s.expect(s.request(0, "erase", "--id", "email="+luis, "--wait"), 200, `"outcome":"erased"`)
-	if got := s.admin("SELECT count(*) AS n, (SELECT count(*) FROM shop.customer) AS c, (SELECT count(BillingAddress) FROM shop.invoice) AS i FROM copied"); got != "n,c,i\n58,58,405" {
-		t.Error(got)
-	}
+	s.gives("SELECT count(*) AS n, (SELECT count(*) FROM shop.customer) AS c, (SELECT count(BillingAddress) FROM shop.invoice) AS i FROM copied", "58,58,405")
 	if found := residue([]*site{s}, luis, "Av. Brigadeiro Faria Lima"); found != "" || len(must(os.ReadDir(shared))) > 0 {
 		t.Error(found, must(os.ReadDir(shared)))
 	}

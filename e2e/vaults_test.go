@@ -30,9 +30,7 @@ func TestApplicationsTokenizeOverHTTP(t *testing.T) {
 	s.expect(s.call(app, "POST", path+"tokenize", `{"values": [`+strings.Repeat(`"a",`, 10_000)+`"a"]}`), 413, "at most")
 	s.expect(s.call(app, "POST", path+"tokenize", `{"values": [1]}`), 400)
 	s.rows(s.token("admin"), "SELECT request_params['detokenized'] FROM system.access.audit WHERE action_name = 'detokenize' AND response.status_code = 200", `[["2"]]`)
-	if status, out := s.check("residue.py", s.dir, "quokka@example.org"); status != 0 {
-		t.Error(out)
-	}
+	s.expectNoResidue(s.dir, "quokka@example.org")
 }
 
 func TestAfterAKillNoTableHoldsATokenThatTheVaultLacks(t *testing.T) {

@@ -89,7 +89,8 @@ func local(ctx context.Context, q metastore.Querier, id string) (store.Row, erro
 	case id == EveryoneID:
 		return row, fault.New(fault.Invalid, "the built-in group `users` cannot be changed")
 	case !row.Local:
-		return row, fault.New(fault.Invalid, "the %s `%s` is provisioned by SCIM: change it at the identity provider", row.Kind, row.Name)
+		return row, fault.New(fault.Invalid,
+			"the %s `%s` is provisioned by SCIM: change it at the identity provider", row.Kind, row.Name)
 	}
 	return row, nil
 }

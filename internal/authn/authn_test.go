@@ -68,8 +68,12 @@ func (w *world) serveKeys(out http.ResponseWriter, r *http.Request) {
 		out.WriteHeader(http.StatusBadGateway)
 		return
 	}
+	if r.URL.Path == "/token" {
+		w.serveToken(out, r)
+		return
+	}
 	if r.URL.Path != "/keys" {
-		fmt.Fprintf(out, `{"issuer":%q,"jwks_uri":"%s/keys"}`, w.url, w.url)
+		fmt.Fprintf(out, `{"issuer":%q,"jwks_uri":"%[1]s/keys","authorization_endpoint":%[1]q,"token_endpoint":"%[1]s/token"}`, w.url)
 		return
 	}
 	w.fetches.Add(1)
@@ -276,5 +280,28 @@ func TestOnlyAGoodSignatureSaysWhoTried(t *testing.T) {
 	expired := w.sign(jwt.SigningMethodEdDSA, "1", key.Signer(), jwt.MapClaims{"iss": self, "aud": self, "jti": id, "exp": past})
 	if bearer, err := w.Verify(t.Context(), expired); !fault.Is(err, fault.Unauthenticated) || bearer.Principal.ID != w.user || bearer.TokenID != id {
 		t.Errorf("govd's own: %+v, %v", bearer, err)
+	}
+}
+
+// serveToken takes one code, from a client that has no secret.
+func (w *world) serveToken(out http.ResponseWriter, r *http.Request) {
+	out.Header().Set("Content-Type", "application/json")
+	if r.FormValue("code") != "good" || r.FormValue("client_id") != "app" || r.Header.Get("Authorization") != "" {
+		out.WriteHeader(http.StatusBadRequest)
+		fmt.Fprint(out, `{"error":"invalid_grant","error_description":"not for ana@example.com"}`)
+		return
+	}
+	fmt.Fprintf(out, `{"access_token":"unused","id_token":%q}`, w.sign(jwt.SigningMethodRS256, "first", first, jwt.MapClaims{"nonce": "n"}))
+}
+
+func TestLoginOfAPublicClient(t *testing.T) {
+	w := newWorld(t)
+	login := Login{Issuer: w.url, ClientID: "app", Nonce: "n", Verifier: "v"}
+	if bearer, err := w.FinishLogin(t.Context(), login, "good"); err != nil || bearer.Principal.ID != w.user {
+		t.Errorf("%+v, %v", bearer, err)
+	}
+	_, err := w.FinishLogin(t.Context(), login, "bad")
+	if !fault.Is(err, fault.Unauthenticated) || strings.Contains(fault.From(err).ForCaller(), "ana@") {
+		t.Errorf("a refusal must not quote the issuer: %v", err)
 	}
 }

@@ -67,7 +67,8 @@ func (a *Authority) CheckIssuers(ctx context.Context) (err error) {
 }
 
 // verifyOutside verifies an issuer's token for the given audience, and runs check, if there is one, on its claims.
-func (a *Authority) verifyOutside(ctx context.Context, i *issuer, audience, token string, check func(jwt.MapClaims) error) (Bearer, error) {
+func (a *Authority) verifyOutside(ctx context.Context, i *issuer, audience, token string,
+	check func(jwt.MapClaims) error) (Bearer, error) {
 	claims, refused := parse(token, i.URL, audience, outsideMethods, func(t *jwt.Token) (any, error) {
 		id, _ := t.Header["kid"].(string)
 		return i.key(ctx, id, t.Method.Alg())

@@ -171,7 +171,8 @@ func Default() Config {
 		Engine: Engine{SparkAbove: 10 << 30},
 		Server: Server{Listen: "127.0.0.1:8432", StopTimeout: 20 * time.Second},
 		Limits: Limits{BodyBytes: 8 << 20, UploadBytes: 16 << 30, HeaderTimeout: 10 * time.Second, TransferTimeout: time.Minute,
-			StatementTimeout: time.Hour, RequestsPerSecond: 1000, OpenStatements: 256, QueueTimeout: 10 * time.Second, PGConnections: 500},
+			StatementTimeout: time.Hour, RequestsPerSecond: 1000, OpenStatements: 256,
+			QueueTimeout: 10 * time.Second, PGConnections: 500},
 		Console: Console{SessionLifetime: 8 * time.Hour},
 		Log:     Log{Format: "json", Level: "info"},
 		Audit:   Audit{CheckpointEvery: 5 * time.Minute, MaxBacklog: audit.DefaultMaxBacklog},
@@ -180,6 +181,11 @@ func Default() Config {
 
 // plainPath matches a path that Spark cannot mistake for a glob pattern.
 var plainPath = regexp.MustCompile(`^/[\w/.-]+$`)
+
+func emptyOrURL(text string) bool {
+	u, err := url.Parse(text)
+	return text == "" || err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http")
+}
 
 // check reports the mistakes that parsing cannot find, such as a value out of range or settings that conflict.
 func (c *Config) check(l *loader) {
@@ -191,17 +197,13 @@ func (c *Config) check(l *loader) {
 	_, _, err := net.SplitHostPort(c.Server.Listen)
 	require(err == nil, "server.listen", "must be HOST:PORT")
 	require((c.Server.TLSCert == "") == (c.Server.TLSKey == ""), "server.tls_cert", "and server.tls_key go together")
-	u, err := url.Parse(c.Server.PublicURL)
-	require(c.Server.PublicURL == "" || err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http"),
-		"server.public_url", "must be a URL such as https://govd.example.com")
+	require(emptyOrURL(c.Server.PublicURL), "server.public_url", "must be a URL such as https://govd.example.com")
 	require(c.Metastore.URL == "" || c.Storage.Root != "", "metastore.url",
 		"needs storage.root, a place for the tables that every replica reaches")
 	require(c.Metastore.URL == "" || c.Erasure.Ledger == "", "erasure.ledger",
 		"is one machine's file, and cannot be set with metastore.url")
 	require(!strings.HasPrefix(string(c.Erasure.Ledger), "s3:"), "erasure.ledger", "must be a local file")
-	u, err = url.Parse(c.Storage.S3Endpoint)
-	require(c.Storage.S3Endpoint == "" || err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http"),
-		"storage.s3_endpoint", "must be a URL such as https://s3.example.com")
+	require(emptyOrURL(c.Storage.S3Endpoint), "storage.s3_endpoint", "must be a URL such as https://s3.example.com")
 	if e := c.Engine; e.SparkURL != "" {
 		require(spark.CheckURL(e.SparkURL) == nil, "engine.spark_url", "must look like sc://HOST:15002, "+
 			"or sc://HOST:15002/;use_ssl=true;token=TOKEN; beyond loopback, a token needs use_ssl")
@@ -225,22 +227,18 @@ func (c *Config) check(l *loader) {
 		"console.issuer", "must be the url of one of the issuers")
 	require(c.Audit.CheckpointEvery >= time.Second, "audit.checkpoint_every", "must be at least 1s")
 	require(c.Audit.MaxBacklog > 0, "audit.max_backlog", "must be more than 0")
-	names := map[string]bool{}
-	for i, endpoint := range c.Endpoints() {
-		setting := fmt.Sprintf("notices[%d]", i)
-		for _, problem := range endpoint.Problems() {
+	names, urls := map[string]bool{}, map[string]bool{}
+	checkItem := func(setting string, problems []string, seen map[string]bool, key, repeated string) {
+		for _, problem := range problems {
 			require(false, setting, problem)
 		}
-		require(!names[endpoint.Name], setting, "has the name of an earlier one")
-		names[endpoint.Name] = true
+		require(!seen[key], setting, repeated)
+		seen[key] = true
 	}
-	seen := map[string]bool{}
+	for i, e := range c.Endpoints() {
+		checkItem(fmt.Sprintf("notices[%d]", i), e.Problems(), names, e.Name, "has the name of an earlier one")
+	}
 	for i, issuer := range c.Issuers {
-		setting := fmt.Sprintf("issuers[%d]", i)
-		for _, problem := range issuer.Problems() {
-			require(false, setting, problem)
-		}
-		require(!seen[issuer.URL], setting, "has the url of an earlier issuer")
-		seen[issuer.URL] = true
+		checkItem(fmt.Sprintf("issuers[%d]", i), issuer.Problems(), urls, issuer.URL, "has the url of an earlier issuer")
 	}
 }

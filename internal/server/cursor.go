@@ -93,7 +93,8 @@ func (c *Cursor) run() {
 		// The panic's value could contain personal data, so it is not logged.
 		if recover() != nil {
 			c.core.Log.Error("a request panicked", "request_id", c.statement.Caller.RequestID, "stack", string(debug.Stack()))
-			c.err = fault.New(fault.Internal, "internal error; the server's log has the details under request %s", c.statement.Caller.RequestID)
+			c.err = fault.New(fault.Internal, "internal error; the server's log has the details under request %s",
+				c.statement.Caller.RequestID)
 			c.core.Refuse(c.ctx, c.statement.Front, "panic", fault.Internal.HTTPStatus(), c.statement.Caller)
 		}
 	}()

@@ -66,7 +66,8 @@ func (c *Core) Execute(ctx context.Context, s Statement, out statements.Output) 
 }
 
 // Admit counts work as a statement, and runs it within the same limits. run must pass the gate.
-func (c *Core) Admit(ctx context.Context, s Statement, out statements.Output, run func(context.Context, statements.Output) error) (err error) {
+func (c *Core) Admit(ctx context.Context, s Statement, out statements.Output,
+	run func(context.Context, statements.Output) error) (err error) {
 	began, counted := time.Now(), &counting{Output: out}
 	defer func() {
 		code := "OK"

@@ -18,8 +18,9 @@ func (c *Core) Authenticate(ctx context.Context, front, token string, caller *ga
 	var unknown authn.UnknownUser
 	if token != "" {
 		bearer, refused := c.Tokens.Verify(ctx, token)
-		caller.ID, caller.Provisioner, caller.TokenID, err = cmp.Or(bearer.Principal.ID, bearer.TokenID), bearer.SCIM, bearer.TokenID, refused
-		unknown = bearer.Unknown
+		caller.ID = cmp.Or(bearer.Principal.ID, bearer.TokenID)
+		caller.Provisioner, caller.TokenID = bearer.SCIM, bearer.TokenID
+		unknown, err = bearer.Unknown, refused
 	}
 	// Failed sign-ins are rate limited by address, separately from the users who sign in from that address.
 	why, account := refusal{front: front, action: "signIn", unknown: unknown}, caller.Address

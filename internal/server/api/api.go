@@ -41,6 +41,13 @@ func (p *Problem) GetStatus() int { return p.Status }
 // ContentType is a problem's media type.
 func (*Problem) ContentType(string) string { return "application/problem+json" }
 
+// Send answers a request with the problem.
+func (p *Problem) Send(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", p.ContentType(""))
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // fails only if the client has gone
+}
+
 // Statement is one SQL statement to run.
 type Statement struct {
 	Statement  string                     `json:"statement"`

@@ -6,7 +6,6 @@ package console
 import (
 	"crypto/sha256"
 	"embed"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -117,10 +116,7 @@ func fromScript(handle func(http.ResponseWriter, *http.Request) error) http.Hand
 			err = handle(w, r)
 		}
 		if err != nil {
-			problem := api.ProblemOf(err)
-			w.Header().Set("Content-Type", problem.ContentType(""))
-			w.WriteHeader(problem.Status)
-			_ = json.NewEncoder(w).Encode(problem) // fails only if the client has gone
+			api.ProblemOf(err).Send(w)
 		}
 	})
 }

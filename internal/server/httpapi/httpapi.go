@@ -199,5 +199,5 @@ func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	writeProblem(w, statusProblem(http.StatusMethodNotAllowed, "this route takes "+strings.Join(allowed, " or ")))
+	statusProblem(http.StatusMethodNotAllowed, "this route takes "+strings.Join(allowed, " or ")).Send(w)
 }

@@ -66,7 +66,8 @@ func (s *Server) fileRequest(ctx context.Context, caller gate.Caller, in *body[a
 	return asBody(filed[0], nil)
 }
 
-func (s *Server) fileRequests(ctx context.Context, caller gate.Caller, in *body[api.SubjectRequests]) (*body[[]requests.Request], error) {
+func (s *Server) fileRequests(ctx context.Context, caller gate.Caller,
+	in *body[api.SubjectRequests]) (*body[[]requests.Request], error) {
 	filings := make([]erasure.Filing, len(in.Body.Requests))
 	for i, r := range in.Body.Requests {
 		filings[i] = filing(r)

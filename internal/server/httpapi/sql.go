@@ -34,7 +34,8 @@ func (s *Server) sqlRoutes() {
 		Content: map[string]*huma.MediaType{results.JSON: result, results.CSV: {}, results.Arrow: {}}}}
 	serviceRoute(s, run, s.runStatement)
 	next := get("getPage", "/sql/pages/{page}", "Get the next page of a result")
-	next.Responses = map[string]*huma.Response{"200": {Description: "The page", Content: map[string]*huma.MediaType{results.JSON: result}}}
+	next.Responses = map[string]*huma.Response{"200": {Description: "The page",
+		Content: map[string]*huma.MediaType{results.JSON: result}}}
 	serviceRoute(s, next, s.nextPage)
 	serviceRoute(s, del("closeResult", "/sql/pages/{page}", "Give up the rest of a result"), s.closeResult)
 }
@@ -150,7 +151,7 @@ func (r *resultWriter) send() error {
 // that part for the whole. A JSON reply gets the problem appended first.
 func (r *resultWriter) fail(p *api.Problem) {
 	if !r.sent {
-		writeProblem(r.w, p)
+		p.Send(r.w)
 		return
 	}
 	if r.media == results.JSON {

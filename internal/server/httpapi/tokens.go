@@ -32,7 +32,8 @@ func (s *Server) tokenRoutes() {
 		gate.Call{Service: "tokens", Action: "rotateKey"}, s.rotateTokenKey)
 }
 
-func (s *Server) createToken(ctx context.Context, r *gate.Request, in *body[api.TokenRequest], out *body[api.Token]) (gate.Step, error) {
+func (s *Server) createToken(ctx context.Context, r *gate.Request,
+	in *body[api.TokenRequest], out *body[api.Token]) (gate.Step, error) {
 	if err := r.Require(ctx, acl.Manage, catalog.Root()); err != nil {
 		return gate.Step{}, err
 	}
@@ -54,7 +55,8 @@ func (s *Server) createToken(ctx context.Context, r *gate.Request, in *body[api.
 	}
 	r.Note("principal", holder.Name)
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
-		t, secret, err := s.Tokens.Issue(ctx, tx, holder.ID, asked.Comment, cmp.Or(time.Duration(asked.TTLSeconds)*time.Second, lifetime))
+		t, secret, err := s.Tokens.Issue(ctx, tx, holder.ID, asked.Comment,
+			cmp.Or(time.Duration(asked.TTLSeconds)*time.Second, lifetime))
 		if err != nil {
 			return err
 		}
@@ -106,7 +108,8 @@ func (s *Server) rotateTokenKey(ctx context.Context, r *gate.Request, in, out *b
 }
 
 func describeToken(ctx context.Context, r *gate.Request, t authn.Token) (api.Token, error) {
-	described := api.Token{ID: t.ID, SCIM: t.PrincipalID == "", State: "active", Comment: t.Comment, Created: t.Created, Expires: t.Expires}
+	described := api.Token{ID: t.ID, SCIM: t.PrincipalID == "", State: "active",
+		Comment: t.Comment, Created: t.Created, Expires: t.Expires}
 	holder := scim.Principal{Active: true}
 	var err error
 	if !described.SCIM {

@@ -3,6 +3,7 @@ package pgwire
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/govd/govd/internal/fault"
@@ -101,7 +102,7 @@ func (c *conn) setCommand(ctx context.Context, words []string) error {
 		if err := checkIsolation(words); err != nil || !strings.Contains(phrase, "read only") && !strings.Contains(phrase, "read write") {
 			return err
 		}
-		name, values = "default_transaction_read_only", []string{map[bool]string{true: "on", false: "off"}[slices.Contains(words, "only")]}
+		name, values = "default_transaction_read_only", []string{strconv.FormatBool(slices.Contains(words, "only"))}
 	case strings.HasPrefix(phrase, "time zone "):
 		name, values = "timezone", words[2:]
 	case strings.HasPrefix(phrase, "schema "):

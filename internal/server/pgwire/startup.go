@@ -43,7 +43,8 @@ func (c *conn) start(ctx context.Context) error {
 	if peer, err := netip.ParseAddrPort(c.socket.RemoteAddr().String()); err == nil {
 		c.caller.Address = peer.Addr().Unmap().WithZone("").String()
 	}
-	c.token, c.caller.UserAgent = personal.Of(strings.TrimSpace(password.Password)), strings.ToValidUTF8(parameters["application_name"], "")
+	c.token = personal.Of(strings.TrimSpace(password.Password))
+	c.caller.UserAgent = strings.ToValidUTF8(parameters["application_name"], "")
 	if err := c.authenticate(ctx); err != nil {
 		return err
 	}

@@ -41,7 +41,8 @@ func (r *Request) Configuration() Reply {
 // are checked against.
 func (r *Request) Discover(ctx context.Context, path string) (Reply, error) {
 	if r.Filter != "" {
-		return Reply{}, &resource.Problem{Status: http.StatusForbidden, Cause: fault.New(fault.Unsupported, "discovery takes no filter")}
+		return Reply{}, &resource.Problem{Status: http.StatusForbidden,
+			Cause: fault.New(fault.Unsupported, "discovery takes no filter")}
 	}
 	args := elimity.ServerArgs{ServiceProviderConfig: &elimity.ServiceProviderConfig{}}
 	for _, t := range []*resource.Type{resource.User, resource.Group} {

@@ -160,7 +160,8 @@ func (r *Request) save(ctx context.Context, tx *metastore.Tx, old store.Row, doc
 		return row, err
 	}
 	if len(attributes) > maxAttributeBytes {
-		return row, resource.Bad(scimerrors.ScimTypeInvalidValue, "a resource's attributes may take at most %d bytes", maxAttributeBytes)
+		return row, resource.Bad(scimerrors.ScimTypeInvalidValue,
+			"a resource's attributes may take at most %d bytes", maxAttributeBytes)
 	}
 	if err := checkKeys(doc, old); err != nil {
 		return row, err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 
@@ -19,35 +18,14 @@ import (
 )
 
 func auditCommand() *cobra.Command {
-	return group("audit", "Check and export the audit log",
-		auditPrint("checkpoint", "Print a signed checkpoint, to keep somewhere else", func(c api.Checkpoint) string {
-			return c.Checkpoint
-		}),
-		auditPrint("key", "Print the public key that checks the log", func(c api.Checkpoint) string { return c.PublicKey + "\n" }),
-		auditVerify(), auditProve(), auditTail())
-}
-
-func auditPrint(name, summary string, pick func(api.Checkpoint) string) *cobra.Command {
-	return new(target).command(&cobra.Command{Use: name, Short: summary}, func(cmd *cobra.Command, c *client.Client, _ []string) error {
-		var got api.Checkpoint
-		if err := c.Call(cmd.Context(), http.MethodGet, "/api/v1/audit/checkpoint", nil, &got); err != nil {
-			return err
-		}
-		return printResult(cmd, got, pick(got))
-	})
-}
-
-func auditProve() *cobra.Command {
-	return new(target).command(&cobra.Command{Use: "prove EVENT_ID",
+	checkpoint := calls(&cobra.Command{Use: "checkpoint", Short: "Print a signed checkpoint, to keep somewhere else"},
+		"GET /audit/checkpoint", nil, func(c api.Checkpoint) string { return c.Checkpoint })
+	key := calls(&cobra.Command{Use: "key", Short: "Print the public key that checks the log"},
+		"GET /audit/checkpoint", nil, func(c api.Checkpoint) string { return c.PublicKey + "\n" })
+	prove := calls(&cobra.Command{Use: "prove EVENT_ID",
 		Short: "Print an event with the proof that it is in the log", Args: cobra.ExactArgs(1)},
-		func(cmd *cobra.Command, c *client.Client, args []string) error {
-			var proof audit.Proof
-			if err := c.Call(cmd.Context(), http.MethodGet,
-				"/api/v1/audit/events/"+url.PathEscape(args[0])+"/proof", nil, &proof); err != nil {
-				return err
-			}
-			return json.NewEncoder(cmd.OutOrStdout()).Encode(proof)
-		})
+		"GET /audit/events/{id}/proof", nil, func(proof json.RawMessage) string { return string(proof) + "\n" })
+	return group("audit", "Check and export the audit log", checkpoint, key, auditVerify(), prove, auditTail())
 }
 
 func auditVerify() *cobra.Command {
@@ -76,7 +54,8 @@ func auditVerify() *cobra.Command {
 	}
 	cmd.Flags().StringArrayVar(&checkpoints, "checkpoint", nil,
 		"a `file` with an earlier checkpoint that the log must extend, or a folder of them")
-	cmd.Flags().BoolVar(&asked.Tables, "tables", false, "also look for commits that govd did not make, and altered files, in every table")
+	cmd.Flags().BoolVar(&asked.Tables, "tables", false,
+		"also look for commits that govd did not make, and altered files, in every table")
 	cmd.Flags().StringVar(&copied, "copy", "", "check the copy of the audit table in this `folder`, with no server or state folder")
 	cmd.Flags().StringVar(&keyFile, "key", "", "with --copy, the `file` that holds the public key")
 	cmd.MarkFlagsRequiredTogether("copy", "key")
@@ -126,7 +105,7 @@ func verifyCopy(ctx context.Context, folder, keyFile string, checkpoints []strin
 func printVerification(cmd *cobra.Command, v api.Verification, tables bool) error {
 	out := cmd.OutOrStdout()
 	if wantsJSON(cmd) {
-		if err := json.NewEncoder(out).Encode(v); err != nil {
+		if err := printResult(cmd, v, ""); err != nil {
 			return err
 		}
 		out = io.Discard

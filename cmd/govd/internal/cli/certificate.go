@@ -2,8 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"os"
 	"time"
@@ -16,35 +14,25 @@ import (
 )
 
 func certificateCommand() *cobra.Command {
-	return group("certificate", "Get and check certificates of erasure", certificateGet(), certificateKey(), certificateVerify())
+	key := calls(&cobra.Command{Use: "key", Short: "Print the public key that certificates verify with"},
+		"GET /certificate-key", nil, func(key api.PublicKey) string { return key.PEM })
+	return group("certificate", "Get and check certificates of erasure", certificateGet(), key, certificateVerify())
 }
 
 func certificateGet() *cobra.Command {
 	var format string
-	cmd := new(target).command(&cobra.Command{Use: "get ID", Short: "Print a completed request's certificate", Args: cobra.ExactArgs(1)},
+	cmd := new(target).command(&cobra.Command{Use: "get ID", Short: "Print a completed request's certificate",
+		Args: cobra.ExactArgs(1)},
 		func(cmd *cobra.Command, c *client.Client, args []string) error {
 			path := requestsPath + "/" + url.PathEscape(args[0]) + "/certificate?format=" + url.QueryEscape(format)
-			reply, err := c.Stream(cmd.Context(), http.MethodGet, path, "application/json", http.NoBody)
-			if err != nil {
-				return err
+			document, err := c.Download(cmd.Context(), path)
+			if err == nil {
+				_, err = cmd.OutOrStdout().Write(document)
 			}
-			defer reply.Close()
-			_, err = io.Copy(cmd.OutOrStdout(), reply)
 			return err
 		})
 	cmd.Flags().StringVar(&format, "format", "json", "json, which is signed, or html, to print")
 	return cmd
-}
-
-func certificateKey() *cobra.Command {
-	return new(target).command(&cobra.Command{Use: "key", Short: "Print the public key that certificates verify with"},
-		func(cmd *cobra.Command, c *client.Client, _ []string) error {
-			var key api.PublicKey
-			if err := c.Call(cmd.Context(), http.MethodGet, "/api/v1/certificate-key", nil, &key); err != nil {
-				return err
-			}
-			return printResult(cmd, key, key.PEM)
-		})
 }
 
 func certificateVerify() *cobra.Command {

@@ -20,9 +20,9 @@ import (
 
 // The exit statuses besides 0.
 const (
-	statusFailed    = 1
-	statusWrongCall = 2
-	statusPartial   = 3
+	statusFailed  = 1
+	statusUsage   = 2
+	statusPartial = 3
 )
 
 // exit is an error that carries its own exit status.
@@ -33,8 +33,8 @@ type exit struct {
 
 func (e exit) Unwrap() error { return e.error }
 
-func wrongCall(format string, args ...any) error {
-	return exit{statusWrongCall, fmt.Errorf(format, args...)}
+func usageError(format string, args ...any) error {
+	return exit{statusUsage, fmt.Errorf(format, args...)}
 }
 
 // Run carries out a command line, and returns the exit status.
@@ -49,7 +49,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	makeUniform(root)
+	addConventions(root)
 	started := false
 	markStart(root, &started)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -58,12 +58,12 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	outcome := exit{statusFailed, err}
 	if !errors.As(err, &outcome) && !started {
-		outcome.status = statusWrongCall
+		outcome.status = statusUsage
 	}
 	if !errors.Is(err, syscall.EPIPE) {
 		reportFailure(stderr, err)
 	}
-	if outcome.status == statusWrongCall {
+	if outcome.status == statusUsage {
 		fmt.Fprintf(stderr, "See `%s --help`.\n", cmd.CommandPath())
 	}
 	return outcome.status
@@ -97,7 +97,7 @@ func reportFailure(w io.Writer, err error) {
 func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: summary, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		fmt.Fprint(cmd.ErrOrStderr(), cmd.UsageString())
-		return wrongCall("name a command")
+		return usageError("name a command")
 	}}
 	// With this, the error for a mistyped command names the command, and not its first flag.
 	cmd.FParseErrWhitelist.UnknownFlags = true
@@ -106,16 +106,17 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 }
 
 func versionCommand() *cobra.Command {
-	return &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		return printResult(cmd, map[string]string{"version": version.String(), "go": runtime.Version()}, "govd "+version.String()+"\n")
-	}}
+	return &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return printResult(cmd, map[string]string{"version": version.String(), "go": runtime.Version()}, "govd "+version.String()+"\n")
+		}}
 }
 
 func policyCommand() *cobra.Command {
 	return group("policy", "Work on your own Rego", &cobra.Command{
 		Use: "test [DIR]", Short: "Compile a folder of Rego and run its tests, as loading it would", Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return policy.Test(cmd.Context(), append(args, ".")[0], narration(cmd))
+			return policy.Test(cmd.Context(), append(args, ".")[0], progressOutput(cmd))
 		},
 	})
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,23 +20,23 @@ func demoCommand() *cobra.Command {
 	var thenServe bool
 	c := config.Default()
 	c.Log = config.Log{Format: "text", Level: "warn"}
-	cmd := &cobra.Command{Use: "demo", Short: "Tell the whole story on made-up data, checking each step", Args: cobra.NoArgs,
+	cmd := &cobra.Command{Use: "demo", Short: "Tell the whole story on made-up data, checking each step",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			scratch, err := os.MkdirTemp("", "govd-demo-")
 			if err != nil {
 				return err
 			}
 			defer os.RemoveAll(scratch)
-			state := cmp.Or(dir, filepath.Join(scratch, "state"))
-			roles, err := playDemo(cmd, state, filepath.Join(scratch, "landing"), c, thenServe)
+			f := &folder{dir: cmp.Or(dir, filepath.Join(scratch, "state")), config: c}
+			roles, err := runDemo(cmd, f, filepath.Join(scratch, "landing"), thenServe)
 			if err != nil || !thenServe {
 				return err
 			}
-			return serve(cmd, state, c, func(url string, pages *console.Console) {
+			return serve(cmd, f, func(url string, pages *console.Console) {
 				if wantsJSON(cmd) {
 					entries := make([]map[string]string, len(roles))
 					for i, role := range roles {
-						entries[i] = map[string]string{"part": role.Part, "user": role.User,
+						entries[i] = map[string]string{"part": role.Name, "user": role.User,
 							"token": role.Token, "link": url + pages.Link(role.Token)}
 					}
 					_ = printResult(cmd, map[string]any{"url": url, "roles": entries}, "") // fails only if nobody reads it
@@ -51,7 +50,7 @@ func demoCommand() *cobra.Command {
 				}
 				fmt.Fprintln(out, "\nOpen the console as one of them:")
 				for _, role := range roles {
-					fmt.Fprintf(out, "  %-16s %-17s %s\n", role.Part, role.User, url+pages.Link(role.Token))
+					fmt.Fprintf(out, "  %-16s %-17s %s\n", role.Name, role.User, url+pages.Link(role.Token))
 				}
 				fmt.Fprintln(out)
 			})
@@ -63,22 +62,17 @@ func demoCommand() *cobra.Command {
 	return cmd
 }
 
-func playDemo(cmd *cobra.Command, state, landing string, c config.Config, carryOn bool) (_ []demo.Role, err error) {
-	w, err := warehouse.Init(cmd.Context(), options(state, c))
-	if err != nil {
-		return nil, err
-	}
-	stop := w.Start(cmd.Context())
-	defer func() {
-		stop()
-		tidy(cmd, w)
-		err = errors.Join(err, w.Close())
-	}()
-	admin, err := w.Directory.Lookup(cmd.Context(), w.DB, warehouse.Admin)
-	if err != nil {
-		return nil, err
-	}
-	api := newAPI(w, c)
-	return demo.Run(cmd.Context(), demo.Stage{Admin: client.InProcess(api.As(admin.ID)),
-		API: api, Landing: landing, Out: narration(cmd)}, carryOn)
+func runDemo(cmd *cobra.Command, f *folder, landing string, forVisitors bool) (roles []demo.Role, err error) {
+	err = f.with(cmd, warehouse.Init, func(w *warehouse.Warehouse) error {
+		defer w.Start(cmd.Context())()
+		admin, err := w.Directory.Lookup(cmd.Context(), w.DB, warehouse.Admin)
+		if err != nil {
+			return err
+		}
+		api := newAPI(w, f.config)
+		roles, err = demo.Run(cmd.Context(),
+			demo.Setup{Admin: client.InProcess(api.As(admin.ID)), API: api, Landing: landing, Out: progressOutput(cmd)}, forVisitors)
+		return err
+	})
+	return roles, err
 }

@@ -33,11 +33,11 @@ func (f identityFlags) parse() ([]api.Identity, error) {
 	for i, text := range f {
 		var ok bool
 		if all[i].Type, all[i].Value, ok = strings.Cut(text, "="); !ok {
-			return nil, wrongCall("--id takes TYPE=VALUE, as in --id email=ana@example.com")
+			return nil, usageError("--id takes TYPE=VALUE, as in --id email=ana@example.com")
 		}
 	}
 	if len(all) == 0 {
-		return nil, wrongCall("name the person with --id TYPE=VALUE")
+		return nil, usageError("name the person with --id TYPE=VALUE")
 	}
 	return all, nil
 }
@@ -50,7 +50,6 @@ type filingFlags struct {
 	file, encoding, sheet, received string
 	set, null, old                  []string
 	dryRun                          bool
-	output                          reportFormat
 }
 
 func (f *filingFlags) command(cmd *cobra.Command) *cobra.Command {
@@ -66,11 +65,10 @@ func (f *filingFlags) command(cmd *cobra.Command) *cobra.Command {
 	flags.StringVar(&f.received, "received", "", "the `date` of receipt, as 2026-01-31 (default today)")
 	flags.StringVar(&f.request.IdentityCheck, "identity-check", "", "the `method` by which the person proved who they are")
 	flags.BoolVar(&f.request.AwaitApproval, "await-approval", false, "start the clock, and do nothing until approved")
-	flags.BoolVar(&f.work, "wait", false, "wait for the outcome")
-	f.output.add(cmd)
+	flags.BoolVar(&f.runJobs, "wait", false, "wait for the outcome")
 	cmd.MarkFlagsOneRequired("id", "ids")
 	cmd.MarkFlagsMutuallyExclusive("id", "ids")
-	cmd.PreRun = func(*cobra.Command, []string) { f.work = f.work && !f.dryRun }
+	cmd.PreRun = func(*cobra.Command, []string) { f.runJobs = f.runJobs && !f.dryRun }
 	return cmd
 }
 
@@ -97,7 +95,8 @@ func requestFile() *cobra.Command {
 	cmd.Flags().StringVar(&f.request.Purpose, "to", "", "the `purpose` that an objection is to, or a restriction is limited to")
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "a correction, as `TABLE.COLUMN=VALUE`; repeat it for more")
 	cmd.Flags().StringArrayVar(&f.null, "set-null", nil, "a `TABLE.COLUMN` to correct to NULL")
-	cmd.Flags().StringArrayVar(&f.old, "old", nil, "the wrong value that a correction replaces, as `TABLE.COLUMN=VALUE`; a list needs it")
+	cmd.Flags().StringArrayVar(&f.old, "old", nil,
+		"the wrong value that a correction replaces, as `TABLE.COLUMN=VALUE`; a list needs it")
 	return cmd
 }
 
@@ -108,13 +107,13 @@ func (f *filingFlags) lines(cmd *cobra.Command, c *client.Client, args []string)
 	}
 	if f.received != "" {
 		if r.Submitted, err = requests.ParseReceived(f.received); err != nil {
-			return nil, wrongCall("--received takes a date such as 2026-01-31, or a time such as 2026-01-31T17:00:00-08:00")
+			return nil, usageError("--received takes a date such as 2026-01-31, or a time such as 2026-01-31T17:00:00-08:00")
 		}
 	}
 	for _, text := range f.set {
 		column, value, ok := strings.Cut(text, "=")
 		if r.Corrections = append(r.Corrections, api.Correction{Column: column, Value: &value}); !ok {
-			return nil, wrongCall("--set takes TABLE.COLUMN=VALUE")
+			return nil, usageError("--set takes TABLE.COLUMN=VALUE")
 		}
 	}
 	for _, column := range f.null {
@@ -124,18 +123,18 @@ func (f *filingFlags) lines(cmd *cobra.Command, c *client.Client, args []string)
 		column, value, ok := strings.Cut(text, "=")
 		i := slices.IndexFunc(r.Corrections, func(c api.Correction) bool { return c.Column == column && c.Old == nil })
 		if !ok || i < 0 {
-			return nil, wrongCall("--old takes TABLE.COLUMN=VALUE, for a column that --set or --set-null names")
+			return nil, usageError("--old takes TABLE.COLUMN=VALUE, for a column that --set or --set-null names")
 		}
 		r.Corrections[i].Old = &value
 	}
 	switch {
 	case f.file == "" && r.Type == "":
-		return nil, wrongCall("name the type of request: %s", strings.Join(requests.Types, ", "))
+		return nil, usageError("name the type of request: %s", strings.Join(requests.Types, ", "))
 	case f.file == "":
 		r.Identities, err = f.ids.parse()
 		return []requestfile.Line{{SubjectRequest: r}}, err
 	case r.Corrections != nil:
-		return nil, wrongCall("a correction is for one person, named with --id")
+		return nil, usageError("a correction is for one person, named with --id")
 	}
 	content, err := os.ReadFile(f.file)
 	if err != nil {
@@ -176,7 +175,7 @@ func (f *filingFlags) atLine(lines []requestfile.Line, err error) error {
 
 // plan prints one person's plan in full, and those of several as a summary. JSON has each in full.
 func (f *filingFlags) plan(cmd *cobra.Command, c *client.Client, lines []requestfile.Line) error {
-	all, inFull := newSummary(), f.output.json || len(lines) == 1
+	all, inFull := newSummary(), wantsJSON(cmd) || len(lines) == 1
 	for i, line := range lines {
 		var plan erasure.Report
 		if err := c.Call(cmd.Context(), http.MethodPost, requestsPath+"/plan", line.SubjectRequest, &plan); err != nil {
@@ -184,14 +183,14 @@ func (f *filingFlags) plan(cmd *cobra.Command, c *client.Client, lines []request
 		}
 		if !inFull {
 			all.add(fmt.Sprint("line ", line.Number), plan.Outcome(), &plan)
-		} else if err := f.output.plan(cmd.OutOrStdout(), &plan); err != nil {
+		} else if err := printPlan(cmd, &plan); err != nil {
 			return err
 		}
 	}
 	if inFull {
 		return nil
 	}
-	return f.output.plans(cmd.OutOrStdout(), all)
+	return printPlans(cmd, all)
 }
 
 func (f *filingFlags) run(cmd *cobra.Command, c *client.Client, args []string) error {
@@ -210,8 +209,8 @@ func (f *filingFlags) run(cmd *cobra.Command, c *client.Client, args []string) e
 	if err := c.Call(cmd.Context(), http.MethodPost, requestsPath+"/batch", batch, &filed); err != nil {
 		return f.atLine(lines, err)
 	}
-	if !f.work && f.url == "" {
+	if !f.runJobs && f.url == "" {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Filed. A running `govd serve` carries it out; with none, run `govd request show ID --wait`.")
 	}
-	return follow(cmd, c, filed, f.work, f.output)
+	return follow(cmd, c, filed, f.runJobs)
 }

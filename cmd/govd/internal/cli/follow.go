@@ -19,7 +19,7 @@ const maxFailures = 3
 
 // follow prints requests, after waiting for them if asked, and gives the exit
 // status of the worst.
-func follow(cmd *cobra.Command, c *client.Client, all []requests.Request, wait bool, output reportFormat) (worst error) {
+func follow(cmd *cobra.Command, c *client.Client, all []requests.Request, wait bool) (worst error) {
 	for i := range all {
 		if wait && i > 0 && !all[i].Settled() {
 			if err := refresh(cmd, c, all[i:min(i+500, len(all))]); err != nil {
@@ -39,8 +39,8 @@ func follow(cmd *cobra.Command, c *client.Client, all []requests.Request, wait b
 			}
 		}
 		// JSON is printed for each request at once. Text waits until all requests can be summarized.
-		if all[i] = r; output.json {
-			if err := output.request(cmd.OutOrStdout(), r); err != nil {
+		if all[i] = r; wantsJSON(cmd) {
+			if err := printRequest(cmd, r); err != nil {
 				return err
 			}
 		}
@@ -55,10 +55,10 @@ func follow(cmd *cobra.Command, c *client.Client, all []requests.Request, wait b
 			worst = exit{statusPartial, fmt.Errorf("the outcome is partial; remove the obstacles, then: govd request retry %s", r.ID)}
 		}
 	}
-	if output.json {
+	if wantsJSON(cmd) {
 		return worst
 	}
-	return cmp.Or(output.requests(cmd.OutOrStdout(), all), worst)
+	return cmp.Or(printRequests(cmd, all), worst)
 }
 
 // refresh fetches many requests in one call, since requests that were filed together mostly finish together.

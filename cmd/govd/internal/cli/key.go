@@ -13,7 +13,7 @@ import (
 )
 
 func keyCommand() *cobra.Command {
-	generate := &cobra.Command{Use: "generate", Short: "Print a new master key, for GOVD_MASTER_KEY", Args: cobra.NoArgs,
+	generate := &cobra.Command{Use: "generate", Short: "Print a new master key, for GOVD_MASTER_KEY",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			line := keys.NewMasterLine()
 			return printResult(cmd, map[string]string{"master_key": strings.TrimSpace(line)}, line)
@@ -28,7 +28,8 @@ func keyCommand() *cobra.Command {
 				"Wrapped %d keys under the master key that is listed first. Keep a copy of it, and take a backup.\n"+
 					"The keys after it open only older backups.\n", done.Rewrapped)
 			if !done.Scrubbed {
-				fmt.Fprintln(cmd.ErrOrStderr(), "govd: warning: until it is next emptied, the metastore's log still opens with the old key")
+				fmt.Fprintln(cmd.ErrOrStderr(),
+					"govd: warning: until it is next emptied, the metastore's log still opens with the old key")
 			}
 			return printResult(cmd, done, "")
 		})

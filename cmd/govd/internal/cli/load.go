@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/govd/govd/cmd/govd/internal/client"
 )
@@ -25,7 +24,7 @@ func loadCommand() *cobra.Command {
 		Short: "Upload a file into a table, creating it if needed", Args: cobra.ExactArgs(2)},
 		func(cmd *cobra.Command, c *client.Client, args []string) error {
 			if slices.ContainsFunc(options, func(option string) bool { return !strings.Contains(option, "=") }) {
-				return wrongCall("--option takes NAME=VALUE")
+				return usageError("--option takes NAME=VALUE")
 			}
 			file, err := os.Open(args[0])
 			if err != nil {
@@ -36,11 +35,10 @@ func loadCommand() *cobra.Command {
 			if err != nil {
 				return err
 			} else if info.IsDir() {
-				return wrongCall("%s is a folder; load one file, or use COPY INTO", args[0])
+				return usageError("%s is a folder; load one file, or use COPY INTO", args[0])
 			}
 			var content io.Reader = file
-			if screen, ok := cmd.ErrOrStderr().(*os.File); bar ||
-				!cmd.Flags().Changed("progress") && ok && term.IsTerminal(int(screen.Fd())) {
+			if bar || !cmd.Flags().Changed("progress") && isTerminal(cmd.ErrOrStderr()) {
 				content = &progress{Reader: file, out: cmd.ErrOrStderr(), size: info.Size()}
 			}
 			out := output.printer(cmd.OutOrStdout(), false)

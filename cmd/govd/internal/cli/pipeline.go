@@ -29,14 +29,15 @@ func pipelineCommand() *cobra.Command {
 }
 
 // pipelineStatement is a command that runs one statement about the pipeline that it names first.
-func pipelineStatement(use, summary string, arguments int, spell func(syntax.Name, []string, *sqlSession) (string, error)) *cobra.Command {
+func pipelineStatement(use, summary string, arguments int,
+	spell func(syntax.Name, []string, *sqlSession) (string, error)) *cobra.Command {
 	con := &sqlSession{format: "table"}
 	cmd := new(target).command(&cobra.Command{Use: use, Short: summary, Args: cobra.ExactArgs(arguments)},
 		func(cmd *cobra.Command, c *client.Client, args []string) (err error) {
 			var name syntax.Name
 			if arguments > 0 {
 				if name, err = syntax.ParseName(args[0]); err != nil {
-					return wrongCall("a pipeline's name looks like shop.nightly")
+					return usageError("a pipeline's name looks like shop.nightly")
 				}
 			}
 			con.client, con.out = c, cmd.OutOrStdout()
@@ -95,7 +96,7 @@ func readScript(path, encoding string, settings []string) (string, error) {
 				return value
 			}
 		}
-		err = wrongCall("the file uses %s; give it a value with --set", found)
+		err = usageError("the file uses %s; give it a value with --set", found)
 		return ""
 	}), err
 }

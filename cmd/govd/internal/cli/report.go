@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -19,27 +16,15 @@ import (
 	"github.com/govd/govd/internal/privacy/requests/store"
 )
 
-// reportFormat is the flag that picks text or JSON.
-type reportFormat struct{ json bool }
+// lineFunc prints one line of a report. Tabs separate its columns.
+type lineFunc func(format string, args ...any)
 
-func (f *reportFormat) add(cmd *cobra.Command) { cmd.Flags().Var(f, "format", "text or json") }
-
-func (*reportFormat) Type() string   { return "format" }
-func (*reportFormat) String() string { return "" }
-
-func (f *reportFormat) Set(name string) error {
-	if f.json = name == "json"; !f.json && name != "text" && name != "table" {
-		return errors.New("the formats are text and json")
+// printReport writes value as one line of JSON, or else what text writes, in columns.
+func printReport(cmd *cobra.Command, value any, text func(line lineFunc)) error {
+	if wantsJSON(cmd) {
+		return printResult(cmd, value, "")
 	}
-	return nil
-}
-
-// print writes value as one line of JSON, or else what text writes, in columns.
-func (f reportFormat) print(w io.Writer, value any, text func(line func(format string, args ...any))) error {
-	if f.json {
-		return json.NewEncoder(w).Encode(value)
-	}
-	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	text(func(format string, args ...any) {
 		for i, arg := range args {
 			if s, ok := arg.(string); ok {
@@ -51,15 +36,15 @@ func (f reportFormat) print(w io.Writer, value any, text func(line func(format s
 	return out.Flush()
 }
 
-func (f reportFormat) plan(w io.Writer, plan *erasure.Report) error {
-	return f.print(w, plan, func(line func(string, ...any)) {
+func printPlan(cmd *cobra.Command, plan *erasure.Report) error {
+	return printReport(cmd, plan, func(line lineFunc) {
 		line("Plan; nothing has changed. The outcome would be: %s", plan.Outcome())
 		describeReport(line, plan)
 	})
 }
 
-func (f reportFormat) request(w io.Writer, r requests.Request) error {
-	return f.print(w, r, func(line func(string, ...any)) {
+func printRequest(cmd *cobra.Command, r requests.Request) error {
+	return printReport(cmd, r, func(line lineFunc) {
 		line("%s", headline(r))
 		for i, n := range []*store.Note{r.IdentityCheck, r.Extension, r.Refusal} {
 			if n != nil {
@@ -101,7 +86,7 @@ func state(r requests.Request) string {
 }
 
 // describeErasure has columns for edited and held rows only if there are any.
-func describeErasure(line func(string, ...any), tables []report.Table) {
+func describeErasure(line lineFunc, tables []report.Table) {
 	edits := slices.ContainsFunc(tables, func(t report.Table) bool { return t.Edited > 0 })
 	holds := slices.ContainsFunc(tables, func(t report.Table) bool { return t.Held > 0 })
 	optional := func(shown bool, cell any) string {
@@ -119,7 +104,7 @@ func describeErasure(line func(string, ...any), tables []report.Table) {
 	line("")
 }
 
-func describeReport(line func(string, ...any), r *erasure.Report) {
+func describeReport(line lineFunc, r *erasure.Report) {
 	if r.Approval != "" {
 		line("It needs approval: %s.", r.Approval)
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -29,7 +28,6 @@ func requestCommand() *cobra.Command {
 
 func onRequest(verb requests.Verb) *cobra.Command {
 	var t target
-	var output reportFormat
 	var text string
 	waits := slices.Contains([]string{"show", "approve", "retry", "include", "exclude"}, verb.Name)
 	cmd := t.command(&cobra.Command{Use: verb.Name + " ID", Short: verb.Summary, Args: cobra.ExactArgs(1)},
@@ -46,12 +44,12 @@ func onRequest(verb requests.Verb) *cobra.Command {
 				return err
 			}
 			if !waits {
-				return output.request(cmd.OutOrStdout(), r)
+				return printRequest(cmd, r)
 			}
-			return follow(cmd, c, []requests.Request{r}, t.work, output)
+			return follow(cmd, c, []requests.Request{r}, t.runJobs)
 		})
-	if output.add(cmd); waits {
-		cmd.Flags().BoolVar(&t.work, "wait", false, "wait for the outcome")
+	if waits {
+		cmd.Flags().BoolVar(&t.runJobs, "wait", false, "wait for the outcome")
 	}
 	if verb.Takes != "" {
 		usage := "`text` that is kept for good, and so must not name the person"
@@ -66,7 +64,6 @@ func onRequest(verb requests.Verb) *cobra.Command {
 
 func requestRedact() *cobra.Command {
 	var t target
-	var output reportFormat
 	cmd := t.command(&cobra.Command{
 		Use: "redact TABLE.COLUMN", Short: "Replace the mentions in a column, and retry every erasure that they held up",
 		Args:    cobra.ExactArgs(1),
@@ -77,13 +74,11 @@ func requestRedact() *cobra.Command {
 			return err
 		}
 		if len(reopened) == 0 {
-			fmt.Fprintln(cmd.ErrOrStderr(), "No open request is held up by mentions in that column.")
-			return nil
+			return confirm(cmd, nil, "No open request is held up by mentions in that column.")
 		}
-		return follow(cmd, c, reopened, t.work, output)
+		return follow(cmd, c, reopened, t.runJobs)
 	})
-	output.add(cmd)
-	cmd.Flags().BoolVar(&t.work, "wait", false, "wait for the outcomes")
+	cmd.Flags().BoolVar(&t.runJobs, "wait", false, "wait for the outcomes")
 	return cmd
 }
 
@@ -91,13 +86,7 @@ func requestExport() *cobra.Command {
 	return new(target).command(&cobra.Command{Use: "export ID FILE",
 		Short: "Save an access request's archive, as a zip file", Args: cobra.ExactArgs(2)},
 		func(cmd *cobra.Command, c *client.Client, args []string) error {
-			reply, err := c.Stream(cmd.Context(), http.MethodGet,
-				requestsPath+"/"+url.PathEscape(args[0])+"/export", "application/json", http.NoBody)
-			if err != nil {
-				return err
-			}
-			defer reply.Close()
-			zipped, err := io.ReadAll(reply)
+			zipped, err := c.Download(cmd.Context(), requestsPath+"/"+url.PathEscape(args[0])+"/export")
 			if err != nil {
 				return err
 			}
@@ -106,14 +95,13 @@ func requestExport() *cobra.Command {
 }
 
 func requestList() *cobra.Command {
-	var output reportFormat
-	cmd := new(target).command(&cobra.Command{Use: "list", Short: "List the requests"},
+	return new(target).command(&cobra.Command{Use: "list", Short: "List the requests"},
 		func(cmd *cobra.Command, c *client.Client, _ []string) error {
 			var all []requests.Request
 			if err := c.Call(cmd.Context(), http.MethodGet, requestsPath, nil, &all); err != nil {
 				return err
 			}
-			return output.print(cmd.OutOrStdout(), all, func(line func(string, ...any)) {
+			return printReport(cmd, all, func(line lineFunc) {
 				line("id\ttype\tstate\treceived\tdue\tfiled by\tcase")
 				for _, r := range all {
 					line("%s\t%s\t%s\t%s\t%s\t%s\t%s", r.ID, r.Type, state(r),
@@ -121,14 +109,11 @@ func requestList() *cobra.Command {
 				}
 			})
 		})
-	output.add(cmd)
-	return cmd
 }
 
 // onSubject is a command that sends a person's identities to a route.
-func onSubject[Reply any](cmd *cobra.Command, path string, text func(line func(string, ...any), reply Reply)) *cobra.Command {
+func onSubject[Reply any](cmd *cobra.Command, path string, text func(line lineFunc, reply Reply)) *cobra.Command {
 	var ids identityFlags
-	var output reportFormat
 	new(target).command(cmd, func(cmd *cobra.Command, c *client.Client, _ []string) error {
 		identities, err := ids.parse()
 		if err != nil {
@@ -138,17 +123,16 @@ func onSubject[Reply any](cmd *cobra.Command, path string, text func(line func(s
 		if err := c.Call(cmd.Context(), http.MethodPost, path, api.Subject{Identities: identities}, &reply); err != nil {
 			return err
 		}
-		return output.print(cmd.OutOrStdout(), reply, func(line func(string, ...any)) { text(line, reply) })
+		return printReport(cmd, reply, func(line lineFunc) { text(line, reply) })
 	})
 	ids.add(cmd)
-	output.add(cmd)
 	return cmd
 }
 
 func requestReadmit() *cobra.Command {
 	return onSubject(&cobra.Command{Use: "readmit --id TYPE=VALUE",
 		Short: "Let an erased person be written again, as when they sign up anew"},
-		"/api/v1/subjects/readmit", func(line func(string, ...any), lifted api.Lifted) {
+		"/api/v1/subjects/readmit", func(line lineFunc, lifted api.Lifted) {
 			if len(lifted.Requests) == 0 {
 				line("That identity was not being kept out.")
 			}
@@ -160,7 +144,7 @@ func requestReadmit() *cobra.Command {
 
 func findCommand() *cobra.Command {
 	return onSubject(&cobra.Command{Use: "find --id TYPE=VALUE …", Short: "Read every file of every table for mentions of a person"},
-		"/api/v1/subjects/find", func(line func(string, ...any), found []erasure.Mention) {
+		"/api/v1/subjects/find", func(line lineFunc, found []erasure.Mention) {
 			if len(found) == 0 {
 				line("No file mentions the person.")
 				return
@@ -173,12 +157,6 @@ func findCommand() *cobra.Command {
 }
 
 func requestRecheck() *cobra.Command {
-	return new(target).command(&cobra.Command{Use: "recheck", Short: "File a request for each erased person who is back in the tables"},
-		func(cmd *cobra.Command, c *client.Client, _ []string) error {
-			var reply api.Rechecked
-			if err := c.Call(cmd.Context(), http.MethodPost, "/api/v1/subjects/recheck", nil, &reply); err != nil {
-				return err
-			}
-			return printResult(cmd, reply, fmt.Sprintf("%d requests filed.\n", reply.Filed))
-		})
+	return calls(&cobra.Command{Use: "recheck", Short: "File a request for each erased person who is back in the tables"},
+		"POST /subjects/recheck", nil, func(reply api.Rechecked) string { return fmt.Sprintf("%d requests filed.\n", reply.Filed) })
 }

@@ -23,43 +23,26 @@ import (
 )
 
 func initCommand() *cobra.Command {
-	var f folder
-	cmd := &cobra.Command{Use: "init", Short: "Make a state folder, and the user admin who owns its metastore", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := f.load()
-			if err != nil {
-				return err
-			}
-			w, err := warehouse.Init(cmd.Context(), options(f.dir, c))
-			if err != nil {
-				return err
-			}
-			tidy(cmd, w)
-			fmt.Fprintf(cmd.ErrOrStderr(), "Made %s. Keep a copy of its master key: "+
-				"nothing can be read without it.\nNext: govd sql --dir %[1]s\n", f.dir)
-			return w.Close()
-		}}
-	f.flags(cmd)
-	return cmd
+	return onFolder(&cobra.Command{Use: "init", Short: "Make a state folder, and the user admin who owns its metastore"},
+		func(cmd *cobra.Command, f *folder, _ []string) error {
+			err := f.with(cmd, warehouse.Init, func(*warehouse.Warehouse) error { return nil })
+			return confirm(cmd, err, "Made %s. Keep a copy of its master key: "+
+				"nothing can be read without it.\nNext: govd sql --dir %[1]s", f.dir)
+		})
 }
 
 func serveCommand() *cobra.Command {
-	var f folder
 	var given config.Server
-	cmd := &cobra.Command{Use: "serve", Short: "Serve the API, SCIM and the console, and run background jobs", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := f.load()
-			if err != nil {
-				return err
-			}
-			s := &c.Server
+	cmd := onFolder(&cobra.Command{Use: "serve", Short: "Serve the API, SCIM and the console, and run background jobs"},
+		func(cmd *cobra.Command, f *folder, _ []string) error {
+			s := &f.config.Server
 			s.Listen, s.AllowPlaintext = cmp.Or(given.Listen, s.Listen), given.AllowPlaintext || s.AllowPlaintext
 			s.TLSCert, s.TLSKey = cmp.Or(given.TLSCert, s.TLSCert), cmp.Or(given.TLSKey, s.TLSKey)
 			s.PGListen = cmp.Or(given.PGListen, s.PGListen)
-			return serve(cmd, f.dir, c, func(string, *console.Console) {})
-		}}
-	f.flags(cmd)
-	cmd.Flags().StringVar(&given.Listen, "listen", "", "`HOST:PORT`; port 0 picks a free one (default "+config.Default().Server.Listen+")")
+			return serve(cmd, f, func(string, *console.Console) {})
+		})
+	cmd.Flags().StringVar(&given.Listen, "listen", "",
+		"`HOST:PORT`; port 0 picks a free one (default "+config.Default().Server.Listen+")")
 	cmd.Flags().StringVar(&given.PGListen, "pg-listen", "", "`HOST:PORT` for PostgreSQL's clients (default none)")
 	cmd.Flags().StringVar((*string)(&given.TLSCert), "tls-cert", "", "PEM `file` of the certificate and its chain")
 	cmd.Flags().StringVar((*string)(&given.TLSKey), "tls-key", "", "PEM `file` of its private key")
@@ -74,7 +57,8 @@ func newAPI(w *warehouse.Warehouse, c config.Config) *httpapi.Server {
 
 // serve runs the server, and returns once the command's context has ended and everything has stopped. It calls ready
 // just before it starts to answer requests.
-func serve(cmd *cobra.Command, dir string, c config.Config, ready func(url string, pages *console.Console)) (err error) {
+func serve(cmd *cobra.Command, f *folder, ready func(url string, pages *console.Console)) (err error) {
+	c := f.config
 	log := logger(cmd.ErrOrStderr(), c.Log)
 	slog.SetDefault(log)
 	port, err := listen.Open(c.Server.Listen, c.Server)
@@ -89,7 +73,7 @@ func serve(cmd *cobra.Command, dir string, c config.Config, ready func(url strin
 		}
 		defer pgPort.Close()
 	}
-	w, err := warehouse.Open(cmd.Context(), options(dir, c))
+	w, err := warehouse.Open(cmd.Context(), f.options())
 	if err != nil {
 		return err
 	}

@@ -38,15 +38,15 @@ func sqlCommand() *cobra.Command {
 			for _, pair := range parameters {
 				name, value, ok := strings.Cut(pair, "=")
 				if con.next.Parameters[name], _ = json.Marshal(value); !ok {
-					return wrongCall("--param takes NAME=VALUE")
+					return usageError("--param takes NAME=VALUE")
 				}
 			}
-			switch in, _ := cmd.InOrStdin().(*os.File); {
+			switch {
 			case cmd.Flags().Changed("execute"):
 			case file != "" && file != "-":
 				script, err = readText(file, encoding)
-			case file == "" && in != nil && term.IsTerminal(int(in.Fd())):
-				return con.prompt(cmd, in)
+			case file == "" && isTerminal(cmd.InOrStdin()):
+				return con.prompt(cmd, cmd.InOrStdin().(*os.File))
 			default:
 				script, err = charset.ReadAll(cmd.InOrStdin(), encoding)
 			}
@@ -122,7 +122,8 @@ func (c *sqlSession) prompt(cmd *cobra.Command, in *os.File) error {
 			editor.SetPrompt("   -> ")
 		}
 		line, err := readLine(editor, int(in.Fd()))
-		if word := strings.ToLower(strings.Trim(line, " ;")); errors.Is(err, io.EOF) || typed == "" && (word == "exit" || word == "quit") {
+		if word := strings.ToLower(strings.Trim(line, " ;")); errors.Is(err, io.EOF) ||
+			typed == "" && (word == "exit" || word == "quit") {
 			return nil
 		} else if err != nil {
 			return err

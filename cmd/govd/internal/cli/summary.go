@@ -3,11 +3,12 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/requests"
@@ -116,7 +117,7 @@ func (s *summary) counts() string {
 	return strings.Join(parts, "; ")
 }
 
-func (s *summary) describe(line func(string, ...any)) {
+func (s *summary) describe(line lineFunc) {
 	var erased, found []string
 	for _, name := range slices.Sorted(maps.Keys(s.tables)) {
 		t := s.tables[name]
@@ -146,7 +147,8 @@ func (s *summary) describe(line func(string, ...any)) {
 		groups := s.findings[heading]
 		slices.SortStableFunc(groups, func(a, b *findingGroup) int { return len(b.members) - len(a.members) })
 		for _, g := range groups[:min(len(groups), maxGroups)] {
-			line("%s (%d of %d, such as %s): %s.", heading, len(g.members), s.total, g.members[0], strings.Trim(g.Place+": "+g.Cause, ": "))
+			line("%s (%d of %d, such as %s): %s.",
+				heading, len(g.members), s.total, g.members[0], strings.Trim(g.Place+": "+g.Cause, ": "))
 			if g.Remedy != "" {
 				line("  Remedy: %s.", g.Remedy)
 			}
@@ -157,10 +159,10 @@ func (s *summary) describe(line func(string, ...any)) {
 	}
 }
 
-// requests prints one request in full, and several as a summary.
-func (f reportFormat) requests(w io.Writer, all []requests.Request) error {
+// printRequests prints one request in full, and several as a summary.
+func printRequests(cmd *cobra.Command, all []requests.Request) error {
 	if len(all) == 1 {
-		return f.request(w, all[0])
+		return printRequest(cmd, all[0])
 	}
 	s, archives := newSummary(), 0
 	for _, r := range all {
@@ -171,7 +173,7 @@ func (f reportFormat) requests(w io.Writer, all []requests.Request) error {
 			archives++
 		}
 	}
-	return f.print(w, nil, func(line func(string, ...any)) {
+	return printReport(cmd, nil, func(line lineFunc) {
 		if len(all) <= maxListed {
 			for _, r := range all {
 				line("%s", headline(r))
@@ -186,9 +188,9 @@ func (f reportFormat) requests(w io.Writer, all []requests.Request) error {
 	})
 }
 
-// plans prints the summary of a file's plans.
-func (f reportFormat) plans(w io.Writer, s *summary) error {
-	return f.print(w, nil, func(line func(string, ...any)) {
+// printPlans prints the summary of a file's plans.
+func printPlans(cmd *cobra.Command, s *summary) error {
+	return printReport(cmd, nil, func(line lineFunc) {
 		line("Plans for %d people; nothing has changed. The outcomes would be: %s.", s.total, s.counts())
 		s.describe(line)
 		line("To see one: govd erase --dry-run --id TYPE=VALUE.")

@@ -21,19 +21,11 @@ func tokenCommand() *cobra.Command {
 
 func tokenCreate() *cobra.Command {
 	var asked api.TokenRequest
-	var ttl lifetime
-	cmd := new(target).command(&cobra.Command{Use: "create (--user NAME | --scim)", Short: "Print a new token"},
-		func(cmd *cobra.Command, c *client.Client, _ []string) error {
-			var made api.Token
-			asked.TTLSeconds = int64(ttl)
-			if err := c.Call(cmd.Context(), http.MethodPost, "/api/v1/tokens", asked, &made); err != nil {
-				return err
-			}
-			return printResult(cmd, made, made.Token+"\n")
-		})
+	cmd := calls(&cobra.Command{Use: "create (--user NAME | --scim)", Short: "Print a new token"},
+		"POST /tokens", &asked, func(made api.Token) string { return made.Token + "\n" })
 	cmd.Flags().StringVar(&asked.User, "user", "", "the user or service principal whose token it is")
 	cmd.Flags().BoolVar(&asked.SCIM, "scim", false, "for an identity provider: it can provision, and nothing else")
-	cmd.Flags().Var(&ttl, "ttl", "how long it lives, such as 15m or 90d (default 1h; with --scim, 365d)")
+	cmd.Flags().Var((*lifetime)(&asked.TTLSeconds), "ttl", "how long it lives, such as 15m or 90d (default 1h; with --scim, 365d)")
 	cmd.Flags().StringVar(&asked.Comment, "comment", "", "shown when tokens are listed")
 	cmd.MarkFlagsOneRequired("user", "scim")
 	cmd.MarkFlagsMutuallyExclusive("user", "scim")

@@ -61,10 +61,15 @@ func (c *Client) send(ctx context.Context, method, path string, in any) (io.Read
 	}
 }
 
-// Stream sends any content, and returns the body of a successful reply.
-func (c *Client) Stream(ctx context.Context, method, path, contentType string, content io.Reader) (io.ReadCloser, error) {
-	reply, _, err := c.do(ctx, method, path, contentType, content)
-	return reply, err
+// Download returns the whole body of a reply.
+func (c *Client) Download(ctx context.Context, path string) ([]byte, error) {
+	reply, err := c.send(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Close()
+	content, err := io.ReadAll(reply)
+	return content, broken(err)
 }
 
 // do sends one request. It follows no redirect, which would send the token elsewhere. A non-zero wait means that the
@@ -94,7 +99,8 @@ func (c *Client) do(ctx context.Context, method, path, contentType string,
 	}
 	problem := &api.Problem{}
 	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(problem) != nil || problem.Code == "" {
-		return nil, wait, fault.New(fault.Unavailable, "%s answered with the status %d, and not as govd does", c.URL, response.StatusCode)
+		return nil, wait, fault.New(fault.Unavailable,
+			"%s answered with the status %d, and not as govd does", c.URL, response.StatusCode)
 	}
 	return nil, wait, problem
 }

@@ -28,7 +28,7 @@ func (c *Client) SQL(ctx context.Context, s *api.Statement, out Output) error {
 
 // Load uploads a file. The query has the parameters of the route.
 func (c *Client) Load(ctx context.Context, query url.Values, content io.Reader, out Output) error {
-	reply, err := c.Stream(ctx, http.MethodPost, "/api/v1/loads?"+query.Encode(), "application/octet-stream", content)
+	reply, _, err := c.do(ctx, http.MethodPost, "/api/v1/loads?"+query.Encode(), "application/octet-stream", content)
 	if err != nil {
 		return err
 	}

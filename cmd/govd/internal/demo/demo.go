@@ -16,7 +16,7 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 )
 
-// users are those whom the story makes.
+// users are those whom the tour makes.
 var users = []string{ana, ben, officer, auditor}
 
 const (
@@ -26,8 +26,8 @@ const (
 	auditor = "ali@example.com"
 )
 
-// Stage is a new warehouse whose background jobs are running.
-type Stage struct {
+// Setup is a new warehouse whose background jobs are running.
+type Setup struct {
 	// Admin is a client that may create tokens, and API is the handler that accepts them.
 	Admin *client.Client
 	API   http.Handler
@@ -36,69 +36,69 @@ type Stage struct {
 	Out     io.Writer
 }
 
-// play is one run of the demo. After the first failure, its methods do nothing.
-type play struct {
-	Stage
+// tour is one run of the demo. After the first failure, its methods do nothing.
+type tour struct {
+	Setup
 	ctx     context.Context
 	err     error
 	clients map[string]*client.Client
 }
 
-// Run tells the story, and fails if anything is not as it says. With carryOn,
+// Run gives the tour, and fails if anything is not as it says. With forVisitors,
 // it then sets things up for a visitor, and returns the roles that they may take.
-func Run(ctx context.Context, s Stage, carryOn bool) (roles []Role, err error) {
-	p := &play{Stage: s, ctx: ctx, clients: map[string]*client.Client{"admin": s.Admin}}
+func Run(ctx context.Context, s Setup, forVisitors bool) (roles []Role, err error) {
+	t := &tour{Setup: s, ctx: ctx, clients: map[string]*client.Client{"admin": s.Admin}}
 	total, err := writeData(s.Landing)
-	if p.err = err; err == nil {
-		group := p.provision()
-		p.grant(group)
-		token := p.pseudonymize()
-		p.erase(token, total)
-		p.audit()
+	if t.err = err; err == nil {
+		group := t.provision()
+		t.grant(group)
+		token := t.pseudonymize()
+		t.erase(token, total)
+		t.audit()
 	}
-	if carryOn {
-		roles = p.furnish()
+	if forVisitors {
+		roles = t.prepareForVisitors()
 	}
-	return roles, p.err
+	return roles, t.err
 }
 
-func (p *play) say(format string, args ...any) {
-	if p.err == nil {
-		fmt.Fprintf(p.Out, format+"\n", args...)
+func (t *tour) say(format string, args ...any) {
+	if t.err == nil {
+		fmt.Fprintf(t.Out, format+"\n", args...)
 	}
 }
 
-func (p *play) check(claim string, got, want any) {
-	if p.err == nil && fmt.Sprint(got) != fmt.Sprint(want) {
-		p.err = fmt.Errorf("the demo's check failed: %s is %v, not %v", claim, got, want)
+func (t *tour) check(claim string, got, want any) {
+	if t.err == nil && fmt.Sprint(got) != fmt.Sprint(want) {
+		t.err = fmt.Errorf("the demo's check failed: %s is %v, not %v", claim, got, want)
 	}
 }
 
 // as returns a client signed in with a user's own token or, for "scim", with a SCIM token.
-func (p *play) as(user string) *client.Client {
-	if p.clients[user] == nil {
+func (t *tour) as(user string) *client.Client {
+	if t.clients[user] == nil {
 		asked, made := api.TokenRequest{User: user}, api.Token{}
 		if user == "scim" {
 			asked = api.TokenRequest{SCIM: true}
 		}
-		p.call("admin", http.MethodPost, "/api/v1/tokens", asked, &made)
-		p.clients[user] = client.InProcess(p.API)
-		p.clients[user].Token = made.Token
+		t.call("admin", http.MethodPost, "/api/v1/tokens", asked, &made)
+		t.clients[user] = client.InProcess(t.API)
+		t.clients[user].Token = made.Token
 	}
-	return p.clients[user]
+	return t.clients[user]
 }
 
-func (p *play) call(user, method, path string, in, out any) {
-	if c := p.as(user); p.err == nil {
-		p.err = c.Call(p.ctx, method, path, in, out)
+func (t *tour) call(user, method, path string, in, out any) {
+	if c := t.as(user); t.err == nil {
+		t.err = c.Call(t.ctx, method, path, in, out)
 	}
 }
 
 // sql runs statements, and returns the first row of the last one.
-func (p *play) sql(user, script string) (row []string) {
+func (t *tour) sql(user, script string) (row []string) {
 	for _, piece := range syntax.Split(script) {
 		var reply struct{ Rows [][]json.RawMessage }
-		p.call(user, http.MethodPost, "/api/v1/sql", map[string]string{"statement": piece.Text}, &reply)
+		t.call(user, http.MethodPost, "/api/v1/sql", map[string]string{"statement": piece.Text}, &reply)
 		if row = nil; len(reply.Rows) > 0 {
 			for _, cell := range reply.Rows[0] {
 				row = append(row, strings.Trim(string(cell), `"`))
@@ -108,17 +108,17 @@ func (p *play) sql(user, script string) (row []string) {
 	return row
 }
 
-func (p *play) value(user, query string) string { return strings.Join(p.sql(user, query), ", ") }
+func (t *tour) value(user, query string) string { return strings.Join(t.sql(user, query), ", ") }
 
 // refused runs a statement that must be denied.
-func (p *play) refused(user, statement string) {
-	if p.err != nil {
+func (t *tour) refused(user, statement string) {
+	if t.err != nil {
 		return
 	}
-	p.sql(user, statement)
-	if problem := (*api.Problem)(nil); errors.As(p.err, &problem) && problem.Code == fault.PermissionDenied {
-		p.err = nil
-	} else if p.err == nil {
-		p.err = fmt.Errorf("the demo's check failed: %s was allowed %s", user, statement)
+	t.sql(user, statement)
+	if problem := (*api.Problem)(nil); errors.As(t.err, &problem) && problem.Code == fault.PermissionDenied {
+		t.err = nil
+	} else if t.err == nil {
+		t.err = fmt.Errorf("the demo's check failed: %s was allowed %s", user, statement)
 	}
 }

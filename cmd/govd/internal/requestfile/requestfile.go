@@ -83,7 +83,8 @@ func readCSV(file File) (records []record, heading []string, err error) {
 	}
 	content = strings.TrimRight(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content), "\x1a")
 	if i := strings.IndexAny(content, "\uFFFD\x00"); i >= 0 {
-		return nil, nil, fmt.Errorf("line %d: it has a character that was lost when the file was saved", 1+strings.Count(content[:i], "\n"))
+		return nil, nil, fmt.Errorf("line %d: it has a character that was lost when the file was saved",
+			1+strings.Count(content[:i], "\n"))
 	}
 	for _, strict := range []bool{true, false} {
 		for _, separator := range ",;\t|" {

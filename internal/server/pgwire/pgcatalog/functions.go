@@ -48,7 +48,8 @@ func (f function) define(ctx context.Context, r *resolver) (*bind.Function, erro
 func digits[N int64 | uint32](n N) string { return strconv.FormatInt(int64(n), 10) }
 
 // ofEach returns a facts function that calls fact for each object that the caller may see.
-func ofEach(fact func(r *resolver, e entry, put func(key, value string))) func(context.Context, *resolver, func(key, value string)) error {
+func ofEach(fact func(r *resolver, e entry, put func(key, value string))) func(context.Context, *resolver,
+	func(key, value string)) error {
 	return func(ctx context.Context, r *resolver, put func(key, value string)) error {
 		all, err := r.entries(ctx, acl.Catalog, acl.Schema, acl.Table, acl.View)
 		for _, e := range all {

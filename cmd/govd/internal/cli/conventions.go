@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -10,14 +11,18 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// makeUniform gives each command under cmd its examples, --format json and completions.
-func makeUniform(cmd *cobra.Command) {
+// addConventions gives each command under cmd its examples, --format json and completions. A command takes no
+// arguments unless it says so.
+func addConventions(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
-		makeUniform(sub)
+		addConventions(sub)
 	}
 	path := strings.TrimPrefix(cmd.CommandPath(), "govd ")
 	if cmd.HasSubCommands() {
 		return
+	}
+	if cmd.Args == nil {
+		cmd.Args = cobra.NoArgs
 	}
 	for _, arguments := range examples[path] {
 		cmd.Example = strings.TrimPrefix(cmd.Example+"\n  "+strings.TrimSpace(cmd.CommandPath()+" "+arguments), "\n")
@@ -34,15 +39,28 @@ func makeUniform(cmd *cobra.Command) {
 	})
 }
 
+// reportFormat is the flag that picks text or JSON.
+type reportFormat struct{ json bool }
+
+func (*reportFormat) Type() string   { return "format" }
+func (*reportFormat) String() string { return "" }
+
+func (f *reportFormat) Set(name string) error {
+	if f.json = name == "json"; !f.json && name != "text" && name != "table" {
+		return errors.New("the formats are text and json")
+	}
+	return nil
+}
+
 // addFormat adds --format to a command. With JSON, a command that succeeds without output prints {"ok":true}.
 func addFormat(cmd *cobra.Command) {
-	new(reportFormat).add(cmd)
+	cmd.Flags().Var(new(reportFormat), "format", "text or json")
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !wantsJSON(cmd) || cmd.Name() == "tail" {
 			return run(cmd, args)
 		}
-		out := &watched{Writer: cmd.OutOrStdout()}
+		out := &usedWriter{Writer: cmd.OutOrStdout()}
 		cmd.SetOut(out)
 		if err := run(cmd, args); err != nil || out.used {
 			return err
@@ -52,12 +70,12 @@ func addFormat(cmd *cobra.Command) {
 	}
 }
 
-type watched struct {
+type usedWriter struct {
 	io.Writer
 	used bool
 }
 
-func (w *watched) Write(content []byte) (int, error) {
+func (w *usedWriter) Write(content []byte) (int, error) {
 	w.used = true
 	return w.Writer.Write(content)
 }
@@ -67,8 +85,16 @@ func wantsJSON(cmd *cobra.Command) bool {
 	return ok && chosen.json
 }
 
-// narration is where a command reports its progress: standard output, or standard error if JSON was asked for.
-func narration(cmd *cobra.Command) io.Writer {
+// confirm returns err. If that is nil, it first tells the user what was done.
+func confirm(cmd *cobra.Command, err error, format string, args ...any) error {
+	if err == nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), format+"\n", args...)
+	}
+	return err
+}
+
+// progressOutput is where a command reports its progress: standard output, or standard error if JSON was asked for.
+func progressOutput(cmd *cobra.Command) io.Writer {
 	if wantsJSON(cmd) {
 		return cmd.ErrOrStderr()
 	}
