@@ -6,6 +6,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/warehouse"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
 
@@ -59,4 +60,11 @@ func TestEarlierCopiesAndViewsAreGuardedAfterAnUpgrade(t *testing.T) {
 			t.Errorf("%s reads a stranger's table: %v", sql, err)
 		}
 	}
+}
+
+func TestOpeningACurrentStateUpgradesNothing(t *testing.T) {
+	t.Parallel()
+	w := warehousetest.New(t)
+	sure(0, sure(warehouse.Open(t.Context(), warehouse.Options{Dir: w.Dir})).Close())
+	w.Expect("admin", "SELECT count(*) FROM system.access.audit WHERE action_name = 'upgrade'", "0")
 }

@@ -80,7 +80,8 @@ func (t Table) compute(ctx context.Context, r *gate.Request, o *catalog.Object, 
 func (t Table) details() catalog.Details {
 	d := catalog.Details{Comment: t.Comment, Definition: t.View, Location: t.Location, Managed: t.Location != ""}
 	if t.View != "" {
-		d.Scope = [2]string{catalog.SystemCatalog, t.Schema}
+		// The view's sources are govd's own, which have no creator.
+		d.Scope, d.Trusts = [2]string{catalog.SystemCatalog, t.Schema}, []string{""}
 	}
 	if t.Location == "" {
 		for _, f := range statements.Columns(t.Columns) {
