@@ -2,6 +2,10 @@
 // its owner's privileges, and a table gets the row filters and column masks that apply to the caller.
 //
 // This happens while the query is being bound, so no plan of an unprotected table ever exists.
+//
+// Programs use the package through SQL. One view shows each caller what they may see:
+//
+//	CREATE VIEW contacts AS SELECT if(is_member('support'), email, 'hidden') AS email FROM customers
 package dynamicviews
 
 import (
