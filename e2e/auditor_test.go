@@ -19,7 +19,7 @@ func instant() string {
 	return time.Now().UTC().Format("2006-01-02 15:04:05.000")
 }
 
-// TestTheAuditorsQuestions plays the story that docs/auditing.md tells, and runs
+// TestTheAuditorsQuestions plays the story that docs/guides/auditing.md tells, and runs
 // each of its queries. The answers must be those that the page shows.
 func TestTheAuditorsQuestions(t *testing.T) {
 	s := newSite(t)
@@ -40,7 +40,7 @@ func TestTheAuditorsQuestions(t *testing.T) {
 	s.expect(s.call(scim, "PATCH", "/scim/v2/Groups/"+team, `{"Operations":[{"op":"remove","path":"members"}]}`), 204)
 	s.expect(s.sql(admin, "REVOKE SELECT ON TABLE shop.customer FROM support"), 200)
 
-	page := string(must(os.ReadFile(filepath.Join(testenv.Root(), "docs", "auditing.md"))))
+	page := string(must(os.ReadFile(filepath.Join(testenv.Root(), "docs/guides/auditing.md"))))
 	questions := regexp.MustCompile("(?s)```sql\n([^`]*)```\n```text\n(.*?)\n```").FindAllStringSubmatch(page, -1)
 	if len(questions) == 0 || len(questions) != strings.Count(page, "```sql")-1 {
 		t.Fatalf("%d queries have an answer; all but the grants should", len(questions))

@@ -62,7 +62,11 @@ func TestTheReadmesFirstSteps(t *testing.T) {
 
 func manualPages() []string {
 	root := os.DirFS(testenv.Root())
-	return slices.Concat([]string{"README.md", "examples/README.md"}, must(fs.Glob(root, "docs/*.md")), must(fs.Glob(root, "docs/*/*.md")))
+	pages := []string{"examples/README.md"}
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md", "docs/*/*/*.md"} {
+		pages = append(pages, must(fs.Glob(root, pattern))...)
+	}
+	return pages
 }
 
 // Commands that need a server or a provider are not run, but must exist with the flags shown.

@@ -1,5 +1,5 @@
 # May the caller take input.action on the last object of input.chain?
-# The chain starts at the metastore. The input is described in docs/policies.md.
+# The chain starts at the metastore. The input is described in docs/guides/policies.md.
 package govd.access
 
 decision := {

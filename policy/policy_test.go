@@ -70,7 +70,7 @@ func TestNoRuleIsSilentlyPassedOver(t *testing.T) {
 // A field that the schema or the manual lacks could not be used in a rule.
 func TestTheInputIsDeclaredAndDocumented(t *testing.T) {
 	in := Input{Caller: Caller{Groups: []Group{{}}}, Chain: []Securable{{}}, Grants: []Grant{{UntilMS: 1}}, Policies: []TagPolicy{{}}, Columns: []Column{{}}}
-	manual, unread := os.ReadFile("../docs/policies.md")
+	manual, unread := os.ReadFile("../docs/guides/policies.md")
 	encoded, err := json.Marshal(in.document())
 	var document any
 	if err := errors.Join(unread, err, json.Unmarshal(encoded, &document)); err != nil {

@@ -76,7 +76,7 @@ func TestPlaintextBeyondLoopbackTakesAFlag(t *testing.T) {
 }
 
 func TestTheManualListsEverySetting(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "configuration.md"))
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs/reference/configuration.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +87,7 @@ func TestTheManualListsEverySetting(t *testing.T) {
 				walk(join(setting, field.Tag.Get("yaml")), value)
 			}
 		} else if !strings.Contains(string(manual), "`"+setting+"`") {
-			t.Errorf("docs/configuration.md lacks %s", setting)
+			t.Errorf("docs/reference/configuration.md lacks %s", setting)
 		}
 	}
 	walk("", reflect.ValueOf(Default()))

@@ -22,7 +22,7 @@ func codeIn(text, language string) (code string) {
 
 func TestTheAccessGuideRunsAsWritten(t *testing.T) {
 	t.Parallel()
-	setUps := strings.Split(string(sure(os.ReadFile("../../docs/access-guide.md"))), "\n## ")[1:]
+	setUps := strings.Split(string(sure(os.ReadFile("../../docs/guides/access-guide.md"))), "\n## ")[1:]
 	if len(setUps) != 3 {
 		t.Fatalf("%d set-ups", len(setUps))
 	}
@@ -53,7 +53,7 @@ func TestTheManualsRegoBindsEveryRoute(t *testing.T) {
 		}
 	}
 	w.Expect("ana", "SELECT * FROM numbers", "078")
-	install(codeIn(string(sure(os.ReadFile("../../docs/policies.md"))), "rego"))
+	install(codeIn(string(sure(os.ReadFile("../../docs/guides/policies.md"))), "rego"))
 
 	for _, sql := range []string{"SELECT * FROM clinic.visits", "SELECT * FROM seen", "SELECT visits()", "SELECT * FROM table_changes('clinic.visits', 0)",
 		"DELETE FROM clinic.visits WHERE id = 2", "DESCRIBE HISTORY clinic.visits"} {

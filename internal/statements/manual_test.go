@@ -14,7 +14,7 @@ import (
 // line "-- example" stands for the page's next example, which must succeed.
 func TestTheManualsSQLRuns(t *testing.T) {
 	testedElsewhere := map[string]bool{"access-guide": true, "auditing": true}
-	for _, path := range sure(filepath.Glob("../../docs/*.md")) {
+	for _, path := range sure(filepath.Glob("../../docs/*/*.md")) {
 		name := strings.TrimSuffix(filepath.Base(path), ".md")
 		examples := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(sure(os.ReadFile(path))), -1)
 		if len(examples) == 0 || testedElsewhere[name] {

@@ -9,7 +9,7 @@ import (
 )
 
 // Leaf is the row's hash in the Merkle tree. It covers every column but Hash
-// and Checkpoint, as netstrings in the order that docs/audit.md gives.
+// and Checkpoint, as netstrings in the order that docs/reference/audit.md gives.
 func (r *Row) Leaf() tlog.Hash {
 	b := make([]byte, 0, 1024)
 	text := func(values ...string) {

@@ -11,10 +11,10 @@ import (
 )
 
 func TestEveryFunctionIsListed(t *testing.T) {
-	page := string(must(os.ReadFile(filepath.Join(testenv.Root(), "docs", "functions.md"))))
+	page := string(must(os.ReadFile(filepath.Join(testenv.Root(), "docs/reference/functions.md"))))
 	for _, name := range bind.Builtins() {
 		if !strings.Contains(page, "`"+name+"`") {
-			t.Errorf("docs/functions.md lacks %s", name)
+			t.Errorf("docs/reference/functions.md lacks %s", name)
 		}
 	}
 }
