@@ -11,6 +11,7 @@ import (
 	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // Mention is a place that mentions a person, with a count of the values that do.
@@ -58,7 +59,7 @@ const CoverageColumns = "table_name STRING, column_name STRING, pii_type STRING,
 
 // Coverage lists each personal column, and whether erasure can reach it.
 func (s *Service) Coverage(ctx context.Context, _ *gate.Request) (rows [][]any, err error) {
-	g, err := subjects.Load(ctx, s.env.Gate.DB)
+	g, err := graph.Load(ctx, s.env.Gate.DB)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,10 @@
 package identifier
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"iter"
+	"maps"
+)
 
 // Set holds values, and is quick to say that it lacks one, which is the answer
 // for nearly every value in a table. Once filled, it is safe for concurrent use.
@@ -27,6 +31,9 @@ func (s *Set) Has(value []byte) bool {
 	bit := ends(value)
 	return s.sieve[bit/64]>>(bit%64)&1 == 1 && s.values[string(value)]
 }
+
+// All yields the values, in no order.
+func (s *Set) All() iter.Seq[string] { return maps.Keys(s.values) }
 
 // Len counts the values.
 func (s *Set) Len() int { return len(s.values) }

@@ -95,7 +95,7 @@ func (c change) newValues(schema []lakehouse.Field, stored map[cell]any) map[int
 		apply(place, values.Edit{Path: place.Path, Null: true})
 	}
 	for _, e := range c.edits {
-		apply(e.Place, e.OfCells())
+		apply(e.Place, e.OfValues())
 	}
 	return byColumn
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/internal/webhooks"
@@ -97,18 +98,18 @@ func (w Watcher) followLog(ctx context.Context, access gate.Access, lost []commi
 }
 
 // tableAt gives nil if no table is at a location any more.
-func (w Watcher) tableAt(ctx context.Context, location string) (*subjects.Table, error) {
-	g, err := subjects.Load(ctx, w.Gate.DB)
+func (w Watcher) tableAt(ctx context.Context, location string) (*graph.Table, error) {
+	g, err := graph.Load(ctx, w.Gate.DB)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(g.Tables, func(t *subjects.Table) bool { return w.Gate.Layout.Of(t.Object) == location }); i >= 0 {
+	if i := slices.IndexFunc(g.Tables, func(t *graph.Table) bool { return w.Gate.Layout.Of(t.Object) == location }); i >= 0 {
 		return g.Tables[i], nil
 	}
 	return nil, nil
 }
 
-func (w Watcher) report(ctx context.Context, tx *metastore.Tx, table *subjects.Table, c commit, redone bool) error {
+func (w Watcher) report(ctx context.Context, tx *metastore.Tx, table *graph.Table, c commit, redone bool) error {
 	params := map[string]string{"version": fmt.Sprint(c.version), "operation": c.operation, "commit_id": c.id}
 	data := map[string]any{"table": table.FullName(), "version": c.version, "operation": c.operation}
 	if c.operation == deletion.Operation {
@@ -127,7 +128,7 @@ func (w Watcher) report(ctx context.Context, tx *metastore.Tx, table *subjects.T
 
 // redo repeats an erasure's overwritten commits. Without them the log again names the old files, which the erasure
 // has since purged, so redo commits the erasure's replacement files in their place.
-func (w Watcher) redo(ctx context.Context, raw gate.RawPermit, table *subjects.Table, swaps []swap) (done bool, err error) {
+func (w Watcher) redo(ctx context.Context, raw gate.RawPermit, table *graph.Table, swaps []swap) (done bool, err error) {
 	folder, err := subjects.List(ctx, w.Tables, raw, table)
 	if err != nil || folder.Snapshot == nil || folder.Snapshot.Snapshot == nil {
 		return false, err

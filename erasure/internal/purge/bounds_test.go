@@ -5,6 +5,7 @@ import (
 
 	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
@@ -13,7 +14,7 @@ import (
 
 // "[erased] called" sorts before "apple", so a reader that trusted the minimum would skip the file.
 func TestTheBoundsOfAnEditedColumnGo(t *testing.T) {
-	folder := &subjects.Folder{Table: &subjects.Table{}, Snapshot: &tables.Snapshot{Table: lakehouse.Open(storage.Folder(t.TempDir()))}}
+	folder := &subjects.Folder{Table: &graph.Table{}, Snapshot: &tables.Snapshot{Table: lakehouse.Open(storage.Folder(t.TempDir()))}}
 	s := &stains{plan: &Plan{Folder: folder, edited: map[string][]string{"a.parquet": {"note"}}},
 		bounds: map[string]bool{}, ids: textsearch.New().Finder(), test: newBoundTest(Evidence{})}
 	for column, want := range map[string]bool{"note": true, "fruit": false} {

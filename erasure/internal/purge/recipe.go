@@ -50,7 +50,7 @@ func (e rowEdit) inFile(f *values.File) func(*values.Row) {
 			}
 		}
 		for _, edit := range e.edits {
-			f.Apply(row, edit.Place.Column, edit.OfCells())
+			f.Apply(row, edit.Place.Column, edit.OfValues())
 		}
 	}
 }
@@ -67,7 +67,7 @@ func (e rowEdit) inPartition(partition map[string]string) map[string]string {
 		}
 		for _, edit := range e.edits {
 			if edit.Place.Column == strings.ToLower(name) {
-				value = edit.OfCells().Value(value, types.String)
+				value = edit.OfValues().Value(value, types.String)
 			}
 		}
 		if after, _ := value.(string); after != before && before != "" {
@@ -108,7 +108,7 @@ func (p *Plan) planStandIns(ctx context.Context, e Evidence) error {
 			}
 		}
 		if cause == "" && e.Mentioning[file.Name] {
-			if cause, err = p.addMentions(ctx, file, r, e); new(subjects.Folder).Note(err) != nil && !errors.Is(err, storage.ErrNotFound) {
+			if cause, err = p.addMentions(ctx, file, r, e); err != nil && !subjects.Lasting(err) && !errors.Is(err, storage.ErrNotFound) {
 				return err
 			} else if err != nil {
 				cause = "an old file cannot be read"

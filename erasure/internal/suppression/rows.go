@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/pii/identifier"
 )
 
@@ -23,7 +23,7 @@ type Column struct {
 }
 
 // Columns lists a table's identifying columns, given its tags. table may be nil if each row is about one person.
-func Columns(tags []catalog.Tag, table *subjects.Table) (columns []Column) {
+func Columns(tags []catalog.Tag, table *graph.Table) (columns []Column) {
 	tagged := func(place catalog.Place, name string) (value string) {
 		if i := slices.IndexFunc(tags, func(t catalog.Tag) bool { return t.Place == place && t.Name == name }); i >= 0 {
 			return tags[i].Value

@@ -10,7 +10,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/formats/parquet/values"
-	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -33,9 +33,9 @@ func (r *Registry) Filter(ctx context.Context, table *catalog.Object) (Filter, e
 	if len(known.prints) == 0 {
 		return nil, err
 	}
-	var parties *subjects.Table
+	var parties *graph.Table
 	if mayHaveParties(tags) {
-		g, err := subjects.Load(ctx, r.db)
+		g, err := graph.Load(ctx, r.db)
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +70,7 @@ type screen struct {
 	registry  *Registry
 	known     snapshot
 	table     *catalog.Object
-	parties   *subjects.Table
+	parties   *graph.Table
 	wholeRows bool
 
 	// columns are the identifying columns that the input rows have, and types are their SQL types.

@@ -9,6 +9,7 @@ import (
 	"github.com/govd/govd/cdf"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/pii/identifier"
 )
@@ -16,7 +17,7 @@ import (
 // row is a row's values at the places that identify it.
 type row map[catalog.Place][]string
 
-func (r row) key(columns subjects.KeyColumns) (subjects.Key, bool) {
+func (r row) key(columns *graph.KeySet) (subjects.Key, bool) {
 	parts := make([]string, len(columns.Places))
 	for i, place := range columns.Places {
 		if len(r[place]) == 0 {
@@ -118,7 +119,7 @@ func departed(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) ([]*subje
 }
 
 func isKey(f *subjects.Folder, place catalog.Place) bool {
-	return slices.ContainsFunc(f.Keys(), func(k subjects.KeyColumns) bool { return slices.Contains(k.Places, place) })
+	return slices.ContainsFunc(f.Keys(), func(k *graph.KeySet) bool { return slices.Contains(k.Places, place) })
 }
 
 func deletedRows(ctx context.Context, f *subjects.Folder, feed *cdf.Feed) (deleted []row, err error) {
@@ -166,7 +167,7 @@ func stillThere(ctx context.Context, f *subjects.Folder, rows []row, seen identi
 	}
 	columns := f.Subjects()
 	wanted := func(text string) bool {
-		return values[text] || slices.ContainsFunc(columns, func(s subjects.Subject) bool { return values[keyMark(s.Identity, text)] })
+		return values[text] || slices.ContainsFunc(columns, func(s graph.Subject) bool { return values[keyMark(s.Identity, text)] })
 	}
 	err := eachLive(ctx, f, identifying(f), wanted, func(r row) {
 		keys, identities := r.marks(f, seen)

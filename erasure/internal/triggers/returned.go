@@ -9,6 +9,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // sighting is a row that holds an identity of an erased person.
@@ -26,7 +27,7 @@ func (w Watcher) Returned(ctx context.Context, p gate.RawPermit, registry *suppr
 	if err != nil || matcher.Empty() {
 		return nil, err
 	}
-	g, err := subjects.Load(ctx, w.Gate.DB)
+	g, err := graph.Load(ctx, w.Gate.DB)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +57,7 @@ func (w Watcher) Returned(ctx context.Context, p gate.RawPermit, registry *suppr
 	}
 	found := peopleIn(sightings)
 	search := subjects.Search{Tables: w.Tables, Permit: p}
-	children, err := search.ChildrenOfErased(ctx, g, func(l subjects.Link) bool {
+	children, err := search.ChildrenOfErased(ctx, g, func(l subjects.RowKey) bool {
 		return matcher.Has(matcher.OfLink(l.Parent, l.Columns, string(l.Key)))
 	})
 	for _, child := range children {

@@ -17,6 +17,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )
@@ -98,7 +99,7 @@ func (w Watcher) follow(ctx context.Context, p gate.RawPermit, s source) error {
 	opened, err := w.Tables.Open(p.Access(o))
 	for version := offset.Next; err == nil && version <= s.latest; version++ {
 		found, failure := w.deletedIn(ctx, p, o, opened.Table, version)
-		if failure != nil && new(subjects.Folder).Note(failure) != nil && !fault.Is(failure, fault.NotFound) {
+		if failure != nil && !subjects.Lasting(failure) && !fault.Is(failure, fault.NotFound) {
 			return failure
 		}
 		if len(found) == 0 && failure == nil && version < s.latest {
@@ -140,7 +141,7 @@ func (w Watcher) deletedIn(ctx context.Context, p gate.RawPermit, o *catalog.Obj
 	if err != nil {
 		return nil, err
 	}
-	g, err := subjects.Load(ctx, w.Gate.DB)
+	g, err := graph.Load(ctx, w.Gate.DB)
 	if err != nil {
 		return nil, err
 	}

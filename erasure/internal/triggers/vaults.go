@@ -6,7 +6,7 @@ import (
 
 	"github.com/govd/govd/erasure/internal/suppression"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/pii"
 )
@@ -18,7 +18,7 @@ func (w Watcher) ClearVaults(ctx context.Context, registry *suppression.Registry
 	if err != nil || matcher.Empty() {
 		return err
 	}
-	g, err := subjects.Load(ctx, w.Gate.DB)
+	g, err := graph.Load(ctx, w.Gate.DB)
 	if err != nil || len(g.Vaults) == 0 {
 		return err
 	}

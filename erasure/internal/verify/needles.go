@@ -6,6 +6,7 @@ import (
 
 	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/privacy/textsearch"
 )
 
@@ -31,7 +32,7 @@ type Needles struct {
 
 // NeedlesOf gathers each followed identifier that is distinctive enough to be
 // looked for in free text, with its hashes and tokens.
-func NeedlesOf(ctx context.Context, g *subjects.Graph, e *subjects.Encoder, people []*subjects.Person) (*Needles, error) {
+func NeedlesOf(ctx context.Context, g *graph.Graph, e *subjects.Encoder, people []*subjects.Person) (*Needles, error) {
 	n := &Needles{Data: textsearch.New(), Log: textsearch.New(), Traces: textsearch.New(), Unsure: textsearch.New(), Uncut: &values.Uncut{}}
 	for i, p := range people {
 		for _, id := range p.Identifiers {

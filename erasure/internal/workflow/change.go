@@ -61,7 +61,7 @@ func (p *Pass) delete(ctx context.Context, permit *gate.Permit) error {
 // noteChangeFiles stores the names of the change files that are about to be
 // committed, where a search might not recognize their rows.
 func (p *Pass) noteChangeFiles(ctx context.Context, f *subjects.Folder, files []tables.Digest) error {
-	if !f.Severed() {
+	if !f.LinkedByDroppedColumn() {
 		return nil
 	}
 	for _, c := range p.cases {
@@ -94,7 +94,7 @@ func (p *Pass) claimChangeFiles(ctx context.Context, f *subjects.Folder) error {
 // stick marks a table as stuck if err is a lasting failure, so that the pass goes on without the table. It returns
 // any other error.
 func (p *Pass) stick(f *subjects.Folder, err error) error {
-	if err != nil && new(subjects.Folder).Note(err) == nil {
+	if subjects.Lasting(err) {
 		p.stuck[f.ID] = err
 		return nil
 	}

@@ -19,7 +19,7 @@ func (p *Pass) fingerprints(ctx context.Context) (map[string][]suppression.Print
 	fresh := map[string][]suppression.Print{}
 	for _, c := range p.cases {
 		var prints []suppression.Print
-		for _, link := range p.graph.LinksOf(c.Trail.Person) {
+		for _, link := range c.Trail.Person.RowKeys(p.graph) {
 			prints = append(prints, matcher.OfLink(link.Parent, link.Columns, string(link.Key)))
 		}
 		inForce := func(print suppression.Print) bool { return matcher.Left(c.ID, print) }

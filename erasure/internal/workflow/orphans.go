@@ -21,7 +21,7 @@ func (p *Pass) findOrphans(ctx context.Context) error {
 	}
 	// Rows that reference an already erased person belong to that earlier request, which a hold may have stopped.
 	printer := p.Prints.Printer()
-	erased := func(l subjects.Link) bool { return prints[printer.OfLink(l.Parent, l.Columns, string(l.Key))] }
+	erased := func(l subjects.RowKey) bool { return prints[printer.OfLink(l.Parent, l.Columns, string(l.Key))] }
 	if p.orphans, err = p.search.Orphans(ctx, p.folders, erased); err != nil {
 		return err
 	}

@@ -123,7 +123,10 @@ func (p *Pass) passages(ctx context.Context, file *subjects.File, chosen func(co
 	if errors.Is(err, storage.ErrNotFound) {
 		return nil, nil
 	}
-	return passages, new(subjects.Folder).Note(err)
+	if subjects.Lasting(err) {
+		err = nil
+	}
+	return passages, err
 }
 
 // named lists the people whom some texts mention.

@@ -10,6 +10,7 @@ import (
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // rowAt addresses a stored row.
@@ -70,7 +71,7 @@ func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]*subjects.Pe
 }
 
 // keeping lists the tables that have a row of a person's which their erasure leaves as it is.
-func (p *Pass) keeping(person int) (all []*subjects.Table) {
+func (p *Pass) keeping(person int) (all []*graph.Table) {
 	for _, f := range p.folders {
 		kept := false
 		eachVerdict([]*subjects.Folder{f}, func(_ rowAt, _ *subjects.Hit, v subjects.Verdict) {

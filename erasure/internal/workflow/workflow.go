@@ -26,6 +26,7 @@ import (
 	"github.com/govd/govd/internal/privacy/holds"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/pii"
@@ -76,7 +77,7 @@ type Pass struct {
 
 	search  subjects.Search
 	sweeper verify.Sweeper
-	graph   *subjects.Graph
+	graph   *graph.Graph
 	folders []*subjects.Folder
 	needles *verify.Needles
 
@@ -212,7 +213,7 @@ func (p *Pass) advance(ctx context.Context) (done bool, err error) {
 }
 
 func (p *Pass) find(ctx context.Context) (err error) {
-	if p.graph, err = subjects.Load(ctx, p.Gate.DB); err != nil {
+	if p.graph, err = graph.Load(ctx, p.Gate.DB); err != nil {
 		return err
 	}
 	if p.expires() {

@@ -13,6 +13,7 @@ import (
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // Tally counts a table's rows in doubt.
@@ -78,7 +79,7 @@ func Unreachable(f *subjects.Folder, place catalog.Place, p *subjects.Person) (r
 		return report.Finding{}, false
 	}
 	unsearchable := slices.ContainsFunc(strings.Split(f.Holds(place), ", "), func(kind string) bool {
-		return !IsText(kind) && (!subjects.IsDistinctive(kind) || p.Identities[kind] == nil)
+		return !IsText(kind) && (!graph.IsDistinctive(kind) || p.Identities[kind] == nil)
 	})
 	return report.Finding{Place: f.ColumnName(place), Cause: "it holds personal data, and nothing links its rows to a subject",
 		Remedy: "tag a column `subject`, add a key with ON ERASE, or tag this one `erasure_exempt` with the reason"}, unsearchable
@@ -92,7 +93,7 @@ func IsText(kind string) bool { return slices.Contains(textTypes, kind) }
 
 // Unsearched returns a finding that a table could not be searched, and whether it applies. It applies if the person
 // has no identity of any type by which the table's rows are found.
-func Unsearched(g *subjects.Graph, f *subjects.Folder, p *subjects.Person) (report.Finding, bool) {
+func Unsearched(g *graph.Graph, f *subjects.Folder, p *subjects.Person) (report.Finding, bool) {
 	types := g.IdentityTypes(f.Table)
 	known := slices.ContainsFunc(p.Identifiers, func(id *subjects.Identifier) bool {
 		return !id.Placeholder && slices.Contains(types, id.Type)

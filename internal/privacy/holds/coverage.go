@@ -6,6 +6,7 @@ import (
 
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // Coverage is what a hold keeps.
@@ -29,7 +30,7 @@ func (s *Store) Cover(ctx context.Context, holds ...*Hold) (all []Coverage, err 
 }
 
 func (s *Store) cover(ctx context.Context, p gate.RawPermit, holds []*Hold) ([]Coverage, error) {
-	g, err := subjects.Load(ctx, s.Docket.DB)
+	g, err := graph.Load(ctx, s.Docket.DB)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func (s *Store) cover(ctx context.Context, p gate.RawPermit, holds []*Hold) ([]C
 // keeps reports whether a hold on a person covers a row. It covers rows in doubt too.
 func keeps(v subjects.Verdict) bool { return v.Relation != subjects.Linked }
 
-func (s *Store) coverTable(ctx context.Context, p gate.RawPermit, t *subjects.Table) (c Coverage, err error) {
+func (s *Store) coverTable(ctx context.Context, p gate.RawPermit, t *graph.Table) (c Coverage, err error) {
 	f, err := subjects.List(ctx, s.Tables, p, t)
 	if err != nil {
 		return c, err

@@ -7,6 +7,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -41,7 +42,7 @@ func (v *Survey) Update(ctx context.Context) error {
 	if err := db.View(ctx, func(q metastore.Querier) error { return v.read(ctx, q) }); err != nil || len(v.people) == 0 {
 		return err
 	}
-	g, err := subjects.Load(ctx, db)
+	g, err := graph.Load(ctx, db)
 	if err != nil {
 		return err
 	}

@@ -10,12 +10,13 @@ import (
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
 )
 
 // Feeding picks the sources of some tables, given by id, and of the tables that those were made from.
-func Feeding(g *subjects.Graph, tables []string, all []catalog.Source) []catalog.Source {
+func Feeding(g *graph.Graph, tables []string, all []catalog.Source) []catalog.Source {
 	upstream := slices.Clone(tables)
 	for i := 0; i < len(upstream); i++ {
 		if t := g.Table(upstream[i]); t != nil {
@@ -31,7 +32,7 @@ func Feeding(g *subjects.Graph, tables []string, all []catalog.Source) []catalog
 
 // Uploads returns a finding for each source that was uploaded. The caller must withhold any text in them that names
 // the person.
-func Uploads(g *subjects.Graph, sources []catalog.Source) (findings []report.Finding) {
+func Uploads(g *graph.Graph, sources []catalog.Source) (findings []report.Finding) {
 	for _, source := range sources {
 		file, when, ok := source.Upload()
 		if !ok {

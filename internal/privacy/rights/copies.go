@@ -8,6 +8,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/pii"
 	"github.com/govd/govd/pii/identifier"
@@ -63,7 +64,7 @@ func (j *job) copies(c *store.Correction) []copyOf {
 }
 
 // downstream appends a place, and those that lineage leads to from it.
-func downstream(g *subjects.Graph, all []copyOf, start copyOf) []copyOf {
+func downstream(g *graph.Graph, all []copyOf, start copyOf) []copyOf {
 	edges, i := g.Edges(), len(all)
 	for all = append(all, start); i < len(all); i++ {
 		from := all[i]

@@ -13,6 +13,7 @@ import (
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // follower keeps what is known of the restricted people up to date with the tables.
@@ -26,7 +27,7 @@ type follower struct {
 // follow searches again for the restricted people if a table that can lead to more of
 // their rows has changed. Once it returns, their stored keys and identities cover every
 // commit made before it was called, so a line on a new order of theirs is never shown.
-func (s *Service) follow(ctx context.Context, g *subjects.Graph) error {
+func (s *Service) follow(ctx context.Context, g *graph.Graph) error {
 	f := &s.follower
 	f.Lock()
 	defer f.Unlock()
@@ -78,7 +79,7 @@ func (s *Service) follow(ctx context.Context, g *subjects.Graph) error {
 
 // leadingState returns a digest that changes when the restrictions change, or when a table changes that can lead
 // from one of a person's rows to another.
-func (s *Service) leadingState(ctx context.Context, g *subjects.Graph, requests []string) string {
+func (s *Service) leadingState(ctx context.Context, g *graph.Graph, requests []string) string {
 	state := sha256.New()
 	fmt.Fprintln(state, requests)
 	for _, t := range g.Tables {
@@ -86,7 +87,7 @@ func (s *Service) leadingState(ctx context.Context, g *subjects.Graph, requests 
 			continue
 		}
 		fmt.Fprintln(state, t.ID, t.Links())
-		if !t.Leads() {
+		if !t.LeadsFurther() {
 			continue
 		}
 		// A table that cannot be read leads nowhere until it can.
@@ -105,7 +106,7 @@ func (s *Service) followInBackground(ctx context.Context) error {
 		s.follower.search = nil
 		return err
 	}
-	g, err := subjects.Load(ctx, s.gate.DB)
+	g, err := graph.Load(ctx, s.gate.DB)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/rows"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // errWithdrawn ends the work on a request that was cancelled, refused or closed by an erasure.
@@ -27,7 +28,7 @@ type job struct {
 	*store.Case
 
 	search  *subjects.Search
-	graph   *subjects.Graph
+	graph   *graph.Graph
 	folders []*subjects.Folder
 	orphans []subjects.Orphans
 	// earlier has, by table, the rows for an archive that are not in the latest version.
@@ -133,11 +134,11 @@ func (j *job) obstacle(place, cause, remedy string) {
 func (j *job) find(ctx context.Context) error {
 	err := j.step(ctx, "search", func(ctx context.Context, p *gate.Permit) (err error) {
 		j.search.Permit = p.Raw()
-		if j.graph, err = subjects.Load(ctx, j.gate.DB); err == nil {
+		if j.graph, err = graph.Load(ctx, j.gate.DB); err == nil {
 			j.folders, err = j.search.Run(ctx, j.graph)
 		}
 		if err == nil && j.Type != store.Rectification {
-			j.orphans, err = j.search.Orphans(ctx, j.folders, func(subjects.Link) bool { return false })
+			j.orphans, err = j.search.Orphans(ctx, j.folders, func(subjects.RowKey) bool { return false })
 		}
 		j.earlier = map[string][]earlierRow{}
 		for _, f := range j.folders {

@@ -34,7 +34,7 @@ func (j *job) reportLeftovers(ctx context.Context, stale bool) error {
 				continue
 			}
 			err := j.reportMentions(ctx, f, wrong.Finder(), kinds)
-			if new(subjects.Folder).Note(err) != nil {
+			if err != nil && !subjects.Lasting(err) {
 				return err
 			} else if err != nil {
 				j.obstacle(j.nameless(f.Label()), "it could not be searched in full: "+fault.From(err).Error(), "repair the table")

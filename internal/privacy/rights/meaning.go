@@ -7,6 +7,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/pii/identifier"
 )
 
@@ -14,7 +15,7 @@ import (
 // columns may hold a copy.
 
 // kindsAt lists the types of personal data that tags give a place.
-func kindsAt(t *subjects.Table, place catalog.Place) (kinds []string) {
+func kindsAt(t *graph.Table, place catalog.Place) (kinds []string) {
 	for _, tagged := range t.Personal {
 		if _, inside := place.Within(tagged); inside {
 			kinds = append(kinds, strings.Split(t.Holds(tagged), ", ")...)
@@ -35,7 +36,7 @@ func (j *job) kinds(c *store.Correction) []string {
 // identifies reports whether a value of some type stands for the person wherever it is. A name
 // or a town does not: the same word may be right in another of their columns.
 func (j *job) identifies(kind string) bool {
-	return subjects.IsDistinctive(kind) || kind != "name" && kind != "address" && j.Trail.Person.Identities[kind] != nil
+	return graph.IsDistinctive(kind) || kind != "name" && kind != "address" && j.Trail.Person.Identities[kind] != nil
 }
 
 // mayRepeat reports whether a place that lineage does not lead to may hold a copy of a corrected value.

@@ -11,7 +11,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/privacy/rights/archive"
-	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/scim"
 )
 
@@ -59,7 +59,7 @@ func distinct(items []string) []string {
 }
 
 // records describes each live table that holds, or is linked to, personal data.
-func (s *Service) records(ctx context.Context, g *subjects.Graph) (map[string]record, error) {
+func (s *Service) records(ctx context.Context, g *graph.Graph) (map[string]record, error) {
 	db := s.gate.DB
 	rules, err := s.rules(ctx, g, time.Now())
 	if err != nil {
@@ -111,7 +111,7 @@ func (s *Service) records(ctx context.Context, g *subjects.Graph) (map[string]re
 }
 
 // trace adds where a table's data comes from, where it goes, and what guards it.
-func (s *Service) trace(ctx context.Context, r *record, g *subjects.Graph, t *subjects.Table, edges []catalog.Edge) error {
+func (s *Service) trace(ctx context.Context, r *record, g *graph.Graph, t *graph.Table, edges []catalog.Edge) error {
 	ways := []string{t.ID}
 	for _, e := range edges {
 		source, target := g.Table(e.Source.Object), g.Table(e.Target.Object)
@@ -190,7 +190,7 @@ const ProcessingColumns = "table_name STRING, controller STRING, purposes ARRAY<
 
 // ProcessingRows is the record of processing activities.
 func (s *Service) ProcessingRows(ctx context.Context, _ *gate.Request) (rows [][]any, err error) {
-	g, err := subjects.Load(ctx, s.gate.DB)
+	g, err := graph.Load(ctx, s.gate.DB)
 	if err != nil {
 		return nil, err
 	}

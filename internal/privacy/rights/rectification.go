@@ -143,7 +143,7 @@ func (j *job) correct(ctx context.Context, p *gate.Permit, c *store.Correction, 
 		if err == nil && len(edits.rows) > 0 && stuck[key] == nil {
 			changed[f.ID], err = true, j.update(ctx, p, f, edits, copied.isSealed(c, field))
 		}
-		if err != nil && new(subjects.Folder).Note(err) == nil {
+		if subjects.Lasting(err) {
 			stuck[key] = err
 		} else if err != nil && !errors.Is(err, lakehouse.ErrConflict) {
 			return err

@@ -13,6 +13,7 @@ import (
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
@@ -27,7 +28,7 @@ func (s *Service) Filter(ctx context.Context, r *gate.Request, table *catalog.Ob
 	if open, err := store.Opened(ctx, r.DB(), store.Restriction, store.Objection); len(open) == 0 {
 		return nil, err
 	}
-	g, err := subjects.Load(ctx, s.gate.DB)
+	g, err := graph.Load(ctx, s.gate.DB)
 	if err != nil || g.Table(table.ID) == nil {
 		return nil, err
 	}
@@ -123,7 +124,7 @@ func (s *Service) hidden(ctx context.Context, r *gate.Request, table *catalog.Ob
 // reads, says that a row is the person's.
 func (j *job) reportUnhidden(ctx context.Context) error {
 	for _, f := range j.folders {
-		if !f.Severed() {
+		if !f.LinkedByDroppedColumn() {
 			continue
 		}
 		m, err := j.newSearch(j.Trail.Person).Matcher(ctx, j.graph, f.Table)

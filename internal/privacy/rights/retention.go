@@ -15,6 +15,7 @@ import (
 	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // maxExpired bounds the stored rows of one table that a run takes, oldest first
@@ -24,7 +25,7 @@ const maxExpired = 200_000
 // ApplyRetention files a request, which erasure carries out, for the rows that
 // have outlived their rules. It returns none if there are no such rows.
 func (s *Service) ApplyRetention(ctx context.Context, p *gate.Permit, now time.Time) (filed []requests.Request, err error) {
-	g, err := subjects.Load(ctx, s.gate.DB)
+	g, err := graph.Load(ctx, s.gate.DB)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func (s *Service) ApplyRetention(ctx context.Context, p *gate.Permit, now time.T
 }
 
 // batch gives the day before which this run removes rows, or "" if none has expired.
-func (s *Service) batch(ctx context.Context, p gate.RawPermit, t *subjects.Table, e subjects.Expiry,
+func (s *Service) batch(ctx context.Context, p gate.RawPermit, t *graph.Table, e subjects.Expiry,
 	held *holds.Survey) (string, error) {
 	f, err := subjects.List(ctx, s.holds.Tables, p, t)
 	if err != nil {

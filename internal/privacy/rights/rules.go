@@ -13,7 +13,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/requests"
-	"github.com/govd/govd/internal/privacy/subjects"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
@@ -77,14 +77,14 @@ func (a *applied) enforced() bool { return a != nil && a.Amount > 0 && a.problem
 // ruling works out which rule binds each table.
 type ruling struct {
 	*Service
-	graph *subjects.Graph
+	graph *graph.Graph
 	now   time.Time
 	set   map[string]Rule
 	found map[string]*applied
 }
 
 // rules gives, by table, its own rule, or else its schema's, or else its sources'.
-func (s *Service) rules(ctx context.Context, g *subjects.Graph, now time.Time) (map[string]*applied, error) {
+func (s *Service) rules(ctx context.Context, g *graph.Graph, now time.Time) (map[string]*applied, error) {
 	stored, err := metastore.Select(ctx, s.gate.DB, func(r *Rule) []any { return []any{&r.Object, &r.Amount, &r.Unit, &r.Column} },
 		"SELECT object, amount, unit, column_key FROM retention_rules")
 	if len(stored) == 0 {
@@ -100,7 +100,7 @@ func (s *Service) rules(ctx context.Context, g *subjects.Graph, now time.Time) (
 	return r.found, nil
 }
 
-func (r ruling) of(ctx context.Context, t *subjects.Table) *applied {
+func (r ruling) of(ctx context.Context, t *graph.Table) *applied {
 	if a, known := r.found[t.ID]; known {
 		return a
 	}
@@ -146,7 +146,7 @@ func IsDated(t types.Type) bool {
 
 // inherit gives a table the rule of a source table whose date column it copies. If the copy also holds dates from
 // elsewhere, the rule is not enforced, since it would delete rows that it was never meant for.
-func (r ruling) inherit(ctx context.Context, t *subjects.Table) (best *applied) {
+func (r ruling) inherit(ctx context.Context, t *graph.Table) (best *applied) {
 	longest, mixed := map[string]*applied{}, map[string]bool{}
 	var columns []string
 	var undated *applied
@@ -188,7 +188,7 @@ const RetentionColumns = "table_name STRING, column_name STRING, retention STRIN
 
 // RetentionRows lists each table that a rule reaches, and whether it is enforced.
 func (s *Service) RetentionRows(ctx context.Context, r *gate.Request) (rows [][]any, err error) {
-	g, err := subjects.Load(ctx, s.gate.DB)
+	g, err := graph.Load(ctx, s.gate.DB)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (j *job) reportTexts(ctx context.Context) error {
 	const remedy = "read them, and send the person what is about them"
 	for _, f := range j.folders {
 		counts, err := passedOver(ctx, f, identities.Finder())
-		if new(subjects.Folder).Note(err) != nil {
+		if err != nil && !subjects.Lasting(err) {
 			return err
 		} else if err != nil {
 			j.obstacle(j.nameless(f.Label()), "its texts could not be searched in full", "repair the table")

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/pii/identifier"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // Question is why the identities that a request gives may not be those of one person.
@@ -20,8 +20,8 @@ type Question struct {
 // Question returns what the last Run needs an officer to confirm about a person before the request is carried out.
 func (s *Search) Question(person int) Question { return s.resolved[person].question }
 
-// ask works out whether the rows that were found are one person's.
-func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
+// findQuestion works out whether the rows that were found are one person's.
+func (w *weighing) findQuestion(name func(catalog.Place) string) (q Question) {
 	given := slices.DeleteFunc(slices.Clone(w.person.Identifiers), func(id *Identifier) bool { return id.Origin != Given || !id.Followed })
 	own := func(profiles []*profile) []*profile {
 		return slices.DeleteFunc(slices.Clone(profiles), func(p *profile) bool { return !p.own() })
@@ -42,23 +42,23 @@ func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
 		n, d := w.parties(holding, id)
 		raise(n, "the identities may match more than one person: the rows that hold one %s are those of %d people, "+
 			"who differ in %s", id.Type, n, d.in)
-		if w.rivalled(id, holding) {
+		if w.ambiguousPhone(id, holding) {
 			raise(2, "the identities may match more than one person: a %s is stored without its country code, and "+
 				"another country's in the tables has the same digits", id.Type)
 		}
 	}
 	if len(given) > 1 {
-		n, d := w.parties(own(w.group(noLink).all), nil)
+		n, d := w.parties(own(w.group(graph.NoLink).all), nil)
 		raise(n, "the identities may match more than one person: they lead to %d people, who differ in %s", n, d.in)
 	}
-	dependents := slices.DeleteFunc(own(w.group(shareable).all), func(p *profile) bool {
+	dependents := slices.DeleteFunc(own(w.group(graph.Shareable).all), func(p *profile) bool {
 		return !slices.ContainsFunc(p.records, func(r *record) bool { return r.own && r.dependent != nil })
 	})
 	if n, _ := w.parties(dependents, nil); n > 1 {
 		raise(n, "the identities may match more than one person: %d people point to the row that holds one", n)
 	}
 	for _, id := range given {
-		if place, left := w.givenUp(id); left && q.Text == "" {
+		if place, left := w.replacedAt(id); left && q.Text == "" {
 			q.Text = fmt.Sprintf("the %s has been replaced by another in %s, so whoever holds it now may be someone else",
 				id.Type, name(place))
 		}
@@ -68,7 +68,7 @@ func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
 	}
 	if a := w.unconfirmed; a != nil {
 		only := fmt.Sprintf("the %s is only in %s, which is not tagged `subject`, so the row may not be the person's",
-			a.identity, name(a.places[0]))
+			a.Identity, name(a.Places[0]))
 		if q.Text != "" {
 			only += "; and " + q.Text
 		}
@@ -77,18 +77,15 @@ func (w *weighing) ask(name func(catalog.Place) string) (q Question) {
 	return q
 }
 
-// givenUp finds a place where the matched people have replaced a given identifier, if that makes it likely to be
+// replacedAt finds a place where the matched people have replaced a given identifier, if that makes it likely to be
 // someone else's now. A phone number passes to a new holder, and an address that had to be rectified may have been
 // another person's all along.
-func (w *weighing) givenUp(id *Identifier) (left catalog.Place, found bool) {
-	rectified := slices.ContainsFunc(w.successions[[2]string{id.Type, identifier.Key(id.Type, string(id.Value))}], func(s Succession) bool {
-		return identifier.Same(s.Type, string(id.Value), string(s.Old))
-	})
-	if w.person.Settled || w.strengthOf(id) > shareable && !rectified {
+func (w *weighing) replacedAt(id *Identifier) (left catalog.Place, found bool) {
+	if w.person.Settled || w.strengthOf(id) > graph.Shareable && len(w.replacements(id)) == 0 {
 		return left, false
 	}
-	m := mark{id: id, kind: id.Type}
-	ofPeople := func(place catalog.Place) bool { return w.graph.byID[place.Object].grain != eventGrain }
+	m := identity{id: id, kind: id.Type}
+	ofPeople := func(place catalog.Place) bool { return w.graph.Table(place.Object).Grain != graph.EventGrain }
 	for _, p := range w.group(w.strengthOf(id)).holding[id] {
 		if !p.own() || slices.ContainsFunc(slices.Collect(maps.Keys(p.live[m])), ofPeople) {
 			continue

@@ -2,141 +2,154 @@ package subjects
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/formats/parquet/values"
+	"github.com/govd/govd/internal/privacy/subjects/filescan"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
+	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
-	"github.com/govd/govd/pii/identifier"
 )
 
-// content is what has been read of one file. It is kept from one search to the
-// next while the file stays the same.
+// content is what has been read of one file. It is kept from one search to the next while the file stays the same.
 type content struct {
-	// Rows counts the file's rows, if it was opened.
+	// Rows counts the file's rows, if it was scanned or opened.
 	Rows int64
 
-	leaves    []*values.Leaf
-	partition map[string]string
-	opened    bool
-	// searched has, by anchor, how many values it has been searched for.
+	// searched has, by anchor, how many values the file has been scanned for.
 	searched map[string]int
 	// candidates are the rows that hold any of those values.
 	candidates map[int64]bool
-	// values has, by leaf and row, what has been read of those rows.
+
+	// opened is set once the footer has been read, which fills in the next four fields.
+	opened    bool
+	leaves    []*values.Leaf
+	partition map[string]string
+	// values has, by leaf and row, what has been read of the candidates.
 	values []map[int64][]string
 	// blank is set if the rows listed as blanked really are.
 	blank bool
+
 	// given holds the values of a row that was not read from a file. The other fields are then unused.
 	given map[catalog.Place][]string
 }
 
-// reader opens a file only if something must be read from it.
-type reader struct {
-	*File
-	file *values.File
-}
-
-func (r *reader) open(ctx context.Context) (err error) {
-	if r.file != nil {
+// scan adds to the file's candidates the rows that hold a wanted value at the first place of an anchor. It skips the
+// anchors that have no new value since the last scan. signatures has the anchors' signatures.
+func (s *Search) scan(ctx context.Context, f *File, lookups []*lookup, signatures []string) error {
+	var pending []filescan.Lookup
+	for i, x := range lookups {
+		if f.searched[signatures[i]] != x.wanted.Len() {
+			pending = append(pending, filescan.Lookup{Place: x.Places[0], Form: x.form(), Wanted: x.wanted,
+				NoteHashes: x.Identity == "phone" && x.Kind == graph.BySubject})
+		}
+	}
+	if pending == nil {
 		return nil
 	}
-	if r.file, err = r.Open(ctx); err != nil || r.opened {
+	snapshot := f.folder.Snapshot
+	result, err := s.Scanner.Scan(ctx, snapshot.Table.Store(), filescan.Request{Table: f.folder.ID, File: f.Info,
+		Schema: values.SchemaOf(snapshot.Snapshot), Partition: f.Partition(), Lookups: pending})
+	if err == nil && len(result.Rows) > 0 && len(f.blanked) > 0 {
+		err = f.readFooter(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	*r.content = content{
-		Rows: r.file.Rows(), leaves: r.file.Leaves, partition: r.Partition(), opened: true,
-		searched: map[string]int{}, candidates: map[int64]bool{}, values: make([]map[int64][]string, len(r.file.Leaves)),
-		blank: r.file.Writer() == tables.BlankedBy(len(r.blanked)),
+	if result.SawHash {
+		s.hashedPhones.Store(true)
+	}
+	if f.Rows = result.TotalRows; f.searched == nil {
+		f.searched, f.candidates = map[string]int{}, map[int64]bool{}
+	}
+	for i, x := range lookups {
+		f.searched[signatures[i]] = x.wanted.Len()
+	}
+	for _, row := range result.Rows {
+		if !f.isBlank(row) {
+			f.candidates[row] = true
+		}
 	}
 	return nil
 }
 
-func (r *reader) close() {
-	if r.file != nil {
-		_ = r.file.Close()
-	}
+// isBlank reports whether an erasure has overwritten a row with blanks. The footer must have been read.
+func (f *File) isBlank(row int64) bool {
+	_, listed := slices.BinarySearch(f.blanked, row)
+	return listed && f.blank
 }
 
-// minDigest is the length of the shortest hash, MD5, in hex.
-const minDigest = 32
+// open is Open, and keeps what the footer says.
+func (f *File) open(ctx context.Context) (*values.File, error) {
+	file, err := f.Open(ctx)
+	if err == nil && !f.opened {
+		f.opened, f.Rows, f.leaves, f.partition = true, file.Rows(), file.Leaves, f.Partition()
+		f.values = make([]map[int64][]string, len(file.Leaves))
+		f.blank = file.Writer() == tables.BlankedBy(len(f.blanked))
+	}
+	return file, err
+}
 
-// search adds to the candidates the rows that hold a wanted value at the first place of an anchor.
-func (r *reader) search(ctx context.Context, x *index, signature string) error {
-	if x.wanted.Len() == 0 || r.opened && r.searched[signature] == x.wanted.Len() {
+// readFooter keeps what the file's footer says, unless that has been done.
+func (f *File) readFooter(ctx context.Context) error {
+	if f.opened {
 		return nil
 	}
-	if err := r.open(ctx); err != nil {
+	file, err := f.open(ctx)
+	if err != nil {
 		return err
 	}
-	var buffer []byte
-	wanted := func(text []byte) bool {
-		if x.identity == "" && !x.folded || identifier.SurelyNormal(x.identity, text) {
-			return x.wanted.Has(text)
-		}
-		if buffer = x.normal(buffer[:0], text); len(buffer) >= minDigest && x.identity == "phone" && x.kind == bySubject {
-			x.hashed.Store(true)
-		}
-		return x.wanted.Has(buffer)
-	}
-	add := func(row int64, _ []byte) {
-		if _, blanked := slices.BinarySearch(r.blanked, row); row >= 0 && (!blanked || !r.blank) {
-			r.candidates[row] = true
-		}
-	}
-	place := x.places[0]
-	if slices.ContainsFunc(r.constant(place), func(v string) bool { return wanted([]byte(v)) }) {
-		for row := range r.Rows {
-			add(row, nil)
-		}
-	}
-	for _, leaf := range r.leaves {
-		rest, ok := leaf.Select(place.Path)
-		if leaf.Column != place.Column || !ok {
-			continue
-		}
-		test := wanted
-		if len(rest) > 0 {
-			test = func(text []byte) (found bool) {
-				values.InJSON(text, rest, func(v string) { found = found || wanted([]byte(v)) })
-				return found
-			}
-		}
-		if err := r.file.Match(ctx, leaf, test, add); err != nil {
-			return err
-		}
-	}
-	r.searched[signature] = x.wanted.Len()
-	return nil
+	return file.Close()
 }
 
-// load reads the chosen leaves of some rows, where that has not been done yet.
-func (r *reader) load(ctx context.Context, rows []int64, chosen func(*values.Leaf) bool) error {
-	for i, leaf := range r.leaves {
-		if !chosen(leaf) {
+// load reads the chosen leaves of some rows, which must be in order. It opens the file only if something is lacking.
+func (f *File) load(ctx context.Context, rows []int64, chosen func(*values.Leaf) bool) error {
+	lacking := func(leaf int) []int64 {
+		if !chosen(f.leaves[leaf]) {
+			return nil
+		}
+		return slices.DeleteFunc(slices.Clone(rows), func(row int64) bool { _, ok := f.values[leaf][row]; return ok })
+	}
+	complete := f.opened || len(rows) == 0
+	for i := range f.leaves {
+		complete = complete && len(lacking(i)) == 0
+	}
+	if complete {
+		return nil
+	}
+	file, err := f.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for i, leaf := range f.leaves {
+		wanted := lacking(i)
+		if len(wanted) == 0 {
 			continue
 		}
-		lacking := slices.DeleteFunc(slices.Clone(rows), func(row int64) bool { _, ok := r.values[i][row]; return ok })
-		if len(lacking) == 0 {
-			continue
-		}
-		read := make(map[int64][]string, len(lacking))
-		for _, row := range lacking {
+		read := make(map[int64][]string, len(wanted))
+		for _, row := range wanted {
 			read[row] = nil
 		}
-		if err := r.open(ctx); err != nil {
+		keep := func(row int64, text []byte) { read[row] = append(read[row], string(text)) }
+		if err := file.Read(ctx, leaf, wanted, keep); err != nil {
 			return err
 		}
-		if err := r.file.Read(ctx, leaf, lacking,
-			func(row int64, text []byte) { read[row] = append(read[row], string(text)) }); err != nil {
-			return err
-		}
-		maps.Copy(read, r.values[i])
-		r.values[i] = read
+		maps.Copy(read, f.values[i])
+		f.values[i] = read
 	}
 	return nil
+}
+
+func rowsOf(hits []*Hit) []int64 {
+	rows := make([]int64, len(hits))
+	for i, h := range hits {
+		rows[i] = h.Row
+	}
+	return rows
 }
 
 // within returns a test for the Parquet leaf columns that hold any of the places.
@@ -149,18 +162,9 @@ func within(places []catalog.Place) func(*values.Leaf) bool {
 	}
 }
 
-func (c *content) constant(place catalog.Place) (texts []string) {
-	if text := c.partition[place.Column]; text != "" && place.Path == "" {
-		return []string{text}
-	} else if text != "" {
-		values.InJSON([]byte(text), strings.Split(place.Path, "."), func(v string) { texts = append(texts, v) })
-	}
-	return texts
-}
-
 // at returns the non-empty values that a loaded row has at a place.
 func (c *content) at(row int64, place catalog.Place) []string {
-	texts := append(c.constant(place), c.given[place]...)
+	texts := append(filescan.InPartition(c.partition, place), c.given[place]...)
 	for i, leaf := range c.leaves {
 		if leaf.Column != place.Column {
 			continue
@@ -185,13 +189,7 @@ func (f *File) Values(h *Hit, place catalog.Place) []string { return f.at(h.Row,
 // Texts visits all the text in the rows of the hits that a test passes.
 func (f *File) Texts(ctx context.Context, pass func(*Hit) bool, visit func(h *Hit, text string)) error {
 	hits := slices.DeleteFunc(slices.Clone(f.Hits), func(h *Hit) bool { return !pass(h) })
-	rows := make([]int64, len(hits))
-	for i, h := range hits {
-		rows[i] = h.Row
-	}
-	r := &reader{File: f}
-	defer r.close()
-	if err := r.load(ctx, rows, func(l *values.Leaf) bool { return l.Text }); err != nil {
+	if err := f.load(ctx, rowsOf(hits), func(l *values.Leaf) bool { return l.Text }); err != nil {
 		return err
 	}
 	for _, h := range hits {
@@ -204,6 +202,40 @@ func (f *File) Texts(ctx context.Context, pass func(*Hit) bool, visit func(h *Hi
 					visit(h, text)
 				}
 			}
+		}
+	}
+	return nil
+}
+
+// Others visits the values at some places that pass a test, apart from those that
+// the hits' edits remove.
+func (f *File) Others(ctx context.Context, places []catalog.Place, test func(string) bool, visit func(catalog.Place, string)) error {
+	return f.Each(ctx, places, test, func(row int64, place catalog.Place, text string) {
+		if h := f.hitAt(row); h != nil {
+			if deleted, null := h.Edit(); deleted || slices.Contains(null, place) {
+				return
+			}
+		}
+		visit(place, text)
+	})
+}
+
+// Each visits the values at some places that pass a test. A file that has gone has none.
+func (f *File) Each(ctx context.Context, places []catalog.Place, test func(string) bool,
+	visit func(row int64, place catalog.Place, text string)) error {
+	file, err := f.Open(ctx)
+	if errors.Is(err, storage.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	partition := f.Partition()
+	for _, place := range places {
+		err := filescan.Match(ctx, file, partition, place, func(text []byte) bool { return test(string(text)) },
+			func(row int64, text []byte) { visit(row, place, string(text)) })
+		if err != nil {
+			return err
 		}
 	}
 	return nil

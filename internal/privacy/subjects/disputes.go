@@ -3,8 +3,6 @@ package subjects
 import (
 	"context"
 	"slices"
-
-	"github.com/govd/govd/pii/identifier"
 )
 
 // Dispute is an identity that a person with an open erasure shared with someone else. That erasure has removed the
@@ -27,19 +25,15 @@ func (p *Person) Disputes() (all []Dispute) {
 
 func (s *Search) loadDisputes(ctx context.Context) error {
 	all, err := s.Disputes(ctx)
-	s.disputes = map[[2]string][]Dispute{}
+	s.disputes = map[identityKey][]Dispute{}
 	for _, d := range all {
-		key := [2]string{d.Type, identifier.Key(d.Type, string(d.Value))}
+		key := keyOf(d.Type, d.Value)
 		s.disputes[key] = append(s.disputes[key], d)
 	}
 	return err
 }
 
 func (s *Search) disputed(id *Identifier) bool {
-	if len(s.disputes) == 0 {
-		return false
-	}
-	return slices.ContainsFunc(s.disputes[[2]string{id.Type, identifier.Key(id.Type, string(id.Value))}], func(d Dispute) bool {
-		return identifier.Same(id.Type, string(id.Value), string(d.Value))
-	})
+	return len(s.disputes) > 0 &&
+		slices.ContainsFunc(s.disputes[keyOf(id.Type, id.Value)], func(d Dispute) bool { return id.is(d.Value) })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // Doubt is why a row can be given neither to the person nor to someone else.
@@ -22,49 +23,49 @@ func (w *weighing) doubt(r *record) *Doubt {
 		return nil
 	}
 	if a := r.undecided; a != nil {
-		return &Doubt{a.places[0], fmt.Sprintf("list the person's %s beside others, which may be other people's or their own", a.identity),
+		return &Doubt{a.Places[0], fmt.Sprintf("list the person's %s beside others, which may be other people's or their own", a.Identity),
 			fmt.Sprintf("tag the column `%s`: '%s' or '%s'", catalog.TagList, catalog.ListOfPeople, catalog.ListOfOne)}
 	}
 	for _, v := range r.values {
-		if v.id == nil || v.aside || v.id.Placeholder || w.anothers(r, v.id) {
+		if v.id == nil || v.aside || v.id.Placeholder || w.isSomeoneElses(r, v.id) {
 			continue
 		}
-		d := &Doubt{Place: v.places[0]}
+		d := &Doubt{Place: v.Places[0]}
 		switch {
 		case r.unplaced:
-			d.Cause = fmt.Sprintf("of the person's have a %s in a column that may be about someone else", v.identity)
+			d.Cause = fmt.Sprintf("of the person's have a %s in a column that may be about someone else", v.Identity)
 			d.Tag = fmt.Sprintf("give the columns about one person the same `%s` tag", catalog.TagRole)
-		case r.linked && v.kind == bySubject && len(v.id.Seen) == 0:
-			d.Cause = fmt.Sprintf("have a key of the person's, but another %s", v.identity)
+		case r.linked && v.Kind == graph.BySubject && len(v.id.Seen) == 0:
+			d.Cause = fmt.Sprintf("have a key of the person's, but another %s", v.Identity)
 		case v.id.Origin == Listed && !w.listedInOwnRow(v.id), len(v.id.Seen) == 0 && v.id.Origin == Possible,
-			v.id.Followed && (r.bare || v.kind == bySubject):
+			v.id.Followed && (r.bare || v.Kind == graph.BySubject):
 			continue // nothing makes the value the person's; or it is a mention, and no more
 		case v.id.Followed:
 			d.Cause, d.Tag = fmt.Sprintf("hold the person's %s, in a column that does not say whose row it is",
-				v.identity), "tag the column `subject` if it does"
+				v.Identity), "tag the column `subject` if it does"
 		case v.id.Origin == Listed:
-			d.Cause = fmt.Sprintf("hold a %s that one of the person's rows lists, which may be their own", v.identity)
+			d.Cause = fmt.Sprintf("hold a %s that one of the person's rows lists, which may be their own", v.Identity)
 			d.Tag = fmt.Sprintf("tag that list `%s`: '%s' or '%s'", catalog.TagList, catalog.ListOfPeople, catalog.ListOfOne)
 		case v.id.Origin == Possible:
 			d.Cause = fmt.Sprintf("hold a %s that may be the person's: it was put in the place of theirs, or their "+
-				"rows have it in a copy or in a column that is not tagged `subject`", v.identity)
-		case w.rivalIn(r, v.id) != "":
+				"rows have it in a copy or in a column that is not tagged `subject`", v.Identity)
+		case w.conflictingType(r, v.id) != "":
 			d.Cause = fmt.Sprintf("hold a %s of the person's beside another %s, and so may well be someone else's",
-				v.identity, w.rivalIn(r, v.id))
+				v.Identity, w.conflictingType(r, v.id))
 		default:
 			d.Cause = fmt.Sprintf("hold a %s of the person's that may be someone else's too, "+
-				"and nothing else says whose they are", v.identity)
+				"and nothing else says whose they are", v.Identity)
 		}
 		return d
 	}
 	return w.mistakenForMention(r)
 }
 
-// rivalIn names the type of a record's identity that is not the person's, and is no weaker than one that is.
-func (w *weighing) rivalIn(r *record, id *Identifier) string {
+// conflictingType names the type of a record's identity that is not the person's, and is no weaker than one that is.
+func (w *weighing) conflictingType(r *record, id *Identifier) string {
 	for _, v := range r.values {
-		if _, says := w.markOf(v); says && v.id == nil && v.kind == bySubject && w.graph.typeOf(v.identity).strength >= w.strengthOf(id) {
-			return v.identity
+		if _, says := w.identityOf(v); says && v.id == nil && v.Kind == graph.BySubject && w.graph.TypeOf(v.Identity).Strength >= w.strengthOf(id) {
+			return v.Identity
 		}
 	}
 	return ""
@@ -74,11 +75,11 @@ func (w *weighing) rivalIn(r *record, id *Identifier) string {
 // household's phone in a column tagged only `pii`. Redacting it as a mention would erase the other person's data.
 func (w *weighing) mistakenForMention(r *record) *Doubt {
 	for _, v := range r.values {
-		if v.kind != byPersonal || v.aside || v.id == nil || !v.id.Followed {
+		if v.Kind != graph.ByPersonal || v.aside || v.id == nil || !v.id.Followed {
 			continue
 		}
-		if same, _ := v.id.seenAt(v.places[0]); same || w.strengthOf(v.id) == shareable {
-			return &Doubt{Place: v.places[0], Cause: fmt.Sprintf("seem someone else's, and hold the person's %s as their own", v.identity)}
+		if same, _ := v.id.seenAt(v.Places[0]); same || w.strengthOf(v.id) == graph.Shareable {
+			return &Doubt{Place: v.Places[0], Cause: fmt.Sprintf("seem someone else's, and hold the person's %s as their own", v.Identity)}
 		}
 	}
 	return nil
@@ -97,18 +98,17 @@ func (s *Search) conclude(folders []*Folder) {
 	for i, w := range s.weighings(folders) {
 		w.markShared()
 		w.dropCommonValues()
-		w.countHolding()
-		w.question = w.ask(func(place catalog.Place) string { return names[place.Object].ColumnName(place) })
+		w.question = w.findQuestion(func(place catalog.Place) string { return names[place.Object].ColumnName(place) })
 		for _, r := range w.records {
 			if _, decided := w.person.Decided[r.table.ID]; !decided {
-				r.hit.mark(i, w.doubt(r), r.linked || r.unplaced || r.undecided != nil)
+				r.hit.addDoubt(i, w.doubt(r), r.linked || r.unplaced || r.undecided != nil)
 			} else if !r.own && w.mistakenForMention(r) != nil &&
 				!slices.ContainsFunc(r.hit.Verdicts, func(v Verdict) bool { return v.Person == i }) {
 				// An officer has decided that the row is someone else's. Mark it, so that their own value is not
 				// redacted as a mention.
 				r.hit.Verdicts = append(r.hit.Verdicts, Verdict{Person: i, Relation: Doubtful})
 			}
-			if !r.own && slices.ContainsFunc(r.values, func(v held) bool { return v.id != nil && v.id.Followed }) {
+			if !r.own && slices.ContainsFunc(r.values, func(v recordValue) bool { return v.id != nil && v.id.Followed }) {
 				w.mentioned = append(w.mentioned, r.table.ID)
 			}
 		}
@@ -141,7 +141,7 @@ func (w *weighing) dropCommonValues() {
 		if id.Followed || id.Origin == Given || id.Placeholder {
 			continue
 		}
-		theirs, others := w.strangers(id)
+		theirs, others := w.unlinkedHolders(id)
 		others = slices.DeleteFunc(others, func(p *profile) bool { return w.compare(theirs, p, id).certainty < apart })
 		if n, _ := w.parties(others, id); n > maxSharers {
 			id.Placeholder = true
@@ -149,9 +149,9 @@ func (w *weighing) dropCommonValues() {
 	}
 }
 
-// mark puts a doubt on a person's verdict. If suspend is true, nothing is done to the row until the doubt is
+// addDoubt puts a doubt on a person's verdict. If suspend is true, nothing is done to the row until the doubt is
 // settled.
-func (h *Hit) mark(person int, d *Doubt, suspend bool) {
+func (h *Hit) addDoubt(person int, d *Doubt, suspend bool) {
 	if d == nil {
 		return
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/pii"
 	"github.com/govd/govd/pii/identifier"
 )
@@ -123,7 +124,7 @@ func (e *Encoder) apply(ctx context.Context, function, object string, values []s
 
 // Forms returns the spellings of a person's followed identities of one type, with their Disguises: hashes in plain,
 // and vault tokens in tokens.
-func (e *Encoder) Forms(ctx context.Context, g *Graph, p *Person, kind string) (plain, tokens []string, err error) {
+func (e *Encoder) Forms(ctx context.Context, g *graph.Graph, p *Person, kind string) (plain, tokens []string, err error) {
 	for _, id := range p.Identifiers {
 		if id.Type == kind && id.Followed {
 			digests, more, err := e.Disguises(ctx, g, p, id)
@@ -137,14 +138,14 @@ func (e *Encoder) Forms(ctx context.Context, g *Graph, p *Person, kind string) (
 }
 
 // Disguises returns the forms that one step of hashing, base64 encoding or tokenizing can have given an identifier.
-func (e *Encoder) Disguises(ctx context.Context, g *Graph, p *Person, id *Identifier) (digests, tokens []string, err error) {
+func (e *Encoder) Disguises(ctx context.Context, g *graph.Graph, p *Person, id *Identifier) (digests, tokens []string, err error) {
 	if err := e.learnSpellings(ctx, g, p, id); err != nil {
 		return nil, nil, err
 	}
-	return e.disguise(ctx, g, p, id.Spellings.List())
+	return e.encode(ctx, g, p, id.Spellings.List())
 }
 
-func (e *Encoder) disguise(ctx context.Context, g *Graph, p *Person, spellings []string) (digests, tokens []string, err error) {
+func (e *Encoder) encode(ctx context.Context, g *graph.Graph, p *Person, spellings []string) (digests, tokens []string, err error) {
 	for _, s := range spellings {
 		// These recognize digests that others made; nothing relies on their strength.
 		b := []byte(s)
@@ -175,7 +176,7 @@ func (e *Encoder) disguise(ctx context.Context, g *Graph, p *Person, spellings [
 const minEncoded = 9
 
 // learnSpellings adds the spellings of an identifier that only a vault has seen.
-func (e *Encoder) learnSpellings(ctx context.Context, g *Graph, p *Person, id *Identifier) error {
+func (e *Encoder) learnSpellings(ctx context.Context, g *graph.Graph, p *Person, id *Identifier) error {
 	for _, vault := range g.Vaults {
 		if err := e.learnSpellingsIn(ctx, vault, p, id); err != nil {
 			return err
@@ -215,7 +216,7 @@ func (e *Encoder) learnSpellingsIn(ctx context.Context, vaultID string, p *Perso
 }
 
 // reveal gives the value behind a token of any vault, or "".
-func (e *Encoder) reveal(ctx context.Context, g *Graph, p *Person, token string) (string, error) {
+func (e *Encoder) reveal(ctx context.Context, g *graph.Graph, p *Person, token string) (string, error) {
 	for _, vault := range g.Vaults {
 		if values, err := e.through(ctx, p, catalog.Step("detokenize", vault), []string{token}); err != nil || len(values) > 0 {
 			return strings.Join(values, ""), err

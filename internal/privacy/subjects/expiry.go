@@ -9,6 +9,7 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // Expiry picks the rows whose date or timestamp lies before a day, in UTC.
@@ -26,15 +27,13 @@ func (f *Folder) Expired(ctx context.Context, e Expiry, visit func(file *File, r
 	}
 	for _, file := range f.Files {
 		file.content = cmp.Or(file.content, &content{})
-		r := &reader{File: file}
 		var err error
 		if len(file.blanked) > 0 {
-			err = r.open(ctx)
-			r.close()
+			err = file.readFooter(ctx)
 		}
 		err = errors.Join(err, file.Each(ctx, []catalog.Place{{Object: f.ID, Column: e.Column}}, test,
 			func(row int64, _ catalog.Place, text string) {
-				if _, blanked := slices.BinarySearch(file.blanked, row); !blanked || !file.blank {
+				if !file.isBlank(row) {
 					visit(file, row, text[:width])
 				}
 			}))
@@ -50,7 +49,7 @@ func (f *Folder) Expired(ctx context.Context, e Expiry, visit func(file *File, r
 
 // Expire is like Run, for a retention. The search has one person, who is given the expired rows of the tables in
 // limits. No foreign key is followed.
-func (s *Search) Expire(ctx context.Context, g *Graph, limits map[string]Expiry) ([]*Folder, error) {
+func (s *Search) Expire(ctx context.Context, g *graph.Graph, limits map[string]Expiry) ([]*Folder, error) {
 	s.begin(g)
 	folders, err := s.list(ctx)
 	if err != nil {
@@ -67,7 +66,7 @@ func (s *Search) Expire(ctx context.Context, g *Graph, limits map[string]Expiry)
 			return nil, err
 		}
 		for f, rows := range found {
-			if err := f.doom(ctx, rows); folder.Note(err) != nil {
+			if err := f.markExpired(ctx, rows); folder.Note(err) != nil {
 				return nil, err
 			}
 		}
@@ -75,12 +74,7 @@ func (s *Search) Expire(ctx context.Context, g *Graph, limits map[string]Expiry)
 	return folders, nil
 }
 
-func (f *File) doom(ctx context.Context, rows []int64) error {
-	r := &reader{File: f}
-	defer r.close()
-	if err := r.open(ctx); err != nil {
-		return err
-	}
+func (f *File) markExpired(ctx context.Context, rows []int64) error {
 	live, err := f.liveness(ctx)
 	if err != nil {
 		return err
@@ -90,5 +84,5 @@ func (f *File) doom(ctx context.Context, rows []int64) error {
 	for _, row := range rows {
 		f.Hits = append(f.Hits, &Hit{Row: row, Live: live(row), Verdicts: verdicts})
 	}
-	return r.load(ctx, rows, within(f.folder.Personal))
+	return f.load(ctx, rows, within(f.folder.Personal))
 }

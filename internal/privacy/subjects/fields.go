@@ -2,6 +2,9 @@ package subjects
 
 import (
 	"cmp"
+	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -46,4 +49,25 @@ func (f *Folder) ColumnOrder(a, b catalog.Place) int {
 func (f *Folder) holdsNumbers(place catalog.Place) bool {
 	field, _ := f.Field(place.Column)
 	return place.Path == "" && slices.Contains([]string{"long", "integer", "short", "decimal", "double"}, field.Type.Name)
+}
+
+// Content returns a hit's whole row as text. The text is the same in any file that holds the row unchanged.
+func (f *File) Content(ctx context.Context, h *Hit) (string, error) {
+	if !f.whole {
+		if err := f.load(ctx, rowsOf(f.Hits), isOwnLeaf); err != nil {
+			return "", err
+		}
+		f.whole = true
+	}
+	values := map[string][]string{}
+	for column, value := range f.partition {
+		values[column] = []string{value}
+	}
+	for i, leaf := range f.leaves {
+		if isOwnLeaf(leaf) && f.partition[leaf.Column] == "" {
+			values[leaf.Column] = append(values[leaf.Column], f.values[i][h.Row]...)
+		}
+	}
+	maps.DeleteFunc(values, func(_ string, v []string) bool { return len(v) == 0 })
+	return fmt.Sprintf("%q", values), nil
 }

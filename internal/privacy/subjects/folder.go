@@ -14,6 +14,7 @@ import (
 	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
@@ -21,7 +22,7 @@ import (
 
 // Folder is a table's folder as a search found it.
 type Folder struct {
-	*Table
+	*graph.Table
 	// Snapshot is the table's latest version. Snapshot.Snapshot is nil if the folder has no Delta log.
 	Snapshot *tables.Snapshot
 	// Files are all the files in the folder, except the Delta log and govd's own records.
@@ -57,7 +58,7 @@ func IsLog(name string) bool { return lakehouse.IsLogFile(name) }
 
 // List reads a table's folder and log. A lasting failure to read them is added to Problems; a temporary one is
 // returned.
-func List(ctx context.Context, ts *tables.Tables, p gate.RawPermit, t *Table) (*Folder, error) {
+func List(ctx context.Context, ts *tables.Tables, p gate.RawPermit, t *graph.Table) (*Folder, error) {
 	f := &Folder{Table: t}
 	var err error
 	if f.Snapshot, err = ts.Open(p.Access(t.Object)); err == nil {
@@ -73,18 +74,19 @@ func (f *Folder) WriteOptions() tables.Options {
 	}}
 }
 
-// Note adds err to Problems if retrying cannot help, as with a corrupt file, and then returns nil. It returns any
-// other error.
+// Lasting reports whether err is a failure to read that retrying cannot help, as with a corrupt file.
+func Lasting(err error) bool {
+	lasting := []fault.Code{fault.Corrupt, fault.Unsupported, fault.Invalid, fault.Data, fault.PermissionDenied}
+	return err != nil && slices.Contains(lasting, fault.From(err).Code)
+}
+
+// Note adds a Lasting err to Problems, and then returns nil. It returns any other error.
 func (f *Folder) Note(err error) error {
-	if err == nil {
-		return nil
+	if !Lasting(err) {
+		return err
 	}
-	switch fault.From(err).Code {
-	case fault.Corrupt, fault.Unsupported, fault.Invalid, fault.Data, fault.PermissionDenied:
-		f.Problems = append(f.Problems, err)
-		return nil
-	}
-	return err
+	f.Problems = append(f.Problems, err)
+	return nil
 }
 
 // list reads the log before and after the folder, so that a file which was
@@ -128,14 +130,14 @@ func (f *Folder) list(ctx context.Context) error {
 	for _, info := range infos {
 		n := named[info.Name]
 		delete(named, info.Name)
-		place, isLive := live[info.Name]
+		position, isLive := live[info.Name]
 		if !isLive {
-			place = -1
+			position = -1
 		}
 		// What a later commit added is for the next search.
 		tooNew := n != nil && n.Mentioned.From > latest.Version() && !isLive
 		if !IsLog(info.Name) && info.Name != tables.BlankedFile && !tooNew {
-			f.Files = append(f.Files, &File{Info: info, Named: n, Live: place, folder: f, blanked: blanked[info.Name]})
+			f.Files = append(f.Files, &File{Info: info, Named: n, Live: position, folder: f, blanked: blanked[info.Name]})
 		}
 	}
 	for _, n := range inventory {
@@ -233,4 +235,31 @@ func NameIn(schema []lakehouse.Field, place catalog.Place) string {
 		name = schema[i].Name
 	}
 	return strings.TrimSuffix(name+"."+place.Path, ".")
+}
+
+// LiveRows counts the rows of the table's latest version, by its files' footers.
+func (f *Folder) LiveRows(ctx context.Context) (n int64, err error) {
+	for _, file := range f.Files {
+		if file.Live < 0 {
+			continue
+		}
+		opened, err := file.Open(ctx)
+		if err != nil {
+			return 0, err
+		}
+		n += opened.Rows()
+		if err := opened.Close(); err != nil {
+			return 0, err
+		}
+		if vector := f.Snapshot.Files()[file.Live].DeletionVector; vector != nil {
+			n -= vector.Cardinality
+		}
+	}
+	return n, nil
+}
+
+// FileOf returns a File for a data or change file that a commit names, for reading with Each.
+func (f *Folder) FileOf(name string, partition map[string]string) *File {
+	return &File{Info: storage.Info{Name: name}, Named: &lakehouse.NamedFile{PartitionValues: partition}, Live: -1,
+		folder: f, content: &content{}}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/pii/identifier"
 )
 
@@ -112,19 +113,30 @@ func (p *Person) Spells(value string) bool {
 	return false
 }
 
+// identityKey indexes identities. All spellings of one identity have the same key, but so may those of two: a
+// phone's key is only its last digits.
+type identityKey struct{ kind, key string }
+
+func keyOf(kind string, value Key) identityKey {
+	return identityKey{kind, identifier.Key(kind, string(value))}
+}
+
+// is reports whether a value of the identifier's type is a spelling of it.
+func (id *Identifier) is(value Key) bool {
+	return identifier.Same(id.Type, string(id.Value), string(value))
+}
+
 // learn finds or adds the identifier of which value is a spelling, and reports whether the Person changed.
 func (p *Person) learn(kind, value string, origin Origin) (id *Identifier, changed bool) {
 	if p.byKey == nil {
-		p.byKey = map[[2]string][]*Identifier{}
+		p.byKey = map[identityKey][]*Identifier{}
 		for _, id := range p.Identifiers {
-			key := [2]string{id.Type, identifier.Key(id.Type, string(id.Value))}
+			key := keyOf(id.Type, id.Value)
 			p.byKey[key] = append(p.byKey[key], id)
 		}
 	}
-	key := [2]string{kind, identifier.Key(kind, value)}
-	i := slices.IndexFunc(p.byKey[key], func(id *Identifier) bool {
-		return string(id.Value) == value || identifier.Same(kind, string(id.Value), value)
-	})
+	key := keyOf(kind, Key(value))
+	i := slices.IndexFunc(p.byKey[key], func(id *Identifier) bool { return id.Value == Key(value) || id.is(Key(value)) })
 	if i < 0 {
 		id = &Identifier{Type: kind, Value: Key(value)}
 		p.Identifiers, p.byKey[key] = append(p.Identifiers, id), append(p.byKey[key], id)
@@ -194,5 +206,5 @@ func (id *Identifier) Names() bool { return id.Followed || id.distinctive() && !
 func (id *Identifier) MayName() bool { return !id.Followed && id.distinctive() && id.Shared }
 
 func (id *Identifier) distinctive() bool {
-	return IsDistinctive(id.Type) && !id.Placeholder && (len(id.Seen) > 0 || id.Origin == Given)
+	return graph.IsDistinctive(id.Type) && !id.Placeholder && (len(id.Seen) > 0 || id.Origin == Given)
 }

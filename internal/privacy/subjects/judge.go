@@ -4,22 +4,24 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/filescan"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
-// objection is evidence from a row that a key is not the person's alone.
-type objection struct {
-	possession
+// keyConflict is evidence from a row that a key is not the person's alone.
+type keyConflict struct {
+	personKey
 	unlessErased bool
 }
 
 // judge decides whose each row of one table is.
 type judge struct {
 	*Search
-	table   *Table
-	indexes []*index
-	// frozen makes the judge read-only: it adds nothing to the People or the Search, so it can be used
+	table   *graph.Table
+	lookups []*lookup
+	// readOnly makes the judge read-only: it adds nothing to the People or the Search, so it can be used
 	// concurrently.
-	frozen bool
+	readOnly bool
 	// reveal gives the value behind a token, or "". Its first failure is kept in err.
 	reveal func(p *Person, token string) string
 	err    error
@@ -28,49 +30,49 @@ type judge struct {
 func (j *judge) row(f *File, row int64, live bool) *Hit {
 	var readings []reading
 	var people []int
-	for _, x := range j.indexes {
+	for _, x := range j.lookups {
 		if r, filled := x.read(f, row); filled {
 			readings, people = append(readings, r), append(people, r.people()...)
-			if r.kind == bySubject && len(r.values) > 1 && !j.frozen {
-				j.lists[r.places[0]] = true
+			if r.Kind == graph.BySubject && len(r.values) > 1 && !j.readOnly {
+				j.lists[r.Places[0]] = true
 			}
 		}
 	}
 	hit := &Hit{Row: row, Live: live}
 	slices.Sort(people)
 	for _, person := range slices.Compact(people) {
-		h := &hearing{judge: j, file: f, hit: hit, person: person, readings: readings, claims: map[*role]Claim{}}
-		if h.decide(); !j.frozen {
+		h := &rowJudge{judge: j, file: f, hit: hit, person: person, readings: readings, claims: map[*graph.Role]Claim{}}
+		if h.decide(); !j.readOnly {
 			h.keepRecords()
 		}
 	}
-	if hit.Verdicts == nil && hit.objections == nil && hit.records == nil {
+	if hit.Verdicts == nil && hit.keyConflicts == nil && hit.records == nil {
 		return nil
 	}
 	return hit
 }
 
-// hearing holds the state of deciding what one row is to one person.
-type hearing struct {
+// rowJudge holds the state of deciding what one row is to one person.
+type rowJudge struct {
 	*judge
 	file     *File
 	hit      *Hit
 	person   int
 	readings []reading
 
-	claims map[*role]Claim // the roles that are the person's
-	listed map[*role]bool  // the roles that only list them
+	claims map[*graph.Role]Claim // the roles that are the person's
+	listed map[*graph.Role]bool  // the roles that only list them
 	null   []catalog.Place
 }
 
-func (h *hearing) matched(r reading) bool {
+func (h *rowJudge) matched(r reading) bool {
 	_, ok := r.match(h.person)
 	return ok
 }
 
-func (h *hearing) decide() {
+func (h *rowJudge) decide() {
 	v := Verdict{Person: h.person, Relation: Linked}
-	for _, r := range h.table.roles {
+	for _, r := range h.table.Roles {
 		if claim, ok := h.claim(r); ok {
 			h.claims[r], v.Fate = claim, max(v.Fate, claim.Fate)
 			if v.Relation != Theirs {
@@ -78,7 +80,7 @@ func (h *hearing) decide() {
 			}
 		}
 	}
-	if v.Relation == Theirs && slices.ContainsFunc(h.table.roles, h.someoneElses) {
+	if v.Relation == Theirs && slices.ContainsFunc(h.table.Roles, h.someoneElses) {
 		v.Relation = Shared
 	}
 	for _, r := range h.readings {
@@ -101,7 +103,7 @@ func (h *hearing) decide() {
 		}
 		v.Relation = Suspect
 	}
-	if v.foreign = h.foreignRoles(); !h.frozen {
+	if v.foreign = h.foreignRoles(); !h.readOnly {
 		h.learnKeys(v)
 	}
 	for r := range h.listed {
@@ -117,117 +119,117 @@ func (h *hearing) decide() {
 }
 
 // apply adds to a verdict what one reading calls for.
-func (h *hearing) apply(r reading, v *Verdict) {
+func (h *rowJudge) apply(r reading, v *Verdict) {
 	m, matched := r.match(h.person)
-	if h.crowded(r) {
-		v.crowded = append(v.crowded, r.places[0].Column)
+	if h.listsOthers(r) {
+		v.listsOthers = append(v.listsOthers, r.Places[0].Column)
 	}
 	if !matched {
 		return
 	}
-	h.object(r)
-	switch _, theirs := h.claims[r.role]; {
-	case r.weak:
-	case r.kind == bySubject && !theirs && h.onlyListed(r):
+	h.noteKeyConflicts(r)
+	switch _, theirs := h.claims[r.Role]; {
+	case r.Weak:
+	case r.Kind == graph.BySubject && !theirs && h.onlyListed(r):
 		if h.listed == nil {
-			h.listed = map[*role]bool{}
+			h.listed = map[*graph.Role]bool{}
 		}
-		h.listed[r.role], v.Edits = true, append(v.Edits, h.unlist(r))
-		for _, place := range r.role.personal {
-			if h.crowded(r) {
-				v.crowded = append(v.crowded, place.Column)
+		h.listed[r.Role], v.Edits = true, append(v.Edits, h.unlist(r))
+		for _, place := range r.Role.Personal {
+			if h.listsOthers(r) {
+				v.listsOthers = append(v.listsOthers, place.Column)
 			}
 		}
-	case r.kind == bySubject && m.claim.Asked:
-		v.Identity = r.identity
-	case r.kind == byChild && r.action != catalog.EraseKeep:
-		h.null = append(h.null, r.places...)
+	case r.Kind == graph.BySubject && m.claim.Asked:
+		v.Identity = r.Identity
+	case r.Kind == graph.ByChild && r.Action != catalog.EraseKeep:
+		h.null = append(h.null, r.Places...)
 	}
 }
 
 // claim reports whether a role of the row is the person's. One of their identities settles that, as does the key of
 // a row that held one. Any other link counts unless a column at least as close to a subject names someone else.
-func (h *hearing) claim(r *role) (claim Claim, ok bool) {
+func (h *rowJudge) claim(r *graph.Role) (claim Claim, ok bool) {
 	if asked, granted := h.granted(r); granted {
 		return Claim{Fate: Deleted, Direct: true, Asked: asked}, true
 	}
-	nearest, byParentsKey := unreached, false
+	nearest, byParentsKey := graph.Unreached, false
 	for _, reading := range h.readings {
 		m, found := reading.match(h.person)
-		if !found || reading.role != r || !reading.owns() {
+		if !found || reading.Role != r || !reading.Owns() {
 			continue
 		}
 		c := m.claim
-		switch reading.kind {
-		case bySubject:
-			if h.onlyListed(reading) || h.frozen && !c.Asked && h.contradicts(reading) {
+		switch reading.Kind {
+		case graph.BySubject:
+			if h.onlyListed(reading) || h.readOnly && !c.Asked && h.contradicts(reading) {
 				continue
 			}
-		case byKey:
+		case graph.ByKey:
 			// A ticket's key, unlike a customer's, may since have been reassigned to someone else.
-			grain := reading.set.grain
-			c.Direct, c.Asked = c.Direct && (grain == personGrain || grain == unknownGrain && !h.hit.Live), false
-		case byChild:
+			grain := reading.Set.Grain
+			c.Direct, c.Asked = c.Direct && (grain == graph.PersonGrain || grain == graph.UnknownGrain && !h.hit.Live), false
+		case graph.ByChild:
 			c = Claim{Fate: map[catalog.OnErase]Fate{catalog.EraseDelete: Deleted, catalog.EraseRedact: Redacted,
-				catalog.EraseKeep: Kept}[reading.action]}
+				catalog.EraseKeep: Kept}[reading.Action]}
 			byParentsKey = true
-		case byParent:
+		case graph.ByParent:
 			c = Claim{Fate: Deleted}
 		}
 		claim = Claim{max(claim.Fate, c.Fate), claim.Direct || c.Direct, c.Shared && (claim.Shared || !ok), claim.Asked || c.Asked}
-		nearest, ok = min(nearest, reading.distance), true
+		nearest, ok = min(nearest, reading.Distance), true
 	}
 	if !ok || claim.Direct {
 		return claim, ok
 	}
 	return claim, !slices.ContainsFunc(h.readings, func(other reading) bool {
 		// A list, such as an order's CC addresses, does not override the foreign key that says whose the row is.
-		return other.role == r && other.distance <= nearest && (!byParentsKey || !h.isList(other)) && h.namesAnother(other)
+		return other.Role == r && other.Distance <= nearest && (!byParentsKey || !h.isList(other)) && h.namesAnother(other)
 	})
 }
 
 // granted reports whether weighing, or an officer, has given the person a role of this row.
-func (h *hearing) granted(r *role) (asked, granted bool) {
-	if !h.frozen {
+func (h *rowJudge) granted(r *graph.Role) (asked, granted bool) {
+	if !h.readOnly {
 		asked, granted = h.resolved[h.person].granted[rolePart{h.file.content, h.hit.Row, r}]
 		return asked, granted
 	}
 	return false, slices.ContainsFunc(h.readings, func(x reading) bool {
-		return x.role == r && slices.Contains(h.People[h.person].Granted, x.places[0]) && !h.contradicts(x) &&
+		return x.Role == r && slices.Contains(h.People[h.person].Granted, x.Places[0]) && !h.contradicts(x) &&
 			slices.ContainsFunc(x.values, func(v stored) bool { return v.identifier(h.person) != nil })
 	})
 }
 
 // contradicts reports whether the reading's role also holds a stronger identity that is not the person's. It
 // replaces weighing when rows are judged during a query.
-func (h *hearing) contradicts(r reading) bool {
+func (h *rowJudge) contradicts(r reading) bool {
 	return slices.ContainsFunc(h.readings, func(other reading) bool {
-		return other.role == r.role && other.kind == bySubject && other.identity != r.identity && !h.isList(other) &&
-			h.graph.typeOf(other.identity).overrules >= h.graph.typeOf(r.identity).strength && h.namesAnother(other)
+		return other.Role == r.Role && other.Kind == graph.BySubject && other.Identity != r.Identity && !h.isList(other) &&
+			h.graph.TypeOf(other.Identity).Overrules >= h.graph.TypeOf(r.Identity).Strength && h.namesAnother(other)
 	})
 }
 
 // namesAnother reports whether a reading ties the row to someone else.
-func (h *hearing) namesAnother(r reading) bool {
+func (h *rowJudge) namesAnother(r reading) bool {
 	switch {
-	case !r.owns() || r.kind != bySubject && r.kind != byChild:
+	case !r.Owns() || r.Kind != graph.BySubject && r.Kind != graph.ByChild:
 		return false
-	case h.crowded(r):
+	case h.listsOthers(r):
 		return true
 	case slices.ContainsFunc(h.readings, func(other reading) bool {
-		return other.kind < watch && !other.weak && h.matched(other) && slices.Equal(other.places, r.places)
+		return other.Kind < graph.ByOtherChild && !other.Weak && h.matched(other) && slices.Equal(other.Places, r.Places)
 	}):
 		return false
-	case r.kind == byChild:
+	case r.Kind == graph.ByChild:
 		return true
 	}
 	// A value of a type that is unknown for the person proves nothing. Nor does a second phone, unless the row's
 	// only tie to them is a key that may have been reassigned.
-	known := slices.ContainsFunc(h.People[h.person].Identifiers, func(id *Identifier) bool { return id.Type == r.identity && id.theirs() })
+	known := slices.ContainsFunc(h.People[h.person].Identifiers, func(id *Identifier) bool { return id.Type == r.Identity && id.theirs() })
 	byParentsKey := slices.ContainsFunc(h.readings, func(other reading) bool {
-		return other.role == r.role && other.kind == byChild && other.owns() && h.matched(other)
+		return other.Role == r.Role && other.Kind == graph.ByChild && other.Owns() && h.matched(other)
 	})
-	if !known || byParentsKey && h.graph.typeOf(r.identity).overrules == noLink {
+	if !known || byParentsKey && h.graph.TypeOf(r.Identity).Overrules == graph.NoLink {
 		return false
 	}
 	theirs := func(v stored) bool {
@@ -237,37 +239,37 @@ func (h *hearing) namesAnother(r reading) bool {
 			(id.Followed || slices.ContainsFunc(id.Seen, func(s Seen) bool { return s.Live || byParentsKey }))
 	}
 	return !slices.ContainsFunc(r.values, theirs) &&
-		slices.ContainsFunc(r.values, func(v stored) bool { return h.canIdentify(r.identity, v.text) })
+		slices.ContainsFunc(r.values, func(v stored) bool { return h.canIdentify(r.Identity, v.text) })
 }
 
 // someoneElses reports whether a role that is not the person's is about anyone.
-func (h *hearing) someoneElses(r *role) bool {
+func (h *rowJudge) someoneElses(r *graph.Role) bool {
 	if _, theirs := h.claims[r]; theirs {
 		return false
 	}
 	named := slices.ContainsFunc(h.readings, func(x reading) bool {
-		return x.role == r && x.owns() && x.kind != byParent && (x.kind != byKey || x.declared != h.table && r.person)
+		return x.Role == r && x.Owns() && x.Kind != graph.ByParent && (x.Kind != graph.ByKey || x.Declared != h.table && r.OfPerson)
 	})
-	return named || r.person && slices.ContainsFunc(r.personal, func(p catalog.Place) bool { return len(h.file.at(h.hit.Row, p)) > 0 })
+	return named || r.OfPerson && slices.ContainsFunc(r.Personal, func(p catalog.Place) bool { return len(h.file.at(h.hit.Row, p)) > 0 })
 }
 
 // erase adds to h.null the places of one of the person's roles that are set to NULL if the row stays.
-func (h *hearing) erase(r *role, claim Claim, shared bool) {
+func (h *rowJudge) erase(r *graph.Role, claim Claim, shared bool) {
 	if claim.Fate == Kept {
 		return
 	}
-	places := slices.Clone(r.personal)
+	places := slices.Clone(r.Personal)
 	if shared && claim.Fate == Deleted && !claim.Shared {
-		places = append(places, r.columns...)
+		places = append(places, r.Columns...)
 	}
-	for _, other := range h.table.roles {
-		if other.goesWith(h.table, r) {
-			places = append(places, other.personal...)
+	for _, other := range h.table.Roles {
+		if other.GoesWith(h.table, r) {
+			places = append(places, other.Personal...)
 		}
 	}
-	for _, set := range h.table.sets {
-		if set.upward && h.table.roleOf(set.places[0]) == r {
-			places = append(places, set.places...)
+	for _, set := range h.table.KeySets {
+		if set.Upward && h.table.RoleOf(set.Places[0]) == r {
+			places = append(places, set.Places...)
 		}
 	}
 	for _, place := range places {
@@ -277,53 +279,53 @@ func (h *hearing) erase(r *role, claim Claim, shared bool) {
 	}
 }
 
-func (h *hearing) suspect() bool {
+func (h *rowJudge) suspect() bool {
 	return slices.ContainsFunc(h.readings, func(r reading) bool {
-		return r.weak && r.action != catalog.EraseKeep && h.matched(r) && !slices.ContainsFunc(h.readings, func(other reading) bool {
-			return other.kind == bySubject && other.role == r.role && !slices.Equal(other.places, r.places) && h.namesAnother(other)
+		return r.Weak && r.Action != catalog.EraseKeep && h.matched(r) && !slices.ContainsFunc(h.readings, func(other reading) bool {
+			return other.Kind == graph.BySubject && other.Role == r.Role && !slices.Equal(other.Places, r.Places) && h.namesAnother(other)
 		})
 	})
 }
 
-// object records an objection if this row holds one of the person's keys without being their row.
-func (h *hearing) object(r reading) {
-	_, theirs := h.claims[r.role]
-	ownKey := r.kind == byKey && r.declared == h.table
+// noteKeyConflicts records an objection if this row holds one of the person's keys without being their row.
+func (h *rowJudge) noteKeyConflicts(r reading) {
+	_, theirs := h.claims[r.Role]
+	ownKey := r.Kind == graph.ByKey && r.Declared == h.table
 	for _, m := range r.found {
-		if m.person == h.person && (ownKey && !theirs || r.kind == watch) {
-			h.hit.objections = append(h.hit.objections, objection{possession{h.person, r.set.id, m.key}, r.set.upward})
+		if m.person == h.person && (ownKey && !theirs || r.Kind == graph.ByOtherChild) {
+			h.hit.keyConflicts = append(h.hit.keyConflicts, keyConflict{personKey{h.person, r.Set.ID, m.key}, r.Set.Upward})
 		}
 	}
 }
 
 // learnKeys adds the keys of the person's row to the Person, so that the search finds the row's other versions,
 // children and copies.
-func (h *hearing) learnKeys(v Verdict) {
-	for _, set := range h.table.sets {
-		r := h.table.roleOf(set.places[0])
+func (h *rowJudge) learnKeys(v Verdict) {
+	for _, set := range h.table.KeySets {
+		r := h.table.RoleOf(set.Places[0])
 		claim, theirs := h.claims[r]
 		switch {
 		case v.Relation > Shared:
 			continue
 		case v.Deletes():
 			claim.Fate, claim.Direct = Deleted, claim.Direct || !theirs && h.holdsIdentity()
-		case !theirs && !r.linked(h.table) && !set.upward:
+		case !theirs && !r.HasLink(h.table) && !set.Upward:
 			claim = Claim{Fate: min(v.Fate, Redacted), Shared: v.Relation == Shared}
-		case !theirs, set.upward && claim.Fate == Kept:
+		case !theirs, set.Upward && claim.Fate == Kept:
 			continue
 		case v.Relation == Shared:
 			claim = Claim{Fate: min(claim.Fate, Redacted), Shared: true}
 		}
 		// A list that names only the person today may name others tomorrow.
 		claim.Direct = claim.Direct && (h.namesAnyone(r) || !slices.ContainsFunc(h.readings, h.isList))
-		for _, key := range (&anchor{}).combine(h.file.valuesAt(h.hit.Row, set.places)) {
-			if h.People[h.person].claim(set.id, Key(key), claim) {
+		for _, key := range combine(filescan.Form{}, h.file.valuesAt(h.hit.Row, set.Places)) {
+			if h.People[h.person].claim(set.ID, Key(key), claim) {
 				h.learned++
 			}
 		}
 	}
 }
 
-func (h *hearing) holdsIdentity() bool {
-	return slices.ContainsFunc(h.readings, func(r reading) bool { return r.kind == bySubject && h.matched(r) })
+func (h *rowJudge) holdsIdentity() bool {
+	return slices.ContainsFunc(h.readings, func(r reading) bool { return r.Kind == graph.BySubject && h.matched(r) })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // Matcher judges rows as a query reads them, by what searches have already
@@ -25,22 +26,23 @@ type Probe struct {
 }
 
 // Matcher prepares to judge one table's rows. With no Probes, none can match.
-func (s *Search) Matcher(ctx context.Context, g *Graph, t *Table) (*Matcher, error) {
+func (s *Search) Matcher(ctx context.Context, g *graph.Graph, t *graph.Table) (*Matcher, error) {
 	s.begin(g)
-	m := &Matcher{judge: &judge{Search: s, table: t, frozen: true}}
-	for _, a := range t.anchors {
-		if !a.owns() && !slices.ContainsFunc(s.People, func(p *Person) bool { return slices.Contains(p.Granted, a.places[0]) }) {
+	m := &Matcher{judge: &judge{Search: s, table: t, readOnly: true}}
+	for _, a := range t.Anchors {
+		if !a.Owns() && !slices.ContainsFunc(s.People, func(p *Person) bool { return slices.Contains(p.Granted, a.Places[0]) }) {
 			continue
 		}
-		x, err := s.index(ctx, a)
+		x, err := s.lookupFor(ctx, a)
 		if err != nil {
 			return nil, err
 		}
-		m.judge.indexes, m.Places = append(m.judge.indexes, x), append(m.Places, a.places...)
+		m.judge.lookups, m.Places = append(m.judge.lookups, x), append(m.Places, a.Places...)
 		if x.wanted.Len() > 0 {
-			m.Probes = append(m.Probes, Probe{a.places[0], func(value string) bool {
+			form := x.form()
+			m.Probes = append(m.Probes, Probe{a.Places[0], func(value string) bool {
 				var buffer [64]byte
-				return x.wanted.Has(x.normal(buffer[:0], []byte(value)))
+				return x.wanted.Has(form.Append(buffer[:0], []byte(value)))
 			}})
 		}
 	}
@@ -56,7 +58,7 @@ func (m *Matcher) Matches(values map[catalog.Place][]string) bool {
 // DropShared removes from the People the keys that the last Run found to be someone else's too. A Matcher sees one
 // row at a time, and could not find that out.
 func (s *Search) DropShared() {
-	for p := range s.disowned {
+	for p := range s.sharedKeys {
 		delete(s.People[p.person].Keys[p.set], p.key)
 	}
 }

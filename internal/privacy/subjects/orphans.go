@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // Orphans are rows that reference a parent row which no file holds any more, and that have nothing else to say
@@ -17,53 +18,53 @@ type Orphans struct {
 	// Place is the first column of their key.
 	Place catalog.Place
 	// Parent is the table that had the row.
-	Parent *Table
+	Parent *graph.Table
 	Rows   int
 
-	set *keySet
+	set *graph.KeySet
 }
 
 // Concern reports whether the rows may be a person's. They are not if they
 // point to a table of people in which the person has another row.
 func (o Orphans) Concern(p *Person) bool {
 	_, decided := p.Decided[o.Place.Object]
-	return !decided && (o.set.grain != personGrain || len(p.Keys[o.set.id]) == 0)
+	return !decided && (o.set.Grain != graph.PersonGrain || len(p.Keys[o.set.ID]) == 0)
 }
 
 // Orphans finds, in the folders of the last Run, the orphans that may belong to any of the people. It leaves out
 // rows already found to be theirs, and rows for whose missing parent known returns true.
-func (s *Search) Orphans(ctx context.Context, folders []*Folder, known func(Link) bool) (all []Orphans, err error) {
-	c := s.census(folders, known)
+func (s *Search) Orphans(ctx context.Context, folders []*Folder, known func(RowKey) bool) (all []Orphans, err error) {
+	c := s.newParentKeys(folders, known)
 	for _, f := range folders {
-		var counted []*role
-		for _, a := range f.anchors {
-			o := Orphans{Place: a.places[0], set: a.set}
-			if !c.isLink(f, a) || slices.Contains(counted, a.role) || !slices.ContainsFunc(s.People, o.Concern) {
+		var counted []*graph.Role
+		for _, a := range f.Anchors {
+			o := Orphans{Place: a.Places[0], set: a.Set}
+			if !c.isLink(f, a) || slices.Contains(counted, a.Role) || !slices.ContainsFunc(s.People, o.Concern) {
 				continue
 			}
-			o.Parent = a.set.table
+			o.Parent = a.Set.Table
 			if o.Rows, err = c.count(ctx, f, a); f.Note(err) != nil {
 				return nil, err
 			} else if o.Rows > 0 {
-				all, counted = append(all, o), append(counted, a.role)
+				all, counted = append(all, o), append(counted, a.Role)
 			}
 		}
 	}
 	return all, nil
 }
 
-// census knows which keys each table still has, in any file.
-type census struct {
+// parentKeys knows which keys each table still has, in any file.
+type parentKeys struct {
 	*Search
 	folders map[string]*Folder
 	// keys holds the sorted hashes of each keySet's values.
-	keys  map[*keySet][]uint64
+	keys  map[*graph.KeySet][]uint64
 	seed  maphash.Seed
-	known func(Link) bool
+	known func(RowKey) bool
 }
 
-func (s *Search) census(folders []*Folder, known func(Link) bool) census {
-	c := census{Search: s, folders: map[string]*Folder{}, keys: map[*keySet][]uint64{}, seed: maphash.MakeSeed(), known: known}
+func (s *Search) newParentKeys(folders []*Folder, known func(RowKey) bool) parentKeys {
+	c := parentKeys{Search: s, folders: map[string]*Folder{}, keys: map[*graph.KeySet][]uint64{}, seed: maphash.MakeSeed(), known: known}
 	for _, f := range folders {
 		c.folders[f.ID] = f
 	}
@@ -71,18 +72,18 @@ func (s *Search) census(folders []*Folder, known func(Link) bool) census {
 }
 
 // isLink reports whether an anchor holds another table's keys unchanged, and erasure changes rows by it.
-func (c census) isLink(f *Folder, a *anchor) bool {
-	plain := !a.folded && !slices.ContainsFunc(a.steps, func(s catalog.Steps) bool { return s != "" })
-	copied := a.kind == byKey && a.set.table != f.Table && a.from != nil && len(a.role.personal) > 0
-	return a.owns() && plain && (copied || a.kind == byChild && a.action != catalog.EraseKeep) &&
-		c.folders[a.set.table.ID] != nil && len(c.folders[a.set.table.ID].Problems) == 0
+func (c parentKeys) isLink(f *Folder, a *graph.Anchor) bool {
+	plain := !a.Folded && !slices.ContainsFunc(a.Steps, func(s catalog.Steps) bool { return s != "" })
+	copied := a.Kind == graph.ByKey && a.Set.Table != f.Table && a.From != nil && len(a.Role.Personal) > 0
+	return a.Owns() && plain && (copied || a.Kind == graph.ByChild && a.Action != catalog.EraseKeep) &&
+		c.folders[a.Set.Table.ID] != nil && len(c.folders[a.Set.Table.ID].Problems) == 0
 }
 
-func (c census) has(ctx context.Context, set *keySet, key string) (bool, error) {
+func (c parentKeys) has(ctx context.Context, set *graph.KeySet, key string) (bool, error) {
 	hashes, read := c.keys[set]
 	if !read {
-		for _, file := range c.folders[set.table.ID].Files {
-			err := file.eachKey(ctx, set.places, func(string) bool { return true }, func(_ int64, key string) {
+		for _, file := range c.folders[set.Table.ID].Files {
+			err := file.eachKey(ctx, set.Places, func(string) bool { return true }, func(_ int64, key string) {
 				hashes = append(hashes, maphash.String(c.seed, key))
 			})
 			if err != nil {
@@ -98,10 +99,7 @@ func (c census) has(ctx context.Context, set *keySet, key string) (bool, error) 
 }
 
 // count gives the orphans by one anchor: those of the latest version, or if it has none, of older files.
-func (c census) count(ctx context.Context, f *Folder, a *anchor) (int, error) {
-	if _, err := c.has(ctx, a.set, ""); err != nil {
-		return 0, err
-	}
+func (c parentKeys) count(ctx context.Context, f *Folder, a *graph.Anchor) (int, error) {
 	var latest, older int
 	for _, file := range f.Files {
 		rows, err := c.orphansIn(ctx, file, a)
@@ -129,11 +127,15 @@ func (c census) count(ctx context.Context, f *Folder, a *anchor) (int, error) {
 	return older, nil
 }
 
-// orphansIn gives the keys of a file's orphans by one anchor, by row. The parent's keys must have been read.
-func (c census) orphansIn(ctx context.Context, file *File, a *anchor) (map[int64]string, error) {
-	lost, rows := func(key string) bool { found, _ := c.has(ctx, a.set, key); return !found }, map[int64]string{}
-	err := file.eachKey(ctx, a.places, lost, func(row int64, key string) {
-		if !file.isAnyones(row) && !c.known(Link{a.set.table.ID, columnsOf(a.set.places), Key(key)}) {
+// orphansIn gives the keys of a file's orphans by one anchor, by row.
+func (c parentKeys) orphansIn(ctx context.Context, file *File, a *graph.Anchor) (map[int64]string, error) {
+	// This reads the parent's keys, after which has cannot fail.
+	if _, err := c.has(ctx, a.Set, ""); err != nil {
+		return nil, err
+	}
+	lost, rows := func(key string) bool { found, _ := c.has(ctx, a.Set, key); return !found }, map[int64]string{}
+	err := file.eachKey(ctx, a.Places, lost, func(row int64, key string) {
+		if file.hitAt(row) == nil && !c.known(RowKey{a.Set.Table.ID, graph.ColumnsOf(a.Set.Places), Key(key)}) {
 			rows[row] = key
 		}
 	})
@@ -146,21 +148,21 @@ func (c census) orphansIn(ctx context.Context, file *File, a *anchor) (map[int64
 // Child is a person who is known only by a key that rows of a table still point to.
 type Child struct {
 	*Person
-	Table *Table
+	Table *graph.Table
 }
 
 // ChildrenOfErased finds the rows that point to an erased person's row, of which no file is left.
 // It needs no Run, and gives one person for each key.
-func (s *Search) ChildrenOfErased(ctx context.Context, g *Graph, erased func(Link) bool) (found []Child, err error) {
+func (s *Search) ChildrenOfErased(ctx context.Context, g *graph.Graph, erased func(RowKey) bool) (found []Child, err error) {
 	s.begin(g)
 	folders, err := s.list(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c, seen := s.census(folders, func(l Link) bool { return !erased(l) }), map[possession]bool{}
+	c, seen := s.newParentKeys(folders, func(l RowKey) bool { return !erased(l) }), map[personKey]bool{}
 	for _, f := range folders {
-		for _, a := range f.anchors {
-			if a.kind != byChild || !c.isLink(f, a) {
+		for _, a := range f.Anchors {
+			if a.Kind != graph.ByChild || !c.isLink(f, a) {
 				continue
 			}
 			keys, err := c.lostKeys(ctx, f, a)
@@ -168,7 +170,7 @@ func (s *Search) ChildrenOfErased(ctx context.Context, g *Graph, erased func(Lin
 				return nil, err
 			}
 			for _, key := range keys.List() {
-				if at := (possession{set: a.set.id, key: Key(key)}); !seen[at] {
+				if at := (personKey{set: a.Set.ID, key: Key(key)}); !seen[at] {
 					p := NewPerson()
 					p.claim(at.set, at.key, Claim{Fate: Deleted})
 					seen[at], found = true, append(found, Child{p, f.Table})
@@ -179,10 +181,7 @@ func (s *Search) ChildrenOfErased(ctx context.Context, g *Graph, erased func(Lin
 	return found, nil
 }
 
-func (c census) lostKeys(ctx context.Context, f *Folder, a *anchor) (keys Strings, err error) {
-	if _, err := c.has(ctx, a.set, ""); err != nil {
-		return nil, err
-	}
+func (c parentKeys) lostKeys(ctx context.Context, f *Folder, a *graph.Anchor) (keys Strings, err error) {
 	for _, file := range f.Files {
 		rows, err := c.orphansIn(ctx, file, a)
 		if err != nil {
@@ -194,20 +193,20 @@ func (c census) lostKeys(ctx context.Context, f *Folder, a *anchor) (keys String
 }
 
 // dropLinked removes from rows each row that another identity or key still ties to someone.
-func (c census) dropLinked(ctx context.Context, file *File, lost *anchor, rows map[int64]string) (err error) {
-	for _, a := range lost.role.anchors {
+func (c parentKeys) dropLinked(ctx context.Context, file *File, lost *graph.Anchor, rows map[int64]string) (err error) {
+	for _, a := range lost.Role.Anchors {
 		var failed error
-		linked := func(value string) bool { return c.identifies(a.identity, value) }
-		if a.kind != bySubject {
+		linked := func(value string) bool { return c.identifies(a.Identity, value) }
+		if a.Kind != graph.BySubject {
 			if a == lost || !c.isLink(file.folder, a) {
 				continue
 			}
 			linked = func(key string) (found bool) {
-				found, failed = c.has(ctx, a.set, key)
+				found, failed = c.has(ctx, a.Set, key)
 				return found
 			}
 		}
-		err = file.eachKey(ctx, a.places, func(string) bool { return true }, func(row int64, key string) {
+		err = file.eachKey(ctx, a.Places, func(string) bool { return true }, func(row int64, key string) {
 			if _, orphan := rows[row]; orphan && failed == nil && linked(key) {
 				delete(rows, row)
 			}
@@ -217,11 +216,6 @@ func (c census) dropLinked(ctx context.Context, file *File, lost *anchor, rows m
 		}
 	}
 	return nil
-}
-
-func (f *File) isAnyones(row int64) bool {
-	_, found := slices.BinarySearchFunc(f.Hits, row, func(h *Hit, row int64) int { return int(h.Row - row) })
-	return found
 }
 
 // eachKey visits each row whose key at places passes test. It skips a file that the log does not name.

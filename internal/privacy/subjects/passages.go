@@ -2,7 +2,6 @@ package subjects
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/formats/parquet/values"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // Passage holds the texts that passed a test in one row of one leaf column or partition column.
@@ -27,11 +27,11 @@ type Passage struct {
 
 // Passages finds the texts that pass a test in the chosen columns.
 func (f *File) Passages(ctx context.Context, chosen func(column string) bool, test func([]byte) bool) (all []*Passage, err error) {
-	r := &reader{File: f}
-	defer r.close()
-	if err := r.open(ctx); err != nil {
+	file, err := f.open(ctx)
+	if err != nil {
 		return nil, err
 	}
+	defer file.Close()
 	live, err := f.liveness(ctx)
 	if err != nil {
 		return nil, err
@@ -42,11 +42,11 @@ func (f *File) Passages(ctx context.Context, chosen func(column string) bool, te
 		}
 		all[len(all)-1].texts = append(all[len(all)-1].texts, bytes.Clone(text))
 	}
-	for _, leaf := range r.file.Leaves {
+	for _, leaf := range file.Leaves {
 		if !leaf.Text || !chosen(leaf.Column) {
 			continue
 		}
-		err := r.file.Match(ctx, leaf, test, func(row int64, text []byte) {
+		err := file.Match(ctx, leaf, test, func(row int64, text []byte) {
 			if row >= 0 {
 				add(leaf, row, text)
 			}
@@ -63,11 +63,11 @@ func (f *File) Passages(ctx context.Context, chosen func(column string) bool, te
 			}
 		}
 	}
-	return all, f.preview(ctx, r.file, all)
+	return all, f.preview(ctx, file, all)
 }
 
-func (t *Table) placeOf(leaf *values.Leaf) catalog.Place {
-	place := catalog.Place{Object: t.ID, Column: leaf.Column}
+func (f *Folder) placeOf(leaf *values.Leaf) catalog.Place {
+	place := catalog.Place{Object: f.ID, Column: leaf.Column}
 	for _, step := range leaf.Steps[1:] {
 		if strings.Contains(step.Name, ".") {
 			break // no path can name it
@@ -103,36 +103,18 @@ func (f *File) preview(ctx context.Context, file *values.File, all []*Passage) e
 	return nil
 }
 
-func (f *File) findHit(row int64) (i int, found bool) {
-	return slices.BinarySearchFunc(f.Hits, row, func(h *Hit, row int64) int { return cmp.Compare(h.Row, row) })
-}
-
-func (f *File) hitAt(row int64) *Hit {
-	if i, found := f.findHit(row); found {
-		return f.Hits[i]
-	}
-	return nil
-}
-
 // Texts gives the texts as they are stored.
 func (p *Passage) Texts() [][]byte { return p.texts }
 
 // Verdict is what the passage's row is to a person, or nil if it is nothing to them.
-func (p *Passage) Verdict(person int) *Verdict {
-	if h := p.file.hitAt(p.Row); h != nil {
-		if i := slices.IndexFunc(h.Verdicts, func(v Verdict) bool { return v.Person == person }); i >= 0 {
-			return &h.Verdicts[i]
-		}
-	}
-	return nil
-}
+func (p *Passage) Verdict(person int) *Verdict { return p.file.verdict(p.Row, person) }
 
 // Left gives the texts as a person's erasure would leave them.
 func (p *Passage) Left(person int) [][]byte {
 	v := p.Verdict(person)
 	if v == nil {
 		return p.texts
-	} else if v.Deletes() || v.About() && v.Fate == Kept && p.file.folder.declares(p.Place) {
+	} else if v.Deletes() || v.About() && v.Fate == Kept && p.file.folder.Declares(p.Place) {
 		return nil // a row that stays by ON ERASE KEEP keeps its key and its `pii`, and the report says so
 	}
 	var nulls, edits []values.Edit
@@ -143,7 +125,7 @@ func (p *Passage) Left(person int) [][]byte {
 	}
 	for _, e := range (&Hit{Verdicts: []Verdict{*v}}).Edits() {
 		if e.Place.Column == p.Place.Column {
-			edits = append(edits, e.OfCells())
+			edits = append(edits, e.OfValues())
 		}
 	}
 	if p.preview != nil {
@@ -173,12 +155,12 @@ func (p *Passage) edited(texts [][]byte, edits ...values.Edit) [][]byte {
 // change nothing, that is not idempotent, or that would change a spared place.
 func (p *Passage) Rewrite(person int, e Edit, spared []catalog.Place) bool {
 	before, equal := p.Left(person), func(a, b [][]byte) bool { return slices.EqualFunc(a, b, bytes.Equal) }
-	after := p.edited(before, e.OfCells())
-	if equal(before, after) || !equal(after, p.edited(after, e.OfCells())) {
+	after := p.edited(before, e.OfValues())
+	if equal(before, after) || !equal(after, p.edited(after, e.OfValues())) {
 		return false
 	}
 	for _, place := range spared {
-		if overlap(place, e.Place) && !equal(before, p.edited(before, values.Edit{Path: place.Path, Rewrite: e.Rewrite})) {
+		if graph.Overlap(place, e.Place) && !equal(before, p.edited(before, values.Edit{Path: place.Path, Rewrite: e.Rewrite})) {
 			return false
 		}
 	}
@@ -192,14 +174,4 @@ func (p *Passage) Rewrite(person int, e Edit, spared []catalog.Place) bool {
 	v := p.Verdict(person)
 	v.Edits = append(v.Edits, e)
 	return true
-}
-
-// Tagged lists the places that have a tag, their own or inherited.
-func (t *Table) Tagged(name string) (places []catalog.Place) {
-	for _, tag := range t.tags {
-		if tag.Name == name && !slices.Contains(places, tag.Place) {
-			places = append(places, tag.Place)
-		}
-	}
-	return places
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/pii/identifier"
 )
 
@@ -56,7 +57,7 @@ type Person struct {
 	// found ones, so that someone who later acquires one of them is not mistaken for the person.
 	Settled bool `json:"settled,omitempty"`
 
-	byKey map[[2]string][]*Identifier
+	byKey map[identityKey][]*Identifier
 }
 
 // UnmarshalJSON implements json.Unmarshaler. It also reads the older format without Identifiers, in which
@@ -206,12 +207,12 @@ func (p *Person) AsGiven() *Person {
 
 // KeysAlone returns the person reduced to their keys that the given tables' rows hold. The result has no identity,
 // but still leads to the rows that an erasure keeps.
-func (p *Person) KeysAlone(tables []*Table) *Person {
+func (p *Person) KeysAlone(tables []*graph.Table) *Person {
 	bare := NewPerson()
 	for _, t := range tables {
-		for _, a := range t.anchors {
-			if a.set != nil && a.owns() && p.Keys[a.set.id] != nil {
-				bare.Keys[a.set.id] = maps.Clone(p.Keys[a.set.id])
+		for _, a := range t.Anchors {
+			if a.Set != nil && a.Owns() && p.Keys[a.Set.ID] != nil {
+				bare.Keys[a.Set.ID] = maps.Clone(p.Keys[a.Set.ID])
 			}
 		}
 	}
@@ -262,4 +263,9 @@ func cloneEach[M ~map[Key]V, V any](all map[string]M) map[string]M {
 		all[name] = maps.Clone(values)
 	}
 	return all
+}
+
+// Own says that the row with a key is the person's.
+func (p *Person) Own(set *graph.KeySet, key Key) {
+	p.claim(set.ID, key, Claim{Fate: Deleted, Direct: true})
 }

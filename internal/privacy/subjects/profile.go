@@ -6,29 +6,30 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/pii/identifier"
 )
 
-// mark represents one identifier regardless of its spelling: one of the person's (id), or anyone else's (kind and
+// identity represents one identifier regardless of its spelling: one of the person's (id), or anyone else's (kind and
 // key).
-type mark struct {
+type identity struct {
 	id        *Identifier
 	kind, key string
 }
 
-type marks map[mark]bool
+type identitySet map[identity]bool
 
 // profile combines the identifiers, keys and traits of records that are about one person.
 type profile struct {
 	// values has their identifiers by type, and at by place.
-	values map[string]marks
-	at     map[catalog.Place]marks
+	values map[string]identitySet
+	at     map[catalog.Place]identitySet
 	// live has the places at which they hold each in the latest version.
-	live map[mark]map[catalog.Place]bool
+	live map[identity]map[catalog.Place]bool
 	// spelled has, by place, how they spell each of the person's identifiers.
 	spelled map[*Identifier]map[catalog.Place]Strings
 	// keys has their own rows' keys, and parents those that their rows point to.
-	keys, parents map[*keySet]Strings
+	keys, parents map[*graph.KeySet]Strings
 	traits        map[string]Strings
 	records       []*record
 	// tied is set if its records are the person's, or have a key of theirs.
@@ -38,8 +39,8 @@ type profile struct {
 func (p *profile) own() bool { return p.records[0].own }
 
 func newProfile() *profile {
-	return &profile{values: map[string]marks{}, at: map[catalog.Place]marks{}, live: map[mark]map[catalog.Place]bool{},
-		spelled: map[*Identifier]map[catalog.Place]Strings{}, keys: map[*keySet]Strings{}, parents: map[*keySet]Strings{},
+	return &profile{values: map[string]identitySet{}, at: map[catalog.Place]identitySet{}, live: map[identity]map[catalog.Place]bool{},
+		spelled: map[*Identifier]map[catalog.Place]Strings{}, keys: map[*graph.KeySet]Strings{}, parents: map[*graph.KeySet]Strings{},
 		traits: map[string]Strings{}}
 }
 
@@ -72,18 +73,18 @@ func disjoint[V comparable, S ~map[V]bool](a, b S) bool {
 	return len(a) > 0
 }
 
-// markOf gives false for a value that says nothing of whom its record is about.
-func (s *Search) markOf(v held) (mark, bool) {
+// identityOf gives false for a value that says nothing of whom its record is about.
+func (s *Search) identityOf(v recordValue) (identity, bool) {
 	if v.id != nil {
-		return mark{id: v.id, kind: v.identity}, !v.aside && !v.id.Placeholder
+		return identity{id: v.id, kind: v.Identity}, !v.aside && !v.id.Placeholder
 	}
-	if v.aside || !s.identifies(v.identity, v.text) {
-		return mark{}, false
+	if v.aside || !s.identifies(v.Identity, v.text) {
+		return identity{}, false
 	}
-	return mark{kind: v.identity, key: identifier.Key(v.identity, v.text)}, true
+	return identity{kind: v.Identity, key: identifier.Key(v.Identity, v.text)}, true
 }
 
-func (p *profile) hold(m mark, place catalog.Place, live bool) {
+func (p *profile) hold(m identity, place catalog.Place, live bool) {
 	put(p.values, m.kind, m)
 	if put(p.at, place, m); live {
 		put(p.live, m, place)
@@ -100,9 +101,9 @@ func (p *profile) spell(id *Identifier, place catalog.Place, text string) {
 func (s *Search) addRecord(p *profile, r *record) {
 	p.records = append(p.records, r)
 	for _, v := range r.values {
-		if m, ok := s.markOf(v); ok {
-			if p.hold(m, v.places[0], r.hit.Live); v.id != nil && !v.disguised {
-				p.spell(v.id, v.places[0], v.text)
+		if m, ok := s.identityOf(v); ok {
+			if p.hold(m, v.Places[0], r.hit.Live); v.id != nil && !v.encoded {
+				p.spell(v.id, v.Places[0], v.text)
 			}
 		}
 	}
@@ -138,7 +139,7 @@ func (p *profile) absorb(other *profile) {
 func (s *Search) remembered(person *Person) *profile {
 	p := newProfile()
 	for _, id := range person.Identifiers {
-		m := mark{id: id, kind: id.Type}
+		m := identity{id: id, kind: id.Type}
 		if id.Origin == Given && !id.Placeholder {
 			put(p.values, id.Type, m)
 		}
@@ -149,9 +150,9 @@ func (s *Search) remembered(person *Person) *profile {
 		}
 	}
 	for _, t := range s.graph.Tables {
-		for _, set := range t.sets {
-			for key, claim := range person.Keys[set.id] {
-				if !claim.Shared && !set.upward {
+		for _, set := range t.KeySets {
+			for key, claim := range person.Keys[set.ID] {
+				if !claim.Shared && !set.Upward {
 					put(p.keys, set, key)
 				}
 			}
@@ -187,10 +188,10 @@ func (d *difference) raise(to certainty, in string) {
 // comparison decides whether two profiles are two different people. id is the identifier that both hold and that is
 // their only link, and link is its strength. id is nil if they share nothing.
 type comparison struct {
-	*Graph
+	*graph.Graph
 	a, b *profile
 	id   *Identifier
-	link strength
+	link graph.Strength
 }
 
 func (c comparison) difference() (d difference) {
@@ -200,7 +201,7 @@ func (c comparison) difference() (d difference) {
 	c.parentKeys(&d)
 	c.spellings(&d)
 	// Two accounts under one name, or with one mailbox in use by both, may be one person's.
-	if d.certainty == apart && !conflict && (namesakes || c.link >= mailbox && c.bothUse()) {
+	if d.certainty == apart && !conflict && (namesakes || c.link >= graph.Mailbox && c.bothUse()) {
 		d.certainty = maybeApart
 	}
 	return d
@@ -211,7 +212,7 @@ func (c comparison) traits(d *difference) (conflict, namesakes bool) {
 	var names [2][]string
 	for i, p := range []*profile{c.a, c.b} {
 		for trait, values := range p.traits {
-			if strings.HasPrefix(trait, traitName) {
+			if strings.HasPrefix(trait, graph.TraitName) {
 				names[i] = append(names[i], values.List()...)
 			}
 		}
@@ -223,16 +224,16 @@ func (c comparison) traits(d *difference) (conflict, namesakes bool) {
 	}
 	for trait, values := range c.b.traits {
 		kind, table, _ := strings.Cut(trait, "/")
-		differs := disjoint(values, c.a.traits[trait]) && (kind == traitBirth || !agree(names[0], names[1]))
-		if differs && c.link <= mailbox {
+		differs := disjoint(values, c.a.traits[trait]) && (kind == graph.TraitBirth || !agree(names[0], names[1]))
+		if differs && c.link <= graph.Mailbox {
 			// The name on an order may be the recipient's rather than the buyer's.
-			sure := c.link <= shareable && c.byID[table] != nil && c.byID[table].grain != eventGrain
+			sure := c.link <= graph.Shareable && c.Table(table) != nil && c.Table(table).Grain != graph.EventGrain
 			d.raise(map[bool]certainty{true: apart, false: maybeApart}[sure], kind)
 			conflict = true
 		}
 	}
-	if c.link <= shareable && names[0] != nil && names[1] != nil && !agree(names[0], names[1]) {
-		d.raise(maybeApart, traitName)
+	if c.link <= graph.Shareable && names[0] != nil && names[1] != nil && !agree(names[0], names[1]) {
+		d.raise(maybeApart, graph.TraitName)
 	}
 	return conflict, !conflict && slices.ContainsFunc(names[0], func(name string) bool {
 		return strings.Contains(name, " ") && slices.Contains(names[1], name)
@@ -240,31 +241,31 @@ func (c comparison) traits(d *difference) (conflict, namesakes bool) {
 }
 
 // overruled reports whether the two profiles' different identifiers of a type outweigh the link between them.
-func (c comparison) overruled(kind string, a, b marks) bool {
-	given := func(m mark) bool { return m.id != nil && m.id.Origin == Given }
+func (c comparison) overruled(kind string, a, b identitySet) bool {
+	given := func(m identity) bool { return m.id != nil && m.id.Origin == Given }
 	if c.id == nil && slices.ContainsFunc(slices.Collect(maps.Keys(a)), given) && slices.ContainsFunc(slices.Collect(maps.Keys(b)), given) {
 		return false // the request says that both are the person's
 	}
 	if c.id != nil && kind == c.id.Type {
-		if !c.typeOf(kind).unique || !b[mark{id: c.id, kind: kind}] {
+		if !c.TypeOf(kind).Unique || !b[identity{id: c.id, kind: kind}] {
 			return false
 		}
 		// Someone who already has another value is not made its owner by a row that holds both.
 		a = maps.Clone(a)
-		delete(a, mark{id: c.id, kind: kind})
-		return c.link < personalID && disjoint(a, b)
+		delete(a, identity{id: c.id, kind: kind})
+		return c.link < graph.PersonalID && disjoint(a, b)
 	}
-	return c.typeOf(kind).overrules >= c.link && disjoint(a, b)
+	return c.TypeOf(kind).Overrules >= c.link && disjoint(a, b)
 }
 
 func (c comparison) identifiers(d *difference) {
 	for place, theirs := range c.b.at {
 		for m := range theirs {
-			t, kind := c.byID[place.Object], c.typeOf(m.kind)
+			t, kind := c.Table(place.Object), c.TypeOf(m.kind)
 			beside := disjoint(c.a.at[place], theirs) // the other has a row of this very table, with another value
 			switch {
-			case !c.overruled(m.kind, c.a.values[m.kind], c.b.values[m.kind]), kind.overrules == noLink && !beside:
-			case kind.unique && (c.id == nil || m.kind != c.id.Type), beside && t.grain == personGrain:
+			case !c.overruled(m.kind, c.a.values[m.kind], c.b.values[m.kind]), kind.Overrules == graph.NoLink && !beside:
+			case kind.Unique && (c.id == nil || m.kind != c.id.Type), beside && t.Grain == graph.PersonGrain:
 				d.raise(apart, m.kind)
 			default:
 				d.raise(maybeApart, m.kind)
@@ -279,16 +280,16 @@ func (c comparison) ownKeys(d *difference, namesakes bool) {
 	otherwise := d.certainty > together
 	for set, theirs := range c.b.keys {
 		mine := c.a.keys[set]
-		many := set.grain == unknownGrain && (len(mine) > 1 || len(theirs) > 1)
-		if c.link == personalID || set.grain == eventGrain || many || !disjoint(mine, theirs) {
+		many := set.Grain == graph.UnknownGrain && (len(mine) > 1 || len(theirs) > 1)
+		if c.link == graph.PersonalID || set.Grain == graph.EventGrain || many || !disjoint(mine, theirs) {
 			continue
 		}
-		differs, lacks := c.rowsDiffer(set.table)
+		differs, lacks := c.rowsDiffer(set.Table)
 		switch {
-		case namesakes && c.link == mailbox && !differs:
-		case set.grain == personGrain && (differs || otherwise), differs && (c.link <= shareable || c.movedOn(set.table)):
+		case namesakes && c.link == graph.Mailbox && !differs:
+		case set.Grain == graph.PersonGrain && (differs || otherwise), differs && (c.link <= graph.Shareable || c.movedOn(set.Table)):
 			d.raise(apart, "key")
-		case set.grain == personGrain, differs, lacks, c.link == noLink, c.movedOn(set.table):
+		case set.Grain == graph.PersonGrain, differs, lacks, c.link == graph.NoLink, c.movedOn(set.Table):
 			d.raise(maybeApart, "key")
 		}
 	}
@@ -296,35 +297,35 @@ func (c comparison) ownKeys(d *difference, namesakes bool) {
 
 // rowsDiffer compares the profiles' identities in a table that are stronger than the link. differs is set if they
 // have different ones, and lacks if only one profile has any.
-func (c comparison) rowsDiffer(t *Table) (differs, lacks bool) {
+func (c comparison) rowsDiffer(t *graph.Table) (differs, lacks bool) {
 	for _, s := range t.Subjects() {
 		mine, theirs := c.a.at[s.Place], c.b.at[s.Place]
-		surer := c.typeOf(s.Identity).overrules >= c.link && c.typeOf(s.Identity).overrules > noLink
-		if surer || c.id != nil && s.Identity == c.id.Type && c.link == mailbox {
+		surer := c.TypeOf(s.Identity).Overrules >= c.link && c.TypeOf(s.Identity).Overrules > graph.NoLink
+		if surer || c.id != nil && s.Identity == c.id.Type && c.link == graph.Mailbox {
 			differs = differs || disjoint(mine, theirs) && disjoint(theirs, withoutLink(c.a.values[s.Identity], c.id))
-			lacks = lacks || surer && c.link == shareable && (len(mine) == 0) != (len(theirs) == 0)
+			lacks = lacks || surer && c.link == graph.Shareable && (len(mine) == 0) != (len(theirs) == 0)
 		}
 	}
 	return differs || c.movedOn(t), lacks
 }
 
-func withoutLink(all marks, id *Identifier) marks {
-	if id == nil || !all[mark{id: id, kind: id.Type}] {
+func withoutLink(all identitySet, id *Identifier) identitySet {
+	if id == nil || !all[identity{id: id, kind: id.Type}] {
 		return all
 	}
 	all = maps.Clone(all)
-	delete(all, mark{id: id, kind: id.Type})
+	delete(all, identity{id: id, kind: id.Type})
 	return all
 }
 
 // movedOn reports whether, in a table, one profile has replaced the identifier with another value while the other
 // profile holds it now.
-func (c comparison) movedOn(t *Table) bool {
+func (c comparison) movedOn(t *graph.Table) bool {
 	if c.id == nil {
 		return false
 	}
-	m := mark{id: c.id, kind: c.id.Type}
-	return slices.ContainsFunc(t.Subjects(), func(s Subject) bool {
+	m := identity{id: c.id, kind: c.id.Type}
+	return slices.ContainsFunc(t.Subjects(), func(s graph.Subject) bool {
 		left := func(p *profile) bool { return p.at[s.Place][m] && !p.live[m][s.Place] && len(p.at[s.Place]) > 1 }
 		return left(c.a) && c.b.live[m][s.Place] || left(c.b) && c.a.live[m][s.Place]
 	})
@@ -332,9 +333,9 @@ func (c comparison) movedOn(t *Table) bool {
 
 // bothUse reports whether both hold the identifier today, in one table that is not of events.
 func (c comparison) bothUse() bool {
-	m := mark{id: c.id, kind: c.id.Type}
+	m := identity{id: c.id, kind: c.id.Type}
 	for place := range c.a.live[m] {
-		if c.b.live[m][place] && c.byID[place.Object].grain != eventGrain {
+		if c.b.live[m][place] && c.Table(place.Object).Grain != graph.EventGrain {
 			return true
 		}
 	}
@@ -349,10 +350,10 @@ func (c comparison) parentKeys(d *difference) {
 			maps.Copy(mine, pair[0].keys[set])
 			maps.Copy(mine, pair[0].parents[set])
 			switch {
-			case c.link == personalID || !disjoint(mine, theirs):
-			case set.grain == personGrain:
+			case c.link == graph.PersonalID || !disjoint(mine, theirs):
+			case set.Grain == graph.PersonGrain:
 				d.raise(apart, "key")
-			case set.grain == unknownGrain && len(mine) == 1 && len(theirs) == 1, c.link <= shareable && pair[0].keys[set] != nil:
+			case set.Grain == graph.UnknownGrain && len(mine) == 1 && len(theirs) == 1, c.link <= graph.Shareable && pair[0].keys[set] != nil:
 				d.raise(maybeApart, "key")
 			}
 		}

@@ -9,7 +9,7 @@ import (
 
 // reading is what one anchor's places hold in a row.
 type reading struct {
-	*index
+	*lookup
 	// found has the matches of a key.
 	found []match
 	// values are those of an identity's place.
@@ -36,17 +36,17 @@ func (v stored) identifier(person int) (best *Identifier) {
 }
 
 // read gives an anchor's reading of a row, and false if the row holds nothing there.
-func (x *index) read(f *File, row int64) (reading, bool) {
-	r := reading{index: x}
-	if x.identity == "" {
-		keys := x.combine(f.valuesAt(row, x.places))
+func (x *lookup) read(f *File, row int64) (reading, bool) {
+	r := reading{lookup: x}
+	if x.Identity == "" {
+		keys := combine(x.form(), f.valuesAt(row, x.Places))
 		for _, key := range keys {
 			r.found = append(r.found, x.matches[key]...)
 		}
 		return r, len(keys) > 0
 	}
-	for _, text := range f.at(row, x.places[0]) {
-		key, v := identifier.Key(x.identity, text), stored{text: text}
+	for _, text := range f.at(row, x.Places[0]) {
+		key, v := identifier.Key(x.Identity, text), stored{text: text}
 		for _, m := range x.matches[key] {
 			if m.spells(text) {
 				v.same = append(v.same, m)
@@ -84,7 +84,7 @@ func (r reading) people() (all []int) {
 
 // match gives what ties the reading to a person: a key of theirs, or an identifier that is followed.
 func (r reading) match(person int) (best match, found bool) {
-	if i := slices.IndexFunc(r.found, func(m match) bool { return m.person == person && !m.lapsed }); i >= 0 {
+	if i := slices.IndexFunc(r.found, func(m match) bool { return m.person == person && !m.shared }); i >= 0 {
 		return r.found[i], true
 	}
 	for _, v := range r.values {

@@ -1,3 +1,15 @@
+// Package subjects finds the rows that are about a person (a data subject), in every file of every table.
+//
+// A search has three parts. Package graph says which tables and columns to look in. Package filescan finds the rows
+// of one file that hold given values there. This package decides whose those rows are: a Search starts from the
+// identities that a request gives, and follows the graph in two alternating steps.
+//
+// Judging (judge.go) decides whether each row reached is the person's, is shared with someone else, or only
+// references them. Weighing (weigh.go) decides whether a further identity found in their rows is theirs alone. If
+// so the identity is "followed": rows that hold it count as theirs too. A row that cannot be assigned to the person
+// or to someone else is "in doubt", and is left for a privacy officer to decide.
+//
+// Throughout, a "place" is a column or a nested field of one, and a "leaf" is a Parquet leaf column.
 package subjects
 
 import (
@@ -16,6 +28,8 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/privacy/subjects/filescan"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/pii/identifier"
@@ -28,25 +42,26 @@ type Search struct {
 	Tables  *tables.Tables
 	Permit  gate.RawPermit
 	Encoder Encoder
+	// Scanner finds the rows of a file that hold given values. The default is filescan.Reader.
+	Scanner filescan.Scanner
 	// Successions lists the identities that rectifications have replaced. Run needs it.
 	Successions func(context.Context) ([]Succession, error)
 	// Disputes lists the identities that open erasures have found to be shared. Run needs it too.
 	Disputes func(context.Context) ([]Dispute, error)
 
-	graph    *Graph
-	wanted   map[string]*identifier.Set
-	contents map[fileID]*content
-	disowned map[possession]bool
-	// lookups has the identifiers of each type, by how columns store them.
-	lookups map[string]*lookup
+	graph      *graph.Graph
+	wanted     map[string]*identifier.Set
+	contents   map[fileID]*content
+	sharedKeys map[personKey]bool
+	// identityMatches has the identifiers of each type, by how columns store them.
+	identityMatches map[string]*valueMatches
 	// lists has the subject places that have been seen to hold several values in a row.
 	lists map[catalog.Place]bool
 	// hashedPhones is set once a column of phones has been seen to hold a hash.
 	hashedPhones *atomic.Bool
-	// successions are by type and the key of either value.
-	successions map[[2]string][]Succession
-	// disputes are by type and key.
-	disputes map[[2]string][]Dispute
+	// successions are indexed by both their old and their new value.
+	successions map[identityKey][]Succession
+	disputes    map[identityKey][]Dispute
 	// resolved has what weighing has made of each person.
 	resolved []resolution
 	// identifying remembers which values can be identifiers of a type.
@@ -64,8 +79,8 @@ type fileID struct {
 	blanked     int
 }
 
-// possession is a person's claim to one value of a set.
-type possession struct {
+// personKey is a person's claim to one value of a set.
+type personKey struct {
 	person int
 	set    string
 	key    Key
@@ -76,7 +91,7 @@ func (s *Search) Forget(f *File) { *f.content = content{} }
 
 // Run looks at every table, and returns its folder with the hits. It adds what
 // it learns to the People.
-func (s *Search) Run(ctx context.Context, g *Graph) ([]*Folder, error) {
+func (s *Search) Run(ctx context.Context, g *graph.Graph) ([]*Folder, error) {
 	s.begin(g)
 	s.Encoder.Forget()
 	if err := cmp.Or(s.loadSuccessions(ctx), s.loadDisputes(ctx)); err != nil {
@@ -98,23 +113,26 @@ func (s *Search) Run(ctx context.Context, g *Graph) ([]*Folder, error) {
 		if err := s.follow(ctx, folders); err != nil {
 			return nil, err
 		}
-		if !s.disown(folders) && len(s.lists) == lists {
+		if !s.findSharedKeys(folders) && len(s.lists) == lists {
 			s.conclude(folders)
 			return folders, nil
 		}
 		for i, p := range s.People {
 			*p = *known[i].clone()
 		}
-		s.lookups, s.resolved = map[string]*lookup{}, make([]resolution, len(s.People))
+		s.identityMatches, s.resolved = map[string]*valueMatches{}, make([]resolution, len(s.People))
 	}
 }
 
-func (s *Search) begin(g *Graph) {
+func (s *Search) begin(g *graph.Graph) {
 	if s.wanted == nil {
 		s.wanted, s.lists, s.identifying = map[string]*identifier.Set{}, map[catalog.Place]bool{}, map[[2]string]bool{}
 		s.hashedPhones = new(atomic.Bool)
 	}
-	s.graph, s.disowned, s.lookups = g, map[possession]bool{}, map[string]*lookup{}
+	if s.Scanner == nil {
+		s.Scanner = filescan.Reader{}
+	}
+	s.graph, s.sharedKeys, s.identityMatches = g, map[personKey]bool{}, map[string]*valueMatches{}
 	s.resolved = make([]resolution, len(s.People))
 }
 
@@ -127,7 +145,7 @@ func (s *Search) follow(ctx context.Context, folders []*Folder) error {
 		for before := 0; before != s.learned; {
 			before = s.learned
 			for _, folder := range folders {
-				if err := s.pass(ctx, folder); err != nil {
+				if err := s.searchTable(ctx, folder); err != nil {
 					return err
 				}
 			}
@@ -155,8 +173,8 @@ func (s *Search) list(ctx context.Context) ([]*Folder, error) {
 	return folders, nil
 }
 
-// pass searches one table for all that is known so far.
-func (s *Search) pass(ctx context.Context, folder *Folder) error {
+// searchTable searches one table for all that is known so far.
+func (s *Search) searchTable(ctx context.Context, folder *Folder) error {
 	if s.judged[folder] == s.learned {
 		return nil
 	}
@@ -167,17 +185,17 @@ func (s *Search) pass(ctx context.Context, folder *Folder) error {
 		j.err = cmp.Or(j.err, err)
 		return value
 	}
-	for _, a := range folder.anchors {
-		x, err := s.index(ctx, a)
+	for _, a := range folder.Anchors {
+		x, err := s.lookupFor(ctx, a)
 		if err != nil {
 			return err
 		}
-		if a.kind != byPersonal || x.wanted.Len() > 0 || s.graph.isIdentity(a.identity) {
-			j.indexes = append(j.indexes, x)
+		if a.Kind != graph.ByPersonal || x.wanted.Len() > 0 || s.graph.IsIdentity(a.Identity) {
+			j.lookups = append(j.lookups, x)
 		}
 	}
 	hashed := s.hashedPhones.Load()
-	if err := s.read(ctx, folder, j.indexes); err != nil {
+	if err := s.readCandidates(ctx, folder, j.lookups); err != nil {
 		return err
 	} else if hashed != s.hashedPhones.Load() {
 		s.learned++
@@ -199,15 +217,15 @@ func (s *Search) pass(ctx context.Context, folder *Folder) error {
 	return j.err
 }
 
-// read finds the candidate rows in a table's files, and loads what judging needs.
-func (s *Search) read(ctx context.Context, folder *Folder, indexes []*index) error {
-	needed, signatures := slices.Clone(folder.Personal), make([]string, len(indexes))
-	for i, x := range indexes {
-		needed, signatures[i] = append(needed, x.places...), x.signature()
+// readCandidates finds the candidate rows in a table's files, and loads what judging needs.
+func (s *Search) readCandidates(ctx context.Context, folder *Folder, lookups []*lookup) error {
+	needed, signatures := slices.Clone(folder.Personal), make([]string, len(lookups))
+	for i, x := range lookups {
+		needed, signatures[i] = append(needed, x.Places...), x.Signature()
 	}
-	for _, r := range folder.roles {
-		if len(folder.roles) > 1 {
-			needed = append(needed, r.columns...)
+	for _, r := range folder.Roles {
+		if len(folder.Roles) > 1 {
+			needed = append(needed, r.Columns...)
 		}
 	}
 	var mu sync.Mutex
@@ -216,7 +234,13 @@ func (s *Search) read(ctx context.Context, folder *Folder, indexes []*index) err
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, f := range folder.Files {
 		group.Go(func() error {
-			err := readFile(ctx, f, indexes, signatures, needed)
+			if f.skipped {
+				return nil
+			}
+			err := s.scan(ctx, f, lookups, signatures)
+			if err == nil {
+				err = f.load(ctx, slices.Sorted(maps.Keys(f.candidates)), within(needed))
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			switch {
@@ -239,34 +263,20 @@ func (s *Search) read(ctx context.Context, folder *Folder, indexes []*index) err
 	return err
 }
 
-func readFile(ctx context.Context, f *File, indexes []*index, signatures []string, needed []catalog.Place) error {
-	if f.skipped {
-		return nil
-	}
-	r := &reader{File: f}
-	defer r.close()
-	for i, x := range indexes {
-		if err := r.search(ctx, x, signatures[i]); err != nil {
-			return err
-		}
-	}
-	return r.load(ctx, slices.Sorted(maps.Keys(r.candidates)), within(needed))
-}
-
-// disown notes the keys that other people's rows hold too, and reports whether
+// findSharedKeys notes the keys that other people's rows hold too, and reports whether
 // any is new.
-func (s *Search) disown(folders []*Folder) bool {
-	before := len(s.disowned)
+func (s *Search) findSharedKeys(folders []*Folder) bool {
+	before := len(s.sharedKeys)
 	for _, folder := range folders {
 		for _, f := range folder.Files {
 			for _, h := range f.Hits {
-				for _, d := range h.objections {
+				for _, d := range h.keyConflicts {
 					if h.Live && (!d.unlessErased || !h.erasedForAnyone()) {
-						s.disowned[d.possession] = true
+						s.sharedKeys[d.personKey] = true
 					}
 				}
 			}
 		}
 	}
-	return len(s.disowned) > before
+	return len(s.sharedKeys) > before
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/pii/identifier"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // Succession says that a rectification put one identity in the place of another.
@@ -25,7 +25,7 @@ type RowCounts map[string]int
 
 // add counts a record if it holds the identifier in a directly tagged column. Copies are no further evidence.
 func (c RowCounts) add(r *record, id *Identifier) {
-	if slices.ContainsFunc(r.values, func(v held) bool { return v.id == id && v.kind == bySubject && v.declared == r.table }) {
+	if slices.ContainsFunc(r.values, func(v recordValue) bool { return v.id == id && v.Kind == graph.BySubject && v.Declared == r.table }) {
 		rows := c[r.table.ID]
 		if r.hit.Live {
 			rows++
@@ -34,30 +34,27 @@ func (c RowCounts) add(r *record, id *Identifier) {
 	}
 }
 
-func (w *weighing) countHolding() {
-	w.holding = map[*Identifier]RowCounts{}
-	for _, r := range w.records {
-		for i, v := range r.values {
-			if !r.own || v.id == nil || slices.ContainsFunc(r.values[:i], func(earlier held) bool { return earlier.id == v.id }) {
-				continue
-			}
-			if w.holding[v.id] == nil {
-				w.holding[v.id] = RowCounts{}
-			}
-			w.holding[v.id].add(r, v.id)
-		}
-	}
-}
-
 // Holding counts the rows of a person's in which the last Run found one of their identities.
 func (s *Search) Holding(person int, kind, value string) RowCounts {
 	counts := RowCounts{}
-	for id, rows := range s.resolved[person].holding {
-		if id.Type == kind && identifier.Same(kind, string(id.Value), value) {
-			maps.Copy(counts, rows)
+	for _, id := range s.People[person].Identifiers {
+		if id.Type != kind || !id.is(Key(value)) {
+			continue
 		}
+		rows := RowCounts{}
+		for _, r := range s.resolved[person].records {
+			if r.own {
+				rows.add(r, id)
+			}
+		}
+		maps.Copy(counts, rows)
 	}
 	return counts
+}
+
+// replacements lists the successions that put another value in the place of an identifier.
+func (s *Search) replacements(id *Identifier) []Succession {
+	return slices.DeleteFunc(slices.Clone(s.successions[keyOf(id.Type, id.Value)]), func(s Succession) bool { return !id.is(s.Old) })
 }
 
 // spreadSinceRectified reports whether an identity that a rectification replaced is now in more rows, with no other
@@ -66,8 +63,8 @@ func (w *weighing) spreadSinceRectified(id *Identifier, others []*profile) bool 
 	if id.Origin == Given {
 		return false
 	}
-	return slices.ContainsFunc(w.successions[[2]string{id.Type, identifier.Key(id.Type, string(id.Value))}], func(s Succession) bool {
-		if _, inUse := id.seenAt(s.Place); inUse || !identifier.Same(s.Type, string(id.Value), string(s.Old)) {
+	return slices.ContainsFunc(w.replacements(id), func(s Succession) bool {
+		if _, inUse := id.seenAt(s.Place); inUse {
 			return false
 		}
 		now := RowCounts{}
@@ -91,29 +88,29 @@ func (s *Search) loadSuccessions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.successions = map[[2]string][]Succession{}
+	s.successions = map[identityKey][]Succession{}
 	for _, one := range all {
 		for _, value := range []Key{one.Old, one.New} {
-			key := [2]string{one.Type, identifier.Key(one.Type, string(value))}
+			key := keyOf(one.Type, value)
 			s.successions[key] = append(s.successions[key], one)
 		}
 	}
 	return nil
 }
 
-// recall uses the successions to add the person's earlier and later identities, and reports whether any is new. An
+// addSuccessions uses the successions to add the person's earlier and later identities, and reports whether any is new. An
 // earlier value counts as Found. A later one is only Possible: the value it replaced may have been the person's,
 // typed into someone else's row.
-func (w *weighing) recall() (more bool) {
+func (w *weighing) addSuccessions() (more bool) {
 	for _, id := range w.person.Identifiers {
 		if !id.Followed || len(w.successions) == 0 {
 			continue
 		}
-		for _, s := range w.successions[[2]string{id.Type, identifier.Key(id.Type, string(id.Value))}] {
+		for _, s := range w.successions[keyOf(id.Type, id.Value)] {
 			value, origin := s.Old, Found
-			if identifier.Same(s.Type, string(id.Value), string(s.Old)) {
+			if id.is(s.Old) {
 				value, origin = s.New, Possible
-			} else if !identifier.Same(s.Type, string(id.Value), string(s.New)) {
+			} else if !id.is(s.New) {
 				continue
 			}
 			other, changed := w.person.learn(s.Type, string(value), origin)
@@ -128,7 +125,7 @@ func (w *weighing) recall() (more bool) {
 func (s Succession) Concerns(people []*Person) bool {
 	for _, p := range people {
 		if slices.ContainsFunc(p.Identifiers, func(id *Identifier) bool {
-			return id.Type == s.Type && id.theirs() && identifier.Same(s.Type, string(id.Value), string(s.New))
+			return id.Type == s.Type && id.theirs() && id.is(s.New)
 		}) {
 			return true
 		}

@@ -3,41 +3,14 @@ package subjects
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
 // TokensRemedy tells an officer how to declare whether a column's short values are tokens, which their form does
 // not show.
 const TokensRemedy = "tag the column `subject_tokens`: 'true' if it holds tokens, 'false' if it holds real values"
-
-// HoldsTokens says whether a place holds tokens, if a tag or its lineage tells.
-func (g *Graph) HoldsTokens(at catalog.Place) (holds, known bool) {
-	seen := map[catalog.Place]bool{}
-	for queue := []catalog.Place{at.Whole()}; len(queue) > 0; queue = queue[1:] {
-		t := g.byID[queue[0].Object]
-		if t == nil || seen[queue[0]] {
-			continue
-		}
-		seen[queue[0]] = true
-		for _, e := range t.Lineage {
-			switch steps := strings.Fields(string(e.Steps)); {
-			case e.Target.Whole() != queue[0]:
-			case len(steps) == 0:
-				queue = append(queue, e.Source.Whole())
-			case strings.HasPrefix(steps[len(steps)-1], "tokenize:"):
-				return true, true
-			}
-		}
-	}
-	return g.byID[at.Object].declaresTokens(at)
-}
-
-func (t *Table) declaresTokens(at catalog.Place) (holds, known bool) {
-	holds = t != nil && t.tagged(at, catalog.TagTokenized, "true")
-	return holds, holds || t != nil && t.tagged(at, catalog.TagTokenized, "false")
-}
 
 // UnclaimedTokens returns, by person, the subject columns where a row that is not known to be theirs holds a short
 // token of one of their identities. An application may have stored the token there, or it may be someone else's
@@ -57,9 +30,9 @@ func (s *Search) UnclaimedTokens(ctx context.Context, folders []*Folder) (map[in
 	}
 	for _, f := range folders {
 		var places []catalog.Place
-		for _, a := range f.anchors {
-			if _, known := f.declaresTokens(a.places[0]); a.kind == bySubject && !known && !slices.Contains(places, a.places[0]) {
-				places = append(places, a.places[0])
+		for _, a := range f.Anchors {
+			if _, known := f.DeclaresTokens(a.Places[0]); a.Kind == graph.BySubject && !known && !slices.Contains(places, a.Places[0]) {
+				places = append(places, a.Places[0])
 			}
 		}
 		for _, file := range f.Files {
@@ -69,7 +42,7 @@ func (s *Search) UnclaimedTokens(ctx context.Context, folders []*Folder) (map[in
 			err := file.Each(ctx, places, func(text string) bool { return owners[text] != nil },
 				func(row int64, place catalog.Place, text string) {
 					for _, person := range owners[text] {
-						if !file.isAbout(row, person) && !slices.Contains(found[person], place) {
+						if v := file.verdict(row, person); (v == nil || !v.About()) && !slices.Contains(found[person], place) {
 							found[person] = append(found[person], place)
 						}
 					}
@@ -80,9 +53,4 @@ func (s *Search) UnclaimedTokens(ctx context.Context, folders []*Folder) (map[in
 		}
 	}
 	return found, nil
-}
-
-func (f *File) isAbout(row int64, person int) bool {
-	i, found := slices.BinarySearchFunc(f.Hits, row, func(h *Hit, row int64) int { return int(h.Row - row) })
-	return found && slices.ContainsFunc(f.Hits[i].Verdicts, func(v Verdict) bool { return v.Person == person && v.About() })
 }

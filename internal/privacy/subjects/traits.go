@@ -5,46 +5,20 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/govd/govd/internal/privacy/subjects/graph"
+
 	"golang.org/x/text/unicode/norm"
-
-	"github.com/govd/govd/internal/catalog"
 )
-
-// A trait is a name or a birth date. It identifies nobody, but two rows that
-// differ in one are about two people. Traits are kept by "type/table".
-const (
-	traitName  = "name"
-	traitBirth = "birth_date"
-)
-
-// findTraits gives each role the places that hold its person's name or birth date as it is.
-func (t *Table) findTraits() {
-	for _, tag := range t.tags {
-		place := tag.Place
-		altered := slices.ContainsFunc(t.Lineage, func(e catalog.Edge) bool {
-			return e.Target.Whole() == place.Whole() && e.Source.Object != "" && (e.Steps != "" || e.Relation == catalog.Masked)
-		})
-		if tag.Name != catalog.TagPII || tag.Value != traitName && tag.Value != traitBirth || altered ||
-			hasWord(place.Column+"."+place.Path, otherPartyWords) {
-			continue
-		}
-		r := t.roleOf(place)
-		if r.traits == nil {
-			r.traits = map[string][]catalog.Place{}
-		}
-		r.traits[tag.Value] = append(r.traits[tag.Value], place)
-	}
-}
 
 // traits reads the name and birth date of one role of the row.
-func (h *hearing) traits(r *role) (found map[string]string) {
-	for kind, places := range r.traits {
+func (h *rowJudge) traits(r *graph.Role) (found map[string]string) {
+	for kind, places := range r.Traits {
 		var parts []string
 		for _, place := range places {
 			for _, value := range h.file.at(h.hit.Row, place) {
-				if kind == traitBirth {
+				if kind == graph.TraitBirth {
 					parts = append(parts, value)
-				} else if !strings.ContainsFunc(value, unicode.IsDigit) && h.identifies(traitName, value) { // no hash or token
+				} else if !strings.ContainsFunc(value, unicode.IsDigit) && h.identifies(graph.TraitName, value) { // no hash or token
 					parts = append(parts, nameWords(value)...)
 				}
 			}

@@ -1,10 +1,12 @@
 package subjects
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/formats/parquet/values"
 )
 
 // Hit is a row that leads to some of the people.
@@ -14,8 +16,8 @@ type Hit struct {
 	Live     bool
 	Verdicts []Verdict
 
-	objections []objection
-	records    []*record
+	keyConflicts []keyConflict
+	records      []*record
 }
 
 // Relation is what a row is to a person.
@@ -52,8 +54,8 @@ type Verdict struct {
 	Identity string
 
 	foreign []foreign
-	// crowded are the columns that list other identities beside the person's.
-	crowded []string
+	// listsOthers are the columns that list other identities beside the person's.
+	listsOthers []string
 }
 
 // Edit takes a person out of the values at one place, and leaves the rest of them.
@@ -90,4 +92,63 @@ func (h *Hit) Changes() bool { return slices.ContainsFunc(h.Verdicts, Verdict.Ch
 
 func (h *Hit) erasedForAnyone() bool {
 	return slices.ContainsFunc(h.Verdicts, func(v Verdict) bool { return v.Relation == Theirs && v.Fate >= Redacted })
+}
+
+func (f *File) findHit(row int64) (i int, found bool) {
+	return slices.BinarySearchFunc(f.Hits, row, func(h *Hit, row int64) int { return cmp.Compare(h.Row, row) })
+}
+
+func (f *File) hitAt(row int64) *Hit {
+	if i, found := f.findHit(row); found {
+		return f.Hits[i]
+	}
+	return nil
+}
+
+// verdict returns what a row is to a person, or nil if it is nothing to them.
+func (f *File) verdict(row int64, person int) *Verdict {
+	if h := f.hitAt(row); h != nil {
+		if i := slices.IndexFunc(h.Verdicts, func(v Verdict) bool { return v.Person == person }); i >= 0 {
+			return &h.Verdicts[i]
+		}
+	}
+	return nil
+}
+
+// About reports whether the row is about the person, alone or with others.
+func (v Verdict) About() bool { return v.Relation == Theirs || v.Relation == Shared }
+
+// OfValues converts the edit to one on the column's stored values.
+func (e Edit) OfValues() values.Edit {
+	return values.Edit{Path: e.Place.Path, Drop: e.Drop, Rewrite: e.Rewrite}
+}
+
+// Edits gathers everyone's edits of a row that stays. Drops come before rewrites, since a drop matches values only
+// as the search found them.
+func (h *Hit) Edits() []Edit {
+	var drops, rewrites []Edit
+	for _, v := range h.Verdicts {
+		if v.Deletes() {
+			return nil
+		}
+		for _, e := range v.Edits {
+			if e.Drop != nil {
+				drops = append(drops, e)
+			} else {
+				rewrites = append(rewrites, e)
+			}
+		}
+	}
+	return append(drops, rewrites...)
+}
+
+// Alters reports whether the row goes, or its value of a column changes.
+func (h *Hit) Alters(column string) bool {
+	deleted, null := h.Edit()
+	for _, place := range null {
+		if place.Column == column {
+			return true
+		}
+	}
+	return deleted || slices.ContainsFunc(h.Edits(), func(e Edit) bool { return e.Place.Column == column })
 }

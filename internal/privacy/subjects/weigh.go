@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/pii/identifier"
 )
 
@@ -21,25 +22,24 @@ type resolution struct {
 	// granted has the roles that are the person's although no followed identity or key says so. The value is true
 	// if a given identity led to the role.
 	granted map[rolePart]bool
-	// crowds marks the list columns that were seen to hold someone else's identity.
-	crowds map[catalog.Place]bool
+	// peopleLists marks the list columns that were seen to hold someone else's identity.
+	peopleLists map[catalog.Place]bool
 	// unconfirmed is set if only a column that is not a subject led to the person.
-	unconfirmed *anchor
+	unconfirmed *graph.Anchor
 	question    Question
 	// mentioned has the ids of the tables in which rows that are not theirs hold an identity of theirs.
 	mentioned []string
-	// holding counts, for each of their identifiers, their rows that hold it.
-	holding map[*Identifier]RowCounts
+	// records are the evidence about them in the rows that were last judged.
+	records []*record
 }
 
 // weighing decides, for one person, which identifiers to follow and which rows are in doubt.
 type weighing struct {
 	*Search
 	*resolution
-	person  *Person
-	records []*record
+	person *Person
 	// groups caches the results of group, by its link argument.
-	groups map[strength]*grouping
+	groups map[graph.Strength]*grouping
 	// unique counts, by type, the person's identifiers of types that have one value per person.
 	unique map[string]int
 }
@@ -57,9 +57,10 @@ type grouping struct {
 func (s *Search) weighings(folders []*Folder) []*weighing {
 	all := make([]*weighing, len(s.People))
 	for i, p := range s.People {
-		all[i] = &weighing{Search: s, resolution: &s.resolved[i], person: p, groups: map[strength]*grouping{}, unique: map[string]int{}}
+		s.resolved[i].records = nil
+		all[i] = &weighing{Search: s, resolution: &s.resolved[i], person: p, groups: map[graph.Strength]*grouping{}, unique: map[string]int{}}
 		for _, id := range p.Identifiers {
-			if id.contested = false; id.theirs() && s.graph.typeOf(id.Type).unique {
+			if id.contested = false; id.theirs() && s.graph.TypeOf(id.Type).Unique {
 				all[i].unique[id.Type]++
 			}
 		}
@@ -79,22 +80,22 @@ func (s *Search) weighings(folders []*Folder) []*weighing {
 // weigh takes the next step for each person, and reports whether any calls for judging rows again.
 func (s *Search) weigh(folders []*Folder) (more bool) {
 	for _, w := range s.weighings(folders) {
-		more = w.recall() || w.followNext() || w.recall() || w.findCrowds() || w.grantAsked() || w.grantDecided() || more
+		more = w.addSuccessions() || w.followNext() || w.addSuccessions() || w.findPeopleLists() || w.grantAsked() || w.grantDecided() || more
 	}
 	return more
 }
 
 // strengthOf returns the strength of an identifier's type. If the person has several values of a type that should
 // be unique, those that the request did not give count only as shareable.
-func (w *weighing) strengthOf(id *Identifier) strength {
+func (w *weighing) strengthOf(id *Identifier) graph.Strength {
 	if w.unique[id.Type] > 1 && id.Origin != Given {
-		return shareable
+		return graph.Shareable
 	}
-	return w.graph.typeOf(id.Type).strength
+	return w.graph.TypeOf(id.Type).Strength
 }
 
 // group joins the records that share a key, or an identifier stronger than some link.
-func (w *weighing) group(link strength) *grouping {
+func (w *weighing) group(link graph.Strength) *grouping {
 	if w.groups[link] != nil {
 		return w.groups[link]
 	}
@@ -105,20 +106,20 @@ func (w *weighing) group(link strength) *grouping {
 		link        any
 		own, linked bool
 	}
-	joined := groups{}
+	joined := graph.UnionFind{}
 	for _, r := range w.records {
 		for _, k := range r.keys {
-			joined.join(r, node{heldKey{set: k.set, key: k.key}, r.own, r.linked})
+			joined.Join(r, node{recordKey{set: k.set, key: k.key}, r.own, r.linked})
 		}
 		for _, v := range r.values {
-			if m, ok := w.markOf(v); ok && v.kind == bySubject && w.joins(m, link) {
-				joined.join(r, node{m, r.own, r.linked})
+			if m, ok := w.identityOf(v); ok && v.Kind == graph.BySubject && w.joins(m, link) {
+				joined.Join(r, node{m, r.own, r.linked})
 			}
 		}
 	}
 	byRoot := map[any]*profile{}
 	for _, r := range w.records {
-		root := joined.find(r)
+		root := joined.Find(r)
 		if byRoot[root] == nil {
 			byRoot[root] = newProfile()
 			g.all = append(g.all, byRoot[root])
@@ -143,16 +144,16 @@ func (w *weighing) group(link strength) *grouping {
 	return g
 }
 
-func (w *weighing) joins(m mark, link strength) bool {
+func (w *weighing) joins(m identity, link graph.Strength) bool {
 	if m.id == nil {
 		// A phone's lookup key is only its last digits, so other people's shareable identifiers never join records.
-		return w.graph.typeOf(m.kind).strength > max(link, shareable)
+		return w.graph.TypeOf(m.kind).Strength > max(link, graph.Shareable)
 	}
 	return w.strengthOf(m.id) > link && (m.id.Followed || !m.id.theirs() || !m.id.Shared && !m.id.contested)
 }
 
 func (w *weighing) compare(a, b *profile, id *Identifier) difference {
-	link := noLink
+	link := graph.NoLink
 	if id != nil {
 		link = w.strengthOf(id)
 	}
@@ -179,8 +180,8 @@ func (w *weighing) parties(profiles []*profile, id *Identifier) (n int, d differ
 	return n, d
 }
 
-// strangers lists the profiles that hold an identifier, and have no stronger link to the person.
-func (w *weighing) strangers(id *Identifier) (theirs *profile, others []*profile) {
+// unlinkedHolders lists the profiles that hold an identifier, and have no stronger link to the person.
+func (w *weighing) unlinkedHolders(id *Identifier) (theirs *profile, others []*profile) {
 	g := w.group(w.strengthOf(id))
 	return g.theirs, slices.DeleteFunc(slices.Clone(g.holding[id]), func(p *profile) bool { return p.tied })
 }
@@ -188,12 +189,12 @@ func (w *weighing) strangers(id *Identifier) (theirs *profile, others []*profile
 // followNext follows the identifiers that are nobody else's, strongest first. It stops after the first strength
 // that gives the person more rows, since those rows are evidence about the weaker identifiers.
 func (w *weighing) followNext() (more bool) {
-	for link := personalID; link > noLink && !more; link-- {
+	for link := graph.PersonalID; link > graph.NoLink && !more; link-- {
 		for _, id := range w.person.Identifiers {
 			if !id.pending() || w.strengthOf(id) != link {
 				continue
 			}
-			theirs, others := w.strangers(id)
+			theirs, others := w.unlinkedHolders(id)
 			if id.contested = w.contested(id, theirs, others); id.contested {
 				continue
 			}
@@ -215,7 +216,7 @@ func (w *weighing) contested(id *Identifier, theirs *profile, others []*profile)
 		return true
 	}
 	n, _ := w.parties(others, id)
-	return n > 1 || w.rivalled(id, others) || slices.ContainsFunc(others, func(p *profile) bool {
+	return n > 1 || w.ambiguousPhone(id, others) || slices.ContainsFunc(others, func(p *profile) bool {
 		return w.compare(theirs, p, id).certainty > together || w.leadsOn(id, theirs, p)
 	})
 }
@@ -223,14 +224,14 @@ func (w *weighing) contested(id *Identifier, theirs *profile, others []*profile)
 // leadsOn reports whether following a value that strangers share, such as an IP address, would on its own make a
 // new phone or card the person's.
 func (w *weighing) leadsOn(id *Identifier, theirs, other *profile) bool {
-	return w.strengthOf(id) == shareable && !IsDistinctive(id.Type) && slices.ContainsFunc(distinctiveTypes, func(kind string) bool {
+	return w.strengthOf(id) == graph.Shareable && !graph.IsDistinctive(id.Type) && slices.ContainsFunc(graph.DistinctiveTypes, func(kind string) bool {
 		return len(other.values[kind]) > 0 && (len(theirs.values[kind]) == 0 || disjoint(theirs.values[kind], other.values[kind]))
 	})
 }
 
-// rivalled reports whether the profiles spell a phone in a way that also matches a different number in the tables,
+// ambiguousPhone reports whether the profiles spell a phone in a way that also matches a different number in the tables,
 // such as the same digits in another country.
-func (w *weighing) rivalled(id *Identifier, profiles []*profile) bool {
+func (w *weighing) ambiguousPhone(id *Identifier, profiles []*profile) bool {
 	for _, r := range w.records {
 		for _, v := range r.values {
 			if v.near != id || r.own {
@@ -249,11 +250,11 @@ func (w *weighing) rivalled(id *Identifier, profiles []*profile) bool {
 }
 
 func (r *record) holds(id *Identifier) bool {
-	return slices.ContainsFunc(r.values, func(v held) bool { return v.id == id })
+	return slices.ContainsFunc(r.values, func(v recordValue) bool { return v.id == id })
 }
 
-// anothers reports whether a record that holds an identifier is surely about someone other than the person.
-func (w *weighing) anothers(r *record, id *Identifier) bool {
+// isSomeoneElses reports whether a record that holds an identifier is surely about someone other than the person.
+func (w *weighing) isSomeoneElses(r *record, id *Identifier) bool {
 	g := w.group(w.strengthOf(id))
 	if g.of[r].tied {
 		// The row has the person's key beside an identity that is surely someone else's, so it is someone else's
@@ -264,23 +265,23 @@ func (w *weighing) anothers(r *record, id *Identifier) bool {
 }
 
 func (w *weighing) belongsToAnother(id *Identifier) bool {
-	theirs, others := w.strangers(id)
+	theirs, others := w.unlinkedHolders(id)
 	return slices.ContainsFunc(others, func(p *profile) bool { return w.compare(theirs, p, id).certainty == apart })
 }
 
-// findCrowds notes the lists in which the person stands beside someone who is surely another.
-func (w *weighing) findCrowds() (more bool) {
+// findPeopleLists notes the lists in which the person stands beside someone who is surely another.
+func (w *weighing) findPeopleLists() (more bool) {
 	for _, r := range w.records {
-		if r.undecided == nil || w.crowds[r.undecided.places[0]] {
+		if r.undecided == nil || w.peopleLists[r.undecided.Places[0]] {
 			continue
 		}
-		if slices.ContainsFunc(r.values, func(v held) bool {
-			return v.anchor == r.undecided && v.id != nil && !v.id.theirs() && w.belongsToAnother(v.id)
+		if slices.ContainsFunc(r.values, func(v recordValue) bool {
+			return v.Anchor == r.undecided && v.id != nil && !v.id.theirs() && w.belongsToAnother(v.id)
 		}) {
-			if w.crowds == nil {
-				w.crowds = map[catalog.Place]bool{}
+			if w.peopleLists == nil {
+				w.peopleLists = map[catalog.Place]bool{}
 			}
-			w.crowds[r.undecided.places[0]], more = true, true
+			w.peopleLists[r.undecided.Places[0]], more = true, true
 		}
 	}
 	return more
@@ -293,7 +294,7 @@ func (w *weighing) grant(r *record, asked bool) {
 	w.granted[r.rolePart] = asked
 	for _, v := range r.values {
 		if v.id != nil && !v.aside {
-			w.person.grant(v.places[0])
+			w.person.grant(v.Places[0])
 		}
 	}
 }
@@ -307,12 +308,12 @@ func (w *weighing) grantAsked() (more bool) {
 		if _, granted := w.granted[r.rolePart]; granted || r.own {
 			continue
 		}
-		i := slices.IndexFunc(r.values, func(v held) bool {
-			return v.kind == byPersonal && !v.aside && v.id != nil && v.id.Origin == Given && v.id.Followed
+		i := slices.IndexFunc(r.values, func(v recordValue) bool {
+			return v.Kind == graph.ByPersonal && !v.aside && v.id != nil && v.id.Origin == Given && v.id.Followed
 		})
 		switch {
 		case i >= 0 && !found:
-			w.unconfirmed = cmp.Or(w.unconfirmed, r.values[i].anchor)
+			w.unconfirmed = cmp.Or(w.unconfirmed, r.values[i].Anchor)
 		case r.dependent != nil && !w.person.Settled && !w.foundIn(r):
 		default:
 			continue

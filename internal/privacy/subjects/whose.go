@@ -1,38 +1,31 @@
 package subjects
 
 import (
-	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/formats/parquet/values"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/pii/identifier"
 )
 
-// About reports whether the row is about the person, alone or with others.
-func (v Verdict) About() bool { return v.Relation == Theirs || v.Relation == Shared }
-
-// AboutPeople reports whether anything ties the table's rows to a subject.
-func (t *Table) AboutPeople() bool { return t.distance < unreached }
-
 // foreign is a role of a row that is not the person's. If taken is set, the role is known to be someone else's, and
 // so are all its columns. Otherwise only its personal columns may be.
 type foreign struct {
-	*role
+	*graph.Role
 	taken bool
 }
 
-func (h *hearing) foreignRoles() (all []foreign) {
-	for _, r := range h.table.roles {
+func (h *rowJudge) foreignRoles() (all []foreign) {
+	for _, r := range h.table.Roles {
 		_, theirs := h.claims[r]
 		theirs = theirs || h.listed[r] && !h.namesAnyone(r)
 		taken := h.someoneElses(r)
 		for own := range h.claims {
-			theirs = theirs || !taken && r.goesWith(h.table, own)
+			theirs = theirs || !taken && r.GoesWith(h.table, own)
 		}
 		if !theirs {
 			all = append(all, foreign{r, taken})
@@ -42,19 +35,19 @@ func (h *hearing) foreignRoles() (all []foreign) {
 }
 
 // Shows reports whether a column of a row holds nothing of another person's.
-func (t *Table) Shows(v Verdict, column string) bool {
+func (f *Folder) Shows(v Verdict, column string) bool {
 	in := func(p catalog.Place) bool { return p.Column == column }
-	whole := catalog.Place{Object: t.ID, Column: column}
-	return v.About() && !slices.Contains(v.crowded, column) && !slices.ContainsFunc(v.foreign, func(f foreign) bool {
-		return slices.ContainsFunc(f.personal, in) ||
-			f.taken && (slices.ContainsFunc(f.columns, in) || t.madeFrom[column] == nil && t.roleOf(whole) == f.role)
+	whole := catalog.Place{Object: f.ID, Column: column}
+	return v.About() && !slices.Contains(v.listsOthers, column) && !slices.ContainsFunc(v.foreign, func(r foreign) bool {
+		return slices.ContainsFunc(r.Personal, in) ||
+			r.taken && (slices.ContainsFunc(r.Columns, in) || f.MadeFrom[column] == nil && f.RoleOf(whole) == r.Role)
 	})
 }
 
 // Matched gives, for each type of a person's identities, how many people's live
 // rows in the table hold one, as far as the table can tell people apart.
 func (f *Folder) Matched(person int) map[string]int {
-	people, counts, places := map[string]bool{}, map[string]int{}, f.tellsPeopleApart()
+	people, counts, places := map[string]bool{}, map[string]int{}, f.TellsPeopleApart()
 	for _, file := range f.Files {
 		for _, h := range file.Hits {
 			for _, v := range h.Verdicts {
@@ -123,47 +116,18 @@ func (p *Person) NamedIn(text string) bool {
 	return false
 }
 
-// Content returns a hit's whole row as text. The text is the same in any file that holds the row unchanged.
-func (f *File) Content(ctx context.Context, h *Hit) (string, error) {
-	r := &reader{File: f}
-	defer r.close()
-	if !f.whole {
-		rows := make([]int64, len(f.Hits))
-		for i, hit := range f.Hits {
-			rows[i] = hit.Row
-		}
-		if err := r.load(ctx, rows, isOwnLeaf); err != nil {
-			return "", err
-		}
-		f.whole = true
-	}
-	values := map[string][]string{}
-	for column, value := range f.partition {
-		values[column] = []string{value}
-	}
-	for i, leaf := range f.leaves {
-		if isOwnLeaf(leaf) && f.partition[leaf.Column] == "" {
-			values[leaf.Column] = append(values[leaf.Column], f.values[i][h.Row]...)
-		}
-	}
-	maps.DeleteFunc(values, func(_ string, v []string) bool { return len(v) == 0 })
-	return fmt.Sprintf("%q", values), nil
-}
-
 // Accounts reports whether a person's verdict on a row covers a whole column of it: the
 // value goes with their erasure, stays by ON ERASE KEEP, or is reported as in doubt.
 func (f *File) Accounts(person int, row int64, column catalog.Place) bool {
-	i, found := slices.BinarySearchFunc(f.Hits, row, func(h *Hit, row int64) int { return int(h.Row - row) })
-	return found && slices.ContainsFunc(f.Hits[i].Verdicts, func(v Verdict) bool {
-		return v.Person == person && (v.Deletes() || v.Doubt != nil || v.About() && v.Fate == Kept || slices.Contains(v.Null, column))
-	})
+	v := f.verdict(row, person)
+	return v != nil && (v.Deletes() || v.Doubt != nil || v.About() && v.Fate == Kept || slices.Contains(v.Null, column))
 }
 
 // Weighed returns the identities of a type that a search extracts from one stored text of a column.
-func (t *Table) Weighed(column catalog.Place, kind, text string) (identities []string) {
-	for _, a := range t.anchors {
-		place := a.places[0]
-		if a.identity != kind || place.Whole() != column || a.kind == byPersonal && hasWord(place.Column+"."+place.Path, otherPartyWords) {
+func (f *Folder) Weighed(column catalog.Place, kind, text string) (identities []string) {
+	for _, a := range f.Anchors {
+		place := a.Places[0]
+		if a.Identity != kind || place.Whole() != column || a.Kind == graph.ByPersonal && graph.NamesOtherParty(place) {
 			continue
 		}
 		// text is a leaf's value, so it lacks the first steps of the path. Try each suffix of the path as JSON.

@@ -77,9 +77,28 @@ func (l *Leaf) Select(path string) (rest []string, ok bool) {
 	return want, len(want) == 0 || l.Text
 }
 
-// Open reads a file's footer. schema, which may be nil, turns stored names into
-// the table's.
-func Open(ctx context.Context, store storage.Store, name string, schema *lakehouse.Snapshot) (_ *File, err error) {
+// Schema turns the names that a file stores into its table's. The zero Schema keeps the stored names.
+type Schema struct {
+	Fields []lakehouse.Field
+	// ByID is set if the table finds its columns by field id, not by name.
+	ByID bool
+}
+
+// SchemaOf returns the Schema of a table's version, which may be nil.
+func SchemaOf(s *lakehouse.Snapshot) Schema {
+	if s == nil {
+		return Schema{}
+	}
+	return Schema{s.Schema(), s.ColumnMapping() == "id"}
+}
+
+// Open is Schema.Open for a table's version, which may be nil.
+func Open(ctx context.Context, store storage.Store, name string, version *lakehouse.Snapshot) (*File, error) {
+	return SchemaOf(version).Open(ctx, store, name)
+}
+
+// Open reads a file's footer.
+func (s Schema) Open(ctx context.Context, store storage.Store, name string) (_ *File, err error) {
 	stored, err := store.Open(ctx, name)
 	if err != nil {
 		return nil, err
@@ -94,14 +113,10 @@ func Open(ctx context.Context, store storage.Store, name string, schema *lakehou
 	if err != nil {
 		return nil, err
 	}
-	w := walker{file: f, rest: f.parquet.Metadata().Schema[1:]}
+	w := walker{file: f, rest: f.parquet.Metadata().Schema[1:], byID: s.ByID}
 	calendar := fileschema.CalendarOf(f.footer.KeyValueMetadata)
-	var fields []lakehouse.Field
-	if schema != nil {
-		fields, w.byID = schema.Schema(), schema.ColumnMapping() == "id"
-	}
 	for range f.parquet.Metadata().Schema[0].NumChildren.V {
-		w.field(Leaf{calendar: calendar}, fields)
+		w.field(Leaf{calendar: calendar}, s.Fields)
 	}
 	return f, nil
 }

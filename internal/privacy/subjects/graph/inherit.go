@@ -1,4 +1,4 @@
-package subjects
+package graph
 
 import (
 	"slices"
@@ -13,7 +13,7 @@ const maxSteps = 4
 // derivation is one way in which an anchor came from another table's.
 type derivation struct {
 	source *Table
-	anchor *anchor
+	anchor *Anchor
 	scan   int
 }
 
@@ -30,8 +30,8 @@ func (g *Graph) inherit(all []*Table) {
 		adopted = false
 		for _, t := range all {
 			for _, tag := range t.tags {
-				if tag.Name == catalog.TagSubject && !adopted && !slices.ContainsFunc(t.anchors, func(a *anchor) bool {
-					return a.kind == bySubject && a.places[0] == tag.Place && a.identity == tag.Value
+				if tag.Name == catalog.TagSubject && !adopted && !slices.ContainsFunc(t.Anchors, func(a *Anchor) bool {
+					return a.Kind == BySubject && a.Places[0] == tag.Place && a.Identity == tag.Value
 				}) && g.reversible(tag.Place) {
 					t.addSubject(tag)
 					adopted = true
@@ -42,9 +42,9 @@ func (g *Graph) inherit(all []*Table) {
 	for weakened := true; weakened; {
 		weakened = false
 		for _, t := range all {
-			for _, a := range t.anchors {
-				if !a.weak && a.from != nil && a.kind != bySubject && g.mixed(t, a) {
-					a.weak, weakened = true, true
+			for _, a := range t.Anchors {
+				if !a.Weak && a.From != nil && a.Kind != BySubject && g.mixed(t, a) {
+					a.Weak, weakened = true, true
 				}
 			}
 		}
@@ -87,21 +87,21 @@ func (g *Graph) inheritInto(t *Table) (grew bool) {
 			edges[r] = append(edges[r], e)
 		}
 	}
-	known := map[string]*anchor{}
-	for _, a := range t.anchors {
-		known[a.signature()] = a
+	known := map[string]*Anchor{}
+	for _, a := range t.Anchors {
+		known[a.Signature()] = a
 	}
 	for _, r := range readings {
 		source := g.byID[r.source]
-		for _, original := range source.anchors {
-			for _, a := range g.carry(t, original, edges[r]) {
-				if existing := known[a.signature()]; existing != nil {
+		for _, original := range source.Anchors {
+			for _, a := range g.carryAnchor(t, original, edges[r]) {
+				if existing := known[a.Signature()]; existing != nil {
 					a = existing
 				} else {
-					known[a.signature()], t.anchors, grew = a, append(t.anchors, a), true
+					known[a.Signature()], t.Anchors, grew = a, append(t.Anchors, a), true
 				}
-				if d := (derivation{source, original, r.scan}); a.declared != t && !slices.Contains(a.from, d) {
-					a.from = append(a.from, d)
+				if d := (derivation{source, original, r.scan}); a.Declared != t && !slices.Contains(a.From, d) {
+					a.From = append(a.From, d)
 				}
 			}
 		}
@@ -109,30 +109,30 @@ func (g *Graph) inheritInto(t *Table) (grew bool) {
 	return grew
 }
 
-// carry returns the anchors that a source table's anchor becomes in t, along the lineage edges of one scan of the
+// carryAnchor returns the anchors that a source table's anchor becomes in t, along the lineage edges of one scan of the
 // source.
-func (g *Graph) carry(t *Table, original *anchor, edges []catalog.Edge) []*anchor {
-	start := anchor{kind: original.kind, identity: original.identity, set: original.set, action: original.action,
-		folded: original.folded, declared: original.declared}
-	if original.kind == watch {
+func (g *Graph) carryAnchor(t *Table, original *Anchor, edges []catalog.Edge) []*Anchor {
+	start := Anchor{Kind: original.Kind, Identity: original.Identity, Set: original.Set, Action: original.Action,
+		Folded: original.Folded, Declared: original.Declared}
+	if original.Kind == ByOtherChild {
 		return nil
 	}
-	partial := []*anchor{&start}
-	for i, from := range original.places {
-		var longer []*anchor
+	partial := []*Anchor{&start}
+	for i, from := range original.Places {
+		var longer []*Anchor
 		for _, e := range edges {
 			to, exact, _ := e.Carry(from)
-			steps := simplify(original.steps[i].Then(e.Steps), start.kind == bySubject)
+			steps := simplify(original.Steps[i].Then(e.Steps), start.Kind == BySubject)
 			switch {
-			case !exact, !g.usable(steps), e.Relation == catalog.Masked && start.kind != bySubject:
+			case !exact, !g.usable(steps), e.Relation == catalog.Masked && start.Kind != BySubject:
 				continue
-			case start.identity != "" && !t.tagged(to, catalog.TagSubject, start.identity):
+			case start.Identity != "" && !t.HasTag(to, catalog.TagSubject, start.Identity):
 				continue // an officer has taken the tag off the copy
 			}
 			for _, p := range partial {
 				a := *p
-				a.places, a.steps = append(slices.Clip(a.places), to), append(slices.Clip(a.steps), steps)
-				a.folded = a.folded || e.Relation == catalog.Normalized && a.identity == ""
+				a.Places, a.Steps = append(slices.Clip(a.Places), to), append(slices.Clip(a.Steps), steps)
+				a.Folded = a.Folded || e.Relation == catalog.Normalized && a.Identity == ""
 				longer = append(longer, &a)
 			}
 		}
@@ -141,7 +141,8 @@ func (g *Graph) carry(t *Table, original *anchor, edges []catalog.Edge) []*ancho
 	return partial
 }
 
-func (t *Table) tagged(at catalog.Place, name, value string) bool {
+// HasTag reports whether a place has a tag with a value.
+func (t *Table) HasTag(at catalog.Place, name, value string) bool {
 	return slices.ContainsFunc(t.tags, func(tag catalog.Tag) bool { return tag.Place == at && tag.Name == name && tag.Value == value })
 }
 
@@ -173,19 +174,19 @@ func (g *Graph) usable(steps catalog.Steps) bool {
 }
 
 // mixed reports whether any write filled an anchor's places with something other than a copy of the same key.
-func (g *Graph) mixed(t *Table, a *anchor) bool {
+func (g *Graph) mixed(t *Table, a *Anchor) bool {
 	return slices.ContainsFunc(t.Lineage, func(e catalog.Edge) bool {
-		i := slices.IndexFunc(a.places, func(p catalog.Place) bool { _, ok := p.Within(e.Target); return ok })
+		i := slices.IndexFunc(a.Places, func(p catalog.Place) bool { _, ok := p.Within(e.Target); return ok })
 		if i < 0 {
 			return false
 		}
 		source := g.byID[e.Source.Object]
-		return source == nil || !slices.ContainsFunc(source.anchors, func(from *anchor) bool {
-			if from.set != a.set || from.weak {
+		return source == nil || !slices.ContainsFunc(source.Anchors, func(from *Anchor) bool {
+			if from.Set != a.Set || from.Weak {
 				return false
 			}
-			to, exact, _ := e.Carry(from.places[i])
-			return exact && to == a.places[i] && e.Relation != catalog.Masked
+			to, exact, _ := e.Carry(from.Places[i])
+			return exact && to == a.Places[i] && e.Relation != catalog.Masked
 		})
 	})
 }

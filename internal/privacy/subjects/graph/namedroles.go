@@ -1,4 +1,4 @@
-package subjects
+package graph
 
 import (
 	"fmt"
@@ -12,22 +12,22 @@ func placeWords(place catalog.Place) []string { return words(place.Column + "." 
 // separateOtherParties gives a role of its own to a subject column that is named for
 // someone else, as recipient_phone is beside the buyer's email.
 func (b *roleBuilder) separateOtherParties() {
-	for _, a := range b.t.anchors {
-		place := a.places[0]
-		if a.kind != bySubject || a.declared != b.t || b.node(place) != b.groups.find(restLabel) {
+	for _, a := range b.t.Anchors {
+		place := a.Places[0]
+		if a.Kind != BySubject || a.Declared != b.t || b.node(place) != b.groups.Find(restLabel) {
 			continue
 		}
 		for _, party := range placeWords(place) {
 			// If the table is named "agents", or the type is agent_id, then "agent" names the row's own person.
-			if !slices.Contains(otherPartyWords, party) || hasWord(b.t.Name+" "+a.identity, []string{party}) {
+			if !slices.Contains(otherPartyWords, party) || hasWord(b.t.Name+" "+a.Identity, []string{party}) {
 				continue
 			}
-			if slices.ContainsFunc(b.t.anchors, func(other *anchor) bool {
-				return (other.kind == bySubject || other.kind == byChild && other.owns()) &&
-					!slices.Contains(placeWords(other.places[0]), party)
+			if slices.ContainsFunc(b.t.Anchors, func(other *Anchor) bool {
+				return (other.Kind == BySubject || other.Kind == ByChild && other.Owns()) &&
+					!slices.Contains(placeWords(other.Places[0]), party)
 			}) {
 				b.assign(place, fmt.Sprint(place))
-				b.guessed[place] = a.identity
+				b.guessed[place] = a.Identity
 			}
 		}
 	}
@@ -43,12 +43,12 @@ func (b *roleBuilder) gatherByName() {
 		})
 	}
 	for _, place := range b.t.Personal {
-		if _, guessed := stems[place]; !guessed && b.node(place) != b.groups.find(restLabel) {
+		if _, guessed := stems[place]; !guessed && b.node(place) != b.groups.Find(restLabel) {
 			continue
 		}
 		var named []catalog.Place
-		for _, a := range b.t.anchors {
-			subject, stem := a.places[0], stems[a.places[0]]
+		for _, a := range b.t.Anchors {
+			subject, stem := a.Places[0], stems[a.Places[0]]
 			if len(stem) > 0 && subject != place && !slices.Contains(named, subject) &&
 				!slices.ContainsFunc(stem, func(word string) bool { return !slices.Contains(placeWords(place), word) }) {
 				named = append(named, subject)
@@ -66,5 +66,31 @@ func (b *roleBuilder) gatherByName() {
 				}
 			}
 		}
+	}
+}
+
+// A trait is a name or a birth date. It identifies nobody, but two rows that
+// differ in one are about two people. Traits are kept by "type/table".
+const (
+	TraitName  = "name"
+	TraitBirth = "birth_date"
+)
+
+// findTraits gives each role the places that hold its person's name or birth date as it is.
+func (t *Table) findTraits() {
+	for _, tag := range t.tags {
+		place := tag.Place
+		altered := slices.ContainsFunc(t.Lineage, func(e catalog.Edge) bool {
+			return e.Target.Whole() == place.Whole() && e.Source.Object != "" && (e.Steps != "" || e.Relation == catalog.Masked)
+		})
+		if tag.Name != catalog.TagPII || tag.Value != TraitName && tag.Value != TraitBirth || altered ||
+			NamesOtherParty(place) {
+			continue
+		}
+		r := t.RoleOf(place)
+		if r.Traits == nil {
+			r.Traits = map[string][]catalog.Place{}
+		}
+		r.Traits[tag.Value] = append(r.Traits[tag.Value], place)
 	}
 }

@@ -5,26 +5,25 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/filescan"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/pii/identifier"
 )
 
-// index says, for one anchor, which people each value leads to.
-type index struct {
-	*anchor
-	*lookup
+// lookup says, for one anchor, which people each value leads to.
+type lookup struct {
+	*graph.Anchor
+	*valueMatches
 }
 
-// lookup maps values, in the normal form that an anchor compares, to the people they match.
-type lookup struct {
+// valueMatches maps values, in the normal form that an anchor compares, to the people they match.
+type valueMatches struct {
 	matches map[string][]match
 	// wanted has every value ever indexed (of a composite key, its first column). It only grows, so its size tells
 	// whether a file has been searched for all of them.
 	wanted *identifier.Set
-	// hashed is the Search's hashedPhones.
-	hashed *atomic.Bool
 	// spellings records how many spellings each identifier had when it was indexed, to notice new ones.
 	spellings map[*Identifier]int
 	// guessed has the phones without a country code whose likely spellings have been put in.
@@ -41,38 +40,29 @@ type match struct {
 	// guess is the spelling behind key when that spelling is only a guess, such as a phone with an assumed country
 	// code.
 	guess string
-	// lapsed is set for a row's own key when the table's latest version shows that the key is not the person's
+	// shared is set for a row's own key when the table's latest version shows that the key is not the person's
 	// alone.
-	lapsed bool
+	shared bool
 }
 
-// normal appends the form in which an anchor compares a value.
-func (a *anchor) normal(out, value []byte) []byte {
-	switch {
-	case a.identity != "":
-		return identifier.AppendKey(out, a.identity, value)
-	case a.folded:
-		return identifier.Append(out, "username", value)
-	}
-	return append(out, value...)
-}
+func (x *lookup) form() filescan.Form { return filescan.Form{Identity: x.Identity, Folded: x.Folded} }
 
-func (s *Search) newLookup(name string) *lookup {
+func (s *Search) newValueMatches(name string) *valueMatches {
 	if s.wanted[name] == nil {
 		s.wanted[name] = new(identifier.Set)
 	}
-	return &lookup{matches: map[string][]match{}, wanted: s.wanted[name], hashed: s.hashedPhones,
+	return &valueMatches{matches: map[string][]match{}, wanted: s.wanted[name],
 		spellings: map[*Identifier]int{}, guessed: map[*Identifier]bool{}}
 }
 
-func (s *Search) index(ctx context.Context, a *anchor) (*index, error) {
-	if a.identity != "" {
-		return s.identityIndex(ctx, a)
+func (s *Search) lookupFor(ctx context.Context, a *graph.Anchor) (*lookup, error) {
+	if a.Identity != "" {
+		return s.identityLookup(ctx, a)
 	}
-	x := &index{a, s.newLookup(a.signature())}
+	x := &lookup{a, s.newValueMatches(a.Signature())}
 	for i, p := range s.People {
-		for key, claim := range p.Keys[a.set.id] {
-			lapsed := a.kind == byKey && a.declared == a.set.table && s.disowned[possession{i, a.set.id, key}]
+		for key, claim := range p.Keys[a.Set.ID] {
+			lapsed := a.Kind == graph.ByKey && a.Declared == a.Set.Table && s.sharedKeys[personKey{i, a.Set.ID, key}]
 			if s.skips(a, i, key, claim) && !lapsed {
 				continue
 			}
@@ -80,37 +70,37 @@ func (s *Search) index(ctx context.Context, a *anchor) (*index, error) {
 			if err != nil {
 				return nil, err
 			}
-			x.add(forms, match{person: i, key: key, claim: claim, lapsed: lapsed})
+			x.add(forms, match{person: i, key: key, claim: claim, shared: lapsed})
 		}
 	}
 	return x, nil
 }
 
-func (s *Search) skips(a *anchor, person int, key Key, claim Claim) bool {
-	switch a.kind {
-	case watch:
+func (s *Search) skips(a *graph.Anchor, person int, key Key, claim Claim) bool {
+	switch a.Kind {
+	case graph.ByOtherChild:
 		return false
-	case byDependent:
+	case graph.ByDependent:
 		return !claim.Asked
 	}
-	return s.disowned[possession{person, a.set.id, key}] || claim.Shared && a.kind == byChild
+	return s.sharedKeys[personKey{person, a.Set.ID, key}] || claim.Shared && a.Kind == graph.ByChild
 }
 
-// identityIndex returns the index of every identifier of the anchor's type, followed or not. Columns that store a
-// type in the same way share one index, which grows as the search learns more.
-func (s *Search) identityIndex(ctx context.Context, a *anchor) (*index, error) {
-	tokens, _ := s.graph.byID[a.places[0].Object].declaresTokens(a.places[0])
-	name := a.identity + " " + string(a.steps[0])
+// identityLookup returns the lookup of every identifier of the anchor's type, followed or not. Columns that store a
+// type in the same way share one lookup, which grows as the search learns more.
+func (s *Search) identityLookup(ctx context.Context, a *graph.Anchor) (*lookup, error) {
+	tokens, _ := s.graph.Table(a.Places[0].Object).DeclaresTokens(a.Places[0])
+	name := a.Identity + " " + string(a.Steps[0])
 	if tokens {
 		name += " as tokens"
 	}
-	if s.lookups[name] == nil {
-		s.lookups[name] = s.newLookup(name)
+	if s.identityMatches[name] == nil {
+		s.identityMatches[name] = s.newValueMatches(name)
 	}
-	x := &index{a, s.lookups[name]}
+	x := &lookup{a, s.identityMatches[name]}
 	for i, p := range s.People {
 		for _, id := range p.Identifiers {
-			if id.Type == a.identity && !id.Placeholder {
+			if id.Type == a.Identity && !id.Placeholder {
 				if err := s.addIdentifier(ctx, x, match{person: i, id: id}, tokens); err != nil {
 					return nil, err
 				}
@@ -120,10 +110,10 @@ func (s *Search) identityIndex(ctx context.Context, a *anchor) (*index, error) {
 	return x, nil
 }
 
-func (s *Search) addIdentifier(ctx context.Context, x *index, m match, holdsTokens bool) error {
-	p, id, steps := s.People[m.person], m.id, x.steps[0]
+func (s *Search) addIdentifier(ctx context.Context, x *lookup, m match, holdsTokens bool) error {
+	p, id, steps := s.People[m.person], m.id, x.Steps[0]
 	add := func(m match, spellings []string) error {
-		forms, err := s.disguises(ctx, p, spellings, steps, holdsTokens)
+		forms, err := s.encodedForms(ctx, p, spellings, steps, holdsTokens)
 		for _, form := range forms {
 			m.key = Key(form)
 			x.add([][]string{{form}}, m)
@@ -169,11 +159,11 @@ func (s *Search) addIdentifier(ctx context.Context, x *index, m match, holdsToke
 	return nil
 }
 
-// disguises returns the hashes and tokens that may represent the spellings in a column that was filled through
+// encodedForms returns the hashes and tokens that may represent the spellings in a column that was filled through
 // steps.
-func (s *Search) disguises(ctx context.Context, p *Person, spellings []string, steps catalog.Steps, holdsTokens bool) ([]string, error) {
+func (s *Search) encodedForms(ctx context.Context, p *Person, spellings []string, steps catalog.Steps, holdsTokens bool) ([]string, error) {
 	// A column may have been filled, or masked, with hashes that lineage never saw.
-	forms, tokens, err := s.Encoder.disguise(ctx, s.graph, p, spellings)
+	forms, tokens, err := s.Encoder.encode(ctx, s.graph, p, spellings)
 	if err != nil {
 		return nil, err
 	}
@@ -209,17 +199,17 @@ func Unmistakable(token string) bool {
 	return bits >= 80
 }
 
-func (s *Search) keyForms(ctx context.Context, a *anchor, p *Person, key Key) (forms [][]string, err error) {
+func (s *Search) keyForms(ctx context.Context, a *graph.Anchor, p *Person, key Key) (forms [][]string, err error) {
 	parts := []string{string(key)}
-	if len(a.places) > 1 {
-		parts = strings.SplitN(string(key), "\x00", len(a.places))
+	if len(a.Places) > 1 {
+		parts = strings.SplitN(string(key), "\x00", len(a.Places))
 	}
 	for i, part := range parts {
 		values := []string{part}
-		if a.steps[i] != "" && a.folded {
+		if a.Steps[i] != "" && a.Folded {
 			values = identifier.Spellings("", part)
 		}
-		if values, err = s.Encoder.through(ctx, p, a.steps[i], values); err != nil {
+		if values, err = s.Encoder.through(ctx, p, a.Steps[i], values); err != nil {
 			return nil, err
 		}
 		forms = append(forms, values)
@@ -227,24 +217,24 @@ func (s *Search) keyForms(ctx context.Context, a *anchor, p *Person, key Key) (f
 	return forms, nil
 }
 
-func (x *index) add(forms [][]string, m match) {
-	for _, key := range x.combine(forms) {
+func (x *lookup) add(forms [][]string, m match) {
+	for _, key := range combine(x.form(), forms) {
 		if !slices.Contains(x.matches[key], m) {
 			x.matches[key] = append(x.matches[key], m)
 		}
 	}
-	for _, first := range x.combine(forms[:1]) {
+	for _, first := range combine(x.form(), forms[:1]) {
 		x.wanted.Add(first)
 	}
 }
 
 // combine gives each way to pick one value for every place, in normal form.
-func (a *anchor) combine(values [][]string) []string {
+func combine(form filescan.Form, values [][]string) []string {
 	keys := []string{""}
 	for i, choices := range values {
 		var longer []string
 		for _, v := range choices {
-			normal := string(a.normal(nil, []byte(v)))
+			normal := string(form.Append(nil, []byte(v)))
 			for _, key := range keys {
 				if i > 0 {
 					key += "\x00"

@@ -1,16 +1,10 @@
-// Package subjects finds the rows that are about a person (a data subject), in every file of every table.
+// Package graph plans a search for people: it says which tables and columns can tie a row to a person. It reads the
+// catalog's tags, keys and lineage, and no data file.
 //
-// A Graph says how each table's rows can be tied to people: by a column tagged `subject`, by a foreign key marked
-// ON ERASE, or by a copy of either that lineage records. A Search starts from the identities that a request gives,
-// and follows the Graph in two alternating steps.
-//
-// Judging (judge.go) decides whether each row reached is the person's, is shared with someone else, or only
-// references them. Weighing (weigh.go) decides whether a further identity found in their rows is theirs alone. If
-// so the identity is "followed": rows that hold it count as theirs too. A row that cannot be assigned to the person
-// or to someone else is "in doubt", and is left for a privacy officer to decide.
-//
-// Throughout, a "place" is a column or a nested field of one, and a "leaf" is a Parquet leaf column.
-package subjects
+// A column ties rows to people by a `subject` tag, by a foreign key marked ON ERASE, or as a copy of either that
+// lineage records. Each such column, or group of columns, is an Anchor. A table's columns are divided into Roles, one
+// for each person that a row is about. A "place" is a column or a nested field of one.
+package graph
 
 import (
 	"cmp"
@@ -35,7 +29,7 @@ type Graph struct {
 	byID map[string]*Table
 	// types holds the identity types whose properties are known from tags or keys. Other types are judged by their
 	// names.
-	types        map[string]identityType
+	types        map[string]IdentityType
 	subjectTypes map[string]bool
 }
 
@@ -51,83 +45,86 @@ type Table struct {
 	Lineage    []catalog.Edge
 
 	tags     []catalog.Tag
-	anchors  []*anchor
-	sets     []*keySet
+	Anchors  []*Anchor
+	KeySets  []*KeySet
 	applied  []string // the KEYS of an APPLY CHANGES, if they are its declared key
-	grain    grain
+	Grain    Grain
 	distance int
 	roots    map[string]bool
 
 	roleState int
-	roles     []*role
-	roleAt    map[catalog.Place]*role
-	// madeFrom lists, by computed column, the roles whose data went into it.
-	madeFrom map[string][]ingredient
+	Roles     []*Role
+	roleAt    map[catalog.Place]*Role
+	// MadeFrom lists, by computed column, the roles whose data went into it.
+	MadeFrom map[string][]Ingredient
 }
 
-// keySet is a key of one table: a group of columns whose values identify rows. Person.Keys holds a person's values
+// KeySet is a key of one table: a group of columns whose values identify rows. Person.Keys holds a person's values
 // for each keySet.
-type keySet struct {
-	id     string
-	table  *Table
-	places []catalog.Place
-	grain  grain
-	// upward is set for the columns of a foreign key with ON ERASE DELETE PARENT, which leads from a child row to
+type KeySet struct {
+	ID     string
+	Table  *Table
+	Places []catalog.Place
+	Grain  Grain
+	// Upward is set for the columns of a foreign key with ON ERASE DELETE PARENT, which leads from a child row to
 	// its parent.
-	upward bool
+	Upward bool
 }
 
-type anchorKind int
+// AnchorKind says what it means that an anchor holds one of a person's values.
+type AnchorKind int
 
+// The kinds. Those before ByOtherChild can make a row the person's.
 const (
-	bySubject anchorKind = iota // holds one of the person's identities
-	byKey                       // holds the key of a row of theirs: it is that row, or a copy
-	byChild                     // points to a row of theirs
-	byParent                    // is pointed to by a row of theirs
-	// watch is a foreign key to a parent that ON ERASE DELETE PARENT may delete. It never makes a row the person's.
+	BySubject AnchorKind = iota // holds one of the person's identities
+	ByKey                       // holds the key of a row of theirs: it is that row, or a copy
+	ByChild                     // points to a row of theirs
+	ByParent                    // is pointed to by a row of theirs
+	// ByOtherChild is a foreign key to a parent that ON ERASE DELETE PARENT may delete. It never makes a row the person's.
 	// If someone else's row matches it, the parent row (a shared address, say) is not the person's alone.
-	watch
+	ByOtherChild
 	// The last two kinds find rows that may be the person's. A match alone never makes a row theirs.
-	byPersonal  // holds one of their identities, in a column tagged only `pii`
-	byDependent // points, by ON ERASE DELETE PARENT, to a row that holds an identity given
+	ByPersonal  // holds one of their identities, in a column tagged only `pii`
+	ByDependent // points, by ON ERASE DELETE PARENT, to a row that holds an identity given
 )
 
-// unreached is the distance of what nothing ties to a subject.
-const unreached = 1 << 20
+// Unreached is the distance of what nothing ties to a subject.
+const Unreached = 1 << 20
 
-// anchor is a column, or a group of columns, whose values can tie a row to a person.
-type anchor struct {
-	kind     anchorKind
-	places   []catalog.Place
-	steps    []catalog.Steps // for each place
-	identity string
-	set      *keySet
-	action   catalog.OnErase
-	// folded is set if the stored values may differ from the originals in case and surrounding spaces.
-	folded bool
+// Anchor is a column, or a group of columns, whose values can tie a row to a person.
+type Anchor struct {
+	Kind     AnchorKind
+	Places   []catalog.Place
+	Steps    []catalog.Steps // for each place
+	Identity string
+	Set      *KeySet
+	Action   catalog.OnErase
+	// Folded is set if the stored values may differ from the originals in case and surrounding spaces.
+	Folded bool
 
-	// declared is the table on which the tag or key was declared. For an anchor inherited through lineage, that is
+	// Declared is the table on which the tag or key was declared. For an anchor inherited through lineage, that is
 	// a source table.
-	declared *Table
-	from     []derivation
-	// weak is set if the places were also filled from another source, whose values may equal the person's by
+	Declared *Table
+	From     []derivation
+	// Weak is set if the places were also filled from another source, whose values may equal the person's by
 	// chance. A weak match is reported, never acted on.
-	weak     bool
-	distance int
-	role     *role
+	Weak     bool
+	Distance int
+	Role     *Role
 }
 
-func (a *anchor) signature() string {
+// Signature is the same for two anchors only if they match the same rows.
+func (a *Anchor) Signature() string {
 	set := ""
-	if a.set != nil {
-		set = a.set.id
+	if a.Set != nil {
+		set = a.Set.ID
 	}
-	return fmt.Sprint(a.kind, a.places, a.steps, a.identity, set, a.action, a.folded, a.declared.ID)
+	return fmt.Sprint(a.Kind, a.Places, a.Steps, a.Identity, set, a.Action, a.Folded, a.Declared.ID)
 }
 
-// owns reports whether a match makes the row the person's.
-func (a *anchor) owns() bool {
-	return a.kind < watch && a.action != catalog.EraseSetNull && !a.weak && a.distance < unreached
+// Owns reports whether a match makes the row the person's.
+func (a *Anchor) Owns() bool {
+	return a.Kind < ByOtherChild && a.Action != catalog.EraseSetNull && !a.Weak && a.Distance < Unreached
 }
 
 // Load reads the catalog.
@@ -170,8 +167,8 @@ func (g *Graph) Edges() (all []catalog.Edge) {
 
 // Links returns a string that changes whenever the tags or keys that tie the table's rows to people change.
 func (t *Table) Links() (text string) {
-	for _, a := range t.anchors {
-		text += a.signature()
+	for _, a := range t.Anchors {
+		text += a.Signature()
 	}
 	return text
 }
@@ -233,7 +230,7 @@ func (t *Table) addTag(tag catalog.Tag) {
 }
 
 func (t *Table) addSubject(tag catalog.Tag) {
-	t.declare(&anchor{kind: bySubject, places: []catalog.Place{tag.Place}, identity: tag.Value})
+	t.declare(&Anchor{Kind: BySubject, Places: []catalog.Place{tag.Place}, Identity: tag.Value})
 }
 
 // addHints declares the byPersonal and byDependent anchors, which only suggest whose a row is. It runs after
@@ -245,18 +242,19 @@ func (g *Graph) addHints(all []*Table) {
 				return other.Place == tag.Place && other.Name == catalog.TagSubject
 			})
 			if tag.Name == catalog.TagPII && !subject && t.ExemptReason(tag.Place) == "" {
-				t.declare(&anchor{kind: byPersonal, places: []catalog.Place{tag.Place}, identity: tag.Value})
+				t.declare(&Anchor{Kind: ByPersonal, Places: []catalog.Place{tag.Place}, Identity: tag.Value})
 			}
 		}
-		for _, a := range t.anchors {
-			if a.kind == byParent && a.declared == t {
-				a.set.table.declare(&anchor{kind: byDependent, places: a.set.places, set: t.key(columnsOf(a.places))})
+		for _, a := range t.Anchors {
+			if a.Kind == ByParent && a.Declared == t {
+				a.Set.Table.declare(&Anchor{Kind: ByDependent, Places: a.Set.Places, Set: t.key(ColumnsOf(a.Places))})
 			}
 		}
 	}
 }
 
-func columnsOf(places []catalog.Place) []string {
+// ColumnsOf returns the column of each place.
+func ColumnsOf(places []catalog.Place) []string {
 	columns := make([]string, len(places))
 	for i, place := range places {
 		columns[i] = place.Column
@@ -264,9 +262,9 @@ func columnsOf(places []catalog.Place) []string {
 	return columns
 }
 
-func (t *Table) declare(a *anchor) {
-	a.declared, a.steps = t, make([]catalog.Steps, len(a.places))
-	t.anchors = append(t.anchors, a)
+func (t *Table) declare(a *Anchor) {
+	a.Declared, a.Steps = t, make([]catalog.Steps, len(a.Places))
+	t.Anchors = append(t.Anchors, a)
 }
 
 func (t *Table) places(columns []string) []catalog.Place {
@@ -279,13 +277,13 @@ func (t *Table) places(columns []string) []catalog.Place {
 
 // key returns the keySet for columns that are declared to identify a row. On first use it creates the set and its
 // anchor.
-func (t *Table) key(columns []string) *keySet {
-	set := &keySet{id: fmt.Sprint("key", t.ID, columns), table: t, places: t.places(columns), grain: t.grain}
-	if i := slices.IndexFunc(t.sets, func(s *keySet) bool { return s.id == set.id }); i >= 0 {
-		return t.sets[i]
+func (t *Table) key(columns []string) *KeySet {
+	set := &KeySet{ID: fmt.Sprint("key", t.ID, columns), Table: t, Places: t.places(columns), Grain: t.Grain}
+	if i := slices.IndexFunc(t.KeySets, func(s *KeySet) bool { return s.ID == set.ID }); i >= 0 {
+		return t.KeySets[i]
 	}
-	t.sets = append(t.sets, set)
-	t.declare(&anchor{kind: byKey, places: set.places, set: set})
+	t.KeySets = append(t.KeySets, set)
+	t.declare(&Anchor{Kind: ByKey, Places: set.Places, Set: set})
 	return set
 }
 
@@ -306,18 +304,18 @@ func (g *Graph) addKeys(keys []catalog.Key) {
 		case "":
 			child.Unfollowed = append(child.Unfollowed, k)
 		case catalog.EraseDeleteParent:
-			up := &keySet{id: fmt.Sprint("parent", k.Table, k.Columns, k.Parent), table: child,
-				places: child.places(k.Columns), upward: true}
-			child.sets = append(child.sets, up)
-			parent.declare(&anchor{kind: byParent, places: set.places, set: up})
+			up := &KeySet{ID: fmt.Sprint("parent", k.Table, k.Columns, k.Parent), Table: child,
+				Places: child.places(k.Columns), Upward: true}
+			child.KeySets = append(child.KeySets, up)
+			parent.declare(&Anchor{Kind: ByParent, Places: set.Places, Set: up})
 			for _, other := range keys {
 				if referrer := g.byID[other.Table]; referrer != nil && other.Parent == k.Parent &&
 					slices.Equal(other.ParentColumns, k.ParentColumns) {
-					referrer.declare(&anchor{kind: watch, places: referrer.places(other.Columns), set: up})
+					referrer.declare(&Anchor{Kind: ByOtherChild, Places: referrer.places(other.Columns), Set: up})
 				}
 			}
 		default:
-			child.declare(&anchor{kind: byChild, places: child.places(k.Columns), set: set, action: k.OnErase})
+			child.declare(&Anchor{Kind: ByChild, Places: child.places(k.Columns), Set: set, Action: k.OnErase})
 		}
 	}
 }
@@ -326,25 +324,25 @@ func (g *Graph) addKeys(keys []catalog.Key) {
 // the tables with subject columns that its rows lead to.
 func measure(all []*Table) {
 	for _, t := range all {
-		t.distance = unreached
+		t.distance = Unreached
 	}
 	for changed := true; changed; {
 		changed = false
 		for _, t := range all {
 			before, roots := t.distance, len(t.roots)
-			for _, a := range t.anchors {
+			for _, a := range t.Anchors {
 				switch {
-				case a.kind == bySubject:
-					a.distance = 0
-				case a.kind > watch || a.set.table.Location == "":
-					a.distance = unreached
-				case a.kind == byChild || a.kind == byParent:
-					a.distance = min(a.set.table.distance+1, unreached)
+				case a.Kind == BySubject:
+					a.Distance = 0
+				case a.Kind > ByOtherChild || a.Set.Table.Location == "":
+					a.Distance = Unreached
+				case a.Kind == ByChild || a.Kind == ByParent:
+					a.Distance = min(a.Set.Table.distance+1, Unreached)
 				default:
-					a.distance = a.set.table.distance
+					a.Distance = a.Set.Table.distance
 				}
-				if a.owns() {
-					t.distance = min(t.distance, a.distance)
+				if a.Owns() {
+					t.distance = min(t.distance, a.Distance)
 					maps.Copy(t.roots, a.roots())
 				}
 			}
@@ -353,9 +351,9 @@ func measure(all []*Table) {
 	}
 }
 
-func (a *anchor) roots() map[string]bool {
-	if a.kind == bySubject {
-		return map[string]bool{a.declared.ID: true}
+func (a *Anchor) roots() map[string]bool {
+	if a.Kind == BySubject {
+		return map[string]bool{a.Declared.ID: true}
 	}
-	return maps.Clone(a.set.table.roots)
+	return maps.Clone(a.Set.Table.roots)
 }

@@ -1,9 +1,11 @@
-package subjects
+package graph
 
 import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/govd/govd/internal/catalog"
 )
 
 // The names of tables, columns and identity types are evidence of what they hold. A name that matches none of these
@@ -28,8 +30,8 @@ var (
 	otherPartyWords = strings.Fields(`agent approver assignee bcc beneficiary callee cc doctor emergency friend from
 		gift guarantor guardian invitee inviter kin manager parent partner receiver recipient referral referred
 		referrer rep sender spouse supervisor to`)
-	// crowdWords name a list of people.
-	crowdWords = strings.Fields(`assignee attendee bcc cc follower guest invitee member participant receiver recipient
+	// peopleWords name a list of people.
+	peopleWords = strings.Fields(`assignee attendee bcc cc follower guest invitee member participant receiver recipient
 		subscriber to watcher`)
 	// ownWords tell one of a person's own addresses or numbers from another.
 	ownWords = strings.Fields(`additional addr address addresses aliase alt alternate alternative backup business cell
@@ -55,32 +57,39 @@ func hasWord(name string, list []string) bool {
 	})
 }
 
+// NamesOtherParty reports whether a place is named for someone other than its row's person, as recipient_phone is.
+func NamesOtherParty(p catalog.Place) bool { return hasWord(p.Column+"."+p.Path, otherPartyWords) }
+
+// NamesPeople reports whether a place is named as a list of people, as attendees is.
+func NamesPeople(p catalog.Place) bool { return hasWord(p.Column+"."+p.Path, peopleWords) }
+
 // onlyWords reports whether a name has no word but those of a list.
 func onlyWords(name string, list []string) bool {
 	return !slices.ContainsFunc(words(name), func(word string) bool { return !slices.Contains(list, word) })
 }
 
-// grain says what one key of a table identifies: a person, or an event such as an order.
-type grain uint8
+// Grain says what one key of a table identifies: a person, or an event such as an order.
+type Grain uint8
 
+// The grains.
 const (
-	unknownGrain grain = iota
-	personGrain        // another key is another person
-	eventGrain         // a person has many keys
+	UnknownGrain Grain = iota
+	PersonGrain        // another key is another person
+	EventGrain         // a person has many keys
 )
 
 // grainOf guesses the grain from the last meaningful word of a table's name: customer_orders holds orders.
-func grainOf(name string) grain {
+func grainOf(name string) Grain {
 	for _, word := range slices.Backward(words(name)) {
 		switch {
 		case slices.Contains(layerWords, word):
 		case slices.Contains(eventWords, word):
-			return eventGrain
+			return EventGrain
 		case slices.Contains(personWords, word):
-			return personGrain
+			return PersonGrain
 		default:
-			return unknownGrain
+			return UnknownGrain
 		}
 	}
-	return unknownGrain
+	return UnknownGrain
 }

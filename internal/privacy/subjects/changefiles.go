@@ -6,15 +6,16 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/tables"
 )
 
-// Severed reports whether a row's only tie to a person may be a dropped column or field. A change data file written
+// LinkedByDroppedColumn reports whether a row's only tie to a person may be a dropped column or field. A change data file written
 // now would not contain that column.
-func (f *Folder) Severed() bool {
+func (f *Folder) LinkedByDroppedColumn() bool {
 	mapped := f.Snapshot != nil && f.Snapshot.Snapshot != nil && f.Snapshot.ColumnMapping() != "" && f.Snapshot.ColumnMapping() != "none"
-	return slices.ContainsFunc(f.anchors, func(a *anchor) bool {
-		return a.kind <= watch && slices.ContainsFunc(a.places, func(p catalog.Place) bool {
+	return slices.ContainsFunc(f.Anchors, func(a *graph.Anchor) bool {
+		return a.Kind <= graph.ByOtherChild && slices.ContainsFunc(a.Places, func(p catalog.Place) bool {
 			_, current := f.Field(p.Column)
 			return !current || mapped && p.Path != ""
 		})
@@ -37,16 +38,14 @@ func (f *File) Claim(ctx context.Context, person int, values Strings) error {
 				v.Null = append(v.Null, place)
 			}
 		})
-	r := &reader{File: f}
-	defer r.close()
 	if err == nil && len(verdicts) > 0 {
-		err = r.open(ctx)
+		err = f.readFooter(ctx)
 	}
 	for _, h := range f.Hits {
 		delete(verdicts, h.Row)
 	}
 	for row, v := range verdicts {
-		if _, blanked := slices.BinarySearch(f.blanked, row); v.Changes() && (!blanked || !f.blank) {
+		if v.Changes() && !f.isBlank(row) {
 			f.Hits = append(f.Hits, &Hit{Row: row, Verdicts: []Verdict{*v}})
 		}
 	}

@@ -1,4 +1,4 @@
-package subjects
+package graph
 
 import (
 	"slices"
@@ -43,7 +43,7 @@ func (t *Table) appliedKeys() []string {
 }
 
 // keySources follows some columns of a table to each source that they are all plain copies of.
-func (g *Graph) keySources(t *Table, columns []string, set *keySet, seen map[*Table]bool) {
+func (g *Graph) keySources(t *Table, columns []string, set *KeySet, seen map[*Table]bool) {
 	for _, first := range t.Lineage {
 		source := g.byID[first.Source.Object]
 		if source == nil || seen[source] || first.Target != t.places(columns)[0] {
@@ -63,11 +63,11 @@ func (g *Graph) keySources(t *Table, columns []string, set *keySet, seen map[*Ta
 			continue
 		}
 		seen[source] = true
-		source.anchors = append(source.anchors,
-			&anchor{kind: byKey, places: places, steps: make([]catalog.Steps, len(places)), set: set, declared: set.table})
+		source.Anchors = append(source.Anchors,
+			&Anchor{Kind: ByKey, Places: places, Steps: make([]catalog.Steps, len(places)), Set: set, Declared: set.Table})
 		if !slices.ContainsFunc(places, func(p catalog.Place) bool { return p.Path != "" }) {
-			source.key(columnsOf(places)).grain = set.grain
-			g.keySources(source, columnsOf(places), set, seen)
+			source.key(ColumnsOf(places)).Grain = set.Grain
+			g.keySources(source, ColumnsOf(places), set, seen)
 		}
 	}
 }
