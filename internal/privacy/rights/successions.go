@@ -49,6 +49,9 @@ func (j *job) earlierSuccessions(ctx context.Context) ([]subjects.Succession, er
 // questionNewIdentities says why a pending rectification must be approved for what it would write, or "".
 // An identity that other rows already hold makes those rows the person's in every later request.
 func (j *job) questionNewIdentities(ctx context.Context) (reason string, err error) {
+	if j.Status != store.Pending {
+		return "", nil
+	}
 	holders := subjects.NewPerson()
 	for i := range j.Trail.Corrections {
 		c := &j.Trail.Corrections[i]
@@ -58,7 +61,7 @@ func (j *job) questionNewIdentities(ctx context.Context) (reason string, err err
 			}
 		}
 	}
-	if j.Status != store.Pending || holders.Identifiers == nil {
+	if holders.Identifiers == nil {
 		return "", nil
 	}
 	err = j.step(ctx, "search", func(ctx context.Context, p *gate.Permit) error {
