@@ -34,15 +34,6 @@ func TestEachKindOfTokenStaysInItsPlace(t *testing.T) {
 	s.admin("CREATE USER ana; CREATE SERVICE PRINCIPAL job")
 	s.serve()
 	admin, ana, scim := s.token("admin"), s.token("ana"), s.token("scim")
-	for _, route := range [][3]string{
-		{"POST", "/api/v1/tokens", `{"scim":true}`}, {"POST", "/api/v1/token-keys", "{}"}, {"DELETE", "/api/v1/tokens/x"},
-		{"GET", "/api/v1/audit/checkpoint"}, {"GET", "/api/v1/audit/events"}, {"GET", "/api/v1/audit/events/x/proof"},
-		{"POST", "/api/v1/audit/verify", "{}"}, {"POST", "/api/v1/audit/extension", `{"checkpoint":""}`},
-	} {
-		s.expect(s.call("", route[0], route[1], route[2]), 401, "UNAUTHENTICATED")
-		s.expect(s.call(scim, route[0], route[1], route[2]), 403, "PERMISSION_DENIED")
-		s.expect(s.call(ana, route[0], route[1], route[2]), 403, "PERMISSION_DENIED")
-	}
 	s.provision(scim, "/Users/?aadOptscim062020", `{"userName":"x"}`)
 	s.expect(s.sql(scim, "SELECT 1"), 403, "can only provision")
 	s.expect(s.call(scim, "GET", "/api/v1/tokens", ""), 403)

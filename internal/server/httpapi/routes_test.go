@@ -201,6 +201,7 @@ func (f *routeFixture) checkOtherRoutes(nobody string) {
 func TestEveryRouteAsksThePolicy(t *testing.T) {
 	f, admin := newRouteFixture(t)
 	_, nobody := f.token(f.Caller("nobody").ID)
+	_, provisioner := f.token("")
 	var document struct {
 		Paths      map[string]map[string]operation
 		Components struct{ Schemas map[string]*schema }
@@ -217,6 +218,10 @@ func TestEveryRouteAsksThePolicy(t *testing.T) {
 			f.routes = slices.DeleteFunc(f.routes, func(route string) bool { return route == method+" "+path })
 			if reply := f.call("", method, url, body); reply.Code != http.StatusUnauthorized {
 				t.Errorf("%s without a token: %d", op.OperationID, reply.Code)
+			}
+			if code := f.call(provisioner, method, url, body).Code; code != http.StatusForbidden &&
+				(code != http.StatusNotFound || openRoutes[op.OperationID] != code) {
+				t.Errorf("%s with a SCIM token: %d", op.OperationID, code)
 			}
 			reply := f.call(nobody, method, url, body)
 			f.expectEvent(op.OperationID, reply, cmp.Or(openRoutes[op.OperationID], http.StatusForbidden))
