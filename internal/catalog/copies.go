@@ -109,13 +109,10 @@ func recordCopies(ctx context.Context, tx *metastore.Tx, edges []Edge) error {
 		slices.Sort(parts)
 		digest := sha256.Sum256(fmt.Append(nil, slices.Compact(parts)))
 		for _, e := range edges {
-			n, err := tx.Exec(ctx, "INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", e.Target.Object,
-				e.Target.Column, e.Source.Object, e.Source.Column, fmt.Sprintf("%x", digest[:16]), e.Likeness, e.MaskedFor)
+			_, err := insertOnce(ctx, tx, e.Target.Object, "copies", e.Target.Object, e.Target.Column,
+				e.Source.Object, e.Source.Column, fmt.Sprintf("%x", digest[:16]), e.Likeness, e.MaskedFor)
 			if err != nil {
 				return err
-			}
-			if n > 0 {
-				tx.Touch(metastore.Securable, e.Target.Object)
 			}
 		}
 	}
@@ -173,9 +170,7 @@ type Lifted struct {
 
 // Lift removes an inherited rule from a copy, and from whatever is copied from that copy.
 func Lift(ctx context.Context, tx *metastore.Tx, l Lifted) error {
-	tx.Touch(metastore.Securable, l.Object)
-	_, err := tx.Exec(ctx, "INSERT INTO lifted_rules VALUES (?, ?, ?) ON CONFLICT DO NOTHING", l.Object, l.Column, l.Rule)
-	return err
+	return change(ctx, tx, l.Object, "INSERT INTO lifted_rules VALUES (?, ?, ?) ON CONFLICT DO NOTHING", l.Object, l.Column, l.Rule)
 }
 
 // LiftedOn gives the set of rules that are lifted on a table, or on any that it was copied from.

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -16,10 +15,7 @@ func ForgetFolder(ctx context.Context, tx *metastore.Tx, id string) error {
 		return err
 	}
 	o.Location, o.Managed = "", false
-	details, _ := json.Marshal(o.Details) // plain strings cannot fail
-	tx.Touch(metastore.Securable, id)
-	_, err = tx.Exec(ctx, "UPDATE objects SET details = ? WHERE id = ?", string(details), id)
-	return err
+	return change(ctx, tx, id, "UPDATE objects SET details = ? WHERE id = ?", o.Details.json(), id)
 }
 
 // Succeed passes a dropped table's folder to heir, the table now registered there. The files are the same, so heir
@@ -69,10 +65,8 @@ func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error
 // Anonymize removes user-chosen text, such as the name, from the record of a dropped object. It keeps only what
 // erasure needs while the object's files remain, and what its copies inherit.
 func Anonymize(ctx context.Context, tx *metastore.Tx, o *Object) error {
-	details, _ := json.Marshal(Details{Location: o.Location, Managed: o.Managed}) // plain strings cannot fail
-	tx.Touch(metastore.Securable, o.ID)
-	_, err := tx.Exec(ctx, "UPDATE objects SET name = ?, details = ? WHERE id = ? AND state = ?",
-		"dropped_"+o.ID[:8], string(details), o.ID, Dropped)
+	err := change(ctx, tx, o.ID, "UPDATE objects SET name = ?, details = ? WHERE id = ? AND state = ?",
+		"dropped_"+o.ID[:8], Details{Location: o.Location, Managed: o.Managed}.json(), o.ID, Dropped)
 	if err != nil {
 		return err
 	}

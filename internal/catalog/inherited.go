@@ -40,7 +40,7 @@ type OperatorRule struct {
 	Mask       bool
 }
 
-func (r *OperatorRule) carried() carried {
+func (r *OperatorRule) track() trackedRule {
 	rule, keys := Rule{Mask: r.Mask}, r.Keys
 	if r.Mask {
 		rule.Column, keys = keys[0], keys[1:]
@@ -48,7 +48,7 @@ func (r *OperatorRule) carried() carried {
 	for _, key := range keys {
 		rule.Using = append(rule.Using, Argument{Column: key})
 	}
-	c := setOut(r.Table, rule, OperatorRuleID, Root())
+	c := startTracking(r.Table, rule, OperatorRuleID, Root())
 	c.Operator = r
 	return c
 }
@@ -56,8 +56,8 @@ func (r *OperatorRule) carried() carried {
 // Complete reports whether the copy has every column that the rule's function is given.
 func (r InheritedRule) Complete() bool { return !slices.Contains(r.Using, Argument{}) }
 
-// carried is a rule that InheritedRules is following from copy to copy.
-type carried struct {
+// trackedRule is a rule that InheritedRules is following from copy to copy.
+type trackedRule struct {
 	InheritedRule
 	table string
 	// start is the table and column that the rule originally applies to.
@@ -68,9 +68,9 @@ type carried struct {
 	tokens int
 }
 
-// setOut returns a rule at its starting point: the table that it originally applies to.
-func setOut(table *Object, rule Rule, id string, holder *Object) carried {
-	return carried{
+// startTracking returns a rule at its starting point: the table that it originally applies to.
+func startTracking(table *Object, rule Rule, id string, holder *Object) trackedRule {
+	return trackedRule{
 		InheritedRule: InheritedRule{Rule: rule, RuleID: id, Holder: holder, Exact: true, Alike: true, UsingAlike: rule.Using},
 		table:         table.ID,
 		start:         Place{Object: table.ID, Column: rule.Column},
@@ -79,7 +79,7 @@ func setOut(table *Object, rule Rule, id string, holder *Object) carried {
 
 const (
 	maxTokenDepth = 3
-	maxCarried    = 200_000
+	maxTracked    = 200_000
 )
 
 // InheritedRules lists the filters and masks that a table inherits from all the tables it was copied from. They are
@@ -104,7 +104,7 @@ func InheritedRules(ctx context.Context, q metastore.Querier, table *Object,
 		return nil, err
 	}
 	batches := batchesBySource(copies)
-	var queue []carried
+	var queue []trackedRule
 	for _, id := range ruled {
 		own, err := rulesOfSource(ctx, q, id, batches[id])
 		if err != nil {
@@ -113,22 +113,22 @@ func InheritedRules(ctx context.Context, q metastore.Querier, table *Object,
 		queue = append(queue, own...)
 	}
 	for _, rule := range operators {
-		queue = append(queue, rule.carried())
+		queue = append(queue, rule.track())
 	}
-	queue = slices.DeleteFunc(queue, func(c carried) bool { return lifted[c.lifting()] })
+	queue = slices.DeleteFunc(queue, func(c trackedRule) bool { return lifted[c.asLifted()] })
 	var arrived []InheritedRule
 	for seen := map[string]bool{}; len(queue) > 0; queue = queue[1:] {
 		for _, batch := range batches[queue[0].table] {
 			for _, next := range queue[0].through(batch, reader) {
 				key := fmt.Sprintf("%s %q %p %q %q %q %t %t %d", next.table, next.RuleID, next.Operator, next.Column,
 					next.Using, next.UsingAlike, next.Exact, next.Alike, next.tokens)
-				if seen[key] || lifted[next.lifting()] || next.lifting().Place == next.start {
+				if seen[key] || lifted[next.asLifted()] || next.asLifted().Place == next.start {
 					continue
 				}
 				seen[key] = true
-				if excused, err := next.excused(ctx, q); err != nil {
+				if exempted, err := next.exempted(ctx, q); err != nil {
 					return nil, err
-				} else if excused {
+				} else if exempted {
 					continue
 				}
 				queue = append(queue, next)
@@ -137,18 +137,20 @@ func InheritedRules(ctx context.Context, q metastore.Querier, table *Object,
 				}
 			}
 		}
-		if len(seen) > maxCarried {
-			return nil, fault.New(fault.LimitExceeded, "filters and masks reach this table's sources in more than %d ways", maxCarried)
+		if len(seen) > maxTracked {
+			return nil, fault.New(fault.LimitExceeded, "filters and masks reach this table's sources in more than %d ways", maxTracked)
 		}
 	}
 	return arrived, nil
 }
 
-func (c carried) lifting() Lifted { return Lifted{Place{Object: c.table, Column: c.Column}, c.RuleID} }
+func (c trackedRule) asLifted() Lifted {
+	return Lifted{Place{Object: c.table, Column: c.Column}, c.RuleID}
+}
 
-// excused reports whether a copy is inside the policy's object and has a tag that the policy's WHEN excludes, as in
+// exempted reports whether a copy is inside the policy's object and has a tag that the policy's WHEN excludes, as in
 // NOT has_tag('public'). Only a manager of the policy can set such a tag there.
-func (c carried) excused(ctx context.Context, q metastore.Querier) (bool, error) {
+func (c trackedRule) exempted(ctx context.Context, q metastore.Querier) (bool, error) {
 	if c.When == nil {
 		return false, nil
 	}
@@ -180,7 +182,7 @@ func batchesBySource(copies []columnCopy) map[string][][]columnCopy {
 
 // rulesOfSource lists what is set on a table, and the policies that match it. The table may have
 // been dropped, so its columns are known only from their tags and their copies.
-func rulesOfSource(ctx context.Context, q metastore.Querier, id string, batches [][]columnCopy) (all []carried, err error) {
+func rulesOfSource(ctx context.Context, q metastore.Querier, id string, batches [][]columnCopy) (all []trackedRule, err error) {
 	source, err := ByID(ctx, q, id)
 	if err != nil {
 		return nil, err
@@ -204,7 +206,7 @@ func rulesOfSource(ctx context.Context, q metastore.Querier, id string, batches 
 	for _, rule := range rules {
 		instances, _ := rule.Instances(slices.Sorted(maps.Keys(keys)), tags)
 		for _, instance := range instances {
-			c := setOut(source, instance, rule.ID(), source.Chain()[slices.Index(chain, rule.Object)])
+			c := startTracking(source, instance, rule.ID(), source.Chain()[slices.Index(chain, rule.Object)])
 			c.tags = withoutColumns(tags)
 			all = append(all, c)
 		}
@@ -214,7 +216,7 @@ func rulesOfSource(ctx context.Context, q metastore.Querier, id string, batches 
 
 // through returns the rule as it applies to the table that one batch was written to. A mask gives one result for each
 // column that was filled from the masked column.
-func (c carried) through(batch []columnCopy, reader string) (all []carried) {
+func (c trackedRule) through(batch []columnCopy, reader string) (all []trackedRule) {
 	next := c
 	next.table = batch[0].target.Object
 	next.Using, next.UsingAlike = copiedArguments(c.Using, batch, Exact), copiedArguments(c.UsingAlike, batch, Exact, Respelled)
@@ -222,7 +224,7 @@ func (c carried) through(batch []columnCopy, reader string) (all []carried) {
 		if next.table == c.table {
 			return nil // the rows are under the filter already
 		}
-		return []carried{next}
+		return []trackedRule{next}
 	}
 	for _, b := range batch {
 		if b.source.Column != c.Column || b.likeness == Disguised || b.maskedFor != "" && b.maskedFor == reader {

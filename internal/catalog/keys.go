@@ -37,8 +37,7 @@ type Key struct {
 // AddKey stores a key.
 func AddKey(ctx context.Context, tx *metastore.Tx, k Key) error {
 	definition, _ := json.Marshal(k) // plain strings cannot fail
-	tx.Touch(metastore.Securable, k.Table)
-	_, err := tx.Exec(ctx, "INSERT INTO constraints VALUES (?, ?, ?)", k.Table, strings.ToLower(k.Name), string(definition))
+	err := change(ctx, tx, k.Table, "INSERT INTO constraints VALUES (?, ?, ?)", k.Table, strings.ToLower(k.Name), string(definition))
 	if metastore.IsDuplicate(err) {
 		return fault.New(fault.AlreadyExists, "the table already has a constraint named %s", k.Name)
 	}
@@ -47,9 +46,7 @@ func AddKey(ctx context.Context, tx *metastore.Tx, k Key) error {
 
 // DropKey removes a key.
 func DropKey(ctx context.Context, tx *metastore.Tx, table, name string) error {
-	tx.Touch(metastore.Securable, table)
-	_, err := tx.Exec(ctx, "DELETE FROM constraints WHERE object = ? AND name_key = ?", table, strings.ToLower(name))
-	return err
+	return change(ctx, tx, table, "DELETE FROM constraints WHERE object = ? AND name_key = ?", table, strings.ToLower(name))
 }
 
 // Keys lists a table's keys, or with "" those of every table.

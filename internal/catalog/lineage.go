@@ -115,14 +115,10 @@ func RecordLineage(ctx context.Context, tx *metastore.Tx, edges []Edge) error {
 		if e.Source == e.Target && e.Relation == Copied && e.Steps == "" {
 			continue
 		}
-		n, err := tx.Exec(ctx, "INSERT INTO lineage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-			e.Target.Object, e.Target.Column, e.Target.Path, e.Source.Object, e.Source.Column, e.Source.Path,
-			e.Scan, e.Relation, e.Steps)
+		_, err := insertOnce(ctx, tx, e.Target.Object, "lineage", e.Target.Object, e.Target.Column, e.Target.Path,
+			e.Source.Object, e.Source.Column, e.Source.Path, e.Scan, e.Relation, e.Steps)
 		if err != nil {
 			return err
-		}
-		if n > 0 {
-			tx.Touch(metastore.Securable, e.Target.Object)
 		}
 	}
 	if err := recordCopies(ctx, tx, edges); err != nil {
@@ -192,12 +188,10 @@ func AllLineage(ctx context.Context, q metastore.Querier) ([]Edge, error) {
 
 // ForgetLineage removes the edges into a view, and the tags that it inherited through them.
 func ForgetLineage(ctx context.Context, tx *metastore.Tx, view string) error {
-	tx.Touch(metastore.Securable, view)
-	if _, err := tx.Exec(ctx, "DELETE FROM lineage WHERE target = ?", view); err != nil {
+	if err := change(ctx, tx, view, "DELETE FROM lineage WHERE target = ?", view); err != nil {
 		return err
 	}
-	_, err := tx.Exec(ctx, "DELETE FROM tags WHERE object = ? AND inherited = 1", view)
-	return err
+	return change(ctx, tx, view, "DELETE FROM tags WHERE object = ? AND inherited = 1", view)
 }
 
 func selectEdges(ctx context.Context, q metastore.Querier, where string, args ...any) ([]Edge, error) {

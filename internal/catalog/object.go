@@ -170,16 +170,14 @@ func Insert(ctx context.Context, tx *metastore.Tx, o *Object) error {
 	if err := checkPlace(ctx, tx, o); err != nil {
 		return err
 	}
-	details, _ := json.Marshal(o.Details) // plain strings cannot fail
-	tx.Touch(metastore.Securable, o.ID)
-	_, err := tx.Exec(ctx, "INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-		o.ID, o.Parent.ID, o.Kind, o.Name, o.key(), o.State, o.Created.UnixMilli(), string(details))
+	err := change(ctx, tx, o.ID, "INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		o.ID, o.Parent.ID, o.Kind, o.Name, o.key(), o.State, o.Created.UnixMilli(), o.Details.json())
 	return nameTaken(err, o)
 }
 
-// Modify changes the stored object: change gets its latest state, so that
+// Modify changes the stored object: edit gets its latest state, so that
 // concurrent changes to other attributes are not lost.
-func Modify(ctx context.Context, tx *metastore.Tx, id string, change func(*Object)) error {
+func Modify(ctx context.Context, tx *metastore.Tx, id string, edit func(*Object)) error {
 	o, err := ByID(ctx, tx, id)
 	if err != nil {
 		return err
@@ -187,15 +185,13 @@ func Modify(ctx context.Context, tx *metastore.Tx, id string, change func(*Objec
 	if o.State == Dropped {
 		return fault.New(fault.Conflict, "%v was dropped meanwhile", o)
 	}
-	if change(o); o.State != Dropped {
+	if edit(o); o.State != Dropped {
 		if err := checkPlace(ctx, tx, o); err != nil {
 			return err
 		}
 	}
-	details, _ := json.Marshal(o.Details)
-	tx.Touch(metastore.Securable, o.ID)
-	_, err = tx.Exec(ctx, "UPDATE objects SET parent = ?, name = ?, name_key = ?, state = ?, details = ? WHERE id = ?",
-		o.Parent.ID, o.Name, o.key(), o.State, string(details), o.ID)
+	err = change(ctx, tx, o.ID, "UPDATE objects SET parent = ?, name = ?, name_key = ?, state = ?, details = ? WHERE id = ?",
+		o.Parent.ID, o.Name, o.key(), o.State, o.Details.json(), o.ID)
 	return nameTaken(err, o)
 }
 
@@ -240,4 +236,28 @@ func nameKey(kind acl.Kind, name string) string {
 		kind = acl.Table
 	}
 	return string(kind) + "/" + strings.ToLower(name)
+}
+
+// json returns the value for the details column.
+func (d Details) json() string {
+	encoded, _ := json.Marshal(d) // plain strings cannot fail
+	return string(encoded)
+}
+
+// change runs a statement that changes what is stored about an object. The object is marked as changed, so that
+// running statements are checked again and a restore replays the change.
+func change(ctx context.Context, tx *metastore.Tx, id, statement string, args ...any) error {
+	tx.Touch(metastore.Securable, id)
+	_, err := tx.Exec(ctx, statement, args...)
+	return err
+}
+
+// insertOnce is change for an INSERT of a row that may be there already, in which case nothing changes.
+func insertOnce(ctx context.Context, tx *metastore.Tx, id, table string, values ...any) (added bool, err error) {
+	list, args := metastore.In(values)
+	n, err := tx.Exec(ctx, "INSERT INTO "+table+" VALUES "+list+" ON CONFLICT DO NOTHING", args...)
+	if n > 0 {
+		tx.Touch(metastore.Securable, id)
+	}
+	return n > 0, err
 }

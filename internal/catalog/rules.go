@@ -72,29 +72,33 @@ func (t TagTest) Holds(tags []Tag) bool {
 
 // Tests reports whether the rule tests for a tag's presence or, if negated is set, for its absence.
 func (r Rule) Tests(tag string, negated bool) bool {
-	return r.When != nil && r.When.tests(tag, negated) ||
-		slices.ContainsFunc(r.Match, func(m ColumnMatch) bool { return m.Test.tests(tag, negated) })
+	return slices.ContainsFunc(r.singleTests(), func(t singleTest) bool { return t.Tag == tag && t.negated == negated })
 }
 
-// singleTests lists the parts of a policy's conditions that each test one tag.
-func (r Rule) singleTests() (tests []TagTest) {
-	var visit func(TagTest)
-	visit = func(t TagTest) {
+// singleTest is a part of a policy's conditions that tests one tag. It is negated under an odd number of NOTs.
+type singleTest struct {
+	TagTest
+	negated bool
+}
+
+func (r Rule) singleTests() (tests []singleTest) {
+	var visit func(t TagTest, negated bool)
+	visit = func(t TagTest, negated bool) {
 		if t.Tag != "" {
-			tests = append(tests, t)
+			tests = append(tests, singleTest{t, negated})
 		}
 		if t.Not != nil {
-			visit(*t.Not)
+			visit(*t.Not, !negated)
 		}
 		for _, part := range slices.Concat(t.All, t.Any) {
-			visit(part)
+			visit(part, negated)
 		}
 	}
 	if r.When != nil {
-		visit(*r.When)
+		visit(*r.When, false)
 	}
 	for _, m := range r.Match {
-		visit(m.Test)
+		visit(m.Test, false)
 	}
 	return tests
 }
@@ -105,14 +109,6 @@ func (r Rule) Passes(tags []Tag) bool {
 	return slices.ContainsFunc(r.Match, func(m ColumnMatch) bool {
 		return m.Alias != r.Column && slices.Contains(r.Using, Argument{Column: m.Alias}) && m.Test.Holds(tags)
 	})
-}
-
-func (t TagTest) tests(tag string, negated bool) bool {
-	if t.Not != nil {
-		return t.Not.tests(tag, !negated)
-	}
-	return t.Tag == tag && !negated ||
-		slices.ContainsFunc(slices.Concat(t.All, t.Any), func(part TagTest) bool { return part.tests(tag, negated) })
 }
 
 // Slot is the rule's key on its object, such as "filter" or "mask/email". A new rule in the same slot replaces it.
@@ -132,11 +128,9 @@ func (r Rule) ID() string { return r.Object + "/" + r.Slot() }
 // PutRule stores a rule.
 func PutRule(ctx context.Context, tx *metastore.Tx, r Rule) error {
 	definition, _ := json.Marshal(r) // plain strings cannot fail
-	tx.Touch(metastore.Securable, r.Object)
-	_, err := tx.Exec(ctx, `INSERT INTO rules VALUES (?, ?, ?, ?) ON CONFLICT (object, slot)
+	return change(ctx, tx, r.Object, `INSERT INTO rules VALUES (?, ?, ?, ?) ON CONFLICT (object, slot)
 		DO UPDATE SET function = excluded.function, definition = excluded.definition`,
 		r.Object, r.Slot(), r.Function, string(definition))
-	return err
 }
 
 // DropRule empties r's slot, and reports whether it held a rule.

@@ -115,10 +115,8 @@ func SetTag(ctx context.Context, tx *metastore.Tx, at Place, name, value string)
 
 // UnsetTag removes a tag from one place. Copies keep theirs.
 func UnsetTag(ctx context.Context, tx *metastore.Tx, at Place, name string) error {
-	tx.Touch(metastore.Securable, at.Object)
-	_, err := tx.Exec(ctx, "DELETE FROM tags WHERE object = ? AND column_key = ? AND path = ? AND name = ?",
+	return change(ctx, tx, at.Object, "DELETE FROM tags WHERE object = ? AND column_key = ? AND path = ? AND name = ?",
 		at.Object, at.Column, at.Path, name)
-	return err
 }
 
 func insertTag(ctx context.Context, tx *metastore.Tx, t Tag) (added bool, err error) {
@@ -126,10 +124,5 @@ func insertTag(ctx context.Context, tx *metastore.Tx, t Tag) (added bool, err er
 	if t.Inherited {
 		inherited = 1
 	}
-	n, err := tx.Exec(ctx, "INSERT INTO tags VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-		t.Object, t.Column, t.Path, t.Name, t.Value, inherited)
-	if n > 0 {
-		tx.Touch(metastore.Securable, t.Object)
-	}
-	return n > 0, err
+	return insertOnce(ctx, tx, t.Object, "tags", t.Object, t.Column, t.Path, t.Name, t.Value, inherited)
 }

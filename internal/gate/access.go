@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -68,6 +69,15 @@ func (r *Request) Plan(ctx context.Context, resolver bind.Resolver, q *syntax.Qu
 	return Plan{bound, r}, nil
 }
 
+// PlanSQL is Plan for SQL that govd has composed from quoted names and numbers.
+func (r *Request) PlanSQL(ctx context.Context, resolver bind.Resolver, sql string) (Plan, error) {
+	q, err := syntax.ParseQuery(sql)
+	if err != nil {
+		return Plan{}, err
+	}
+	return r.Plan(ctx, resolver, q)
+}
+
 // Fields are the columns of the query's result.
 func (q Plan) Fields() []types.Field { return q.query.Fields() }
 
@@ -77,6 +87,21 @@ func (p *Permit) Query(ctx context.Context, q Plan) (engine.Rows, error) {
 		return nil, ErrNoPermit
 	}
 	return p.request.gate.engine.Query(ctx, q.query)
+}
+
+// EachRow runs a plan, and calls visit for each row until it fails. visit must not keep the slice.
+func (p *Permit) EachRow(ctx context.Context, q Plan, visit func([]any) error) error {
+	rows, err := p.Query(ctx, q)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := cmp.Or(ctx.Err(), visit(rows.Row())); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }
 
 // RawPermit lets govd itself read any table as it is stored, past filters and masks, as a search for a person must.

@@ -25,11 +25,7 @@ var errAborted = fault.New(fault.Conflict, "the statement was stopped because an
 // a table from before the call. Requests that outlast patience are aborted. The
 // caller must not be inside a request of its own.
 func (g *Gate) Drain(ctx context.Context, patience time.Duration) error {
-	var raised int64
-	err := g.DB.Update(ctx, func(tx *metastore.Tx) (err error) {
-		raised, err = tx.Bump(ctx, barrier)
-		return err
-	})
+	raised, err := g.raiseBarrier(ctx)
 	if err != nil {
 		return err
 	}
@@ -71,4 +67,20 @@ func (g *Gate) await(ctx context.Context, events []string, limit time.Duration) 
 		events = slices.DeleteFunc(events, func(id string) bool { return !slices.Contains(running, id) })
 	}
 	return events, nil
+}
+
+// ForgetEverywhere makes every process drop its cached table state before its next request. Unlike Drain, it neither
+// waits for running requests nor stops them.
+func (g *Gate) ForgetEverywhere(ctx context.Context) error {
+	g.config.Forget()
+	_, err := g.raiseBarrier(ctx)
+	return err
+}
+
+func (g *Gate) raiseBarrier(ctx context.Context) (raised int64, err error) {
+	err = g.DB.Update(ctx, func(tx *metastore.Tx) (err error) {
+		raised, err = tx.Bump(ctx, barrier)
+		return err
+	})
+	return raised, err
 }

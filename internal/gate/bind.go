@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/govd/govd/acl"
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/engine"
@@ -110,7 +111,14 @@ type Protected struct {
 func (r *Request) Tables() []Protected { return r.tables }
 
 // Named lists the tables and views that the queries bound so far name directly, not through a view or function.
-func (r *Request) Named() []string { return slices.Compact(slices.Sorted(slices.Values(r.named))) }
+func (r *Request) Named() (names []string) {
+	for _, o := range r.direct {
+		if o.Kind == acl.Table || o.Kind == acl.View {
+			names = append(names, o.FullName())
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
 
 // Reached reports whether a query bound so far names an object, at any depth.
 func (r *Request) Reached(o *catalog.Object) bool { return slices.Contains(r.reached, o.ID) }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -18,12 +19,14 @@ import (
 	"github.com/govd/govd/scim"
 )
 
-// host serves a request's dynamicviews.Resolver.
+// host serves a request's dynamicviews.Resolver, and records the request's reliances. For each table, a Resolver calls
+// Restrictions, Restricted and Protected, in that order. Between the last two it may bind a rule that reads other
+// tables, so the calls nest.
 type host struct{ *Request }
 
 // Resolver resolves names in the statement's own text.
 func (r *Request) Resolver() *dynamicviews.Resolver {
-	return dynamicviews.New(notingHost{host{r}}, r.gate.DB)
+	return dynamicviews.New(host{r}, r.gate.DB)
 }
 
 func (h host) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privilege,
@@ -32,11 +35,9 @@ func (h host) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privile
 		if err == nil {
 			h.reached, h.creators = append(h.reached, o.ID), append(h.creators, o.Creator)
 			h.definitions = append(h.definitions, o.Definition)
+			h.relies.change(func(d *decisions) { d.named[o.ID] = o })
 			if len(via) == 0 {
 				h.direct = append(h.direct, o)
-			}
-			if len(via) == 0 && (o.Kind == acl.Table || o.Kind == acl.View) {
-				h.named = append(h.named, o.FullName())
 			}
 		}
 	}()
@@ -118,6 +119,7 @@ func (r *Request) ownerOf(ctx context.Context, o *catalog.Object) (*scim.Identit
 
 func (h host) Restrictions(ctx context.Context, via dynamicviews.Via, table *catalog.Object,
 	columns []policy.Column, policies []policy.TagPolicy) ([]string, policy.Restrictions, error) {
+	h.protecting = append(h.protecting, tableRead{via: via, table: table})
 	in, err := h.input(ctx, &h.who, acl.Select, table)
 	if err != nil {
 		return nil, policy.Restrictions{}, err
@@ -137,6 +139,15 @@ func (h host) Restrictions(ctx context.Context, via dynamicviews.Via, table *cat
 // nil if they hide none. rows can be any relation with some of the table's columns.
 func (r *Request) Restricted(ctx context.Context, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error) {
 	return r.gate.config.Restriction(ctx, r, table, rows)
+}
+
+func (h host) Restricted(ctx context.Context, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error) {
+	rule, err := h.Request.Restricted(ctx, table, rows)
+	read := &h.protecting[len(h.protecting)-1]
+	if read.rows = rows; rule == nil {
+		read.rules = nil
+	}
+	return rule, err
 }
 
 func (h host) Virtual(ctx context.Context, name syntax.Name) (*bind.Relation, error) {
@@ -162,7 +173,11 @@ func (h host) Open(ctx context.Context, table *catalog.Object, asOf *bind.AsOf) 
 	if computed := h.gate.Sources.System[table.FullName()]; computed != nil && table.System() {
 		return computed(ctx, h.Request, table, asOf)
 	}
-	return h.gate.config.Table(ctx, h.Access(table), asOf)
+	rows, err := h.gate.config.Table(ctx, h.Access(table), asOf)
+	if err == nil && asOf == nil && !table.System() {
+		h.relies.change(func(d *decisions) { d.latest[table.ID] = cmp.Or(d.latest[table.ID], rows) })
+	}
+	return rows, err
 }
 
 func (h host) TableFunction(ctx context.Context, in *dynamicviews.Resolver, name string, args bind.Arguments) (*bind.Relation, error) {
@@ -178,6 +193,7 @@ func (h host) Keyed(ctx context.Context, o *catalog.Object, call bind.KeyedCall)
 
 func (h host) Protected(table *catalog.Object, version int64, p dynamicviews.Protection) {
 	h.tables = append(h.tables, Protected{table, version, p})
+	h.noteRead(table, version, p)
 	if table.Location != "" {
 		h.Note("versions", fmt.Sprintf("%s@%d", table.FullName(), version))
 	}

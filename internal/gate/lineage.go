@@ -22,7 +22,7 @@ type Written struct {
 
 var valueLike = regexp.MustCompile(`@|^[^\pL]*\d{5}`)
 
-// Lineage returns the lineage edges of one write, for Permit.WillCommit.
+// Lineage returns the lineage edges of one write, for tables.Options.Lineage.
 func (r *Request) Lineage(target *catalog.Object, columns []Written) []catalog.Edge {
 	scans := map[string][]int{}
 	for _, c := range columns {

@@ -12,7 +12,6 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/sql/bind"
-	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 )
 
@@ -95,7 +94,7 @@ func (read tableRead) encloses(inner tableRead) bool {
 // showsNoLess fails unless every row that was visible with the earlier versions of the mapping tables is still
 // visible, and masked in the same way.
 func (c recheck) showsNoLess(ctx context.Context, read tableRead, earlier map[string]*dynamicviews.Table) error {
-	then, err := c.protect(ctx, dynamicviews.New(earlierHost{notingHost{host{c.Request}}, earlier}, c.gate.DB), read)
+	then, err := c.protect(ctx, dynamicviews.New(earlierHost{host{c.Request}, earlier}, c.gate.DB), read)
 	if then == nil {
 		return err
 	}
@@ -123,11 +122,7 @@ func (c recheck) summarize(ctx context.Context, relation *bind.Relation) ([][]an
 			sql += ", sum(hash(CAST(" + types.QuoteName(column.Name) + " AS STRING)))"
 		}
 	}
-	query, err := syntax.Parse(sql + " FROM protected")
-	if err != nil {
-		return nil, err
-	}
-	bound, err := c.BindUnread(ctx, oneRelation{c.Resolver(), relation}, query.(*syntax.Query))
+	bound, err := bind.OwnSQL(ctx, c.Session(), bind.Inputs{"protected": relation}, sql+" FROM protected")
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +131,7 @@ func (c recheck) summarize(ctx context.Context, relation *bind.Relation) ([][]an
 
 // earlierHost opens each table at the version that the running request opened.
 type earlierHost struct {
-	notingHost
+	host
 	tables map[string]*dynamicviews.Table
 }
 
@@ -144,15 +139,5 @@ func (h earlierHost) Open(ctx context.Context, table *catalog.Object, asOf *bind
 	if rows := h.tables[table.ID]; rows != nil && asOf == nil {
 		return rows, nil
 	}
-	return h.notingHost.Open(ctx, table, asOf)
-}
-
-// oneRelation resolves every table's name to the same relation.
-type oneRelation struct {
-	bind.Resolver
-	relation *bind.Relation
-}
-
-func (o oneRelation) Relation(context.Context, syntax.Name, *bind.AsOf) (*bind.Relation, error) {
-	return o.relation, nil
+	return h.host.Open(ctx, table, asOf)
 }

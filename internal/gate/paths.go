@@ -57,18 +57,13 @@ func (r *Request) confine(area *catalog.Object, path string) (string, error) {
 	return resolved, nil
 }
 
-// Files authorizes reading a file, the files under a folder, or those that a
-// pattern matches, and returns their paths with links resolved. Names that start
-// with "." or "_" are passed over unless they are spelled out.
-func (r *Request) Files(ctx context.Context, via dynamicviews.Via, text string) ([]string, error) {
-	return r.SomeFiles(ctx, via, text, func(string, int64) bool { return true })
-}
-
 // FileFilter reports whether a file is wanted. It is called once for each file, with its path or its object URL.
 type FileFilter func(origin string, size int64) bool
 
-// SomeFiles is like Files, but leaves out the files that wanted rejects. Those are never fetched.
-func (r *Request) SomeFiles(ctx context.Context, via dynamicviews.Via, text string, wanted FileFilter) ([]string, error) {
+// Files authorizes reading a file, the files under a folder, or those that a pattern matches, and returns their paths
+// with links resolved. Names that start with "." or "_" are passed over unless they are spelled out. The files that
+// wanted rejects are left out, and never fetched.
+func (r *Request) Files(ctx context.Context, via dynamicviews.Via, text string, wanted FileFilter) ([]string, error) {
 	pattern, err := r.gate.Layout.Stores.Clean(text)
 	if err != nil {
 		return nil, err

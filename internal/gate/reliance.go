@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,9 +10,6 @@ import (
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/sql/bind"
-	"github.com/govd/govd/internal/sql/syntax"
-	"github.com/govd/govd/policy"
 )
 
 // reliances are the access decisions that a request depends on. A watch repeats them while the request runs. They are
@@ -92,54 +87,17 @@ func (r *Request) Hides(fingerprint string) {
 	}
 }
 
-// notingHost is a host that records the request's reliances. For each table, a Resolver calls Restrictions,
-// Restricted and Protected, in that order. Between the last two it may bind a rule that reads other tables, so the
-// calls nest.
-type notingHost struct{ host }
-
-func (h notingHost) Authorize(ctx context.Context, via dynamicviews.Via,
-	p acl.Privilege, kind acl.Kind, name syntax.Name) (*catalog.Object, error) {
-	o, err := h.host.Authorize(ctx, via, p, kind, name)
-	if err == nil {
-		h.relies.change(func(d *decisions) { d.named[o.ID] = o })
-	}
-	return o, err
-}
-
-func (h notingHost) Open(ctx context.Context, table *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error) {
-	rows, err := h.host.Open(ctx, table, asOf)
-	if err == nil && asOf == nil && !table.System() {
-		h.relies.change(func(d *decisions) { d.latest[table.ID] = cmp.Or(d.latest[table.ID], rows) })
-	}
-	return rows, err
-}
-
-func (h notingHost) Restrictions(ctx context.Context, via dynamicviews.Via, table *catalog.Object, columns []policy.Column,
-	policies []policy.TagPolicy) ([]string, policy.Restrictions, error) {
-	h.protecting = append(h.protecting, tableRead{via: via, table: table})
-	return h.host.Restrictions(ctx, via, table, columns, policies)
-}
-
-func (h notingHost) Restricted(ctx context.Context, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error) {
-	rule, err := h.host.Restricted(ctx, table, rows)
-	read := &h.protecting[len(h.protecting)-1]
-	if read.rows = rows; rule == nil {
-		read.rules = nil
-	}
-	return rule, err
-}
-
-func (h notingHost) Protected(table *catalog.Object, version int64, p dynamicviews.Protection) {
-	h.host.Protected(table, version, p)
-	last := len(h.protecting) - 1
-	for h.protecting[last].table != table { // skip the reads whose binding failed
+// noteRead ends the innermost read of a table, and records it among the request's reliances.
+func (r *Request) noteRead(table *catalog.Object, version int64, p dynamicviews.Protection) {
+	last := len(r.protecting) - 1
+	for r.protecting[last].table != table { // skip the reads whose binding failed
 		last--
 	}
-	read := h.protecting[last]
-	h.protecting = h.protecting[:last]
+	read := r.protecting[last]
+	r.protecting = r.protecting[:last]
 	read.rules = slices.Concat(read.rules, p.Fingerprints)
 	key := keyOf(read.via, table, []any{version, len(read.rows.Keys)}) // a change feed has more columns
-	h.relies.change(func(d *decisions) {
+	r.relies.change(func(d *decisions) {
 		if _, known := d.reads[key]; !known {
 			d.reads[key] = read
 		}

@@ -54,7 +54,6 @@ type Request struct {
 	cleanups                     []func()
 	definitions                  []string          // SQL of the views and functions among those objects
 	paths                        []string          // paths that the request reads files from
-	named                        []string          // full names of the tables and views in the statement's own text
 	direct                       []*catalog.Object // objects named in the statement's own text
 	valueNames                   []string          // column names that queries have made from values, in lower case
 	notes                        map[string][]string

@@ -47,7 +47,17 @@ func copyTable(ctx context.Context, from Querier, to *Tx, table string) error {
 	if _, err := to.Exec(ctx, "DELETE FROM "+table); err != nil {
 		return err
 	}
-	rows, err := from.QueryContext(ctx, "SELECT * FROM "+table)
+	return EachRow(ctx, from, func(_ []string, values []any) error {
+		list, args := In(values)
+		_, err := to.Exec(ctx, "INSERT INTO "+table+" VALUES "+list, args...)
+		return err
+	}, "SELECT * FROM "+table)
+}
+
+// EachRow runs a query whose columns are not known in advance, and calls visit for each row until it fails. visit must
+// not keep the slices.
+func EachRow(ctx context.Context, q Querier, visit func(columns []string, values []any) error, query string, args ...any) error {
+	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
 	}
@@ -59,8 +69,7 @@ func copyTable(ctx context.Context, from Querier, to *Tx, table string) error {
 	}
 	for err == nil && rows.Next() {
 		if err = rows.Scan(targets...); err == nil {
-			list, args := In(values)
-			_, err = to.Exec(ctx, "INSERT INTO "+table+" VALUES "+list, args...)
+			err = visit(columns, values)
 		}
 	}
 	return cmp.Or(err, rows.Err())

@@ -109,7 +109,7 @@ func (s *Service) create(ctx context.Context, r *statements.Request, c *syntax.C
 	}
 	o.Trusts = nameable.CreatorsIn(o.Definition, o.Scope, o.RunAs)
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
-		if err := store(ctx, tx, r, o, exists); err != nil {
+		if err := securable.Save(ctx, tx, o, exists, r.Who()); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, "DELETE FROM pipeline_states WHERE pipeline = ?", o.ID); err != nil {
@@ -118,21 +118,6 @@ func (s *Service) create(ctx context.Context, r *statements.Request, c *syntax.C
 		_, err := tx.Exec(ctx, "INSERT INTO pipeline_states VALUES (?, ?, ?, 0, 0, '')", o.ID, firstRun(o, r.Now()), nextUpkeep(o, r.Now()))
 		return err
 	}), nil
-}
-
-// store creates or replaces a pipeline. Whoever replaces a pipeline becomes its owner, as with a view.
-func store(ctx context.Context, tx *metastore.Tx, r *statements.Request, o *catalog.Object, exists bool) error {
-	if !exists {
-		return securable.Create(ctx, tx, o, r.Who().Principal)
-	}
-	if err := catalog.Modify(ctx, tx, o.ID, func(stored *catalog.Object) { stored.Details = o.Details }); err != nil {
-		return err
-	}
-	owners, err := acl.Owners(ctx, tx, o.ID)
-	if err != nil || r.ActsAs(owners[o.ID]) {
-		return err
-	}
-	return securable.SetOwner(ctx, tx, o, r.Who().Principal)
 }
 
 func settings(c *syntax.CreatePipeline) (map[string]string, error) {

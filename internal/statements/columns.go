@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 )
 
@@ -23,6 +25,15 @@ type Shape struct {
 func ShapeOf(ctx context.Context, r *gate.Request, o *catalog.Object) (Shape, error) {
 	fields, keys, err := r.Describe(ctx, o)
 	return Shape{o, fields, keys}, err
+}
+
+// FindShape authorizes an action on a named Delta table, and describes it.
+func FindShape(ctx context.Context, r *Request, action acl.Privilege, name syntax.Name) (Shape, error) {
+	table, err := r.UseTable(ctx, action, name)
+	if err != nil {
+		return Shape{}, err
+	}
+	return ShapeOf(ctx, r.Request, table)
 }
 
 // Find gives the position of a column.

@@ -263,7 +263,7 @@ func (a *application) update(ctx context.Context, old *bind.Relation) (after sta
 	if after, err = a.admit(wholeRows(ctx), q, carried, asStored,
 		func(ctx context.Context, q *plan.Query, fields []lakehouse.Field) (staged, error) {
 			rows, err := a.stage(ctx, q, fields)
-			return rows, discreet(err)
+			return rows, withoutValues(err)
 		}); err != nil {
 		return after, err
 	}
@@ -299,7 +299,7 @@ func (a *application) afterImages(ctx context.Context, before staged, fields []l
 			q, err = a.options.Suppress(wholeRows(ctx), q, a.Schema())
 		}
 		if err == nil {
-			q, err = a.seal(ctx, q, everyPlace(len(fields)), a.raw[i])
+			q, err = a.seal(ctx, q, Indexes(len(fields)), a.raw[i])
 		}
 		if err == nil {
 			q, err = a.generate(ctx, q, fields, asStored, func(column int) bool {

@@ -102,3 +102,23 @@ func without(positions, sorted []int64) []int64 {
 		return found
 	})
 }
+
+// AnyPurged reports whether any of some files is gone, or has rows that erasure has blanked.
+func AnyPurged(ctx context.Context, table *lakehouse.Table, files []*lakehouse.Add) (bool, error) {
+	blanked, err := Blanked(ctx, table)
+	if err != nil {
+		return false, err
+	}
+	for _, f := range files {
+		name, err := table.FileName(f.Path)
+		if err == nil {
+			_, err = table.Store().Stat(ctx, name)
+		}
+		if errors.Is(err, storage.ErrNotFound) || blanked[name] != nil {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}

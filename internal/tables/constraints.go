@@ -124,7 +124,7 @@ func (w *Writer) check(ctx context.Context, rows *bind.Relation) error {
 	}
 	broken, err := w.collect(ctx, inputs{"t": rows}, "SELECT min(CASE%s END) FROM t", cases.String())
 	if err != nil {
-		return discreet(err)
+		return withoutValues(err)
 	}
 	if i, ok := broken[0][0].(int64); ok {
 		return fault.New(fault.Data, "a row violates %s; nothing was changed", personal.Of(all[i].name))
@@ -132,9 +132,9 @@ func (w *Writer) check(ctx context.Context, rows *bind.Relation) error {
 	return nil
 }
 
-// discreet replaces a data error from one of the table's own expressions with an error that quotes no value
+// withoutValues replaces a data error from one of the table's own expressions with an error that quotes no value
 // from the row.
-func discreet(err error) error {
+func withoutValues(err error) error {
 	if fault.Is(err, fault.Data) {
 		return fault.New(fault.Data, "a constraint or a generated column of the table could not be computed for a row; nothing was changed")
 	}
@@ -151,10 +151,7 @@ func (w *Writer) Verify(ctx context.Context) error {
 // checkExpressions refuses a definition with an invalid CHECK constraint, generated column or default.
 // Expressions that the table already had are checked again only if its schema changed.
 func (w *Writer) checkExpressions(ctx context.Context) error {
-	empty := &bind.Relation{}
-	for _, f := range SQLFields(w.Schema()) {
-		empty.Columns = append(empty.Columns, bind.Column{Name: f.Name, Type: f.Type})
-	}
+	empty := Values(SQLFields(w.Schema()), nil)
 	fits := func(what, text string, as types.Type, from string, banned ...string) error {
 		value, err := expression(text)
 		var q *plan.Query

@@ -85,7 +85,7 @@ func (w *Writer) insert(ctx context.Context, q *plan.Query, columns, raw []int) 
 
 // Copy adds rows that have every column's value already, identity columns too.
 func (w *Writer) Copy(ctx context.Context, q *plan.Query) error {
-	columns := everyPlace(len(w.Schema()))
+	columns := Indexes(len(w.Schema()))
 	raw, err := w.rawColumns(q, 0, columns)
 	if err == nil {
 		q, err = bind.Assign(q, SQLFields(w.Schema()))
@@ -99,7 +99,8 @@ func (w *Writer) Copy(ctx context.Context, q *plan.Query) error {
 	return err
 }
 
-func everyPlace(n int) []int {
+// Indexes lists 0, 1 and so on, up to n-1.
+func Indexes(n int) []int {
 	all := make([]int, n)
 	for i := range all {
 		all[i] = i

@@ -18,10 +18,8 @@ import (
 
 // Partitions is one row for each live file: its partition columns, and FileColumn.
 func (s *Snapshot) Partitions() (*bind.Relation, error) {
-	r, fields := &bind.Relation{}, s.PartitionFields()
-	for _, f := range SQLFields(fields) {
-		r.Columns = append(r.Columns, bind.Column{Name: f.Name, Type: f.Type})
-	}
+	fields := s.PartitionFields()
+	r := Values(SQLFields(fields), nil)
 	r.Columns = append(r.Columns, bind.Column{Name: FileColumn, Type: types.BigInt, Hidden: true})
 	for place, file := range s.Files() {
 		row := make([]any, len(fields), len(fields)+1)

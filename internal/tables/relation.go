@@ -2,6 +2,7 @@ package tables
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
@@ -107,4 +108,24 @@ func (s *Snapshot) sourceFile(place int, f *lakehouse.Add) sourceFile {
 		}
 	}
 	return file
+}
+
+// Numbered names the columns of one of a snapshot's relations c0, c1 and so on, and the two that identify a row f and
+// r. None stays hidden.
+func Numbered(rows *bind.Relation) *bind.Relation {
+	for i := range rows.Columns {
+		rows.Columns[i].Name, rows.Columns[i].Hidden = fmt.Sprint("c", i), false
+	}
+	n := len(rows.Columns)
+	rows.Columns[n-2].Name, rows.Columns[n-1].Name = "f", "r"
+	return rows
+}
+
+// Values is a relation of rows that are in memory.
+func Values(fields []types.Field, rows [][]any) *bind.Relation {
+	r := &bind.Relation{Rows: rows}
+	for _, f := range fields {
+		r.Columns = append(r.Columns, bind.Column{Name: f.Name, Type: f.Type})
+	}
+	return r
 }

@@ -24,12 +24,12 @@ const (
 )
 
 // inputs are the relations that one of the writer's own queries reads, by name.
-type inputs = map[string]*bind.Relation
+type inputs = bind.Inputs
 
 // query binds SQL that the writer composed. The caller must pass names through quote, and SQL from the
 // table's definition through expression.
 func (w *Writer) query(ctx context.Context, in inputs, format string, args ...any) (*plan.Query, error) {
-	return bind.OwnSQL(ctx, w.options.Session, bind.Inputs(in), fmt.Sprintf(format, args...))
+	return bind.OwnSQL(ctx, w.options.Session, in, fmt.Sprintf(format, args...))
 }
 
 func (w *Writer) collect(ctx context.Context, in inputs, format string, args ...any) ([][]any, error) {
@@ -183,10 +183,9 @@ func (w *Writer) numbered(ctx context.Context, rows *bind.Relation, distinct [][
 	if len(distinct) == 1 {
 		return w.query(ctx, inputs{"t": rows}, "SELECT * FROM t")
 	}
-	numbered := &bind.Relation{}
+	numbered := Values(SQLFields(w.table.PartitionFields()), nil)
 	var same []string
 	for _, p := range w.table.PartitionFields() {
-		numbered.Columns = append(numbered.Columns, bind.Column{Name: p.Name, Type: SQLType(p.Type)})
 		same = append(same, fmt.Sprintf("t.%s <=> p.%[1]s", quote(p.Name)))
 	}
 	numbered.Columns = append(numbered.Columns, bind.Column{Name: "govd$bucket", Type: types.Int})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/lakehouse"
 )
@@ -27,15 +26,11 @@ func (w *Writer) countKept(ctx context.Context, f oldFile) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	count, err := w.query(ctx, inputs{"t": named(kept, slices.Concat(w.rowFields(), addressFields))}, "SELECT count(*) FROM t")
+	count, err := w.collect(ctx, inputs{"t": Positional(kept)}, "SELECT count(*) FROM t")
 	if err != nil {
 		return 0, err
 	}
-	n, err := engine.Evaluator(w.permit.Engine())(ctx, count)
-	if err != nil {
-		return 0, err
-	}
-	return n.(int64), nil
+	return count[0][0].(int64), nil
 }
 
 // checkRestoredEdits refuses to edit an erased person out of restored rows if a partition column may be

@@ -4,6 +4,7 @@ package tables
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
@@ -179,11 +180,6 @@ func (s *Snapshot) reads() func(*lakehouse.Add) bool {
 		return nil
 	}
 	return func(f *lakehouse.Add) bool {
-		for _, matches := range scans {
-			if matches(f) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(scans, func(matches func(*lakehouse.Add) bool) bool { return matches(f) })
 	}
 }

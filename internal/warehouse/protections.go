@@ -44,9 +44,6 @@ func (w *Warehouse) reconcile(ctx context.Context) error {
 	for _, warning := range locked {
 		slog.Warn(warning)
 	}
-	if err == nil {
-		w.Protections.Committed(ctx) // record any change that a crashed process left unrecorded
-	}
 	return err
 }
 

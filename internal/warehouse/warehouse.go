@@ -182,16 +182,14 @@ func (w *Warehouse) open(ctx context.Context, folder string, steps ...func(conte
 }
 
 func (w *Warehouse) migrate(ctx context.Context) error {
-	if err := acl.Migrate(ctx, w.DB); err != nil {
-		return err
+	for _, migrate := range []func(context.Context, *metastore.DB) error{
+		acl.Migrate, cdf.Migrate, gate.Migrate, catalog.Migrate, load.Migrate,
+	} {
+		if err := migrate(ctx, w.DB); err != nil {
+			return err
+		}
 	}
-	if err := cdf.Migrate(ctx, w.DB); err != nil {
-		return err
-	}
-	if err := gate.Migrate(ctx, w.DB); err != nil {
-		return err
-	}
-	return catalog.Migrate(ctx, w.DB)
+	return nil
 }
 
 func (w *Warehouse) refuseNewer(ctx context.Context) error { return w.DB.RefuseUnknown(ctx) }
@@ -249,8 +247,9 @@ func (w *Warehouse) recordPolicy(ctx context.Context, tx *metastore.Tx, version 
 	return w.Audit.RecordIn(ctx, tx, e)
 }
 
-// sweep clears away what crashed processes left.
+// sweep records the changes that crashed processes did not, and clears away what they left.
 func (w *Warehouse) sweep(ctx context.Context) error {
+	w.Protections.Committed(ctx)
 	if err := errors.Join(w.DB.Sweep(), securable.Sweep(ctx, w.DB, w.layout)); err != nil {
 		slog.Warn("could not clear away what an earlier process left", "cause", fault.From(err).Error())
 	}

@@ -59,7 +59,7 @@ func (w *Warehouse) wire(ctx context.Context) (err error) {
 		return err
 	}
 	w.register(store)
-	return load.Migrate(ctx, w.DB)
+	return nil
 }
 
 // openGate makes the gate and the tables behind it. Two of their guards, holds and restrictions, search those very
@@ -93,9 +93,7 @@ func (w *Warehouse) openGate(erased *erasure.Guards) error {
 // register gives the runner its statements, and the gate its system tables and table functions.
 func (w *Warehouse) register(store *tablewrite.Store) {
 	runner, keyed := w.Statements, secrets.Handlers{Store: w.PII}
-	dropper := objectddl.Dropper{DB: w.DB, Guard: w.Holds.BeforeDropping}
-	dropper.Before = append(dropper.Before, keyed.Dropping, maintenance.Dropping, load.Dropping, pipelines.Dropping)
-	objectddl.Register(runner, dropper)
+	objectddl.Register(runner, w.DB, w.Holds, keyed.Dropping, maintenance.Dropping, load.Dropping, pipelines.Dropping)
 	keyed.Register(runner)
 	scan.Register(runner)
 	principals.Register(runner)

@@ -20,7 +20,6 @@ import (
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/internal/webhooks"
-	"github.com/govd/govd/lakehouse"
 )
 
 // recover handles a table's overwritten commits. It reports each one, and resets govd's view of the table to what
@@ -138,7 +137,7 @@ func (w Watcher) redo(ctx context.Context, raw gate.RawPermit, table *graph.Tabl
 		return false, nil
 	}
 	// If the old files are still intact, leave the work to a new erasure, whose deletes also reach the change feed.
-	if purged, err := anyPurged(ctx, folder.Snapshot.Table, removed); !purged {
+	if purged, err := tables.AnyPurged(ctx, folder.Snapshot.Table, removed); !purged {
 		return false, err
 	}
 	touch := func(r *gate.Request) { r.Touch(table.Object) }
@@ -152,24 +151,4 @@ func (w Watcher) redo(ctx context.Context, raw gate.RawPermit, table *graph.Tabl
 		return false, nil // a VACUUM has taken the erasure's files, which no commit named any more
 	}
 	return err == nil, err
-}
-
-// anyPurged reports whether erasure has deleted any of some files, or blanked rows in one.
-func anyPurged(ctx context.Context, table *lakehouse.Table, files []*lakehouse.Add) (bool, error) {
-	blanked, err := tables.Blanked(ctx, table)
-	if err != nil {
-		return false, err
-	}
-	for _, f := range files {
-		name, err := table.FileName(f.Path)
-		if err == nil {
-			_, err = table.Store().Stat(ctx, name)
-		}
-		if errors.Is(err, storage.ErrNotFound) || blanked[name] != nil {
-			return true, nil
-		} else if err != nil {
-			return false, err
-		}
-	}
-	return false, nil
 }

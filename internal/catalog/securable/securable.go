@@ -4,6 +4,7 @@ package securable
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/govd/govd/acl"
@@ -100,4 +101,21 @@ func grantChange(o *catalog.Object, p scim.Principal, g acl.Grant) accesshistory
 func about(relation accesshistory.Relation, o *catalog.Object, p scim.Principal, privilege acl.Privilege) accesshistory.Change {
 	return accesshistory.Change{Relation: relation, SubjectID: p.ID, Subject: p.Name,
 		ObjectID: o.ID, Object: o.FullName(), Detail: string(privilege)}
+}
+
+// Save stores a view, function or pipeline that is new, or replaces its definition. Stored SQL runs with its owner's
+// rights, so its author becomes the owner, unless they already act as the owner.
+func Save(ctx context.Context, tx *metastore.Tx, o *catalog.Object, exists bool, author scim.Identity) error {
+	if !exists {
+		return Create(ctx, tx, o, author.Principal)
+	}
+	if err := catalog.Modify(ctx, tx, o.ID, func(stored *catalog.Object) { stored.Details = o.Details }); err != nil {
+		return err
+	}
+	owners, err := acl.Owners(ctx, tx, o.ID)
+	isOwner := func(g scim.Membership) bool { return g.ID == owners[o.ID] }
+	if err != nil || author.ID == owners[o.ID] || slices.ContainsFunc(author.Groups, isOwner) {
+		return err
+	}
+	return SetOwner(ctx, tx, o, author.Principal)
 }

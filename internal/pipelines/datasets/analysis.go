@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -66,9 +67,7 @@ func (r *refresh) analyze(ctx context.Context, f *flow, sources []gate.Protected
 }
 
 func (a *analysis) refuse(why string) {
-	if a.why == "" {
-		a.why = why
-	}
+	a.why = cmp.Or(a.why, why)
 }
 
 func (a *analysis) column(c *plan.Column) {

@@ -56,19 +56,15 @@ func (b *batch) applyChanges(ctx context.Context) error {
 	} else if err := b.declareKey(ctx); err != nil {
 		return err
 	}
-	census := b.define("census", "SELECT count_if(%s OR c%d IS NULL), count_if(c%d) FROM kept",
+	counts, err := b.queryRow("SELECT count_if(%s OR c%d IS NULL), count_if(c%d) FROM kept",
 		each(b.keyColumns, "c%d IS NULL", " OR "), sequence, n)
-	if b.err != nil {
-		return b.err
-	}
-	counts, err := b.writer.Collect(ctx, census)
 	if err != nil {
 		return err
 	}
-	if unplaced, _ := counts[0][0].(int64); unplaced > 0 {
+	if unplaced, _ := counts[0].(int64); unplaced > 0 {
 		return fault.New(fault.Data, "%d changes have a NULL key or sequence; leave them out with WHERE or an expectation", unplaced)
 	}
-	deletes, _ := counts[0][1].(int64)
+	deletes, _ := counts[1].(int64)
 	if err := b.recordDeletes(ctx, sequence, deletes > 0); err != nil {
 		return err
 	}
@@ -77,7 +73,7 @@ func (b *batch) applyChanges(ctx context.Context) error {
 	b.define("events", "SELECT * FROM kept UNION ALL SELECT %s, false FROM old UNION ALL SELECT * "+
 		"FROM deletes d SEMI JOIN kept k ON %s", columnList(n), b.sameKey("d", "k"))
 	// Of two events with one sequence, a delete wins.
-	values := upTo(n)
+	values := tables.Indexes(n)
 	if !b.changes.History {
 		b.define("versions", "SELECT * FROM events QUALIFY row_number() OVER (PARTITION BY %s ORDER BY c%d DESC, c%d DESC, %s) = 1",
 			keys, sequence, n, b.tieBreak(values))
@@ -89,13 +85,8 @@ func (b *batch) applyChanges(ctx context.Context) error {
 		items[end] = fmt.Sprintf("lead(c%d) OVER (PARTITION BY %s ORDER BY c%[1]d)", sequence, keys)
 		b.define("versions", "SELECT %s FROM events", strings.Join(items, ", "))
 	}
-	changes := b.define("changes", "SELECT c%d, c%d, 0, %s FROM old UNION ALL SELECT NULL, NULL, 1, %s "+
+	return b.replaceRows(true, "SELECT c%d, c%d, 0, %s FROM old UNION ALL SELECT NULL, NULL, 1, %s "+
 		"FROM versions WHERE NOT c%[1]d", n, n+1, columnList(n), columnList(n))
-	if b.err != nil {
-		return b.err
-	}
-	return b.writer.Apply(ctx, tables.ChangeSet{Rows: changes, Sealed: true,
-		Clauses: []tables.Clause{{Verb: tables.Delete}, {Verb: tables.Insert, Columns: b.places}}})
 }
 
 // declareKey makes KEYS the primary key of an empty table that has none. Erasure uses that key to find a person's
@@ -137,7 +128,7 @@ func (b *batch) recordDeletes(ctx context.Context, sequence int, hasRows bool) e
 		return err
 	}
 	items, from, n := make([]string, len(b.places)), " FROM earlier", len(b.places)
-	if b.inputs["earlier"] = stored(t); len(t.Files()) == 0 || b.outcome.Mode == Full {
+	if b.inputs["earlier"] = tables.Numbered(t.Relation()); len(t.Files()) == 0 || b.outcome.Mode == Full {
 		from = " WHERE false"
 	}
 	for i, place := range b.places {

@@ -47,9 +47,9 @@ func (b *batch) defineSigned(m *maintained, n plan.Node, values []plan.Expr, fee
 	if feed != nil {
 		change := &plan.Column{Name: tables.ChangeTypeColumn, Type: types.String}
 		columns := append(slices.Clone(m.scan.Columns[:len(m.scan.Columns)-2]), change) // without the two row-address columns
-		var changes plan.Node = &plan.Scan{Source: feed.Source, Columns: columns, Ordinals: upTo(len(columns))}
+		var changes plan.Node = &plan.Scan{Source: feed.Source, Columns: columns, Ordinals: tables.Indexes(len(columns))}
 		if feed.Source == nil {
-			changes = &plan.Rows{Columns: columns, Ordinals: upTo(len(columns))}
+			changes = &plan.Rows{Columns: columns, Ordinals: tables.Indexes(len(columns))}
 		}
 		sign = fmt.Sprintf("if(c%d IN ('insert', 'update_postimage'), 1, -1)", len(values))
 		n, values = graft(n, m.scan, changes, []*plan.Column{change}), append(slices.Clip(values), &plan.Ref{Column: change})
@@ -58,7 +58,7 @@ func (b *batch) defineSigned(m *maintained, n plan.Node, values []plan.Expr, fee
 	for _, value := range values {
 		project.Items = append(project.Items, plan.Item{Column: &plan.Column{Type: value.Type()}, Expr: value})
 	}
-	items := upTo(len(values))
+	items := tables.Indexes(len(values))
 	if feed != nil {
 		items = items[:len(items)-1]
 	}
@@ -75,40 +75,25 @@ func refs(columns []*plan.Column) (values []plan.Expr) {
 
 // updateRows applies a feed to a view without an aggregate: it inserts or deletes the net number of copies of each
 // row.
-func (b *batch) updateRows(ctx context.Context, m *maintained, feed *bind.Relation) (err error) {
+func (b *batch) updateRows(m *maintained, feed *bind.Relation) error {
 	n := len(b.places)
-	b.keyColumns = upTo(n)
+	b.keyColumns = tables.Indexes(n)
 	b.defineSigned(m, m.query.Root, refs(m.query.Columns), feed)
-	net := b.define("net", "SELECT %s, sum(c%d) FROM signed GROUP BY %[1]s HAVING sum(c%[2]d) != 0", columnList(n), n)
-	if b.err != nil {
-		return b.err
-	}
-	if b.inputs["net"], _, err = b.writer.Stage(ctx, net); err != nil {
-		return err
-	}
-	owed := b.define("owed", "SELECT coalesce(sum(-c%d), 0) FROM net WHERE c%[1]d < 0", n)
-	if b.err != nil {
-		return b.err
-	}
-	total, err := b.writer.Collect(ctx, owed)
+	b.stage("net", "SELECT %s, sum(c%d) FROM signed GROUP BY %[1]s HAVING sum(c%[2]d) != 0", columnList(n), n)
+	total, err := b.queryRow("SELECT coalesce(sum(-c%d), 0) FROM net WHERE c%[1]d < 0", n)
 	if err != nil {
 		return err
 	}
-	removals := total[0][0]
+	removals := total[0]
 	query := fmt.Sprintf("SELECT NULL, NULL, 1, %s "+
 		"FROM net LATERAL VIEW explode(sequence(1, c%d)) copies AS copy WHERE c%[2]d > 0", columnList(n), n)
 	if removals != int64(0) {
 		b.present()
 		query += fmt.Sprintf(" UNION ALL SELECT p.c%d, p.c%d, 0, %s FROM present p JOIN net d ON %s "+
 			"AND d.c%[1]d < 0 QUALIFY row_number() OVER (PARTITION BY %[3]s ORDER BY NULL) <= -d.c%[1]d",
-			n, n+1, each(upTo(n), "d.c%d", ", "), b.sameKey("p", "d"))
+			n, n+1, each(tables.Indexes(n), "d.c%d", ", "), b.sameKey("p", "d"))
 	}
-	changes := b.define("changes", "%s", query)
-	if b.err != nil {
-		return b.err
-	}
-	err = b.writer.Apply(ctx, tables.ChangeSet{Rows: changes,
-		Clauses: []tables.Clause{{Verb: tables.Delete}, {Verb: tables.Insert, Columns: b.places}}})
+	err = b.replaceRows(false, "%s", query)
 	if err == nil && removals != b.writer.Deleted {
 		err = fault.New(fault.Data, "the view lacks rows that the change feed takes away")
 	}
@@ -140,7 +125,7 @@ func (m *maintained) function(item int) string {
 func (b *batch) updateGroups(ctx context.Context, m *maintained, feed *bind.Relation) error {
 	keys, state := len(m.keys), m.state()
 	b.defineSigned(m, m.aggregate.Input, slices.Concat(refs(m.aggregate.Keys), m.arguments), feed)
-	sign, keyList := fmt.Sprint("c", keys+len(m.arguments)), each(upTo(keys), "c%d, ", "")
+	sign, keyList := fmt.Sprint("c", keys+len(m.arguments)), each(tables.Indexes(keys), "c%d, ", "")
 	// parts are what one row adds to each column of the state.
 	parts, results := []string{sign}, []string{}
 	total := func(part int) string { return fmt.Sprintf("coalesce(sum(c%d), 0)", keys+part) }
@@ -165,7 +150,7 @@ func (b *batch) updateGroups(ctx context.Context, m *maintained, feed *bind.Rela
 	if feed != nil {
 		b.present()
 		before = " UNION ALL SELECT " +
-			each(slices.Concat(m.keys, upTo(len(b.places))[len(m.query.Columns):]), "c%d", ", ") + " FROM present"
+			each(slices.Concat(m.keys, tables.Indexes(len(b.places))[len(m.query.Columns):]), "c%d", ", ") + " FROM present"
 		b.writer.Clear()
 	}
 	if keys > 0 {

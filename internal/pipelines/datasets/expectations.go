@@ -63,19 +63,18 @@ func (b *batch) enforce(ctx context.Context, first int) error {
 			broken = append(broken, fmt.Sprintf("if(c%d, %s, NULL)", first+i, syntax.QuoteString(e.Name)))
 		}
 	}
-	tallies := b.define("tallies", "SELECT %s FROM offered", strings.Join(counts, ", "))
 	if b.define("kept", "SELECT %s FROM offered WHERE %s", columnList(first), keeps); b.err != nil || len(b.Expectations) == 0 {
 		return b.err
 	}
-	rows, err := b.writer.Collect(ctx, tallies)
+	totals, err := b.queryRow("SELECT %s FROM offered", strings.Join(counts, ", "))
 	if err != nil {
 		return err
 	}
 	var quarantined int64
 	for i, e := range b.Expectations {
-		failed, _ := rows[0][i+1].(int64)
+		failed, _ := totals[i+1].(int64)
 		b.outcome.Expectations = append(b.outcome.Expectations,
-			Tally{e.Name, strings.ToLower(e.Action), rows[0][0].(int64) - failed, failed})
+			Tally{e.Name, strings.ToLower(e.Action), totals[0].(int64) - failed, failed})
 		if e.Action == "FAIL" && failed > 0 {
 			err = fault.New(fault.Data, "%d rows fail the expectation %s; nothing was changed", failed, personal.Of(e.Name))
 		} else if e.Action == "QUARANTINE" {
@@ -112,7 +111,7 @@ func (b *batch) quarantine(ctx context.Context, violations string, hasRows bool)
 	more := []types.Field{{Name: "_violations", Type: types.ArrayOf(types.String)}, {Name: "_batch", Type: types.BigInt}}
 	return b.commitCompanion(ctx, t, b.places, more, number, func(w *tables.Writer, places []int) error {
 		if last >= number && b.outcome.Mode != Full {
-			b.inputs["earlier"] = stored(t)
+			b.inputs["earlier"] = tables.Numbered(t.Relation())
 			column, _ := tablewrite.Column(t.Schema(), "_batch")
 			if stale := b.define("stale", "SELECT f, r, 0 FROM earlier WHERE c%d >= %d", column, number); b.err != nil {
 				return b.err

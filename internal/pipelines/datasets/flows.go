@@ -133,7 +133,7 @@ func (r *refresh) keys(fields []types.Field) (places []int, err error) {
 
 // prepareStreams decides what a streaming table takes in. Its result is nil if
 // there is nothing to write.
-func (r *refresh) prepareStreams(ctx context.Context) (func(context.Context, *gate.Permit, *tables.Writer) error, error) {
+func (r *refresh) prepareStreams(ctx context.Context) (tablewrite.Action, error) {
 	if r.outcome.Mode = Incremental; r.Full {
 		r.outcome = Outcome{Mode: Full, Reason: "it was asked for"}
 		if err := r.Store.Holds().BeforeReplacing(ctx, r.table.Object); err != nil {
@@ -198,12 +198,12 @@ func (r *refresh) prepareStreams(ctx context.Context) (func(context.Context, *ga
 }
 
 // prepareRows returns a function that checks the flows' rows against the expectations, and writes them to the table.
-func (r *refresh) prepareRows(ctx context.Context) (func(context.Context, *gate.Permit, *tables.Writer) error, error) {
+func (r *refresh) prepareRows(ctx context.Context) (tablewrite.Action, error) {
 	fields := r.produced()
 	places, judged := placesOf(r.schema, fields), make([]*plan.Query, len(r.bound))
 	keys, err := r.keys(fields)
 	if len(r.bound) == 0 {
-		return func(context.Context, *gate.Permit, *tables.Writer) error { return nil }, nil
+		return tablewrite.Nothing, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -216,7 +216,7 @@ func (r *refresh) prepareRows(ctx context.Context) (func(context.Context, *gate.
 		}
 	}
 	if keys == nil && !r.Materialized && slices.ContainsFunc(r.flows, distinct) {
-		keys = upTo(len(fields))
+		keys = tables.Indexes(len(fields))
 	}
 	return func(ctx context.Context, p *gate.Permit, w *tables.Writer) error {
 		if len(judged) == 1 && keys == nil && len(r.Expectations) == 0 {
@@ -255,14 +255,40 @@ func (b *batch) gather(ctx context.Context, judged []*plan.Query) (err error) {
 		name := fmt.Sprint("flow", i)
 		b.inputs[name], selects[i] = tables.Positional(q), "SELECT * FROM "+name
 	}
-	all := b.define("offered", "%s", strings.Join(selects, " UNION ALL "))
+	if b.stage("offered", "%s", strings.Join(selects, " UNION ALL ")); b.err != nil {
+		return b.err
+	}
+	return b.enforce(ctx, len(b.inputs["offered"].Columns)-len(b.Expectations))
+}
+
+// stage is define for a query that is to run only once, however many others read it.
+func (b *batch) stage(name, format string, args ...any) {
+	if q := b.define(name, format, args...); b.err == nil {
+		b.inputs[name], _, b.err = b.writer.Stage(b.ctx, q)
+	}
+}
+
+// queryRow runs a query that gives one row.
+func (b *batch) queryRow(format string, args ...any) ([]any, error) {
+	q := b.define("row", format, args...)
+	if b.err != nil {
+		return nil, b.err
+	}
+	rows, err := b.writer.Collect(b.ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	return rows[0], nil
+}
+
+// replaceRows applies a query's changes to the table: clause 0 deletes a row, and clause 1 inserts one.
+func (b *batch) replaceRows(sealed bool, format string, args ...any) error {
+	changes := b.define("changes", format, args...)
 	if b.err != nil {
 		return b.err
 	}
-	if b.inputs["offered"], _, err = b.writer.Stage(ctx, all); err != nil {
-		return err
-	}
-	return b.enforce(ctx, len(all.Columns)-len(b.Expectations))
+	return b.writer.Apply(b.ctx, tables.ChangeSet{Rows: changes, Sealed: sealed,
+		Clauses: []tables.Clause{{Verb: tables.Delete}, {Verb: tables.Insert, Columns: b.places}}})
 }
 
 // present defines the relation "present": the table's current rows, in the columns of the batch followed by each
@@ -282,7 +308,7 @@ func (b *batch) present() {
 		b.define("present", "SELECT %s, 0L AS f, 0L AS r WHERE false", strings.Join(items, ", "))
 		return
 	}
-	b.inputs["stored"] = stored(b.table)
+	b.inputs["stored"] = tables.Numbered(b.table.Relation())
 	b.define("present", "SELECT %s, f, r FROM stored", strings.Join(items, ", "))
 }
 

@@ -107,7 +107,7 @@ func (s *Service) attempt(ctx context.Context, o *catalog.Object, options Option
 }
 
 func (r *refresh) prepare(ctx context.Context) (err error) {
-	var write func(context.Context, *gate.Permit, *tables.Writer) error
+	var write tablewrite.Action
 	r.write, r.schema = &tablewrite.Write{Table: r.table, Operation: tables.Operation{Name: operation}, Reloads: true}, r.table.Schema()
 	switch {
 	case r.columnsOnly:
@@ -198,18 +198,6 @@ func (c *composer) define(name, format string, args ...any) (q *plan.Query) {
 	return q
 }
 
-// stored returns all of a table's rows, without filters or masks. The columns are named c0, c1 and so on, followed by
-// f and r, which identify the row by file and row number.
-func stored(t *tablewrite.Table) *bind.Relation {
-	rows := t.Relation()
-	for i := range rows.Columns {
-		rows.Columns[i].Name, rows.Columns[i].Hidden = fmt.Sprint("c", i), false
-	}
-	n := len(t.Schema())
-	rows.Columns[n].Name, rows.Columns[n+1].Name = "f", "r"
-	return rows
-}
-
 // each formats every number and joins the results: each([]int{0, 2}, "c%d", ", ") is "c0, c2".
 func each(numbers []int, format, separator string) string {
 	parts := make([]string, len(numbers))
@@ -219,15 +207,7 @@ func each(numbers []int, format, separator string) string {
 	return strings.Join(parts, separator)
 }
 
-func upTo(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
-}
-
-func columnList(n int) string { return each(upTo(n), "c%d", ", ") }
+func columnList(n int) string { return each(tables.Indexes(n), "c%d", ", ") }
 
 // Columns describe Outcome.Row.
 var Columns = statements.Columns("table_name STRING, mode STRING, reason STRING, num_inserted_rows BIGINT, " +

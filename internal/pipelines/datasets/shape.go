@@ -7,7 +7,6 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
@@ -44,7 +43,7 @@ func (s *Service) AddColumns(ctx context.Context, o *catalog.Object) error {
 	return err
 }
 
-func (r *refresh) prepareColumns(ctx context.Context) (_ func(context.Context, *gate.Permit, *tables.Writer) error, err error) {
+func (r *refresh) prepareColumns(ctx context.Context) (_ tablewrite.Action, err error) {
 	r.trial, r.outcome.Mode = true, Unchanged
 	if _, err = r.bindAll(ctx); err == nil {
 		err = r.requireDeclared(r.produced())
@@ -52,7 +51,7 @@ func (r *refresh) prepareColumns(ctx context.Context) (_ func(context.Context, *
 	if err == nil {
 		r.schema, r.redefined, err = reshaped(r.table, r.produced(), func(lakehouse.Field) bool { return true }, false)
 	}
-	return func(context.Context, *gate.Permit, *tables.Writer) error { return nil }, err
+	return tablewrite.Nothing, err
 }
 
 // requireDeclared refuses to add back a renamed or dropped column without the hashing, tokenizing or mask that it was
@@ -168,4 +167,32 @@ func (r *refresh) noteLineage(f *flow) {
 		}
 	}
 	r.write.Lineage = append(r.write.Lineage, r.table.Lineage(values, r.schema, places)...)
+}
+
+// withNewFields extends the structs in a column's type with the fields that wanted has after the existing ones.
+func withNewFields(t lakehouse.Type, wanted types.Type) (_ lakehouse.Type, grew bool, err error) {
+	if t.Element != nil && wanted.Kind == types.KindArray {
+		element, grew, err := withNewFields(*t.Element, *wanted.Elem)
+		t.Element = &element
+		return t, grew, err
+	}
+	sameName := func(a lakehouse.Field, b types.Field) bool { return strings.EqualFold(a.Name, b.Name) }
+	known := len(t.Fields)
+	if t.Name != "struct" || len(wanted.Fields) < known || !slices.EqualFunc(t.Fields, wanted.Fields[:known], sameName) {
+		return t, false, nil
+	}
+	t.Fields = slices.Clone(t.Fields)
+	for i, f := range wanted.Fields {
+		changed := true
+		if i < known {
+			t.Fields[i].Type, changed, err = withNewFields(t.Fields[i].Type, f.Type)
+		} else {
+			t.Fields = append(t.Fields, lakehouse.Field{})
+			t.Fields[i], err = tables.NewField(tables.Loosened(f))
+		}
+		if grew = grew || changed; err != nil {
+			return t, false, err
+		}
+	}
+	return t, grew, nil
 }

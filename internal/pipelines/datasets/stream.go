@@ -172,20 +172,8 @@ func (s *stream) addedSince(ctx context.Context, next int64) (adds []*lakehouse.
 		return nil, "", err
 	}
 	// A row that erasure blanked may survive, redacted, in a file that no append added, so the stream would miss it.
-	blanked, err := tables.Blanked(ctx, table)
-	if err != nil {
-		return nil, "", err
-	}
-	for _, add := range adds {
-		name, err := table.FileName(add.Path)
-		if err == nil {
-			_, err = table.Store().Stat(ctx, name)
-		}
-		if errors.Is(err, storage.ErrNotFound) || blanked[name] != nil {
-			return nil, gone, nil
-		} else if err != nil {
-			return nil, "", err
-		}
+	if purged, err := tables.AnyPurged(ctx, table, adds); purged || err != nil {
+		return nil, gone, err
 	}
 	return adds, "", nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )
@@ -34,7 +35,7 @@ var unsteady = strings.Fields(`RAND RANDN RANDOM UUID SHUFFLE NOW GETDATE CURREN
 
 // prepareView decides how to refresh a materialized view. Its result is nil if
 // the view is up to date.
-func (r *refresh) prepareView(ctx context.Context) (func(context.Context, *gate.Permit, *tables.Writer) error, error) {
+func (r *refresh) prepareView(ctx context.Context) (tablewrite.Action, error) {
 	earlier := len(r.request.Tables()) // tables bound by an earlier attempt that lost a commit conflict
 	if _, err := r.bindAll(ctx); err != nil {
 		return nil, err
@@ -102,7 +103,7 @@ func anyCommit(ctx context.Context, t *lakehouse.Table, from, through int64, tes
 }
 
 func (r *refresh) prepareMaintained(ctx context.Context, f *flow, m *maintained, source gate.Protected,
-	signature int64, edited bool) (_ func(context.Context, *gate.Permit, *tables.Writer) error, err error) {
+	signature int64, edited bool) (_ tablewrite.Action, err error) {
 	fields := slices.Concat(f.fields, m.state())
 	var feed *bind.Relation
 	switch {
@@ -135,7 +136,7 @@ func (r *refresh) prepareMaintained(ctx context.Context, f *flow, m *maintained,
 		if m.aggregate != nil {
 			return b.updateGroups(ctx, m, feed)
 		} else if feed != nil {
-			return b.updateRows(ctx, m, feed)
+			return b.updateRows(m, feed)
 		}
 		return w.Insert(ctx, f.rows, places)
 	}, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/types"
+	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -51,16 +52,12 @@ func read(ctx context.Context, p *gate.Permit, f *subjects.Folder, relation func
 		}
 		wanted.Rows = append(wanted.Rows, []any{places[a.File], a.Row})
 	}
-	table, items := relation(adds), ""
-	for i := range table.Columns {
-		table.Columns[i].Name, table.Columns[i].Hidden = fmt.Sprint("c", i), false
-	}
+	items := ""
 	for _, i := range columns {
 		items += fmt.Sprint(", c", i)
 	}
-	n := len(f.Snapshot.Schema())
-	q, err := bind.OwnSQL(ctx, bind.Session{}, bind.Inputs{"t": table, "w": wanted},
-		fmt.Sprintf("SELECT f, r%s FROM t JOIN w ON c%d = f AND c%d = r ORDER BY 1, 2", items, n, n+1))
+	q, err := bind.OwnSQL(ctx, bind.Session{}, bind.Inputs{"t": tables.Numbered(relation(adds)), "w": wanted},
+		"SELECT w.f, w.r"+items+" FROM t JOIN w ON t.f = w.f AND t.r = w.r ORDER BY 1, 2")
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/personal"
@@ -26,10 +25,7 @@ func Register(r *statements.Runner, store *tablewrite.Store) {
 }
 
 func truncate(ctx context.Context, store *tablewrite.Store, r *statements.Request, s *syntax.Truncate) (*tablewrite.Write, error) {
-	t, err := store.Find(ctx, r, acl.Modify, s.Table)
-	if err == nil {
-		err = t.RequireWritable()
-	}
+	t, err := store.FindWritable(ctx, r, s.Table)
 	if err != nil {
 		return nil, err
 	}
@@ -50,10 +46,7 @@ type insertion struct {
 }
 
 func insert(ctx context.Context, store *tablewrite.Store, r *statements.Request, s *syntax.Insert) (*tablewrite.Write, error) {
-	t, err := store.Find(ctx, r, acl.Modify, s.Table)
-	if err == nil {
-		err = t.RequireWritable()
-	}
+	t, err := store.FindWritable(ctx, r, s.Table)
 	if err != nil {
 		return nil, err
 	}
@@ -147,15 +140,9 @@ func (in *insertion) checkReplacement(ctx context.Context, p *gate.Permit, w *ta
 	if err != nil {
 		return err
 	}
-	rows, err := p.Query(ctx, q)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	if rows.Next() {
+	return p.EachRow(ctx, q, func([]any) error {
 		return fault.New(fault.Data, "a new row does not meet the condition of REPLACE WHERE; nothing was changed")
-	}
-	return rows.Err()
+	})
 }
 
 // rows binds the query, and gives the place in the table of each of its columns.

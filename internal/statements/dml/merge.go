@@ -24,10 +24,7 @@ func merge(ctx context.Context, store *tablewrite.Store, r *statements.Request, 
 		operation, counts = s.Clauses[0].Verb, counts[:1]
 	}
 	r.SetAction(strings.ToLower(operation))
-	t, err := store.Find(ctx, r, acl.Modify, s.Name)
-	if err == nil {
-		err = t.RequireWritable()
-	}
+	t, err := store.FindWritable(ctx, r, s.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -72,7 +72,7 @@ func (l *lowering) skipIn(ctx context.Context, changes *plan.Query,
 			equal = append(equal, fmt.Sprintf(form+" <=> k%d", fmt.Sprintf("try_cast(c%d AS %s)", at, t), at))
 		}
 	}
-	shown, err := table.Unrestricted(ctx, offered)
+	shown, err := l.request.Restricted(ctx, table.Object, offered)
 	if shown == nil || len(equal) < len(keys) {
 		return changes, err
 	}

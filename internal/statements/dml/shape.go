@@ -105,10 +105,9 @@ func (s *shape) once(places []int) error {
 // alignFields matches the fields of struct values to their columns by name, where a cast would match by position.
 // Column first+i of q goes to table column places[i].
 func (s *shape) alignFields(ctx context.Context, q *plan.Query, first int, places []int) (*plan.Query, error) {
-	input, changed := &bind.Relation{Plan: q}, false
+	input, changed := tables.Positional(q), false
 	items := make([]syntax.Expr, len(q.Columns))
 	for i, c := range q.Columns {
-		input.Columns = append(input.Columns, bind.Column{Name: fmt.Sprint("c", i)})
 		if items[i] = (&syntax.Ident{Name: syntax.Name{input.Columns[i].Name}}); i < first {
 			continue
 		}

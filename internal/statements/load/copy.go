@@ -8,6 +8,7 @@ import (
 	"github.com/govd/govd/internal/formats/infer"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/bind"
+	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/dml"
@@ -27,15 +28,15 @@ func (l Loader) Register(r *statements.Runner) { tablewrite.Handle(r, l.Store, "
 // batchResolver gives a query the files of a Batch.
 type batchResolver struct {
 	bind.Resolver
-	open func(context.Context, bind.Arguments) (*bind.Relation, error)
-	at   *bool
+	open   func(context.Context, bind.Arguments) (*bind.Relation, error)
+	opened bool
 }
 
-func (b batchResolver) TableFunction(ctx context.Context, name syntax.Name, args bind.Arguments) (*bind.Relation, error) {
-	if len(name) != 1 || name[0] != syntax.StreamFiles || *b.at {
+func (b *batchResolver) TableFunction(ctx context.Context, name syntax.Name, args bind.Arguments) (*bind.Relation, error) {
+	if len(name) != 1 || name[0] != syntax.StreamFiles || b.opened {
 		return b.Resolver.TableFunction(ctx, name, args)
 	}
-	*b.at = true
+	b.opened = true
 	return b.open(ctx, args)
 }
 
@@ -49,28 +50,34 @@ func (l Loader) copyInto(ctx context.Context, store *tablewrite.Store,
 	if s.Bare {
 		b.Reader.Known = tables.SQLFields(t.Schema())
 	}
-	rows, err := r.BindWith(t.Pin(ctx), batchResolver{r.Resolver(), func(ctx context.Context, args bind.Arguments) (*bind.Relation, error) {
-		return b.Open(ctx, r, t, args)
-	}, new(false)}, s.Query)
+	open := func(ctx context.Context, args bind.Arguments) (*bind.Relation, error) { return b.Open(ctx, r, t, args) }
+	rows, err := r.BindWith(t.Pin(ctx), &batchResolver{Resolver: r.Resolver(), open: open}, s.Query)
 	if errors.Is(err, ErrNoFiles) || err == nil && b.New == 0 {
 		return b.nothing(r, t), nil
 	} else if err != nil {
 		return nil, err
 	}
-	if rows, err = b.Guard(ctx, r, t, rows, everyColumn); err != nil {
-		return nil, err
-	}
-	w, err := dml.Append(ctx, r, t, rows, s.Evolve)
+	return b.append(ctx, r, t, rows)
+}
+
+// append is the write that adds the batch's rows to a table.
+func (b *Batch) append(ctx context.Context, r *statements.Request, t *tablewrite.Table,
+	rows *plan.Query) (*tablewrite.Write, error) {
+	rows, err := b.Guard(ctx, r, t, rows, func(string) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	return b.once(r, w, "COPY INTO"), nil
+	w, err := dml.Append(ctx, r, t, rows, b.Reader.Evolve)
+	if err != nil {
+		return nil, err
+	}
+	return b.once(r, w), nil
 }
 
 // once makes a write record the batch, so that its files are loaded only once, and reply with what it loaded.
-func (b *Batch) once(r *statements.Request, w *tablewrite.Write, operation string) *tablewrite.Write {
+func (b *Batch) once(r *statements.Request, w *tablewrite.Write) *tablewrite.Write {
 	write := w.Do
-	w.Operation.Name, w.Reloads, w.Done = operation, true, b.reply(r)
+	w.Operation.Name, w.Reloads, w.Done = "COPY INTO", true, b.reply(r)
 	w.Do = func(ctx context.Context, p *gate.Permit, writer *tables.Writer) error {
 		if err := write(ctx, p, writer); err != nil {
 			return err
@@ -83,13 +90,13 @@ func (b *Batch) once(r *statements.Request, w *tablewrite.Write, operation strin
 }
 
 func (b *Batch) nothing(r *statements.Request, t *tablewrite.Table) *tablewrite.Write {
-	return &tablewrite.Write{Table: t, Done: b.reply(r), Do: func(context.Context, *gate.Permit, *tables.Writer) error { return nil }}
+	return &tablewrite.Write{Table: t, Done: b.reply(r), Do: tablewrite.Nothing}
 }
 
 var replyColumns = statements.Columns("num_inserted_rows BIGINT, num_suppressed_rows BIGINT, " +
 	"num_loaded_files BIGINT, num_skipped_files BIGINT, num_changed_files BIGINT")
 
-func (b *Batch) reply(r *statements.Request) func(context.Context, *gate.Permit, *tables.Writer) error {
+func (b *Batch) reply(r *statements.Request) tablewrite.Action {
 	return func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
 		return r.Send(replyColumns, []any{w.Inserted, w.Suppressed, int64(b.New), int64(b.Found - b.New), int64(b.Changed)})
 	}

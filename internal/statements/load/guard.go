@@ -23,7 +23,7 @@ import (
 func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *tablewrite.Table,
 	rows *plan.Query, keepsType func(column string) bool) (*plan.Query, error) {
 	var schema []lakehouse.Field
-	if t.Snapshot != nil && t.Snapshot.Snapshot != nil { // a streaming table is bound once before it exists
+	if t.Exists() { // a streaming table is bound once before it exists
 		schema = t.Schema()
 	}
 	protected, err := protectedColumns(ctx, r, t.Object, schema)
@@ -72,8 +72,6 @@ func (b *Batch) Guard(ctx context.Context, r *statements.Request, t *tablewrite.
 	// A stream's rows are cast to the table's columns; the other loads match structs themselves.
 	return infer.Unchanged(ctx, rows, to, b.Streaming)
 }
-
-func everyColumn(string) bool { return true }
 
 func hasName(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })

@@ -66,7 +66,7 @@ func (l *ledger) application() string { return "govd/" + l.table + "/files/" + l
 
 func readLedger(ctx context.Context, q metastore.Querier, t *tablewrite.Table, reader string) (*ledger, error) {
 	l := &ledger{table: t.Object.ID, reader: reader, loaded: map[string]int64{}}
-	if t.Snapshot == nil || t.Snapshot.Snapshot == nil {
+	if !t.Exists() {
 		return l, nil
 	}
 	l.last, _ = t.Txn(l.application())

@@ -18,7 +18,6 @@ import (
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
-	"github.com/govd/govd/internal/statements/dml"
 	"github.com/govd/govd/internal/statements/tableddl"
 	"github.com/govd/govd/internal/statements/tablewrite"
 	"github.com/govd/govd/internal/tables"
@@ -126,14 +125,7 @@ func (u *upload) appending(ctx context.Context) (*tablewrite.Write, error) {
 	} else if rows == nil {
 		return b.nothing(u.request, t), nil
 	}
-	if rows, err = b.Guard(ctx, u.request, t, rows, everyColumn); err != nil {
-		return nil, err
-	}
-	w, err := dml.Append(ctx, u.request, t, rows, u.Evolve)
-	if err != nil {
-		return nil, err
-	}
-	return b.once(u.request, w, "COPY INTO"), nil
+	return b.append(ctx, u.request, t, rows)
 }
 
 func (u *upload) create(ctx context.Context, p *gate.Permit) error {
@@ -145,6 +137,6 @@ func (u *upload) create(ctx context.Context, p *gate.Permit) error {
 	if err != nil {
 		return err
 	}
-	b.once(u.request, draft.Write, "COPY INTO")
+	b.once(u.request, draft.Write)
 	return draft.Commit(ctx, p)
 }

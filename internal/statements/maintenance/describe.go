@@ -17,6 +17,7 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/tablewrite"
+	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
 	"github.com/govd/govd/policy"
 )
@@ -64,10 +65,7 @@ func History(store *tablewrite.Store) gate.TableFunction {
 		if err != nil {
 			return nil, err
 		}
-		relation := &bind.Relation{}
-		for _, f := range historyColumns {
-			relation.Columns = append(relation.Columns, bind.Column{Name: f.Name, Type: f.Type})
-		}
+		relation := tables.Values(historyColumns, nil)
 		return relation, eachEntry(ctx, t, left, func(e lakehouse.Entry) error {
 			relation.Rows = append(relation.Rows, historyRow(e, transparent))
 			return nil

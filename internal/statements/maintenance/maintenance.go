@@ -49,7 +49,7 @@ func figure[N int | int64](transparent bool, n N) any {
 	return int64(n)
 }
 
-func replyFiles(r *statements.Request, transparent bool) func(context.Context, *gate.Permit, *tables.Writer) error {
+func replyFiles(r *statements.Request, transparent bool) tablewrite.Action {
 	return func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
 		added, removed := w.Files()
 		return r.Send(statements.Columns("num_added_files BIGINT, num_removed_files BIGINT"),

@@ -17,14 +17,11 @@ import (
 // lift handles DROP MASK and DROP ROW FILTER on a table that has no such rule of its own but inherits some. It lifts
 // each inherited rule whose original object the caller manages. handled is false if the statement is not such a case.
 func lift(ctx context.Context, r *statements.Request, s *syntax.SetRule, what string) (step gate.Step, handled bool, err error) {
-	table, err := r.UseTable(ctx, policy.Describe, s.Table)
+	shape, err := statements.FindShape(ctx, r, policy.Describe, s.Table)
 	if err != nil {
 		return step, true, err
 	}
-	shape, err := statements.ShapeOf(ctx, r.Request, table)
-	if err != nil {
-		return step, true, err
-	}
+	table := shape.Object
 	slot, err := Resolve(ctx, r, shape, s.Column, nil)
 	if err != nil {
 		return step, false, nil //nolint:nilerr // said once the caller is known to manage the table

@@ -38,11 +38,7 @@ func setRule(ctx context.Context, r *statements.Request, s *syntax.SetRule) (gat
 			return step, err
 		}
 	}
-	table, err := r.UseTable(ctx, acl.Manage, s.Table)
-	if err != nil {
-		return gate.Step{}, err
-	}
-	shape, err := statements.ShapeOf(ctx, r.Request, table)
+	shape, err := statements.FindShape(ctx, r, acl.Manage, s.Table)
 	if err != nil {
 		return gate.Step{}, err
 	}

@@ -56,7 +56,7 @@ func createView(ctx context.Context, r *statements.Request, s *syntax.CreateView
 		written[i] = gate.Written{Key: strings.ToLower(c.Name), Origins: bound.Columns[i].Lineage}
 	}
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
-		if err := store(ctx, tx, r, o, exists); err != nil {
+		if err := securable.Save(ctx, tx, o, exists, r.Who()); err != nil {
 			return err
 		}
 		accesshistory.Note(tx, accesshistory.Change{Relation: accesshistory.Reads,
@@ -111,22 +111,6 @@ func repeated(fields []types.Field) string {
 	return ""
 }
 
-// store saves a view or function. It runs with its owner's rights, so whoever
-// replaces its text becomes its owner, unless they already are.
-func store(ctx context.Context, tx *metastore.Tx, r *statements.Request, o *catalog.Object, exists bool) error {
-	if !exists {
-		return securable.Create(ctx, tx, o, r.Who().Principal)
-	}
-	if err := catalog.Modify(ctx, tx, o.ID, func(stored *catalog.Object) { stored.Details = o.Details }); err != nil {
-		return err
-	}
-	owners, err := acl.Owners(ctx, tx, o.ID)
-	if err != nil || r.ActsAs(owners[o.ID]) {
-		return err
-	}
-	return securable.SetOwner(ctx, tx, o, r.Who().Principal)
-}
-
 func createFunction(ctx context.Context, r *statements.Request, s *syntax.CreateFunction) (gate.Step, error) {
 	o, exists, err := r.Place(ctx, acl.Function, s.Name, gate.WhenTaken(s.OrReplace, s.IfNotExists))
 	if err != nil || exists && s.IfNotExists {
@@ -156,7 +140,7 @@ func createFunction(ctx context.Context, r *statements.Request, s *syntax.Create
 	if o.Trusts = r.Trusts(); o.Returns == "" && !s.Table {
 		o.Returns = bound.Columns[0].Type.String()
 	}
-	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return store(ctx, tx, r, o, exists) }), nil
+	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return securable.Save(ctx, tx, o, exists, r.Who()) }), nil
 }
 
 // draft resolves a function that is not stored yet, with its author's rights.

@@ -11,21 +11,23 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/privacy/holds"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
 )
 
-// Dropper handles DROP.
-type Dropper struct {
-	DB *metastore.DB
-	// Guard may refuse, given all that a statement would drop.
-	Guard func(context.Context, []*catalog.Object) error
-	// Before is called for each object in the transaction that drops it. Other
-	// packages remove what they keep for it, or refuse.
-	Before []func(context.Context, *metastore.Tx, *catalog.Object) error
+// Cleanup is called for each object in the transaction that drops it. It removes what another package keeps for the
+// object, or refuses.
+type Cleanup func(context.Context, *metastore.Tx, *catalog.Object) error
+
+// dropper handles DROP.
+type dropper struct {
+	db       *metastore.DB
+	holds    *holds.Store
+	cleanups []Cleanup
 }
 
-func (d Dropper) drop(ctx context.Context, r *statements.Request, s *syntax.Drop) (gate.Step, error) {
+func (d dropper) drop(ctx context.Context, r *statements.Request, s *syntax.Drop) (gate.Step, error) {
 	kind, find := acl.Kind(s.Kind), r.Use
 	r.SetAction(action("drop", kind))
 	if s.IfExists {
@@ -57,7 +59,7 @@ func (d Dropper) drop(ctx context.Context, r *statements.Request, s *syntax.Drop
 	}
 	doomed := append([]*catalog.Object{o}, inside...)
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
-		if err := d.Guard(ctx, doomed); err != nil {
+		if err := d.holds.BeforeDropping(ctx, doomed); err != nil {
 			return err
 		}
 		err := p.Conclude(ctx, func(ctx context.Context, tx *metastore.Tx) error { return d.dropAll(ctx, tx, doomed) })
@@ -65,22 +67,22 @@ func (d Dropper) drop(ctx context.Context, r *statements.Request, s *syntax.Drop
 			return err
 		}
 		for _, o := range doomed {
-			err = errors.Join(err, securable.RemoveFolder(context.WithoutCancel(ctx), d.DB, r.Layout(), o))
+			err = errors.Join(err, securable.RemoveFolder(context.WithoutCancel(ctx), d.db, r.Layout(), o))
 		}
 		return err
 	}), nil
 }
 
 // dropAll drops a container, which is first, and its contents.
-func (d Dropper) dropAll(ctx context.Context, tx *metastore.Tx, doomed []*catalog.Object) error {
+func (d dropper) dropAll(ctx context.Context, tx *metastore.Tx, doomed []*catalog.Object) error {
 	for _, o := range slices.Backward(doomed) {
 		if left, err := catalog.Children(ctx, tx, o); err != nil {
 			return err
 		} else if len(left) > 0 {
 			return fault.New(fault.Conflict, "something was created in %v meanwhile; try again", o)
 		}
-		for _, before := range d.Before {
-			if err := before(ctx, tx, o); err != nil {
+		for _, cleanup := range d.cleanups {
+			if err := cleanup(ctx, tx, o); err != nil {
 				return err
 			}
 		}

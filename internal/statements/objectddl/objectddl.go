@@ -14,18 +14,19 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/privacy/holds"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/policy"
 )
 
 // Register adds the package's handlers.
-func Register(r *statements.Runner, d Dropper) {
+func Register(r *statements.Runner, db *metastore.DB, held *holds.Store, cleanups ...Cleanup) {
 	statements.Handle(r, "use", use)
 	statements.Handle(r, "create", createContainer)
 	statements.Handle(r, "createView", createView)
 	statements.Handle(r, "createFunction", createFunction)
-	statements.Handle(r, "drop", d.drop)
+	statements.Handle(r, "drop", dropper{db, held, cleanups}.drop)
 	statements.Handle(r, "rename", rename)
 	statements.Handle(r, "comment", comment)
 	statements.Handle(r, "setProperties", setProperties)

@@ -60,7 +60,7 @@ func scanForKeys(ctx context.Context, r *statements.Request, s *syntax.ScanForKe
 	for _, o := range around {
 		shape, err := statements.Shape{}, r.Require(ctx, acl.Select, o)
 		if err == nil { // a copy of filtered rows may still refuse
-			_, err = bind(ctx, r, "SELECT 1 FROM "+syntax.Name(o.Path()).String())
+			_, err = r.PlanSQL(ctx, r.Resolver(), "SELECT 1 FROM "+syntax.Name(o.Path()).String())
 		}
 		if err == nil {
 			shape, err = statements.ShapeOf(ctx, r.Request, o)
@@ -80,10 +80,11 @@ func scanForKeys(ctx context.Context, r *statements.Request, s *syntax.ScanForKe
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
 		rows := skipped
 		for _, g := range guesses {
-			err := eachRow(ctx, p, g.check, func(counts []any) {
+			err := p.EachRow(ctx, g.check, func(counts []any) error {
 				if g.judge(counts[0].(int64), counts[1].(int64)); g.holds && g.listed {
 					rows = append(rows, g.row(counts[0].(int64), counts[1].(int64)))
 				}
+				return nil
 			})
 			if err != nil {
 				return err
@@ -156,7 +157,7 @@ func (g *guess) prepare(ctx context.Context, r *statements.Request) error {
 			"LEFT JOIN (SELECT DISTINCT %s AS k FROM %s) AS p ON c.%[1]s = p.k",
 			g.name(), g.table(), g.parent.name(), g.parent.table())
 	}
-	g.check, err = bind(ctx, r, sql)
+	g.check, err = r.PlanSQL(ctx, r.Resolver(), sql)
 	return err
 }
 

@@ -101,11 +101,11 @@ func (t *scanned) prepare(ctx context.Context, r *statements.Request, rows int64
 	if err := r.Require(ctx, acl.Select, t.Object); err != nil {
 		return err
 	}
-	if t.sample, err = bind(ctx, r, fmt.Sprintf("SELECT * FROM %s ORDER BY rand() LIMIT %d", syntax.Name(t.Path()), rows)); err != nil {
+	sql := fmt.Sprintf("SELECT * FROM %s ORDER BY rand() LIMIT %d", syntax.Name(t.Path()), rows)
+	if t.sample, err = r.PlanSQL(ctx, r.Resolver(), sql); err != nil {
 		return err
 	}
-	shape, err := statements.ShapeOf(ctx, r.Request, t.Object)
-	t.Shape = shape
+	t.Shape, err = statements.ShapeOf(ctx, r.Request, t.Object)
 	return err
 }
 
@@ -116,11 +116,12 @@ func (t *scanned) examine(ctx context.Context, p *gate.Permit, patterns []detect
 		profiles[i] = newProfile(t.Name, f, patterns)
 	}
 	var rows int64
-	err := eachRow(ctx, p, t.sample, func(row []any) {
+	err := p.EachRow(ctx, t.sample, func(row []any) error {
 		rows++
 		for i, value := range row {
 			profiles[i].Add(value)
 		}
+		return nil
 	})
 	if p.Count("rows_sampled", rows); err != nil {
 		return err

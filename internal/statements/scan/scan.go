@@ -9,7 +9,6 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/policy"
@@ -43,28 +42,4 @@ func tablesUnder(ctx context.Context, r *statements.Request, container *catalog.
 		return nil, err
 	}
 	return r.Visible(ctx, policy.See, slices.DeleteFunc(all, func(o *catalog.Object) bool { return o.Kind != acl.Table || o.System() }))
-}
-
-// bind authorizes and binds SQL that this package built from quoted names and numbers.
-func bind(ctx context.Context, r *statements.Request, sql string) (gate.Plan, error) {
-	q, err := syntax.ParseQuery(sql)
-	if err != nil {
-		return gate.Plan{}, err
-	}
-	return r.Plan(ctx, r.Resolver(), q)
-}
-
-func eachRow(ctx context.Context, p *gate.Permit, q gate.Plan, visit func([]any)) error {
-	rows, err := p.Query(ctx, q)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		visit(rows.Row())
-	}
-	return rows.Err()
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/policy"
 )
 
@@ -82,10 +83,7 @@ func (l listing) relation(ctx context.Context, r *gate.Request, in *catalog.Obje
 	if all, err = r.Visible(ctx, l.action, all); err != nil {
 		return nil, err
 	}
-	relation := &bind.Relation{}
-	for _, f := range statements.Columns(l.columns) {
-		relation.Columns = append(relation.Columns, bind.Column{Name: f.Name, Type: f.Type})
-	}
+	relation := tables.Values(statements.Columns(l.columns), nil)
 	for _, o := range all {
 		rows, err := l.rows(ctx, r, o)
 		if fault.Is(err, fault.Corrupt) || fault.Is(err, fault.Unsupported) || fault.Is(err, fault.NotFound) {

@@ -17,6 +17,7 @@ import (
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/scim"
 )
 
@@ -69,9 +70,8 @@ func (t Table) compute(ctx context.Context, r *gate.Request, o *catalog.Object, 
 	default:
 		rows, err = t.Rows(ctx, r)
 	}
-	table := &dynamicviews.Table{Relation: &bind.Relation{Rows: rows}}
-	for _, f := range statements.Columns(t.Columns) {
-		table.Relation.Columns = append(table.Relation.Columns, bind.Column{Name: f.Name, Type: f.Type})
+	table := &dynamicviews.Table{Relation: tables.Values(statements.Columns(t.Columns), rows)}
+	for _, f := range table.Relation.Columns {
 		table.Keys = append(table.Keys, strings.ToLower(f.Name))
 	}
 	return table, err

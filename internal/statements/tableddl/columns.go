@@ -35,10 +35,6 @@ func redefine(t *tablewrite.Table, operation string, d lakehouse.Definition, ver
 		}}
 }
 
-func unchanged(t *tablewrite.Table) *tablewrite.Write {
-	return &tablewrite.Write{Table: t, Do: func(context.Context, *gate.Permit, *tables.Writer) error { return nil }}
-}
-
 type edit func(siblings []lakehouse.Field) ([]lakehouse.Field, error)
 
 // editStruct applies an edit to the fields of the struct at a path, which passes
@@ -187,7 +183,7 @@ func dropColumns(ctx context.Context, store *tablewrite.Store, r *statements.Req
 		}
 	}
 	if !dropped {
-		return unchanged(t), nil
+		return &tablewrite.Write{Table: t, Do: tablewrite.Nothing}, nil
 	}
 	return redefine(t, "DROP COLUMNS", d, false), requireMapping(t)
 }

@@ -191,5 +191,5 @@ func dropCheck(ctx context.Context, store *tablewrite.Store, r *statements.Reque
 	if !s.IfExists {
 		return nil, fault.New(fault.NotFound, "%v has no such constraint", t.Object)
 	}
-	return unchanged(t), nil
+	return &tablewrite.Write{Table: t, Do: tablewrite.Nothing}, nil
 }

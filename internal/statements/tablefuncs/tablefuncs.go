@@ -68,7 +68,7 @@ func readFiles(ctx context.Context, r *gate.Request, in *dynamicviews.Resolver, 
 func List(ctx context.Context, r *gate.Request, via dynamicviews.Via,
 	pattern string, wanted gate.FileFilter) (files infer.Listing, err error) {
 	files.Pattern = pattern
-	files.Paths, err = r.SomeFiles(ctx, via, pattern, func(origin string, size int64) bool {
+	files.Paths, err = r.Files(ctx, via, pattern, func(origin string, size int64) bool {
 		if !wanted(origin, size) {
 			return false
 		}

@@ -4,24 +4,17 @@ import (
 	"context"
 	"slices"
 
-	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/syntax"
 )
 
-// Unrestricted returns a condition that is false for the rows that restrictions of processing hide from the caller,
-// or nil if they hide none. rows can be any relation with some of the table's columns.
-func (t *Table) Unrestricted(ctx context.Context, rows *dynamicviews.Table) (*bind.Rule, error) {
-	return t.request.Restricted(ctx, t.Object, rows)
-}
-
 // Restricted returns the stored rows that restrictions of processing hide from the caller, or nil. It is only for
 // govd's own SQL: the caller's expressions must not run on these rows, and none of their values may reach the caller.
 func (t *Table) Restricted(ctx context.Context) (*bind.Relation, error) {
 	stored := t.Relation()
-	rule, err := t.Unrestricted(ctx, Keyed(t.Snapshot, stored))
+	rule, err := t.request.Restricted(ctx, t.Object, Keyed(t.Snapshot, stored))
 	if rule == nil || err != nil {
 		return nil, err
 	}
@@ -37,22 +30,12 @@ func (t *Table) RequireNoneRestricted(ctx context.Context, p *gate.Permit) error
 	if hidden == nil {
 		return err
 	}
-	first, err := syntax.ParseQuery("SELECT 1 FROM t LIMIT 1")
+	q, err := t.request.PlanSQL(ctx, bind.Inputs{"t": hidden}, "SELECT 1 FROM t LIMIT 1")
 	if err != nil {
 		return err
 	}
-	q, err := t.request.Plan(ctx, bind.Inputs{"t": hidden}, first)
-	if err != nil {
-		return err
-	}
-	result, err := p.Query(ctx, q)
-	if err != nil {
-		return err
-	}
-	defer result.Close()
-	if result.Next() {
+	return p.EachRow(ctx, q, func([]any) error {
 		return fault.New(fault.Conflict,
 			"this would test rows of %v that a restriction of processing hides; ask a privacy officer", t.Object)
-	}
-	return result.Err()
+	})
 }

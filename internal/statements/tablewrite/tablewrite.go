@@ -77,6 +77,15 @@ func (s *Store) Find(ctx context.Context, r *statements.Request, action acl.Priv
 	return s.Open(ctx, r, o)
 }
 
+// FindWritable is Find for a statement that changes rows.
+func (s *Store) FindWritable(ctx context.Context, r *statements.Request, name syntax.Name) (*Table, error) {
+	t, err := s.Find(ctx, r, acl.Modify, name)
+	if err != nil {
+		return nil, err
+	}
+	return t, t.RequireWritable()
+}
+
 // Open opens a table that has been authorized.
 func (s *Store) Open(ctx context.Context, r *statements.Request, o *catalog.Object) (*Table, error) {
 	snapshot, err := s.Tables.Snapshot(ctx, r.Access(o), nil)
@@ -181,6 +190,9 @@ func (t *Table) MayLift(ctx context.Context, protection dynamicviews.Protection,
 
 // RequireNames refuses new columns that a query has named after values.
 func (t *Table) RequireNames(columns ...types.Field) error { return t.request.RequireNames(columns...) }
+
+// Exists reports whether the table has a version. It has none while it is being created.
+func (t *Table) Exists() bool { return t.Snapshot != nil && t.Snapshot.Snapshot != nil }
 
 // Column finds a field by name.
 func Column(fields []lakehouse.Field, name string) (int, error) {

@@ -7,12 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/bind"
-	"github.com/govd/govd/internal/sql/functions"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
@@ -35,10 +34,16 @@ type Write struct {
 	// Reloads is set if the rows come from a source that an erasure may not have reached.
 	Reloads bool
 	// Do makes the change, short of committing it.
-	Do func(context.Context, *gate.Permit, *tables.Writer) error
+	Do Action
 	// Done, if set, follows the commit.
-	Done func(context.Context, *gate.Permit, *tables.Writer) error
+	Done Action
 }
+
+// Action is a part of a write.
+type Action = func(context.Context, *gate.Permit, *tables.Writer) error
+
+// Nothing is the Action of a write that turns out to have nothing to do.
+func Nothing(context.Context, *gate.Permit, *tables.Writer) error { return nil }
 
 // Step prepares a write, and returns the step that commits it. A write that
 // loses a conflict has changed nothing, so it is prepared and run again.
@@ -116,79 +121,9 @@ func (s *Store) Commit(ctx context.Context, r *statements.Request, p *gate.Permi
 	return writer, nil
 }
 
-// edges returns the write's lineage. When a non-empty table first gets a date column's values from another table, it
-// adds an edge with no source. That records that the existing rows came from elsewhere, so the source table's
-// retention rule is never applied to them.
-func (w *Write) edges(ctx context.Context, r *statements.Request) ([]catalog.Edge, error) {
-	edges := append(r.Lineage(w.Object, w.Lineage), w.rescueEdges()...)
-	if w.Snapshot == nil || w.Snapshot.Snapshot == nil || len(w.Files()) == 0 {
-		return edges, nil
-	}
-	var dated []catalog.Place
-	for _, f := range w.Schema() {
-		at := catalog.Place{Object: w.Object.ID, Column: tables.Key(f)}
-		if slices.Contains([]string{"date", "timestamp", "timestamp_ntz"}, f.Type.Name) &&
-			slices.ContainsFunc(edges, func(e catalog.Edge) bool { return e.Target == at && e.Source.Object != "" && e.Source != at }) {
-			dated = append(dated, at)
-		}
-	}
-	if dated == nil {
-		return edges, nil
-	}
-	earlier, err := catalog.Lineage(ctx, r.DB(), w.Object.ID)
-	for _, at := range dated {
-		if !slices.ContainsFunc(earlier, func(e catalog.Edge) bool { return e.Target == at && e.Source != at }) {
-			edges = append(edges, catalog.Edge{Target: at, Relation: catalog.Derived})
-		}
-	}
-	return edges, err
-}
-
-// personalColumns returns a test for the columns that are tagged as personal, or will be once this write's lineage is
-// recorded.
-func personalColumns(ctx context.Context, r *statements.Request,
-	table *catalog.Object, edges []catalog.Edge) (func(key string) bool, error) {
-	tags, err := catalog.Tags(ctx, r.DB(), table.ID)
-	if err != nil {
-		return nil, err
-	}
-	inherited, err := catalog.Inherited(ctx, r.DB(), edges)
-	keys := map[string]bool{}
-	for _, t := range slices.Concat(tags, inherited) {
-		keys[t.Column] = keys[t.Column] || t.Name == catalog.TagPII || t.Name == catalog.TagSubject
-	}
-	return func(key string) bool { return keys[key] }, err
-}
-
-// Lineage returns the origins of each written column, where values[i] goes to schema[places[i]]. A generated column
-// is derived from the columns that its expression names, and from whatever is written to them.
-func (t *Table) Lineage(values []*plan.Column, schema []lakehouse.Field, places []int) (written []gate.Written) {
-	for i, place := range places {
-		stored, err := functions.Assign(&plan.Ref{Column: values[i]}, tables.SQLType(schema[place].Type))
-		converted := err != nil || bind.PassedOn(stored) == nil
-		written = append(written, gate.Written{Key: tables.Key(schema[place]), Origins: values[i].Lineage, Converted: converted})
-	}
-	for _, generated := range schema {
-		for place, f := range schema {
-			if !tables.GeneratedFrom(generated, f.Name) {
-				continue
-			}
-			origins := []plan.Origin{{ID: dynamicviews.Origin{Place: catalog.Place{Object: t.Object.ID, Column: tables.Key(f)}}}}
-			for i := range places {
-				if places[i] == place {
-					origins = plan.Merge(origins, values[i].Lineage)
-				}
-			}
-			derived := plan.Trace(origins, func(o *plan.Origin) { o.Flow = max(o.Flow, plan.Derived) })
-			written = append(written, gate.Written{Key: tables.Key(generated), Origins: derived})
-		}
-	}
-	return written
-}
-
 // Reply is a Done that sends some of a write's counts: "affected", "inserted",
 // "updated" or "deleted". Suppressed rows, if there were any, are counted last.
-func Reply(r *statements.Request, counts ...string) func(context.Context, *gate.Permit, *tables.Writer) error {
+func Reply(r *statements.Request, counts ...string) Action {
 	return func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
 		inserted := w.Inserted + w.Skipped // the true count would reveal hidden rows
 		values := map[string]int64{"affected": inserted + w.Updated + w.Deleted, "inserted": inserted,
@@ -212,4 +147,21 @@ func Handle[S syntax.Statement](runner *statements.Runner, store *Store, action 
 	statements.Handle(runner, action, func(ctx context.Context, r *statements.Request, s S) (gate.Step, error) {
 		return store.Step(ctx, r, func(ctx context.Context) (*Write, error) { return prepare(ctx, store, r, s) })
 	})
+}
+
+// sealer returns the lookup of a sealed column's hash or tokenize function. It requires the writer's privilege on the
+// secret or vault, because whoever can write a value and read the stored result can confirm a guess.
+func sealer(r *statements.Request) func(context.Context, plan.Step) (*bind.Keyed, error) {
+	return func(ctx context.Context, step plan.Step) (*bind.Keyed, error) {
+		key, err := catalog.ByID(ctx, r.DB(), step.Object)
+		if fault.Is(err, fault.NotFound) ||
+			err == nil && (key.State != catalog.Live || step.Function != "salted_hash" && step.Function != "tokenize") {
+			return nil, fault.New(fault.Invalid,
+				"a column is hashed or tokenized on write with a secret or vault that is gone; replace the column")
+		} else if err != nil {
+			return nil, err
+		}
+		return r.Resolver().Keyed(ctx, bind.KeyedCall{Function: step.Function,
+			Object: key.Path(), IdentityType: step.IdentityType, Input: types.String})
+	}
 }

@@ -21,11 +21,7 @@ func addKey(ctx context.Context, r *statements.Request, s *syntax.AddKey) (gate.
 	if s.Key.OnErase != "" {
 		action = policy.Describe // ResolveKey asks for MANAGE PRIVACY instead
 	}
-	table, err := r.UseTable(ctx, action, s.Table)
-	if err != nil {
-		return gate.Step{}, err
-	}
-	shape, err := statements.ShapeOf(ctx, r.Request, table)
+	shape, err := statements.FindShape(ctx, r, action, s.Table)
 	if err != nil {
 		return gate.Step{}, err
 	}

@@ -1,7 +1,6 @@
 package protections
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -77,18 +76,7 @@ func (r row) number(column string) int64 {
 }
 
 func (p part) read(ctx context.Context, q metastore.Querier, id string) (all []row, err error) {
-	rows, err := q.QueryContext(ctx, "SELECT * FROM "+p.table+" WHERE "+p.column+" = ?", id)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	columns, err := rows.Columns()
-	values, targets := make([]any, len(columns)), make([]any, len(columns))
-	for i := range values {
-		targets[i] = &values[i]
-	}
-	for err == nil && rows.Next() {
-		err = rows.Scan(targets...)
+	err = metastore.EachRow(ctx, q, func(columns []string, values []any) error {
 		r := row{}
 		for i, column := range columns {
 			var c cell
@@ -103,8 +91,9 @@ func (p part) read(ctx context.Context, q metastore.Querier, id string) (all []r
 			r[column] = c
 		}
 		all = append(all, r)
-	}
-	return all, cmp.Or(err, rows.Err())
+		return nil
+	}, "SELECT * FROM "+p.table+" WHERE "+p.column+" = ?", id)
+	return all, err
 }
 
 // clear deletes the rows that the recorded rows will replace.

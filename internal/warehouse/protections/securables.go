@@ -22,7 +22,9 @@ func (r *replay) securables(ctx context.Context, ids []string) error {
 		return err
 	}
 	ids = slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(salvaged, id) })
+	var entities []string
 	for _, id := range ids {
+		entities = append(entities, metastore.Securable.Name(id))
 		rows := r.later[metastore.Securable.Name(id)].Rows
 		if rows[grants], err = r.narrowGrants(ctx, id, rows[grants]); err != nil {
 			return err
@@ -33,10 +35,6 @@ func (r *replay) securables(ctx context.Context, ids []string) error {
 			}
 		}
 		r.tx.Touch(metastore.Securable, id)
-	}
-	entities := make([]string, len(ids))
-	for i, id := range ids {
-		entities[i] = metastore.Securable.Name(id)
 	}
 	if err := r.replace(ctx, entities); err != nil {
 		return err
