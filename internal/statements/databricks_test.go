@@ -7,13 +7,6 @@ import (
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
 
-func expectRefusal(w *warehousetest.Warehouse, user, sql string) {
-	w.T.Helper()
-	if _, err := w.Try(user, sql); !fault.Is(err, fault.PermissionDenied) {
-		w.T.Errorf("%s: %s: want a refusal, got %v", user, sql, err)
-	}
-}
-
 // Each grant turns one refusal into a success for ana, and leaves another standing.
 func TestDatabricksGrantsRunAsTyped(t *testing.T) {
 	t.Parallel()
@@ -36,10 +29,10 @@ func TestDatabricksGrantsRunAsTyped(t *testing.T) {
 			w.Run("admin", "CREATE USER ana; CREATE USER bo; CREATE GROUP `HR` WITH USER ana; CREATE GROUP `Data Analysts` WITH USER ana, bo;"+
 				"CREATE GROUP `HR Admins` WITH USER ana; CREATE GROUP `Data Admins` WITH USER ana; CREATE DATABASE hr; CREATE DATABASE project_data;"+
 				"CREATE TABLE hr.employees (id INT); CREATE TABLE hr.salaries (id INT);"+c.before)
-			expectRefusal(w, "ana", c.allowed)
+			w.Refuses("ana", c.allowed, fault.PermissionDenied, "")
 			w.Run("admin", c.before+c.grant)
 			w.Run("ana", c.allowed)
-			expectRefusal(w, c.user, c.refused)
+			w.Refuses(c.user, c.refused, fault.PermissionDenied, "")
 		})
 	}
 }

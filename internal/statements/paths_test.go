@@ -53,18 +53,16 @@ func TestPathsStayInsideLocationsAndOutsideTables(t *testing.T) {
 		"in", "in/kept", "in/kept/" + file, "in/k*/*.parquet", "in/[k]ept", "in/kept/_delta_log", "gone", "g?ne/*",
 		"to-kept", "to-part.parquet", "to-managed", "to-state", "to-state/master.key", "to-nothing", "loop", "",
 	} {
-		expectRefusal(w, "ana", fmt.Sprintf("SELECT * FROM read_files('%s/%s')", open, path))
-		expectRefusal(w, "ana", fmt.Sprintf("SELECT * FROM read_files('file://%s/%s')", open, strings.ReplaceAll(url.PathEscape(path), "..", "%2e%2e")))
+		w.Refuses("ana", fmt.Sprintf("SELECT * FROM read_files('%s/%s')", open, path), fault.PermissionDenied, "")
+		w.Refuses("ana", fmt.Sprintf("SELECT * FROM read_files('file://%s/%s')", open, strings.ReplaceAll(url.PathEscape(path), "..", "%2e%2e")), fault.PermissionDenied, "")
 	}
 	for _, path := range []string{"../shut/new", "to-shut/new", "to-nothing", "in", "in/kept", "in/kept/inner", "to-kept", "to-managed", "gone", ""} {
-		expectRefusal(w, "ana", fmt.Sprintf("CREATE TABLE mine LOCATION '%s/%s'", open, path))
-		expectRefusal(w, "ana", fmt.Sprintf("CREATE TABLE mine (v STRING) LOCATION '%s/%s'", open, path))
+		w.Refuses("ana", fmt.Sprintf("CREATE TABLE mine LOCATION '%s/%s'", open, path), fault.PermissionDenied, "")
+		w.Refuses("ana", fmt.Sprintf("CREATE TABLE mine (v STRING) LOCATION '%s/%s'", open, path), fault.PermissionDenied, "")
 	}
-	expectRefusal(w, "admin", fmt.Sprintf("SELECT * FROM read_files('%s')", managed))
+	w.Refuses("admin", fmt.Sprintf("SELECT * FROM read_files('%s')", managed), fault.PermissionDenied, "")
 	for _, folder := range []string{w.Dir, managed, filepath.Dir(w.Dir), open + "/to-state", open + "/in"} {
-		if _, err := w.Try("admin", fmt.Sprintf("CREATE EXTERNAL LOCATION more URL '%s'", folder)); !fault.Is(err, fault.Invalid) {
-			t.Errorf("a location at %s: %v", folder, err)
-		}
+		w.Refuses("admin", fmt.Sprintf("CREATE EXTERNAL LOCATION more URL '%s'", folder), fault.Invalid, "")
 	}
 }
 
@@ -77,7 +75,7 @@ func TestALocationMayBeNamedThroughALink(t *testing.T) {
 	link(t, "real", alias)
 	w.Run("admin", fmt.Sprintf("CREATE EXTERNAL LOCATION l URL '%s'; CREATE TABLE t LOCATION '%[1]s/t' AS SELECT 1 AS a", alias))
 	w.Expect("admin", "SELECT * FROM t", "1")
-	expectRefusal(w, "admin", fmt.Sprintf("SELECT * FROM read_files('%s/t')", alias))
+	w.Refuses("admin", fmt.Sprintf("SELECT * FROM read_files('%s/t')", alias), fault.PermissionDenied, "")
 	_ = os.Remove(alias)
 	link(t, "other", alias)
 	w.Expect("admin", fmt.Sprintf("SELECT * FROM read_files('%s/a.csv')", alias), "plain")

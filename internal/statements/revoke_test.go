@@ -65,6 +65,6 @@ func TestAGrantLapses(t *testing.T) {
 	w.Expect("ana", "SELECT * FROM t", "1")
 	w.Run("admin", "GRANT SELECT ON TABLE t TO ana UNTIL now() + INTERVAL '0.05' SECOND")
 	time.Sleep(60 * time.Millisecond)
-	expectRefusal(w, "ana", "SELECT * FROM t")
+	w.Refuses("ana", "SELECT * FROM t", fault.PermissionDenied, "")
 	w.Expect("admin", "SHOW GRANTS ON TABLE t")
 }

@@ -35,10 +35,7 @@ func runningSite(t *testing.T) (w, other *warehousetest.Warehouse) {
 		GRANT SELECT ON TABLE t TO team; GRANT SELECT ON TABLE filtered TO team; GRANT SELECT, MODIFY ON TABLE target TO team;
 		GRANT SELECT ON TABLE t TO bo; CREATE TABLE copied AS SELECT * FROM t; GRANT SELECT ON TABLE copied TO team`)
 	w.Run("bo", "CREATE VIEW v AS SELECT id FROM t; GRANT SELECT ON VIEW v TO team")
-	second := *w
-	second.Warehouse = sure(warehouse.Open(t.Context(), options))
-	t.Cleanup(func() { _ = second.Close() })
-	return w, &second
+	return w, warehousetest.Open(t, options, w.Landing)
 }
 
 // meanwhile does something once the first row has arrived.

@@ -108,9 +108,7 @@ func TestOnlyFilesWithAMatchAreReadOrRewritten(t *testing.T) {
 		t.Errorf("a file without a match was rewritten")
 	}
 	for range 2 { // cut short, then missing
-		if _, err := w.Try("admin", "SELECT * FROM t"); !fault.Is(err, fault.Corrupt) || !strings.Contains(fault.From(err).ForCaller(), files[0].Path) {
-			t.Errorf("got %v, want an error that names %s", err, files[0].Path)
-		}
+		w.Refuses("admin", "SELECT * FROM t", fault.Corrupt, files[0].Path)
 		_ = os.Remove(filepath.Join(dir, files[0].Path))
 	}
 	w.Expect("admin", "SELECT count(*) FROM t WHERE id >= 10", "9")
@@ -140,9 +138,7 @@ func TestAVacuumedVersionIsNotFound(t *testing.T) {
 	t.Parallel()
 	w := warehousetest.New(t)
 	w.Run("admin", "CREATE TABLE t AS SELECT 1 AS id; TRUNCATE t; ALTER TABLE t SET TBLPROPERTIES (delta.deletedFileRetentionDuration = '0 hours'); VACUUM t")
-	if _, err := w.Try("admin", "SELECT * FROM t VERSION AS OF 0"); !fault.Is(err, fault.NotFound) || !strings.Contains(fault.From(err).ForCaller(), "vacuumed") {
-		t.Error(err)
-	}
+	w.Refuses("admin", "SELECT * FROM t VERSION AS OF 0", fault.NotFound, "vacuumed")
 }
 
 func TestTheLogHoldsNoPersonalValue(t *testing.T) {
@@ -186,9 +182,7 @@ func TestSuppressedRowsStayOut(t *testing.T) {
 	w.Run("admin", "RESTORE t VERSION AS OF 0")
 	w.Expect("admin", "INSERT INTO t VALUES (1), (3)", "1 | 1 | 1")
 	w.Expect("admin", "MERGE INTO t USING range(5) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *", "1 | 0 | 0 | 1 | 1")
-	if _, err := w.Try("admin", "UPDATE t SET id = 1 WHERE id = 2"); !fault.Is(err, fault.Data) {
-		t.Errorf("an update into a suppressed row gave %v", err)
-	}
+	w.Refuses("admin", "UPDATE t SET id = 1 WHERE id = 2", fault.Data, "")
 	w.Expect("admin", "SELECT id FROM t ORDER BY id", "0", "2", "3", "4")
 }
 

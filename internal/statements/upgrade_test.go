@@ -56,9 +56,7 @@ func TestEarlierCopiesAndViewsAreGuardedAfterAnUpgrade(t *testing.T) {
 	w.Run("etl", "DROP TABLE rates")
 	w.Run("ana", "CREATE TABLE rates AS SELECT 3 AS rate")
 	for _, sql := range []string{"SELECT * FROM seen", "REFRESH MATERIALIZED VIEW kept"} {
-		if _, err := w.Try("bo", sql); !fault.Is(err, fault.PermissionDenied) {
-			t.Errorf("%s reads a stranger's table: %v", sql, err)
-		}
+		w.Refuses("bo", sql, fault.PermissionDenied, "")
 	}
 }
 

@@ -31,11 +31,7 @@ func (l lake) expect(sql string, want ...string) {
 
 func (l lake) refuses(sql string, code fault.Code, cause string) {
 	l.T.Helper()
-	if _, err := l.Try("admin", strings.ReplaceAll(sql, "$L", l.Landing)); err == nil {
-		l.T.Errorf("%s passed", sql)
-	} else if e := fault.From(err); e.Code != code || !strings.Contains(e.ForCaller(), cause) {
-		l.T.Errorf("%s gave %s: %s", sql, e.Code, e.ForCaller())
-	}
+	l.Refuses("admin", strings.ReplaceAll(sql, "$L", l.Landing), code, cause)
 }
 
 // python runs a program in the landing folder.

@@ -130,3 +130,11 @@ func (w *Warehouse) Expect(user, sql string, want ...string) {
 		w.T.Errorf("%s: %s\n got %q\nwant %q", user, sql, got, want)
 	}
 }
+
+// Refuses fails the test unless a statement fails with a code, and with a message that contains cause.
+func (w *Warehouse) Refuses(user, sql string, code fault.Code, cause string) {
+	w.T.Helper()
+	if _, err := w.Try(user, sql); !fault.Is(err, code) || !strings.Contains(fault.From(err).ForCaller(), cause) {
+		w.T.Errorf("%s: %s\n got %v\nwant %s with %q", user, sql, err, code, cause)
+	}
+}
