@@ -16,10 +16,10 @@ const (
 	PropertyApprovedBy = "govd.sharing.approvedBy"
 )
 
-// Stewarded lists the catalogs whose stewards must approve sharing a table or view that holds `pii` derived from
+// ApprovingCatalogs lists the catalogs whose stewards must approve sharing a table or view that holds `pii` derived from
 // another table. These are its own catalog and those upstream, if they require approval. So copying data to another
 // catalog does not avoid approval.
-func Stewarded(ctx context.Context, q metastore.Querier, o *Object, tags []Tag) ([]*Object, error) {
+func ApprovingCatalogs(ctx context.Context, q metastore.Querier, o *Object, tags []Tag) ([]*Object, error) {
 	if !slices.ContainsFunc(tags, func(t Tag) bool { return t.Object == o.ID && t.Name == TagPII }) {
 		return nil, nil
 	}

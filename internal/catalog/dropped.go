@@ -18,10 +18,10 @@ func ForgetFolder(ctx context.Context, tx *metastore.Tx, id string) error {
 	return change(ctx, tx, id, "UPDATE objects SET details = ? WHERE id = ?", o.Details.json(), id)
 }
 
-// Succeed passes a dropped table's folder to heir, the table now registered there. The files are the same, so heir
-// takes over what is known of their content: column tags, keys, lineage, source files and inherited rules.
-// It does not get the dropped table's grants, or the filters and masks that were set on that table.
-func Succeed(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error {
+// TransferFolder passes a dropped table's folder to heir, the table now registered there. The files are the same, so
+// heir takes over what is known of their content: column tags, keys, lineage, source files and inherited rules. It does
+// not get the dropped table's grants, or the filters and masks that were set on that table.
+func TransferFolder(ctx context.Context, tx *metastore.Tx, dropped, heir *Object) error {
 	tx.Touch(metastore.Securable, heir.ID)
 	for _, move := range []string{
 		`INSERT INTO tags SELECT ?, column_key, path, name, value, inherited FROM tags

@@ -49,7 +49,7 @@ func (p *Permit) CreateTable(ctx context.Context, table *catalog.Object,
 			}
 			securable.NoteName(tx, table)
 			for _, old := range predecessors {
-				if err := catalog.Succeed(ctx, tx, old, table); err != nil {
+				if err := catalog.TransferFolder(ctx, tx, old, table); err != nil {
 					return err
 				}
 			}

@@ -30,14 +30,14 @@ func (r *Request) factsOf(ctx context.Context, o *catalog.Object) (*facts, error
 	if err != nil {
 		return nil, err
 	}
-	stewarded, err := catalog.Stewarded(ctx, r.gate.DB, o, tags)
+	approvingCatalogs, err := catalog.ApprovingCatalogs(ctx, r.gate.DB, o, tags)
 	if err != nil {
 		return nil, err
 	}
 	r.facts[o.ID] = &facts{grants: map[string][]acl.Grant{}, link: policy.Securable{
 		ID: o.ID, Type: string(o.Kind), Name: o.FullName(), Owner: owners[o.ID], System: o.System(),
 		Tags:           catalog.TagValues(slices.DeleteFunc(tags, func(t catalog.Tag) bool { return t.Column != "" })),
-		AwaitsApproval: len(stewarded) > 0 && o.Properties[catalog.PropertyApprovedBy] == "",
+		AwaitsApproval: len(approvingCatalogs) > 0 && o.Properties[catalog.PropertyApprovedBy] == "",
 	}}
 	return r.facts[o.ID], nil
 }

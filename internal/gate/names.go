@@ -64,9 +64,9 @@ func noun(kind acl.Kind) string {
 	return strings.ToLower(string(kind))
 }
 
-// absent returns the error for an object that is missing or hidden from the caller. The error does not reveal which
+// notFound returns the error for an object that is missing or hidden from the caller. The error does not reveal which
 // of the two: it depends only on the containers that the caller can see.
-func (r *Request) absent(ctx context.Context, l lookup) error {
+func (r *Request) notFound(ctx context.Context, l lookup) error {
 	if l.object != nil {
 		r.Touch(l.object)
 		r.denied = true
@@ -111,7 +111,7 @@ func (r *Request) Use(ctx context.Context, action acl.Privilege, kind acl.Kind, 
 
 func (r *Request) use(ctx context.Context, action acl.Privilege, l lookup) (*catalog.Object, error) {
 	if l.object == nil {
-		return nil, r.absent(ctx, l)
+		return nil, r.notFound(ctx, l)
 	}
 	v, err := r.Ask(ctx, &r.who, action, l.object)
 	if err != nil {
@@ -121,7 +121,7 @@ func (r *Request) use(ctx context.Context, action acl.Privilege, l lookup) (*cat
 		if seen, err := r.May(ctx, policy.See, l.object); err != nil {
 			return nil, err
 		} else if !seen {
-			return nil, r.absent(ctx, l)
+			return nil, r.notFound(ctx, l)
 		}
 	}
 	if err := r.enforce(ctx, v, l.object); err != nil {

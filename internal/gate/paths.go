@@ -21,9 +21,9 @@ import (
 // maxFiles bounds the files that one path may name.
 const maxFiles = 100_000
 
-// enter authorizes the external location that contains a clean path, before any file is touched. It returns the
-// location, and the path rewritten to start with the location's real folder rather than its alias.
-func (r *Request) enter(ctx context.Context, via dynamicviews.Via, p acl.Privilege, path string) (*catalog.Object, string, error) {
+// authorizeLocation authorizes the external location that contains a clean path, before any file is touched. It returns
+// the location, and the path rewritten to start with the location's real folder rather than its alias.
+func (r *Request) authorizeLocation(ctx context.Context, via dynamicviews.Via, p acl.Privilege, path string) (*catalog.Object, string, error) {
 	area, within, err := location.Enclosing(ctx, r.gate.DB, path)
 	if err != nil {
 		return nil, "", err
@@ -47,9 +47,9 @@ func (r *Request) outside(path string) error {
 	return r.refuse("%s is in no external location that `%s` may use", personal.Of(path), r.who.Name)
 }
 
-// confine resolves the symbolic links in a path. It refuses a path that then leaves its external location or overlaps
-// govd's own files.
-func (r *Request) confine(area *catalog.Object, path string) (string, error) {
+// resolveInside resolves the symbolic links in a path. It refuses a path that then leaves its external location or
+// overlaps govd's own files.
+func (r *Request) resolveInside(area *catalog.Object, path string) (string, error) {
 	resolved, err := location.Resolve(path)
 	if err != nil || !location.Inside(resolved, area.Location) || r.gate.Layout.Touches(resolved) {
 		return "", r.outside(path)
@@ -68,7 +68,7 @@ func (r *Request) Files(ctx context.Context, via dynamicviews.Via, text string, 
 	if err != nil {
 		return nil, err
 	}
-	area, pattern, err := r.enter(ctx, via, acl.ReadFiles, pattern)
+	area, pattern, err := r.authorizeLocation(ctx, via, acl.ReadFiles, pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (r *Request) Files(ctx context.Context, via dynamicviews.Via, text string, 
 	sizes := map[string]int64{}
 	var visit func(path string, rest storage.Pattern) error
 	visit = func(path string, rest storage.Pattern) error {
-		path, err := r.confine(area, path)
+		path, err := r.resolveInside(area, path)
 		if err != nil {
 			return err
 		}
@@ -144,11 +144,11 @@ func (r *Request) TableFolder(ctx context.Context, table *catalog.Object, text s
 	if err != nil {
 		return err
 	}
-	area, path, err := r.enter(ctx, nil, acl.CreateExternalTable, path)
+	area, path, err := r.authorizeLocation(ctx, nil, acl.CreateExternalTable, path)
 	if err != nil {
 		return err
 	}
-	if path, err = r.confine(area, path); err != nil {
+	if path, err = r.resolveInside(area, path); err != nil {
 		return err
 	}
 	others, err := location.ExternalTables(ctx, r.gate.DB)

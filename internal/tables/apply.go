@@ -53,8 +53,8 @@ type ChangeSet struct {
 
 const clauseColumn = "govd$clause"
 
-// application holds the state of one call of Apply.
-type application struct {
+// applyState holds the state of one call of Apply.
+type applyState struct {
 	*Writer
 	ChangeSet
 	changes staged
@@ -71,7 +71,7 @@ type application struct {
 // Columns that an update does not set keep their stored values. It may be called
 // once in a write.
 func (w *Writer) Apply(ctx context.Context, set ChangeSet) error {
-	a := &application{Writer: w, ChangeSet: set}
+	a := &applyState{Writer: w, ChangeSet: set}
 	if err := a.stageChanges(ctx); err != nil || len(a.changes.files) == 0 {
 		return err
 	}
@@ -116,7 +116,7 @@ func sameRow(a, b string) string {
 
 // stageChanges runs the caller's plan exactly once, since it may not give the
 // same rows twice.
-func (a *application) stageChanges(ctx context.Context) error {
+func (a *applyState) stageChanges(ctx context.Context) error {
 	fields := append(slices.Clone(addressFields), helper(clauseColumn, "integer"))
 	declared := SQLFields(fields)
 	for i, clause := range a.Clauses {
@@ -147,7 +147,7 @@ func (a *application) stageChanges(ctx context.Context) error {
 }
 
 // clausesThat returns a SQL condition that selects the staged changes whose clause has the given verb.
-func (a *application) clausesThat(verb Verb) string {
+func (a *applyState) clausesThat(verb Verb) string {
 	places := []string{"-1"}
 	for i, clause := range a.Clauses {
 		if clause.Verb == verb {
@@ -159,7 +159,7 @@ func (a *application) clausesThat(verb Verb) string {
 
 // countHits returns the number of rows deleted or updated in each file, by the file's index in the base
 // snapshot. It also sets a.hits, and refuses an ambiguous change, such as two updates of one row.
-func (a *application) countHits(ctx context.Context) (map[int]int64, error) {
+func (a *applyState) countHits(ctx context.Context) (map[int]int64, error) {
 	in := inputs{"s": a.changes.relation(asStored)}
 	hits := "SELECT * FROM s WHERE " + a.clausesThat(Update) + " OR " + a.clausesThat(Delete)
 	counts, err := a.collect(ctx, in, "SELECT %s, count(*), count(DISTINCT %s), count(CASE WHEN %s THEN 1 END), "+
@@ -191,7 +191,7 @@ func (a *application) countHits(ctx context.Context) (map[int]int64, error) {
 	return perFile, err
 }
 
-func (a *application) changeRows(ctx context.Context, perFile map[int]int64) error {
+func (a *applyState) changeRows(ctx context.Context, perFile map[int]int64) error {
 	if a.base.Metadata().Enabled("delta.appendOnly") {
 		return lakehouse.ErrAppendOnly
 	}
@@ -242,7 +242,7 @@ func (w *Writer) noteChanges(ctx context.Context, in inputs, format string, args
 
 // update stages the new values of the updated rows, and records the deleted and updated rows for the change
 // data feed.
-func (a *application) update(ctx context.Context, old *bind.Relation) (after staged, err error) {
+func (a *applyState) update(ctx context.Context, old *bind.Relation) (after staged, err error) {
 	carried := a.rowFields()
 	extra := slices.Concat(append(slices.Clone(a.values), []lakehouse.Field{helper(clauseColumn, "integer")})...)
 	q, err := a.query(ctx, inputs{"t": old, "h": a.hits}, "SELECT %s, %s FROM t JOIN h ON %s", columnList("t.", carried),
@@ -254,7 +254,7 @@ func (a *application) update(ctx context.Context, old *bind.Relation) (after sta
 	if err != nil {
 		return after, err
 	}
-	if err := conserved(rowsIn(before.files), a.Updated+a.Deleted); err != nil {
+	if err := checkRowCount(rowsIn(before.files), a.Updated+a.Deleted); err != nil {
 		return after, err
 	}
 	if q, err = a.afterImages(ctx, before, carried); err != nil {
@@ -275,7 +275,7 @@ func (a *application) update(ctx context.Context, old *bind.Relation) (after sta
 		columnList("", a.Schema()), a.clausesThat(Delete))
 }
 
-func (a *application) afterImages(ctx context.Context, before staged, fields []lakehouse.Field) (*plan.Query, error) {
+func (a *applyState) afterImages(ctx context.Context, before staged, fields []lakehouse.Field) (*plan.Query, error) {
 	var updates []*plan.Query
 	for i, clause := range a.Clauses {
 		if clause.Verb != Update {
@@ -343,5 +343,5 @@ func (w *Writer) changeFiles(ctx context.Context) ([]*newFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rows.files, conserved(rowsIn(rows.files), w.Inserted+w.Deleted+2*w.Updated)
+	return rows.files, checkRowCount(rowsIn(rows.files), w.Inserted+w.Deleted+2*w.Updated)
 }

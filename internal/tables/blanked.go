@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/lakehouse"
 )
@@ -47,12 +48,15 @@ func Blanked(ctx context.Context, table *lakehouse.Table) (map[string][]int64, e
 
 // SetBlanked replaces the list in BlankedFile. Call it before blanking any newly listed row, so that no scan
 // sees a blanked row.
-func SetBlanked(ctx context.Context, table *lakehouse.Table, rows map[string][]int64) error {
+func (s *Snapshot) SetBlanked(ctx context.Context, p *gate.Permit, rows map[string][]int64) error {
+	if _, err := p.ForWriting(s.access); err != nil {
+		return err
+	}
 	content, err := json.Marshal(blankedList{blankedFormat, rows})
 	if err != nil {
 		return err
 	}
-	return table.Store().Replace(ctx, BlankedFile, bytes.NewReader(content), time.Time{})
+	return s.Table.Store().Replace(ctx, BlankedFile, bytes.NewReader(content), time.Time{})
 }
 
 // hideBlanked makes a scan skip the blanked rows of its files.

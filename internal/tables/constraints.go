@@ -179,7 +179,7 @@ func (w *Writer) checkExpressions(ctx context.Context) error {
 	sameColumns := before.SchemaString == w.table.Metadata().SchemaString
 	for key, text := range w.table.Metadata().Configuration {
 		if name, ok := strings.CutPrefix(key, CheckPrefix); ok && (!sameColumns || text != before.Configuration[key]) {
-			if err := fits("the CHECK constraint "+name, text, types.Boolean, " FROM t", unsteadyWords...); err != nil {
+			if err := fits("the CHECK constraint "+name, text, types.Boolean, " FROM t", volatileWords...); err != nil {
 				return err
 			}
 		}
@@ -187,7 +187,7 @@ func (w *Writer) checkExpressions(ctx context.Context) error {
 	for _, f := range w.Schema() {
 		var err error
 		if text := f.Text(GeneratedKey); text != "" && !sameColumns {
-			err = fits("the generated column "+f.Name, text, SQLType(f.Type), " FROM t", slices.Concat(unsteadyWords, clockWords)...)
+			err = fits("the generated column "+f.Name, text, SQLType(f.Type), " FROM t", slices.Concat(volatileWords, clockWords)...)
 		} else if text := f.Text(DefaultKey); text != "" && !sameColumns {
 			err = fits("the default of "+f.Name, text, SQLType(f.Type), "")
 		}
@@ -210,7 +210,7 @@ func isProjection(q *plan.Query) bool {
 
 // An expression that uses one of these words can give different results for the same row.
 var (
-	unsteadyWords = []string{"SELECT", "RAND", "RANDN", "RANDOM", "UUID", "SHUFFLE", "CURRENT_USER", "SESSION_USER",
+	volatileWords = []string{"SELECT", "RAND", "RANDN", "RANDOM", "UUID", "SHUFFLE", "CURRENT_USER", "SESSION_USER",
 		"IS_MEMBER", "IS_ACCOUNT_GROUP_MEMBER", "USER_ATTRIBUTE"}
 	clockWords = []string{"NOW", "CURRENT_TIMESTAMP", "CURRENT_DATE", "CURDATE", "LOCALTIMESTAMP"}
 )

@@ -56,15 +56,15 @@ func (w *Writer) pick(ctx context.Context, places []int, wanted func(*lakehouse.
 // Compact merges the small files among those at the given indexes of the base snapshot. Like Cluster and
 // Purge, it changes no row, and must be the write's only change.
 func (w *Writer) Compact(ctx context.Context, places []int) error {
-	needy := func(f *lakehouse.Add) bool {
+	needsRewrite := func(f *lakehouse.Add) bool {
 		return f.DeletionVector != nil || lakehouse.ParseStats(f.Stats).NumRecords == nil
 	}
-	files, err := w.pick(ctx, places, func(f *lakehouse.Add) (bool, error) { return f.Size < w.fileSize() || needy(f), nil })
+	files, err := w.pick(ctx, places, func(f *lakehouse.Add) (bool, error) { return f.Size < w.fileSize() || needsRewrite(f), nil })
 	if err != nil {
 		return err
 	}
 	return w.rearrange(ctx, slices.DeleteFunc(bins(files, w.fileSize()),
-		func(bin []oldFile) bool { return len(bin) == 1 && !needy(bin[0].Add) }), nil)
+		func(bin []oldFile) bool { return len(bin) == 1 && !needsRewrite(bin[0].Add) }), nil)
 }
 
 // Cluster rewrites files in Z-order, so that rows with similar values in the given columns share a file.
@@ -92,7 +92,7 @@ func (w *Writer) Purge(ctx context.Context, places []int) error {
 			return f.DeletionVector != nil, nil
 		}
 		root, err := w.footerOf(ctx, f)
-		return hasStray(root, &lakehouse.Type{Fields: w.rowFields()}), missingIsDamage(err)
+		return hasUnknownField(root, &lakehouse.Type{Fields: w.rowFields()}), missingIsDamage(err)
 	})
 	if err != nil {
 		return err
@@ -109,15 +109,15 @@ func (w *Writer) Rewrite(ctx context.Context, places []int) error {
 	return w.rearrange(ctx, bins(files, w.fileSize()), nil)
 }
 
-// hasStray reports whether a Parquet column holds a nested field that its Delta type lacks, such as a dropped
+// hasUnknownField reports whether a Parquet column holds a nested field that its Delta type lacks, such as a dropped
 // field.
-func hasStray(n *fileschema.Node, t *lakehouse.Type) bool {
+func hasUnknownField(n *fileschema.Node, t *lakehouse.Type) bool {
 	if n == nil || t == nil || t.Name == "variant" {
 		return false
 	}
-	return hasStray(n.Key, t.Key) || hasStray(n.Element, t.Element) || slices.ContainsFunc(n.Fields, func(part *fileschema.Node) bool {
+	return hasUnknownField(n.Key, t.Key) || hasUnknownField(n.Element, t.Element) || slices.ContainsFunc(n.Fields, func(part *fileschema.Node) bool {
 		i := slices.IndexFunc(t.Fields, func(f lakehouse.Field) bool { return strings.EqualFold(f.Physical, part.Name) })
-		return i < 0 || hasStray(part, &t.Fields[i].Type)
+		return i < 0 || hasUnknownField(part, &t.Fields[i].Type)
 	})
 }
 

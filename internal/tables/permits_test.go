@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -134,15 +135,15 @@ func TestTheWrongWaysDoNotCompile(t *testing.T) {
 // Go cannot keep an exported name for one package, so this test does.
 func TestOnlyThisPackageOpensAndWritesTables(t *testing.T) {
 	module := os.DirFS("../..")
+	reserved := regexp.MustCompile(`\.ForWriting\(|lakehouse\.(Open|OpenFolder|Commit)[({]|Store\(\)\.(Delete|Replace)\(|` +
+		`\.(Discard\(ctx|DropLogBefore|DropCopiedLog)`)
 	for _, root := range []string{"internal", "erasure", "cmd"} {
 		must(0, fs.WalkDir(module, root, func(name string, _ fs.DirEntry, err error) error {
 			if !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || strings.HasPrefix(name, "internal/tables/") {
 				return err
 			}
-			for _, call := range []string{".ForWriting(", "lakehouse.Open(", "lakehouse.OpenFolder(", "lakehouse.Commit{"} {
-				if strings.Contains(string(must(fs.ReadFile(module, name))), call) {
-					t.Errorf("%s has %s; go through package tables", name, call)
-				}
+			if call := reserved.Find(must(fs.ReadFile(module, name))); call != nil {
+				t.Errorf("%s has %s; go through package tables", name, call)
 			}
 			return err
 		}))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/lakehouse"
 )
 
@@ -104,6 +105,15 @@ func (s *Snapshot) DropLog(ctx context.Context, p *gate.Permit, before int64, co
 		return s.Table.DropCopiedLog(ctx, copied)
 	}
 	return s.Table.DropLogBefore(ctx, before)
+}
+
+// ExpungeVersions removes old object versions from a table whose store is storage.Versioned, as its Expunge does. No
+// version of the table has those objects, so the permit's own event is their only record.
+func (s *Snapshot) ExpungeVersions(ctx context.Context, p *gate.Permit, named func(string) bool) error {
+	if _, err := p.ForWriting(s.access); err != nil {
+		return err
+	}
+	return s.Table.Store().(storage.Versioned).Expunge(ctx, named)
 }
 
 // RestateFiles commits new log entries for live files of base, whose rows stay as they are. It commits even if adds is

@@ -108,7 +108,7 @@ func (w *Writer) markRequired(f *newFile) error {
 	if err := w.describe(f); err != nil {
 		return err
 	}
-	return conserved(f.rows, rows)
+	return checkRowCount(f.rows, rows)
 }
 
 func copyRows(to parquet.RowWriter, from parquet.Rows, dropped [][]int) error {

@@ -43,7 +43,7 @@ func (w *Writer) Restore(ctx context.Context, old *lakehouse.Snapshot) error {
 	w.removed = slices.DeleteFunc(slices.Clone(w.base.Files()), func(f *lakehouse.Add) bool { return current[id(f)] == nil })
 	returning, err := w.suppressIn(ctx, returning)
 	for _, f := range returning {
-		w.readded = append(w.readded, w.republished(f.Add))
+		w.readded = append(w.readded, w.withCurrentStatistics(f.Add))
 	}
 	return err
 }

@@ -181,5 +181,5 @@ func (w *Writer) storeBin(ctx context.Context, q *plan.Query, bin []oldFile, ext
 		copied += f.rows
 	}
 	w.written, w.copied = append(w.written, rows.files...), w.copied+copied
-	return conserved(rowsIn(rows.files), copied+extra)
+	return checkRowCount(rowsIn(rows.files), copied+extra)
 }

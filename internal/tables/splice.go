@@ -29,7 +29,7 @@ type Origin struct {
 // spliceOut removes the changed rows by copying Parquet pages, without the engine, from each file whose
 // layout allows that. For each such file it returns, by file index, a small local file of the removed rows,
 // and it renumbers a.hits to point into those local files.
-func (a *application) spliceOut(ctx context.Context, files []oldFile) (map[int]string, error) {
+func (a *applyState) spliceOut(ctx context.Context, files []oldFile) (map[int]string, error) {
 	if !a.Sparse || a.trackingFields() != nil {
 		return nil, nil
 	}
@@ -104,7 +104,7 @@ func (w *Writer) splice(ctx context.Context, f oldFile, rows []int64) (*newFile,
 	if err := w.describe(copied); err != nil {
 		return nil, err
 	}
-	return copied, conserved(copied.rows, f.rows)
+	return copied, checkRowCount(copied.rows, f.rows)
 }
 
 func (w *Writer) mayHoldDropped(stored *fileschema.Node) bool {

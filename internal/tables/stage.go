@@ -174,7 +174,7 @@ func (w *Writer) store(ctx context.Context, q *plan.Query, fields []lakehouse.Fi
 			return split, err
 		}
 	}
-	return split, conserved(rowsIn(split.files), rowsIn(all.files))
+	return split, checkRowCount(rowsIn(split.files), rowsIn(all.files))
 }
 
 // numbered appends to each row the index of its partition in distinct. It adds no column if there is only one
@@ -207,9 +207,9 @@ func partitionValues(partitions []lakehouse.Field, row []any) (map[string]string
 	return values, nil
 }
 
-// conserved fails unless the number of rows written is the number expected. It is the last defence against
+// checkRowCount fails unless the number of rows written is the number expected. It is the last defence against
 // losing or duplicating rows while copying them.
-func conserved(written, expected int64) error {
+func checkRowCount(written, expected int64) error {
 	if written != expected {
 		return fault.New(fault.Internal, "the rows written do not add up to the rows read, so nothing was committed")
 	}

@@ -21,8 +21,8 @@ func (w *Writer) statisticsOf(file io.ReaderAt, size int64) (lakehouse.Stats, er
 	return stats, err
 }
 
-// republished is a copy of an old add, with statistics as a new file would have them.
-func (w *Writer) republished(f *lakehouse.Add) *lakehouse.Add {
+// withCurrentStatistics is a copy of an old add, with statistics as a new file would have them.
+func (w *Writer) withCurrentStatistics(f *lakehouse.Add) *lakehouse.Add {
 	return w.withStatistics(f, lakehouse.ParseStats(f.Stats), w.table.StatsFields())
 }
 
@@ -44,10 +44,10 @@ func (w *Writer) withStatistics(f *lakehouse.Add, stats lakehouse.Stats, fields 
 	return &add
 }
 
-// mendedFiles returns corrected adds for the files, written by govd and kept by this commit, whose statistics
+// correctedFiles returns corrected adds for the files, written by govd and kept by this commit, whose statistics
 // would mislead other readers. Such statistics come from an earlier release, or lack a newly added column. A
 // plain append corrects nothing, so that its cost and its conflicts do not grow with the table.
-func (w *Writer) mendedFiles() (mended []*lakehouse.Add) {
+func (w *Writer) correctedFiles() (corrected []*lakehouse.Add) {
 	if w.base.Snapshot == nil || !w.rearranges && len(w.removed) == 0 && !w.redefined {
 		return nil
 	}
@@ -76,7 +76,7 @@ func (w *Writer) mendedFiles() (mended []*lakehouse.Add) {
 				stats.NullCount[column] = *stats.NumRecords
 			}
 		}
-		mended = append(mended, w.withStatistics(f, stats, fields))
+		corrected = append(corrected, w.withStatistics(f, stats, fields))
 	}
-	return mended
+	return corrected
 }

@@ -53,7 +53,7 @@ func New(c Config) (*Tables, error) {
 
 // open returns the table at a location, which need not exist yet.
 func (ts *Tables) open(location string) (*lakehouse.Table, error) {
-	if err := ts.config.Layout.Unmoved(location); err != nil {
+	if err := ts.config.Layout.CheckNoLinks(location); err != nil {
 		return nil, err
 	}
 	ts.mu.Lock()

@@ -83,8 +83,8 @@ func (w *Writer) upload(ctx context.Context, files []*newFile) ([]Digest, error)
 	return digests, group.Wait()
 }
 
-// withdraw deletes the files of a failed write. Any that it cannot delete are left for VACUUM.
-func (w *Writer) withdraw(ctx context.Context, files []*newFile) {
+// removeUploaded deletes the files of a failed write. Any that it cannot delete are left for VACUUM.
+func (w *Writer) removeUploaded(ctx context.Context, files []*newFile) {
 	names := make([]string, len(files))
 	for i, f := range files {
 		names[i] = f.name

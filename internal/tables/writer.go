@@ -190,7 +190,7 @@ func (w *Writer) Commit(ctx context.Context, op Operation) (*lakehouse.Snapshot,
 	if w.table != w.base.Snapshot {
 		c.Redefined = w.table
 	}
-	c.Restated = w.mendedFiles()
+	c.Restated = w.correctedFiles()
 	if len(w.written)+len(c.Restated)+len(c.Adds)+len(c.Removes)+len(c.Txns) == 0 && c.Redefined == nil && w.Skipped == 0 {
 		return w.table, nil
 	}
@@ -226,7 +226,7 @@ func (w *Writer) Commit(ctx context.Context, op Operation) (*lakehouse.Snapshot,
 		next, err = w.base.Table.Commit(ctx, w.base.Snapshot, c)
 	}
 	if err != nil && !errors.Is(err, lakehouse.ErrOutcomeUnknown) {
-		w.withdraw(context.WithoutCancel(ctx), files)
+		w.removeUploaded(context.WithoutCancel(ctx), files)
 	}
 	return next, err
 }

@@ -85,9 +85,9 @@ func Restore(ctx context.Context, options Options, path string) (r Restored, err
 			r.Warnings = append(r.Warnings, locked...)
 			return err
 		}
-		adopt := func(ctx context.Context) error { return w.adopt(ctx, &r) }
+		compare := func(ctx context.Context) error { return w.compareWithFolders(ctx, &r) }
 		if err := w.open(ctx, scratch, w.migrate, w.expectState(true), w.openRecords,
-			resume, w.wire, w.refuseNewer, replay, adopt); err != nil {
+			resume, w.wire, w.refuseNewer, replay, compare); err != nil {
 			return err
 		}
 		return w.Close()
@@ -119,8 +119,8 @@ func flush(ctx context.Context, options Options) error {
 	return errors.Join(w.Protections.Flush(ctx), w.Audit.Flush(ctx), w.Close())
 }
 
-// adopt compares a restored catalog with the tables' folders, and records the restore.
-func (w *Warehouse) adopt(ctx context.Context, r *Restored) error {
+// compareWithFolders compares a restored catalog with the tables' folders, and records the restore.
+func (w *Warehouse) compareWithFolders(ctx context.Context, r *Restored) error {
 	return w.DB.Update(ctx, func(tx *metastore.Tx) error {
 		tables, err := catalog.OfKind(ctx, tx, acl.Table)
 		if err != nil {

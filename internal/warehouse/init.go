@@ -61,7 +61,7 @@ func (w *Warehouse) bootstrap(ctx context.Context) error {
 		id, err := w.owner(ctx, tx)
 		if err == nil && id == "" {
 			action = "init"
-			id, err = w.found(ctx, tx)
+			id, err = w.createFirstObjects(ctx, tx)
 		}
 		if err != nil {
 			return err
@@ -77,8 +77,8 @@ func (w *Warehouse) bootstrap(ctx context.Context) error {
 	})
 }
 
-// found makes the first user and the default catalog, and returns the user's id.
-func (w *Warehouse) found(ctx context.Context, tx *metastore.Tx) (string, error) {
+// createFirstObjects makes the first user and the default catalog, and returns the user's id.
+func (w *Warehouse) createFirstObjects(ctx context.Context, tx *metastore.Tx) (string, error) {
 	admin, err := w.Directory.Create(ctx, tx, scim.User, Admin)
 	if err != nil {
 		return "", err

@@ -102,7 +102,7 @@ func (u Purger) keep(ctx context.Context, p *Plan) error {
 		}
 	}
 	if len(p.Holders) > 0 {
-		if err := tables.SetBlanked(ctx, p.Snapshot.Table, blanked); err != nil {
+		if err := p.Snapshot.SetBlanked(ctx, u.Permit, blanked); err != nil {
 			return err
 		}
 	}

@@ -97,7 +97,7 @@ func (u Purger) forgetBlanked(ctx context.Context, p *Plan) error {
 	if len(blanked) == listed {
 		return nil
 	}
-	return tables.SetBlanked(ctx, p.Snapshot.Table, blanked)
+	return p.Snapshot.SetBlanked(ctx, u.Permit, blanked)
 }
 
 // makeStandIns writes the stand-ins that the recipes describe. It returns them by their holder's name, and the

@@ -21,7 +21,7 @@ func (p *Pass) holder(f *subjects.Folder) bool {
 // expunge removes the old object versions and unfinished uploads that an object store keeps hidden. In a table that
 // held the people, it removes every old version, and every upload that began before the last drain. In other tables
 // it removes only versions whose names mention the people, and abandoned uploads.
-func (p *Pass) expunge(ctx context.Context, _ *gate.Permit) error {
+func (p *Pass) expunge(ctx context.Context, permit *gate.Permit) error {
 	finder := p.loose()
 	for _, f := range p.versioned() {
 		store := f.Snapshot.Table.Store().(storage.Versioned)
@@ -48,7 +48,7 @@ func (p *Pass) expunge(ctx context.Context, _ *gate.Permit) error {
 				return at.Before(begun)
 			})
 			if err == nil {
-				err = store.Expunge(ctx, named)
+				err = f.Snapshot.ExpungeVersions(ctx, permit, named)
 			}
 		}
 		if err := p.stick(f, err); err != nil {

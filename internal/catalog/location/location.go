@@ -80,9 +80,9 @@ func (l Layout) Touches(folder string) bool {
 		slices.ContainsFunc(l.Private, func(p string) bool { return Overlap(folder, p) })
 }
 
-// Unmoved fails if a part of the path to an external table's folder has become a symbolic link since the table was
+// CheckNoLinks fails if a part of the path to an external table's folder has become a symbolic link since the table was
 // registered. Such a link could lead to any other table.
-func (l Layout) Unmoved(folder string) error {
+func (l Layout) CheckNoLinks(folder string) error {
 	if !filepath.IsAbs(folder) || Inside(folder, l.Own("")) {
 		return nil
 	}

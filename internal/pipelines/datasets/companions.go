@@ -102,9 +102,9 @@ func (b *batch) companion(ctx context.Context, role string) (*tablewrite.Table, 
 	return b.Store.Open(ctx, b.request, o)
 }
 
-// cutShort returns a reason if a full refresh replaced a companion's rows but never committed the dataset's.
-// Continuing from the old offsets would lose those rows.
-func (r *refresh) cutShort(ctx context.Context) (why string, err error) {
+// interruptedFullRefresh returns a reason if a full refresh replaced a companion's rows but never committed the
+// dataset's. Continuing from the old offsets would lose those rows.
+func (r *refresh) interruptedFullRefresh(ctx context.Context) (why string, err error) {
 	if r.Full || !r.quarantines() && r.changes == nil {
 		return "", nil
 	}

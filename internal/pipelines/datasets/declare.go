@@ -23,7 +23,7 @@ import (
 // placeholder is the one column of a table whose columns are not known yet.
 const placeholder = "_no_rows_yet"
 
-type act = func(context.Context, *gate.Permit) error
+type storeFunc = func(context.Context, *gate.Permit) error
 
 // Register adds the handlers of the statements that declare a dataset outside a pipeline.
 func (s *Service) Register(r *statements.Runner) {
@@ -115,7 +115,7 @@ func (s *Service) Declare(ctx context.Context, pipeline *catalog.Object, name sy
 
 // declare checks a definition by binding it, and returns a function that stores it. A new table starts empty, so that
 // it can be tagged before any row arrives.
-func (s *Service) declare(ctx context.Context, r *statements.Request, o *catalog.Object, exists bool, wanted catalog.Dataset) (act, error) {
+func (s *Service) declare(ctx context.Context, r *statements.Request, o *catalog.Object, exists bool, wanted catalog.Dataset) (storeFunc, error) {
 	d, err := parseDefinition(wanted.Statements)
 	if err != nil {
 		return nil, err

@@ -13,31 +13,31 @@ import (
 	"github.com/govd/govd/internal/tables"
 )
 
-// graft copies the plan from n down to old, and puts fresh in place of old. The extra columns of fresh are passed up
-// through the copy.
-func graft(n, old, fresh plan.Node, extra []*plan.Column) plan.Node {
+// replaceNode copies the plan from n down to old, and puts fresh in place of old. The extra columns of fresh are passed
+// up through the copy.
+func replaceNode(n, old, fresh plan.Node, extra []*plan.Column) plan.Node {
 	if n == old {
 		return fresh
 	}
 	switch n := n.(type) {
 	case *plan.Project:
-		return &plan.Project{Input: graft(n.Input, old, fresh, extra), Items: slices.Concat(n.Items, plan.Keep(extra))}
+		return &plan.Project{Input: replaceNode(n.Input, old, fresh, extra), Items: slices.Concat(n.Items, plan.Keep(extra))}
 	case *plan.Use:
 		items := plan.Keep(extra)
 		for i, c := range n.Columns {
 			items = append(items, plan.Item{Column: c, Expr: &plan.Ref{Column: n.Shared.Query.Columns[n.Ordinals[i]]}})
 		}
-		return &plan.Project{Input: graft(n.Shared.Query.Root, old, fresh, extra), Items: items}
+		return &plan.Project{Input: replaceNode(n.Shared.Query.Root, old, fresh, extra), Items: items}
 	case *plan.Filter:
-		return &plan.Filter{Input: graft(n.Input, old, fresh, extra), Cond: n.Cond, Infallible: n.Infallible}
+		return &plan.Filter{Input: replaceNode(n.Input, old, fresh, extra), Cond: n.Cond, Infallible: n.Infallible}
 	case *plan.Explode:
 		copied := *n
-		copied.Input = graft(n.Input, old, fresh, extra)
+		copied.Input = replaceNode(n.Input, old, fresh, extra)
 		return &copied
 	case *plan.Fence:
-		return &plan.Fence{Input: graft(n.Input, old, fresh, extra), Rules: n.Rules}
+		return &plan.Fence{Input: replaceNode(n.Input, old, fresh, extra), Rules: n.Rules}
 	}
-	return graft(plan.InputOf(n), old, fresh, extra) // skips a sort, since a table keeps no order
+	return replaceNode(plan.InputOf(n), old, fresh, extra) // skips a sort, since a table keeps no order
 }
 
 // defineSigned defines the relation "signed". For each row that n produces it has the given values, and then 1 if the
@@ -52,7 +52,7 @@ func (b *batch) defineSigned(m *maintained, n plan.Node, values []plan.Expr, fee
 			changes = &plan.Rows{Columns: columns, Ordinals: tables.Indexes(len(columns))}
 		}
 		sign = fmt.Sprintf("if(c%d IN ('insert', 'update_postimage'), 1, -1)", len(values))
-		n, values = graft(n, m.scan, changes, []*plan.Column{change}), append(slices.Clip(values), &plan.Ref{Column: change})
+		n, values = replaceNode(n, m.scan, changes, []*plan.Column{change}), append(slices.Clip(values), &plan.Ref{Column: change})
 	}
 	project := &plan.Project{Input: n}
 	for _, value := range values {
@@ -167,7 +167,7 @@ func (b *batch) updateGroups(ctx context.Context, m *maintained, feed *bind.Rela
 		standIn.Items = append(standIn.Items, plan.Item{Column: c, Expr: &plan.Ref{Column: groups.Columns[i]}})
 	}
 	standIn.Items = append(standIn.Items, plan.Keep(extra)...)
-	return b.writer.Insert(ctx, &plan.Query{Root: graft(m.query.Root, m.aggregate, standIn, extra),
+	return b.writer.Insert(ctx, &plan.Query{Root: replaceNode(m.query.Root, m.aggregate, standIn, extra),
 		Columns: slices.Concat(m.query.Columns, extra)}, b.places)
 }
 

@@ -18,9 +18,9 @@ import (
 // deletedColumn is the last column of an APPLY CHANGES flow's rows. It says whether the row is a delete.
 const deletedColumn = "govd$deleted"
 
-// judged returns a flow's rows with these columns: the given fields; with APPLY CHANGES, whether the row is a delete;
-// and for each expectation, whether the row fails it.
-func (r *refresh) judged(ctx context.Context, f *flow, fields []types.Field) (*plan.Query, error) {
+// withExpectationFlags returns a flow's rows with these columns: the given fields; with APPLY CHANGES, whether the row
+// is a delete; and for each expectation, whether the row fails it.
+func (r *refresh) withExpectationFlags(ctx context.Context, f *flow, fields []types.Field) (*plan.Query, error) {
 	c, own := compose(ctx), types.StructOf(f.fields...)
 	c.inputs["t"] = tables.Positional(f.rows)
 	aligned, items := &bind.Relation{}, make([]string, len(fields))
@@ -36,7 +36,7 @@ func (r *refresh) judged(ctx context.Context, f *flow, fields []types.Field) (*p
 	if aligned.Plan = c.define("t", "SELECT %s FROM t", strings.Join(items, ", ")); c.err != nil || len(r.Expectations) == 0 {
 		return aligned.Plan, c.err
 	}
-	given := &tablewrite.Given{Resolver: r.request.Resolver()}
+	given := &tablewrite.ExtraRelations{Resolver: r.request.Resolver()}
 	body := &syntax.Select{From: given.Add(r.Pos, aligned), Items: []syntax.Item{{Expr: &syntax.Star{}}}}
 	passes, fails := &syntax.Literal{Value: false, Type: types.Boolean}, &syntax.Literal{Value: true, Type: types.Boolean}
 	for _, e := range r.Expectations {

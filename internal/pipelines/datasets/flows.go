@@ -94,7 +94,7 @@ func (r *refresh) bindFlows(ctx context.Context) error {
 		return err
 	}
 	for _, f := range r.bound {
-		if _, err := r.judged(ctx, f, r.produced()); err != nil {
+		if _, err := r.withExpectationFlags(ctx, f, r.produced()); err != nil {
 			return err
 		}
 	}
@@ -144,7 +144,7 @@ func (r *refresh) prepareStreams(ctx context.Context) (tablewrite.Action, error)
 	if err != nil {
 		return nil, err
 	}
-	gap, err := r.cutShort(ctx)
+	gap, err := r.interruptedFullRefresh(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -200,7 +200,7 @@ func (r *refresh) prepareStreams(ctx context.Context) (tablewrite.Action, error)
 // prepareRows returns a function that checks the flows' rows against the expectations, and writes them to the table.
 func (r *refresh) prepareRows(ctx context.Context) (tablewrite.Action, error) {
 	fields := r.produced()
-	places, judged := placesOf(r.schema, fields), make([]*plan.Query, len(r.bound))
+	places, flagged := placesOf(r.schema, fields), make([]*plan.Query, len(r.bound))
 	keys, err := r.keys(fields)
 	if len(r.bound) == 0 {
 		return tablewrite.Nothing, nil
@@ -209,9 +209,9 @@ func (r *refresh) prepareRows(ctx context.Context) (tablewrite.Action, error) {
 	}
 	for i, f := range r.bound {
 		r.noteLineage(f)
-		if judged[i], err = r.judged(ctx, f, fields); err != nil {
+		if flagged[i], err = r.withExpectationFlags(ctx, f, fields); err != nil {
 			return nil, err
-		} else if err := r.requireRoom(f); err != nil {
+		} else if err := r.requireNoRounding(f); err != nil {
 			return nil, err
 		}
 	}
@@ -219,11 +219,11 @@ func (r *refresh) prepareRows(ctx context.Context) (tablewrite.Action, error) {
 		keys = tables.Indexes(len(fields))
 	}
 	return func(ctx context.Context, p *gate.Permit, w *tables.Writer) error {
-		if len(judged) == 1 && keys == nil && len(r.Expectations) == 0 {
-			return w.Insert(ctx, judged[0], places)
+		if len(flagged) == 1 && keys == nil && len(r.Expectations) == 0 {
+			return w.Insert(ctx, flagged[0], places)
 		}
 		b := &batch{refresh: r, composer: compose(ctx), permit: p, writer: w, places: places, keyColumns: keys}
-		if err := b.gather(ctx, judged); err != nil {
+		if err := b.gather(ctx, flagged); err != nil {
 			return err
 		}
 		if r.changes != nil {
@@ -246,9 +246,9 @@ type batch struct {
 // gather defines the relation "kept": the flows' rows without those of erased people, with their sealed columns
 // hashed or tokenized, and filtered by the expectations. So neither the table nor a companion gets a raw or an erased
 // value.
-func (b *batch) gather(ctx context.Context, judged []*plan.Query) (err error) {
-	selects := make([]string, len(judged))
-	for i, q := range judged {
+func (b *batch) gather(ctx context.Context, flagged []*plan.Query) (err error) {
+	selects := make([]string, len(flagged))
+	for i, q := range flagged {
 		if q, err = b.writer.Protect(ctx, q, b.places); err != nil {
 			return err
 		}

@@ -69,8 +69,9 @@ func (r *refresh) requireDeclared(wanted []types.Field) error {
 	return nil
 }
 
-// requireRoom refuses a flow whose numbers would be rounded to fit a column, unless that column's type was declared.
-func (r *refresh) requireRoom(f *flow) error {
+// requireNoRounding refuses a flow whose numbers would be rounded to fit a column, unless that column's type was
+// declared.
+func (r *refresh) requireNoRounding(f *flow) error {
 	exact := func(t types.Type) bool { return t.IsIntegral() || t.Kind == types.KindDecimal }
 	for i, place := range placesOf(r.schema, f.fields) {
 		from, to := f.fields[i].Type, tables.SQLType(r.schema[place].Type)

@@ -29,8 +29,8 @@ const (
 	ownMark = "own"
 )
 
-// unsteady are the SQL words that can make a query's result change although its tables have not.
-var unsteady = strings.Fields(`RAND RANDN RANDOM UUID SHUFFLE NOW GETDATE CURRENT_TIMESTAMP CURRENT_DATE CURDATE LOCALTIMESTAMP UNIX_TIMESTAMP
+// volatileWords are the SQL words that can make a query's result change although its tables have not.
+var volatileWords = strings.Fields(`RAND RANDN RANDOM UUID SHUFFLE NOW GETDATE CURRENT_TIMESTAMP CURRENT_DATE CURDATE LOCALTIMESTAMP UNIX_TIMESTAMP
 	AGE_BAND IS_MEMBER IS_ACCOUNT_GROUP_MEMBER USER_ATTRIBUTE SALTED_HASH TOKENIZE DETOKENIZE DETECT_PII READ_FILES INFORMATION_SCHEMA TABLE_HISTORY HISTORY`)
 
 // prepareView decides how to refresh a materialized view. Its result is nil if
@@ -41,7 +41,7 @@ func (r *refresh) prepareView(ctx context.Context) (tablewrite.Action, error) {
 		return nil, err
 	}
 	f, text := r.bound[0], r.Text+"\n;"+r.request.Definitions()
-	inputs, steady, why := []any{text, r.request.Who().ID}, !syntax.HasWord(text, unsteady...), ""
+	inputs, deterministic, why := []any{text, r.request.Who().ID}, !syntax.HasWord(text, volatileWords...), ""
 	sources := r.request.Tables()[earlier:]
 	for _, read := range sources {
 		if read.Table.ID == r.table.Object.ID {
@@ -50,17 +50,17 @@ func (r *refresh) prepareView(ctx context.Context) (tablewrite.Action, error) {
 		if read.Any() {
 			why = "a row filter, a mask or a restriction of processing binds " + read.Table.FullName()
 		}
-		inputs, steady = append(inputs, read.Table.ID, read.Version), steady && !read.Any() && read.Table.Location != ""
+		inputs, deterministic = append(inputs, read.Table.ID, read.Version), deterministic && !read.Any() && read.Table.Location != ""
 	}
 	edited, err := r.edited(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if steady && !edited && !r.Full && r.mark(inputsMark) == digest(inputs...) {
+	if deterministic && !edited && !r.Full && r.mark(inputsMark) == digest(inputs...) {
 		r.outcome.Mode = Unchanged
 		return nil, nil
 	}
-	if !steady {
+	if !deterministic {
 		inputs = nil
 	}
 	r.setMark(inputsMark, digest(inputs...))

@@ -31,7 +31,7 @@ type explorer struct {
 }
 
 func explore(layout location.Layout, area string, searched []*subjects.Folder) (*explorer, error) {
-	if err := layout.Unmoved(area); err != nil {
+	if err := layout.CheckNoLinks(area); err != nil {
 		return nil, err
 	}
 	store, err := layout.Stores.At(area)

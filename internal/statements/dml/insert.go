@@ -33,7 +33,7 @@ func truncate(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 		Do: func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
 			w.Clear()
 			return nil
-		}}, t.RequireWholesale(ctx)
+		}}, t.RequireReplaceAll(ctx)
 }
 
 // insertion is an INSERT while it is prepared.
@@ -57,16 +57,16 @@ func insert(ctx context.Context, store *tablewrite.Store, r *statements.Request,
 		return nil, err
 	}
 	mode := "Append"
-	var doomed *tables.ChangeSet
+	var deletes *tables.ChangeSet
 	if s.Overwrite || s.Replace != nil {
 		r.SetAction("insertOverwrite")
 		mode = "Overwrite"
-		if err := t.RequireWholesale(ctx); err != nil {
+		if err := t.RequireReplaceAll(ctx); err != nil {
 			return nil, err
 		}
 		if where := in.replaced(); where != nil {
 			deletion := &syntax.Merge{Pos: s.Pos, On: where, Clauses: []syntax.MergeClause{{Pos: s.Pos, When: "MATCHED", Verb: "DELETE"}}}
-			if doomed, _, err = lower(ctx, r, in.shape, deletion); err != nil {
+			if deletes, _, err = lower(ctx, r, in.shape, deletion); err != nil {
 				return nil, err
 			}
 		}
@@ -78,8 +78,8 @@ func insert(ctx context.Context, store *tablewrite.Store, r *statements.Request,
 			if err := in.shape.define(ctx, w); err != nil {
 				return err
 			}
-			if doomed != nil {
-				err = w.Apply(ctx, *doomed)
+			if deletes != nil {
+				err = w.Apply(ctx, *deletes)
 			} else if s.Overwrite {
 				w.Clear()
 			}
@@ -106,7 +106,7 @@ func Append(ctx context.Context, r *statements.Request, t *tablewrite.Table, row
 	if err == nil {
 		rows, err = in.shape.alignFields(ctx, rows, 0, places)
 	}
-	if err = cmp.Or(err, in.shape.once(places), t.RequireWritable()); err != nil {
+	if err = cmp.Or(err, in.shape.requireEachOnce(places), t.RequireWritable()); err != nil {
 		return nil, err
 	}
 	return &tablewrite.Write{Table: t, Lineage: t.Lineage(rows.Columns, in.shape.fields, places),
@@ -132,11 +132,11 @@ func (in *insertion) replaced() syntax.Expr {
 }
 
 func (in *insertion) checkReplacement(ctx context.Context, p *gate.Permit, w *tables.Writer) error {
-	given, inserted := &tablewrite.Given{Resolver: in.request.Resolver()}, w.InsertedRows()
+	given, inserted := &tablewrite.ExtraRelations{Resolver: in.request.Resolver()}, w.InsertedRows()
 	inserted.Name = in.shape.table.Object.Path()
-	strays := selectFrom(given.Add(in.Pos, inserted), notTrue(in.Replace), null(in.Pos))
-	strays.Limit = number(1)
-	q, err := in.request.Plan(ctx, given, strays)
+	violations := selectFrom(given.Add(in.Pos, inserted), notTrue(in.Replace), null(in.Pos))
+	violations.Limit = number(1)
+	q, err := in.request.Plan(ctx, given, violations)
 	if err != nil {
 		return err
 	}
@@ -173,7 +173,7 @@ func (in *insertion) rows(ctx context.Context) (*plan.Query, []int, error) {
 			return nil, nil, err
 		}
 	}
-	return q, places, in.shape.once(places)
+	return q, places, in.shape.requireEachOnce(places)
 }
 
 // listed gives the columns that the query fills by position.
@@ -225,7 +225,7 @@ func (in *insertion) match(q *plan.Query, listed []int) (places []int, err error
 }
 
 func (in *insertion) withFixed(ctx context.Context, q *plan.Query, places []int) (*plan.Query, []int, error) {
-	given := &tablewrite.Given{Resolver: in.request.Resolver()}
+	given := &tablewrite.ExtraRelations{Resolver: in.request.Resolver()}
 	items := []syntax.Expr{&syntax.Star{}}
 	for _, a := range in.fixed {
 		if _, err := in.request.Binder().Constant(ctx, a.Value); err != nil {

@@ -57,7 +57,7 @@ type lowering struct {
 	*syntax.Merge
 	request *statements.Request
 	shape   *shape
-	given   *tablewrite.Given
+	given   *tablewrite.ExtraRelations
 	// protection has the filters and masks that apply to the caller on the target.
 	protection dynamicviews.Protection
 
@@ -67,7 +67,7 @@ type lowering struct {
 }
 
 func lower(ctx context.Context, r *statements.Request, shape *shape, s *syntax.Merge) (*tables.ChangeSet, []gate.Written, error) {
-	l := &lowering{Merge: s, request: r, shape: shape, given: &tablewrite.Given{Resolver: r.Resolver()}}
+	l := &lowering{Merge: s, request: r, shape: shape, given: &tablewrite.ExtraRelations{Resolver: r.Resolver()}}
 	if err := l.bindRelations(ctx); err != nil {
 		return nil, nil, err
 	}

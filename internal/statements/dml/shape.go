@@ -93,7 +93,7 @@ func (s *shape) define(ctx context.Context, w *tables.Writer) error {
 	return w.Define(ctx, s.evolved.Definition())
 }
 
-func (s *shape) once(places []int) error {
+func (s *shape) requireEachOnce(places []int) error {
 	for i, place := range places {
 		if slices.Contains(places[:i], place) {
 			return fault.New(fault.Invalid, "the column %s is given two values", personal.Of(s.fields[place].Name))

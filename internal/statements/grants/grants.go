@@ -49,7 +49,7 @@ func grant(ctx context.Context, r *statements.Request, s *syntax.Grant) (gate.St
 	}
 	g := acl.Grant{Deny: s.Verb == "DENY"}
 	if s.Until != nil {
-		if g.Until, err = lapse(ctx, r, s.Until); err != nil {
+		if g.Until, err = expiry(ctx, r, s.Until); err != nil {
 			return gate.Step{}, err
 		}
 		r.Note("until", g.Until.Format(time.RFC3339))
@@ -81,7 +81,7 @@ func grant(ctx context.Context, r *statements.Request, s *syntax.Grant) (gate.St
 	}), nil
 }
 
-func lapse(ctx context.Context, r *statements.Request, until syntax.Expr) (time.Time, error) {
+func expiry(ctx context.Context, r *statements.Request, until syntax.Expr) (time.Time, error) {
 	c, err := r.Binder().Constant(ctx, &syntax.Cast{Pos: until.Position(), Value: until, Type: types.Timestamp})
 	at, _ := c.Value.(time.Time)
 	if err == nil && !at.After(r.Now()) {

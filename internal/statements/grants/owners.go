@@ -57,18 +57,18 @@ func setOwner(ctx context.Context, r *statements.Request, s *syntax.SetOwner) (g
 	}), nil
 }
 
-func stewarded(ctx context.Context, r *statements.Request, o *catalog.Object) ([]*catalog.Object, error) {
+func approvingCatalogs(ctx context.Context, r *statements.Request, o *catalog.Object) ([]*catalog.Object, error) {
 	tags, err := catalog.Tags(ctx, r.DB(), o.ID)
 	if err != nil {
 		return nil, err
 	}
-	return catalog.Stewarded(ctx, r.DB(), o, tags)
+	return catalog.ApprovingCatalogs(ctx, r.DB(), o, tags)
 }
 
 // checkApproved refuses to share an object that awaits a steward's approval. The policy would refuse the reader later
 // anyway; this tells the grantor now.
 func checkApproved(ctx context.Context, r *statements.Request, o *catalog.Object) error {
-	catalogs, err := stewarded(ctx, r, o)
+	catalogs, err := approvingCatalogs(ctx, r, o)
 	if len(catalogs) > 0 && o.Properties[catalog.PropertyApprovedBy] == "" {
 		return fault.New(fault.PermissionDenied,
 			"%v holds personal data from other tables; before it is shared, a steward must run ALTER %[1]v APPROVE SHARING", o)
@@ -81,7 +81,7 @@ func approve(ctx context.Context, r *statements.Request, s *syntax.ApproveSharin
 	if err != nil {
 		return gate.Step{}, err
 	}
-	catalogs, err := stewarded(ctx, r, o)
+	catalogs, err := approvingCatalogs(ctx, r, o)
 	if err != nil {
 		return gate.Step{}, err
 	}

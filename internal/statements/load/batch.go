@@ -54,7 +54,7 @@ func (b *Batch) Open(ctx context.Context, r *statements.Request, t *tablewrite.T
 	if len(args.Positional) != 1 || args.Positional[0].Type.Kind != types.KindString || args.Positional[0].Value == nil {
 		return nil, fault.New(fault.Invalid, "read_files takes a path in quotes, and then named options, as in format => 'csv'")
 	}
-	if err := b.recall(ctx, r, t); err != nil {
+	if err := b.loadLedger(ctx, r, t); err != nil {
 		return nil, err
 	}
 	part := infer.Part(args.Named)
@@ -71,7 +71,7 @@ func (b *Batch) Open(ctx context.Context, r *statements.Request, t *tablewrite.T
 		}
 	}
 	b.Reader.Complete, b.Reader.Evolve = b.Streaming, b.Reader.Evolve || b.Streaming
-	relation, err := b.survey(ctx, args.Named)
+	relation, err := b.inspectFiles(ctx, args.Named)
 	if errors.Is(err, infer.ErrNoColumns) {
 		b.New, b.files = 0, nil
 		return nil, ErrNoFiles
@@ -90,8 +90,8 @@ func (b *Batch) Open(ctx context.Context, r *statements.Request, t *tablewrite.T
 	return relation, nil
 }
 
-// survey gives the files' rows, and notes what Guard needs to know of them.
-func (b *Batch) survey(ctx context.Context, options map[string]bind.Constant) (*bind.Relation, error) {
+// inspectFiles gives the files' rows, and notes what Guard needs to know of them.
+func (b *Batch) inspectFiles(ctx context.Context, options map[string]bind.Constant) (*bind.Relation, error) {
 	b.Reader.Protected = func(column string) bool { return hasName(b.protected, column) }
 	rows, err := b.Reader.Files(ctx, b.listing, options)
 	if err != nil {
@@ -101,7 +101,7 @@ func (b *Batch) survey(ctx context.Context, options map[string]bind.Constant) (*
 	return rows.Relation, nil
 }
 
-func (b *Batch) recall(ctx context.Context, r *statements.Request, t *tablewrite.Table) (err error) {
+func (b *Batch) loadLedger(ctx context.Context, r *statements.Request, t *tablewrite.Table) (err error) {
 	if b.ledger, err = readLedger(ctx, r.DB(), t, b.Name); err == nil && b.ledger.lost && !b.Force {
 		return errLost
 	}

@@ -71,11 +71,11 @@ func (b *Batch) append(ctx context.Context, r *statements.Request, t *tablewrite
 	if err != nil {
 		return nil, err
 	}
-	return b.once(r, w), nil
+	return b.recordedOnce(r, w), nil
 }
 
-// once makes a write record the batch, so that its files are loaded only once, and reply with what it loaded.
-func (b *Batch) once(r *statements.Request, w *tablewrite.Write) *tablewrite.Write {
+// recordedOnce makes a write record the batch, so that its files are loaded only once, and reply with what it loaded.
+func (b *Batch) recordedOnce(r *statements.Request, w *tablewrite.Write) *tablewrite.Write {
 	write := w.Do
 	w.Operation.Name, w.Reloads, w.Done = "COPY INTO", true, b.reply(r)
 	w.Do = func(ctx context.Context, p *gate.Permit, writer *tables.Writer) error {

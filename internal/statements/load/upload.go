@@ -101,11 +101,11 @@ func (u *upload) receive(dir string) error {
 // read gives no rows for a file that was loaded before.
 func (u *upload) read(ctx context.Context, t *tablewrite.Table, reader infer.Reader) (*Batch, *plan.Query, error) {
 	b := &Batch{Name: "copy", Force: u.Force, upload: &u.source, Reader: reader, listing: infer.Listing{Paths: []string{u.path}}}
-	if err := b.recall(ctx, u.request, t); err != nil || !b.takes(u.file) && u.file.size > 0 {
+	if err := b.loadLedger(ctx, u.request, t); err != nil || !b.takes(u.file) && u.file.size > 0 {
 		return b, nil, err
 	}
 	b.Reader.Scratch = u.Gate.DB.Scratch()
-	relation, err := b.survey(ctx, u.Options)
+	relation, err := b.inspectFiles(ctx, u.Options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -137,6 +137,6 @@ func (u *upload) create(ctx context.Context, p *gate.Permit) error {
 	if err != nil {
 		return err
 	}
-	b.once(u.request, draft.Write)
+	b.recordedOnce(u.request, draft.Write)
 	return draft.Commit(ctx, p)
 }

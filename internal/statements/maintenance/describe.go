@@ -31,14 +31,14 @@ func (h handlers) history(ctx context.Context, r *statements.Request, s *syntax.
 	if err != nil {
 		return gate.Step{}, err
 	}
-	transparent, err := t.Transparent(ctx)
+	seesEverything, err := t.SeesEverything(ctx)
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
 		if err := r.Out.Columns(historyColumns); err != nil {
 			return err
 		}
 		return eachEntry(ctx, t, s.Limit, func(e lakehouse.Entry) error {
 			p.Count("rows", 1)
-			return r.Out.Row(historyRow(e, transparent))
+			return r.Out.Row(historyRow(e, seesEverything))
 		})
 	}), err
 }
@@ -61,13 +61,13 @@ func History(store *tablewrite.Store) gate.TableFunction {
 		if err != nil {
 			return nil, err
 		}
-		transparent, err := t.Transparent(ctx)
+		seesEverything, err := t.SeesEverything(ctx)
 		if err != nil {
 			return nil, err
 		}
 		relation := tables.Values(historyColumns, nil)
 		return relation, eachEntry(ctx, t, left, func(e lakehouse.Entry) error {
-			relation.Rows = append(relation.Rows, historyRow(e, transparent))
+			relation.Rows = append(relation.Rows, historyRow(e, seesEverything))
 			return nil
 		})
 	}
@@ -91,9 +91,9 @@ func eachEntry(ctx context.Context, t *tablewrite.Table, limit int64, visit func
 	return nil
 }
 
-func historyRow(e lakehouse.Entry, transparent bool) []any {
+func historyRow(e lakehouse.Entry, seesEverything bool) []any {
 	var parameters, metrics any
-	if transparent {
+	if seesEverything {
 		parameters, metrics = mapValue(e.Info.Parameters), mapValue(e.Info.Metrics)
 	}
 	text := statements.OrNull
@@ -139,7 +139,7 @@ func (h handlers) detail(ctx context.Context, r *statements.Request, s *syntax.D
 	if err != nil {
 		return gate.Step{}, err
 	}
-	transparent, err := t.Transparent(ctx)
+	seesEverything, err := t.SeesEverything(ctx)
 	if err != nil {
 		return gate.Step{}, err
 	}
@@ -160,7 +160,7 @@ func (h handlers) detail(ctx context.Context, r *statements.Request, s *syntax.D
 	}
 	return r.Reply(detailColumns, [][]any{{
 		"delta", m.ID, t.Object.FullName(), statements.OrNull(t.Object.Comment), r.Layout().Of(t.Object), created, modified,
-		arrayValue(m.PartitionColumns), figure(transparent, len(t.Files())), figure(transparent, size), mapValue(m.Configuration),
+		arrayValue(m.PartitionColumns), figure(seesEverything, len(t.Files())), figure(seesEverything, size), mapValue(m.Configuration),
 		int64(t.Protocol().MinReaderVersion), int64(t.Protocol().MinWriterVersion), arrayValue(t.Features()),
 	}}), nil
 }

@@ -42,18 +42,18 @@ func Register(r *statements.Runner, store *tablewrite.Store) {
 
 // figure is a number about the table's files, or NULL for a caller who could
 // learn from it what a filter or a mask hides.
-func figure[N int | int64](transparent bool, n N) any {
-	if !transparent {
+func figure[N int | int64](seesEverything bool, n N) any {
+	if !seesEverything {
 		return nil
 	}
 	return int64(n)
 }
 
-func replyFiles(r *statements.Request, transparent bool) tablewrite.Action {
+func replyFiles(r *statements.Request, seesEverything bool) tablewrite.Action {
 	return func(_ context.Context, _ *gate.Permit, w *tables.Writer) error {
 		added, removed := w.Files()
 		return r.Send(statements.Columns("num_added_files BIGINT, num_removed_files BIGINT"),
-			[]any{figure(transparent, added), figure(transparent, removed)})
+			[]any{figure(seesEverything, added), figure(seesEverything, removed)})
 	}
 }
 
@@ -62,7 +62,7 @@ func restore(ctx context.Context, store *tablewrite.Store, r *statements.Request
 	if err != nil {
 		return nil, err
 	}
-	if err := t.RequireWholesale(ctx); err != nil {
+	if err := t.RequireReplaceAll(ctx); err != nil {
 		return nil, err
 	}
 	asOf, err := r.Binder().AsOf(ctx, s.To)
@@ -79,9 +79,9 @@ func restore(ctx context.Context, store *tablewrite.Store, r *statements.Request
 			return nil, err
 		}
 	}
-	transparent, err := t.Transparent(ctx)
+	seesEverything, err := t.SeesEverything(ctx)
 	return &tablewrite.Write{
-		Table: t, Done: replyFiles(r, transparent),
+		Table: t, Done: replyFiles(r, seesEverything),
 		Operation: tables.Operation{Name: "RESTORE", Parameters: map[string]string{"version": strconv.FormatInt(old.Version(), 10)}},
 		Do:        func(ctx context.Context, _ *gate.Permit, w *tables.Writer) error { return w.Restore(ctx, old.Snapshot) },
 	}, err
@@ -97,16 +97,16 @@ func optimize(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 	if err != nil {
 		return nil, err
 	}
-	transparent, err := t.Transparent(ctx)
+	seesEverything, err := t.SeesEverything(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// The order of rows reveals something about the values that they were sorted by.
-	if s.ZOrder != nil && !transparent {
+	if s.ZOrder != nil && !seesEverything {
 		if err := r.Require(ctx, acl.Manage, t.Object); err != nil {
 			return nil, err
 		}
-		if err := t.RequireUnbound(ctx, func(column string) bool {
+		if err := t.RequireUnfiltered(ctx, func(column string) bool {
 			return slices.ContainsFunc(s.ZOrder, func(name string) bool { return strings.EqualFold(name, column) })
 		}); err != nil {
 			return nil, err
@@ -121,7 +121,7 @@ func optimize(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 		columns = append(columns, column)
 	}
 	chosen, err := chooseFiles(ctx, r, t, s.Where)
-	return &tablewrite.Write{Table: t, Operation: tables.Operation{Name: operation}, Done: replyFiles(r, transparent),
+	return &tablewrite.Write{Table: t, Operation: tables.Operation{Name: operation}, Done: replyFiles(r, seesEverything),
 		Do: func(ctx context.Context, _ *gate.Permit, w *tables.Writer) error {
 			rows, err := w.Collect(ctx, chosen)
 			if err != nil {
@@ -164,7 +164,7 @@ func chooseFiles(ctx context.Context, r *statements.Request, t *tablewrite.Table
 		return nil, err
 	}
 	files.Name = t.Object.Path()
-	given := &tablewrite.Given{Resolver: r.Resolver()}
+	given := &tablewrite.ExtraRelations{Resolver: r.Resolver()}
 	s := &syntax.Select{From: given.Add(syntax.Pos{}, files), Where: where,
 		Items: []syntax.Item{{Expr: &syntax.Hidden{Name: syntax.Name{tables.FileColumn}}}}}
 	q, err := r.BindWith(ctx, given, &syntax.Query{Body: s})
@@ -191,8 +191,8 @@ func (h handlers) vacuum(ctx context.Context, r *statements.Request, s *syntax.V
 				"first set its property delta.deletedFileRetentionDuration, for example to 'interval 0 hours'",
 			t.Object, t.FileRetention().Hours())
 	}
-	transparent, err := t.Transparent(ctx)
-	if err == nil && s.DryRun && !transparent {
+	seesEverything, err := t.SeesEverything(ctx)
+	if err == nil && s.DryRun && !seesEverything {
 		err = fault.New(fault.PermissionDenied,
 			"DRY RUN lists files, whose names can hold values; it takes SELECT on a table with no filter or mask")
 	}
@@ -225,7 +225,7 @@ func (h handlers) vacuum(ctx context.Context, r *statements.Request, s *syntax.V
 		p.Count("files_deleted", int64(len(names)))
 		p.Count("files_held", int64(len(held)))
 		return r.Send(statements.Columns("num_deleted_files BIGINT, deleted_bytes BIGINT"),
-			[]any{figure(transparent, len(names)), figure(transparent, size)})
+			[]any{figure(seesEverything, len(names)), figure(seesEverything, size)})
 	}), err
 }
 

@@ -57,16 +57,16 @@ func (d dropper) drop(ctx context.Context, r *statements.Request, s *syntax.Drop
 			return gate.Step{}, err
 		}
 	}
-	doomed := append([]*catalog.Object{o}, inside...)
+	dropped := append([]*catalog.Object{o}, inside...)
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
-		if err := d.holds.BeforeDropping(ctx, doomed); err != nil {
+		if err := d.holds.BeforeDropping(ctx, dropped); err != nil {
 			return err
 		}
-		err := p.Conclude(ctx, func(ctx context.Context, tx *metastore.Tx) error { return d.dropAll(ctx, tx, doomed) })
+		err := p.Conclude(ctx, func(ctx context.Context, tx *metastore.Tx) error { return d.dropAll(ctx, tx, dropped) })
 		if err != nil {
 			return err
 		}
-		for _, o := range doomed {
+		for _, o := range dropped {
 			err = errors.Join(err, securable.RemoveFolder(context.WithoutCancel(ctx), d.db, r.Layout(), o))
 		}
 		return err
@@ -74,8 +74,8 @@ func (d dropper) drop(ctx context.Context, r *statements.Request, s *syntax.Drop
 }
 
 // dropAll drops a container, which is first, and its contents.
-func (d dropper) dropAll(ctx context.Context, tx *metastore.Tx, doomed []*catalog.Object) error {
-	for _, o := range slices.Backward(doomed) {
+func (d dropper) dropAll(ctx context.Context, tx *metastore.Tx, dropped []*catalog.Object) error {
+	for _, o := range slices.Backward(dropped) {
 		if left, err := catalog.Children(ctx, tx, o); err != nil {
 			return err
 		} else if len(left) > 0 {
@@ -90,7 +90,7 @@ func (d dropper) dropAll(ctx context.Context, tx *metastore.Tx, doomed []*catalo
 			return err
 		}
 	}
-	for _, o := range doomed {
+	for _, o := range dropped {
 		if rules, err := catalog.RulesUsing(ctx, tx, o.ID); err != nil {
 			return err
 		} else if len(rules) > 0 {

@@ -26,7 +26,7 @@ func Readers() Table {
 }
 
 func columnReaders(ctx context.Context, r *gate.Request) (rows [][]any, err error) {
-	people, err := signers(ctx, r)
+	people, err := usersAndServices(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func columnReaders(ctx context.Context, r *gate.Request) (rows [][]any, err erro
 	return rows, nil
 }
 
-func signers(ctx context.Context, r *gate.Request) (all []*scim.Identity, err error) {
+func usersAndServices(ctx context.Context, r *gate.Request) (all []*scim.Identity, err error) {
 	for _, kind := range []scim.Kind{scim.User, scim.ServicePrincipal} {
 		principals, err := r.Directory().List(ctx, r.DB(), kind)
 		if err != nil {

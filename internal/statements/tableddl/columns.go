@@ -217,7 +217,7 @@ func alterColumn(ctx context.Context, store *tablewrite.Store, r *statements.Req
 	})
 	verify := s.Nullable != nil && !*s.Nullable || s.Declared != ""
 	if err == nil && verify {
-		err = t.RequireUnbound(ctx, func(column string) bool { return strings.EqualFold(column, s.Column[0]) })
+		err = t.RequireUnfiltered(ctx, func(column string) bool { return strings.EqualFold(column, s.Column[0]) })
 	}
 	if err == nil {
 		err = checkComputed(d)

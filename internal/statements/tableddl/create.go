@@ -189,7 +189,7 @@ func (c *creation) write(ctx context.Context, t *tablewrite.Table) (*tablewrite.
 	}
 	old := t.Snapshot.Snapshot
 	if old != nil {
-		if err := succeed(ctx, c.request, t, &d); err != nil {
+		if err := carryOver(ctx, c.request, t, &d); err != nil {
 			return nil, err
 		}
 	}

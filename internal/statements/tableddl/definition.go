@@ -145,7 +145,7 @@ func (c *creation) copied(ctx context.Context) (d lakehouse.Definition, rows *pl
 	}
 	d = s.Definition()
 	d.ClusteringColumns = s.ClusteringNames()
-	d.Schema = unstored(lakehouse.Type{Fields: slices.DeleteFunc(d.Schema, tables.IsState)}, c.Clone).Fields
+	d.Schema = withoutStorageMetadata(lakehouse.Type{Fields: slices.DeleteFunc(d.Schema, tables.IsState)}, c.Clone).Fields
 	maps.DeleteFunc(d.Properties, func(key, _ string) bool { return !copiedProperty(key) })
 	if c.Clone {
 		all := &syntax.Select{Pos: c.From.Pos, From: c.From, Items: []syntax.Item{{Expr: &syntax.Star{}}}}
@@ -160,29 +160,30 @@ func (c *creation) copied(ctx context.Context) (d lakehouse.Definition, rows *pl
 	return d, rows, err
 }
 
-// unstored returns a type without the metadata that ties it to another table's files, such as column mapping.
-func unstored(t lakehouse.Type, withRows bool) *lakehouse.Type {
+// withoutStorageMetadata returns a type without the metadata that ties it to another table's files, such as column
+// mapping.
+func withoutStorageMetadata(t lakehouse.Type, withRows bool) *lakehouse.Type {
 	t.Fields = slices.Clone(t.Fields)
 	for i, f := range t.Fields {
 		f.Metadata = maps.Clone(f.Metadata)
 		maps.DeleteFunc(f.Metadata, func(key string, _ any) bool {
 			return strings.HasPrefix(key, "delta.columnMapping.") || key == typeChangesKey || key == tables.IdentityMarkKey && !withRows
 		})
-		f.Physical, f.ID, f.Type = "", 0, *unstored(f.Type, withRows)
+		f.Physical, f.ID, f.Type = "", 0, *withoutStorageMetadata(f.Type, withRows)
 		t.Fields[i] = f
 	}
 	if t.Key != nil {
-		t.Key = unstored(*t.Key, withRows)
+		t.Key = withoutStorageMetadata(*t.Key, withRows)
 	}
 	if t.Element != nil {
-		t.Element = unstored(*t.Element, withRows)
+		t.Element = withoutStorageMetadata(*t.Element, withRows)
 	}
 	return &t
 }
 
-// succeed carries a table's governance over to its replacement: a column of the same name keeps its key, and so its
+// carryOver carries a table's governance over to its replacement: a column of the same name keeps its key, and so its
 // tags and masks.
-func succeed(ctx context.Context, r *statements.Request, t *tablewrite.Table, d *lakehouse.Definition) error {
+func carryOver(ctx context.Context, r *statements.Request, t *tablewrite.Table, d *lakehouse.Definition) error {
 	for _, old := range t.Schema() {
 		if i, absent := tablewrite.Column(d.Schema, old.Name); absent == nil {
 			d.Schema[i] = keepSeal(d.Schema[i].StoredAs(old), old)

@@ -173,7 +173,7 @@ func addCheck(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 	}
 	// Whether the rows pass the check reveals something about them, so the caller must be able to see those values.
 	return redefine(t, "ADD CONSTRAINT", d, true),
-		t.RequireUnbound(ctx, func(column string) bool { return syntax.HasName(s.Condition, column) })
+		t.RequireUnfiltered(ctx, func(column string) bool { return syntax.HasName(s.Condition, column) })
 }
 
 func dropCheck(ctx context.Context, store *tablewrite.Store, r *statements.Request, s *syntax.DropConstraint) (*tablewrite.Write, error) {

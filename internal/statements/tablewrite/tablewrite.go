@@ -109,9 +109,9 @@ func (t *Table) Visible(ctx context.Context) (*bind.Relation, dynamicviews.Prote
 	return t.request.Resolver().Protect(ctx, t.Object, Keyed(t.Snapshot, t.Relation()))
 }
 
-// Transparent reports whether the caller may read everything that the table holds or has held. Only then may they see
+// SeesEverything reports whether the caller may read everything that the table holds or has held. Only then may they see
 // the details in its log: counts, sizes, paths, and the predicates that other engines record.
-func (t *Table) Transparent(ctx context.Context) (bool, error) {
+func (t *Table) SeesEverything(ctx context.Context) (bool, error) {
 	if ok, err := t.request.May(ctx, acl.Select, t.Object); !ok {
 		return false, err
 	}
@@ -126,9 +126,9 @@ func (t *Table) Transparent(ctx context.Context) (bool, error) {
 	return err == nil && !slices.ContainsFunc(rules, func(r catalog.Rule) bool { return r.Name == "" }), err
 }
 
-// RequireWholesale authorizes replacing all of a table's rows, as TRUNCATE does. A caller to whom a filter or mask
+// RequireReplaceAll authorizes replacing all of a table's rows, as TRUNCATE does. A caller to whom a filter or mask
 // applies needs MANAGE. Held and restricted rows must not be destroyed either.
-func (t *Table) RequireWholesale(ctx context.Context) error {
+func (t *Table) RequireReplaceAll(ctx context.Context) error {
 	may, err := t.request.May(ctx, acl.Manage, t.Object)
 	var protection dynamicviews.Protection
 	if err == nil && !may {
@@ -151,10 +151,10 @@ func (t *Table) RequireWritable() error {
 	return nil
 }
 
-// RequireUnbound authorizes work whose outcome reveals something about the stored values of some columns, such as
+// RequireUnfiltered authorizes work whose outcome reveals something about the stored values of some columns, such as
 // testing a constraint. No filter, and no mask on those columns, may apply to the caller, unless the caller could
 // remove it.
-func (t *Table) RequireUnbound(ctx context.Context, uses func(column string) bool) error {
+func (t *Table) RequireUnfiltered(ctx context.Context, uses func(column string) bool) error {
 	if err := t.request.Require(ctx, acl.Select, t.Object); err != nil {
 		return err
 	}
@@ -203,20 +203,20 @@ func Column(fields []lakehouse.Field, name string) (int, error) {
 	return i, nil
 }
 
-// Given is a resolver that also resolves relations added by Add, under names that no SQL text can contain.
-type Given struct {
+// ExtraRelations is a resolver that also resolves relations added by Add, under names that no SQL text can contain.
+type ExtraRelations struct {
 	bind.Resolver
 	relations []*bind.Relation
 }
 
 // Add registers a relation, and returns the node that refers to it in a FROM clause.
-func (g *Given) Add(at syntax.Pos, r *bind.Relation) syntax.Relation {
+func (g *ExtraRelations) Add(at syntax.Pos, r *bind.Relation) syntax.Relation {
 	g.relations = append(g.relations, r)
 	return &syntax.Table{Pos: at, Name: make(syntax.Name, 3+len(g.relations))}
 }
 
 // Relation implements bind.Resolver.
-func (g *Given) Relation(ctx context.Context, name syntax.Name, asOf *bind.AsOf) (*bind.Relation, error) {
+func (g *ExtraRelations) Relation(ctx context.Context, name syntax.Name, asOf *bind.AsOf) (*bind.Relation, error) {
 	if len(name) > 3 && name[0] == "" {
 		return g.relations[len(name)-4], nil
 	}

@@ -32,8 +32,8 @@ type Reader struct {
 	Groups  []string
 }
 
-// world is the access facts of one time, indexed for lookup.
-type world struct {
+// accessAt is the access facts of one time, indexed for lookup.
+type accessAt struct {
 	*accesshistory.Facts
 	rules   *policy.Set
 	at      time.Time
@@ -81,8 +81,8 @@ func Readers(ctx context.Context, facts *accesshistory.Facts, rules *policy.Set,
 	return all, nil
 }
 
-func index(facts *accesshistory.Facts, rules *policy.Set, at time.Time) *world {
-	w := &world{Facts: facts, rules: rules, at: at, byName: map[string]string{}, about: map[string][]accesshistory.Change{},
+func index(facts *accesshistory.Facts, rules *policy.Set, at time.Time) *accessAt {
+	w := &accessAt{Facts: facts, rules: rules, at: at, byName: map[string]string{}, about: map[string][]accesshistory.Change{},
 		active: map[string]bool{}, groups: map[string][]string{}, members: map[string][]string{}, reached: map[string][]string{}}
 	join := func(member, group string) {
 		w.groups[member], w.members[group] = append(w.groups[member], group), append(w.members[group], member)
@@ -110,12 +110,12 @@ func index(facts *accesshistory.Facts, rules *policy.Set, at time.Time) *world {
 	return w
 }
 
-func (w *world) name(securable string) string {
+func (w *accessAt) name(securable string) string {
 	c, _ := w.Securable(securable)
 	return c.Object
 }
 
-func (w *world) principalName(id string) string {
+func (w *accessAt) principalName(id string) string {
 	if id == scim.EveryoneID {
 		return "users"
 	}
@@ -124,7 +124,7 @@ func (w *world) principalName(id string) string {
 }
 
 // chain runs from the metastore down to a securable, or is nil if any of it is gone.
-func (w *world) chain(id string) []accesshistory.Change {
+func (w *accessAt) chain(id string) []accesshistory.Change {
 	var chain []accesshistory.Change
 	for id != "" {
 		c, ok := w.Securable(id)
@@ -138,7 +138,7 @@ func (w *world) chain(id string) []accesshistory.Change {
 
 // tablesBehind returns the tables that reading an object reaches: a table itself, or those behind a view if its owner
 // could still read all its sources.
-func (w *world) tablesBehind(ctx context.Context, id string) ([]string, error) {
+func (w *accessAt) tablesBehind(ctx context.Context, id string) ([]string, error) {
 	if c, _ := w.Securable(id); c.Detail == string(acl.Table) {
 		return []string{id}, nil
 	}
@@ -175,7 +175,7 @@ func (w *world) tablesBehind(ctx context.Context, id string) ([]string, error) {
 }
 
 // paths maps a principal and each of its groups to the chain of group names that leads to it.
-func (w *world) paths(id string) map[string][]string {
+func (w *accessAt) paths(id string) map[string][]string {
 	paths := map[string][]string{id: nil}
 	for queue := []string{id}; len(queue) > 0; queue = queue[1:] {
 		for _, group := range w.groups[queue[0]] {
@@ -189,7 +189,7 @@ func (w *world) paths(id string) map[string][]string {
 
 // input builds the policy's input from only the facts that concern the object. The principal's id appears only if
 // such a fact names it, so members of the same groups get the same input and can share one decision.
-func (w *world) input(object, principal string, paths map[string][]string) policy.Input {
+func (w *accessAt) input(object, principal string, paths map[string][]string) policy.Input {
 	who, _ := w.Principal(principal)
 	group := who.Detail == string(scim.Group) || principal == scim.EveryoneID
 	in := policy.Input{Action: string(acl.Select), Context: policy.Context{Time: w.at},
@@ -217,7 +217,7 @@ func (w *world) input(object, principal string, paths map[string][]string) polic
 }
 
 // candidates are the active principals whom a grant or ownership on the chain could reach.
-func (w *world) candidates(object string) []string {
+func (w *accessAt) candidates(object string) []string {
 	var queue []string
 	for _, link := range w.chain(object) {
 		for _, c := range w.about[link.ObjectID] {
@@ -236,7 +236,7 @@ func (w *world) candidates(object string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(seen)), func(id string) bool { return !w.active[id] })
 }
 
-func (w *world) readers(ctx context.Context, object string) ([]Reader, error) {
+func (w *accessAt) readers(ctx context.Context, object string) ([]Reader, error) {
 	var all []Reader
 	decided := map[string]policy.Decision{}
 	for _, id := range w.candidates(object) {
