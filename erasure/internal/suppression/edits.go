@@ -28,7 +28,7 @@ func (s *screen) planBlanking(i int, of types.Field, place catalog.Place, edit s
 		s.planJSON(i, edit, place.Path, false)
 		return
 	}
-	item, ok := withoutValue(fmt.Sprint("c", i), of, steps(place), asked(syntax.Quote(edit)))
+	item, ok := withoutValue(fmt.Sprint("c", i), of, steps(place), asked(syntax.QuoteString(edit)))
 	s.plan(i, edit, item, ok)
 }
 
@@ -117,9 +117,9 @@ func withMember(value string, t types.Type, changed types.Field, to string) stri
 	var members []string
 	for _, f := range t.Fields {
 		if f.Name == changed.Name {
-			members = append(members, syntax.Quote(f.Name), to)
+			members = append(members, syntax.QuoteString(f.Name), to)
 		} else {
-			members = append(members, syntax.Quote(f.Name), access(value, f))
+			members = append(members, syntax.QuoteString(f.Name), access(value, f))
 		}
 	}
 	return fmt.Sprintf("if(%s IS NULL, NULL, named_struct(%s))", value, strings.Join(members, ", "))
@@ -164,6 +164,6 @@ func withoutElements(value string, t types.Type, path []string, edit string) (st
 	if len(path) > 0 || !slices.Contains([]types.Kind{types.KindString, types.KindInt, types.KindBigInt}, of.Kind) {
 		return value, false
 	}
-	named := asked(fmt.Sprintf("concat(%s, CAST(%s AS STRING))", syntax.Quote(edit), identity))
+	named := asked(fmt.Sprintf("concat(%s, CAST(%s AS STRING))", syntax.QuoteString(edit), identity))
 	return fmt.Sprintf("filter(%s, element -> NOT %s)", value, named), true
 }

@@ -138,7 +138,7 @@ func (s *screen) query(columns []Column, rows *plan.Query, schema []lakehouse.Fi
 		return strings.Join(items, ", ")
 	}
 	from := fmt.Sprintf("(SELECT *, %s(%s) AS verdict FROM t) t WHERE verdict IS NULL OR NOT %s",
-		s.funcs.Add(types.ArrayOf(types.String), s.verdicts), strings.Join(texts, ", "), asked(syntax.Quote(dropRow)))
+		s.funcs.Add(types.ArrayOf(types.String), s.verdicts), strings.Join(texts, ", "), asked(syntax.QuoteString(dropRow)))
 	for _, layer := range s.layers {
 		from = fmt.Sprintf("(SELECT %s, verdict FROM %s) t", project(layer), from)
 	}

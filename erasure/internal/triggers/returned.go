@@ -56,8 +56,8 @@ func (w Watcher) Returned(ctx context.Context, p gate.RawPermit, registry *suppr
 		}
 	}
 	found := peopleIn(sightings)
-	search := subjects.Search{Tables: w.Tables, Permit: p}
-	children, err := search.ChildrenOfErased(ctx, g, func(l subjects.RowKey) bool {
+	search := subjects.Search{Tables: w.Tables}
+	children, err := search.ChildrenOfErased(ctx, p, g, func(l subjects.RowKey) bool {
 		return matcher.Has(matcher.OfLink(l.Parent, l.Columns, string(l.Key)))
 	})
 	for _, child := range children {

@@ -149,7 +149,7 @@ func (p *Pass) halt(ctx context.Context, halted map[*Case]string) error {
 		if err != nil {
 			return err
 		}
-		if _, err := NewInquiry(p.Env, p.search.Permit, &Case{Request: c.Request, Trail: trail}).Plan(ctx); err != nil {
+		if _, err := NewInquiry(p.Env, p.raw, &Case{Request: c.Request, Trail: trail}).Plan(ctx); err != nil {
 			return err
 		}
 		err = p.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {

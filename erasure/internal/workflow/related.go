@@ -33,7 +33,6 @@ func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]*subjects.Pe
 	}
 	var erased []*Case
 	search := p.Holds.Search()
-	search.Permit = p.search.Permit
 	for _, c := range p.cases {
 		marks := c.Trail.Person.Marks()
 		for _, r := range all {
@@ -45,7 +44,7 @@ func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]*subjects.Pe
 	if related == nil {
 		return nil, nil
 	}
-	folders, err := search.Run(ctx, p.graph)
+	folders, err := search.Run(ctx, p.raw, p.graph)
 	lasting, going := map[string]*subjects.Person{}, map[rowAt]bool{}
 	eachVerdict(p.folders, func(at rowAt, _ *subjects.Hit, v subjects.Verdict) { going[at] = going[at] || v.Changes() })
 	eachVerdict(folders, func(at rowAt, h *subjects.Hit, v subjects.Verdict) {

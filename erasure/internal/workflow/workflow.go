@@ -74,6 +74,8 @@ type Case = store.Case
 type Pass struct {
 	*Env
 	cases []*Case
+	// raw is the permit of the inquiry, or of the latest search step.
+	raw gate.RawPermit
 
 	search  subjects.Search
 	sweeper verify.Sweeper
@@ -125,7 +127,7 @@ type Pass struct {
 // NewInquiry prepares a pass that changes nothing, for Plan or Find.
 func NewInquiry(env *Env, permit gate.RawPermit, c *Case) *Pass {
 	p := New(env, []*Case{c})
-	p.search.Permit = permit
+	p.raw = permit
 	return p
 }
 
@@ -150,7 +152,7 @@ func (p *Pass) Run(ctx context.Context) error {
 		// Each round lists the folders first, which shows what has changed.
 		ctx := storage.SinceNow(ctx)
 		err := p.step(ctx, "search", func(ctx context.Context, permit *gate.Permit) error {
-			p.search.Permit = permit.Raw()
+			p.raw = permit.Raw()
 			return p.find(ctx)
 		})
 		if err != nil {
@@ -217,9 +219,9 @@ func (p *Pass) find(ctx context.Context) (err error) {
 		return err
 	}
 	if p.expires() {
-		p.folders, err = p.search.Expire(ctx, p.graph, p.cases[0].Trail.Expiry)
+		p.folders, err = p.search.Expire(ctx, p.raw, p.graph, p.cases[0].Trail.Expiry)
 	} else {
-		p.folders, err = p.search.Run(ctx, p.graph)
+		p.folders, err = p.search.Run(ctx, p.raw, p.graph)
 	}
 	if err == nil {
 		err = errors.Join(p.survey(ctx), p.findOrphans(ctx))

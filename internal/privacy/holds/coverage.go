@@ -35,7 +35,6 @@ func (s *Store) cover(ctx context.Context, p gate.RawPermit, holds []*Hold) ([]C
 		return nil, err
 	}
 	all, search := make([]Coverage, len(holds)), s.Search()
-	search.Permit = p
 	var places []int // of the search's people among the holds
 	for i, h := range holds {
 		if h.Person != nil {
@@ -49,7 +48,7 @@ func (s *Store) cover(ctx context.Context, p gate.RawPermit, holds []*Hold) ([]C
 	if places == nil {
 		return all, nil
 	}
-	folders, err := search.Run(ctx, g)
+	folders, err := search.Run(ctx, p, g)
 	for _, f := range folders {
 		var counted []int
 		for _, file := range f.Files {

@@ -57,7 +57,7 @@ type Store struct {
 	Gate   *gate.Gate
 }
 
-// Search returns a search for some people. It can run once it has a Permit.
+// Search returns a search for some people, ready to run.
 func (s *Store) Search(people ...*subjects.Person) subjects.Search {
 	return subjects.Search{People: people, Tables: s.Tables, Encoder: subjects.Encoder{Store: s.PII},
 		Successions: s.Docket.Successions, Disputes: s.Docket.Disputes}

@@ -48,8 +48,7 @@ func (v *Survey) Update(ctx context.Context) error {
 	}
 	var folders []*subjects.Folder
 	err = v.store.reading(ctx, func(ctx context.Context, p gate.RawPermit) (err error) {
-		v.search.Permit = p
-		folders, err = v.search.Run(ctx, g)
+		folders, err = v.search.Run(ctx, p, g)
 		return err
 	})
 	for _, f := range folders {

@@ -59,8 +59,7 @@ func (s *Service) follow(ctx context.Context, g *graph.Graph) error {
 	}
 	call := gate.Call{Service: "privacy", Action: "restriction.follow"}
 	return s.gate.Unattended(ctx, call, nil, func(ctx context.Context, p *gate.Permit) error {
-		f.search.Permit = p.Raw()
-		if _, err := f.search.Run(ctx, g); err != nil {
+		if _, err := f.search.Run(ctx, p.Raw(), g); err != nil {
 			return err
 		}
 		f.search.DropShared()

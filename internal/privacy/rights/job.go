@@ -133,9 +133,8 @@ func (j *job) obstacle(place, cause, remedy string) {
 // find searches, and starts the report afresh.
 func (j *job) find(ctx context.Context) error {
 	err := j.step(ctx, "search", func(ctx context.Context, p *gate.Permit) (err error) {
-		j.search.Permit = p.Raw()
 		if j.graph, err = graph.Load(ctx, j.gate.DB); err == nil {
-			j.folders, err = j.search.Run(ctx, j.graph)
+			j.folders, err = j.search.Run(ctx, p.Raw(), j.graph)
 		}
 		if err == nil && j.Type != store.Rectification {
 			j.orphans, err = j.search.Orphans(ctx, j.folders, func(subjects.RowKey) bool { return false })

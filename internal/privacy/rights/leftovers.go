@@ -24,8 +24,8 @@ func (j *job) reportLeftovers(ctx context.Context, stale bool) error {
 	}
 	return j.step(ctx, "verify", func(ctx context.Context, p *gate.Permit) (err error) {
 		folders := j.folders
-		if j.search.Permit = p.Raw(); stale {
-			if folders, err = j.search.Run(ctx, j.graph); err != nil {
+		if stale {
+			if folders, err = j.search.Run(ctx, p.Raw(), j.graph); err != nil {
 				return err
 			}
 		}

@@ -65,9 +65,7 @@ func (j *job) questionNewIdentities(ctx context.Context) (reason string, err err
 		return "", nil
 	}
 	err = j.step(ctx, "search", func(ctx context.Context, p *gate.Permit) error {
-		search := j.newSearch(holders)
-		search.Permit = p.Raw()
-		folders, err := search.Run(ctx, j.graph)
+		folders, err := j.newSearch(holders).Run(ctx, p.Raw(), j.graph)
 		for _, f := range folders {
 			if mine := j.folder(f.ID); mine != nil && reason == "" {
 				if n := len(rowsBeyond(theirRows(f), theirRows(mine))); n > 0 {

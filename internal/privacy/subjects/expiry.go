@@ -9,6 +9,7 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
@@ -49,9 +50,10 @@ func (f *Folder) Expired(ctx context.Context, e Expiry, visit func(file *File, r
 
 // Expire is like Run, for a retention. The search has one person, who is given the expired rows of the tables in
 // limits. No foreign key is followed.
-func (s *Search) Expire(ctx context.Context, g *graph.Graph, limits map[string]Expiry) ([]*Folder, error) {
+func (s *Search) Expire(ctx context.Context, permit gate.RawPermit, g *graph.Graph,
+	limits map[string]Expiry) ([]*Folder, error) {
 	s.begin(g)
-	folders, err := s.list(ctx)
+	folders, err := s.list(ctx, permit)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/privacy/subjects/graph"
 )
 
@@ -153,9 +154,10 @@ type Child struct {
 
 // ChildrenOfErased finds the rows that point to an erased person's row, of which no file is left.
 // It needs no Run, and gives one person for each key.
-func (s *Search) ChildrenOfErased(ctx context.Context, g *graph.Graph, erased func(RowKey) bool) (found []Child, err error) {
+func (s *Search) ChildrenOfErased(ctx context.Context, permit gate.RawPermit, g *graph.Graph,
+	erased func(RowKey) bool) (found []Child, err error) {
 	s.begin(g)
-	folders, err := s.list(ctx)
+	folders, err := s.list(ctx, permit)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,6 @@ import (
 type Search struct {
 	People  []*Person
 	Tables  *tables.Tables
-	Permit  gate.RawPermit
 	Encoder Encoder
 	// Scanner finds the rows of a file that hold given values. The default is filescan.Reader.
 	Scanner filescan.Scanner
@@ -91,13 +90,13 @@ func (s *Search) Forget(f *File) { *f.content = content{} }
 
 // Run looks at every table, and returns its folder with the hits. It adds what
 // it learns to the People.
-func (s *Search) Run(ctx context.Context, g *graph.Graph) ([]*Folder, error) {
+func (s *Search) Run(ctx context.Context, permit gate.RawPermit, g *graph.Graph) ([]*Folder, error) {
 	s.begin(g)
 	s.Encoder.Forget()
 	if err := cmp.Or(s.loadSuccessions(ctx), s.loadDisputes(ctx)); err != nil {
 		return nil, err
 	}
-	folders, err := s.list(ctx)
+	folders, err := s.list(ctx, permit)
 	if err != nil {
 		return nil, err
 	}
@@ -154,11 +153,11 @@ func (s *Search) follow(ctx context.Context, folders []*Folder) error {
 	return nil
 }
 
-func (s *Search) list(ctx context.Context) ([]*Folder, error) {
+func (s *Search) list(ctx context.Context, permit gate.RawPermit) ([]*Folder, error) {
 	folders, contents := make([]*Folder, len(s.graph.Tables)), map[fileID]*content{}
 	for i, t := range s.graph.Tables {
 		var err error
-		if folders[i], err = List(ctx, s.Tables, s.Permit, t); err != nil {
+		if folders[i], err = List(ctx, s.Tables, permit, t); err != nil {
 			return nil, err
 		}
 		for _, f := range folders[i].Files {

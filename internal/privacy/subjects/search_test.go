@@ -58,10 +58,10 @@ func TestAScannerThatReturnsTooManyRowsGivesTheSameHits(t *testing.T) {
 				if err != nil {
 					return err
 				}
-				search := subjects.Search{People: []*subjects.Person{ann}, Tables: w.Tables, Permit: p.Raw(), Scanner: scanner,
+				search := subjects.Search{People: []*subjects.Person{ann}, Tables: w.Tables, Scanner: scanner,
 					Successions: func(context.Context) ([]subjects.Succession, error) { return nil, nil },
 					Disputes:    func(context.Context) ([]subjects.Dispute, error) { return nil, nil }}
-				folders, err := search.Run(ctx, g)
+				folders, err := search.Run(ctx, p.Raw(), g)
 				for _, f := range folders {
 					for _, file := range f.Files {
 						found = append(found, slices.Repeat([]string{f.Name}, len(file.Hits))...)

@@ -133,8 +133,3 @@ func (p *parser) sumUnits(pos Pos, words []string) *Literal {
 	}
 	return &Literal{pos, n.Int64(), types.IntervalOf(from, to)}
 }
-
-var escapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
-
-// Quote spells text as a string literal.
-func Quote(text string) string { return "'" + escapes.Replace(text) + "'" }

@@ -49,7 +49,7 @@ func createStatement(t *tablewrite.Table) string {
 		if name, ok := strings.CutPrefix(key, tables.CheckPrefix); ok {
 			elements = append(elements, fmt.Sprintf("CONSTRAINT %s CHECK (%s)", types.QuoteName(name), configuration[key]))
 		} else if !slices.ContainsFunc(bookkeeping, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
-			properties = append(properties, syntax.Quote(key)+" = "+syntax.Quote(configuration[key]))
+			properties = append(properties, syntax.QuoteString(key)+" = "+syntax.QuoteString(configuration[key]))
 		}
 	}
 	for _, f := range t.PartitionFields() {
@@ -60,10 +60,10 @@ func createStatement(t *tablewrite.Table) string {
 		sql += "\nPARTITIONED BY (" + strings.Join(partitions, ", ") + ")"
 	}
 	if t.Object.Comment != "" {
-		sql += "\nCOMMENT " + syntax.Quote(t.Object.Comment)
+		sql += "\nCOMMENT " + syntax.QuoteString(t.Object.Comment)
 	}
 	if !t.Object.Managed {
-		sql += "\nLOCATION " + syntax.Quote(t.Object.Location)
+		sql += "\nLOCATION " + syntax.QuoteString(t.Object.Location)
 	}
 	if properties != nil {
 		sql += "\nTBLPROPERTIES (\n  " + strings.Join(properties, ",\n  ") + ")"
@@ -101,7 +101,7 @@ func columnDefinition(f lakehouse.Field) string {
 		sql += " " + clause
 	}
 	if comment := f.Text(tables.CommentKey); comment != "" {
-		sql += " COMMENT " + syntax.Quote(comment)
+		sql += " COMMENT " + syntax.QuoteString(comment)
 	}
 	return sql
 }
