@@ -82,7 +82,7 @@ func fixedFiles(ctx context.Context, table *lakehouse.Table) (all []storage.Info
 }
 
 // recordSeen stores the digests of the files that a verification was the first to read.
-func (l *Log) recordSeen(ctx context.Context, g *ledger) error {
+func (l *Log) recordSeen(ctx context.Context, g *tableCheck) error {
 	if g.seen == nil {
 		return nil
 	}
@@ -91,13 +91,13 @@ func (l *Log) recordSeen(ctx context.Context, g *ledger) error {
 	return l.write(outbox.Encode(&row).Queue)
 }
 
-func (g *ledger) see(name, sum string) {
+func (g *tableCheck) see(name, sum string) {
 	if len(g.seen) < maxSeenFiles {
 		g.seen = append(g.seen, File{Path: name, SHA256: sum})
 	}
 }
 
-func (g *ledger) allowed(name string) []string { return g.contents[digest([]byte(name))] }
+func (g *tableCheck) allowed(name string) []string { return g.contents[digest([]byte(name))] }
 
 func checkpointName(version int64) string {
 	return fmt.Sprintf("_delta_log/%020d.checkpoint.parquet", version)
@@ -105,7 +105,7 @@ func checkpointName(version int64) string {
 
 // checkSummaries checks each Delta checkpoint and log compaction file against the commits or, once those are gone,
 // against its recorded digest. Any engine may write or rewrite such a file, as long as it agrees with the commits.
-func (g *ledger) checkSummaries(ctx context.Context) error {
+func (g *tableCheck) checkSummaries(ctx context.Context) error {
 	summaries, err := g.table.CheckSummaries(ctx)
 	for _, s := range summaries {
 		for _, name := range s.Names {
@@ -128,7 +128,7 @@ func (g *ledger) checkSummaries(ctx context.Context) error {
 	return err
 }
 
-func (g *ledger) checkLiveFiles(ctx context.Context) error {
+func (g *tableCheck) checkLiveFiles(ctx context.Context) error {
 	s, err := g.table.At(ctx, g.history.Latest())
 	if err != nil {
 		return err
@@ -149,7 +149,7 @@ func (g *ledger) checkLiveFiles(ctx context.Context) error {
 
 // checkContents compares each stored file with the digests in the audit events. Retention has dropped no event
 // since horizon.
-func (g *ledger) checkContents(ctx context.Context, horizon time.Time) error {
+func (g *tableCheck) checkContents(ctx context.Context, horizon time.Time) error {
 	files, fixed, err := fixedFiles(ctx, g.table)
 	for _, f := range files {
 		allowed := g.allowed(f.Name)
@@ -180,7 +180,7 @@ func (g *ledger) checkContents(ctx context.Context, horizon time.Time) error {
 
 // isStray reports whether a file that no version names is a data file that someone else put in the folder after
 // govd began to govern the table. Files left by govd's own interrupted writes are not strays.
-func (g *ledger) isStray(f storage.Info, horizon time.Time) bool {
+func (g *tableCheck) isStray(f storage.Info, horizon time.Time) bool {
 	hidden := strings.HasPrefix(f.Name, "_") || strings.HasPrefix(path.Base(f.Name), ".")
 	mayBeOlder := g.registered || !g.Since.After(horizon)
 	return path.Ext(f.Name) == ".parquet" && !hidden && !lakehouse.IsNewFileName(f.Name) && (!mayBeOlder || f.Modified.After(g.Since))

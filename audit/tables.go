@@ -35,8 +35,8 @@ type TableProblem struct {
 	Message string `json:"message"`
 }
 
-// ledger is what the events say of one table.
-type ledger struct {
+// tableCheck compares one table with what the events say of it.
+type tableCheck struct {
 	Table
 	table   *lakehouse.Table
 	history *lakehouse.History
@@ -66,9 +66,9 @@ type ledger struct {
 // time. It trusts the audit events, so run Verify first.
 func (l *Log) VerifyTables(ctx context.Context, tables []Table) ([]TableProblem, error) {
 	// The logs are listed first: an event is durable before its commit is tried.
-	listed, ledgers := time.Now(), map[string]*ledger{}
+	listed, checks := time.Now(), map[string]*tableCheck{}
 	for _, t := range tables {
-		g := &ledger{Table: t, commits: map[int64][]string{}, contents: map[string][]string{}, first: math.MaxInt64, newest: -1,
+		g := &tableCheck{Table: t, commits: map[int64][]string{}, contents: map[string][]string{}, first: math.MaxInt64, newest: -1,
 			attempted: map[string][]string{}, landed: map[int64]bool{}, summaries: map[string]bool{}}
 		store, err := l.options.Stores(t.Location)
 		if err == nil {
@@ -76,15 +76,15 @@ func (l *Log) VerifyTables(ctx context.Context, tables []Table) ([]TableProblem,
 			g.history, err = g.table.History(ctx)
 		}
 		g.fail(err)
-		ledgers[t.ID] = g
+		checks[t.ID] = g
 	}
-	horizon, err := l.fillLedgers(ctx, ledgers, listed)
+	horizon, err := l.readEvents(ctx, checks, listed)
 	if err != nil {
 		return nil, err
 	}
 	var problems []TableProblem
 	for _, t := range tables {
-		g := ledgers[t.ID]
+		g := checks[t.ID]
 		if g.history != nil {
 			g.fail(g.checkCommits(ctx, horizon))
 			g.fail(g.checkSummaries(ctx))
@@ -99,9 +99,9 @@ func (l *Log) VerifyTables(ctx context.Context, tables []Table) ([]TableProblem,
 	return problems, ctx.Err()
 }
 
-// fillLedgers fills each table's ledger from the finished and the running events. Retention has dropped no event
+// readEvents fills each table's check from the finished and the running events. Retention has dropped no event
 // since horizon.
-func (l *Log) fillLedgers(ctx context.Context, ledgers map[string]*ledger, listed time.Time) (horizon time.Time, err error) {
+func (l *Log) readEvents(ctx context.Context, checks map[string]*tableCheck, listed time.Time) (horizon time.Time, err error) {
 	type wrote struct {
 		Seq      int64             `parquet:"seq"`
 		Time     time.Time         `parquet:"event_time,timestamp(microsecond)"`
@@ -112,7 +112,7 @@ func (l *Log) fillLedgers(ctx context.Context, ledgers map[string]*ledger, liste
 	}
 	enter := func(commits []event.Commit, files []event.File, certain bool) {
 		for _, c := range commits {
-			if g := ledgers[c.TableID]; g != nil {
+			if g := checks[c.TableID]; g != nil {
 				g.commits[c.Version], g.first = append(g.commits[c.Version], c.ID), min(g.first, c.Version)
 				if certain {
 					g.newest, g.landed[c.Version] = max(g.newest, c.Version), true
@@ -120,7 +120,7 @@ func (l *Log) fillLedgers(ctx context.Context, ledgers map[string]*ledger, liste
 			}
 		}
 		for _, f := range files {
-			if g := ledgers[f.TableID]; g != nil {
+			if g := checks[f.TableID]; g != nil {
 				g.enterFile(f, certain)
 			}
 		}
@@ -148,7 +148,7 @@ func (l *Log) fillLedgers(ctx context.Context, ledgers map[string]*ledger, liste
 		}
 		first = false
 		id, at, _ := strings.Cut(e.Params[Registered], "@")
-		if g := ledgers[id]; g != nil {
+		if g := checks[id]; g != nil {
 			version, _ := strconv.ParseInt(at, 10, 64)
 			g.first, g.newest, g.registered = min(g.first, version+1), max(g.newest, version), true
 		}
@@ -161,7 +161,7 @@ func (l *Log) fillLedgers(ctx context.Context, ledgers map[string]*ledger, liste
 }
 
 // enterFile records a digest that a file may have. certain is true if the event that gives the digest succeeded.
-func (g *ledger) enterFile(f event.File, certain bool) {
+func (g *tableCheck) enterFile(f event.File, certain bool) {
 	known := g.contents[f.PathSHA256]
 	switch {
 	case f.CommitID == firstSeen:
@@ -175,17 +175,17 @@ func (g *ledger) enterFile(f event.File, certain bool) {
 	}
 }
 
-func (g *ledger) report(format string, args ...any) {
+func (g *tableCheck) report(format string, args ...any) {
 	g.problems = append(g.problems, TableProblem{g.Name, fmt.Sprintf(format, args...)})
 }
 
-func (g *ledger) fail(err error) {
+func (g *tableCheck) fail(err error) {
 	if err != nil {
 		g.report("cannot be checked: %s", fault.From(err))
 	}
 }
 
-func (g *ledger) checkCommits(ctx context.Context, horizon time.Time) error {
+func (g *tableCheck) checkCommits(ctx context.Context, horizon time.Time) error {
 	if latest := g.history.Latest(); latest < g.newest {
 		g.report("govd knew version %d, but the log ends at %d", g.newest, latest)
 	}

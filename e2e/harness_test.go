@@ -25,7 +25,8 @@ import (
 // binary is built once for all tests.
 var binary string
 
-// givenBinary is the variable by which a test that runs itself again passes the binary on.
+// givenBinary names a binary to test in place of a new one: the same again for a test that runs itself, or one that
+// has the race detector.
 const givenBinary = "GOVD_TEST_BINARY"
 
 func TestMain(m *testing.M) {

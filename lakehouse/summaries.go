@@ -134,8 +134,7 @@ func (r *replay) compacted(ctx context.Context, f logfile.File) (*Snapshot, erro
 	if err != nil {
 		return nil, err
 	}
-	slices.Reverse(actions) // as in loadFrom
-	return r.before[f.Version].after(f.Through, info, slices.Collect(slices.Chunk(actions, 1))...)
+	return r.before[f.Version].after(f.Through, info, splitCompacted(actions)...)
 }
 
 // difference names the part of the table in which claimed differs from truth for a reader, or returns "".

@@ -241,14 +241,19 @@ func (t *Table) loadFrom(ctx context.Context, listing logfile.Listing, version i
 		case logfile.Checkpoint:
 			commits = append(commits, withoutFiles(contents[i]))
 		case logfile.Compacted:
-			// Where such a file repeats an action, the newest comes first.
-			slices.Reverse(contents[i])
-			commits = slices.AppendSeq(commits, slices.Chunk(contents[i], 1))
+			commits = append(commits, splitCompacted(contents[i])...)
 		default:
 			commits = append(commits, contents[i])
 		}
 	}
 	return start.after(version, anchor.Info, commits...)
+}
+
+// splitCompacted gives each action of a compacted log file a commit of its own, oldest first. Where such a file
+// repeats an action, it has the newest first.
+func splitCompacted(actions []Action) [][]Action {
+	slices.Reverse(actions)
+	return slices.Collect(slices.Chunk(actions, 1))
 }
 
 func withoutFiles(actions []Action) (rest []Action) {
