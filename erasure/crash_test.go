@@ -20,10 +20,10 @@ import (
 // stage has Zoë in the log's statistics, in a vault, and in a copy.
 func stage(t *testing.T, mode string) (s site, token string) {
 	s = newSite(t)
-	s.sql(`CREATE TABLE s.people (id INT PRIMARY KEY, email STRING, street STRING) TBLPROPERTIES ('delta.appendOnly' = 'true', ` + history(mode) + `);
+	s.SQL(`CREATE TABLE s.people (id INT PRIMARY KEY, email STRING, street STRING) TBLPROPERTIES ('delta.appendOnly' = 'true', ` + history(mode) + `);
 		INSERT INTO s.people VALUES (1, '` + zoe + `', '` + zoeStreet + `'), (2, 'bo@example.org', 'Birch Lane 2')`)
 	s.tag("people.email=!email people.street=address")
-	return s, s.sql("CREATE VAULT s.v; CREATE TABLE s.mailing AS SELECT id, tokenize(email, 's.v') AS t FROM s.people; SELECT t FROM s.mailing WHERE id = 1")[0]
+	return s, s.SQL("CREATE VAULT s.v; CREATE TABLE s.mailing AS SELECT id, tokenize(email, 's.v') AS t FROM s.people; SELECT t FROM s.mailing WHERE id = 1")[0]
 }
 
 // resumes checks a request whose pass was cut short, and finishes it.
@@ -34,12 +34,12 @@ func (s site) resumes(id, token string) {
 	}
 	r := s.ends(id, "erased")
 	s.clean(zoe, zoeStreet, token)
-	s.expect("SELECT id, email, street, detokenize(t, 's.v') FROM s.people FULL JOIN s.mailing USING (id)", "2 | bo@example.org | Birch Lane 2 | bo@example.org")
+	s.ExpectRows("SELECT id, email, street, detokenize(t, 's.v') FROM s.people FULL JOIN s.mailing USING (id)", "2 | bo@example.org | Birch Lane 2 | bo@example.org")
 	if mode := r.Report.Tables[0].Mode; mode == standIns && r.Report.Tables[1].Mode == standIns {
-		s.expect("SELECT id FROM s.people VERSION AS OF 1", "2")
-		s.expect("SELECT id, _change_type, _commit_version FROM table_changes('s.people', 0)", "2 | insert | 1")
+		s.ExpectRows("SELECT id FROM s.people VERSION AS OF 1", "2")
+		s.ExpectRows("SELECT id, _change_type, _commit_version FROM table_changes('s.people', 0)", "2 | insert | 1")
 	}
-	s.expect("SHOW TBLPROPERTIES s.people ('delta.appendOnly')", "delta.appendOnly | true")
+	s.ExpectRows("SHOW TBLPROPERTIES s.people ('delta.appendOnly')", "delta.appendOnly | true")
 	if len(r.Report.Tables) != 2 || r.Report.Tables[0].Deleted != 1 || r.Report.Tables[1].Deleted != 1 || r.Report.VaultEntries != 1 || r.HoldsIdentities {
 		s.T.Error(show(r))
 	}
@@ -78,7 +78,7 @@ func TestARequestResumesFromEachStep(t *testing.T) {
 func (s site) faulty(table string) *storagetest.Faulty {
 	s.T.Helper()
 	store, err := storage.At(table)
-	s.must(err)
+	s.Must(err)
 	f, open := &storagetest.Faulty{Store: store}, s.TableStores
 	s.TableStores = func(location string) (storage.Store, error) {
 		if location == table {
@@ -102,10 +102,10 @@ func TestARequestResumesFromEachStorageCall(t *testing.T) {
 func TestStandInsOutlastACrashAtEachStorageCall(t *testing.T) {
 	loadShapes(t)
 	base := newSite(t)
-	base.sql("CREATE TABLE s.t (id BIGINT, email STRING, street STRING, region STRING) PARTITIONED BY (street)")
+	base.SQL("CREATE TABLE s.t (id BIGINT, email STRING, street STRING, region STRING) PARTITIONED BY (street)")
 	testenv.Peer(t, `write_deltalake(args[0], pa.concat_tables([rows(1, 2), rows(3, 4, 5).set_column(2, "street", pa.array(["Shared Street"] * 3))]), mode="append")
 DeltaTable(args[0]).update(predicate=f"street = '{STREET}' OR id = 4", new_values={"region": "'r9'"})`, base.location("s.t"))
-	base.sql(tagEmailAndStreet)
+	base.SQL(tagEmailAndStreet)
 	base.erase("p3@example.org")
 	past := base.past("s.t", "id NOT IN (1, 5)")
 	ids := []string{base.file(zoe), base.file("p5@example.org")}
@@ -188,9 +188,9 @@ func TestASlowCopyIsWaitedForAndErased(t *testing.T) {
 	case <-time.After(time.Second):
 	}
 	release()
-	s.must(errors.Join(<-done, <-worked))
+	s.Must(errors.Join(<-done, <-worked))
 	s.ends(id, "erased")
-	s.expect("SELECT id FROM s.slow ORDER BY 1", "2", "3")
+	s.ExpectRows("SELECT id FROM s.slow ORDER BY 1", "2", "3")
 	s.clean(zoe, zoeStreet)
 }
 
@@ -200,7 +200,7 @@ func TestACopyThatIsTooSlowIsAborted(t *testing.T) {
 	time.AfterFunc(2*time.Second, release)
 	s.erase(zoe)
 	if err := <-done; err == nil {
-		s.expect("SELECT id FROM s.slow ORDER BY 1", "2", "3")
+		s.ExpectRows("SELECT id FROM s.slow ORDER BY 1", "2", "3")
 	}
 	s.clean(zoe, zoeStreet)
 }
@@ -216,7 +216,7 @@ func TestWhatArrivesDuringTheRunIsCaught(t *testing.T) {
 				s, intruded := newSite(t), false
 				path := filepath.Join(s.Landing, "t")
 				testenv.Peer(t, "plain(args[0])", path)
-				s.sql("CREATE TABLE s.t LOCATION '" + path + "'")
+				s.SQL("CREATE TABLE s.t LOCATION '" + path + "'")
 				s.tag("t.email=!email")
 				s.Erasure.BeforeEachStep(func(step string) error {
 					if step == at && !intruded {
@@ -227,7 +227,7 @@ func TestWhatArrivesDuringTheRunIsCaught(t *testing.T) {
 				})
 				s.erase(zoe)
 				s.clean(zoe, zoeStreet)
-				s.expect("SELECT count(*) FROM s.t", map[bool]string{true: "7", false: "6"}[strings.Contains(intrusion, "append")])
+				s.ExpectRows("SELECT count(*) FROM s.t", map[bool]string{true: "7", false: "6"}[strings.Contains(intrusion, "append")])
 			})
 		}
 	}

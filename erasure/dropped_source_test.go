@@ -6,7 +6,7 @@ import "testing"
 func TestAPolicyStillReachesTheCopyOfADroppedSourceAfterAnErasure(t *testing.T) {
 	s := newSite(t)
 	s.table("c", customers, household)
-	s.sql(`CREATE TABLE s.pay AS SELECT '5000' AS amount;
+	s.SQL(`CREATE TABLE s.pay AS SELECT '5000' AS amount;
 		ALTER TABLE s.pay ALTER COLUMN amount SET TAGS ('secret' = '');
 		CREATE FUNCTION s.hide(v STRING) RETURN '***';
 		CREATE SCHEMA elsewhere;
@@ -15,6 +15,6 @@ func TestAPolicyStillReachesTheCopyOfADroppedSourceAfterAnErasure(t *testing.T) 
 		ALTER TABLE s.pay SET TAGS ('secret' = 'ask ` + bo + `');
 		DROP TABLE s.pay`)
 	s.erase(bo)
-	s.expect("SELECT * FROM elsewhere.pay", "***")
+	s.ExpectRows("SELECT * FROM elsewhere.pay", "***")
 	s.clean(bo)
 }

@@ -69,12 +69,12 @@ func TestWhatLeadsToAPerson(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			everyMode(t, func(t *testing.T, mode string) {
 				s := newSite(t).people()
-				s.sql(strings.ReplaceAll(c.setup, "$LANDING", s.Landing))
-				for _, table := range s.sql("SELECT table_name FROM information_schema.tables WHERE table_schema = 's' AND table_type <> 'VIEW'") {
-					s.sql("ALTER TABLE s." + table + " SET TBLPROPERTIES (" + history(mode) + ")")
+				s.SQL(strings.ReplaceAll(c.setup, "$LANDING", s.Landing))
+				for _, table := range s.SQL("SELECT table_name FROM information_schema.tables WHERE table_schema = 's' AND table_type <> 'VIEW'") {
+					s.SQL("ALTER TABLE s." + table + " SET TBLPROPERTIES (" + history(mode) + ")")
 				}
 				s.erase(" " + strings.ToUpper(zoe))
-				s.expect(strings.ReplaceAll(c.query, "$LANDING", s.Landing), c.want...)
+				s.ExpectRows(strings.ReplaceAll(c.query, "$LANDING", s.Landing), c.want...)
 				s.clean(append(c.gone, zoe, zoeStreet)...)
 			})
 		})
@@ -83,18 +83,18 @@ func TestWhatLeadsToAPerson(t *testing.T) {
 
 func TestSeveralIdentitiesAreOnePerson(t *testing.T) {
 	s := newSite(t).people()
-	s.sql(`CREATE TABLE s.calls (phone STRING, minutes INT); ALTER TABLE s.calls ALTER COLUMN phone SET TAGS ('subject' = 'phone');
+	s.SQL(`CREATE TABLE s.calls (phone STRING, minutes INT); ALTER TABLE s.calls ALTER COLUMN phone SET TAGS ('subject' = 'phone');
 		INSERT INTO s.calls VALUES ('+1 (403) 262-3443', 1), ('+1 403 262 3444', 2)`)
 	s.mentions(s.plan(zoe).Kept, "main.s.calls", "the request gave none")
 	s.erase(zoe, "phone=+14032623443")
-	s.expect("SELECT minutes FROM s.calls", "2")
+	s.ExpectRows("SELECT minutes FROM s.calls", "2")
 }
 
 func TestAnAddressThatEndsLikeHersStays(t *testing.T) {
 	s := newSite(t).people()
-	s.sql("INSERT INTO s.people VALUES (4, 'al@example.com', 'A'), (5, 'sal@example.com', 'B'), (6, 'al@example.com.au', 'C')")
+	s.SQL("INSERT INTO s.people VALUES (4, 'al@example.com', 'A'), (5, 'sal@example.com', 'B'), (6, 'al@example.com.au', 'C')")
 	s.erase("al@example.com")
-	s.expect("SELECT id FROM s.people WHERE id > 3 ORDER BY 1", "5", "6")
+	s.ExpectRows("SELECT id FROM s.people WHERE id > 3 ORDER BY 1", "5", "6")
 }
 
 func TestNoMatchIsNotFound(t *testing.T) {
@@ -119,14 +119,14 @@ func TestWhatMakesAnErasurePartial(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newSite(t).people()
-			s.sql(c.setup)
+			s.SQL(c.setup)
 			s.mentions(s.plan(zoe).Obstacles, c.place, c.cause)
 			r := s.ends(s.file(zoe), "partial")
 			s.mentions(r.Report.Obstacles, c.place, c.cause, "remedy")
-			s.expect("SELECT count(*) FROM s.people", "2")
-			s.sql(c.remedy)
+			s.ExpectRows("SELECT count(*) FROM s.people", "2")
+			s.SQL(c.remedy)
 			_, err := s.Requests.Steer(t.Context(), s.Caller("admin"), r.ID, "retry", "")
-			s.must(err)
+			s.Must(err)
 			if s.ends(r.ID, "erased").HoldsIdentities {
 				t.Error("the request still holds her identities")
 			}
@@ -138,23 +138,23 @@ func TestWhatMakesAnErasurePartial(t *testing.T) {
 func TestAnUnreadableFileMakesItPartial(t *testing.T) {
 	for name, content := range map[string]string{"torn.parquet": "PAR1 and no more", "copy.zip": "PK\x03\x04...."} {
 		s := newSite(t).people()
-		s.must(os.WriteFile(filepath.Join(s.location("s.people"), name), []byte(content), 0o600))
+		s.Must(os.WriteFile(filepath.Join(s.location("s.people"), name), []byte(content), 0o600))
 		s.mentions(s.ends(s.file(zoe), "partial").Report.Obstacles, name, "cannot be read")
 	}
 }
 
 func TestFindSweepsWhatNobodyTagged(t *testing.T) {
 	s := newSite(t).people()
-	s.sql("CREATE TABLE s.notes AS SELECT array('mail " + zoe + "') AS lines; DELETE FROM s.people WHERE id = 1")
+	s.SQL("CREATE TABLE s.notes AS SELECT array('mail " + zoe + "') AS lines; DELETE FROM s.people WHERE id = 1")
 	found, err := s.Erasure.Find(t.Context(), s.Caller("admin"), filing(zoe).Identities)
-	s.must(err)
+	s.Must(err)
 	s.mentions(found, "main.s.notes.lines", "latest version", "main.s.people.email", "older files")
 }
 
 func TestCoverageSaysWhatErasureCanReach(t *testing.T) {
 	s := newSite(t).people()
-	s.sql(`CREATE TABLE s.a AS SELECT street FROM s.people; CREATE TABLE s.b AS SELECT street FROM s.people;
+	s.SQL(`CREATE TABLE s.a AS SELECT street FROM s.people; CREATE TABLE s.b AS SELECT street FROM s.people;
 		ALTER TABLE s.b ALTER COLUMN street SET TAGS ('erasure_exempt' = 'routes')`)
-	s.expect("SELECT table_name, column_name, status FROM system.privacy.coverage ORDER BY 1, 2",
+	s.ExpectRows("SELECT table_name, column_name, status FROM system.privacy.coverage ORDER BY 1, 2",
 		"main.s.a | street | unreachable", "main.s.b | street | exempt", "main.s.people | email | reachable", "main.s.people | street | reachable")
 }

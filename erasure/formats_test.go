@@ -31,7 +31,7 @@ func (s site) foreign(name, mode, program string, args ...string) (path string) 
 	s.T.Helper()
 	path = filepath.Join(s.Landing, name)
 	testenv.Peer(s.T, program, append([]string{path}, args...)...)
-	s.sql(fmt.Sprintf("CREATE TABLE s.%s LOCATION '%s'; ALTER TABLE s.%[1]s SET TBLPROPERTIES (%[3]s)", name, path, history(mode)))
+	s.SQL(fmt.Sprintf("CREATE TABLE s.%s LOCATION '%s'; ALTER TABLE s.%[1]s SET TBLPROPERTIES (%[3]s)", name, path, history(mode)))
 	return path
 }
 
@@ -80,7 +80,7 @@ func eachShredding(t *testing.T, test func(s site, mode, path string)) {
 
 func TestAShreddedVariantIsSearchedByPath(t *testing.T) {
 	eachShredding(t, func(s site, mode, path string) {
-		s.sql(`ALTER TABLE s.t ALTER COLUMN payload.uid SET TAGS ('subject' = 'customer_id');
+		s.SQL(`ALTER TABLE s.t ALTER COLUMN payload.uid SET TAGS ('subject' = 'customer_id');
 			ALTER TABLE s.t ALTER COLUMN payload.visits.by SET TAGS ('subject' = 'email')`)
 		const others = "SELECT id, payload:email::string, payload:home.street::string, payload:visits[1].n::int FROM s.t %s WHERE id <> 1 ORDER BY id"
 		want := []string{"2 | p2@example.org | Elm Road 2 | 2", "3 | p3@example.org | Elm Road 3 | 2", "4 | NULL | NULL | NULL"}
@@ -90,9 +90,9 @@ func TestAShreddedVariantIsSearchedByPath(t *testing.T) {
 		}
 		s.erasedAsPlanned(mode, "customer_id=4711")
 		s.clean(zoe, zoeStreet)
-		s.expect(fmt.Sprintf(others, ""), want...)
+		s.ExpectRows(fmt.Sprintf(others, ""), want...)
 		if mode != "vacuum" {
-			s.expect(fmt.Sprintf(others, "VERSION AS OF 0"), want...)
+			s.ExpectRows(fmt.Sprintf(others, "VERSION AS OF 0"), want...)
 		}
 		if mode == "keep" {
 			if got := testenv.Peer(s.T, `print(duckdb.sql(f"SELECT payload.home.street::TEXT FROM '{args[0]}/a.parquet'").fetchall())`, path); got != "[('Elm Road 2',), (None,), ('Elm Road 3',), (None,)]" {
@@ -104,14 +104,14 @@ func TestAShreddedVariantIsSearchedByPath(t *testing.T) {
 
 func TestAShreddedVariantLosesOnlyTheRedactedPaths(t *testing.T) {
 	eachShredding(t, func(s site, mode, path string) {
-		s.people(history(mode)).sql(`ALTER TABLE s.t ADD CONSTRAINT whose FOREIGN KEY (id) REFERENCES s.people (id) ON ERASE REDACT;
+		s.people(history(mode)).SQL(`ALTER TABLE s.t ADD CONSTRAINT whose FOREIGN KEY (id) REFERENCES s.people (id) ON ERASE REDACT;
 			ALTER TABLE s.t ALTER COLUMN payload.email SET TAGS ('pii' = 'email');
 			ALTER TABLE s.t ALTER COLUMN payload.visits.by SET TAGS ('pii' = 'email');
 			ALTER TABLE s.t ALTER COLUMN payload.home.street SET TAGS ('pii' = 'address')`)
 		s.erasedAsPlanned(mode, zoe)
 		s.clean(zoe, zoeStreet)
 		for _, version := range keptVersions(mode) {
-			s.expect(`SELECT payload:uid::int AS u, payload:email::string, payload:home.street::string, payload:home.floor::int, payload:visits[0].by::string,
+			s.ExpectRows(`SELECT payload:uid::int AS u, payload:email::string, payload:home.street::string, payload:home.floor::int, payload:visits[0].by::string,
 				payload:visits[1].n::int FROM s.t `+version+" WHERE payload:uid::int < 4713 ORDER BY u",
 				"4711 | NULL | NULL | 1 | NULL | 2", "4712 | p2@example.org | Elm Road 2 | 2 | p2@example.org | 2")
 		}
@@ -143,10 +143,10 @@ func TestAVariantsBoundsLeaveTheLog(t *testing.T) {
 					// The JSON in the log escapes nothing of Z85, unless govd has written it again.
 					encoded := testenv.Peer(t, "import re; print(max(re.split('[<>&]', z85_bound(*args)), key=len))", key, value)
 					s.holds(map[bool]string{true: value, false: encoded}[where == "parsed"])
-					s.sql("ALTER TABLE s.t ALTER COLUMN payload.uid SET TAGS ('subject' = 'customer_id')")
+					s.SQL("ALTER TABLE s.t ALTER COLUMN payload.uid SET TAGS ('subject' = 'customer_id')")
 					s.erasedAsPlanned(mode, "customer_id=4711")
 					s.clean(value, encoded)
-					s.expect("SELECT count(*) FROM s.t", "3")
+					s.ExpectRows("SELECT count(*) FROM s.t", "3")
 				})
 			}
 		}
@@ -156,8 +156,8 @@ func TestAVariantsBoundsLeaveTheLog(t *testing.T) {
 // vacuumed deletes Zoë's row from s.t and removes its file, so that only the log can know her.
 func (s site) vacuumed(path string) {
 	s.T.Helper()
-	s.sql("DELETE FROM s.t WHERE id = 1")
-	s.must(os.Remove(filepath.Join(path, "a.parquet")))
+	s.SQL("DELETE FROM s.t WHERE id = 1")
+	s.Must(os.Remove(filepath.Join(path, "a.parquet")))
 }
 
 func TestVerificationFindsAnIdentifierInZ85(t *testing.T) {
@@ -180,7 +180,7 @@ func TestACutStatisticLeavesTheLog(t *testing.T) {
 		for _, maximum := range []string{"Zyzzyva Cs", "Zyzzyva Cres\U0010FFFF", "Zyzzyva C\x7f", "Zyzzyw"} {
 			s := newSite(t)
 			path := s.foreign("t", mode, "bounded(args[0], 'street', 'Elm', args[1])", maximum)
-			s.sql(tagEmailAndStreet)
+			s.SQL(tagEmailAndStreet)
 			s.erasedAsPlanned(mode, zoe)
 			if left := testenv.Peer(t, "print(in_log(args[0], 'Zyzzy'))", path); left != "[]" {
 				t.Errorf("%q is still in %s", maximum, left)
@@ -191,7 +191,7 @@ func TestACutStatisticLeavesTheLog(t *testing.T) {
 			const address = "東京都港区六本木六丁目十番一号六本木ヒルズレジデンスＢ棟千二百三号室"
 			s := newSite(t)
 			s.foreign("t", mode, `write_deltalake(args[0], pa.table({"email": ["m@example.org", "a@example.org", "z@example.org"], "street": args[1:]}))`, address, other, other)
-			s.sql(tagEmailAndStreet)
+			s.SQL(tagEmailAndStreet)
 			s.erasedAsPlanned(mode, "m@example.org")
 			s.clean("東京都港区")
 		}
@@ -210,9 +210,9 @@ func TestVerificationFindsACutIdentifierOnlyWhereItsFileIsGone(t *testing.T) {
 		// p3@example.org is a maximum, and all of someone else's address.
 		s = newSite(t)
 		s.foreign("t", mode, "write_deltalake(args[0], rows(2, 3))")
-		s.sql(tagEmailAndStreet)
+		s.SQL(tagEmailAndStreet)
 		s.ends(s.file("p3@example.org.uk"), "not_found")
-		s.expect("SELECT count(*) FROM s.t VERSION AS OF 0", "2")
+		s.ExpectRows("SELECT count(*) FROM s.t VERSION AS OF 0", "2")
 	})
 }
 
@@ -224,7 +224,7 @@ func TestEveryFramingOfLZ4IsSearchedAndRewritten(t *testing.T) {
 				s := newSite(t)
 				path := filepath.Join(s.Landing, "t")
 				testenv.Peer(t, shape+"(args[0])", path)
-				s.sql("CREATE TABLE s.t LOCATION '" + path + "'")
+				s.SQL("CREATE TABLE s.t LOCATION '" + path + "'")
 				s.eraseFromShape(shape, mode)
 			})
 		}
@@ -253,14 +253,14 @@ func TestLZ4FramesAreSearchedAndRewritten(t *testing.T) {
 			Street string `parquet:"street,dict"`
 		}
 		s, file := newSite(t), filepath.Join(t.TempDir(), "a.parquet")
-		s.must(parquet.WriteFile(file, []row{{1, zoe, zoeStreet}, {2, "bo@example.org", "Birch Lane 2"}},
+		s.Must(parquet.WriteFile(file, []row{{1, zoe, zoeStreet}, {2, "bo@example.org", "Birch Lane 2"}},
 			parquet.Compression(framedLZ4{&parquet.Lz4Raw}), parquet.DataPageVersion(1)))
 		s.foreign("t", mode, `write_deltalake(args[0], rows(4)); shutil.copy(args[1], args[0])
 write_log(args[0], f"{1:020}.json", [{"add": added(args[0], "a.parquet")}])`, file)
-		s.sql(tagEmailAndStreet)
+		s.SQL(tagEmailAndStreet)
 		s.erasedAsPlanned(mode, zoe)
 		s.clean(zoe, zoeStreet)
-		s.expect("SELECT street FROM s.t ORDER BY id", "Birch Lane 2", "Elm Road 4")
+		s.ExpectRows("SELECT street FROM s.t ORDER BY id", "Birch Lane 2", "Elm Road 4")
 	})
 }
 
@@ -272,14 +272,14 @@ func TestJSONInABinaryColumnIsSearchedAndNulledByPath(t *testing.T) {
 		s := newSite(t).people(history(mode))
 		s.foreign("t", mode, write)
 		s.foreign("u", mode, write)
-		s.sql("ALTER TABLE s.t ALTER COLUMN body.`from`.email SET TAGS ('subject' = 'email');" +
+		s.SQL("ALTER TABLE s.t ALTER COLUMN body.`from`.email SET TAGS ('subject' = 'email');" +
 			"ALTER TABLE s.u ALTER COLUMN body.`from`.email SET TAGS ('pii' = 'email');" +
 			"ALTER TABLE s.u ADD CONSTRAINT whose FOREIGN KEY (id) REFERENCES s.people (id) ON ERASE REDACT")
 		s.erasedAsPlanned(mode, zoe)
 		s.clean(zoe)
-		s.expect("SELECT id FROM s.t", "2")
+		s.ExpectRows("SELECT id FROM s.t", "2")
 		for _, version := range keptVersions(mode) {
-			s.expect("SELECT CAST(body AS STRING) AS b FROM s.u "+version+" ORDER BY b",
+			s.ExpectRows("SELECT CAST(body AS STRING) AS b FROM s.u "+version+" ORDER BY b",
 				`{"from": {"email": "bo@example.org"}, "n": 7}`, `{"from": {"email": null}, "n": 7}`)
 		}
 	})
@@ -291,16 +291,16 @@ func TestAValueOfThePersonsLeavesTheDictionariesThatDoNotUseIt(t *testing.T) {
 		s := newSite(t)
 		s.foreign("t", mode, "write_deltalake(args[0], rows(1, 4)); categorical(args[0], (2, 1, 3), (0, 2)); categorical(args[0], (1, 5), ())")
 		s.foreign("filtered", mode, "write_deltalake(args[0], rows(4)); categorical(args[0], (2, 1, 3), (0,))")
-		s.sql(tagEmailAndStreet)
+		s.SQL(tagEmailAndStreet)
 		if plan := s.plan(zoe); len(plan.Tables) != 2 {
 			t.Errorf("the plan: %s", show(plan))
 		}
 		s.erasedAsPlanned(mode, zoe)
 		s.clean(zoe, zoeStreet)
-		s.expect("SELECT street FROM s.t ORDER BY id", "Elm Road 2", "Elm Road 3", "Elm Road 4")
-		s.expect("SELECT street FROM s.filtered ORDER BY id", "Elm Road 2", "Elm Road 4")
+		s.ExpectRows("SELECT street FROM s.t ORDER BY id", "Elm Road 2", "Elm Road 3", "Elm Road 4")
+		s.ExpectRows("SELECT street FROM s.filtered ORDER BY id", "Elm Road 2", "Elm Road 4")
 		if mode != "vacuum" {
-			s.expect("SELECT street FROM s.filtered VERSION AS OF 1 ORDER BY id", "Elm Road 2", "Elm Road 4")
+			s.ExpectRows("SELECT street FROM s.filtered VERSION AS OF 1 ORDER BY id", "Elm Road 2", "Elm Road 4")
 		}
 	})
 }
@@ -308,7 +308,7 @@ func TestAValueOfThePersonsLeavesTheDictionariesThatDoNotUseIt(t *testing.T) {
 func TestAValueThatOthersUseStaysInDictionaries(t *testing.T) {
 	loadFormats(t)
 	s := newSite(t).people()
-	s.sql("INSERT INTO s.people VALUES (9, 'housemate@example.org', '" + zoeStreet + "')")
+	s.SQL("INSERT INTO s.people VALUES (9, 'housemate@example.org', '" + zoeStreet + "')")
 	s.foreign("filtered", "vacuum", "write_deltalake(args[0], rows(4)); categorical(args[0], (2, 1, 3), (0,))")
 	before := s.version("s.filtered")
 	if done := s.erase(zoe); len(done.Tables) != 1 || s.version("s.filtered") != before {

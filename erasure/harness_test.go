@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/govd/govd/erasure"
-	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/testenv"
@@ -35,19 +34,19 @@ func quick(o *warehouse.Options) {
 func newSite(t testing.TB, configure ...func(*warehouse.Options)) site {
 	t.Helper()
 	s := site{warehousetest.New(t, append([]func(*warehouse.Options){quick}, configure...)...)}
-	s.sql("CREATE SCHEMA s; CREATE EXTERNAL LOCATION landing URL '" + s.Landing + "'")
+	s.SQL("CREATE SCHEMA s; CREATE EXTERNAL LOCATION landing URL '" + s.Landing + "'")
 	return s
 }
 
 // people makes s.people, with Zoë as number 1.
 func (s site) people(properties ...string) site {
 	s.T.Helper()
-	s.sql(`CREATE TABLE s.people (id INT PRIMARY KEY, email STRING, street STRING);
+	s.SQL(`CREATE TABLE s.people (id INT PRIMARY KEY, email STRING, street STRING);
 		ALTER TABLE s.people ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email');
 		ALTER TABLE s.people ALTER COLUMN street SET TAGS ('pii' = 'address');
 		INSERT INTO s.people VALUES (1, '` + zoe + `', '` + zoeStreet + `'), (2, 'bo@example.org', 'Birch Lane 2'), (3, 'cy@example.org', 'Cedar Row 3')`)
 	for _, p := range properties {
-		s.sql("ALTER TABLE s.people SET TBLPROPERTIES (" + p + ")")
+		s.SQL("ALTER TABLE s.people SET TBLPROPERTIES (" + p + ")")
 	}
 	return s
 }
@@ -59,39 +58,22 @@ func (s site) copy(t testing.TB, configure ...func(*warehouse.Options)) site {
 	for _, change := range append(configure, quick) {
 		change(&options)
 	}
-	s.must(os.CopyFS(options.Dir, os.DirFS(s.Dir)))
+	s.Must(os.CopyFS(options.Dir, os.DirFS(s.Dir)))
 	// A commit's time is its file's.
-	s.must(filepath.Walk(s.Dir, func(path string, info os.FileInfo, _ error) error {
+	s.Must(filepath.Walk(s.Dir, func(path string, info os.FileInfo, _ error) error {
 		if filepath.Base(filepath.Dir(path)) != "_delta_log" {
 			return nil
 		}
 		return os.Chtimes(options.Dir+strings.TrimPrefix(path, s.Dir), time.Time{}, info.ModTime())
 	}))
-	s.must(os.Chmod(filepath.Join(options.Dir, "master.key"), 0o600))
+	s.Must(os.Chmod(filepath.Join(options.Dir, "master.key"), 0o600))
 	return site{warehousetest.Open(t, options, s.Landing)}
-}
-
-func (s site) must(err error) {
-	s.T.Helper()
-	if err != nil {
-		s.T.Fatal(fault.From(err).ForCaller())
-	}
-}
-
-func (s site) sql(text string) []string {
-	s.T.Helper()
-	return s.Run("admin", text)
-}
-
-func (s site) expect(query string, want ...string) {
-	s.T.Helper()
-	s.Expect("admin", query, want...)
 }
 
 func (s site) location(table string) string {
 	s.T.Helper()
 	result, err := s.Try("admin", "DESCRIBE DETAIL "+table)
-	s.must(err)
+	s.Must(err)
 	for i, f := range result.Fields {
 		if f.Name == "location" {
 			return result.Rows[0][i].(string)
@@ -115,20 +97,20 @@ func filing(identities ...string) (f erasure.Filing) {
 func (s site) file(identities ...string) string {
 	s.T.Helper()
 	filed, err := s.Requests.File(s.T.Context(), s.Caller("admin"), filing(identities...))
-	s.must(err)
+	s.Must(err)
 	return filed[0].ID
 }
 
 func (s site) work() {
 	s.T.Helper()
-	s.must(s.Erasure.Work(s.T.Context()))
+	s.Must(s.Erasure.Work(s.T.Context()))
 }
 
 // requests returns some requests, or all.
 func (s site) requests(ids ...string) []requests.Request {
 	s.T.Helper()
 	found, err := s.Requests.Get(s.T.Context(), s.Caller("admin"), ids...)
-	s.must(err)
+	s.Must(err)
 	return found
 }
 
@@ -151,7 +133,7 @@ func (s site) erase(identities ...string) *erasure.Report {
 func (s site) plan(identities ...string) *erasure.Report {
 	s.T.Helper()
 	plan, err := s.Erasure.Plan(s.T.Context(), s.Caller("admin"), filing(identities...))
-	s.must(err)
+	s.Must(err)
 	return plan
 }
 

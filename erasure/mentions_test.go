@@ -21,7 +21,7 @@ const (
 // notes makes s.notes, whose rows are tied to s.people, and whose body is tagged `pii`.
 func (s site) notes(bodyType, more string) site {
 	s.T.Helper()
-	s.sql(`CREATE TABLE s.notes (n INT, author INT, body ` + bodyType + `, FOREIGN KEY (author) REFERENCES s.people ON ERASE DELETE) ` + more + `;
+	s.SQL(`CREATE TABLE s.notes (n INT, author INT, body ` + bodyType + `, FOREIGN KEY (author) REFERENCES s.people ON ERASE DELETE) ` + more + `;
 		ALTER TABLE s.notes ALTER COLUMN body SET TAGS ('pii' = 'text')`)
 	return s
 }
@@ -72,26 +72,26 @@ func TestAMentionIsReplacedInEveryKindOfValueAndEveryVersion(t *testing.T) {
 	}
 	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t).people()
-		s.sql("CREATE TABLE s.t (n INT, author INT, " + strings.Join(types, ", ") + ", FOREIGN KEY (author) REFERENCES s.people ON ERASE DELETE)" +
+		s.SQL("CREATE TABLE s.t (n INT, author INT, " + strings.Join(types, ", ") + ", FOREIGN KEY (author) REFERENCES s.people ON ERASE DELETE)" +
 			" TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', " + history(mode) + ")")
 		for i := range columns {
-			s.sql(fmt.Sprintf("ALTER TABLE s.t ALTER COLUMN c%d SET TAGS ('pii' = 'text')", i))
+			s.SQL(fmt.Sprintf("ALTER TABLE s.t ALTER COLUMN c%d SET TAGS ('pii' = 'text')", i))
 		}
-		s.sql("INSERT INTO s.t VALUES " + row(1, zoe) + ", " + row(2, "[erased]") + ", " + row(3, cyEmail))
+		s.SQL("INSERT INTO s.t VALUES " + row(1, zoe) + ", " + row(2, "[erased]") + ", " + row(3, cyEmail))
 		first := s.version("s.t")
-		s.sql("UPDATE s.t SET author = 3 WHERE n = 1")
+		s.SQL("UPDATE s.t SET author = 3 WHERE n = 1")
 		query := "SELECT " + strings.Join(shown, ", ") + " FROM "
-		want, others := s.sql(query+"s.t WHERE n = 2"), s.sql(query+"s.t WHERE n = 3")
+		want, others := s.SQL(query+"s.t WHERE n = 2"), s.SQL(query+"s.t WHERE n = 3")
 
 		if r := s.asPlanned("erased", zoe); edited(r) != 1 {
 			t.Error(show(r))
 		}
 		s.clean(zoe)
-		s.expect(query+"s.t WHERE n = 1", want...)
-		s.expect(query+"s.t WHERE n = 3", others...)
+		s.ExpectRows(query+"s.t WHERE n = 1", want...)
+		s.ExpectRows(query+"s.t WHERE n = 3", others...)
 		if mode == "keep" {
-			s.expect(query+fmt.Sprint("s.t VERSION AS OF ", first, " WHERE n = 1"), want...)
-			s.expect(query+fmt.Sprintf("table_changes('s.t', %d) WHERE n = 1", first), slices.Repeat(want, 5)...)
+			s.ExpectRows(query+fmt.Sprint("s.t VERSION AS OF ", first, " WHERE n = 1"), want...)
+			s.ExpectRows(query+fmt.Sprintf("table_changes('s.t', %d) WHERE n = 1", first), slices.Repeat(want, 5)...)
 		}
 	})
 }
@@ -107,15 +107,15 @@ func TestAMentionIsReplacedInEveryKindOfTable(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			everyMode(t, func(t *testing.T, mode string) {
 				s := newSite(t).people().notes("STRING", definition+history(mode)+")")
-				s.sql("INSERT INTO s.notes VALUES (1, 1, 'I am " + zoe + "'), (1, 2, 'ask " + zoe + "'), (1, 3, 'ask " + boEmail + "'), (2, 3, 'or " + zoe + "')")
+				s.SQL("INSERT INTO s.notes VALUES (1, 1, 'I am " + zoe + "'), (1, 2, 'ask " + zoe + "'), (1, 3, 'ask " + boEmail + "'), (2, 3, 'or " + zoe + "')")
 				if name == "deletion vectors" {
-					s.sql("INSERT INTO s.notes VALUES (3, 2, 'gone " + zoe + "'), (4, 2, 'x'), (4, 2, 'y'); DELETE FROM s.notes WHERE n = 3")
+					s.SQL("INSERT INTO s.notes VALUES (3, 2, 'gone " + zoe + "'), (4, 2, 'x'), (4, 2, 'y'); DELETE FROM s.notes WHERE n = 3")
 				}
 				if r := s.asPlanned("erased", zoe); edited(r) != 2 {
 					t.Error(show(r))
 				}
 				s.clean(zoe)
-				s.expect("SELECT author, body FROM s.notes WHERE n < 4 ORDER BY 1, 2", "2 | ask [erased]", "3 | ask "+boEmail, "3 | or [erased]")
+				s.ExpectRows("SELECT author, body FROM s.notes WHERE n < 4 ORDER BY 1, 2", "2 | ask [erased]", "3 | ask "+boEmail, "3 | or [erased]")
 			})
 		})
 	}
@@ -126,11 +126,11 @@ func TestKeptHistoryOfAnotherEnginesTableStillAnswersFilters(t *testing.T) {
 	path := filepath.Join(s.Landing, "t")
 	testenv.Peer(t, `import deltalake, pyarrow
 deltalake.write_deltalake(args[0], pyarrow.table({'author': [2, 2, 3], 'body': ['a', args[1] + ' called', 'zz']}))`, path, boEmail+".uk")
-	s.sql(`CREATE TABLE s.t LOCATION '` + path + `'; ALTER TABLE s.t ALTER COLUMN body SET TAGS ('pii' = 'text');
+	s.SQL(`CREATE TABLE s.t LOCATION '` + path + `'; ALTER TABLE s.t ALTER COLUMN body SET TAGS ('pii' = 'text');
 		ALTER TABLE s.t ADD FOREIGN KEY (author) REFERENCES s.people ON ERASE DELETE; ALTER TABLE s.t SET TBLPROPERTIES (` + history("keep") + ")")
 	s.asPlanned("erased", boEmail+".uk") // although nothing but a mention is found
 	s.clean(boEmail + ".uk")
-	s.expect("SELECT author FROM s.t VERSION AS OF 0 WHERE body = '[erased] called'", "2")
+	s.ExpectRows("SELECT author FROM s.t VERSION AS OF 0 WHERE body = '[erased] called'", "2")
 	got := testenv.Peer(t, `import deltalake
 print(deltalake.DeltaTable(args[0], version=0).to_pyarrow_table().column('body').to_pylist())`, path)
 	if got != "['a', '[erased] called', 'zz']" {
@@ -141,30 +141,30 @@ print(deltalake.DeltaTable(args[0], version=0).to_pyarrow_table().column('body')
 func TestSeveralPeoplesEditsOfOneRowAddUp(t *testing.T) {
 	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t).people().notes("MAP<STRING, STRING>", "TBLPROPERTIES ("+history(mode)+")")
-		s.sql("INSERT INTO s.notes VALUES (1, 3, map('cc " + zoe + "', 'a', 'cc " + boEmail + "', '" + boEmail + " and " + cyEmail + " and " + zoe + "'))")
+		s.SQL("INSERT INTO s.notes VALUES (1, 3, map('cc " + zoe + "', 'a', 'cc " + boEmail + "', '" + boEmail + " and " + cyEmail + " and " + zoe + "'))")
 		hers, his := s.file(zoe), s.file(boEmail)
 		if edited(s.ends(hers, "erased").Report) != 1 || edited(s.ends(his, "erased").Report) != 1 {
 			t.Error(show(s.requests()))
 		}
 		s.clean(zoe, boEmail)
-		s.expect("SELECT array_sort(map_keys(body)), map_values(body) FROM s.notes", `["cc [erased]","cc [erased]-2"] | ["a","[erased] and `+cyEmail+` and [erased]"]`)
+		s.ExpectRows("SELECT array_sort(map_keys(body)), map_values(body) FROM s.notes", `["cc [erased]","cc [erased]-2"] | ["a","[erased] and `+cyEmail+` and [erased]"]`)
 	})
 }
 
 func TestOnlyATaggedPathLosesItsMentions(t *testing.T) {
 	s := newSite(t).people()
-	s.sql(`CREATE TABLE s.events (payload STRING); ALTER TABLE s.events ALTER COLUMN payload.who SET TAGS ('subject' = 'email');
+	s.SQL(`CREATE TABLE s.events (payload STRING); ALTER TABLE s.events ALTER COLUMN payload.who SET TAGS ('subject' = 'email');
 		ALTER TABLE s.events ALTER COLUMN payload.note SET TAGS ('pii' = 'text');
 		INSERT INTO s.events VALUES ('{"who": "` + zoe + `", "note": "I am ` + zoe + `"}'), ('{"who": "` + boEmail + `",  "note": "ask ` + zoe + `"}'),
 			('{"who": "` + cyEmail + `", "note": "ask ` + zoe + `", "url": "/?u=` + zoe + `"}')`)
 	s.mentions(s.asPlanned("partial", zoe).Obstacles, "1 stored value", "govd request redact main.s.events.payload")
-	s.expect("SELECT payload FROM s.events ORDER BY 1", `{"who": "`+boEmail+`",  "note": "ask [erased]"}`,
+	s.ExpectRows("SELECT payload FROM s.events ORDER BY 1", `{"who": "`+boEmail+`",  "note": "ask [erased]"}`,
 		`{"who": "`+cyEmail+`", "note": "ask [erased]", "url": "/?u=`+zoe+`"}`)
 }
 
 func TestARowThatGoesExplainsAllItsMentions(t *testing.T) {
 	s := newSite(t).people()
-	s.sql(`CREATE TABLE s.mail (sender STRING, lines ARRAY<STRUCT<a: STRING, b: STRING>>); ALTER TABLE s.mail ALTER COLUMN sender SET TAGS ('subject' = 'email');
+	s.SQL(`CREATE TABLE s.mail (sender STRING, lines ARRAY<STRUCT<a: STRING, b: STRING>>); ALTER TABLE s.mail ALTER COLUMN sender SET TAGS ('subject' = 'email');
 		INSERT INTO s.mail VALUES ('` + zoe + `', array(named_struct('a', '` + zoe + `', 'b', 'by ` + zoe + `'), named_struct('a', 'to ` + zoe + `', 'b', '')))`)
 	s.asPlanned("erased", zoe)
 }
@@ -181,72 +181,72 @@ func TestMentionsThatStayAreObstacles(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t).people().notes("STRING", "")
-			s.sql("INSERT INTO s.notes VALUES (1, 2, 'ask " + zoe + "');" + c.setup)
+			s.SQL("INSERT INTO s.notes VALUES (1, 2, 'ask " + zoe + "');" + c.setup)
 			s.mentions(s.asPlanned("partial", zoe).Obstacles, "main.s.notes", c.says)
-			s.expect("SELECT body FROM s.notes", "ask "+zoe)
+			s.ExpectRows("SELECT body FROM s.notes", "ask "+zoe)
 		})
 	}
 }
 
 func TestAnEditThatAConstraintRefusesIsAnObstacle(t *testing.T) {
 	s := newSite(t).people().notes("STRING", "TBLPROPERTIES ('delta.appendOnly' = 'true')")
-	s.sql("INSERT INTO s.notes VALUES (1, 2, 'ask " + zoe + "'); ALTER TABLE s.notes ADD CONSTRAINT addressed CHECK (body LIKE '%@%')")
+	s.SQL("INSERT INTO s.notes VALUES (1, 2, 'ask " + zoe + "'); ALTER TABLE s.notes ADD CONSTRAINT addressed CHECK (body LIKE '%@%')")
 	s.mentions(s.ends(s.file(zoe), "partial").Report.Obstacles, "main.s.notes", "cannot be changed")
-	s.expect("SHOW TBLPROPERTIES s.notes ('delta.appendOnly')", "delta.appendOnly | true")
+	s.ExpectRows("SHOW TBLPROPERTIES s.notes ('delta.appendOnly')", "delta.appendOnly | true")
 }
 
 func TestAReplacementThatIsItselfAMentionEnds(t *testing.T) {
 	s := newSite(t).people().notes("STRING", "")
-	s.sql("INSERT INTO s.notes VALUES (1, 2, 'ask erased')")
+	s.SQL("INSERT INTO s.notes VALUES (1, 2, 'ask erased')")
 	s.mentions(s.asPlanned("partial", "username=erased").Obstacles, "main.s.notes.body")
 }
 
 func TestOneStatementRedactsAColumnForAllWhomItHeldUp(t *testing.T) {
 	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t).people()
-		s.sql(`CREATE TABLE s.visits (n INT, url STRING, referrer STRING) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', ` + history(mode) + `);
+		s.SQL(`CREATE TABLE s.visits (n INT, url STRING, referrer STRING) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', ` + history(mode) + `);
 			INSERT INTO s.visits VALUES (1, 'hi ` + zoe + `', ''), (2, 'hi ` + boEmail + `', ''), (3, 'hi dee@example.org', 'from ` + cyEmail + `');
 			UPDATE s.visits SET n = n + 10`)
 		s.mentions(s.asPlanned("partial", zoe).Obstacles, "govd request redact main.s.visits.url")
 		his, theirs := s.file(boEmail), s.file(cyEmail)
 		s.work()
-		s.expect("SELECT o.place, count(*) FROM (SELECT explode(obstacles) AS o FROM system.privacy.requests) GROUP BY 1 ORDER BY 1",
+		s.ExpectRows("SELECT o.place, count(*) FROM (SELECT explode(obstacles) AS o FROM system.privacy.requests) GROUP BY 1 ORDER BY 1",
 			"main.s.visits.referrer | 1", "main.s.visits.url | 2")
 
-		if reopened := s.sql("REDACT MENTIONS IN s.visits.URL"); len(reopened) != 2 {
+		if reopened := s.SQL("REDACT MENTIONS IN s.visits.URL"); len(reopened) != 2 {
 			t.Errorf("reopened %q", reopened)
 		}
 		if edited(s.ends(his, "erased").Report) != 1 || s.requests(theirs)[0].Outcome != "partial" {
 			t.Error(show(s.requests()))
 		}
 		s.clean(zoe, boEmail)
-		s.expect("SELECT url, referrer FROM s.visits ORDER BY n", "hi [erased] | ", "hi [erased] | ", "hi dee@example.org | from "+cyEmail)
-		s.expect("SELECT count(*) FROM system.access.audit WHERE action_name = 'redactMentions'", "1")
+		s.ExpectRows("SELECT url, referrer FROM s.visits ORDER BY n", "hi [erased] | ", "hi [erased] | ", "hi dee@example.org | from "+cyEmail)
+		s.ExpectRows("SELECT count(*) FROM system.access.audit WHERE action_name = 'redactMentions'", "1")
 	})
 }
 
 func TestARequestReopenedWhileItsCertificateIsSignedStillRuns(t *testing.T) {
 	s := newSite(t).people()
-	s.sql("CREATE TABLE s.visits AS SELECT 'hi " + zoe + "' AS url")
+	s.SQL("CREATE TABLE s.visits AS SELECT 'hi " + zoe + "' AS url")
 	id, db := s.ends(s.file(zoe), "partial").ID, s.Requests.Gate.DB
 	certified, err := store.Get(t.Context(), db, id)
-	s.must(err)
-	s.sql("REDACT MENTIONS IN s.visits.url")
-	s.must(db.Update(t.Context(), func(tx *metastore.Tx) error { return store.SetCertificate(t.Context(), tx, certified, []byte("{}")) }))
+	s.Must(err)
+	s.SQL("REDACT MENTIONS IN s.visits.url")
+	s.Must(db.Update(t.Context(), func(tx *metastore.Tx) error { return store.SetCertificate(t.Context(), tx, certified, []byte("{}")) }))
 	s.ends(id, "erased")
 }
 
 func TestAListLosesAnElementWithAllItsFields(t *testing.T) {
 	everyMode(t, func(t *testing.T, mode string) {
 		s := newSite(t)
-		s.sql(`CREATE TABLE s.mail (recipients ARRAY<STRUCT<email: STRING, shown: STRING>>) TBLPROPERTIES (` + history(mode) + `);
+		s.SQL(`CREATE TABLE s.mail (recipients ARRAY<STRUCT<email: STRING, shown: STRING>>) TBLPROPERTIES (` + history(mode) + `);
 			ALTER TABLE s.mail ALTER COLUMN recipients.email SET TAGS ('subject' = 'email', 'subject_list' = 'people');
 			INSERT INTO s.mail VALUES (array(named_struct('email', '` + zoe + `', 'shown', 'Z <` + zoe + `>'), named_struct('email', '` + boEmail + `', 'shown', 'Bo')))`)
 		s.asPlanned("erased", zoe)
 		s.clean(zoe)
 		const want = `[{"email":"` + boEmail + `","shown":"Bo"}]`
-		if s.expect("SELECT recipients FROM s.mail", want); mode == "keep" {
-			s.expect("SELECT recipients FROM s.mail VERSION AS OF 1", want)
+		if s.ExpectRows("SELECT recipients FROM s.mail", want); mode == "keep" {
+			s.ExpectRows("SELECT recipients FROM s.mail VERSION AS OF 1", want)
 		}
 	})
 }
@@ -261,5 +261,5 @@ func TestSomeoneElsesOwnValueIsNoMentionToReplace(t *testing.T) {
 	s.ends(id, "partial")
 	s.steer(id, "exclude", "s.c")
 	s.work()
-	s.expect("SELECT id, phone FROM s.c WHERE id > 2", "4 | 020 7946 0953")
+	s.ExpectRows("SELECT id, phone FROM s.c WHERE id > 2", "4 | 020 7946 0953")
 }

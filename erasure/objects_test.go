@@ -39,7 +39,7 @@ func newCluster(t testing.TB, b *s3test.Bucket) cluster {
 	quick(&options)
 	shared(&options)
 	c.other = site{warehousetest.Open(t, options, "")}
-	c.sql("CREATE EXTERNAL LOCATION lake URL '" + b.URL + "/lake'")
+	c.SQL("CREATE EXTERNAL LOCATION lake URL '" + b.URL + "/lake'")
 	return c
 }
 
@@ -67,7 +67,7 @@ func TestEveryShapeInAVersionedBucket(t *testing.T) {
 		inDepth := []string{"sidecar", "partition_value", "change_files", "beside_deletion_vector", "govd_history"}
 		before, pasts := map[string][]string{}, []past{}
 		for shape, create := range tables {
-			c.sql(create + strings.ReplaceAll(`; ALTER TABLE @ ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email');
+			c.SQL(create + strings.ReplaceAll(`; ALTER TABLE @ ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email');
 				ALTER TABLE @ ALTER COLUMN street SET TAGS ('pii' = 'address'); ALTER TABLE @ SET TBLPROPERTIES (`+history(mode)+")", "@", "s."+shape))
 			if before[shape] = c.other.others("s."+shape, ""); mode == standIns && slices.Contains(inDepth, shape) {
 				pasts = append(pasts, c.other.past("s."+shape, "id <> 1"))
@@ -96,7 +96,7 @@ func TestEveryShapeInAVersionedBucket(t *testing.T) {
 
 func TestAnOverwrittenCommitKeepsItsTimeInABucket(t *testing.T) {
 	c := newCluster(t, s3test.New(t))
-	c.peopleInTheLog(history("keep")).sql("INSERT INTO s.people VALUES (4, 'di@example.org', 'Dune Way 4')")
+	c.peopleInTheLog(history("keep")).SQL("INSERT INTO s.people VALUES (4, 'di@example.org', 'Dune Way 4')")
 	past := c.past("s.people", "id <> 1")
 	time.Sleep(time.Second) // a bucket's times may be whole seconds
 	c.erase(zoe)
@@ -107,10 +107,10 @@ func TestWhatABucketKeepsOutOfSight(t *testing.T) {
 	b, ctx := s3test.New(t), t.Context()
 	c := newCluster(t, b)
 	c.people()
-	c.must(os.WriteFile(filepath.Join(c.Landing, "more.csv"), []byte("email\n"+zoe+"\n"), 0o600))
+	c.Must(os.WriteFile(filepath.Join(c.Landing, "more.csv"), []byte("email\n"+zoe+"\n"), 0o600))
 	b.Upload(c.Landing, "lake/in")
-	c.other.expect("SELECT email FROM read_files('"+b.URL+"/lake/in/*.csv')", zoe)
-	c.sql(`CREATE TABLE s.dropped AS SELECT email FROM read_files('` + b.URL + `/lake/in'); DROP TABLE s.dropped;
+	c.other.ExpectRows("SELECT email FROM read_files('"+b.URL+"/lake/in/*.csv')", zoe)
+	c.SQL(`CREATE TABLE s.dropped AS SELECT email FROM read_files('` + b.URL + `/lake/in'); DROP TABLE s.dropped;
 		CREATE TABLE s.vacuumed TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 hours') AS SELECT * FROM s.people;
 		TRUNCATE TABLE s.vacuumed; VACUUM s.vacuumed`)
 	source := b.Versions()[slices.IndexFunc(b.Versions(), func(v types.ObjectVersion) bool { return *v.Key == "lake/in/more.csv" })]
@@ -127,10 +127,10 @@ func TestWhatABucketKeepsOutOfSight(t *testing.T) {
 	lock(types.ObjectLockLegalHoldStatusOn)
 	r := c.ends(c.file(zoe), "partial")
 	c.mentions(r, "object lock", "s.vacuumed")
-	c.expect("SELECT id FROM s.people ORDER BY 1", "2", "3")
+	c.ExpectRows("SELECT id FROM s.people ORDER BY 1", "2", "3")
 
 	lock(types.ObjectLockLegalHoldStatusOff)
-	c.must(second(c.Requests.Steer(ctx, c.Caller("admin"), r.ID, "retry", "")))
+	c.Must(second(c.Requests.Steer(ctx, c.Caller("admin"), r.ID, "retry", "")))
 	c.ends(r.ID, "erased")
 	if found := c.residue(zoe, zoeStreet); found != "" {
 		t.Error(found)
@@ -153,21 +153,21 @@ func TestALoadFromABucketTouchesOnlyNewObjects(t *testing.T) {
 	c.people()
 	load := func(s site, name, email string) {
 		dir := t.TempDir()
-		c.must(os.WriteFile(filepath.Join(dir, name), []byte("email\n"+email+"\n"), 0o600))
+		c.Must(os.WriteFile(filepath.Join(dir, name), []byte("email\n"+email+"\n"), 0o600))
 		b.Upload(dir, "lake/in")
 		asked.Store(0)
-		s.sql(fmt.Sprintf(`CREATE OR REFRESH STREAMING TABLE s.streamed AS SELECT * FROM STREAM read_files('%s/lake/in');
+		s.SQL(fmt.Sprintf(`CREATE OR REFRESH STREAMING TABLE s.streamed AS SELECT * FROM STREAM read_files('%s/lake/in');
 			REFRESH STREAMING TABLE s.streamed; COPY INTO s.copied FROM '%[1]s/lake/in'`, b.URL))
 	}
-	c.sql("CREATE TABLE s.copied (email STRING); ALTER TABLE s.copied ALTER COLUMN email SET TAGS ('subject' = 'email')")
+	c.SQL("CREATE TABLE s.copied (email STRING); ALTER TABLE s.copied ALTER COLUMN email SET TAGS ('subject' = 'email')")
 	if load(c.site, "1.csv", zoe); asked.Load() == 0 {
 		t.Fatal("the requests are not counted")
 	}
 	if load(c.other, "2.csv", "bo@example.com"); asked.Load() != 0 {
 		t.Errorf("%d requests for an object that was loaded before", asked.Load())
 	}
-	c.expect("SELECT (SELECT count(*) FROM s.streamed), (SELECT count(*) FROM s.copied)", "2 | 2")
-	c.sql("DROP TABLE s.streamed")
+	c.ExpectRows("SELECT (SELECT count(*) FROM s.streamed), (SELECT count(*) FROM s.copied)", "2 | 2")
+	c.SQL("DROP TABLE s.streamed")
 	if kept := fmt.Sprint(c.ends(c.file(zoe), "erased").Report.Kept); !strings.Contains(kept, b.URL+"/lake/in/1.csv this source file still holds") {
 		t.Error(kept)
 	}
@@ -189,7 +189,7 @@ func BenchmarkStorageRequests(b *testing.B) {
 			c := newCluster(b, bucket)
 			c.people()
 			for i := range commits {
-				c.sql(fmt.Sprintf("ALTER TABLE s.people SET TBLPROPERTIES ('n' = '%d')", i))
+				c.SQL(fmt.Sprintf("ALTER TABLE s.people SET TBLPROPERTIES ('n' = '%d')", i))
 			}
 			count := func(name string, do func()) {
 				requests.Store(0)
@@ -197,8 +197,8 @@ func BenchmarkStorageRequests(b *testing.B) {
 				b.ReportMetric(float64(requests.Load()), name)
 			}
 			for b.Loop() {
-				count("cold-query", func() { c.other.sql("SELECT * FROM s.people") })
-				count("query", func() { c.other.sql("SELECT * FROM s.people") })
+				count("cold-query", func() { c.other.SQL("SELECT * FROM s.people") })
+				count("query", func() { c.other.SQL("SELECT * FROM s.people") })
 				count("cold-erasure", func() { c.other.erase(zoe) })
 				count("erasure", func() { c.other.erase("bo@example.org") })
 			}

@@ -34,11 +34,11 @@ func TestUnregisteredTablesAndUploadsAreNamed(t *testing.T) {
 	for _, dir := range []string{s.Landing + "/team/copy", s.Landing + "/for " + zoe, elsewhere + "/linked"} {
 		testenv.Peer(t, "write_deltalake(args[0], rows(1, 2), partition_by=['region'])", dir)
 	}
-	s.must(os.Symlink(elsewhere, filepath.Join(s.Landing, "link")))
+	s.Must(os.Symlink(elsewhere, filepath.Join(s.Landing, "link")))
 	s.Upload("admin", "s.raw", "march.csv", "email\n"+zoe+"\n")
 	s.Upload("admin", "s.raw", zoe+".csv", "email\nbo@example.org\n")
 	s.Upload("admin", "s.weather", "rain.csv", "mm\n3\n")
-	s.sql("ALTER TABLE s.raw ALTER COLUMN email SET TAGS ('subject' = 'email')")
+	s.SQL("ALTER TABLE s.raw ALTER COLUMN email SET TAGS ('subject' = 'email')")
 
 	plan := s.plan(zoe)
 	done := s.ends(s.file(zoe), "erased")
@@ -51,9 +51,9 @@ func TestUnregisteredTablesAndUploadsAreNamed(t *testing.T) {
 		}
 	}
 	document, err := s.Erasure.Certificate(t.Context(), s.Caller("admin"), done.ID)
-	s.must(err)
+	s.Must(err)
 	var page strings.Builder
-	s.must(erasure.WriteCertificatePage(&page, document))
+	s.Must(erasure.WriteCertificatePage(&page, document))
 	for _, text := range []string{string(document), page.String()} {
 		if !strings.Contains(text, "/team/copy") || !strings.Contains(text, "march.csv") || strings.Contains(text, "quillfeather") {
 			t.Error(text)
@@ -66,7 +66,7 @@ func TestUnregisteredTablesAndUploadsAreNamed(t *testing.T) {
 
 func bucketSite(t *testing.T, b *s3test.Bucket, endpoint string) site {
 	s := newSite(t, func(o *warehouse.Options) { o.S3.Endpoint = endpoint })
-	s.sql("CREATE EXTERNAL LOCATION lake URL '" + b.URL + "/lake'")
+	s.SQL("CREATE EXTERNAL LOCATION lake URL '" + b.URL + "/lake'")
 	return s
 }
 
@@ -80,7 +80,7 @@ pq.write_table(rows(1), args[0] + "/in/unloaded.pq")
 write_deltalake(args[0] + "/old/copy", rows(1))`, dir)
 	b.Upload(dir, "lake")
 	s := bucketSite(t, b, b.Endpoint)
-	s.sql("CREATE TABLE s.t AS SELECT * FROM read_files('" + b.URL + "/lake/in/*.parquet');" + tagEmailAndStreet)
+	s.SQL("CREATE TABLE s.t AS SELECT * FROM read_files('" + b.URL + "/lake/in/*.parquet');" + tagEmailAndStreet)
 	done := s.erase(zoe)
 	if got, want := fmt.Sprint(kept(done, "still holds"), kept(done, "not searched")), fmt.Sprintf("[%s/lake/in/1.parquet] [%[1]s/lake/old/copy]", b.URL); got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -104,13 +104,13 @@ func TestAnObjectThatTheStoreRefusesMakesAnErasurePartial(t *testing.T) {
 				}
 				store.ServeHTTP(w, r)
 			})).people()
-			if s.sql("CREATE TABLE s.t LOCATION '" + b.URL + "/lake/t'"); tagged {
-				s.sql(tagEmailAndStreet)
+			if s.SQL("CREATE TABLE s.t LOCATION '" + b.URL + "/lake/t'"); tagged {
+				s.SQL(tagEmailAndStreet)
 			}
 			refusing.Store(true)
 			s.mentions(s.plan(zoe).Obstacles, "s.t, file twice.parquet")
 			s.mentions(s.ends(s.file(zoe), "partial").Report.Obstacles, "s.t, file twice.parquet", "its old version", remedy)
-			s.expect("SELECT count(*) FROM s.people", "2")
+			s.ExpectRows("SELECT count(*) FROM s.people", "2")
 		}
 	}
 }
@@ -118,7 +118,7 @@ func TestAnObjectThatTheStoreRefusesMakesAnErasurePartial(t *testing.T) {
 func TestATableThatIsRegisteredAgainKeepsItsSourceFiles(t *testing.T) {
 	s := newSite(t)
 	source := s.WriteFile("signups.csv", "email\n"+zoe+"\n")
-	s.sql(fmt.Sprintf(`CREATE TABLE s.t LOCATION '%s/t' AS SELECT * FROM read_files('%s');
+	s.SQL(fmt.Sprintf(`CREATE TABLE s.t LOCATION '%s/t' AS SELECT * FROM read_files('%s');
 		ALTER TABLE s.t ALTER COLUMN email SET TAGS ('subject' = 'email');
 		DROP TABLE s.t; CREATE TABLE s.again LOCATION '%[1]s/t'`, s.Landing, source))
 	s.mentions(s.erase(zoe), "signups.csv")

@@ -16,26 +16,26 @@ import (
 func (s site) overwriteCommit(table string, version int64, actions string) {
 	s.T.Helper()
 	name := filepath.Join(s.location(table), "_delta_log", fmt.Sprintf("%020d.json", version))
-	s.must(os.WriteFile(name, []byte(`{"commitInfo":{"operation":"WRITE","engineInfo":"another engine"}}`+"\n"+actions), 0o600))
+	s.Must(os.WriteFile(name, []byte(`{"commitInfo":{"operation":"WRITE","engineInfo":"another engine"}}`+"\n"+actions), 0o600))
 }
 
 func (s site) latest(table string) *lakehouse.Snapshot {
 	s.T.Helper()
 	snapshot, err := lakehouse.OpenFolder(s.location(table)).Latest(s.T.Context())
-	s.must(err)
+	s.Must(err)
 	return snapshot
 }
 
 func (s site) recheck() {
 	s.T.Helper()
-	s.must(second(s.Erasure.Recheck(s.T.Context(), s.Caller("admin"))))
+	s.Must(second(s.Erasure.Recheck(s.T.Context(), s.Caller("admin"))))
 	s.work()
 }
 
 // Bo's values are in no file's bounds, so erasing him leaves the log uncut, with no checkpoint that would outweigh a commit.
 func (s site) customersAndVisits(mode string) site {
 	s.table("c", customers, household)
-	s.sql(`CREATE TABLE s.visits (customer INT, day STRING, note STRING, FOREIGN KEY (customer) REFERENCES s.c (id) ON ERASE DELETE)
+	s.SQL(`CREATE TABLE s.visits (customer INT, day STRING, note STRING, FOREIGN KEY (customer) REFERENCES s.c (id) ON ERASE DELETE)
 		PARTITIONED BY (day) TBLPROPERTIES (` + history(mode) + `);
 		INSERT INTO s.visits VALUES (2, 'mon', 'bos-visit'), (1, 'mon', 'a'), (3, 'mon', 'c'), (1, 'tue', 'd')`)
 	return s
@@ -51,10 +51,10 @@ func TestAnErasureWhoseCommitWasOverwrittenIsMadeAgain(t *testing.T) {
 		s.erase(bo)
 		s.overwriteCommit("s.visits", version, "")
 		s.recheck()
-		s.expect("SELECT * FROM s.visits ORDER BY note", "1 | mon | a", "3 | mon | c", "1 | tue | d")
+		s.ExpectRows("SELECT * FROM s.visits ORDER BY note", "1 | mon | a", "3 | mon | c", "1 | tue | d")
 		s.clean("bos-visit")
 		s.recheck()
-		s.expect(overwrites, "main.s.visits | ERASE | true")
+		s.ExpectRows(overwrites, "main.s.visits | ERASE | true")
 		const read = `import sys, deltalake
 print(deltalake.DeltaTable(sys.argv[1]).to_pyarrow_table(filters=[("customer", "=", 1)]).num_rows, end="")`
 		if got := testenv.RunPython(t, read, s.location("s.visits")); got != "2" {
@@ -69,7 +69,7 @@ func TestRowsThatAnOverwritingCommitMovedAreErasedAgain(t *testing.T) {
 	before, actions, moved := s.latest("s.visits"), "", map[string][]byte{}
 	for i, f := range before.Files() {
 		content, err := os.ReadFile(filepath.Join(s.location("s.visits"), f.Path))
-		s.must(err)
+		s.Must(err)
 		name := fmt.Sprintf("compacted-%d.parquet", i)
 		actions += fmt.Sprintf(`{"remove":{"path":%q,"dataChange":false}}`+"\n"+
 			`{"add":{"path":%q,"partitionValues":{"day":%q},"size":%d,"modificationTime":1,"dataChange":false}}`+"\n",
@@ -78,34 +78,34 @@ func TestRowsThatAnOverwritingCommitMovedAreErasedAgain(t *testing.T) {
 	}
 	s.erase(bo)
 	for name, content := range moved {
-		s.must(os.WriteFile(filepath.Join(s.location("s.visits"), name), content, 0o600))
+		s.Must(os.WriteFile(filepath.Join(s.location("s.visits"), name), content, 0o600))
 	}
 	s.overwriteCommit("s.visits", before.Version()+1, actions)
 	s.recheck()
-	s.expect("SELECT * FROM s.visits ORDER BY note", "1 | mon | a", "3 | mon | c", "1 | tue | d")
+	s.ExpectRows("SELECT * FROM s.visits ORDER BY note", "1 | mon | a", "3 | mon | c", "1 | tue | d")
 	s.clean("bos-visit")
-	s.expect(overwrites, "main.s.visits | ERASE | false")
+	s.ExpectRows(overwrites, "main.s.visits | ERASE | false")
 }
 
 func TestAnOverwrittenInsertIsReported(t *testing.T) {
 	s := newSite(t).customersAndVisits("vacuum")
 	s.recheck()
-	s.expect(overwrites)
+	s.ExpectRows(overwrites)
 	folder := s.location("s.visits")
 	s.overwriteCommit("s.visits", s.latest("s.visits").Version(), "")
-	s.must(s.DB.Update(t.Context(), func(tx *metastore.Tx) error {
+	s.Must(s.DB.Update(t.Context(), func(tx *metastore.Tx) error {
 		return second(tx.Exec(t.Context(), "UPDATE recent_commits SET due = 0, made = 0"))
 	}))
 	// While the table cannot be read, even old commits stay on record.
-	s.must(errors.Join(os.Rename(folder, folder+".away"), os.WriteFile(folder, nil, 0o600)))
+	s.Must(errors.Join(os.Rename(folder, folder+".away"), os.WriteFile(folder, nil, 0o600)))
 	if s.Erasure.WatchCommits(t.Context()) == nil {
 		t.Error("a table that cannot be read was not reported")
 	}
-	s.must(errors.Join(os.Remove(folder), os.Rename(folder+".away", folder)))
-	s.must(s.Erasure.WatchCommits(t.Context()))
-	s.expect(overwrites, "main.s.visits | WRITE | NULL")
+	s.Must(errors.Join(os.Remove(folder), os.Rename(folder+".away", folder)))
+	s.Must(s.Erasure.WatchCommits(t.Context()))
+	s.ExpectRows(overwrites, "main.s.visits | WRITE | NULL")
 	var watched int
-	if s.must(s.DB.QueryRowContext(t.Context(), "SELECT count(*) FROM recent_commits").Scan(&watched)); watched > 0 {
+	if s.Must(s.DB.QueryRowContext(t.Context(), "SELECT count(*) FROM recent_commits").Scan(&watched)); watched > 0 {
 		t.Errorf("%d old commits are still watched", watched)
 	}
 }
@@ -114,17 +114,17 @@ func TestAnOverwrittenInsertIsReported(t *testing.T) {
 func TestReadsFollowTheLogOnceACommitIsOverwritten(t *testing.T) {
 	for _, interval := range []string{"100", "2"} {
 		s := newSite(t)
-		s.sql(`CREATE TABLE s.t TBLPROPERTIES ('delta.checkpointInterval' = '` + interval + `') AS SELECT 'first' AS v;
+		s.SQL(`CREATE TABLE s.t TBLPROPERTIES ('delta.checkpointInterval' = '` + interval + `') AS SELECT 'first' AS v;
 			CREATE TABLE s.theirs AS SELECT 'theirs' AS v; INSERT INTO s.t VALUES ('lost'); INSERT INTO s.t VALUES ('later')`)
-		s.expect("SELECT count(*) FROM s.t WHERE v = 'lost'", "1")
+		s.ExpectRows("SELECT count(*) FROM s.t WHERE v = 'lost'", "1")
 		content, err := os.ReadFile(filepath.Join(s.location("s.theirs"), s.latest("s.theirs").Files()[0].Path))
-		s.must(err)
-		s.must(os.WriteFile(filepath.Join(s.location("s.t"), "theirs.parquet"), content, 0o600))
+		s.Must(err)
+		s.Must(os.WriteFile(filepath.Join(s.location("s.t"), "theirs.parquet"), content, 0o600))
 		s.overwriteCommit("s.t", 1, fmt.Sprintf(
 			`{"add":{"path":"theirs.parquet","partitionValues":{},"size":%d,"modificationTime":1,"dataChange":true}}`+"\n", len(content)))
 		s.recheck()
-		s.expect("SELECT v FROM s.t ORDER BY v", "first", "later", "theirs")
-		s.sql("INSERT INTO s.t VALUES ('lost'); INSERT INTO s.t VALUES ('new')")
+		s.ExpectRows("SELECT v FROM s.t ORDER BY v", "first", "later", "theirs")
+		s.SQL("INSERT INTO s.t VALUES ('lost'); INSERT INTO s.t VALUES ('new')")
 		const read = `import sys, deltalake
 print(*sorted(deltalake.DeltaTable(sys.argv[1]).to_pyarrow_table()["v"].to_pylist()), end="")`
 		if got := testenv.RunPython(t, read, s.location("s.t")); got != "first later lost new theirs" {

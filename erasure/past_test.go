@@ -20,7 +20,7 @@ type past struct {
 // rows gives a query's, in order.
 func (s site) rows(query string) string {
 	s.T.Helper()
-	return strings.Join(slices.Sorted(slices.Values(s.sql(query))), "\n")
+	return strings.Join(slices.Sorted(slices.Values(s.SQL(query))), "\n")
 }
 
 // past reads the rows that meet a condition in each version, by number and by time, and in the feed.
@@ -38,7 +38,7 @@ func (s site) past(table, where string) past {
 	if !ask("SELECT version, timestamp, operation FROM (DESCRIBE HISTORY %s) WHERE version <= %d", table, latest) {
 		s.T.Fatalf("%s has no history", table)
 	}
-	for _, line := range s.sql("SELECT version, timestamp FROM (DESCRIBE HISTORY " + table + ") ORDER BY 1") {
+	for _, line := range s.SQL("SELECT version, timestamp FROM (DESCRIBE HISTORY " + table + ") ORDER BY 1") {
 		var v int64
 		number, at, _ := strings.Cut(line, " | ")
 		_, _ = fmt.Sscan(number, &v)
@@ -66,7 +66,7 @@ func (s site) still(p past) {
 func (s site) digests(dir string) map[string][32]byte {
 	s.T.Helper()
 	all := map[string][32]byte{}
-	s.must(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	s.Must(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || entry.Name() == "_last_checkpoint" || entry.Name() == "history.json" {
 			return err
 		}

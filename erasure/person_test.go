@@ -20,14 +20,14 @@ func (s site) table(name, columns, rows string) {
 		}
 		plain = append(plain, column)
 	}
-	s.sql(fmt.Sprintf("CREATE TABLE s.%s (%s)", name, strings.Join(plain, ", ")))
+	s.SQL(fmt.Sprintf("CREATE TABLE s.%s (%s)", name, strings.Join(plain, ", ")))
 	s.tag(strings.Join(tags, " "))
-	s.sql(fmt.Sprintf("INSERT INTO s.%s VALUES %s", name, rows))
+	s.SQL(fmt.Sprintf("INSERT INTO s.%s VALUES %s", name, rows))
 }
 
 func (s site) steer(id, verb, text string) {
 	s.T.Helper()
-	s.must(second(s.Requests.Steer(s.T.Context(), s.Caller("admin"), id, verb, text)))
+	s.Must(second(s.Requests.Steer(s.T.Context(), s.Caller("admin"), id, verb, text)))
 }
 
 // waits works on a request, which must then await approval.
@@ -167,7 +167,7 @@ func TestWhoThePersonIs(t *testing.T) {
 				s.table(table.name, table.columns, table.rows)
 			}
 			if c.then != "" {
-				s.sql(c.then)
+				s.SQL(c.then)
 			}
 			plan, id := s.plan(c.ask...), s.file(c.ask...)
 			if c.outcome == "" {
@@ -176,7 +176,7 @@ func TestWhoThePersonIs(t *testing.T) {
 			} else if s.mentions(s.ends(id, c.outcome).Report, c.why); plan.Expected != c.outcome || plan.Approval != "" {
 				t.Errorf("the plan was %s", show(plan))
 			}
-			s.expect("SELECT n FROM s.t ORDER BY 1", strings.Fields(c.left)...)
+			s.ExpectRows("SELECT n FROM s.t ORDER BY 1", strings.Fields(c.left)...)
 		})
 	}
 }
@@ -186,7 +186,7 @@ func TestColumnsGoWithThePartyTheyAreNamedFor(t *testing.T) {
 	s.table("transfers", "n INT, from_email STRING !email, from_phone STRING !phone, to_email STRING !email, to_name STRING ?name",
 		"(1, '"+kai+"', '020 7946 0951', '"+bo+"', 'Bo Berg'), (2, '"+mia+"', '020 7946 0953', '"+kai+"', 'Kai Lund')")
 	s.erase(kai)
-	s.expect("SELECT concat_ws(' ', n, from_email, from_phone, to_email, to_name) FROM s.transfers ORDER BY 1", "1 "+bo+" Bo Berg", "2 "+mia+" 020 7946 0953")
+	s.ExpectRows("SELECT concat_ws(' ', n, from_email, from_phone, to_email, to_name) FROM s.transfers ORDER BY 1", "1 "+bo+" Bo Berg", "2 "+mia+" 020 7946 0953")
 	s.clean(kai, "Kai Lund", "7946 0951")
 }
 
@@ -202,9 +202,9 @@ func TestAnOfficerDecidesTheRowsInDoubt(t *testing.T) {
 	s.ends(id, "partial")
 	s.steer(id, "exclude", "TEXTS")
 	s.mentions(s.ends(id, "erased").Report.Kept, "main.s.texts", "an officer decided")
-	s.expect("SELECT n FROM s.calls UNION ALL SELECT n FROM s.texts", "2")
-	s.expect("SELECT id, phone FROM s.c WHERE id > 2", "4 | 020 7946 0953")
-	s.expect("INSERT INTO s.calls VALUES (3, '+442079460953')", "1 | 1")
+	s.ExpectRows("SELECT n FROM s.calls UNION ALL SELECT n FROM s.texts", "2")
+	s.ExpectRows("SELECT id, phone FROM s.c WHERE id > 2", "4 | 020 7946 0953")
+	s.ExpectRows("INSERT INTO s.calls VALUES (3, '+442079460953')", "1 | 1")
 }
 
 func TestApprovingAPiiMatchTakesTheWholePerson(t *testing.T) {
@@ -215,7 +215,7 @@ func TestApprovingAPiiMatchTakesTheWholePerson(t *testing.T) {
 	s.mentions(s.waits(id, "not tagged `subject`").Report, `"email": 1`, "main.s.t")
 	s.steer(id, "approve", "")
 	s.ends(id, "erased")
-	s.expect("SELECT count(*) FROM s.c UNION ALL SELECT n FROM s.t", "3", "2")
+	s.ExpectRows("SELECT count(*) FROM s.c UNION ALL SELECT n FROM s.t", "3", "2")
 	s.clean(kai, "7946 0951")
 }
 
@@ -224,28 +224,28 @@ func TestApprovalOfAPlanThatHasGrownAsksAgain(t *testing.T) {
 	s.table("c", customers, household)
 	id := s.file("phone=+442079460953")
 	s.waits(id, "2 people")
-	s.sql("INSERT INTO s.c VALUES (5, 'lodger@example.org', '+442079460953')")
+	s.SQL("INSERT INTO s.c VALUES (5, 'lodger@example.org', '+442079460953')")
 	s.steer(id, "approve", "")
 	s.mentions(s.waits(id, "has grown"), "3 people")
-	s.expect("SELECT count(*) FROM s.c", "5")
-	s.sql("OPTIMIZE s.c")
+	s.ExpectRows("SELECT count(*) FROM s.c", "5")
+	s.SQL("OPTIMIZE s.c")
 	s.steer(id, "approve", "")
 	s.ends(id, "erased")
-	s.expect("SELECT count(*) FROM s.c", "2")
+	s.ExpectRows("SELECT count(*) FROM s.c", "2")
 }
 
 func TestARetryDoesNotTakeANewcomer(t *testing.T) {
 	s := newSite(t)
 	s.table("customers", "id INT PRIMARY KEY, email STRING !email, phone STRING !phone", "(1, '"+kai+"', '+442079460951')")
-	s.sql("CREATE TABLE s.notes AS SELECT 'ask " + kai + "' AS text")
+	s.SQL("CREATE TABLE s.notes AS SELECT 'ask " + kai + "' AS text")
 	id := s.file("phone=+442079460951")
 	s.ends(id, "partial")
 	// Another engine's write, which suppression does not see.
-	s.sql(`ALTER TABLE s.customers ALTER COLUMN phone UNSET TAGS ('subject'); INSERT INTO s.customers VALUES (2, '` + bo + `', '+442079460951');
+	s.SQL(`ALTER TABLE s.customers ALTER COLUMN phone UNSET TAGS ('subject'); INSERT INTO s.customers VALUES (2, '` + bo + `', '+442079460951');
 		ALTER TABLE s.customers ALTER COLUMN phone SET TAGS ('subject' = 'phone'); DELETE FROM s.notes`)
 	s.steer(id, "retry", "")
 	s.ends(id, "erased")
-	s.expect("SELECT id, phone FROM s.customers", "2 | +442079460951")
+	s.ExpectRows("SELECT id, phone FROM s.customers", "2 | +442079460951")
 }
 
 func TestAListLosesOnlyThePersonsElement(t *testing.T) {
@@ -265,16 +265,16 @@ func TestAListLosesOnlyThePersonsElement(t *testing.T) {
 					c.setup = ""
 				}
 				s.table("t", "n INT PRIMARY KEY, "+c.column+" ARRAY<STRING> !email", "(1, "+both+"), (2, "+alone+"), (3, "+alone+")")
-				s.sql("UPDATE s.t SET " + c.column + " = " + both + " WHERE n = 3; ALTER TABLE s.t SET TBLPROPERTIES (" + history(mode) + "); " + c.setup)
+				s.SQL("UPDATE s.t SET " + c.column + " = " + both + " WHERE n = 3; ALTER TABLE s.t SET TBLPROPERTIES (" + history(mode) + "); " + c.setup)
 				r := s.ends(s.file(kai), c.outcome)
 				if c.outcome == "partial" {
 					s.mentions(r.Report.Obstacles, "subject_list")
-					s.expect("SELECT n, size(list) FROM s.t ORDER BY 1", "1 | 2", "3 | 2")
-					s.sql("ALTER TABLE s.t ALTER COLUMN list SET TAGS ('subject_list' = 'people')")
+					s.ExpectRows("SELECT n, size(list) FROM s.t ORDER BY 1", "1 | 2", "3 | 2")
+					s.SQL("ALTER TABLE s.t ALTER COLUMN list SET TAGS ('subject_list' = 'people')")
 					s.steer(r.ID, "retry", "")
 					s.ends(r.ID, "erased")
 				}
-				s.expect("SELECT n, array_join("+c.column+", ',') FROM s.t ORDER BY 1", "1 | "+bo, "3 | "+bo)
+				s.ExpectRows("SELECT n, array_join("+c.column+", ',') FROM s.t ORDER BY 1", "1 | "+bo, "3 | "+bo)
 				s.clean(kai)
 			})
 		})
@@ -285,23 +285,23 @@ func TestAListOfOnePersonsAddressesIsFollowed(t *testing.T) {
 	s := newSite(t)
 	s.table("cards", "n INT, list ARRAY<STRING> !email", "(1, array('"+kai+"', 'kai@work.example')), (2, array('"+bo+"'))")
 	s.table("t", "n INT, email STRING !email", "(3, 'kai@work.example')")
-	s.sql("ALTER TABLE s.cards ALTER COLUMN list SET TAGS ('subject_list' = 'one_person')")
+	s.SQL("ALTER TABLE s.cards ALTER COLUMN list SET TAGS ('subject_list' = 'one_person')")
 	s.erase(kai)
-	s.expect("SELECT n FROM s.cards UNION ALL SELECT n FROM s.t", "2")
+	s.ExpectRows("SELECT n FROM s.cards UNION ALL SELECT n FROM s.t", "2")
 }
 
 func TestRowsWhoseParentHasGoneAreAnObstacle(t *testing.T) {
 	s := newSite(t)
 	s.table("customers", customers, household)
 	s.table("orders", "c INT, street STRING ?address", "(1, 'One Street'), (2, 'Two Road'), (4, 'Four Lane')")
-	s.sql(`ALTER TABLE s.orders ADD FOREIGN KEY (c) REFERENCES s.customers ON ERASE DELETE; DELETE FROM s.customers WHERE id = 1;
+	s.SQL(`ALTER TABLE s.orders ADD FOREIGN KEY (c) REFERENCES s.customers ON ERASE DELETE; DELETE FROM s.customers WHERE id = 1;
 		ALTER TABLE s.customers SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 seconds'); VACUUM s.customers RETAIN 0 HOURS`)
 	s.erase(bo) // who has a row of his own, so they are not his
 	s.mentions(s.plan(kai).Obstacles, "main.s.orders.c", "1 row points to rows of main.s.customers that are gone")
 	id := s.file(kai)
 	s.ends(id, "partial")
 	s.refused(fault.Invalid, second(s.Requests.Steer(t.Context(), s.Caller("admin"), id, "include", "orders")))
-	s.sql(`DELETE FROM s.orders WHERE c = 1; ALTER TABLE s.orders SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 seconds');
+	s.SQL(`DELETE FROM s.orders WHERE c = 1; ALTER TABLE s.orders SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 seconds');
 		VACUUM s.orders RETAIN 0 HOURS`)
 	s.steer(id, "retry", "")
 	s.ends(id, "not_found")
@@ -311,8 +311,8 @@ func TestAPlanCountsHeldRowsAndNamesWhatItEnds(t *testing.T) {
 	s := newSite(t)
 	s.table("c", customers, household)
 	s.table("calls", calls, "(1, '+442079460951'), (2, '+442079460951')")
-	access := s.sql("CREATE REQUEST ACCESS FOR (phone = '020 7946 0951')")[0][:36]
-	s.must(s.Privacy.Work(t.Context()))
+	access := s.SQL("CREATE REQUEST ACCESS FOR (phone = '020 7946 0951')")[0][:36]
+	s.Must(s.Privacy.Work(t.Context()))
 	if plan := s.plan(kai); len(plan.Ends) != 1 || plan.Ends[0].ID != access || !plan.Ends[0].Archive {
 		t.Error(show(plan))
 	}
@@ -320,9 +320,9 @@ func TestAPlanCountsHeldRowsAndNamesWhatItEnds(t *testing.T) {
 		t.Error(show(plan))
 	}
 	for _, hold := range []string{"ON TABLE s.calls", "FOR (phone = '+442079460951')"} {
-		s.sql("CREATE HOLD h " + hold + " REASON 'a claim'")
+		s.SQL("CREATE HOLD h " + hold + " REASON 'a claim'")
 		s.mentions(s.plan(kai), `"rows_held": 2`, `"expected_outcome": "partial"`)
-		s.sql("DROP HOLD h")
+		s.SQL("DROP HOLD h")
 	}
 }
 
@@ -333,7 +333,7 @@ func TestAHousematesOwnPhoneIsNoMention(t *testing.T) {
 	s.mentions(s.ends(id, "partial").Report.Obstacles, "as their own")
 	s.steer(id, "exclude", "customers")
 	s.ends(id, "erased")
-	s.expect("SELECT id, phone FROM s.customers WHERE id > 2", "4 | 020 7946 0953")
+	s.ExpectRows("SELECT id, phone FROM s.customers WHERE id > 2", "4 | 020 7946 0953")
 }
 
 func TestAPhoneStaysSharedWhileOneHoldersErasureIsOpen(t *testing.T) {
@@ -345,5 +345,5 @@ func TestAPhoneStaysSharedWhileOneHoldersErasureIsOpen(t *testing.T) {
 	s.waits(byPhone, "erasure is still open")
 	s.steer(byPhone, "cancel", "")
 	s.mentions(s.ends(s.file(uta), "partial").Report, "may be someone else's too")
-	s.expect("SELECT n FROM s.t", "1")
+	s.ExpectRows("SELECT n FROM s.t", "1")
 }

@@ -33,7 +33,7 @@ type generator struct {
 
 func (g *generator) do(format string, args ...any) {
 	g.script = append(g.script, fmt.Sprintf(format, args...))
-	g.sql(g.script[len(g.script)-1])
+	g.SQL(g.script[len(g.script)-1])
 }
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
@@ -125,7 +125,7 @@ func (g *generator) bystanders(latest map[string]int64) (all []string) {
 			from = append(from, fmt.Sprint(t.name, " VERSION AS OF ", v))
 		}
 		for _, version := range from {
-			all = append(all, version+": "+strings.Join(g.sql("SELECT * FROM "+version+" WHERE whose IS DISTINCT FROM 0 ORDER BY id"), "; "))
+			all = append(all, version+": "+strings.Join(g.SQL("SELECT * FROM "+version+" WHERE whose IS DISTINCT FROM 0 ORDER BY id"), "; "))
 		}
 	}
 	return all
@@ -150,7 +150,7 @@ func TestRandomWarehousesLoseThePersonAndNobodyElse(t *testing.T) {
 			for _, table := range g.tables {
 				table.keep = true
 				if latest[table.name], left[table.name] = g.version(table.name), "0"; table.fate == "REDACT" {
-					left[table.name] = g.sql("SELECT count(*) FROM " + table.name + " WHERE whose = 0")[0]
+					left[table.name] = g.SQL("SELECT count(*) FROM " + table.name + " WHERE whose = 0")[0]
 				}
 			}
 			for _, planned := range g.plan("qmark0x@example.org").Tables {
@@ -169,7 +169,7 @@ func TestRandomWarehousesLoseThePersonAndNobodyElse(t *testing.T) {
 				}
 			}
 			for _, table := range g.tables {
-				g.expect("SELECT count(*), count(link), count(secret) FROM "+table.name+" WHERE whose = 0", left[table.name]+" | 0 | 0")
+				g.ExpectRows("SELECT count(*), count(link), count(secret) FROM "+table.name+" WHERE whose = 0", left[table.name]+" | 0 | 0")
 			}
 		})
 	}

@@ -100,18 +100,18 @@ func (w *walk) create(mode string, properties ...string) {
 	for _, c := range w.columns[:len(w.columns)-2] {
 		declared = append(declared, c.name+" "+c.typ)
 	}
-	w.sql(fmt.Sprintf(`CREATE TABLE s.t (id BIGINT, email STRING, %s, home STRUCT<city: STRING, zip: INT>)
+	w.SQL(fmt.Sprintf(`CREATE TABLE s.t (id BIGINT, email STRING, %s, home STRUCT<city: STRING, zip: INT>)
 		TBLPROPERTIES ('govd.erasure.history' = '%s', delta.checkpointInterval = 3%s);
 		ALTER TABLE s.t ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email')`,
 		strings.Join(declared, ", "), mode, strings.Join(properties, "")))
 	for range w.random.IntN(6) {
 		w.tag()
 	}
-	w.sql("INSERT INTO s.t " + w.rows() + "; INSERT INTO s.t " + w.rows())
+	w.SQL("INSERT INTO s.t " + w.rows() + "; INSERT INTO s.t " + w.rows())
 }
 
 func (w *walk) tag() {
-	w.sql("ALTER TABLE s.t ALTER COLUMN " + oneOf(w.random, w.columns).name + " SET TAGS ('pii' = 'other')")
+	w.SQL("ALTER TABLE s.t ALTER COLUMN " + oneOf(w.random, w.columns).name + " SET TAGS ('pii' = 'other')")
 }
 
 // change takes one of several steps, and gives the table to check after it.
@@ -120,28 +120,28 @@ func (w *walk) change(step string) (table string) {
 	switch step {
 	case "insert":
 		w.tag()
-		w.sql("INSERT INTO s.t " + w.rows())
+		w.SQL("INSERT INTO s.t " + w.rows())
 	case "update":
-		w.sql(fmt.Sprintf("UPDATE s.t SET %s = %s WHERE id %% 3 = %d", c.name, w.value(c), w.random.IntN(3)))
+		w.SQL(fmt.Sprintf("UPDATE s.t SET %s = %s WHERE id %% 3 = %d", c.name, w.value(c), w.random.IntN(3)))
 	case "merge":
-		w.sql(fmt.Sprintf(`MERGE INTO s.t t USING (SELECT id * 4 AS id FROM range(9)) u ON t.id = u.id
+		w.SQL(fmt.Sprintf(`MERGE INTO s.t t USING (SELECT id * 4 AS id FROM range(9)) u ON t.id = u.id
 			WHEN MATCHED AND u.id = 4 THEN DELETE WHEN MATCHED THEN UPDATE SET %s = %s`, c.name, w.value(c)))
 	case "erase":
-		w.sql("INSERT INTO s.t " + w.rows())
+		w.SQL("INSERT INTO s.t " + w.rows())
 		w.erase(fmt.Sprintf("person%d@example.org", w.nextID))
 	case "restore":
-		version := w.sql("SELECT max(version) FROM (DESCRIBE HISTORY s.t)")[0]
+		version := w.SQL("SELECT max(version) FROM (DESCRIBE HISTORY s.t)")[0]
 		w.tag()
-		w.sql("DELETE FROM s.t WHERE id % 2 = 0; RESTORE TABLE s.t TO VERSION AS OF " + version)
+		w.SQL("DELETE FROM s.t WHERE id % 2 = 0; RESTORE TABLE s.t TO VERSION AS OF " + version)
 	case "add a column":
-		w.sql("ALTER TABLE s.t ADD COLUMNS (late INT)")
+		w.SQL("ALTER TABLE s.t ADD COLUMNS (late INT)")
 		w.columns = append(slices.Clip(w.columns), probedColumn{"late", "INT", []string{"1", "2"}})
 	case "index every column":
-		w.sql(`ALTER TABLE s.t UNSET TBLPROPERTIES IF EXISTS (delta.dataSkippingStatsColumns, delta.dataSkippingNumIndexedCols)`)
+		w.SQL(`ALTER TABLE s.t UNSET TBLPROPERTIES IF EXISTS (delta.dataSkippingStatsColumns, delta.dataSkippingNumIndexedCols)`)
 	case "optimize":
-		w.sql("OPTIMIZE s.t")
+		w.SQL("OPTIMIZE s.t")
 	case "clone":
-		w.sql("CREATE TABLE s.copy CLONE s.t")
+		w.SQL("CREATE TABLE s.copy CLONE s.t")
 		return "s.copy"
 	}
 	return "s.t"
@@ -164,7 +164,7 @@ func (w *walk) probe(c probedColumn) probe {
 // record copies a table, since a later erasure would take this version away.
 func (w *walk) record(label, table string) {
 	kept := readersCase{Label: label, Dir: filepath.Join(w.T.TempDir(), "table"), Totals: map[string][]any{}}
-	w.must(os.CopyFS(kept.Dir, os.DirFS(w.location(table))))
+	w.Must(os.CopyFS(kept.Dir, os.DirFS(w.location(table))))
 	emails := probedColumn{"email", "STRING", []string{"person1@example.org", "person3@example.org"}}
 	var totals []string
 	columns := append(slices.Clone(w.columns), emails, probedColumn{"id", "BIGINT", []string{"2", "5"}})
@@ -176,12 +176,12 @@ func (w *walk) record(label, table string) {
 	}
 	for _, c := range columns {
 		p := w.probe(c)
-		p.IDs = w.sql("SELECT id FROM " + table + " WHERE " + p.SQL)
+		p.IDs = w.SQL("SELECT id FROM " + table + " WHERE " + p.SQL)
 		kept.Probes = append(kept.Probes, p)
 		totals = append(totals, fmt.Sprintf("string(min(%[1]s)), string(max(%[1]s)), count(%[1]s)", c.name))
 	}
 	result, err := w.Try("admin", "SELECT "+strings.Join(totals, ", ")+" FROM "+table)
-	w.must(err)
+	w.Must(err)
 	for i, c := range columns {
 		kept.Totals[c.name] = result.Rows[0][3*i : 3*i+3]
 	}
@@ -191,9 +191,9 @@ func (w *walk) record(label, table string) {
 func checkWithReaders(s site, cases []readersCase) {
 	s.T.Helper()
 	content, err := json.Marshal(cases)
-	s.must(err)
+	s.Must(err)
 	program, err := os.ReadFile("testdata/compare_filters.py")
-	s.must(err)
+	s.Must(err)
 	if out := testenv.RunPython(s.T, string(program), s.WriteFile("cases.json", string(content))); out != "" {
 		s.T.Error(out)
 	}
@@ -233,15 +233,15 @@ func TestOptimizeMendsTheBoundsOfAnEarlierRelease(t *testing.T) {
 	w := &walk{site: newSite(t).people(), random: rand.New(rand.NewPCG(1, 1))}
 	table := lakehouse.OpenFolder(w.location("s.people"))
 	base, err := table.Latest(t.Context())
-	w.must(err)
+	w.Must(err)
 	old := *base.Files()[0]
 	old.Stats = `{"numRecords":3,"minValues":{"id":1},"maxValues":{"id":3},"nullCount":{"id":0,"email":0,"street":0}}`
 	_, err = table.Commit(t.Context(), base, lakehouse.Commit{Operation: "WRITE", Restated: []*lakehouse.Add{&old}})
-	w.must(err)
+	w.Must(err)
 
-	w.sql("OPTIMIZE s.people")
+	w.SQL("OPTIMIZE s.people")
 	mended, err := table.Latest(t.Context())
-	w.must(err)
+	w.Must(err)
 	if f := mended.Files()[0]; f.Path != old.Path || !strings.Contains(f.Stats, `"minValues":{"email":"","id":1,"street":""}`) {
 		t.Errorf("want the same file, with its ids' bounds and no others; got %+v", f)
 	}

@@ -61,7 +61,7 @@ func (s site) peerRows(call, path string) string {
 
 func (s site) version(table string) (v int64) {
 	s.T.Helper()
-	_, _ = fmt.Sscan(s.sql("DESCRIBE HISTORY " + table + " LIMIT 1")[0], &v)
+	_, _ = fmt.Sscan(s.SQL("DESCRIBE HISTORY " + table + " LIMIT 1")[0], &v)
 	return v
 }
 
@@ -77,14 +77,14 @@ func TestEveryShapeLosesThePersonAndNobodyElse(t *testing.T) {
 				s := newSite(t)
 				path := filepath.Join(s.Landing, "t")
 				testenv.Peer(t, shape+"(args[0])", path)
-				s.sql("CREATE TABLE s.t LOCATION '" + path + "'")
+				s.SQL("CREATE TABLE s.t LOCATION '" + path + "'")
 				s.eraseFromShape(shape, mode)
 			})
 		}
 		for shape, steps := range govdShapes {
 			t.Run(shape, func(t *testing.T) {
 				s := newSite(t)
-				s.sql("CREATE TABLE s.t (id BIGINT, email STRING, street STRING, region STRING) " + steps[0] + ";" + govdRows + steps[1])
+				s.SQL("CREATE TABLE s.t (id BIGINT, email STRING, street STRING, region STRING) " + steps[0] + ";" + govdRows + steps[1])
 				s.eraseFromShape(shape, mode)
 			})
 		}
@@ -101,7 +101,7 @@ func (s site) keptByStandIns(done report.Table, past past, stored map[string][32
 	s.notOverwritten(path, stored)
 	s.still(past)
 
-	s.sql("VACUUM s.t")
+	s.SQL("VACUUM s.t")
 	testenv.Peer(s.T, "try:\n DeltaTable(args[0]).vacuum(dry_run=False, full=True)\nexcept Exception as e:\n assert 'feature' in str(e).lower(), e", path)
 	s.still(past)
 
@@ -117,7 +117,7 @@ func (s site) keptByStandIns(done report.Table, past past, stored map[string][32
 		if got := s.rows(fmt.Sprintf("CREATE TABLE s.clone%d CLONE %s; SELECT * FROM s.clone%[1]d", v, old)); got != want {
 			s.T.Errorf("a clone of version %d has\n%s\nwant\n%s", v, got, want)
 		}
-		if slices.Contains(s.sql("SHOW TBLPROPERTIES s.t"), "delta.appendOnly | true") {
+		if slices.Contains(s.SQL("SHOW TBLPROPERTIES s.t"), "delta.appendOnly | true") {
 			continue
 		}
 		if got := s.rows("RESTORE s.t TO" + strings.TrimPrefix(old, "s.t") + "; SELECT * FROM s.t"); got != want {
@@ -134,7 +134,7 @@ func (s site) keptByStandIns(done report.Table, past past, stored map[string][32
 
 func (s site) eraseFromShape(shape, mode string) {
 	t, path := s.T, s.location("s.t")
-	s.sql(`ALTER TABLE s.t ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email');
+	s.SQL(`ALTER TABLE s.t ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email');
 		ALTER TABLE s.t ALTER COLUMN street SET TAGS ('pii' = 'address'); ALTER TABLE s.t SET TBLPROPERTIES (` + history(mode) + ")")
 	values := []string{zoe, zoeStreet}
 	s.holds(zoe)
@@ -204,8 +204,8 @@ func (s site) eraseFromShape(shape, mode string) {
 		return // deltalake writes to no table with column mapping or v2 checkpoints
 	}
 	testenv.Peer(t, "write_deltalake(args[0], rows(999), mode='append')", path)
-	s.expect("SELECT email FROM s.t WHERE id = 999", "p999@example.org")
+	s.ExpectRows("SELECT email FROM s.t WHERE id = 999", "p999@example.org")
 	if shape == "append_only" {
-		s.expect("SHOW TBLPROPERTIES s.t ('delta.appendOnly')", "delta.appendOnly | true")
+		s.ExpectRows("SHOW TBLPROPERTIES s.t ('delta.appendOnly')", "delta.appendOnly | true")
 	}
 }

@@ -11,9 +11,9 @@ import (
 func (s site) load(shop string, tables ...string) {
 	s.T.Helper()
 	dir := testenv.Shared(s.T, "data/"+shop)
-	s.sql("CREATE EXTERNAL LOCATION shared URL '" + dir + "'")
+	s.SQL("CREATE EXTERNAL LOCATION shared URL '" + dir + "'")
 	for _, table := range tables {
-		s.sql(fmt.Sprintf("CREATE TABLE s.%s AS SELECT * FROM read_files('%s/%[1]s.csv')", table, dir))
+		s.SQL(fmt.Sprintf("CREATE TABLE s.%s AS SELECT * FROM read_files('%s/%[1]s.csv')", table, dir))
 	}
 }
 
@@ -28,7 +28,7 @@ func (s site) tag(columns string) {
 		if subject {
 			tags += ", 'subject' = '" + kind + "'"
 		}
-		s.sql(fmt.Sprintf("ALTER TABLE s.%s ALTER COLUMN %s SET TAGS (%s)", table, column, tags))
+		s.SQL(fmt.Sprintf("ALTER TABLE s.%s ALTER COLUMN %s SET TAGS (%s)", table, column, tags))
 	}
 }
 
@@ -37,7 +37,7 @@ func (s site) key(table, columns, parent, parentColumns, action string) {
 	if action != "" {
 		action = " ON ERASE " + action
 	}
-	s.sql(fmt.Sprintf("ALTER TABLE s.%s ADD FOREIGN KEY (%s) REFERENCES s.%s (%s)%s", table, columns, parent, parentColumns, action))
+	s.SQL(fmt.Sprintf("ALTER TABLE s.%s ADD FOREIGN KEY (%s) REFERENCES s.%s (%s)%s", table, columns, parent, parentColumns, action))
 }
 
 func TestSakilaKeepsOtherPeoplesPaymentsForHerRental(t *testing.T) {
@@ -54,16 +54,16 @@ func TestSakilaKeepsOtherPeoplesPaymentsForHerRental(t *testing.T) {
 	s.key("payment", "customer_id", "customer", "customer_id", "DELETE")
 	s.key("payment", "rental_id", "rental", "rental_id", "DELETE")
 	s.key("payment", "staff_id", "staff", "staff_id", "SET NULL")
-	values := strings.Split(s.sql("SELECT email, address, phone FROM s.customer JOIN s.address USING (address_id) WHERE customer_id = 182")[0], " | ")
+	values := strings.Split(s.SQL("SELECT email, address, phone FROM s.customer JOIN s.address USING (address_id) WHERE customer_id = 182")[0], " | ")
 	const bystanders = "SELECT count(*), sum(amount), sum(payment_id) FROM s.payment"
-	want := s.sql(bystanders + " WHERE customer_id <> 182")
+	want := s.SQL(bystanders + " WHERE customer_id <> 182")
 
 	s.erase(values[0])
-	s.expect("SELECT count(*) FROM s.payment WHERE payment_id = 31069", "0")
-	s.expect("SELECT count(*), count_if(address_id = 186) FROM s.address", "602 | 0")
-	s.expect("SELECT count(*) FROM s.rental WHERE customer_id = 182 OR rental_id = 4591", "0")
-	s.expect("SELECT customer_id FROM s.payment WHERE rental_id IS NULL ORDER BY 1", "16", "259", "401", "546", "577")
-	s.expect(bystanders, want...)
+	s.ExpectRows("SELECT count(*) FROM s.payment WHERE payment_id = 31069", "0")
+	s.ExpectRows("SELECT count(*), count_if(address_id = 186) FROM s.address", "602 | 0")
+	s.ExpectRows("SELECT count(*) FROM s.rental WHERE customer_id = 182 OR rental_id = 4591", "0")
+	s.ExpectRows("SELECT customer_id FROM s.payment WHERE rental_id IS NULL ORDER BY 1", "16", "259", "401", "546", "577")
+	s.ExpectRows(bystanders, want...)
 	s.clean(values...)
 }
 
@@ -76,25 +76,25 @@ func TestChinookLosesAnEmployeeAndNoCustomer(t *testing.T) {
 		s.key("Customer", "SupportRepId", "Employee", "EmployeeId", "SET NULL")
 		s.key("Employee", "ReportsTo", "Employee", "EmployeeId", "SET NULL")
 		s.key("Invoice", "CustomerId", "Customer", "CustomerId", "REDACT")
-		s.sql(`CREATE TABLE s.served AS SELECT c.CustomerId, c.Email, c.SupportRepId, e.Email AS RepEmail, e.LastName AS RepName, e.Phone AS RepPhone
+		s.SQL(`CREATE TABLE s.served AS SELECT c.CustomerId, c.Email, c.SupportRepId, e.Email AS RepEmail, e.LastName AS RepName, e.Phone AS RepPhone
 			FROM s.Customer c JOIN s.Employee e ON c.SupportRepId = e.EmployeeId`)
 		for _, table := range []string{"Customer", "Employee", "served"} {
-			s.sql("ALTER TABLE s." + table + " SET TBLPROPERTIES (" + history(mode) + ")")
+			s.SQL("ALTER TABLE s." + table + " SET TBLPROPERTIES (" + history(mode) + ")")
 		}
-		s.expect("SELECT count(DISTINCT Phone) FROM s.Employee WHERE EmployeeId IN (2, 3)", "1")
-		others := s.sql("SELECT * FROM s.Employee WHERE EmployeeId <> 3 ORDER BY 1")
-		customers := s.sql("SELECT * EXCEPT (SupportRepId) FROM s.Customer ORDER BY 1")
+		s.ExpectRows("SELECT count(DISTINCT Phone) FROM s.Employee WHERE EmployeeId IN (2, 3)", "1")
+		others := s.SQL("SELECT * FROM s.Employee WHERE EmployeeId <> 3 ORDER BY 1")
+		customers := s.SQL("SELECT * EXCEPT (SupportRepId) FROM s.Customer ORDER BY 1")
 
 		for _, table := range s.erase("jane@chinookcorp.com").Tables {
 			if table.Mode != mode {
 				t.Error(show(table))
 			}
 		}
-		s.expect("SELECT * FROM s.Employee ORDER BY 1", others...)
-		s.expect("SELECT * EXCEPT (SupportRepId) FROM s.Customer ORDER BY 1", customers...)
-		s.expect("SELECT count_if(SupportRepId IS NULL) FROM s.Customer", "21")
-		s.expect("SELECT count(*), count(Email), count(SupportRepId), count(RepEmail), count(RepName), count(RepPhone) FROM s.served", "59 | 59 | 38 | 38 | 38 | 38")
-		s.expect("SELECT count(BillingAddress) FROM s.Invoice", "412")
+		s.ExpectRows("SELECT * FROM s.Employee ORDER BY 1", others...)
+		s.ExpectRows("SELECT * EXCEPT (SupportRepId) FROM s.Customer ORDER BY 1", customers...)
+		s.ExpectRows("SELECT count_if(SupportRepId IS NULL) FROM s.Customer", "21")
+		s.ExpectRows("SELECT count(*), count(Email), count(SupportRepId), count(RepEmail), count(RepName), count(RepPhone) FROM s.served", "59 | 59 | 38 | 38 | 38 | 38")
+		s.ExpectRows("SELECT count(BillingAddress) FROM s.Invoice", "412")
 		s.clean("jane@chinookcorp.com", "Peacock", "1111 6 Ave SW")
 	})
 }

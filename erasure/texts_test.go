@@ -31,7 +31,7 @@ func (s site) texts(body, mode string, marked ...string) (before, after []string
 		rows, before, after = append(rows, fmt.Sprintf("(%d, '%s')", i, plain)), append(before, plain), append(after, erased)
 	}
 	s.table("texts", "n INT, "+body, strings.Join(rows, ", "))
-	s.sql("ALTER TABLE s.texts SET TBLPROPERTIES (" + history(mode) + ")")
+	s.SQL("ALTER TABLE s.texts SET TBLPROPERTIES (" + history(mode) + ")")
 	return before, after
 }
 
@@ -45,8 +45,8 @@ func TestSureMentionsAreReplacedAndOthersAreNoObstacle(t *testing.T) {
 		"customer_id=«10001234»", "customer #«10001234» rang", `{"author": "«sunshine»"}`, "«sunshine»", "«10001234»",
 		"to "+ana+".au", "to ban"+ana, "to maria_"+ana+" today", "j."+ana, "ana=example.com")
 	s.asPlanned("erased", ana)
-	s.expect(allTexts, want...)
-	s.expect("SELECT login, first FROM s.users WHERE id = 10001235", "sunshine.girl | Sunshine")
+	s.ExpectRows(allTexts, want...)
+	s.ExpectRows("SELECT login, first FROM s.users WHERE id = 10001235", "sunshine.girl | Sunshine")
 	s.clean("7946\n0958", "02079460958", ana+".json")
 }
 
@@ -64,16 +64,16 @@ func TestUnsureTextsWaitForAnOfficer(t *testing.T) {
 					t.Errorf("planned %s, got %s", show(plan.Obstacles), show(found))
 				}
 				s.mentions(plan.Obstacles, "main.s.texts.body", "9 texts may mention")
-				s.expect(allTexts, before...)
+				s.ExpectRows(allTexts, before...)
 				s.steer(id, c[0], "texts")
 				if s.ends(id, "erased"); c[0] == "exclude" {
-					s.expect(allTexts, before...)
+					s.ExpectRows(allTexts, before...)
 					return
 				}
-				s.expect(allTexts, after...)
+				s.ExpectRows(allTexts, after...)
 				s.clean("invoice_ana", "Sunshine Hotel", "order 10001234", "02079460958")
 				if c[1] != "vacuum" {
-					s.expect(strings.Replace(allTexts, "ORDER", fmt.Sprint("VERSION AS OF ", version, " ORDER"), 1), after...)
+					s.ExpectRows(strings.Replace(allTexts, "ORDER", fmt.Sprint("VERSION AS OF ", version, " ORDER"), 1), after...)
 				}
 			})
 		}
@@ -82,13 +82,13 @@ func TestUnsureTextsWaitForAnOfficer(t *testing.T) {
 
 func TestAWholeValueOfAnUntaggedColumnCanBeRedactedOrExcluded(t *testing.T) {
 	s := newSite(t).users()
-	s.sql("CREATE TABLE s.likes AS SELECT 'sunshine' AS username; CREATE TABLE s.days AS SELECT 'sunshine' AS weather")
+	s.SQL("CREATE TABLE s.likes AS SELECT 'sunshine' AS username; CREATE TABLE s.days AS SELECT 'sunshine' AS weather")
 	id := s.ends(s.file(ana), "partial").ID
-	s.sql("REDACT MENTIONS IN s.likes.username")
+	s.SQL("REDACT MENTIONS IN s.likes.username")
 	s.ends(id, "partial")
 	s.steer(id, "exclude", "days")
 	s.ends(id, "erased")
-	s.expect("SELECT username, weather FROM s.likes, s.days", "[erased] | sunshine")
+	s.ExpectRows("SELECT username, weather FROM s.likes, s.days", "[erased] | sunshine")
 }
 
 func TestATextThatWasUpdatedAwayIsNotExcludedWithTheRest(t *testing.T) {
@@ -96,13 +96,13 @@ func TestATextThatWasUpdatedAwayIsNotExcludedWithTheRest(t *testing.T) {
 		s := newSite(t).users()
 		s.texts("body STRING ?text", mode, "Mia owes, rang from 020 7946 0953", "Uta rang from 020 7946 0953")
 		id := s.ends(s.file(mia), "partial").ID
-		s.sql("UPDATE s.texts SET body = 'gone' WHERE n = 0")
+		s.SQL("UPDATE s.texts SET body = 'gone' WHERE n = 0")
 		s.steer(id, "exclude", "texts")
 		s.mentions(s.ends(id, "partial").Report.Obstacles, "1 text of old versions may mention")
 		s.steer(id, "include", "texts")
 		s.ends(id, "erased")
 		s.clean("owes, rang from 020")
-		s.expect(allTexts, "gone", "Uta rang from 020 7946 0953")
+		s.ExpectRows(allTexts, "gone", "Uta rang from 020 7946 0953")
 	})
 }
 
@@ -117,7 +117,7 @@ func TestRowsAndTextsOfOneTableAreDecidedApart(t *testing.T) {
 	if kept := show(s.ends(id, "erased").Report.Kept); strings.Contains(kept, "rows in doubt") {
 		t.Error(kept)
 	}
-	s.expect("SELECT note FROM s.calls", "ring 020 7946 0953")
+	s.ExpectRows("SELECT note FROM s.calls", "ring 020 7946 0953")
 }
 
 func TestPaperworkLosesTheIdentitiesThatWereFollowed(t *testing.T) {
@@ -126,7 +126,7 @@ func TestPaperworkLosesTheIdentitiesThatWereFollowed(t *testing.T) {
 		f := filing("customer_id=10001236")
 		f.Type, f.Case, f.IdentityCheck = kind, reference, "rang 020-7946-0953"
 		filed, err := s.Requests.File(t.Context(), s.Caller("admin"), f)
-		s.must(err)
+		s.Must(err)
 		return filed[0].ID
 	}
 	access, id := file(store.Access, "copy_"+mia), file(store.Erasure, "DSAR "+mia)
@@ -144,8 +144,8 @@ func TestAccessSaysThatTextsWerePassedOver(t *testing.T) {
 		f := filing(who)
 		f.Type = store.Access
 		filed, err := s.Requests.File(t.Context(), s.Caller("admin"), f)
-		s.must(err)
-		s.must(s.Privacy.Work(t.Context()))
+		s.Must(err)
+		s.Must(s.Privacy.Work(t.Context()))
 		s.mentions(s.ends(filed[0].ID, outcome).Report, "main.s.texts.body", "1 text mentions the person")
 	}
 }

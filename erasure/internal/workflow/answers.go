@@ -117,7 +117,7 @@ func (p *Pass) countUnsure(ctx context.Context, f *subjects.Folder, planning boo
 	return counts, err
 }
 
-const unsureCause = "may " + report.Mentioned + ", by a phone or address that the person shares with someone else, " +
+const unsureCause = "may mention the person, by a phone or address that the person shares with someone else, " +
 	"or by what may be a plain word, another number or a longer address"
 
 // unsure adds the texts that countUnsure counted to the report, and asks the officer about them: first about the
@@ -140,7 +140,7 @@ func (a account) unsure(v tableView) {
 				a.keep(place, report.Counted(n, subject+"stay, by an officer's decision that the person is not meant"), "")
 			default:
 				asked = true
-				a.obstacle(place, report.Counted(n, subject+unsureCause), unsureRemedy(v.FullName(), said, old))
+				a.mentionsIn(place, report.Counted(n, subject+unsureCause), unsureRemedy(v.FullName(), said, old))
 			}
 		}
 		if asked {

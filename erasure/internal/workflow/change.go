@@ -305,9 +305,7 @@ func (p *Pass) abandon(ctx context.Context, plan *purge.Plan, through int64) err
 				Remedy: "have it read the table afresh and drop its older copy, which may hold the person",
 			}
 			for _, c := range p.involved(plan) {
-				if !slices.Contains(c.Trail.Kept, finding) {
-					c.Trail.Kept = append(c.Trail.Kept, finding)
-				}
+				c.Trail.Kept = report.AddOnce(c.Trail.Kept, finding)
 			}
 		}
 		return nil

@@ -120,11 +120,11 @@ func (a account) mentions(v tableView) {
 			"remove the mention from the table's rows, comments, constraints and properties")
 	}
 	for _, column := range slices.Sorted(maps.Keys(byColumn)) {
-		place, cause := catalog.Place{Object: v.ID, Column: column}, "old versions or deleted rows "+report.Mentioned
+		place, cause := catalog.Place{Object: v.ID, Column: column}, "old versions or deleted rows mention the person"
 		if n := byColumn[column].live; n > 0 {
-			cause = report.Counted(n, "stored values "+report.Mentioned)
+			cause = report.Counted(n, "stored values mention the person")
 		}
-		a.obstacle(v.ColumnName(place), cause, a.remedy(v.Folder, place))
+		a.mentionsIn(v.ColumnName(place), cause, a.remedy(v.Folder, place))
 	}
 }
 

@@ -110,12 +110,9 @@ type verdictAt struct {
 
 func (p *Pass) view(f *subjects.Folder) tableView {
 	v := tableView{Folder: f, searched: filesByName(f), purged: p.mentioning(f), verdicts: map[int][]verdictAt{}}
-	add := func(place, cause, remedy string) {
-		v.obstacles = append(v.obstacles, report.Finding{Place: place, Cause: cause, Remedy: remedy})
-	}
 	for _, problem := range f.Problems {
-		add(f.Label(), "it could not be searched in full: "+fault.From(problem).Error(),
-			storage.Remedy(problem, "repair the table, or drop it and delete its files"))
+		v.obstacles = append(v.obstacles,
+			findings.Unreadable(f, problem, storage.Remedy(problem, "repair the table, or drop it and delete its files")))
 	}
 	filled := map[string]bool{}
 	for _, file := range p.swept[f.ID] {
@@ -126,8 +123,9 @@ func (p *Pass) view(f *subjects.Folder) tableView {
 			filled[column] = filled[column] || any && !subjects.IsLog(file.Name)
 		}
 		if file.Err != nil && len(file.Result.Mentions) == 0 {
-			add(fileIn(f, file.Name), "it cannot be read: "+fault.From(file.Err).Error(),
-				storage.Remedy(file.Err, "remove the file, or replace it by one that can be read"))
+			v.obstacles = append(v.obstacles, report.Finding{Place: fileIn(f, file.Name),
+				Cause:  "it cannot be read: " + fault.From(file.Err).Error(),
+				Remedy: storage.Remedy(file.Err, "remove the file, or replace it by one that can be read")})
 		}
 	}
 	for _, file := range f.Files {
@@ -155,19 +153,22 @@ func fileIn(f *subjects.Folder, name string) string {
 }
 
 func (a account) obstacle(place, cause, remedy string) {
-	if finding := (report.Finding{Place: place, Cause: cause, Remedy: remedy}); !slices.Contains(a.Obstacles, finding) {
-		a.Obstacles = append(a.Obstacles, finding)
-	}
+	a.Obstacles = report.AddOnce(a.Obstacles, report.Finding{Place: place, Cause: cause, Remedy: remedy})
+}
+
+// mentionsIn adds an obstacle that `govd request redact` can remove.
+func (a account) mentionsIn(column, cause, remedy string) {
+	a.Obstacles = report.AddOnce(a.Obstacles, report.Finding{Place: column, Cause: cause, Remedy: remedy, Code: report.Mentions})
 }
 
 func (a account) keep(place, cause, remedy string) {
-	a.Kept = append(a.Kept, report.Finding{Place: place, Cause: cause, Remedy: remedy})
+	a.Kept = report.AddOnce(a.Kept, report.Finding{Place: place, Cause: cause, Remedy: remedy})
 }
 
 func (a account) table(v tableView) {
 	name := v.Label()
 	for _, o := range v.obstacles {
-		a.obstacle(o.Place, o.Cause, o.Remedy)
+		a.Obstacles = report.AddOnce(a.Obstacles, o)
 	}
 	a.openQuestions(v)
 	a.unsure(v)
@@ -269,7 +270,7 @@ func (a account) unsearched(v tableView, found bool) {
 	}
 	for _, key := range v.Unfollowed {
 		if a.trail.Trail.Tables[key.Parent] != nil {
-			a.keep(v.Label(), "its key "+key.Name+" has no ON ERASE, so it is not followed", "add the key again with ON ERASE")
+			a.Kept = append(a.Kept, findings.KeyNotFollowed(v.Folder, key))
 		}
 	}
 	if finding, unsearched := findings.Unsearched(a.graph, v.Folder, a.trail.Trail.Person); unsearched && !found {

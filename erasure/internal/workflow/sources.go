@@ -54,20 +54,14 @@ func (a account) holders(ctx context.Context, known *surroundings) (err error) {
 			known.sources[path] = found
 		}
 		for _, file := range found.Files[a.person] {
-			a.keepOnce(file, "this source file still holds the person",
+			a.keep(file, "this source file still holds the person",
 				"remove them from it, or delete it; loading it again does not bring them back")
 		}
 		if found.Incomplete {
-			a.keepOnce(path, "some source files there are behind a link, unreadable, not UTF-8, perhaps of fixed width, too many, "+
+			a.keep(path, "some source files there are behind a link, unreadable, not UTF-8, perhaps of fixed width, too many, "+
 				"or in no external location, and were not searched",
 				"look for the person in them")
 		}
 	}
 	return nil
-}
-
-func (a account) keepOnce(place, cause, remedy string) {
-	if !slices.Contains(a.Kept, report.Finding{Place: place, Cause: cause, Remedy: remedy}) {
-		a.keep(place, cause, remedy)
-	}
 }

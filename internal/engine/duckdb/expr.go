@@ -20,7 +20,7 @@ func (r *renderer) expr(e plan.Expr) string {
 		r.count(&r.size.constantBytes, types.Size(e.Value, maxConstantBytes), maxConstantBytes, "bytes of constants")
 		return literal(e.Value, e.Of)
 	case *plan.Ref:
-		return r.name(e.Column)
+		return r.Name(e.Column)
 	case *plan.Call:
 		if r.count(&r.size.calls, 1, maxCalls, "operators and function calls"); isLongList(e) {
 			return r.lookUp(e)
@@ -35,7 +35,7 @@ func (r *renderer) expr(e plan.Expr) string {
 	case *plan.GoCall:
 		return r.callback(&callback{goFunc: e.Func, params: typesOf(e.Args), result: e.Type()}, r.exprs(e.Args), true)
 	case *plan.Lambda:
-		return "lambda " + strings.Join(r.list(e.Params), ", ") + ": " + r.expr(e.Body)
+		return "lambda " + strings.Join(r.List(e.Params), ", ") + ": " + r.expr(e.Body)
 	case *plan.Subquery:
 		r.countJoin()
 		switch sql := "(" + r.apart(func() string { return r.query(e.Query) }) + ")"; {

@@ -22,13 +22,12 @@ const maxRecursion = 100
 // is unique in the statement, so none is ever qualified. The first failure is
 // kept in err, and the text is then void.
 type renderer struct {
+	plan.Names
 	// conversions has the SQL of the callbacks that scans and writes share, by purpose.
 	conversions map[string]string
 
 	ctx    context.Context
-	names  map[*plan.Column]string
 	shared map[*plan.Shared]string
-	serial int
 	size   planSize
 	calls  []*callback
 	// unchecked has the names of the files that the caller supplied, as opposed to files of tables.
@@ -39,34 +38,13 @@ type renderer struct {
 }
 
 func newRenderer(ctx context.Context) *renderer {
-	return &renderer{ctx: ctx, names: map[*plan.Column]string{}, shared: map[*plan.Shared]string{}}
+	return &renderer{ctx: ctx, shared: map[*plan.Shared]string{}}
 }
 
 func (r *renderer) fail(err error) {
 	if r.err == nil {
 		r.err = err
 	}
-}
-
-// fresh returns a name that nothing else in the statement has.
-func (r *renderer) fresh(prefix string) string {
-	r.serial++
-	return prefix + strconv.Itoa(r.serial)
-}
-
-func (r *renderer) name(c *plan.Column) string {
-	if r.names[c] == "" {
-		r.names[c] = r.fresh("c")
-	}
-	return r.names[c]
-}
-
-func (r *renderer) list(columns []*plan.Column) []string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = r.name(c)
-	}
-	return names
 }
 
 // clauses is a SELECT that still lacks its list.
@@ -89,7 +67,7 @@ func (c clauses) selecting(items []string) string {
 }
 
 func (r *renderer) subquery(sql string) clauses {
-	return clauses{from: "(" + sql + ") " + r.fresh("t")}
+	return clauses{from: "(" + sql + ") " + r.Fresh("t")}
 }
 
 // statement renders p with exactly the types that its columns declare.
@@ -100,7 +78,7 @@ func (r *renderer) statement(p *plan.Prepared) string {
 	}
 	items := make([]string, len(p.Columns))
 	for i, c := range p.Columns {
-		items[i] = cast(r.name(c), c.Type) + " AS " + r.name(c)
+		items[i] = cast(r.Name(c), c.Type) + " AS " + r.Name(c)
 	}
 	root := p.Root
 	if project, ok := root.(*plan.Project); ok {
@@ -131,7 +109,7 @@ func keepsOnly(p *plan.Project) bool {
 }
 
 func (r *renderer) sharedQuery(s *plan.Shared) string {
-	r.shared[s] = r.fresh("s")
+	r.shared[s] = r.Fresh("s")
 	var columns []string
 	for i := range s.Query.Columns {
 		columns = append(columns, "v"+strconv.Itoa(i))
@@ -143,11 +121,11 @@ func (r *renderer) sharedQuery(s *plan.Shared) string {
 		}
 		return fmt.Sprintf("%s(%s) AS %s(%s)", r.shared[s], strings.Join(columns, ", "), once, r.query(s.Query))
 	}
-	first := r.node(s.Query.Root).selecting(append(r.list(s.Query.Columns), "1"))
+	first := r.node(s.Query.Root).selecting(append(r.List(s.Query.Columns), "1"))
 	next := fmt.Sprintf("(SELECT CASE WHEN max(round) > %d THEN "+
 		"error('[RECURSION_LEVEL_LIMIT_EXCEEDED] a recursive CTE ran more than %[1]d rounds') "+
 		"ELSE max(round) + 1 END FROM %s)", maxRecursion, r.shared[s])
-	step := r.node(s.Step.Root).selecting(append(r.list(s.Step.Columns), next))
+	step := r.node(s.Step.Root).selecting(append(r.List(s.Step.Columns), next))
 	return fmt.Sprintf("%s(%s, round) AS ((%s) UNION ALL (%s))", r.shared[s], strings.Join(columns, ", "), first, step)
 }
 
@@ -155,14 +133,14 @@ func (r *renderer) query(q *plan.Query) string {
 	if p, ok := q.Root.(*plan.Project); ok && slices.Equal(q.Columns, p.Outputs()) {
 		return r.node(p.Input).selecting(r.items(p.Items))
 	}
-	return r.node(q.Root).selecting(r.list(q.Columns))
+	return r.node(q.Root).selecting(r.List(q.Columns))
 }
 
 func (r *renderer) items(items []plan.Item) []string {
 	list := make([]string, len(items))
 	for i, item := range items {
-		if list[i] = r.expr(item.Expr); list[i] != r.name(item.Column) {
-			list[i] += " AS " + r.name(item.Column)
+		if list[i] = r.expr(item.Expr); list[i] != r.Name(item.Column) {
+			list[i] += " AS " + r.Name(item.Column)
 		}
 	}
 	return list
@@ -172,7 +150,7 @@ func (r *renderer) items(items []plan.Item) []string {
 func (r *renderer) open(n plan.Node) clauses {
 	c := r.node(n)
 	if c.tail != "" {
-		return r.subquery(c.selecting(r.list(n.Outputs())))
+		return r.subquery(c.selecting(r.List(n.Outputs())))
 	}
 	return c
 }
@@ -189,11 +167,11 @@ func (r *renderer) node(n plan.Node) clauses {
 	case *plan.Rows:
 		return r.rows(n)
 	case *plan.Range:
-		return clauses{from: fmt.Sprintf("range(%d, %d, %d) %s(%s)", n.Start, n.End, n.Step, r.fresh("t"), r.name(n.Column))}
+		return clauses{from: fmt.Sprintf("range(%d, %d, %d) %s(%s)", n.Start, n.End, n.Step, r.Fresh("t"), r.Name(n.Column))}
 	case *plan.Use:
 		items := make([]string, len(n.Columns))
 		for i, c := range n.Columns {
-			items[i] = fmt.Sprintf("v%d AS %s", n.Ordinals[i], r.name(c))
+			items[i] = fmt.Sprintf("v%d AS %s", n.Ordinals[i], r.Name(c))
 		}
 		return r.subquery(clauses{from: r.shared[n.Shared]}.selecting(items))
 	case *plan.Project:
@@ -209,17 +187,17 @@ func (r *renderer) node(n plan.Node) clauses {
 	case *plan.Aggregate:
 		return r.aggregate(n)
 	case *plan.Windows:
-		return r.subquery(r.open(n.Input).selecting(append(r.list(n.Input.Outputs()), r.items(n.Items)...)))
+		return r.subquery(r.open(n.Input).selecting(append(r.List(n.Input.Outputs()), r.items(n.Items)...)))
 	case *plan.Explode:
 		array := r.expr(n.Array)
 		positions := "range(len(" + array + "))"
 		if n.Outer { // the shorter list is padded with NULL
 			positions = "CASE WHEN len(" + array + ") > 0 THEN " + positions + " ELSE [NULL] END"
 		}
-		return r.subquery(r.open(n.Input).selecting(append(r.list(n.Input.Outputs()),
-			"unnest("+array+") AS "+r.name(n.Element), "CAST(unnest("+positions+") AS INTEGER) AS "+r.name(n.Position))))
+		return r.subquery(r.open(n.Input).selecting(append(r.List(n.Input.Outputs()),
+			"unnest("+array+") AS "+r.Name(n.Element), "CAST(unnest("+positions+") AS INTEGER) AS "+r.Name(n.Position))))
 	case *plan.Distinct:
-		return r.subquery("SELECT DISTINCT" + strings.TrimPrefix(r.open(n.Input).selecting(r.list(n.Outputs())), "SELECT"))
+		return r.subquery("SELECT DISTINCT" + strings.TrimPrefix(r.open(n.Input).selecting(r.List(n.Outputs())), "SELECT"))
 	case *plan.Sort:
 		c := r.open(n.Input)
 		c.tail = r.orderBy(n.Keys)
@@ -255,7 +233,7 @@ func (r *renderer) fence(n *plan.Fence) clauses {
 	}
 	opaque := clauses{from: "range(1)", where: []string{nothing(types.Boolean)}}
 	both := r.subquery("(" + r.fenced(n) + ") UNION ALL (" + opaque.selecting(unknown) + ")")
-	return r.subquery(both.selecting(r.list(columns)) + " OFFSET 0")
+	return r.subquery(both.selecting(r.List(columns)) + " OFFSET 0")
 }
 
 // rows hands values over through callbacks, which is much faster than parsing them.
@@ -263,13 +241,13 @@ func (r *renderer) rows(n *plan.Rows) clauses {
 	items := make([]string, len(n.Columns))
 	for i, c := range n.Columns {
 		if len(n.Values) == 1 {
-			items[i] = r.expr(&plan.Literal{Value: n.Values[0][n.Ordinals[i]], Of: c.Type}) + " AS " + r.name(c)
+			items[i] = r.expr(&plan.Literal{Value: n.Values[0][n.Ordinals[i]], Of: c.Type}) + " AS " + r.Name(c)
 			continue
 		}
 		cell := &callback{params: []types.Type{types.BigInt}, result: c.Type, row: func(args []any) (any, error) {
 			return n.Values[args[0].(int64)][n.Ordinals[i]], nil
 		}}
-		items[i] = r.callback(cell, []string{"i"}, false) + " AS " + r.name(c)
+		items[i] = r.callback(cell, []string{"i"}, false) + " AS " + r.Name(c)
 	}
 	return r.subquery(clauses{from: fmt.Sprintf("range(%d) r(i)", len(n.Values))}.selecting(items))
 }
@@ -278,10 +256,10 @@ func (r *renderer) join(n *plan.Join) clauses {
 	r.countJoin()
 	left, right := r.open(n.Left), r.open(n.Right)
 	if len(left.where) > 0 && (n.Kind == "RIGHT" || n.Kind == "FULL") {
-		left = r.subquery(left.selecting(r.list(n.Left.Outputs())))
+		left = r.subquery(left.selecting(r.List(n.Left.Outputs())))
 	}
 	if len(right.where) > 0 || right.joined {
-		right = r.subquery(right.selecting(r.list(n.Right.Outputs())))
+		right = r.subquery(right.selecting(r.List(n.Right.Outputs())))
 	}
 	if n.Lateral {
 		right.from = "LATERAL " + right.from
@@ -298,7 +276,7 @@ func (r *renderer) join(n *plan.Join) clauses {
 }
 
 func (r *renderer) aggregate(n *plan.Aggregate) clauses {
-	items := append(r.list(n.Keys), r.items(n.Items)...)
+	items := append(r.List(n.Keys), r.items(n.Items)...)
 	if len(items) == 0 {
 		items = []string{"count(*)"}
 	}
@@ -306,11 +284,11 @@ func (r *renderer) aggregate(n *plan.Aggregate) clauses {
 	if n.Sets != nil {
 		sets := make([]string, len(n.Sets))
 		for i, set := range n.Sets {
-			sets[i] = "(" + strings.Join(r.list(set), ", ") + ")"
+			sets[i] = "(" + strings.Join(r.List(set), ", ") + ")"
 		}
 		sql += " GROUP BY GROUPING SETS (" + strings.Join(sets, ", ") + ") HAVING count(*) > 0" // Spark gives no total of no rows
 	} else if len(n.Keys) > 0 {
-		sql += " GROUP BY " + strings.Join(r.list(n.Keys), ", ")
+		sql += " GROUP BY " + strings.Join(r.List(n.Keys), ", ")
 	}
 	return r.subquery(sql)
 }
@@ -327,7 +305,7 @@ func (r *renderer) setOp(n *plan.SetOp) clauses {
 	}
 	c := r.subquery(strings.Join(inputs, op))
 	if len(n.Columns) > 0 {
-		c.from += "(" + strings.Join(r.list(n.Columns), ", ") + ")"
+		c.from += "(" + strings.Join(r.List(n.Columns), ", ") + ")"
 	}
 	return c
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 )
 
-// scan renders a SELECT that gives r.name(c) for each of n's columns.
+// scan renders a SELECT that gives r.Name(c) for each of n's columns.
 func (r *renderer) scan(n *plan.Scan) (string, error) {
 	set, err := n.Source.Files(r.ctx, plan.Request{Columns: n.Ordinals, Conditions: n.Conditions})
 	if err != nil {
@@ -29,7 +29,7 @@ func (r *renderer) scan(n *plan.Scan) (string, error) {
 	if len(set.Files) == 0 {
 		items := make([]string, len(n.Columns))
 		for i, c := range n.Columns {
-			items[i] = cast("NULL", c.Type) + " AS " + r.name(c)
+			items[i] = cast("NULL", c.Type) + " AS " + r.Name(c)
 		}
 		return clauses{from: "range(0)"}.selecting(items), nil
 	}
@@ -136,7 +136,7 @@ func (r *renderer) scanGroup(set *plan.FileSet, columns []*plan.Column, g *fileG
 		if len(sources) > 1 {
 			sources = []string{"coalesce(" + strings.Join(sources, ", ") + ")"}
 		}
-		items[i] = cast(append(sources, "NULL")[0], c.Type) + " AS " + r.name(c)
+		items[i] = cast(append(sources, "NULL")[0], c.Type) + " AS " + r.Name(c)
 	}
 	if set.CSV != nil {
 		return clauses{from: readCSV(set.CSV, paths)}.selecting(items), nil

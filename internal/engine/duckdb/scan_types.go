@@ -58,7 +58,7 @@ func readFooter(path string) (*fileschema.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fileschema.Skim(file, info.Size(), filepath.Base(path))
+	return fileschema.Read(file, info.Size(), filepath.Base(path))
 }
 
 type declarer struct {

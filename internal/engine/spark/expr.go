@@ -66,7 +66,7 @@ func (r *renderer) expr(e plan.Expr) string {
 	case *plan.Literal:
 		return r.literal(e.Value, e.Of)
 	case *plan.Ref:
-		return r.name(e.Column)
+		return r.Name(e.Column)
 	case *plan.Call:
 		sql := r.call(e, "")
 		if len(sql) > maxRendered {
@@ -108,7 +108,7 @@ func (r *renderer) call(c *plan.Call, modifier string) string {
 	if c.Name == plan.Let {
 		// No function that gets this far is random, so the value can be repeated.
 		body := c.Args[1].(*plan.Lambda)
-		r.names[body.Params[0]] = r.expr(c.Args[0])
+		r.Rename(body.Params[0], r.expr(c.Args[0]))
 		return r.expr(body.Body)
 	}
 	switch args := r.exprs(c.Args); {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/govd/govd/internal/sql/plan"
@@ -15,11 +14,10 @@ import (
 // renderer writes a plan as Spark's SQL, with a name of its own for each column.
 // Once it has a refusal or an error, the text is void.
 type renderer struct {
+	plan.Names
 	// job is nil for a dry run, which touches no file.
 	job    *job
-	names  map[*plan.Column]string
 	shared map[*plan.Shared]string
-	serial int
 	// bytes is the size of the files to scan.
 	bytes int64
 	// refusal names something in the plan that is not rendered for Spark.
@@ -28,7 +26,7 @@ type renderer struct {
 }
 
 func newRenderer(j *job) *renderer {
-	return &renderer{job: j, names: map[*plan.Column]string{}, shared: map[*plan.Shared]string{}}
+	return &renderer{job: j, shared: map[*plan.Shared]string{}}
 }
 
 func (r *renderer) refuse(what string) string {
@@ -38,26 +36,6 @@ func (r *renderer) refuse(what string) string {
 
 func (r *renderer) fail(err error) { r.err = cmp.Or(r.err, err) }
 
-func (r *renderer) fresh(prefix string) string {
-	r.serial++
-	return prefix + strconv.Itoa(r.serial)
-}
-
-func (r *renderer) name(c *plan.Column) string {
-	if r.names[c] == "" {
-		r.names[c] = r.fresh("c")
-	}
-	return r.names[c]
-}
-
-func (r *renderer) list(columns []*plan.Column) []string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = r.name(c)
-	}
-	return names
-}
-
 // clauses is a SELECT that still lacks its list.
 type clauses struct{ from, tail string }
 
@@ -66,14 +44,14 @@ func (c clauses) selecting(items []string) string {
 }
 
 func (r *renderer) subquery(sql string) clauses {
-	return clauses{from: "(" + sql + ") " + r.fresh("t")}
+	return clauses{from: "(" + sql + ") " + r.Fresh("t")}
 }
 
 // statement names its columns by outputName.
 func (r *renderer) statement(shared []*plan.Shared, q *plan.Query) string {
 	var with []string
 	for _, s := range shared {
-		if r.shared[s] = r.fresh("s"); s.Step != nil {
+		if r.shared[s] = r.Fresh("s"); s.Step != nil {
 			return r.refuse("a recursive CTE")
 		}
 		with = append(with, r.shared[s]+" AS ("+r.numbered(s.Query)+")")
@@ -92,18 +70,18 @@ func (r *renderer) statement(shared []*plan.Shared, q *plan.Query) string {
 func (r *renderer) numbered(q *plan.Query) string {
 	from, items := r.node(q.Root), make([]string, len(q.Columns))
 	for i, c := range q.Columns {
-		items[i] = r.cast(r.name(c), c.Type) + " AS " + outputName(i)
+		items[i] = r.cast(r.Name(c), c.Type) + " AS " + outputName(i)
 	}
 	return from.selecting(items)
 }
 
-func (r *renderer) query(q *plan.Query) string { return r.node(q.Root).selecting(r.list(q.Columns)) }
+func (r *renderer) query(q *plan.Query) string { return r.node(q.Root).selecting(r.List(q.Columns)) }
 
 func (r *renderer) items(items []plan.Item) []string {
 	list := make([]string, len(items))
 	for i, item := range items {
-		if list[i] = r.expr(item.Expr); list[i] != r.name(item.Column) {
-			list[i] += " AS " + r.name(item.Column)
+		if list[i] = r.expr(item.Expr); list[i] != r.Name(item.Column) {
+			list[i] += " AS " + r.Name(item.Column)
 		}
 	}
 	return list
@@ -113,7 +91,7 @@ func (r *renderer) items(items []plan.Item) []string {
 func (r *renderer) closed(n plan.Node) string {
 	c := r.node(n)
 	if _, joined := n.(*plan.Join); joined || c.tail != "" {
-		c = r.subquery(c.selecting(r.list(n.Outputs())))
+		c = r.subquery(c.selecting(r.List(n.Outputs())))
 	}
 	return c.from
 }
@@ -127,7 +105,7 @@ func (r *renderer) renumbered(from string, columns []*plan.Column, ordinals []in
 		if ordinals != nil {
 			ordinal = ordinals[i]
 		}
-		items[i] = r.cast(outputName(ordinal), c.Type) + " AS " + r.name(c)
+		items[i] = r.cast(outputName(ordinal), c.Type) + " AS " + r.Name(c)
 	}
 	return r.subquery(clauses{from: from}.selecting(items))
 }
@@ -139,7 +117,7 @@ func (r *renderer) node(n plan.Node) clauses {
 	case *plan.Rows:
 		return r.rows(n)
 	case *plan.Range:
-		return r.subquery(fmt.Sprintf("SELECT id AS %s FROM range(%dL, %dL, %dL)", r.name(n.Column), n.Start, n.End, n.Step))
+		return r.subquery(fmt.Sprintf("SELECT id AS %s FROM range(%dL, %dL, %dL)", r.Name(n.Column), n.Start, n.End, n.Step))
 	case *plan.Use:
 		return r.renumbered(r.shared[n.Shared], n.Columns, n.Ordinals)
 	case *plan.Project:
@@ -151,9 +129,9 @@ func (r *renderer) node(n plan.Node) clauses {
 	case *plan.Aggregate:
 		return r.aggregate(n)
 	case *plan.Windows:
-		return r.subquery(clauses{from: r.closed(n.Input)}.selecting(append(r.list(n.Input.Outputs()), r.items(n.Items)...)))
+		return r.subquery(clauses{from: r.closed(n.Input)}.selecting(append(r.List(n.Input.Outputs()), r.items(n.Items)...)))
 	case *plan.Distinct:
-		return r.subquery("SELECT DISTINCT" + strings.TrimPrefix(clauses{from: r.closed(n.Input)}.selecting(r.list(n.Outputs())), "SELECT"))
+		return r.subquery("SELECT DISTINCT" + strings.TrimPrefix(clauses{from: r.closed(n.Input)}.selecting(r.List(n.Outputs())), "SELECT"))
 	case *plan.Limit:
 		return r.limit(n)
 	case *plan.SetOp:
@@ -184,7 +162,7 @@ func (r *renderer) limit(n *plan.Limit) (c clauses) {
 	if n.Offset > 0 {
 		c.tail += fmt.Sprint(" OFFSET ", n.Offset)
 	}
-	return r.subquery(c.selecting(r.list(n.Outputs())))
+	return r.subquery(c.selecting(r.List(n.Outputs())))
 }
 
 func (r *renderer) rows(n *plan.Rows) clauses {
@@ -218,18 +196,18 @@ func (r *renderer) join(n *plan.Join) clauses {
 }
 
 func (r *renderer) aggregate(n *plan.Aggregate) clauses {
-	c, items := clauses{from: r.closed(n.Input)}, append(r.list(n.Keys), r.items(n.Items)...)
+	c, items := clauses{from: r.closed(n.Input)}, append(r.List(n.Keys), r.items(n.Items)...)
 	if len(items) == 0 {
 		items = []string{"count(*)"}
 	}
 	if n.Sets != nil {
 		sets := make([]string, len(n.Sets))
 		for i, set := range n.Sets {
-			sets[i] = "(" + strings.Join(r.list(set), ", ") + ")"
+			sets[i] = "(" + strings.Join(r.List(set), ", ") + ")"
 		}
 		c.tail = " GROUP BY GROUPING SETS (" + strings.Join(sets, ", ") + ")"
 	} else if len(n.Keys) > 0 {
-		c.tail = " GROUP BY " + strings.Join(r.list(n.Keys), ", ")
+		c.tail = " GROUP BY " + strings.Join(r.List(n.Keys), ", ")
 	}
 	return r.subquery(c.selecting(items))
 }

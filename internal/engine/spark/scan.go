@@ -55,7 +55,7 @@ func (r *renderer) scan(n *plan.Scan) string {
 func (r *renderer) nothing(columns []*plan.Column) string {
 	items := make([]string, len(columns))
 	for i, c := range columns {
-		items[i] = r.cast("NULL", c.Type) + " AS " + r.name(c)
+		items[i] = r.cast("NULL", c.Type) + " AS " + r.Name(c)
 	}
 	return clauses{from: "range(0)"}.selecting(items)
 }
@@ -140,7 +140,7 @@ func (r *renderer) scanLayout(set *plan.FileSet, columns []*plan.Column, l *layo
 		} else if column.Position {
 			sources = append(sources, row)
 		}
-		items = append(items, r.cast("coalesce("+strings.Join(append(sources, "NULL"), ", ")+")", c.Type)+" AS "+r.name(c))
+		items = append(items, r.cast("coalesce("+strings.Join(append(sources, "NULL"), ", ")+")", c.Type)+" AS "+r.Name(c))
 	}
 	from := r.subquery(clauses{from: files(l.folder)}.selecting(items))
 	if l.marked != plan.NoMarks {
@@ -148,5 +148,5 @@ func (r *renderer) scanLayout(set *plan.FileSet, columns []*plan.Column, l *layo
 		from.from += " LEFT " + join + " JOIN (SELECT file AS marked_file, `row` AS marked_row FROM " + files(marks) +
 			") ON marked_file = file AND marked_row = position"
 	}
-	return from.selecting(r.list(columns))
+	return from.selecting(r.List(columns))
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
@@ -42,7 +43,7 @@ func Doubts(c *store.Case, f *subjects.Folder, t Tally) (all []report.Finding) {
 		if d.Tag != "" {
 			remedy += "; or " + d.Tag + ", and retry"
 		}
-		all = append(all, report.Finding{Place: f.ColumnName(d.Place), Cause: report.Articles(rows), Remedy: remedy})
+		all = append(all, report.Finding{Place: f.ColumnName(d.Place), Cause: report.Articles(rows), Remedy: remedy, Code: report.InDoubt})
 		c.Trail.Ask(f.ID, f.FullName(), true)
 	}
 	slices.SortFunc(all, func(a, b report.Finding) int {
@@ -60,7 +61,7 @@ func Orphans(c *store.Case, f *subjects.Folder, orphans []subjects.Orphans) (all
 		}
 		c.Trail.Ask(f.ID, f.FullName(), false)
 		all = append(all, report.Finding{
-			Place: f.ColumnName(o.Place),
+			Place: f.ColumnName(o.Place), Code: report.Orphaned,
 			Cause: report.Counted(o.Rows,
 				"rows point to rows of "+o.Parent.FullName()+" that are gone from every file, and may be anyone's"),
 			Remedy: fmt.Sprintf("delete them and VACUUM the table, and retry; or if they are not the person's, `govd "+
@@ -82,7 +83,8 @@ func Unreachable(f *subjects.Folder, place catalog.Place, p *subjects.Person) (r
 		return !IsText(kind) && (!graph.IsDistinctive(kind) || p.Identities[kind] == nil)
 	})
 	return report.Finding{Place: f.ColumnName(place), Cause: "it holds personal data, and nothing links its rows to a subject",
-		Remedy: "tag a column `subject`, add a key with ON ERASE, or tag this one `erasure_exempt` with the reason"}, unsearchable
+		Remedy: "tag a column `subject`, add a key with ON ERASE, or tag this one `erasure_exempt` with the reason",
+		Code:   report.Unlinked}, unsearchable
 }
 
 // textTypes are the values of the `pii` tag for a column that may mention people.
@@ -98,7 +100,7 @@ func Unsearched(g *graph.Graph, f *subjects.Folder, p *subjects.Person) (report.
 	known := slices.ContainsFunc(p.Identifiers, func(id *subjects.Identifier) bool {
 		return !id.Placeholder && slices.Contains(types, id.Type)
 	})
-	return report.Finding{Place: f.Label(), Remedy: "file a request with that identity too",
+	return report.Finding{Place: f.Label(), Remedy: "file a request with that identity too", Code: report.NoIdentity,
 		Cause: "its rows are found by " + strings.Join(types, " or ") +
 			", and the request gave none, nor do the person's rows"}, len(types) > 0 && !known
 }
@@ -118,7 +120,7 @@ func Unfollowed(p *subjects.Person) (all []report.Finding) {
 		}
 	}
 	for _, cause := range slices.Sorted(maps.Keys(causes)) {
-		all = append(all, report.Finding{Place: "the person's rows", Cause: report.Articles(cause)})
+		all = append(all, report.Finding{Place: "the person's rows", Cause: report.Articles(cause), Code: report.SharedIdentity})
 	}
 	return all
 }
@@ -126,5 +128,18 @@ func Unfollowed(p *subjects.Person) (all []report.Finding) {
 // Decided returns a finding, and true, if an officer has decided that a table's rows in doubt are not the person's.
 func Decided(f *subjects.Folder, p *subjects.Person) (report.Finding, bool) {
 	theirs, decided := p.Decided[f.ID]
-	return report.Finding{Place: f.Label(), Cause: "an officer decided that its rows in doubt are not the person's"}, decided && !theirs
+	return report.Finding{Place: f.Label(), Code: report.Excluded,
+		Cause: "an officer decided that its rows in doubt are not the person's"}, decided && !theirs
+}
+
+// KeyNotFollowed returns the finding for a table's foreign key that has no ON ERASE.
+func KeyNotFollowed(f *subjects.Folder, key catalog.Key) report.Finding {
+	return report.Finding{Place: f.Label(), Cause: "its key " + key.Name + " has no ON ERASE, so it is not followed",
+		Remedy: "add the key again with ON ERASE", Code: report.KeyNotFollowed}
+}
+
+// Unreadable returns the obstacle for a table that could not be searched in full.
+func Unreadable(f *subjects.Folder, problem error, remedy string) report.Finding {
+	return report.Finding{Place: f.Label(), Cause: "it could not be searched in full: " + fault.From(problem).Error(),
+		Remedy: remedy, Code: report.Unreadable}
 }

@@ -42,8 +42,9 @@ func Uploads(g *graph.Graph, sources []catalog.Source) (findings []report.Findin
 		if t := g.Table(source.Table); t != nil {
 			into = " into " + t.FullName()
 		}
-		findings = append(findings, report.Finding{Place: file,
-			Cause:  Uploaded + into + " at " + when + "; govd has no copy to search, and the original may hold the person",
+		findings = append(findings, report.Finding{Place: file, Code: report.Uploaded,
+			Cause: "this file was uploaded" + into + " at " + when +
+				"; govd has no copy to search, and the original may hold the person",
 			Remedy: "have whoever uploaded it look for the person in it"})
 	}
 	return findings

@@ -17,13 +17,6 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// The causes of this package's findings start with these phrases.
-const (
-	NotRegistered = "this Delta table is not registered, so it was not searched"
-	NotListed     = "it could not be listed in full, so it may hold Delta tables that were not searched"
-	Uploaded      = "this file was uploaded"
-)
-
 // Unregistered names the Delta tables in external locations, other than those that were searched.
 // The caller must withhold the places that name the person.
 func Unregistered(ctx context.Context, q metastore.Querier, layout location.Layout, searched []*subjects.Folder) ([]report.Finding, error) {
@@ -42,11 +35,13 @@ func Unregistered(ctx context.Context, q metastore.Querier, layout location.Layo
 			found, err = e.deltaTables(ctx)
 		}
 		for _, table := range found {
-			findings = append(findings, report.Finding{Place: table, Cause: NotRegistered,
+			findings = append(findings, report.Finding{Place: table, Code: report.NotRegistered,
+				Cause:  "this Delta table is not registered, so it was not searched",
 				Remedy: "register it with CREATE TABLE … LOCATION, tag it, and file the request again; or delete it"})
 		}
 		if err != nil {
-			findings = append(findings, report.Finding{Place: area.String(), Cause: NotListed + ": " + fault.From(err).Error(),
+			findings = append(findings, report.Finding{Place: area.String(), Code: report.NotListed,
+				Cause:  "it could not be listed in full, so it may hold Delta tables that were not searched: " + fault.From(err).Error(),
 				Remedy: "look for folders named _delta_log in it"})
 		}
 	}

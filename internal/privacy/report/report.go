@@ -109,13 +109,6 @@ func (h *History) Note(notes ...string) {
 	}
 }
 
-// Finding is something at a place, with what to do about it.
-type Finding struct {
-	Place  string `json:"place"`
-	Cause  string `json:"cause"`
-	Remedy string `json:"remedy,omitempty"`
-}
-
 // Version is one version of a table. It is -1 for a folder with no log.
 type Version struct {
 	Table   string `json:"table"`

@@ -15,6 +15,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/outside"
+	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/rights/archive"
 	"github.com/govd/govd/internal/privacy/rows"
@@ -49,7 +50,8 @@ func (j *job) export(ctx context.Context, p *gate.Permit) error {
 			parts = append(parts, earlierTable(f, earlier, w, &room))
 		}
 		if room < 0 && parts != nil || max(len(theirs), len(earlier)) > maxArchiveRows {
-			j.obstacle(j.nameless(f.Label()), "the person's rows are too many for the archive", "export them with SELECT")
+			j.addObstacles(report.Finding{Place: f.Label(), Code: report.TooManyRows,
+				Cause: "the person's rows are too many for the archive", Remedy: "export them with SELECT"})
 			continue
 		}
 		for _, t := range parts {
@@ -83,10 +85,8 @@ func (j *job) reportOutside(ctx context.Context) error {
 			theirs = append(theirs, f.ID)
 		}
 	}
-	for _, finding := range append(outside.Uploads(j.graph, outside.Feeding(j.graph, theirs, sources)), unregistered...) {
-		finding.Place, finding.Cause = j.nameless(finding.Place), j.nameless(finding.Cause)
-		j.Report.Kept = append(j.Report.Kept, finding)
-	}
+	j.addKept(outside.Uploads(j.graph, outside.Feeding(j.graph, theirs, sources))...)
+	j.addKept(unregistered...)
 	return nil
 }
 

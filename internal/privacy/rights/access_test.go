@@ -9,7 +9,7 @@ import (
 
 func TestAnArchiveHoldsNothingOfAnyoneElse(t *testing.T) {
 	s := newSite(t)
-	s.sql(`CREATE TABLE served AS SELECT p.id, p.street, a.email AS agent_email, concat(p.street, a.email) AS mixed FROM people p JOIN agents a ON p.agent = a.id;
+	s.SQL(`CREATE TABLE served AS SELECT p.id, p.street, a.email AS agent_email, concat(p.street, a.email) AS mixed FROM people p JOIN agents a ON p.agent = a.id;
 		CREATE TABLE mail (sender STRING, recipient STRING, body STRING);
 		ALTER TABLE mail ALTER COLUMN sender SET TAGS ('pii' = 'email', 'subject' = 'email');
 		ALTER TABLE mail ALTER COLUMN recipient SET TAGS ('pii' = 'email', 'subject' = 'email');
@@ -47,43 +47,43 @@ func TestAnArchiveExpiresAndGoesWithAnErasure(t *testing.T) {
 		}
 	}
 	first := s.do("CREATE REQUEST ACCESS"+forAnn, "fulfilled")
-	s.must(s.Privacy.Tend(t.Context(), time.Now().AddDate(0, 0, 29)))
+	s.Must(s.Privacy.Tend(t.Context(), time.Now().AddDate(0, 0, 29)))
 	s.archive(first)
-	s.must(s.Privacy.Tend(t.Context(), time.Now().AddDate(0, 0, 31)))
+	s.Must(s.Privacy.Tend(t.Context(), time.Now().AddDate(0, 0, 31)))
 	gone(first)
 
-	s.sql("CREATE USER clerk; GRANT ERASE ON METASTORE TO clerk; UPDATE orders SET note = 'for " + ann + "' WHERE id = 20")
+	s.SQL("CREATE USER clerk; GRANT ERASE ON METASTORE TO clerk; UPDATE orders SET note = 'for " + ann + "' WHERE id = 20")
 	hers, mentioning := s.do("CREATE REQUEST ACCESS"+forAnn, "fulfilled"), s.do("CREATE REQUEST ACCESS FOR (email = 'bo@example.org')", "fulfilled")
-	s.sql("UPDATE orders SET note = NULL WHERE id = 20")
+	s.SQL("UPDATE orders SET note = NULL WHERE id = 20")
 	unrelated := s.do("CREATE REQUEST ACCESS FOR (email = 'agent@example.org')", "fulfilled")
 	if _, err := s.Privacy.Export(t.Context(), s.Caller("clerk"), hers); !fault.Is(err, fault.PermissionDenied) {
 		t.Error(err)
 	}
-	s.sql("UPDATE people SET email = 'new@example.org' WHERE id = 1; DROP TABLE lines")
+	s.SQL("UPDATE people SET email = 'new@example.org' WHERE id = 1; DROP TABLE lines")
 	byKey := s.do("CREATE REQUEST RESTRICTION FOR (email = 'new@example.org')", "fulfilled")
 	s.do("CREATE REQUEST ERASURE"+forAnn, "erased")
 	gone(hers)
 	gone(mentioning)
 	s.ends(byKey, "fulfilled", "!in_force")
 	s.archive(unrelated)
-	s.sql("ALTER REQUEST '" + unrelated + "' CLOSE")
+	s.SQL("ALTER REQUEST '" + unrelated + "' CLOSE")
 	s.keyless()
 }
 
 func TestTheRecordOfProcessing(t *testing.T) {
 	s := newSite(t)
-	s.sql(`ALTER CATALOG main SET TAGS ('controller' = 'Example Ltd');
+	s.SQL(`ALTER CATALOG main SET TAGS ('controller' = 'Example Ltd');
 		ALTER TABLE people SET TAGS ('purpose' = 'Billing', 'legal_basis' = 'contract', 'data_subjects' = 'customers');
 		CREATE SECRET salt; CREATE TABLE hashed AS SELECT salted_hash(email, 'salt') AS h FROM people; CREATE TABLE impersonal (x INT);
 		CREATE GROUP support; CREATE VIEW contacts AS SELECT email FROM people; GRANT SELECT ON VIEW contacts TO support`)
-	s.expect(`SELECT controller, array_join(purposes, ','), array_join(data_categories, ','), array_join(readers, ','), array_join(copies, ','), array_join(missing, ',')
+	s.ExpectRows(`SELECT controller, array_join(purposes, ','), array_join(data_categories, ','), array_join(readers, ','), array_join(copies, ','), array_join(missing, ',')
 		FROM system.privacy.processing WHERE table_name = 'main.default.people'`, "Example Ltd | billing | address,email,phone | admin,support | main.default.hashed | transfers,retention")
-	s.expect("SELECT sources[0], safeguards[0] FROM system.privacy.processing WHERE table_name LIKE '%hashed' OR table_name LIKE '%impersonal'", "main.default.people | pseudonymized by salted_hash")
+	s.ExpectRows("SELECT sources[0], safeguards[0] FROM system.privacy.processing WHERE table_name LIKE '%hashed' OR table_name LIKE '%impersonal'", "main.default.people | pseudonymized by salted_hash")
 }
 
 func TestAnArchiveLeavesOutAListThatNamesOthers(t *testing.T) {
 	s := newSite(t)
-	s.sql(`CREATE TABLE mail (recipients ARRAY<STRING>, topic STRING); ALTER TABLE mail ALTER COLUMN recipients SET TAGS ('subject' = 'email');
+	s.SQL(`CREATE TABLE mail (recipients ARRAY<STRING>, topic STRING); ALTER TABLE mail ALTER COLUMN recipients SET TAGS ('subject' = 'email');
 		INSERT INTO mail VALUES (array('` + ann + `', 'bo@example.org'), 'to both'), (array('` + ann + `'), 'to her')`)
 	s.has(s.archive(s.do("CREATE REQUEST ACCESS"+forAnn, "fulfilled"))["data/main.default.mail.json"], "to both", "to her", ann, "!bo@example.org")
 }

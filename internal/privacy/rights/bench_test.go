@@ -10,7 +10,7 @@ import (
 // after an erasure.
 func BenchmarkGoFuncs(b *testing.B) {
 	s := site{warehousetest.New(b)}
-	s.sql(`CREATE TABLE people (id BIGINT PRIMARY KEY, email STRING);
+	s.SQL(`CREATE TABLE people (id BIGINT PRIMARY KEY, email STRING);
 		ALTER TABLE people ALTER COLUMN email SET TAGS ('subject' = 'email');
 		CREATE TABLE more (id BIGINT, email STRING);
 		ALTER TABLE more ALTER COLUMN email SET TAGS ('subject' = 'email');
@@ -20,12 +20,12 @@ func BenchmarkGoFuncs(b *testing.B) {
 	s.do("CREATE REQUEST RESTRICTION FOR (email = 'user8@example.org')", "fulfilled")
 	b.Run("read", func(b *testing.B) {
 		for b.Loop() {
-			s.expect("SELECT count(*) FROM people", "999998")
+			s.ExpectRows("SELECT count(*) FROM people", "999998")
 		}
 	})
 	b.Run("write", func(b *testing.B) {
 		for b.Loop() {
-			s.sql("INSERT INTO more SELECT id, 'user' || id || '@example.org' FROM range(300000)")
+			s.SQL("INSERT INTO more SELECT id, 'user' || id || '@example.org' FROM range(300000)")
 		}
 	})
 }

@@ -103,7 +103,7 @@ func (j *job) edits(ctx context.Context, p *gate.Permit, c *store.Correction, co
 			others++
 		}
 	}
-	finding := report.Finding{Place: j.nameless(f.ColumnName(copied.Place)),
+	finding := report.Finding{Place: j.withheld(f.ColumnName(copied.Place)),
 		Cause: report.Counted(others, "rows of the person's hold another value than the one corrected, and will be left alone")}
 	if others > 0 && !slices.Contains(j.Report.Kept, finding) {
 		j.Report.Kept = append(j.Report.Kept, finding)

@@ -8,13 +8,13 @@ import (
 
 func TestAnArchiveSaysWhatItLeavesOut(t *testing.T) {
 	s := newSite(t)
-	s.sql("CREATE EXTERNAL LOCATION landing URL '" + s.Landing + "'")
+	s.SQL("CREATE EXTERNAL LOCATION landing URL '" + s.Landing + "'")
 	for _, table := range []string{"copy<1>", "for " + ann, "for bo@example.org"} {
 		s.WriteFile(table+"/_delta_log/00000000000000000000.json", "{}")
 	}
 	s.Upload("admin", "visits", "march.csv", "email\n"+ann+"\n")
 	s.Upload("admin", "weather", "rain.csv", "mm\n3\n")
-	s.sql(`ALTER TABLE visits ALTER COLUMN email SET TAGS ('subject' = 'email');
+	s.SQL(`ALTER TABLE visits ALTER COLUMN email SET TAGS ('subject' = 'email');
 		CREATE TABLE notes AS SELECT 'text' AS note; ALTER TABLE notes ALTER COLUMN note SET TAGS ('pii' = 'other');
 		CREATE TABLE badges AS SELECT 'b-7' AS badge; ALTER TABLE badges ALTER COLUMN badge SET TAGS ('subject' = 'badge')`)
 	files := s.archive(s.do("CREATE REQUEST ACCESS"+forAnn, "partial", "march.csv", "is not registered", "!"+ann, "!rain.csv"))
@@ -41,7 +41,7 @@ with open(log, "w") as out:
             {"add": {"path": "a.parquet", "partitionValues": {}, "size": os.path.getsize(file), "modificationTime": 1, "dataChange": True}}):
         print(json.dumps(action), file=out)
 `, log, s.Landing+"/t/a.parquet", ann)
-	s.sql("CREATE EXTERNAL LOCATION landing URL '" + s.Landing + "'; CREATE TABLE t LOCATION '" + s.Landing + `/t';
+	s.SQL("CREATE EXTERNAL LOCATION landing URL '" + s.Landing + "'; CREATE TABLE t LOCATION '" + s.Landing + `/t';
 		ALTER TABLE t ALTER COLUMN v.email SET TAGS ('subject' = 'email')`)
 	s.has(s.archive(s.do("CREATE REQUEST ACCESS"+forAnn, "fulfilled"))["data/main.default.t.json"], ann, `["hers"]`, "!bo@", `!"his"`)
 }

@@ -29,7 +29,7 @@ type site struct{ *warehousetest.Warehouse }
 func newSite(t *testing.T, configure ...func(*warehouse.Options)) site {
 	t.Parallel()
 	s := site{warehousetest.New(t, append(configure, func(o *warehouse.Options) { o.Erasure.StrayWait, o.Threads = time.Millisecond, 1 })...)}
-	s.sql(`CREATE TABLE agents (id INT PRIMARY KEY, email STRING);
+	s.SQL(`CREATE TABLE agents (id INT PRIMARY KEY, email STRING);
 		CREATE TABLE people (id INT PRIMARY KEY, email STRING, phone STRING, street STRING, agent INT, FOREIGN KEY (agent) REFERENCES agents (id) ON ERASE SET NULL);
 		CREATE TABLE orders (id INT PRIMARY KEY, person INT, placed DATE, note STRING, FOREIGN KEY (person) REFERENCES people (id) ON ERASE DELETE);
 		CREATE TABLE lines (sale INT, item STRING, FOREIGN KEY (sale) REFERENCES orders (id) ON ERASE KEEP);
@@ -44,29 +44,12 @@ func newSite(t *testing.T, configure ...func(*warehouse.Options)) site {
 	return s
 }
 
-func (s site) must(err error) {
-	s.T.Helper()
-	if err != nil {
-		s.T.Fatal(fault.From(err).ForCaller())
-	}
-}
-
-func (s site) sql(text string) []string {
-	s.T.Helper()
-	return s.Run("admin", text)
-}
-
-func (s site) expect(query string, want ...string) {
-	s.T.Helper()
-	s.Expect("admin", query, want...)
-}
-
 // expectFor runs a query with a declared purpose.
 func (s site) expectFor(purpose, query, want string) {
 	s.T.Helper()
 	caller, result := s.Caller("admin"), &warehousetest.Result{}
 	caller.Purpose = purpose
-	s.must(s.Statements.Execute(s.T.Context(), caller, &statements.Session{}, query, nil, result))
+	s.Must(s.Statements.Execute(s.T.Context(), caller, &statements.Session{}, query, nil, result))
 	if got := strings.Join(result.Lines(), ","); got != want {
 		s.T.Errorf("for %s, %s: got %s, want %s", purpose, query, got, want)
 	}
@@ -84,7 +67,7 @@ func (s site) refused(saying string, statements ...string) {
 // file runs a statement that files a request, and gives its id.
 func (s site) file(statement string) string {
 	s.T.Helper()
-	lines := s.sql(statement)
+	lines := s.SQL(statement)
 	if len(lines) != 1 {
 		s.T.Fatalf("%s filed %q", statement, lines)
 	}
@@ -94,10 +77,10 @@ func (s site) file(statement string) string {
 // get works on every request, and returns one.
 func (s site) get(id string) requests.Request {
 	s.T.Helper()
-	s.must(s.Privacy.Work(s.T.Context()))
-	s.must(s.Erasure.Work(s.T.Context()))
+	s.Must(s.Privacy.Work(s.T.Context()))
+	s.Must(s.Erasure.Work(s.T.Context()))
 	found, err := s.Requests.Get(s.T.Context(), s.Caller("admin"), id)
-	s.must(err)
+	s.Must(err)
 	return found[0]
 }
 
@@ -132,15 +115,15 @@ func (s site) has(text string, parts ...string) {
 func (s site) archive(id string) map[string]string {
 	s.T.Helper()
 	zipped, err := s.Privacy.Export(s.T.Context(), s.Caller("admin"), id)
-	s.must(err)
+	s.Must(err)
 	z, err := zip.NewReader(bytes.NewReader(zipped), int64(len(zipped)))
-	s.must(err)
+	s.Must(err)
 	files := map[string]string{}
 	for _, f := range z.File {
 		r, err := f.Open()
-		s.must(err)
+		s.Must(err)
 		content, err := io.ReadAll(r)
-		s.must(err)
+		s.Must(err)
 		files[f.Name], files[""] = string(content), files[""]+string(content)
 	}
 	return files
@@ -159,7 +142,7 @@ func (s site) onDisk(want bool, values ...string) {
 func (s site) keyless() {
 	s.T.Helper()
 	var n int
-	s.must(s.DB.QueryRowContext(s.T.Context(), "SELECT (SELECT count(*) FROM requests WHERE trail IS NOT NULL) + (SELECT count(*) FROM keys WHERE name LIKE 'request/%' OR name LIKE 'hold/%')").Scan(&n))
+	s.Must(s.DB.QueryRowContext(s.T.Context(), "SELECT (SELECT count(*) FROM requests WHERE trail IS NOT NULL) + (SELECT count(*) FROM keys WHERE name LIKE 'request/%' OR name LIKE 'hold/%')").Scan(&n))
 	if n > 0 {
 		s.T.Errorf("%d sealed records or keys remain", n)
 	}

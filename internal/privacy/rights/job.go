@@ -52,7 +52,7 @@ func (j *job) run(ctx context.Context) (err error) {
 		return err
 	}
 	extent, question := findings.Extents(j.search, j.folders)[0], cmp.Or(j.search.Question(0).Text, merging)
-	if j.Report.Approval = findings.Approval(j.Request, extent, j.nameless(question)); j.Report.Approval != "" {
+	if j.Report.Approval = findings.Approval(j.Request, extent, j.withheld(question)); j.Report.Approval != "" {
 		j.Step, j.Planned, j.ApprovedBy, j.Report.Expected = store.AwaitingApproval, extent, "", j.outcome()
 		return j.save(ctx, nil, "awaitApproval")
 	}
@@ -125,8 +125,17 @@ func (j *job) save(ctx context.Context, trail *store.Trail, step string) error {
 }
 
 func (j *job) obstacle(place, cause, remedy string) {
-	if finding := (report.Finding{Place: place, Cause: cause, Remedy: remedy}); !slices.Contains(j.Report.Obstacles, finding) {
-		j.Report.Obstacles = append(j.Report.Obstacles, finding)
+	j.addObstacles(report.Finding{Place: place, Cause: cause, Remedy: remedy})
+}
+
+func (j *job) addObstacles(all ...report.Finding) { j.addFindings(&j.Report.Obstacles, all) }
+func (j *job) addKept(all ...report.Finding)      { j.addFindings(&j.Report.Kept, all) }
+
+// addFindings adds findings to one of the report's lists, without any text that identifies the person.
+func (j *job) addFindings(list *[]report.Finding, all []report.Finding) {
+	for _, f := range all {
+		f.Place, f.Cause, f.Remedy = j.withheld(f.Place), j.withheld(f.Cause), j.withheld(f.Remedy)
+		*list = report.AddOnce(*list, f)
 	}
 }
 
@@ -158,8 +167,9 @@ func (j *job) find(ctx context.Context) error {
 	}
 	for _, f := range j.folders {
 		if len(j.Report.Tables) == 0 && len(j.Report.Obstacles) == 0 && j.search.Mentioned(0, f.ID) {
-			j.obstacle(j.nameless(f.Label()), "rows that seem someone else's hold an identity of the person's, who has no row of their own",
-				"tag the column `subject` if it says whose row it is, or answer from `govd find`")
+			j.addObstacles(report.Finding{Place: f.Label(), Code: report.InDoubt,
+				Cause:  "rows that seem someone else's hold an identity of the person's, who has no row of their own",
+				Remedy: "tag the column `subject` if it says whose row it is, or answer from `govd find`"})
 		}
 	}
 	if err == nil && j.Exports() {
@@ -173,15 +183,15 @@ func (j *job) find(ctx context.Context) error {
 	}
 	unclaimed, err := j.search.UnclaimedTokens(ctx, j.folders)
 	for _, place := range unclaimed[0] {
-		j.obstacle(j.nameless(j.folder(place.Object).ColumnName(place)),
-			"it holds a token of the person's, or someone's value that equals one", subjects.TokensRemedy)
+		j.addObstacles(report.Finding{Place: j.folder(place.Object).ColumnName(place), Code: report.MaybeToken,
+			Cause: "it holds a token of the person's, or someone's value that equals one", Remedy: subjects.TokensRemedy})
 	}
 	return err
 }
 
 // account adds to the report what the search says of one table.
 func (j *job) account(f *subjects.Folder) {
-	name := j.nameless(f.Label())
+	name := j.withheld(f.Label())
 	// A correction may have taken away the identity that led to the rows.
 	if found := theirRows(f); len(found)+len(j.earlier[f.ID]) > 0 || j.corrected(f.ID) > 0 {
 		j.Report.Tables = append(j.Report.Tables, report.Table{Name: name, Found: int64(len(found)), Corrected: j.corrected(f.ID),
@@ -190,24 +200,21 @@ func (j *job) account(f *subjects.Folder) {
 	}
 	for _, problem := range f.Problems {
 		if f.AboutPeople() {
-			j.obstacle(name, "it could not be searched in full: "+fault.From(problem).Error(), "repair the table")
+			j.addObstacles(findings.Unreadable(f, problem, "repair the table"))
 		}
 	}
 	for _, file := range f.Files {
 		if slices.ContainsFunc(file.Hits, func(h *subjects.Hit) bool {
 			return h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].Relation == subjects.Suspect
 		}) {
-			j.obstacle(name,
-				"rows may be the person's: they hold a key of theirs, in a column that was also filled from elsewhere",
-				"declare the column a foreign key with ON ERASE")
+			j.addObstacles(report.Finding{Place: name, Code: report.InDoubt,
+				Cause:  "rows may be the person's: they hold a key of theirs, in a column that was also filled from elsewhere",
+				Remedy: "declare the column a foreign key with ON ERASE"})
 		}
 	}
 	for _, key := range f.Unfollowed {
-		if i := slices.IndexFunc(j.folders,
-			func(parent *subjects.Folder) bool { return parent.ID == key.Parent }); i >= 0 &&
-			len(theirRows(j.folders[i])) > 0 {
-			j.Report.Kept = append(j.Report.Kept, report.Finding{Place: name, Cause: "its key " + key.Name +
-				" has no ON ERASE, so it is not followed", Remedy: "add the key again with ON ERASE"})
+		if parent := j.folder(key.Parent); parent != nil && len(theirRows(parent)) > 0 {
+			j.addKept(findings.KeyNotFollowed(f, key))
 		}
 	}
 }
@@ -223,27 +230,23 @@ func (j *job) openQuestions(f *subjects.Folder) {
 			}
 		}
 	}
-	obstacles := append(findings.Doubts(j.Case, f, doubts), findings.Orphans(j.Case, f, j.orphans)...)
+	j.addObstacles(findings.Doubts(j.Case, f, doubts)...)
+	j.addObstacles(findings.Orphans(j.Case, f, j.orphans)...)
 	for _, place := range f.Personal {
 		if finding, obstructs := findings.Unreachable(f, place, j.Trail.Person); obstructs && filled && j.Type != store.Rectification {
-			obstacles = append(obstacles, finding)
+			j.addObstacles(finding)
 		}
 	}
-	for _, o := range obstacles {
-		j.obstacle(j.nameless(o.Place), j.nameless(o.Cause), j.nameless(o.Remedy))
+	if finding, excluded := findings.Decided(f, j.Trail.Person); excluded {
+		j.addKept(finding)
 	}
-	keep := func(finding report.Finding, applies bool) {
-		if finding.Place = j.nameless(finding.Place); applies {
-			j.Report.Kept = append(j.Report.Kept, finding)
-		}
-	}
-	if keep(findings.Decided(f, j.Trail.Person)); len(theirRows(f)) == 0 {
-		keep(findings.Unsearched(j.graph, f, j.Trail.Person))
+	if finding, unsearched := findings.Unsearched(j.graph, f, j.Trail.Person); unsearched && len(theirRows(f)) == 0 {
+		j.addKept(finding)
 	}
 }
 
-// nameless returns name, or report.Withheld if name identifies the person. Reports are kept permanently.
-func (j *job) nameless(name string) string {
+// withheld returns name, or report.Withheld if name identifies the person. Reports are kept permanently.
+func (j *job) withheld(name string) string {
 	if j.Trail.Person.NamedIn(name) {
 		return report.Withheld
 	}

@@ -7,7 +7,7 @@ import (
 
 func TestARequestToKnowWithholdsIDsAndAccountNumbers(t *testing.T) {
 	s := newSite(t)
-	s.sql(`CREATE TABLE secrets (email STRING, ssn BIGINT, pay STRUCT<card: STRING, brand: STRING>, raw STRING, passport STRING, note STRING);
+	s.SQL(`CREATE TABLE secrets (email STRING, ssn BIGINT, pay STRUCT<card: STRING, brand: STRING>, raw STRING, passport STRING, note STRING);
 		ALTER TABLE secrets ALTER COLUMN email SET TAGS ('subject' = 'email'); ALTER TABLE secrets ALTER COLUMN ssn SET TAGS ('pii' = 'national_id');
 		ALTER TABLE secrets ALTER COLUMN pay.card SET TAGS ('pii' = 'credit_card'); ALTER TABLE secrets ALTER COLUMN raw.iban SET TAGS ('pii' = 'iban');
 		ALTER TABLE secrets ALTER COLUMN passport SET TAGS ('pii' = 'passport_number');
@@ -22,11 +22,11 @@ func TestARequestToKnowWithholdsIDsAndAccountNumbers(t *testing.T) {
 
 func TestAccessCoversRowsThatOnlyOldVersionsHold(t *testing.T) {
 	s := newSite(t)
-	s.sql("UPDATE people SET street = 'New Street 1' WHERE id = 1; UPDATE people SET street = 'Elm Row' WHERE id = 2; DELETE FROM orders WHERE id = 10")
+	s.SQL("UPDATE people SET street = 'New Street 1' WHERE id = 1; UPDATE people SET street = 'Elm Row' WHERE id = 2; DELETE FROM orders WHERE id = 10")
 	files := s.archive(s.do("CREATE REQUEST ACCESS"+forAnn, "fulfilled"))
 	s.has(files["earlier/main.default.people.json"], annStreet, "!New Street", "!Birch", "!Elm")
 	s.has(files["earlier/main.default.orders.csv"], "id,person,placed,note\r\n10,1,2020-02-29,leap day gift\r\n", "!cmd")
-	s.sql("DELETE FROM lines; DELETE FROM orders; DELETE FROM people")
+	s.SQL("DELETE FROM lines; DELETE FROM orders; DELETE FROM people")
 	s.has(s.archive(s.do("CREATE REQUEST ACCESS"+forAnn, "fulfilled", `"rows_old":2`))[""], "New Street 1", "tea", "!oats")
 }
 
@@ -39,7 +39,7 @@ func TestDeadlinesGoByTheLawAndTheZoneOfReceipt(t *testing.T) {
 		{"ERASURE", "received = '2026-02-01T01:00:00+09:00'", "2026-03-18"},
 	} {
 		id := s.file("CREATE REQUEST " + c.kind + forAnn + " OPTIONS (regulation = 'ccpa', await_approval = 'true', " + c.options + ")")
-		s.expect("SELECT due_date FROM system.privacy.requests WHERE subject_request_id = '"+id+"'", c.due)
+		s.ExpectRows("SELECT due_date FROM system.privacy.requests WHERE subject_request_id = '"+id+"'", c.due)
 	}
 	// The third is overdue only once 17 March has ended in California.
 	for at, want := range map[string]int64{"2026-03-18T07:59:00Z": 2, "2026-03-18T08:00:00Z": 3} {

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
-	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/privacy/findings"
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
@@ -37,7 +37,7 @@ func (j *job) reportLeftovers(ctx context.Context, stale bool) error {
 			if err != nil && !subjects.Lasting(err) {
 				return err
 			} else if err != nil {
-				j.obstacle(j.nameless(f.Label()), "it could not be searched in full: "+fault.From(err).Error(), "repair the table")
+				j.addObstacles(findings.Unreadable(f, err, "repair the table"))
 			}
 		}
 		return nil
@@ -112,7 +112,7 @@ func (j *job) reportMentions(ctx context.Context, f *subjects.Folder, wrong *tex
 			return err
 		}
 		for _, passage := range passages {
-			v, name := passage.Verdict(0), j.nameless(f.ColumnName(passage.Place.Whole()))
+			v, name := passage.Verdict(0), j.withheld(f.ColumnName(passage.Place.Whole()))
 			switch {
 			case !passage.Live:
 			case (v == nil || v.Relation == subjects.Linked) && f.Reachable(passage.Place) &&

@@ -113,7 +113,7 @@ func (j *job) refresh(ctx context.Context) (changed bool, err error) {
 	changed, stale, err := j.refreshDerived(ctx, corrected)
 	for id, cause := range stale {
 		if f := j.folder(id); f != nil && len(j.Trail.Tables) > 0 {
-			j.obstacle(j.nameless(f.Label()), "it could not be refreshed: "+fault.From(cause).Error(),
+			j.obstacle(f.Label(), "it could not be refreshed: "+fault.From(cause).Error(),
 				"remove the cause and refresh it, then close this request")
 		}
 	}
@@ -138,7 +138,7 @@ func (j *job) correct(ctx context.Context, p *gate.Permit, c *store.Correction, 
 			j.reportComputed(f, copied)
 			continue
 		}
-		name, key := j.nameless(f.ColumnName(copied.Place)), f.ID+copied.Column
+		name, key := j.withheld(f.ColumnName(copied.Place)), f.ID+copied.Column
 		edits, err := j.edits(ctx, p, c, copied, f)
 		if err == nil && len(edits.rows) > 0 && stuck[key] == nil {
 			changed[f.ID], err = true, j.update(ctx, p, f, edits, copied.isSealed(c, field))
@@ -158,7 +158,7 @@ func (j *job) correct(ctx context.Context, p *gate.Permit, c *store.Correction, 
 
 func (j *job) reportUnlinked(f *subjects.Folder, copied copyOf) {
 	if !f.AboutPeople() && !copied.presumed {
-		j.obstacle(j.nameless(f.ColumnName(copied.Place)),
+		j.obstacle(f.ColumnName(copied.Place),
 			"it was made from a corrected column, and nothing links its rows to a subject", "make the table again")
 	}
 }
@@ -173,7 +173,7 @@ func (j *job) reportComputed(f *subjects.Folder, copied copyOf) {
 	j.reportUnlinked(f, copied)
 	for _, v := range theirRows(f) {
 		if f.Shows(v, copied.Column) {
-			j.obstacle(j.nameless(f.ColumnName(copied.Place)), "it was computed from a corrected column",
+			j.obstacle(f.ColumnName(copied.Place), "it was computed from a corrected column",
 				"compute it again, then close this request")
 		}
 	}
@@ -214,7 +214,7 @@ func (j *job) findWrong(ctx context.Context, p *gate.Permit, c *store.Correction
 		})
 		several = several || n > 1 && c.Old == nil
 	}
-	switch name := j.nameless(f.ColumnName(placeOf(c))); {
+	switch name := j.withheld(f.ColumnName(placeOf(c))); {
 	case several:
 		j.obstacle(name, "a row of the person's holds several values there", "close this request, and file one that gives the old value")
 		return err

@@ -140,7 +140,7 @@ func (j *job) reportUnhidden(ctx context.Context) error {
 					}
 				}
 				if h.Live && slices.ContainsFunc(h.Verdicts, subjects.Verdict.About) && !m.Matches(values) {
-					j.obstacle(j.nameless(f.Label()),
+					j.obstacle(f.Label(),
 						"only a dropped column says which rows are the person's, so they are not hidden",
 						"put a row filter on the table, or revoke access to it")
 				}

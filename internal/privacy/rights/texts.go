@@ -29,14 +29,15 @@ func (j *job) reportTexts(ctx context.Context) error {
 		if err != nil && !subjects.Lasting(err) {
 			return err
 		} else if err != nil {
-			j.obstacle(j.nameless(f.Label()), "its texts could not be searched in full", "repair the table")
+			j.addObstacles(report.Finding{Place: f.Label(), Code: report.Unreadable,
+				Cause: "its texts could not be searched in full", Remedy: "repair the table"})
 		}
 		for _, column := range slices.Sorted(maps.Keys(counts)) {
 			cause := report.Counted(counts[column], "texts mention the person outside their own rows, and will not be in the archive")
 			if len(j.Report.Tables) == 0 {
-				j.obstacle(j.nameless(column), cause, remedy+"; then close this request")
+				j.obstacle(column, cause, remedy+"; then close this request")
 			} else {
-				j.Report.Kept = append(j.Report.Kept, report.Finding{Place: j.nameless(column), Cause: cause, Remedy: remedy})
+				j.addKept(report.Finding{Place: column, Cause: cause, Remedy: remedy})
 			}
 		}
 	}

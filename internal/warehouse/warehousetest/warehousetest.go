@@ -138,3 +138,23 @@ func (w *Warehouse) Refuses(user, sql string, code fault.Code, cause string) {
 		w.T.Errorf("%s: %s\n got %v\nwant %s with %q", user, sql, err, code, cause)
 	}
 }
+
+// SQL is Run as the administrator.
+func (w *Warehouse) SQL(sql string) []string {
+	w.T.Helper()
+	return w.Run("admin", sql)
+}
+
+// ExpectRows is Expect as the administrator.
+func (w *Warehouse) ExpectRows(sql string, want ...string) {
+	w.T.Helper()
+	w.Expect("admin", sql, want...)
+}
+
+// Must ends the test if err is not nil.
+func (w *Warehouse) Must(err error) {
+	w.T.Helper()
+	if err != nil {
+		w.T.Fatal(fault.From(err).ForCaller())
+	}
+}

@@ -22,13 +22,9 @@ func (d Docket) saveDisputes(ctx context.Context, tx *metastore.Tx, r *Request, 
 	if disputes == nil {
 		return nil
 	}
-	key, err := d.Ring.Current(ctx, tx, keyName(r.ID))
-	if err != nil {
-		return err
-	}
-	plain, err := json.Marshal(disputes)
+	sealed, err := d.seal(ctx, tx, r.ID, disputesLabel(r.ID), disputes)
 	if err == nil {
-		_, err = tx.Exec(ctx, "INSERT INTO disputes VALUES (?, ?)", r.ID, key.Seal(plain, disputesLabel(r.ID)))
+		_, err = tx.Exec(ctx, "INSERT INTO disputes VALUES (?, ?)", r.ID, sealed)
 	}
 	return err
 }

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"encoding/json"
+	"regexp"
 	"time"
 
+	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/privacy/report"
 )
 
@@ -155,4 +158,39 @@ func (r *Request) Reopen() { r.Status, r.Report, r.Held = InProgress, nil, false
 type Case struct {
 	*Request
 	Trail *Trail
+}
+
+// storedRequest is a Request as the metastore keeps it.
+type storedRequest struct {
+	*Request
+	// Codes has the Code of each of the report's obstacles, which the report's own JSON leaves out.
+	Codes []report.Code `json:"obstacle_codes,omitempty"`
+}
+
+func encode(r *Request) ([]byte, error) {
+	stored := storedRequest{Request: r}
+	if r.Report != nil {
+		for _, o := range r.Report.Obstacles {
+			stored.Codes = append(stored.Codes, o.Code)
+		}
+	}
+	return json.Marshal(stored)
+}
+
+// releasedMentions matches the causes of the code report.Mentions in a report that was stored without codes.
+var releasedMentions = regexp.MustCompile(`mention the person|mentions the person$`)
+
+func decode(request, notes string) (*Request, error) {
+	r := storedRequest{Request: &Request{}}
+	if json.Unmarshal([]byte(request), &r) != nil || r.Format != format || json.Unmarshal([]byte(notes), &r.Paperwork) != nil {
+		return nil, fault.New(fault.Corrupt, "the record of a request is damaged, or from a newer govd")
+	}
+	for i := 0; r.Report != nil && i < len(r.Report.Obstacles); i++ {
+		if o := &r.Report.Obstacles[i]; i < len(r.Codes) {
+			o.Code = r.Codes[i]
+		} else if releasedMentions.MatchString(o.Cause) {
+			o.Code = report.Mentions
+		}
+	}
+	return r.Request, nil
 }

@@ -76,7 +76,7 @@ func SavePaperwork(ctx context.Context, tx *metastore.Tx, r *Request) error {
 // Save stores a request, and its trail unless that is nil. If the request is no
 // longer Open, its key and trail are destroyed. Any certificate must be made again.
 func (d Docket) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail) error {
-	encoded, err := json.Marshal(r)
+	encoded, err := encode(r)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (d Docket) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail
 	case t == nil:
 		return nil
 	default:
-		sealed, err = d.seal(ctx, tx, r.ID, t)
+		sealed, err = d.seal(ctx, tx, r.ID, r.ID, t)
 	}
 	if err == nil {
 		_, err = tx.Exec(ctx, "UPDATE requests SET trail = ? WHERE id = ?", sealed, r.ID)
@@ -129,13 +129,14 @@ func (d Docket) move(ctx context.Context, tx *metastore.Tx, r *Request) error {
 	return d.Moved(ctx, tx, r)
 }
 
-func (d Docket) seal(ctx context.Context, q metastore.Querier, id string, t *Trail) ([]byte, error) {
-	key, err := d.Ring.Current(ctx, q, keyName(id))
+// seal encrypts v, as JSON, under a request's key. Opening it takes the same label.
+func (d Docket) seal(ctx context.Context, q metastore.Querier, request, label string, v any) ([]byte, error) {
+	key, err := d.Ring.Current(ctx, q, keyName(request))
 	if err != nil {
 		return nil, err
 	}
-	plain, err := json.Marshal(t)
-	return key.Seal(plain, id), err
+	plain, err := json.Marshal(v)
+	return key.Seal(plain, label), err
 }
 
 // Trail opens a request's trail.
@@ -216,9 +217,9 @@ func list(ctx context.Context, q metastore.Querier, where string, args ...any) (
 		"SELECT request, paperwork FROM requests WHERE "+where+" ORDER BY received, id", args...)
 	requests := make([]*Request, len(texts))
 	for i, text := range texts {
-		r := &Request{}
-		if json.Unmarshal([]byte(text[0]), r) != nil || r.Format != format || json.Unmarshal([]byte(text[1]), &r.Paperwork) != nil {
-			return nil, fault.New(fault.Corrupt, "the record of a request is damaged, or from a newer govd")
+		r, err := decode(text[0], text[1])
+		if err != nil {
+			return nil, err
 		}
 		requests[i] = r
 	}

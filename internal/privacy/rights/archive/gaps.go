@@ -1,10 +1,10 @@
 package archive
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/govd/govd/internal/privacy/outside"
 	"github.com/govd/govd/internal/privacy/report"
 )
 
@@ -14,25 +14,24 @@ type Gap struct {
 	Reason string `json:"reason"`
 }
 
-// reasons translate a finding's cause, written for an officer, into words for the person. The first phrase found in
-// the cause wins. The cause itself stays out of the archive, since it can quote errors and count other people's
-// rows.
-var reasons = []struct{ phrase, reason string }{
-	{outside.NotRegistered, "This set of records is stored beside those that were searched, but is not registered " +
-		"for searching. It was not searched."},
-	{outside.NotListed, "This storage area could not be looked through in full. It may hold sets of records that were not searched."},
-	{outside.Uploaded, "Records were loaded from this file. The original is kept elsewhere, if at all, and was not searched."},
-	{"are found by", "These records are filed under a kind of identifier that is not known for you, so they could not be searched."},
-	{"could not be searched in full", "Some of these records could not be read."},
-	{"too many for the archive", "Your records here are too many for this archive. You can ask for them separately."},
-	{"nothing links its rows", "This holds personal data, but nothing in it says whose, so it could not be searched."},
-	{"is not followed", "These records refer to others of yours, but are not marked as being about you. They are left out."},
-	{"was not followed", "One of your identifiers may be someone else's too. Records that only it leads to are left out."},
-	{"an officer decided", "Some records here were reviewed, and judged to be someone else's. They are left out."},
-	{"gone from every file", "Some records here belong to records that no longer exist, so it cannot be told whose " +
-		"they are. They are left out."},
-	{"a token of the person's", "A coded value here may stand for you or for someone else. Its records are left out."},
-	{"rows ", "Some records here may be yours or someone else's. They are left out."},
+// reasons put findings into words for the person. A finding's own cause, which is written for an officer, stays out
+// of the archive, since it can quote errors and count other people's rows.
+var reasons = map[report.Code]string{
+	report.NotRegistered: "This set of records is stored beside those that were searched, but is not registered " +
+		"for searching. It was not searched.",
+	report.NotListed:      "This storage area could not be looked through in full. It may hold sets of records that were not searched.",
+	report.Uploaded:       "Records were loaded from this file. The original is kept elsewhere, if at all, and was not searched.",
+	report.NoIdentity:     "These records are filed under a kind of identifier that is not known for you, so they could not be searched.",
+	report.Unreadable:     "Some of these records could not be read.",
+	report.TooManyRows:    "Your records here are too many for this archive. You can ask for them separately.",
+	report.Unlinked:       "This holds personal data, but nothing in it says whose, so it could not be searched.",
+	report.KeyNotFollowed: "These records refer to others of yours, but are not marked as being about you. They are left out.",
+	report.SharedIdentity: "One of your identifiers may be someone else's too. Records that only it leads to are left out.",
+	report.Excluded:       "Some records here were reviewed, and judged to be someone else's. They are left out.",
+	report.Orphaned: "Some records here belong to records that no longer exist, so it cannot be told whose " +
+		"they are. They are left out.",
+	report.MaybeToken: "A coded value here may stand for you or for someone else. Its records are left out.",
+	report.InDoubt:    "Some records here may be yours or someone else's. They are left out.",
 }
 
 // withheld replaces the name of a place when that name may identify someone.
@@ -42,16 +41,11 @@ const withheld = "A place whose name is withheld"
 func (a *Archive) Disclose(r *report.Report) {
 	a.Incomplete = len(r.Obstacles) > 0
 	for i, finding := range slices.Concat(r.Obstacles, r.Kept) {
-		gap := Gap{Place: finding.Place, Reason: "This was not searched, or what it holds is left out."}
+		otherwise := "This was not searched, or what it holds is left out."
 		if i < len(r.Obstacles) {
-			gap.Reason = "This may hold more about you, which could not be included."
+			otherwise = "This may hold more about you, which could not be included."
 		}
-		for _, known := range reasons {
-			if strings.Contains(finding.Cause, known.phrase) {
-				gap.Reason = known.reason
-				break
-			}
-		}
+		gap := Gap{Place: finding.Place, Reason: cmp.Or(reasons[finding.Code], otherwise)}
 		// Anyone can name a file or a folder after someone else's address.
 		if gap.Place == report.Withheld || strings.Contains(gap.Place, "@") {
 			gap.Place = withheld
