@@ -73,10 +73,7 @@ func (s *Sweeper) Folder(ctx context.Context, f *subjects.Folder, n *Needles) ([
 	if err != nil {
 		return nil, f.Note(err)
 	}
-	searched := make(map[string]*subjects.File, len(f.Files))
-	for _, file := range f.Files {
-		searched[file.Name] = file
-	}
+	searched := f.FilesByName()
 	var mu sync.Mutex
 	files := make([]File, len(infos))
 	group, ctx := errgroup.WithContext(ctx)

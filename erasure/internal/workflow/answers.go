@@ -58,7 +58,7 @@ func (p *Pass) redactUnsure(ctx context.Context, f *subjects.Folder, scopes map[
 		}
 		if u.passage.Rewrite(u.person, subjects.Edit{Place: place, Rewrite: rewrite}, spared) {
 			for _, text := range u.passage.Texts() { // to be cleaned from the log's statistics
-				trail.Table(f.ID).Values = trail.Table(f.ID).Values.Add(string(text))
+				trail.Table(f.ID).Remember(string(text))
 			}
 		}
 	}
@@ -96,7 +96,7 @@ func (p *Pass) countUnsure(ctx context.Context, f *subjects.Folder, planning boo
 	counts, changes, seen := map[int]map[string]tally{}, map[*subjects.File]bool{}, map[textKey]bool{}
 	for _, u := range texts {
 		if _, known := changes[u.file]; !known {
-			changes[u.file] = slices.ContainsFunc(u.file.Hits, (*subjects.Hit).Changes)
+			changes[u.file] = u.file.Changes()
 		}
 		going := planning && !p.blocked(f.ID) && changes[u.file] && (!purge.Keeps(f) || u.file.Named == nil)
 		if !u.passage.Live && (going || !u.old || seen[u.key()]) {

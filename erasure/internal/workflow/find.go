@@ -40,7 +40,7 @@ func (p *Pass) Find(ctx context.Context) ([]Mention, error) {
 		for column, n := range unsure[0] {
 			counts[[2]string{f.ColumnName(catalog.Place{Column: column}), "unsure"}] = n.live + n.old
 		}
-		searched := filesByName(f)
+		searched := f.FilesByName()
 		for _, file := range p.swept[f.ID] {
 			if file.Err != nil {
 				counts[[2]string{fileIn(f, file.Name), "unreadable: " + fault.From(file.Err).Error()}] = 0

@@ -32,7 +32,7 @@ func (p *Pass) remember(ctx context.Context, f *subjects.Folder) error {
 					if v.Deletes() || slices.Contains(v.Null, place) {
 						values := file.Values(h, place)
 						trail.Personal = trail.Personal.Add(values...)
-						trail.Table(f.ID).Values = trail.Table(f.ID).Values.Add(values...)
+						trail.Table(f.ID).Remember(values...)
 						for _, value := range values {
 							if len(p.graph.Vaults) > 0 && !subjects.Unmistakable(value) {
 								trail.Table(f.ID).AddShort(place, value)
@@ -58,7 +58,7 @@ func (p *Pass) remember(ctx context.Context, f *subjects.Folder) error {
 			for _, v := range h.Verdicts {
 				if v.Deletes() && text != "" {
 					t := p.cases[v.Person].Trail.Table(f.ID)
-					t.Values = t.Values.Add(text)
+					t.Remember(text)
 				}
 			}
 		})

@@ -104,8 +104,7 @@ func (p *Pass) redact(ctx context.Context, f *subjects.Folder) error {
 
 // concerns reports whether anyone has been found in a table.
 func (p *Pass) concerns(f *subjects.Folder) bool {
-	return slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Trail.Tables[f.ID] != nil }) ||
-		slices.ContainsFunc(f.Files, func(file *subjects.File) bool { return slices.ContainsFunc(file.Hits, (*subjects.Hit).Changes) })
+	return p.holder(f) || slices.ContainsFunc(f.Files, (*subjects.File).Changes)
 }
 
 func anyMention(file verify.File, chosen func(column string) bool) bool {
@@ -122,8 +121,7 @@ func (p *Pass) passages(ctx context.Context, file *subjects.File, chosen func(co
 	passages, err := file.Passages(ctx, chosen, p.needles.Data.Finder().Any)
 	if errors.Is(err, storage.ErrNotFound) {
 		return nil, nil
-	}
-	if subjects.Lasting(err) {
+	} else if subjects.Lasting(err) {
 		err = nil
 	}
 	return passages, err
@@ -168,7 +166,7 @@ func (p *Pass) redactPassage(f *subjects.Folder, file *subjects.File, passage *s
 				// A truncated statistic in the log may end inside the mention, where no sweep would recognize it.
 				// Remember the whole text, so that the purge can.
 				if t := p.cases[person].Trail.Table(f.ID); !bytes.HasPrefix(rewrite(text), text[:min(len(text), longestBound)]) {
-					t.Values = t.Values.Add(string(text))
+					t.Remember(string(text))
 				}
 			}
 		}

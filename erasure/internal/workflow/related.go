@@ -85,11 +85,9 @@ func (p *Pass) keeping(person int) (all []*graph.Table) {
 
 func eachVerdict(folders []*subjects.Folder, visit func(rowAt, *subjects.Hit, subjects.Verdict)) {
 	for _, f := range folders {
-		for _, file := range f.Files {
-			for _, h := range file.Hits {
-				for _, v := range h.Verdicts {
-					visit(rowAt{f.ID, file.Name, h.Row}, h, v)
-				}
+		for file, h := range f.Hits() {
+			for _, v := range h.Verdicts {
+				visit(rowAt{f.ID, file.Name, h.Row}, h, v)
 			}
 		}
 	}

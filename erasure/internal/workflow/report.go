@@ -109,7 +109,7 @@ type verdictAt struct {
 }
 
 func (p *Pass) view(f *subjects.Folder) tableView {
-	v := tableView{Folder: f, searched: filesByName(f), purged: p.mentioning(f), verdicts: map[int][]verdictAt{}}
+	v := tableView{Folder: f, searched: f.FilesByName(), purged: p.mentioning(f), verdicts: map[int][]verdictAt{}}
 	for _, problem := range f.Problems {
 		v.obstacles = append(v.obstacles,
 			findings.Unreadable(f, problem, storage.Remedy(problem, "repair the table, or drop it and delete its files")))
@@ -132,7 +132,7 @@ func (p *Pass) view(f *subjects.Folder) tableView {
 		for column, value := range file.Partition() {
 			filled[column] = filled[column] || value != ""
 		}
-		removed := !p.blocked(f.ID) && (!purge.Keeps(f) || file.Named == nil) && slices.ContainsFunc(file.Hits, (*subjects.Hit).Changes)
+		removed := !p.blocked(f.ID) && (!purge.Keeps(f) || file.Named == nil) && file.Changes()
 		for _, h := range file.Hits {
 			for _, verdict := range h.Verdicts {
 				v.verdicts[verdict.Person] = append(v.verdicts[verdict.Person], verdictAt{verdict, h.Live, removed && !h.Live})

@@ -36,7 +36,7 @@ const maxRefreshes = 3
 // the file's name, its footer or an unused dictionary entry. Any of the person's values counts there, not only an
 // identifier.
 func (p *Pass) markStale(f *subjects.Folder) {
-	searched := filesByName(f)
+	searched := f.FilesByName()
 	for _, file := range p.swept[f.ID] {
 		known := searched[file.Name]
 		for place := range file.Result.Mentions {

@@ -68,7 +68,7 @@ func (p *Pass) verify(ctx context.Context) (settled bool, err error) {
 		return false, err
 	}
 	for _, f := range p.folders {
-		searched := filesByName(f)
+		searched := f.FilesByName()
 		for _, file := range p.swept[f.ID] {
 			if _, _, old := storage.ParseOldVersion(file.Name); old && len(file.Result.Mentions) > 0 && !p.holder(f) && !p.blocked(f.ID) {
 				for place := range file.Result.Mentions {
@@ -86,19 +86,11 @@ func (p *Pass) verify(ctx context.Context) (settled bool, err error) {
 	return len(plans) == 0, err
 }
 
-func filesByName(f *subjects.Folder) map[string]*subjects.File {
-	files := make(map[string]*subjects.File, len(f.Files))
-	for _, file := range f.Files {
-		files[file.Name] = file
-	}
-	return files
-}
-
 // mentioning picks the swept files that a purge should handle although no tag or key leads to them. Old files are
 // not picked for a person whom the latest version still mentions, since history would be lost for nothing. In the
 // Keep mode they are not picked for mentions in their rows.
 func (p *Pass) mentioning(f *subjects.Folder) map[string]bool {
-	picked, searched, lasting := map[string]bool{}, filesByName(f), map[int]bool{}
+	picked, searched, lasting := map[string]bool{}, f.FilesByName(), map[int]bool{}
 	if len(p.swept[f.ID]) == 0 {
 		return picked
 	}

@@ -55,7 +55,7 @@ func (r *renderer) connective(c *plan.Call) string {
 	}
 	operands := shortened(c)
 	guards := operands[:len(operands)-1]
-	all := strings.Join(r.exprs(operands), " "+strings.ToUpper(c.Name)+" ")
+	all := strings.Join(r.Exprs(operands), " "+strings.ToUpper(c.Name)+" ")
 	if !slices.ContainsFunc(operands[1:], canFail) || slices.ContainsFunc(guards, unrepeatable) {
 		return all
 	}

@@ -33,7 +33,7 @@ func (r *renderer) expr(e plan.Expr) string {
 		return r.callback(&callback{keyed: e, params: []types.Type{types.String}, result: types.String},
 			[]string{r.expr(e.Arg)}, true)
 	case *plan.GoCall:
-		return r.callback(&callback{goFunc: e.Func, params: typesOf(e.Args), result: e.Type()}, r.exprs(e.Args), true)
+		return r.callback(&callback{goFunc: e.Func, params: typesOf(e.Args), result: e.Type()}, r.Exprs(e.Args), true)
 	case *plan.Lambda:
 		return "lambda " + strings.Join(r.List(e.Params), ", ") + ": " + r.expr(e.Body)
 	case *plan.Subquery:
@@ -42,7 +42,7 @@ func (r *renderer) expr(e plan.Expr) string {
 		case e.Exists:
 			return "(EXISTS " + sql + ")"
 		case e.In != nil:
-			return "((" + strings.Join(r.exprs(e.In), ", ") + ") IN " + sql + ")"
+			return "((" + strings.Join(r.Exprs(e.In), ", ") + ") IN " + sql + ")"
 		default:
 			return sql
 		}
@@ -52,7 +52,7 @@ func (r *renderer) expr(e plan.Expr) string {
 			r.count(&r.size.distinct, 1, maxDistinct, "aggregates with DISTINCT")
 			sql = strings.Replace(sql, "(", "(DISTINCT ", 1)
 		}
-		sql = strings.TrimSuffix(sql, ")") + r.orderBy(e.Order) + ")"
+		sql = strings.TrimSuffix(sql, ")") + r.OrderBy(e.Order) + ")"
 		if e.Filter != nil {
 			sql += " FILTER (WHERE " + r.expr(e.Filter) + ")"
 		}
@@ -65,14 +65,6 @@ func (r *renderer) expr(e plan.Expr) string {
 	return ""
 }
 
-func (r *renderer) exprs(all []plan.Expr) []string {
-	list := make([]string, len(all))
-	for i, e := range all {
-		list[i] = r.expr(e)
-	}
-	return list
-}
-
 func typesOf(exprs []plan.Expr) (all []types.Type) {
 	for _, e := range exprs {
 		all = append(all, e.Type())
@@ -82,7 +74,7 @@ func typesOf(exprs []plan.Expr) (all []types.Type) {
 
 // call fills in the template of c. Arguments are not searched for markers.
 func (r *renderer) call(c *plan.Call) string {
-	args, template := r.exprs(c.Args), c.DuckDB
+	args, template := r.Exprs(c.Args), c.DuckDB
 	if template == "" {
 		template = "$G"
 	}
@@ -115,47 +107,10 @@ func (r *renderer) call(c *plan.Call) string {
 	return sql.String()
 }
 
-func (r *renderer) orderBy(keys []plan.SortKey) string {
-	var list []string
-	for _, key := range keys {
-		sql := r.expr(key.Expr)
-		if key.Desc {
-			sql += " DESC"
-		}
-		if key.NullsFirst {
-			list = append(list, sql+" NULLS FIRST")
-		} else {
-			list = append(list, sql+" NULLS LAST")
-		}
-	}
-	if list == nil {
-		return ""
-	}
-	return " ORDER BY " + strings.Join(list, ", ")
-}
-
 func (r *renderer) window(w *plan.WindowCall) string {
 	sql := r.call(w.Call)
 	if w.IgnoreNulls {
 		sql = strings.TrimSuffix(sql, ")") + " IGNORE NULLS)"
 	}
-	if sql += " OVER ("; len(w.Partition) > 0 {
-		sql += "PARTITION BY " + strings.Join(r.exprs(w.Partition), ", ")
-	}
-	if sql += r.orderBy(w.Order); w.Frame == nil {
-		return sql + ")"
-	}
-	mode := " RANGE"
-	if w.Frame.Rows {
-		mode = " ROWS"
-	}
-	return sql + mode + " BETWEEN " + bound(w.Frame.Start) + " AND " + bound(w.Frame.End) + ")"
-}
-
-func bound(b plan.Bound) string {
-	distance := "UNBOUNDED"
-	if b.Offset != nil {
-		distance = literal(b.Offset.Value, b.Offset.Of)
-	}
-	return []string{distance + " PRECEDING", "CURRENT ROW", distance + " FOLLOWING"}[b.Direction+1]
+	return sql + r.Over(w, func(l *plan.Literal) string { return literal(l.Value, l.Of) })
 }

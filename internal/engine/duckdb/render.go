@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/govd/govd/internal/engine/sqltext"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
@@ -18,11 +19,9 @@ const maxRendered = 64 << 20
 // maxRecursion is Spark's default limit on the rounds of a recursive CTE.
 const maxRecursion = 100
 
-// renderer writes a plan as DuckDB's SQL. Every column gets a generated name that
-// is unique in the statement, so none is ever qualified. The first failure is
-// kept in err, and the text is then void.
+// renderer writes a plan as DuckDB's SQL. The first failure is kept in err, and the text is then void.
 type renderer struct {
-	plan.Names
+	*sqltext.Writer
 	// conversions has the SQL of the callbacks that scans and writes share, by purpose.
 	conversions map[string]string
 
@@ -38,7 +37,9 @@ type renderer struct {
 }
 
 func newRenderer(ctx context.Context) *renderer {
-	return &renderer{ctx: ctx, shared: map[*plan.Shared]string{}}
+	r := &renderer{ctx: ctx, shared: map[*plan.Shared]string{}}
+	r.Writer = sqltext.New(r.expr)
+	return r
 }
 
 func (r *renderer) fail(err error) {
@@ -131,19 +132,9 @@ func (r *renderer) sharedQuery(s *plan.Shared) string {
 
 func (r *renderer) query(q *plan.Query) string {
 	if p, ok := q.Root.(*plan.Project); ok && slices.Equal(q.Columns, p.Outputs()) {
-		return r.node(p.Input).selecting(r.items(p.Items))
+		return r.node(p.Input).selecting(r.Items(p.Items))
 	}
 	return r.node(q.Root).selecting(r.List(q.Columns))
-}
-
-func (r *renderer) items(items []plan.Item) []string {
-	list := make([]string, len(items))
-	for i, item := range items {
-		if list[i] = r.expr(item.Expr); list[i] != r.Name(item.Column) {
-			list[i] += " AS " + r.Name(item.Column)
-		}
-	}
-	return list
 }
 
 // open renders n so that more clauses can be added to it.
@@ -175,7 +166,7 @@ func (r *renderer) node(n plan.Node) clauses {
 		}
 		return r.subquery(clauses{from: r.shared[n.Shared]}.selecting(items))
 	case *plan.Project:
-		return r.subquery(r.node(n.Input).selecting(r.items(n.Items)))
+		return r.subquery(r.node(n.Input).selecting(r.Items(n.Items)))
 	case *plan.Filter:
 		c := r.open(n.Input)
 		c.where = append(c.where, r.condition(n.Cond))
@@ -187,7 +178,7 @@ func (r *renderer) node(n plan.Node) clauses {
 	case *plan.Aggregate:
 		return r.aggregate(n)
 	case *plan.Windows:
-		return r.subquery(r.open(n.Input).selecting(append(r.List(n.Input.Outputs()), r.items(n.Items)...)))
+		return r.subquery(r.open(n.Input).selecting(append(r.List(n.Input.Outputs()), r.Items(n.Items)...)))
 	case *plan.Explode:
 		array := r.expr(n.Array)
 		positions := "range(len(" + array + "))"
@@ -200,7 +191,7 @@ func (r *renderer) node(n plan.Node) clauses {
 		return r.subquery("SELECT DISTINCT" + strings.TrimPrefix(r.open(n.Input).selecting(r.List(n.Outputs())), "SELECT"))
 	case *plan.Sort:
 		c := r.open(n.Input)
-		c.tail = r.orderBy(n.Keys)
+		c.tail = r.OrderBy(n.Keys)
 		return c
 	case *plan.Limit:
 		c := r.node(n.Input)
@@ -276,21 +267,11 @@ func (r *renderer) join(n *plan.Join) clauses {
 }
 
 func (r *renderer) aggregate(n *plan.Aggregate) clauses {
-	items := append(r.List(n.Keys), r.items(n.Items)...)
-	if len(items) == 0 {
-		items = []string{"count(*)"}
-	}
-	sql := r.open(n.Input).selecting(items)
+	items, groupBy := r.Aggregate(n)
 	if n.Sets != nil {
-		sets := make([]string, len(n.Sets))
-		for i, set := range n.Sets {
-			sets[i] = "(" + strings.Join(r.List(set), ", ") + ")"
-		}
-		sql += " GROUP BY GROUPING SETS (" + strings.Join(sets, ", ") + ") HAVING count(*) > 0" // Spark gives no total of no rows
-	} else if len(n.Keys) > 0 {
-		sql += " GROUP BY " + strings.Join(r.List(n.Keys), ", ")
+		groupBy += " HAVING count(*) > 0" // Spark gives no total of no rows
 	}
-	return r.subquery(sql)
+	return r.subquery(r.open(n.Input).selecting(items) + groupBy)
 }
 
 func (r *renderer) setOp(n *plan.SetOp) clauses {

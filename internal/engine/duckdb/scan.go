@@ -48,8 +48,8 @@ func (r *renderer) scan(n *plan.Scan) (string, error) {
 
 // fileGroup is files that one call of DuckDB's reader can take.
 type fileGroup struct {
-	places []int
-	marked plan.Marked
+	indexes []int
+	marked  plan.Marked
 	// declared has each stored column's entry in the reader's schema.
 	declared []declaration
 }
@@ -66,13 +66,13 @@ func (r *renderer) groupFiles(set *plan.FileSet, columns []*plan.Column) ([]*fil
 	var layout string
 	var legacy bool
 	byKind := map[string]*fileGroup{}
-	for place, f := range set.Files {
+	for index, f := range set.Files {
 		var calendar fileschema.Calendar
 		if dated {
 			calendar = readCalendar(f.Path)
 		}
 		wasLegacy := legacy
-		if legacy = calendar != (fileschema.Calendar{}); needsFooters || place == 0 || legacy || wasLegacy {
+		if legacy = calendar != (fileschema.Calendar{}); needsFooters || index == 0 || legacy || wasLegacy {
 			var err error
 			d := &declarer{renderer: r, byID: set.ByID, calendar: calendar}
 			if declared, err = d.all(set, columns, f.Path, needsFooters || legacy); err != nil {
@@ -85,7 +85,7 @@ func (r *renderer) groupFiles(set *plan.FileSet, columns []*plan.Column) ([]*fil
 			byKind[kind] = &fileGroup{marked: f.Marked, declared: declared}
 			groups = append(groups, byKind[kind])
 		}
-		byKind[kind].places = append(byKind[kind].places, place)
+		byKind[kind].indexes = append(byKind[kind].indexes, index)
 	}
 	return groups, nil
 }
@@ -103,10 +103,10 @@ func literalPath(path string) (string, error) {
 }
 
 func (r *renderer) scanGroup(set *plan.FileSet, columns []*plan.Column, g *fileGroup) (string, error) {
-	paths := make([]string, len(g.places))
-	for i, place := range g.places {
+	paths := make([]string, len(g.indexes))
+	for i, index := range g.indexes {
 		var err error
-		if paths[i], err = literalPath(set.Files[place].Path); err != nil {
+		if paths[i], err = literalPath(set.Files[index].Path); err != nil {
 			return "", err
 		}
 	}
@@ -120,7 +120,7 @@ func (r *renderer) scanGroup(set *plan.FileSet, columns []*plan.Column, g *fileG
 		var sources []string
 		column, d := set.Columns[i], g.declared[i]
 		if column.Constant != nil {
-			sources = append(sources, g.perFile(c.Type, func(place int) any { return set.Files[place].Constants[*column.Constant] }))
+			sources = append(sources, g.perFile(c.Type, func(index int) any { return set.Files[index].Constants[*column.Constant] }))
 		}
 		switch {
 		case column.Stored != nil && set.CSV != nil:
@@ -157,18 +157,18 @@ func (r *renderer) scanGroup(set *plan.FileSet, columns []*plan.Column, g *fileG
 	marks, err := literalPath(set.Marks)
 	join := map[plan.Marked]string{plan.SkipMarked: "ANTI", plan.OnlyMarked: "SEMI"}[g.marked]
 	from.from = fmt.Sprintf(`(SELECT *, file_index, file_row_number FROM %s) f %s JOIN (FROM read_parquet(%s, hive_partitioning = false)) m ON m.file = %s AND m.row = file_row_number`,
-		from.from, join, marks, g.perFile(types.BigInt, func(place int) any { return int64(place) }))
+		from.from, join, marks, g.perFile(types.BigInt, func(index int) any { return int64(index) }))
 	// The fence keeps the query's own expressions from failing on a deleted row.
 	from.tail = " OFFSET 0"
 	return from.selecting(items), err
 }
 
 // perFile is an expression for a value that depends on the row's file.
-func (g *fileGroup) perFile(t types.Type, value func(place int) any) string {
-	values := make([]any, len(g.places))
-	same, first := true, literal(value(g.places[0]), t)
-	for i, place := range g.places {
-		values[i] = value(place)
+func (g *fileGroup) perFile(t types.Type, value func(index int) any) string {
+	values := make([]any, len(g.indexes))
+	same, first := true, literal(value(g.indexes[0]), t)
+	for i, index := range g.indexes {
+		values[i] = value(index)
 		same = same && literal(values[i], t) == first
 	}
 	if same {

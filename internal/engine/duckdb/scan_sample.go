@@ -27,14 +27,14 @@ func (g *fileGroup) sample(set *plan.FileSet) (sample, error) {
 	if set.CSV != nil {
 		return sample{}, nil
 	}
-	n := len(g.places)
+	n := len(g.indexes)
 	s := sample{uniform: n <= maxSampled && !set.ByID && g.marked == plan.NoMarks}
 	if n > maxSampled {
 		n = maxSampled / 4
 	}
 	var first *fileschema.Node
 	for i := range n {
-		root, err := readFooter(set.Files[g.places[i*len(g.places)/n]].Path)
+		root, err := readFooter(set.Files[g.indexes[i*len(g.indexes)/n]].Path)
 		if err != nil {
 			return s, err
 		}
@@ -56,6 +56,6 @@ func (g *fileGroup) sample(set *plan.FileSet) (sample, error) {
 		})
 		s.uniform = s.uniform && len(alike) == 1 && c.Stored.Parts == nil && plainName.MatchString(c.Stored.Name)
 	}
-	s.rows = max(s.rows*int64(len(g.places))/int64(n), 1)
+	s.rows = max(s.rows*int64(len(g.indexes))/int64(n), 1)
 	return s, nil
 }

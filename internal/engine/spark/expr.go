@@ -50,14 +50,6 @@ func (r *renderer) literal(v any, t types.Type) string {
 	return r.cast(quote(types.Text(v, t)), t)
 }
 
-func (r *renderer) exprs(all []plan.Expr) []string {
-	list := make([]string, len(all))
-	for i, e := range all {
-		list[i] = r.expr(e)
-	}
-	return list
-}
-
 func (r *renderer) expr(e plan.Expr) string {
 	if r.refusal != "" {
 		return ""
@@ -111,7 +103,7 @@ func (r *renderer) call(c *plan.Call, modifier string) string {
 		r.Rename(body.Params[0], r.expr(c.Args[0]))
 		return r.expr(body.Body)
 	}
-	switch args := r.exprs(c.Args); {
+	switch args := r.Exprs(c.Args); {
 	case slices.Contains(infix, c.Name) && len(args) > 1:
 		return strings.Join(args, " "+c.Name+" ")
 	case slices.Contains(alike, c.Name):
@@ -141,23 +133,10 @@ func (r *renderer) call(c *plan.Call, modifier string) string {
 }
 
 func (r *renderer) window(w *plan.WindowCall) string {
-	sql := r.call(w.Call, "") + map[bool]string{true: " IGNORE NULLS"}[w.IgnoreNulls] + " OVER ("
-	if len(w.Partition) > 0 {
-		sql += "PARTITION BY " + strings.Join(r.exprs(w.Partition), ", ")
-	}
-	if sql += r.orderBy(w.Order); w.Frame != nil {
-		sql += map[bool]string{true: " ROWS", false: " RANGE"}[w.Frame.Rows] + " BETWEEN " + r.bound(w.Frame.Start) +
-			" AND " + r.bound(w.Frame.End)
-	}
-	return sql + ")"
-}
-
-func (r *renderer) bound(b plan.Bound) string {
-	distance := "UNBOUNDED"
-	if b.Offset != nil {
-		if distance = fmt.Sprint(b.Offset.Value); !b.Offset.Of.IsIntegral() {
-			r.refuse("a window frame that is not counted in whole numbers")
+	return r.call(w.Call, "") + map[bool]string{true: " IGNORE NULLS"}[w.IgnoreNulls] + r.Over(w, func(l *plan.Literal) string {
+		if !l.Of.IsIntegral() {
+			return r.refuse("a window frame that is not counted in whole numbers")
 		}
-	}
-	return []string{distance + " PRECEDING", "CURRENT ROW", distance + " FOLLOWING"}[b.Direction+1]
+		return fmt.Sprint(l.Value)
+	})
 }

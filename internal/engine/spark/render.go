@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/govd/govd/internal/engine/sqltext"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
 )
@@ -14,7 +15,7 @@ import (
 // renderer writes a plan as Spark's SQL, with a name of its own for each column.
 // Once it has a refusal or an error, the text is void.
 type renderer struct {
-	plan.Names
+	*sqltext.Writer
 	// job is nil for a dry run, which touches no file.
 	job    *job
 	shared map[*plan.Shared]string
@@ -26,7 +27,9 @@ type renderer struct {
 }
 
 func newRenderer(j *job) *renderer {
-	return &renderer{job: j, shared: map[*plan.Shared]string{}}
+	r := &renderer{job: j, shared: map[*plan.Shared]string{}}
+	r.Writer = sqltext.New(r.expr)
+	return r
 }
 
 func (r *renderer) refuse(what string) string {
@@ -77,16 +80,6 @@ func (r *renderer) numbered(q *plan.Query) string {
 
 func (r *renderer) query(q *plan.Query) string { return r.node(q.Root).selecting(r.List(q.Columns)) }
 
-func (r *renderer) items(items []plan.Item) []string {
-	list := make([]string, len(items))
-	for i, item := range items {
-		if list[i] = r.expr(item.Expr); list[i] != r.Name(item.Column) {
-			list[i] += " AS " + r.Name(item.Column)
-		}
-	}
-	return list
-}
-
 // closed renders n as something to select from, with no clause after it.
 func (r *renderer) closed(n plan.Node) string {
 	c := r.node(n)
@@ -121,15 +114,17 @@ func (r *renderer) node(n plan.Node) clauses {
 	case *plan.Use:
 		return r.renumbered(r.shared[n.Shared], n.Columns, n.Ordinals)
 	case *plan.Project:
-		return r.subquery(r.node(n.Input).selecting(r.items(n.Items)))
+		return r.subquery(r.node(n.Input).selecting(r.Items(n.Items)))
 	case *plan.Filter:
 		return clauses{r.closed(n.Input), " WHERE " + r.expr(n.Cond)}
 	case *plan.Join:
 		return r.join(n)
 	case *plan.Aggregate:
-		return r.aggregate(n)
+		from := r.closed(n.Input)
+		items, groupBy := r.Aggregate(n)
+		return r.subquery(clauses{from, groupBy}.selecting(items))
 	case *plan.Windows:
-		return r.subquery(clauses{from: r.closed(n.Input)}.selecting(append(r.List(n.Input.Outputs()), r.items(n.Items)...)))
+		return r.subquery(clauses{from: r.closed(n.Input)}.selecting(append(r.List(n.Input.Outputs()), r.Items(n.Items)...)))
 	case *plan.Distinct:
 		return r.subquery("SELECT DISTINCT" + strings.TrimPrefix(clauses{from: r.closed(n.Input)}.selecting(r.List(n.Outputs())), "SELECT"))
 	case *plan.Limit:
@@ -150,7 +145,7 @@ func (r *renderer) node(n plan.Node) clauses {
 
 func (r *renderer) limit(n *plan.Limit) (c clauses) {
 	if sorted, ok := n.Input.(*plan.Sort); ok {
-		c = clauses{r.closed(sorted.Input), r.orderBy(sorted.Keys)}
+		c = clauses{r.closed(sorted.Input), r.OrderBy(sorted.Keys)}
 	} else {
 		c.from = r.closed(n.Input)
 	}
@@ -193,33 +188,4 @@ func (r *renderer) join(n *plan.Join) clauses {
 		on = r.expr(n.On)
 	}
 	return clauses{from: left + " " + kind + " JOIN " + right + " ON " + on}
-}
-
-func (r *renderer) aggregate(n *plan.Aggregate) clauses {
-	c, items := clauses{from: r.closed(n.Input)}, append(r.List(n.Keys), r.items(n.Items)...)
-	if len(items) == 0 {
-		items = []string{"count(*)"}
-	}
-	if n.Sets != nil {
-		sets := make([]string, len(n.Sets))
-		for i, set := range n.Sets {
-			sets[i] = "(" + strings.Join(r.List(set), ", ") + ")"
-		}
-		c.tail = " GROUP BY GROUPING SETS (" + strings.Join(sets, ", ") + ")"
-	} else if len(n.Keys) > 0 {
-		c.tail = " GROUP BY " + strings.Join(r.List(n.Keys), ", ")
-	}
-	return r.subquery(c.selecting(items))
-}
-
-func (r *renderer) orderBy(keys []plan.SortKey) string {
-	list := make([]string, len(keys))
-	for i, key := range keys {
-		list[i] = r.expr(key.Expr) + map[bool]string{true: " DESC"}[key.Desc] +
-			map[bool]string{true: " NULLS FIRST", false: " NULLS LAST"}[key.NullsFirst]
-	}
-	if len(keys) == 0 {
-		return ""
-	}
-	return " ORDER BY " + strings.Join(list, ", ")
 }

@@ -15,11 +15,11 @@ import (
 
 // layout is a group of files that Spark can read together, using the schema of any one of them.
 type layout struct {
-	folder string
-	root   *fileschema.Node
-	marked plan.Marked
-	places []int
-	rows   int64
+	folder  string
+	root    *fileschema.Node
+	marked  plan.Marked
+	indexes []int
+	rows    int64
 }
 
 func (r *renderer) scan(n *plan.Scan) string {
@@ -75,7 +75,7 @@ func readFooter(path string) (*fileschema.Node, error) {
 
 func (j *job) arrange(set *plan.FileSet) (layouts []*layout, err error) {
 	byKind := map[string]*layout{}
-	for place, f := range set.Files {
+	for index, f := range set.Files {
 		root, err := readFooter(f.Path)
 		if err != nil {
 			return nil, err
@@ -92,8 +92,8 @@ func (j *job) arrange(set *plan.FileSet) (layouts []*layout, err error) {
 			l = &layout{folder: j.newFolder(), root: root, marked: f.Marked}
 			byKind[kind], layouts = l, append(layouts, l)
 		}
-		l.places, l.rows = append(l.places, place), l.rows+root.Rows
-		if err := j.share(f.Path, l.folder, place); err != nil {
+		l.indexes, l.rows = append(l.indexes, index), l.rows+root.Rows
+		if err := j.share(f.Path, l.folder, index); err != nil {
 			return nil, err
 		}
 	}
@@ -123,8 +123,8 @@ func (r *renderer) scanLayout(set *plan.FileSet, columns []*plan.Column, l *layo
 		column := set.Columns[i]
 		if column.Constant != nil {
 			values := slices.Repeat([]string{"NULL"}, len(set.Files))
-			for _, place := range l.places {
-				values[place] = r.literal(set.Files[place].Constants[*column.Constant], c.Type)
+			for _, index := range l.indexes {
+				values[index] = r.literal(set.Files[index].Constants[*column.Constant], c.Type)
 			}
 			sources = append(sources, r.cast("array("+strings.Join(values, ", ")+")["+file+"]", c.Type))
 		}

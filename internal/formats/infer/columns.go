@@ -20,7 +20,7 @@ var ErrNoColumns = errors.New("the files are empty")
 // textFile is a file in any format but Parquet, with the results of its survey: the first pass, which reads
 // every value to find the columns and their types.
 type textFile struct {
-	place
+	filePath
 	size    int64
 	format  fileFormat
 	options *options
@@ -58,11 +58,11 @@ func (f *textFile) find(name string) int {
 
 // textFiles returns the rows of the files as one relation, matching their columns by name.
 func (r Reader) textFiles(ctx context.Context, files []*textFile, o *options) (Rows, error) {
-	places := make([]place, len(files))
+	paths := make([]filePath, len(files))
 	for i, f := range files {
-		places[i] = f.place
+		paths[i] = f.filePath
 	}
-	folders, err := findPartitions(places, func(file int, column string) bool { return files[file].find(column) >= 0 }, o)
+	folders, err := findPartitions(paths, func(file int, column string) bool { return files[file].find(column) >= 0 }, o)
 	if err != nil {
 		return Rows{}, err
 	}

@@ -68,7 +68,7 @@ func (r Reader) read(ctx context.Context, files Listing, o *options) (_ Rows, er
 	var texts []*textFile
 	var markup xmlLayout
 	for i, path := range files.Paths {
-		f := &textFile{place: files.place(i), options: o}
+		f := &textFile{filePath: files.filePath(i), options: o}
 		if f.format, err = formatOf(path, o); err != nil {
 			return Rows{}, err
 		}

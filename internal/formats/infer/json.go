@@ -21,11 +21,11 @@ type objects func(ctx context.Context, visit func(n int, record *fastjson.Object
 
 // surveyObjects makes a column of each member that any record has.
 func (f *textFile) surveyObjects(ctx context.Context, each objects) error {
-	places, empty := map[string]int{}, f.options.newGuess()
+	positions, empty := map[string]int{}, f.options.newGuess()
 	empty.untyped = f.format == formatXML
 	err := each(ctx, func(n int, record *fastjson.Object) (err error) {
 		record.Visit(func(key []byte, v *fastjson.Value) {
-			i, known := places[string(key)]
+			i, known := positions[string(key)]
 			if !known && len(f.columns) == maxColumns {
 				err = tooWide(f.path)
 				return
@@ -33,7 +33,7 @@ func (f *textFile) surveyObjects(ctx context.Context, each objects) error {
 				if i = f.find(memberName(key)); i < 0 {
 					i, f.columns = len(f.columns), append(f.columns, &column{name: memberName(key), shape: shape{guess: empty}})
 				}
-				places[string(key)] = i
+				positions[string(key)] = i
 			}
 			c := f.columns[i]
 			if c.lastObject == n {
@@ -50,7 +50,7 @@ func (f *textFile) surveyObjects(ctx context.Context, each objects) error {
 			clear(r.fields)
 			r.number, buffer = n, buffer[:0]
 			record.Visit(func(key []byte, v *fastjson.Value) {
-				i, start := places[string(key)], len(buffer)
+				i, start := positions[string(key)], len(buffer)
 				if r.isJSON[i] = v.Type() != fastjson.TypeString; v.Type() == fastjson.TypeNull {
 					return
 				} else if r.isJSON[i] {

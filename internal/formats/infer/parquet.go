@@ -40,14 +40,14 @@ func (r Reader) parquetFiles(ctx context.Context, files Listing, o *options) (*b
 	// byName has each column's index in all, and lastFile the number, from 1, of the last file that had the
 	// column.
 	byName, lastFile := map[string]int{}, map[string]int{}
-	places, alsoInFolder := make([]place, len(files.Paths)), make([][]string, len(files.Paths))
+	paths, alsoInFolder := make([]filePath, len(files.Paths)), make([][]string, len(files.Paths))
 	for file, path := range files.Paths {
 		root, err := source.readFooter(ctx, path, o)
 		if err != nil {
 			return nil, err
 		}
-		places[file] = files.place(file)
-		if _, inFolder := places[file].value(o.rescued); inFolder ||
+		paths[file] = files.filePath(file)
+		if _, inFolder := paths[file].value(o.rescued); inFolder ||
 			o.rescued != "" && slices.ContainsFunc(root.Fields, func(n *fileschema.Node) bool {
 				return strings.EqualFold(n.Name, o.rescued)
 			}) {
@@ -73,15 +73,15 @@ func (r Reader) parquetFiles(ctx context.Context, files Listing, o *options) (*b
 			}
 			lastFile[key] = file + 1
 		}
-		for _, f := range places[file].folders {
+		for _, f := range paths[file].folders {
 			if key := strings.ToLower(f.column); lastFile[key] == file+1 {
 				alsoInFolder[file] = append(alsoInFolder[file], key)
 			}
 		}
 	}
-	folders, err := findPartitions(places, func(file int, column string) bool {
+	folders, err := findPartitions(paths, func(file int, column string) bool {
 		key := strings.ToLower(column)
-		_, inFolder := places[file].value(column)
+		_, inFolder := paths[file].value(column)
 		return slices.Contains(alsoInFolder[file], key) || !inFolder && lastFile[key] > 0
 	}, o)
 	if err = cmp.Or(err, checkSize(all.Fields)); err != nil {

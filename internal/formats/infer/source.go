@@ -97,13 +97,13 @@ func (s *textSource) copyTo(ctx context.Context, out io.Writer, files []*textFil
 }
 
 func (s *textSource) copyFile(ctx context.Context, w *bufio.Writer, f *textFile, fields []types.Field) error {
-	places, rescuedAt := make([]int, len(fields)), -1
+	positions, rescuedAt := make([]int, len(fields)), -1
 	respellsNested := make([]bool, len(fields))
 	for i, field := range fields {
-		if places[i] = f.find(field.Name); field.Name == s.options.rescued {
+		if positions[i] = f.find(field.Name); field.Name == s.options.rescued {
 			rescuedAt = i
 		}
-		respellsNested[i] = places[i] >= 0 && f.columns[places[i]].needsNestedRespelling(field.Type)
+		respellsNested[i] = positions[i] >= 0 && f.columns[positions[i]].needsNestedRespelling(field.Type)
 	}
 	var misfits *rescuer
 	if s.options.rescued != "" {
@@ -117,18 +117,18 @@ func (s *textSource) copyFile(ctx context.Context, w *bufio.Writer, f *textFile,
 			}
 		}
 		line = append(line[:0], '0')
-		for i, place := range places {
+		for i, position := range positions {
 			switch line = append(line, ','); {
 			case i == rescuedAt && rescued != nil:
 				line = appendQuoted(line, rescued)
-			case place < 0 || r.fields[place] == nil:
+			case position < 0 || r.fields[position] == nil:
 			case respellsNested[i]:
-				value, _ := types.ParseJSON(string(r.fields[place])) // it has been parsed before
+				value, _ := types.ParseJSON(string(r.fields[position])) // it has been parsed before
 				line = appendQuoted(line, []byte(respellNested(value, fields[i].Type).String()))
 			case isText(fields[i].Type):
-				line = appendQuoted(line, r.fields[place])
+				line = appendQuoted(line, r.fields[position])
 			default:
-				line = append(line, f.columns[place].respell(r.fields[place], fields[i].Type)...)
+				line = append(line, f.columns[position].respell(r.fields[position], fields[i].Type)...)
 			}
 		}
 		if len(line) > maxRecord {

@@ -54,12 +54,12 @@ func (l *xmlLayout) expect(t types.Type) {
 
 // byName groups elements in the order in which their names first appear.
 func byName(elements []*element) (groups [][]*element) {
-	places := map[string]int{}
+	positions := map[string]int{}
 	for _, e := range elements {
-		if i, seen := places[e.name]; seen {
+		if i, seen := positions[e.name]; seen {
 			groups[i] = append(groups[i], e)
 		} else {
-			places[e.name], groups = len(groups), append(groups, []*element{e})
+			positions[e.name], groups = len(groups), append(groups, []*element{e})
 		}
 	}
 	return groups

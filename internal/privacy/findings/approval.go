@@ -12,18 +12,16 @@ func Extents(s *subjects.Search, folders []*subjects.Folder) []store.Extent {
 		all[i] = store.Extent{People: s.Question(i).People, Rows: map[string]int64{}}
 	}
 	for _, f := range folders {
-		for _, file := range f.Files {
-			for _, h := range file.Hits {
-				for _, v := range h.Verdicts {
-					// Count only live rows, since old copies multiply whenever files are compacted. A table with
-					// only old rows is listed with a count of 0.
-					if rows := all[v.Person].Rows; v.About() || v.Null != nil {
-						n := rows[f.ID]
-						if h.Live {
-							n++
-						}
-						rows[f.ID] = n
+		for _, h := range f.Hits() {
+			for _, v := range h.Verdicts {
+				// Count only live rows, since old copies multiply whenever files are compacted. A table with
+				// only old rows is listed with a count of 0.
+				if rows := all[v.Person].Rows; v.About() || v.Null != nil {
+					n := rows[f.ID]
+					if h.Live {
+						n++
 					}
+					rows[f.ID] = n
 				}
 			}
 		}

@@ -51,21 +51,19 @@ func (s *Store) cover(ctx context.Context, p gate.RawPermit, holds []*Hold) ([]C
 	folders, err := search.Run(ctx, p, g)
 	for _, f := range folders {
 		var counted []int
-		for _, file := range f.Files {
-			for _, h := range file.Hits {
-				for _, v := range h.Verdicts {
-					if !keeps(v) {
-						continue
-					}
-					c := &all[places[v.Person]]
-					if h.Live {
-						c.Rows++
-					} else {
-						c.Older++
-					}
-					if !slices.Contains(counted, v.Person) {
-						counted, c.Tables = append(counted, v.Person), c.Tables+1
-					}
+		for _, h := range f.Hits() {
+			for _, v := range h.Verdicts {
+				if !keeps(v) {
+					continue
+				}
+				c := &all[places[v.Person]]
+				if h.Live {
+					c.Rows++
+				} else {
+					c.Older++
+				}
+				if !slices.Contains(counted, v.Person) {
+					counted, c.Tables = append(counted, v.Person), c.Tables+1
 				}
 			}
 		}

@@ -53,13 +53,11 @@ func (v *Survey) Update(ctx context.Context) error {
 	})
 	for _, f := range folders {
 		v.folders[f.ID] = f
-		for _, file := range f.Files {
-			for _, h := range file.Hits {
-				for _, verdict := range h.Verdicts {
-					// A legal hold comes first in the list, and is the one to name.
-					if at := (address{f.ID, file.Name, h.Row}); keeps(verdict) && v.rows[at] == nil {
-						v.rows[at] = v.people[verdict.Person]
-					}
+		for file, h := range f.Hits() {
+			for _, verdict := range h.Verdicts {
+				// A legal hold comes first in the list, and is the one to name.
+				if at := (address{f.ID, file.Name, h.Row}); keeps(verdict) && v.rows[at] == nil {
+					v.rows[at] = v.people[verdict.Person]
 				}
 			}
 		}
@@ -132,11 +130,9 @@ func (v *Survey) Within(table string, latest bool) *Hold {
 	case len(f.Problems) > 0 && f.AboutPeople():
 		return v.people[0]
 	}
-	for _, file := range f.Files {
-		for _, h := range file.Hits {
-			if hold := v.Row(table, file.Name, h.Row); hold != nil && (h.Live || !latest && !hold.Restriction) {
-				return hold
-			}
+	for file, h := range f.Hits() {
+		if hold := v.Row(table, file.Name, h.Row); hold != nil && (h.Live || !latest && !hold.Restriction) {
+			return hold
 		}
 	}
 	return nil
@@ -153,21 +149,19 @@ func (v *Survey) Irreplaceable(ctx context.Context, table string, doomed []strin
 	going, current := subjects.Strings{}.Add(doomed...), map[string]bool{}
 	last := map[*subjects.File]*Hold{}
 	for _, live := range []bool{true, false} {
-		for _, file := range f.Files {
-			for _, h := range file.Hits {
-				hold := v.rows[address{table, file.Name, h.Row}]
-				if hold == nil || hold.Restriction || h.Live != live {
-					continue
-				}
-				content, err := file.Content(ctx, h)
-				if err != nil {
-					return nil, err
-				}
-				if live {
-					current[content] = true
-				} else if !current[content] {
-					last[file] = hold
-				}
+		for file, h := range f.Hits() {
+			hold := v.rows[address{table, file.Name, h.Row}]
+			if hold == nil || hold.Restriction || h.Live != live {
+				continue
+			}
+			content, err := file.Content(ctx, h)
+			if err != nil {
+				return nil, err
+			}
+			if live {
+				current[content] = true
+			} else if !current[content] {
+				last[file] = hold
 			}
 		}
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
-	"github.com/govd/govd/pii/identifier"
 )
 
 // storedColumn is what the person's live rows of a table hold in one column.
@@ -38,11 +37,9 @@ func (j *job) read(ctx context.Context, p *gate.Permit, f *subjects.Folder, plac
 		return col, nil
 	}
 	col.position = slices.IndexFunc(f.Snapshot.Schema(), func(field lakehouse.Field) bool { return tables.Key(field) == place.Column })
-	for _, file := range f.Files {
-		for _, h := range file.Hits {
-			if h.Live && len(h.Verdicts) > 0 && (h.Verdicts[0].About() || h.Verdicts[0].Relation == subjects.Mentioning) {
-				col.mixed[rows.Address{File: int64(file.Live), Row: h.Row}] = !f.Shows(h.Verdicts[0], place.Column)
-			}
+	for file, h := range f.Hits() {
+		if h.Live && len(h.Verdicts) > 0 && (h.Verdicts[0].About() || h.Verdicts[0].Relation == subjects.Mentioning) {
+			col.mixed[rows.Address{File: int64(file.Live), Row: h.Row}] = !f.Shows(h.Verdicts[0], place.Column)
 		}
 	}
 	return col, rows.ReadStored(ctx, p, f, slices.Collect(maps.Keys(col.mixed)), []int{col.position}, func(at rows.Address, row []any) {
@@ -55,11 +52,7 @@ func (j *job) read(ctx context.Context, p *gate.Permit, f *subjects.Folder, plac
 func (j *job) each(c *store.Correction, col *storedColumn, at rows.Address,
 	correct func(stored *string) (right *string, changed bool)) any {
 	isIdentity := func(value *string) bool {
-		return value != nil && slices.ContainsFunc(j.kinds(c), func(kind string) bool {
-			return slices.ContainsFunc(j.Trail.Person.Identities[kind].List(), func(own string) bool {
-				return identifier.Same(kind, own, *value)
-			})
-		})
+		return value != nil && slices.ContainsFunc(j.kinds(c), func(kind string) bool { return j.Trail.Person.HasIdentity(kind, *value) })
 	}
 	t := tables.SQLType(col.field.Type)
 	return values.Edit{Path: col.path, Correct: func(stored *string) (*string, bool) {
@@ -103,10 +96,9 @@ func (j *job) edits(ctx context.Context, p *gate.Permit, c *store.Correction, co
 			others++
 		}
 	}
-	finding := report.Finding{Place: j.withheld(f.ColumnName(copied.Place)),
-		Cause: report.Counted(others, "rows of the person's hold another value than the one corrected, and will be left alone")}
-	if others > 0 && !slices.Contains(j.Report.Kept, finding) {
-		j.Report.Kept = append(j.Report.Kept, finding)
+	if others > 0 {
+		j.addKept(report.Finding{Place: f.ColumnName(copied.Place),
+			Cause: report.Counted(others, "rows of the person's hold another value than the one corrected, and will be left alone")})
 	}
 	return made, err
 }

@@ -27,20 +27,18 @@ func earlierRows(ctx context.Context, f *subjects.Folder) (all []earlierRow, err
 	}
 	seen := map[string]bool{}
 	for _, live := range []bool{true, false} {
-		for _, file := range f.Files {
-			for _, h := range file.Hits {
-				if h.Live != live || !theirs(h) {
-					continue
-				}
-				content, err := file.Content(ctx, h)
-				if err != nil {
-					return nil, err
-				}
-				if !live && !seen[content] {
-					all = append(all, earlierRow{file, h})
-				}
-				seen[content] = true
+		for file, h := range f.Hits() {
+			if h.Live != live || !theirs(h) {
+				continue
 			}
+			content, err := file.Content(ctx, h)
+			if err != nil {
+				return nil, err
+			}
+			if !live && !seen[content] {
+				all = append(all, earlierRow{file, h})
+			}
+			seen[content] = true
 		}
 	}
 	return all, nil

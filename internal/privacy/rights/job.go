@@ -256,11 +256,9 @@ func (j *job) withheld(name string) string {
 // theirRows gives the verdicts on the live rows that are about the person.
 func theirRows(f *subjects.Folder) map[rows.Address]subjects.Verdict {
 	found := map[rows.Address]subjects.Verdict{}
-	for _, file := range f.Files {
-		for _, h := range file.Hits {
-			if h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].About() {
-				found[rows.Address{File: int64(file.Live), Row: h.Row}] = h.Verdicts[0]
-			}
+	for file, h := range f.Hits() {
+		if h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].About() {
+			found[rows.Address{File: int64(file.Live), Row: h.Row}] = h.Verdicts[0]
 		}
 	}
 	return found

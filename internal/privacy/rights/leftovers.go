@@ -112,7 +112,7 @@ func (j *job) reportMentions(ctx context.Context, f *subjects.Folder, wrong *tex
 			return err
 		}
 		for _, passage := range passages {
-			v, name := passage.Verdict(0), j.withheld(f.ColumnName(passage.Place.Whole()))
+			v, name := passage.Verdict(0), f.ColumnName(passage.Place.Whole())
 			switch {
 			case !passage.Live:
 			case (v == nil || v.Relation == subjects.Linked) && f.Reachable(passage.Place) &&
@@ -129,7 +129,7 @@ func (j *job) reportMentions(ctx context.Context, f *subjects.Folder, wrong *tex
 				"as they are, close this request")
 	}
 	for _, name := range slices.Sorted(maps.Keys(others)) {
-		j.Report.Kept = append(j.Report.Kept, report.Finding{Place: name,
+		j.addKept(report.Finding{Place: name,
 			Cause: report.Counted(others[name],
 				"values in other people's rows are the identity that was corrected, and will be left alone")})
 	}

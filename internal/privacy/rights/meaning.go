@@ -59,11 +59,9 @@ func (j *job) holdsElsewhere(c *store.Correction, f *subjects.Folder) bool {
 			!slices.ContainsFunc(kindsAt(f.Table, place), func(kind string) bool { return slices.Contains(kinds, kind) }) {
 			continue
 		}
-		for _, file := range f.Files {
-			for _, h := range file.Hits {
-				if h.Live && slices.ContainsFunc(file.Values(h, place), func(value string) bool { return j.isWrong(c, &value) }) {
-					return true
-				}
+		for file, h := range f.Hits() {
+			if h.Live && slices.ContainsFunc(file.Values(h, place), func(value string) bool { return j.isWrong(c, &value) }) {
+				return true
 			}
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/lakehouse"
-	"github.com/govd/govd/pii/identifier"
 )
 
 // maxRounds bounds the searches of one attempt at a rectification.
@@ -138,7 +137,7 @@ func (j *job) correct(ctx context.Context, p *gate.Permit, c *store.Correction, 
 			j.reportComputed(f, copied)
 			continue
 		}
-		name, key := j.withheld(f.ColumnName(copied.Place)), f.ID+copied.Column
+		name, key := f.ColumnName(copied.Place), f.ID+copied.Column
 		edits, err := j.edits(ctx, p, c, copied, f)
 		if err == nil && len(edits.rows) > 0 && stuck[key] == nil {
 			changed[f.ID], err = true, j.update(ctx, p, f, edits, copied.isSealed(c, field))
@@ -214,7 +213,7 @@ func (j *job) findWrong(ctx context.Context, p *gate.Permit, c *store.Correction
 		})
 		several = several || n > 1 && c.Old == nil
 	}
-	switch name := j.withheld(f.ColumnName(placeOf(c))); {
+	switch name := f.ColumnName(placeOf(c)); {
 	case several:
 		j.obstacle(name, "a row of the person's holds several values there", "close this request, and file one that gives the old value")
 		return err
@@ -239,11 +238,7 @@ func (j *job) remember(ctx context.Context, p *gate.Permit, c *store.Correction)
 	marks := j.Trail.Person.Marks()
 	follow := func(p *subjects.Person) (changed bool) {
 		for _, kind := range j.subjectTypes(c) {
-			replaced := func(old *string) bool {
-				return old != nil && slices.ContainsFunc(p.Identities[kind].List(), func(own string) bool {
-					return identifier.Same(kind, own, *old)
-				})
-			}
+			replaced := func(old *string) bool { return old != nil && p.HasIdentity(kind, *old) }
 			if c.Value != nil && (p.Among(marks) || slices.ContainsFunc(c.Replaced, replaced)) {
 				changed = p.Identify(kind, *c.Value) || changed
 			}

@@ -131,19 +131,17 @@ func (j *job) reportUnhidden(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, file := range f.Files {
-			for _, h := range file.Hits {
-				values := map[catalog.Place][]string{}
-				for _, place := range m.Places {
-					if _, current := f.Field(place.Column); current {
-						values[place] = file.Values(h, place)
-					}
+		for file, h := range f.Hits() {
+			values := map[catalog.Place][]string{}
+			for _, place := range m.Places {
+				if _, current := f.Field(place.Column); current {
+					values[place] = file.Values(h, place)
 				}
-				if h.Live && slices.ContainsFunc(h.Verdicts, subjects.Verdict.About) && !m.Matches(values) {
-					j.obstacle(f.Label(),
-						"only a dropped column says which rows are the person's, so they are not hidden",
-						"put a row filter on the table, or revoke access to it")
-				}
+			}
+			if h.Live && slices.ContainsFunc(h.Verdicts, subjects.Verdict.About) && !m.Matches(values) {
+				j.obstacle(f.Label(),
+					"only a dropped column says which rows are the person's, so they are not hidden",
+					"put a row filter on the table, or revoke access to it")
 			}
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/requests/store"
-	"github.com/govd/govd/internal/privacy/rows"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/pii/identifier"
 )
@@ -67,22 +66,20 @@ func (j *job) questionNewIdentities(ctx context.Context) (reason string, err err
 	err = j.step(ctx, "search", func(ctx context.Context, p *gate.Permit) error {
 		folders, err := j.newSearch(holders).Run(ctx, p.Raw(), j.graph)
 		for _, f := range folders {
-			if mine := j.folder(f.ID); mine != nil && reason == "" {
-				if n := len(rowsBeyond(theirRows(f), theirRows(mine))); n > 0 {
-					reason = fmt.Sprintf("the new value already leads to %d rows of %s that are not known to be the "+
-						"person's, and would make them theirs",
-						n, f.Label())
-				}
+			mine := j.folder(f.ID)
+			if mine == nil || reason != "" {
+				continue
+			}
+			unknown := theirRows(f)
+			for at := range theirRows(mine) {
+				delete(unknown, at)
+			}
+			if len(unknown) > 0 {
+				reason = fmt.Sprintf("the new value already leads to %d rows of %s that are not known to be the "+
+					"person's, and would make them theirs", len(unknown), f.Label())
 			}
 		}
 		return err
 	})
 	return reason, err
-}
-
-func rowsBeyond(found, known map[rows.Address]subjects.Verdict) map[rows.Address]subjects.Verdict {
-	for at := range known {
-		delete(found, at)
-	}
-	return found
 }

@@ -49,15 +49,13 @@ func (j *job) withholder() *withholder {
 				continue
 			}
 			w.places[place.Whole()] = append(w.places[place.Whole()], place)
-			for _, file := range f.Files {
-				for _, h := range file.Hits {
-					if !slices.ContainsFunc(h.Verdicts, subjects.Verdict.About) {
-						continue
-					}
-					for _, value := range file.Values(h, place) {
-						w.types[kinds[0]] = true
-						values.AddIdentity(kinds[0], value, 0)
-					}
+			for file, h := range f.Hits() {
+				if !slices.ContainsFunc(h.Verdicts, subjects.Verdict.About) {
+					continue
+				}
+				for _, value := range file.Values(h, place) {
+					w.types[kinds[0]] = true
+					values.AddIdentity(kinds[0], value, 0)
 				}
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"net/url"
 	"path"
 	"slices"
@@ -211,6 +212,15 @@ func (f *File) liveness(ctx context.Context) (live func(row int64) bool, err err
 	}, err
 }
 
+// FilesByName indexes the folder's files.
+func (f *Folder) FilesByName() map[string]*File {
+	files := make(map[string]*File, len(f.Files))
+	for _, file := range f.Files {
+		files[file.Name] = file
+	}
+	return files
+}
+
 // Label is the table's full name, and says if it was dropped.
 func (f *Folder) Label() string {
 	if f.State == catalog.Live {
@@ -262,4 +272,17 @@ func (f *Folder) LiveRows(ctx context.Context) (n int64, err error) {
 func (f *Folder) FileOf(name string, partition map[string]string) *File {
 	return &File{Info: storage.Info{Name: name}, Named: &lakehouse.NamedFile{PartitionValues: partition}, Live: -1,
 		folder: f, content: &content{}}
+}
+
+// Hits yields every hit in the folder, with its file.
+func (f *Folder) Hits() iter.Seq2[*File, *Hit] {
+	return func(yield func(*File, *Hit) bool) {
+		for _, file := range f.Files {
+			for _, h := range file.Hits {
+				if !yield(file, h) {
+					return
+				}
+			}
+		}
+	}
 }

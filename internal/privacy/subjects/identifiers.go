@@ -103,6 +103,11 @@ func (p *Person) Asked(kind, value string) bool {
 	})
 }
 
+// HasIdentity reports whether a value, however it is spelled, is one of the person's followed identities of a type.
+func (p *Person) HasIdentity(kind, value string) bool {
+	return slices.ContainsFunc(p.Identities[kind].List(), func(own string) bool { return identifier.Same(kind, own, value) })
+}
+
 // Spells reports whether a value is a spelling of one of the person's identities.
 func (p *Person) Spells(value string) bool {
 	for _, spellings := range p.Identities {

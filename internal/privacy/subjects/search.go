@@ -267,12 +267,10 @@ func (s *Search) readCandidates(ctx context.Context, folder *Folder, lookups []*
 func (s *Search) findSharedKeys(folders []*Folder) bool {
 	before := len(s.sharedKeys)
 	for _, folder := range folders {
-		for _, f := range folder.Files {
-			for _, h := range f.Hits {
-				for _, d := range h.keyConflicts {
-					if h.Live && (!d.unlessErased || !h.erasedForAnyone()) {
-						s.sharedKeys[d.personKey] = true
-					}
+		for _, h := range folder.Hits() {
+			for _, d := range h.keyConflicts {
+				if h.Live && (!d.unlessErased || !h.erasedForAnyone()) {
+					s.sharedKeys[d.personKey] = true
 				}
 			}
 		}

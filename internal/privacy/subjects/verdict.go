@@ -90,6 +90,9 @@ func (h *Hit) Edit() (deleted bool, null []catalog.Place) {
 // Changes reports whether erasure changes the row for any of the people.
 func (h *Hit) Changes() bool { return slices.ContainsFunc(h.Verdicts, Verdict.Changes) }
 
+// Changes reports whether erasure changes any of the file's rows.
+func (f *File) Changes() bool { return slices.ContainsFunc(f.Hits, (*Hit).Changes) }
+
 func (h *Hit) erasedForAnyone() bool {
 	return slices.ContainsFunc(h.Verdicts, func(v Verdict) bool { return v.Relation == Theirs && v.Fate >= Redacted })
 }

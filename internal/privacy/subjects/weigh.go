@@ -66,11 +66,9 @@ func (s *Search) weighings(folders []*Folder) []*weighing {
 		}
 	}
 	for _, folder := range folders {
-		for _, f := range folder.Files {
-			for _, h := range f.Hits {
-				for _, r := range h.records {
-					all[r.person].records = append(all[r.person].records, r)
-				}
+		for _, h := range folder.Hits() {
+			for _, r := range h.records {
+				all[r.person].records = append(all[r.person].records, r)
 			}
 		}
 	}

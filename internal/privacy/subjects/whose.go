@@ -48,23 +48,21 @@ func (f *Folder) Shows(v Verdict, column string) bool {
 // rows in the table hold one, as far as the table can tell people apart.
 func (f *Folder) Matched(person int) map[string]int {
 	people, counts, places := map[string]bool{}, map[string]int{}, f.TellsPeopleApart()
-	for _, file := range f.Files {
-		for _, h := range file.Hits {
-			for _, v := range h.Verdicts {
-				if v.Person != person || v.Identity == "" || !h.Live || !v.About() {
-					continue
-				}
-				who := []string{v.Identity}
-				for _, place := range places {
-					who = append(who, file.Values(h, place)...)
-				}
-				if len(places) == 0 {
-					who = append(who, fmt.Sprint(file.Name, h.Row))
-				}
-				if key := strings.Join(who, "\x00"); !people[key] {
-					people[key] = true
-					counts[v.Identity]++
-				}
+	for file, h := range f.Hits() {
+		for _, v := range h.Verdicts {
+			if v.Person != person || v.Identity == "" || !h.Live || !v.About() {
+				continue
+			}
+			who := []string{v.Identity}
+			for _, place := range places {
+				who = append(who, file.Values(h, place)...)
+			}
+			if len(places) == 0 {
+				who = append(who, fmt.Sprint(file.Name, h.Row))
+			}
+			if key := strings.Join(who, "\x00"); !people[key] {
+				people[key] = true
+				counts[v.Identity]++
 			}
 		}
 	}

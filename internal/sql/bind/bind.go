@@ -236,9 +236,9 @@ func extend(input plan.Node, items ...plan.Item) plan.Node {
 }
 
 func sequence(n int) []int {
-	places := make([]int, n)
-	for i := range places {
-		places[i] = i
+	positions := make([]int, n)
+	for i := range positions {
+		positions[i] = i
 	}
-	return places
+	return positions
 }

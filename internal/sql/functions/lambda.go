@@ -65,7 +65,7 @@ func init() {
 	)
 }
 
-func field(e plan.Expr, place int) plan.Expr { return call(".", e, integer(place)) }
+func field(e plan.Expr, position int) plan.Expr { return call(".", e, integer(position)) }
 
 func tuple(a, b plan.Expr) plan.Expr { return call("named_struct", text("a"), a, text("b"), b) }
 

@@ -54,7 +54,7 @@ func namedStruct(c *plan.Call) plan.Expr {
 	return inDuckDB(c, types.StructOf(fields...), "struct_pack("+strings.Join(parts, ", ")+")")
 }
 
-// member takes a field, by name or place, of a struct or of each struct in an array.
+// member takes a field, by name or position, of a struct or of each struct in an array.
 func member(c *plan.Call) plan.Expr {
 	value, t := c.Args[0], c.Args[0].Type()
 	switch {
@@ -65,21 +65,21 @@ func member(c *plan.Call) plan.Expr {
 	case t.Kind != types.KindStruct:
 		invalid("[INVALID_EXTRACT_BASE_FIELD_TYPE] a %s has no fields; for JSON write column:path", t.Kind)
 	}
-	place, byPlace := ValueOf(c.Args[1]).(int64)
-	if name, _ := ValueOf(c.Args[1]).(string); !byPlace {
-		if place = int64(t.FieldIndex(name)); place < 0 {
+	position, byPosition := ValueOf(c.Args[1]).(int64)
+	if name, _ := ValueOf(c.Args[1]).(string); !byPosition {
+		if position = int64(t.FieldIndex(name)); position < 0 {
 			panic(fault.New(fault.NotFound, "[FIELD_NOT_FOUND] the struct has no field %s", personal.Of(name)))
 		}
-		if types.StructOf(t.Fields[place+1:]...).FieldIndex(name) >= 0 {
+		if types.StructOf(t.Fields[position+1:]...).FieldIndex(name) >= 0 {
 			invalid("[AMBIGUOUS_REFERENCE_TO_FIELDS] the struct has two fields called %s", personal.Of(name))
 		}
 	}
 	if built, ok := value.(*plan.Call); ok && built.Name == "struct" {
-		return built.Args[place]
+		return built.Args[position]
 	}
-	field := inDuckDB(scalar(".", value), t.Fields[place].Type, fmt.Sprintf("struct_extract($1, 'f%d')", place))
-	field.Flow, field.Path = plan.Copied, []string{t.Fields[place].Name}
-	return finish(implement(field, func(a Values) any { return a.array(0)[place] }), true)
+	field := inDuckDB(scalar(".", value), t.Fields[position].Type, fmt.Sprintf("struct_extract($1, 'f%d')", position))
+	field.Flow, field.Path = plan.Copied, []string{t.Fields[position].Name}
+	return finish(implement(field, func(a Values) any { return a.array(0)[position] }), true)
 }
 
 // element indexes an array from base. From 1, a negative index counts from the end.

@@ -308,10 +308,10 @@ func splitPart(a Values) any {
 }
 
 func findInSet(a Values) any {
-	var place int64
+	var position int64
 	for item := range strings.SplitSeq(a.str(1), ",") {
-		if place++; item == a.str(0) {
-			return place
+		if position++; item == a.str(0) {
+			return position
 		}
 	}
 	return int64(0)

@@ -43,7 +43,7 @@ type (
 	Scan struct {
 		Source  Source
 		Columns []*Column
-		// Ordinals gives each column's place among those the Source was resolved with.
+		// Ordinals gives each column's position among those the Source was resolved with.
 		Ordinals []int
 		// Conditions are pushed-down filters that let the scan skip files. A node above the scan still checks
 		// them.
@@ -52,7 +52,7 @@ type (
 	// Rows is a table of values made in Go.
 	Rows struct {
 		Columns []*Column
-		// Ordinals gives each column's place in a row.
+		// Ordinals gives each column's position in a row.
 		Ordinals []int
 		Values   [][]any
 	}
@@ -130,7 +130,7 @@ type (
 		Inputs  []*Query
 		Columns []*Column
 	}
-	// Use reads a Shared query. Ordinals gives each column's place in it.
+	// Use reads a Shared query. Ordinals gives each column's position in it.
 	Use struct {
 		Shared   *Shared
 		Columns  []*Column

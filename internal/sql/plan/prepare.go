@@ -42,7 +42,7 @@ func prepare(q *Query, isolated map[*Fence]bool) *Prepared {
 		if shared.Step != nil {
 			prepared.Step, prepared.Query = p.query(shared.Step, nil), p.query(shared.Query, nil)
 		} else {
-			// Columns keep their places, so those that nobody wants become NULL.
+			// Columns keep their positions, so those that nobody wants become NULL.
 			var items []Item
 			for i, c := range shared.Query.Columns {
 				if items = append(items, Item{c, &Literal{Of: c.Type}}); p.wanted[shared][i] {
@@ -128,10 +128,10 @@ func (p *preparer) items(items []Item) (kept []Item) {
 	return kept
 }
 
-func (p *preparer) leaf(all []*Column, places []int) (columns []*Column, ordinals []int) {
+func (p *preparer) leaf(all []*Column, positions []int) (columns []*Column, ordinals []int) {
 	for i, c := range all {
 		if p.needed[c] {
-			columns, ordinals = append(columns, c), append(ordinals, places[i])
+			columns, ordinals = append(columns, c), append(ordinals, positions[i])
 		}
 	}
 	return columns, ordinals
@@ -277,15 +277,15 @@ func (p *preparer) setOp(n *SetOp, below []test) Node {
 		p.need(n.Columns...)
 	}
 	set := &SetOp{Op: n.Op, All: n.All}
-	var places []int
+	var positions []int
 	for i, c := range n.Columns {
 		if p.needed[c] {
-			set.Columns, places = append(set.Columns, c), append(places, i)
+			set.Columns, positions = append(set.Columns, c), append(positions, i)
 		}
 	}
 	for _, input := range n.Inputs {
 		narrowed := &Query{Root: input.Root}
-		for _, i := range places {
+		for _, i := range positions {
 			narrowed.Columns = append(narrowed.Columns, input.Columns[i])
 		}
 		set.Inputs = append(set.Inputs, p.query(narrowed, carry(only(below, n.Columns), func(c *Column) *Column {

@@ -15,7 +15,7 @@ type Sized interface {
 
 // Request says what a scan needs.
 type Request struct {
-	// Columns are places among the columns that the Source was resolved with.
+	// Columns are positions among the columns that the Source was resolved with.
 	Columns []int
 	// Conditions allow skipping a file in which no row meets them all.
 	Conditions []Condition
@@ -91,6 +91,6 @@ type CSV struct {
 	Header    bool
 	// QuotedEmpty makes "" an empty string.
 	QuotedEmpty bool
-	// Width is the number of fields. A column's Stored.ID is its place among them.
+	// Width is the number of fields. A column's Stored.ID is its position among them.
 	Width int
 }

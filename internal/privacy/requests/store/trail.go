@@ -118,6 +118,9 @@ type Table struct {
 	Corrected int64 `json:"corrected,omitempty"`
 }
 
+// Remember adds to Values.
+func (t *Table) Remember(values ...string) { t.Values = t.Values.Add(values...) }
+
 // Cells are some values of one place.
 type Cells struct {
 	Place  catalog.Place    `json:"place"`

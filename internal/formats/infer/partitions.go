@@ -28,8 +28,8 @@ var metadataType = types.StructOf(
 // nullFolder is what Hive and Spark write for a NULL.
 const nullFolder = "__HIVE_DEFAULT_PARTITION__"
 
-// place is a file's location, and the partition folders in its path.
-type place struct {
+// filePath is a file's location, and the partition folders in its path.
+type filePath struct {
 	path, origin string
 	// folders are the file's parent folders that are named column=value, outermost first.
 	folders []folder
@@ -42,8 +42,8 @@ type folder struct {
 	spelled bool
 }
 
-func (l Listing) place(i int) place {
-	p := place{path: l.Paths[i]}
+func (l Listing) filePath(i int) filePath {
+	p := filePath{path: l.Paths[i]}
 	if l.Origins == nil {
 		return p
 	}
@@ -64,7 +64,7 @@ func (l Listing) place(i int) place {
 // FolderColumns names every column that has a value in the path of some file.
 func (l Listing) FolderColumns() (columns []string) {
 	for i := range l.Paths {
-		for _, f := range l.place(i).folders {
+		for _, f := range l.filePath(i).folders {
 			if !slices.Contains(columns, f.column) {
 				columns = append(columns, f.column)
 			}
@@ -82,7 +82,7 @@ func unescape(name string) string {
 }
 
 // value returns a column's value from the innermost folder named column=value.
-func (p place) value(column string) (string, bool) {
+func (p filePath) value(column string) (string, bool) {
 	for _, f := range slices.Backward(p.folders) {
 		if strings.EqualFold(f.column, column) {
 			return f.value, true
@@ -93,7 +93,7 @@ func (p place) value(column string) (string, bool) {
 
 // partitions is the columns that files have from their folders.
 type partitions struct {
-	places []place
+	paths  []filePath
 	fields []types.Field
 	// values are by field, and then by file.
 	values    [][]any
@@ -102,9 +102,9 @@ type partitions struct {
 
 // findPartitions finds the columns that come from folder names. It leaves out a column that the files also
 // hold, as reported by stores.
-func findPartitions(places []place, stores func(file int, column string) bool, o *options) (*partitions, error) {
-	p, seen := &partitions{places: places}, map[string]bool{}
-	for _, at := range places {
+func findPartitions(paths []filePath, stores func(file int, column string) bool, o *options) (*partitions, error) {
+	p, seen := &partitions{paths: paths}, map[string]bool{}
+	for _, at := range paths {
 		for _, f := range at.folders {
 			if key := strings.ToLower(f.column); !seen[key] && o.takesFolder(f) {
 				if seen[key] = true; len(seen) > maxColumns {
@@ -132,7 +132,7 @@ func (o *options) takesFolder(f folder) bool {
 func (p *partitions) add(name string, stores func(file int, column string) bool, o *options) error {
 	c := &column{name: name, shape: shape{guess: o.newGuess()}}
 	stored, needed := false, false
-	for i, at := range p.places {
+	for i, at := range p.paths {
 		value, has := at.value(name)
 		stored, needed = stored || stores(i, name), needed || has && !stores(i, name)
 		c.see([]byte(value), 0)
@@ -150,8 +150,8 @@ func (p *partitions) add(name string, stores func(file int, column string) bool,
 	} else if t.Kind != types.KindString && c.doubt != "" {
 		return c.doubtIn(personal.Of("the folders' names"))
 	}
-	values := make([]any, len(p.places))
-	for i, at := range p.places {
+	values := make([]any, len(p.paths))
+	for i, at := range p.paths {
 		text, _ := at.value(name)
 		if t.Kind != types.KindString {
 			text = string(c.respell([]byte(text), t))
@@ -221,7 +221,7 @@ func (p *partitions) constant(column, file int) any {
 	if column < len(p.values) {
 		return p.values[column][file]
 	}
-	at := p.places[file]
+	at := p.paths[file]
 	metadata := []any{at.origin, path.Base(at.path), nil, int64(0), nil, nil}
 	// If the file has gone, the engine says so.
 	if info, err := os.Stat(at.path); err == nil {
