@@ -120,7 +120,7 @@ func TestRowsAndTextsOfOneTableAreDecidedApart(t *testing.T) {
 	s.ExpectRows("SELECT note FROM s.calls", "ring 020 7946 0953")
 }
 
-func TestPaperworkLosesTheIdentitiesThatWereFollowed(t *testing.T) {
+func TestOfficerNotesLoseTheIdentitiesThatWereFollowed(t *testing.T) {
 	s := newSite(t).users()
 	file := func(kind, reference string) string {
 		f := filing("customer_id=10001236")

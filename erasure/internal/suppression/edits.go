@@ -13,7 +13,7 @@ import (
 )
 
 // planUnlisting lets the query take elements out of the list at a place of the i-th column.
-func (s *screen) planUnlisting(i int, of types.Type, place catalog.Place, edit string) {
+func (s *filterBuilder) planUnlisting(i int, of types.Type, place catalog.Place, edit string) {
 	if of.Kind == types.KindString && place.Path != "" {
 		s.planJSON(i, edit, place.Path, true)
 		return
@@ -23,18 +23,18 @@ func (s *screen) planUnlisting(i int, of types.Type, place catalog.Place, edit s
 }
 
 // planBlanking lets the query set a place of the i-th column to NULL.
-func (s *screen) planBlanking(i int, of types.Field, place catalog.Place, edit string) {
+func (s *filterBuilder) planBlanking(i int, of types.Field, place catalog.Place, edit string) {
 	if of.Type.Kind == types.KindString && place.Path != "" {
 		s.planJSON(i, edit, place.Path, false)
 		return
 	}
-	item, ok := withoutValue(fmt.Sprint("c", i), of, steps(place), asked(syntax.QuoteString(edit)))
+	item, ok := withoutValue(fmt.Sprint("c", i), of, steps(place), verdictHas(syntax.QuoteString(edit)))
 	s.plan(i, edit, item, ok)
 }
 
-func (s *screen) plan(i int, edit, item string, possible bool) {
+func (s *filterBuilder) plan(i int, edit, item string, possible bool) {
 	if !possible {
-		s.stuck[edit] = true
+		s.impossible[edit] = true
 		return
 	}
 	free := slices.IndexFunc(s.layers, func(layer map[int]string) bool { return layer[i] == "" })
@@ -49,7 +49,7 @@ var wholeText = &values.Leaf{Steps: make([]values.Step, 1), Text: true}
 
 // planJSON lets the query make an edit at a path of the JSON text in the i-th column. It removes the elements that
 // the row's verdict names if elements is set, and otherwise sets the path to null.
-func (s *screen) planJSON(i int, edit, path string, elements bool) {
+func (s *filterBuilder) planJSON(i int, edit, path string, elements bool) {
 	apply := func(args plan.Args) (any, error) {
 		text, filled := args.Text(1)
 		if !filled {
@@ -164,6 +164,6 @@ func withoutElements(value string, t types.Type, path []string, edit string) (st
 	if len(path) > 0 || !slices.Contains([]types.Kind{types.KindString, types.KindInt, types.KindBigInt}, of.Kind) {
 		return value, false
 	}
-	named := asked(fmt.Sprintf("concat(%s, CAST(%s AS STRING))", syntax.QuoteString(edit), identity))
+	named := verdictHas(fmt.Sprintf("concat(%s, CAST(%s AS STRING))", syntax.QuoteString(edit), identity))
 	return fmt.Sprintf("filter(%s, element -> NOT %s)", value, named), true
 }

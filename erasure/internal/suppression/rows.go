@@ -36,16 +36,16 @@ func Columns(tags []catalog.Tag, table *graph.Table) (columns []Column) {
 		if table != nil {
 			c.Party = table.Party(t.Place)
 		}
-		if c.Witness || guards(t) {
+		if c.Witness || suppresses(t) {
 			columns = append(columns, c)
 		}
 	}
 	return columns
 }
 
-// guards reports whether a tag turns suppression on: it must be a `subject` tag that was set directly. If inherited
+// suppresses reports whether a tag turns suppression on: it must be a `subject` tag that was set directly. If inherited
 // tags counted, anyone who can create a derived table could test who was erased.
-func guards(t catalog.Tag) bool { return t.Name == catalog.TagSubject && !t.Inherited }
+func suppresses(t catalog.Tag) bool { return t.Name == catalog.TagSubject && !t.Inherited }
 
 // Value is one of a row's values, and whose it is.
 type Value struct {

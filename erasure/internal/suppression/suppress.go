@@ -26,7 +26,7 @@ type Filter = func(ctx context.Context, rows *plan.Query, schema []lakehouse.Fie
 // Filter returns the filter for a table, or nil if it needs none.
 func (r *Registry) Filter(ctx context.Context, table *catalog.Object) (Filter, error) {
 	tags, err := catalog.Tags(ctx, r.db, table.ID)
-	if !slices.ContainsFunc(tags, guards) {
+	if !slices.ContainsFunc(tags, suppresses) {
 		return nil, err
 	}
 	known, err := r.load(ctx)
@@ -42,10 +42,10 @@ func (r *Registry) Filter(ctx context.Context, table *catalog.Object) (Filter, e
 		parties = g.Table(table.ID)
 	}
 	return func(ctx context.Context, rows *plan.Query, schema []lakehouse.Field) (*plan.Query, error) {
-		s := &screen{
+		s := &filterBuilder{
 			funcs:    &bind.GoFuncs{Inputs: bind.Inputs{"t": tables.Positional(rows)}},
 			registry: r, known: known, table: table, parties: parties,
-			wholeRows: tables.SuppressesWholeRows(ctx), stuck: map[string]bool{},
+			wholeRows: tables.SuppressesWholeRows(ctx), impossible: map[string]bool{},
 		}
 		return bind.OwnSQL(ctx, bind.Session{}, s.funcs, s.query(Columns(tags, parties), rows, schema))
 	}, nil
@@ -63,9 +63,9 @@ func mayHaveParties(tags []catalog.Tag) bool {
 	})
 }
 
-// screen builds the query that removes erased people from some rows. A Go function maps each row's identities to a
+// filterBuilder builds the query that removes erased people from some rows. A Go function maps each row's identities to a
 // verdict: NULL to keep the row as it is, or an array of edits, of which dropRow drops it.
-type screen struct {
+type filterBuilder struct {
 	funcs     *bind.GoFuncs
 	registry  *Registry
 	known     snapshot
@@ -76,8 +76,8 @@ type screen struct {
 	// columns are the identifying columns that the input rows have, and types are their SQL types.
 	columns []Column
 	types   []types.Type
-	// stuck has the edits that the query cannot make.
-	stuck map[string]bool
+	// impossible has the edits that the query cannot make.
+	impossible map[string]bool
 	// layers are the projections that make the edits, each with at most one for a column.
 	layers []map[int]string
 }
@@ -87,13 +87,13 @@ const dropRow = "drop"
 func partyEdit(party int) string { return fmt.Sprint("party ", party) }
 func listEdit(column int) string { return fmt.Sprint("list ", column, " ") }
 
-// asked returns a SQL condition that is true if the row's verdict contains an edit. edit is a SQL expression for
+// verdictHas returns a SQL condition that is true if the row's verdict contains an edit. edit is a SQL expression for
 // the edit's text.
-func asked(edit string) string {
+func verdictHas(edit string) string {
 	return fmt.Sprintf("coalesce(array_contains(verdict, %s), false)", edit)
 }
 
-func (s *screen) query(columns []Column, rows *plan.Query, schema []lakehouse.Field) string {
+func (s *filterBuilder) query(columns []Column, rows *plan.Query, schema []lakehouse.Field) string {
 	// A stored variant cannot be read here; it was checked when it came in.
 	position := func(place catalog.Place) (i int, readable bool) {
 		i = slices.IndexFunc(schema, func(f lakehouse.Field) bool { return tables.Key(f) == place.Column })
@@ -124,7 +124,7 @@ func (s *screen) query(columns []Column, rows *plan.Query, schema []lakehouse.Fi
 				if i, readable := position(place); readable {
 					s.planBlanking(i, tables.SQLFields(schema[i : i+1])[0], place, partyEdit(party))
 				} else if i >= 0 {
-					s.stuck[partyEdit(party)] = true
+					s.impossible[partyEdit(party)] = true
 				}
 			}
 		}
@@ -138,7 +138,7 @@ func (s *screen) query(columns []Column, rows *plan.Query, schema []lakehouse.Fi
 		return strings.Join(items, ", ")
 	}
 	from := fmt.Sprintf("(SELECT *, %s(%s) AS verdict FROM t) t WHERE verdict IS NULL OR NOT %s",
-		s.funcs.Add(types.ArrayOf(types.String), s.verdicts), strings.Join(texts, ", "), asked(syntax.QuoteString(dropRow)))
+		s.funcs.Add(types.ArrayOf(types.String), s.verdicts), strings.Join(texts, ", "), verdictHas(syntax.QuoteString(dropRow)))
 	for _, layer := range s.layers {
 		from = fmt.Sprintf("(SELECT %s, verdict FROM %s) t", project(layer), from)
 	}
@@ -146,7 +146,7 @@ func (s *screen) query(columns []Column, rows *plan.Query, schema []lakehouse.Fi
 }
 
 // verdicts returns the function that gives a row's verdict. Its arguments are the texts of s.columns.
-func (s *screen) verdicts() plan.RowFunc {
+func (s *filterBuilder) verdicts() plan.RowFunc {
 	matcher := s.known.matcher(s.registry)
 	erased := func(v Value) bool {
 		c := &s.columns[v.Column]
@@ -161,7 +161,7 @@ func (s *screen) verdicts() plan.RowFunc {
 	}
 }
 
-func (s *screen) appendValues(row []Value, args plan.Args) []Value {
+func (s *filterBuilder) appendValues(row []Value, args plan.Args) []Value {
 	for i, c := range s.columns {
 		// An identity that an export has padded with NULs is still that identity.
 		text, _ := args.Text(i)
@@ -177,7 +177,7 @@ func (s *screen) appendValues(row []Value, args plan.Args) []Value {
 	return row
 }
 
-func (s *screen) outcome(v Verdict) (any, error) {
+func (s *filterBuilder) outcome(v Verdict) (any, error) {
 	switch {
 	case v.Theirs == nil:
 		return nil, nil
@@ -187,10 +187,10 @@ func (s *screen) outcome(v Verdict) (any, error) {
 	var edits []any
 	for _, value := range v.Theirs {
 		edit, element := listEdit(value.Column), value.Text
-		if party := s.columns[value.Column].Party; slices.Contains(v.Parties, party) && (!value.Listed || !s.stuck[partyEdit(party)]) {
+		if party := s.columns[value.Column].Party; slices.Contains(v.Parties, party) && (!value.Listed || !s.impossible[partyEdit(party)]) {
 			edit, element = partyEdit(party), ""
 		}
-		if s.stuck[edit] {
+		if s.impossible[edit] {
 			return nil, fault.New(fault.Unsupported,
 				"a row for %s is both an erased person's and someone else's, and govd cannot take just the one out "+
 					"of a map, a variant or a NOT NULL column that is not a string; nothing was written, so leave the "+

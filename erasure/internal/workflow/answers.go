@@ -122,8 +122,8 @@ const unsureCause = "may mention the person, by a phone or address that the pers
 
 // unsure adds the texts that countUnsure counted to the report, and asks the officer about them: first about the
 // latest version and, once that is answered, about old versions.
-func (a account) unsure(v tableView) {
-	trail, counts := a.trail.Trail, v.unsure[a.person]
+func (a reportBuilder) unsure(v tableView) {
+	trail, counts := a.request.Trail, v.unsure[a.person]
 	for _, old := range []bool{false, true} {
 		subject, asked := "texts ", false
 		if old {

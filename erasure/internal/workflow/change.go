@@ -43,10 +43,10 @@ func (p *Pass) delete(ctx context.Context, permit *gate.Permit) error {
 		}
 		err := d.Advance(ctx, f)
 		if errors.Is(err, lakehouse.ErrConflict) {
-			p.uncount(f)
+			p.dropRowCounts(f)
 			continue
 		}
-		if err := p.stick(f, err); err != nil {
+		if err := p.markIfStuck(f, err); err != nil {
 			return err
 		}
 		if p.stuck[f.ID] != nil {
@@ -91,9 +91,9 @@ func (p *Pass) claimChangeFiles(ctx context.Context, f *subjects.Folder) error {
 	return nil
 }
 
-// stick marks a table as stuck if err is a lasting failure, so that the pass goes on without the table. It returns
+// markIfStuck marks a table as stuck if err is a lasting failure, so that the pass goes on without the table. It returns
 // any other error.
-func (p *Pass) stick(f *subjects.Folder, err error) error {
+func (p *Pass) markIfStuck(f *subjects.Folder, err error) error {
 	if subjects.Lasting(err) {
 		p.stuck[f.ID] = err
 		return nil
@@ -101,9 +101,9 @@ func (p *Pass) stick(f *subjects.Folder, err error) error {
 	return err
 }
 
-// uncount drops the row counts of a table's live files after a commit conflict. The other writer may have moved the
+// dropRowCounts drops the row counts of a table's live files after a commit conflict. The other writer may have moved the
 // rows to new files, where the next search would count them twice.
-func (p *Pass) uncount(f *subjects.Folder) {
+func (p *Pass) dropRowCounts(f *subjects.Folder) {
 	for _, c := range p.cases {
 		for _, file := range f.Files {
 			if t := c.Trail.Tables[f.ID]; t != nil && file.Live >= 0 {
@@ -129,9 +129,9 @@ func (p *Pass) plans(ctx context.Context) (plans []*purge.Plan, err error) {
 		}
 		plan, err := purge.Prepare(ctx, f, e)
 		if err == nil {
-			err = p.spare(ctx, plan)
+			err = p.holdIfLastCopy(ctx, plan)
 		}
-		if err := p.stick(f, err); err != nil {
+		if err := p.markIfStuck(f, err); err != nil {
 			return nil, err
 		}
 		if !p.blocked(f.ID) && !plan.Empty() {
@@ -280,7 +280,7 @@ func (p *Pass) purge(ctx context.Context, permit *gate.Permit, plans []*purge.Pl
 		}
 		if errors.Is(err, purge.ErrCannotKeep) {
 			p.noKeeping[plan.ID] = true
-		} else if err := p.stick(plan.Folder, err); err != nil && !errors.Is(err, lakehouse.ErrConflict) {
+		} else if err := p.markIfStuck(plan.Folder, err); err != nil && !errors.Is(err, lakehouse.ErrConflict) {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ func (p *Pass) complete(ctx context.Context) error {
 		if err := p.checkHolds(ctx, tx); err != nil {
 			return err
 		}
-		if err := p.redactPaperwork(ctx, tx, lasting); err != nil {
+		if err := p.redactOfficerNotes(ctx, tx, lasting); err != nil {
 			return err
 		}
 		for _, c := range p.cases {

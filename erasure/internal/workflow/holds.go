@@ -51,8 +51,8 @@ func (p *Pass) checkHolds(ctx context.Context, q metastore.Querier) error {
 // blocked reports whether a table must be left as it is.
 func (p *Pass) blocked(table string) bool { return p.stuck[table] != nil || p.held[table] != nil }
 
-// spare marks a table as held if its purge would destroy the last copy of a row under legal hold.
-func (p *Pass) spare(ctx context.Context, plan *purge.Plan) error {
+// holdIfLastCopy marks a table as held if its purge would destroy the last copy of a row under legal hold.
+func (p *Pass) holdIfLastCopy(ctx context.Context, plan *purge.Plan) error {
 	var doomed []string
 	for _, file := range slices.Concat(plan.Holders, plan.Strays) {
 		if plan.Takes(file, func(row int64) bool { return p.holds.Row(plan.ID, file.Name, row) != nil }) {
@@ -79,7 +79,7 @@ func (p *Pass) heldReport(person int) *report.Report {
 	if h == nil || p.expires() {
 		return nil
 	}
-	a := account{Pass: p, Report: report.New()}
+	a := reportBuilder{Pass: p, Report: report.New()}
 	a.obstacle("the person's rows", "they are under "+h.String(), holdRemedy)
 	a.IdentitiesFound = c.Trail.Person.FoundIdentities()
 	for _, f := range p.folders {
@@ -99,8 +99,8 @@ func (p *Pass) heldReport(person int) *report.Report {
 	return a.Report
 }
 
-// setAside ends as partial the cases of people under legal hold, and reports whether there were any.
-func (p *Pass) setAside(ctx context.Context) (bool, error) {
+// endHeldCases ends as partial the cases of people under legal hold, and reports whether there were any.
+func (p *Pass) endHeldCases(ctx context.Context) (bool, error) {
 	var held []*Case
 	for i, c := range p.cases {
 		if r := p.heldReport(i); r != nil {

@@ -83,9 +83,9 @@ func changesFor(file *subjects.File, person int) bool {
 
 // mentions reports the mentions that the sweep found and that no purge removes. It skips mentions in the person's
 // own rows, since another obstacle reports those rows.
-func (a account) mentions(v tableView) {
+func (a reportBuilder) mentions(v tableView) {
 	byColumn, inLog := map[string]tally{}, false
-	trail := a.trail.Trail.Tables[v.ID]
+	trail := a.request.Trail.Tables[v.ID]
 	keeps := purge.Keeps(v.Folder) && (trail == nil || trail.History.Mode != purge.Vacuum)
 	acts := a.planning && !a.blocked(v.ID)
 	for _, file := range v.mentioning {
@@ -129,11 +129,11 @@ func (a account) mentions(v tableView) {
 }
 
 // remedy says how the mentions that are left in a column can go.
-func (a account) remedy(f *subjects.Folder, place catalog.Place) (remedy string) {
+func (a reportBuilder) remedy(f *subjects.Folder, place catalog.Place) (remedy string) {
 	field, current := f.Field(place.Column)
 	_, tried := a.scopes(f)[place.Column][a.person]
 	// If only part of the column is tagged, `govd request redact` can still cover the rest.
-	partly := !slices.Contains(a.trail.Trail.Redact, place) && (!slices.Contains(f.Tagged(catalog.TagPII), place) ||
+	partly := !slices.Contains(a.request.Trail.Redact, place) && (!slices.Contains(f.Tagged(catalog.TagPII), place) ||
 		slices.ContainsFunc(f.Tagged(catalog.TagSubject), func(p catalog.Place) bool { return p.Whole() == place }))
 	switch reason := f.ExemptReason(place); {
 	case reason != "":

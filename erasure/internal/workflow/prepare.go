@@ -16,8 +16,8 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// remember adds what a search found in a table to the trails.
-func (p *Pass) remember(ctx context.Context, f *subjects.Folder) error {
+// recordHits adds what a search found in a table to the trails.
+func (p *Pass) recordHits(ctx context.Context, f *subjects.Folder) error {
 	for _, file := range f.Files {
 		counts := map[int]report.Rows{}
 		for _, h := range file.Hits {
@@ -104,9 +104,9 @@ func (p *Pass) prepare(ctx context.Context) (proceed bool, err error) {
 		}
 	}
 	if len(halted) > 0 {
-		return false, p.halt(ctx, halted)
+		return false, p.awaitApproval(ctx, halted)
 	}
-	if held, err := p.setAside(ctx); held {
+	if held, err := p.endHeldCases(ctx); held {
 		return false, err
 	}
 	prints, err := p.fingerprints(ctx)
@@ -141,8 +141,8 @@ func event(c *Case, step string) audit.Event {
 	return audit.Event{Service: "erasure", Action: "erasure." + step, ActorName: "govd", Params: map[string]string{"requests": c.ID}}
 }
 
-// halt leaves requests waiting for approval, each with its plan.
-func (p *Pass) halt(ctx context.Context, halted map[*Case]string) error {
+// awaitApproval leaves requests waiting for approval, each with its plan.
+func (p *Pass) awaitApproval(ctx context.Context, halted map[*Case]string) error {
 	for c, reason := range halted {
 		// Plan from the trail as it was filed, since nothing has been acted on yet.
 		trail, err := p.Docket.Trail(ctx, p.Gate.DB, c.ID)

@@ -104,7 +104,7 @@ func (p *Pass) redact(ctx context.Context, f *subjects.Folder) error {
 
 // concerns reports whether anyone has been found in a table.
 func (p *Pass) concerns(f *subjects.Folder) bool {
-	return p.holder(f) || slices.ContainsFunc(f.Files, (*subjects.File).Changes)
+	return p.foundIn(f) || slices.ContainsFunc(f.Files, (*subjects.File).Changes)
 }
 
 func anyMention(file verify.File, chosen func(column string) bool) bool {

@@ -30,18 +30,18 @@ func (p *Pass) refresh(ctx context.Context) (changed bool, err error) {
 		return false, nil
 	}
 	changed, p.stale, err = p.Refresh(ctx, slices.Sorted(maps.Keys(touched)))
-	patient := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Failures < refreshAttempts })
+	mayRetry := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Failures < refreshAttempts })
 	for _, cause := range p.stale {
-		if err == nil && patient && (fault.Is(cause, fault.Unavailable) || fault.Is(cause, fault.Conflict)) {
+		if err == nil && mayRetry && (fault.Is(cause, fault.Unavailable) || fault.Is(cause, fault.Conflict)) {
 			err = cause
 		}
 	}
 	return changed, err
 }
 
-func (a account) staleTables() {
+func (a reportBuilder) staleTables() {
 	for _, f := range a.folders {
-		if cause := a.stale[f.ID]; cause != nil && len(a.trail.Trail.Tables) > 0 {
+		if cause := a.stale[f.ID]; cause != nil && len(a.request.Trail.Tables) > 0 {
 			a.obstacle(f.Label(), "it may still count the person, and could not be refreshed: "+fault.From(cause).Error(),
 				"remove the cause, or drop it")
 		}

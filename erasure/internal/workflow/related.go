@@ -53,7 +53,7 @@ func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]*subjects.Pe
 		}
 	})
 	for i, r := range related {
-		a := account{Report: erased[i].Report}
+		a := reportBuilder{Report: erased[i].Report}
 		if _, lasts := lasting[r.ID]; lasts {
 			a.keep("request "+r.ID,
 				"this "+r.Type+" has other identities, which still lead to rows, so it stays in force and keeps them "+
@@ -120,8 +120,8 @@ func (p *Pass) related(ctx context.Context, q metastore.Querier, lasting map[str
 	return ending, nil
 }
 
-// foreseeEndings names in a plan the requests that its erasure would end.
-func (p *Pass) foreseeEndings(ctx context.Context, plan *report.Report) error {
+// planEndings names in a plan the requests that its erasure would end.
+func (p *Pass) planEndings(ctx context.Context, plan *report.Report) error {
 	lasting, err := p.lastingRestrictions(ctx)
 	if err != nil {
 		return err

@@ -24,12 +24,12 @@ func (p *Pass) loose() *textsearch.Finder {
 	return finder
 }
 
-// account builds one case's report.
-type account struct {
+// reportBuilder builds one case's report.
+type reportBuilder struct {
 	*Pass
 	*report.Report
-	person int
-	trail  *Case
+	person  int
+	request *Case
 	// planning is set if what the search found has yet to be removed.
 	planning bool
 }
@@ -48,7 +48,7 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 	if err != nil {
 		return err
 	}
-	holders := &surroundings{}
+	holders := &outsideFindings{}
 	views := make([]tableView, len(p.folders))
 	for i, f := range p.folders {
 		views[i] = p.view(f)
@@ -57,7 +57,7 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 		}
 	}
 	for i, c := range p.cases {
-		a := account{p, report.New(), i, c, planning}
+		a := reportBuilder{p, report.New(), i, c, planning}
 		a.Kept, a.VaultEntries = append(append(a.Kept, c.Trail.Kept...), findings.Unfollowed(c.Trail.Person)...), c.Trail.VaultEntries
 		a.IdentitiesFound, c.Trail.Questions = c.Trail.Person.FoundIdentities(), nil
 		for _, view := range views {
@@ -71,10 +71,10 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 			}
 		}
 		a.tokens(unclaimed[i], "it holds a token of the person's, or someone's value that equals one")
-		a.tokens(p.doubts[c], "a value of the person's equals a token, whose vault entry may be theirs or someone else's")
+		a.tokens(p.tokenDoubts[c], "a value of the person's equals a token, whose vault entry may be theirs or someone else's")
 		a.sources(sources)
 		a.staleTables()
-		a.unswept()
+		a.shortIdentities()
 		if err := a.holders(ctx, holders); err != nil {
 			return err
 		}
@@ -152,20 +152,20 @@ func fileIn(f *subjects.Folder, name string) string {
 	return f.Label() + ", file " + path.Base(name)
 }
 
-func (a account) obstacle(place, cause, remedy string) {
+func (a reportBuilder) obstacle(place, cause, remedy string) {
 	a.Obstacles = report.AddOnce(a.Obstacles, report.Finding{Place: place, Cause: cause, Remedy: remedy})
 }
 
 // mentionsIn adds an obstacle that `govd request redact` can remove.
-func (a account) mentionsIn(column, cause, remedy string) {
+func (a reportBuilder) mentionsIn(column, cause, remedy string) {
 	a.Obstacles = report.AddOnce(a.Obstacles, report.Finding{Place: column, Cause: cause, Remedy: remedy, Code: report.Mentions})
 }
 
-func (a account) keep(place, cause, remedy string) {
+func (a reportBuilder) keep(place, cause, remedy string) {
 	a.Kept = report.AddOnce(a.Kept, report.Finding{Place: place, Cause: cause, Remedy: remedy})
 }
 
-func (a account) table(v tableView) {
+func (a reportBuilder) table(v tableView) {
 	name := v.Label()
 	for _, o := range v.obstacles {
 		a.Obstacles = report.AddOnce(a.Obstacles, o)
@@ -192,7 +192,7 @@ func (a account) table(v tableView) {
 			t.Kept++
 		}
 	}
-	trail, stuck := a.trail.Trail.Tables[v.ID], a.stuck[v.ID]
+	trail, stuck := a.request.Trail.Tables[v.ID], a.stuck[v.ID]
 	if trail != nil {
 		t.Mode, t.Notes, t.Files = cmp.Or(trail.History.Mode, t.Mode), trail.History.Notes, len(trail.Files)
 		t.VersionsLost, t.ChangesLost = append(t.VersionsLost, trail.History.VersionsLost...),
@@ -240,8 +240,8 @@ func newTable(f *subjects.Folder) report.Table {
 }
 
 // openQuestions reports the rows of a table that may be the person's, and were left.
-func (a account) openQuestions(v tableView) {
-	c, doubts := a.trail, findings.Tally{}
+func (a reportBuilder) openQuestions(v tableView) {
+	c, doubts := a.request, findings.Tally{}
 	for _, verdict := range v.verdicts[a.person] {
 		if verdict.Doubt != nil && (!a.planning || !verdict.going) {
 			doubts.Add(verdict.Doubt, verdict.live)
@@ -262,24 +262,24 @@ func (a account) openQuestions(v tableView) {
 }
 
 // unsearched says which parts of a table were left out on purpose.
-func (a account) unsearched(v tableView, found bool) {
+func (a reportBuilder) unsearched(v tableView, found bool) {
 	for _, place := range v.Personal {
 		if reason := v.ExemptReason(place); reason != "" && (found || !v.Reachable(place)) {
 			a.keep(v.ColumnName(place), "it is exempt: "+reason, "")
 		}
 	}
 	for _, key := range v.Unfollowed {
-		if a.trail.Trail.Tables[key.Parent] != nil {
+		if a.request.Trail.Tables[key.Parent] != nil {
 			a.Kept = append(a.Kept, findings.KeyNotFollowed(v.Folder, key))
 		}
 	}
-	if finding, unsearched := findings.Unsearched(a.graph, v.Folder, a.trail.Trail.Person); unsearched && !found {
+	if finding, unsearched := findings.Unsearched(a.graph, v.Folder, a.request.Trail.Person); unsearched && !found {
 		a.Kept = append(a.Kept, finding)
 	}
 }
 
 // tokens reports as obstacles the places for which nobody has declared whether they hold tokens.
-func (a account) tokens(places []catalog.Place, cause string) {
+func (a reportBuilder) tokens(places []catalog.Place, cause string) {
 	for _, f := range a.folders {
 		for _, place := range f.Personal {
 			if slices.Contains(places, place) {
@@ -289,10 +289,10 @@ func (a account) tokens(places []catalog.Place, cause string) {
 	}
 }
 
-// unswept names the identities too short to look for in free text.
-func (a account) unswept() {
-	for _, kind := range slices.Sorted(maps.Keys(a.trail.Trail.Person.Identities)) {
-		if !slices.ContainsFunc(a.trail.Trail.Person.Identities[kind].List(), textsearch.Distinctive) {
+// shortIdentities names the identities too short to look for in free text.
+func (a reportBuilder) shortIdentities() {
+	for _, kind := range slices.Sorted(maps.Keys(a.request.Trail.Person.Identities)) {
+		if !slices.ContainsFunc(a.request.Trail.Person.Identities[kind].List(), textsearch.Distinctive) {
 			a.keep("untagged columns",
 				"the "+kind+" is too short to be told from other text, so it was looked for only where tags and keys lead", "")
 		}
@@ -300,7 +300,7 @@ func (a account) unswept() {
 }
 
 // withhold replaces each text in the report that mentions any of the people, as a file's or an object's name can.
-func (a account) withhold() {
+func (a reportBuilder) withhold() {
 	finder := a.loose()
 	hide := func(texts ...*string) {
 		for _, text := range texts {

@@ -12,9 +12,9 @@ import (
 )
 
 // sources names the files that the person's tables, and those upstream, were loaded from.
-func (a account) sources(all []catalog.Source) {
-	sources := outside.Feeding(a.graph, slices.Collect(maps.Keys(a.trail.Trail.Tables)), all)
-	for _, path := range a.trail.Trail.Sources.List() {
+func (a reportBuilder) sources(all []catalog.Source) {
+	sources := outside.Feeding(a.graph, slices.Collect(maps.Keys(a.request.Trail.Tables)), all)
+	for _, path := range a.request.Trail.Sources.List() {
 		sources = append(sources, catalog.Source{Path: path})
 	}
 	paths := subjects.Strings{}
@@ -26,15 +26,15 @@ func (a account) sources(all []catalog.Source) {
 	a.OutOfReach, a.Kept = paths.List(), append(a.Kept, outside.Uploads(a.graph, sources)...)
 }
 
-// surroundings caches what was found outside the registered tables, for all the reports of one pass.
-type surroundings struct {
+// outsideFindings caches what was found outside the registered tables, for all the reports of one pass.
+type outsideFindings struct {
 	// sources are by path. It is nil until the external locations have been listed.
 	sources      map[string]outside.Holders
 	unregistered []report.Finding
 }
 
 // holders names the source files that still mention the person, and the Delta tables that are not registered.
-func (a account) holders(ctx context.Context, known *surroundings) (err error) {
+func (a reportBuilder) holders(ctx context.Context, known *outsideFindings) (err error) {
 	if a.expires() {
 		return nil // a retention is about no one
 	}

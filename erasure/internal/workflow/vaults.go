@@ -13,8 +13,8 @@ import (
 	"github.com/govd/govd/pii/identifier"
 )
 
-// doomed lists the entries of one vault that are to be deleted for one case.
-type doomed struct {
+// vaultDeletion lists the entries of one vault that are to be deleted for one case.
+type vaultDeletion struct {
 	*Case
 	vault  *pii.Vault
 	tokens []string
@@ -22,17 +22,17 @@ type doomed struct {
 
 func fold(value string) string { return identifier.Normalize("email", value) }
 
-// doomedTokens picks the vault entries to delete: the entries of the people's identities, and the entries of their
+// vaultDeletions picks the vault entries to delete: the entries of the people's identities, and the entries of their
 // other personal values unless someone else's row holds the value or its token.
-func (p *Pass) doomedTokens(ctx context.Context) (all []doomed, err error) {
+func (p *Pass) vaultDeletions(ctx context.Context) (all []vaultDeletion, err error) {
 	type candidate struct {
 		doomed int
 		token  string
-		lead
+		entryMatch
 	}
 	var candidates []candidate
 	wanted := map[string]bool{}
-	p.doubts = map[*Case][]catalog.Place{}
+	p.tokenDoubts = map[*Case][]catalog.Place{}
 	for _, id := range p.graph.Vaults {
 		vault, err := p.search.Encoder.Vault(ctx, id)
 		if err != nil {
@@ -47,7 +47,7 @@ func (p *Pass) doomedTokens(ctx context.Context) (all []doomed, err error) {
 				candidates = append(candidates, candidate{len(all), token, e})
 				wanted[fold(token)], wanted[fold(e.value)] = true, true
 			}
-			all = append(all, doomed{c, vault, own})
+			all = append(all, vaultDeletion{c, vault, own})
 		}
 	}
 	used, err := p.inUse(ctx, wanted)
@@ -55,7 +55,7 @@ func (p *Pass) doomedTokens(ctx context.Context) (all []doomed, err error) {
 		switch d := &all[c.doomed]; {
 		case used[fold(c.token)] || used[fold(c.value)]:
 		case c.doubts != nil:
-			p.doubts[d.Case] = append(p.doubts[d.Case], c.doubts...)
+			p.tokenDoubts[d.Case] = append(p.tokenDoubts[d.Case], c.doubts...)
 		default:
 			d.tokens = append(d.tokens, c.token)
 		}
@@ -63,11 +63,11 @@ func (p *Pass) doomedTokens(ctx context.Context) (all []doomed, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return all, p.spareTokens(ctx, all)
+	return all, p.keepHeldTokens(ctx, all)
 }
 
-// spareTokens keeps the entries whose tokens are in a held table.
-func (p *Pass) spareTokens(ctx context.Context, all []doomed) error {
+// keepHeldTokens keeps the entries whose tokens are in a held table.
+func (p *Pass) keepHeldTokens(ctx context.Context, all []vaultDeletion) error {
 	tokens := subjects.Strings{}
 	for _, d := range all {
 		tokens.Add(d.tokens...)
@@ -105,8 +105,8 @@ func tokenPlaces(f *subjects.Folder) []catalog.Place {
 	return places
 }
 
-// lead is a vault entry that matches a value in a person's rows.
-type lead struct {
+// entryMatch is a vault entry that matches a value in a person's rows.
+type entryMatch struct {
 	value string
 	// doubts lists the places where the person's value equalled the entry's token, if none of them is known to hold
 	// tokens.
@@ -115,8 +115,8 @@ type lead struct {
 
 // entriesOf gives the tokens of a person's identities, and by token, the other
 // entries that their rows lead to.
-func (p *Pass) entriesOf(ctx context.Context, vault *pii.Vault, c *Case) (own []string, others map[string]lead, err error) {
-	tokens, others := subjects.Strings{}, map[string]lead{}
+func (p *Pass) entriesOf(ctx context.Context, vault *pii.Vault, c *Case) (own []string, others map[string]entryMatch, err error) {
+	tokens, others := subjects.Strings{}, map[string]entryMatch{}
 	for _, spellings := range c.Trail.Person.Identities {
 		found, err := vault.Find(ctx, spellings.List())
 		if err != nil {
@@ -137,7 +137,7 @@ func (p *Pass) entriesOf(ctx context.Context, vault *pii.Vault, c *Case) (own []
 	}
 	for _, entries := range found {
 		for _, e := range entries {
-			others[e.Token.Reveal()] = lead{value: e.Value.Reveal()}
+			others[e.Token.Reveal()] = entryMatch{value: e.Value.Reveal()}
 		}
 	}
 	values, valid := slices.Clone(cells), slices.Repeat([]bool{true}, len(cells))
@@ -147,13 +147,13 @@ func (p *Pass) entriesOf(ctx context.Context, vault *pii.Vault, c *Case) (own []
 		switch _, reached := others[token]; {
 		case !valid[i] || reached:
 		case subjects.Unmistakable(token):
-			others[token] = lead{value: values[i]}
+			others[token] = entryMatch{value: values[i]}
 		case found[token] != nil || c.Trail.Person.Spells(token):
 		case !vault.Mimics():
-			others[token] = lead{value: values[i]}
+			others[token] = entryMatch{value: values[i]}
 		default:
 			if certain, doubts := p.wasToken(c, token); certain || doubts != nil {
-				others[token] = lead{values[i], doubts}
+				others[token] = entryMatch{values[i], doubts}
 			}
 		}
 	}
@@ -203,7 +203,7 @@ func (p *Pass) inUse(ctx context.Context, wanted map[string]bool) (map[string]bo
 
 // entryPrints returns the fingerprints of the vault entries about to be deleted. If a restored backup brings the
 // entries back, the fingerprints find them even though no row leads to them.
-func (p *Pass) entryPrints(ctx context.Context, all []doomed) (map[string][]suppression.Print, error) {
+func (p *Pass) entryPrints(ctx context.Context, all []vaultDeletion) (map[string][]suppression.Print, error) {
 	prints, printer := map[string][]suppression.Print{}, p.Prints.Printer()
 	for _, d := range all {
 		values, valid := slices.Clone(d.tokens), slices.Repeat([]bool{true}, len(d.tokens))
@@ -222,7 +222,7 @@ func (p *Pass) entryPrints(ctx context.Context, all []doomed) (map[string][]supp
 // purgeVaults deletes the people's vault entries. It also clears their mentions from catalog records that no
 // statement can reach, and what dead processes have left behind.
 func (p *Pass) purgeVaults(ctx context.Context, permit *gate.Permit) error {
-	all, err := p.doomedTokens(ctx)
+	all, err := p.vaultDeletions(ctx)
 	if err != nil {
 		return err
 	}

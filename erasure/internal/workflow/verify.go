@@ -30,7 +30,7 @@ func (p *Pass) sweep(ctx context.Context) error {
 		return err
 	}
 	for _, f := range p.folders {
-		if err := f.Note(errors.Join(p.redact(ctx, f), p.remember(ctx, f))); err != nil {
+		if err := f.Note(errors.Join(p.redact(ctx, f), p.recordHits(ctx, f))); err != nil {
 			return err
 		}
 	}
@@ -70,7 +70,7 @@ func (p *Pass) verify(ctx context.Context) (settled bool, err error) {
 	for _, f := range p.folders {
 		searched := f.FilesByName()
 		for _, file := range p.swept[f.ID] {
-			if _, _, old := storage.ParseOldVersion(file.Name); old && len(file.Result.Mentions) > 0 && !p.holder(f) && !p.blocked(f.ID) {
+			if _, _, old := storage.ParseOldVersion(file.Name); old && len(file.Result.Mentions) > 0 && !p.foundIn(f) && !p.blocked(f.ID) {
 				for place := range file.Result.Mentions {
 					p.cases[place.Owner].Trail.Table(f.ID)
 				}

@@ -13,20 +13,20 @@ import (
 // abandoned is the age at which an upload to any table is taken to have failed.
 const abandoned = 24 * time.Hour
 
-// holder reports whether any of the people has been found in a table.
-func (p *Pass) holder(f *subjects.Folder) bool {
+// foundIn reports whether any of the people has been found in a table.
+func (p *Pass) foundIn(f *subjects.Folder) bool {
 	return slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Trail.Tables[f.ID] != nil })
 }
 
-// expunge removes the old object versions and unfinished uploads that an object store keeps hidden. In a table that
+// purgeObjectVersions removes the old object versions and unfinished uploads that an object store keeps hidden. In a table that
 // held the people, it removes every old version, and every upload that began before the last drain. In other tables
 // it removes only versions whose names mention the people, and abandoned uploads.
-func (p *Pass) expunge(ctx context.Context, permit *gate.Permit) error {
+func (p *Pass) purgeObjectVersions(ctx context.Context, permit *gate.Permit) error {
 	finder := p.loose()
 	for _, f := range p.versioned() {
 		store := f.Snapshot.Table.Store().(storage.Versioned)
 		named, begun := func(name string) bool { return finder.Any([]byte(name)) }, time.Now().Add(-abandoned)
-		if p.holder(f) {
+		if p.foundIn(f) {
 			named, begun = nil, p.drained
 		}
 		var old []string
@@ -51,7 +51,7 @@ func (p *Pass) expunge(ctx context.Context, permit *gate.Permit) error {
 				err = f.Snapshot.ExpungeVersions(ctx, permit, named)
 			}
 		}
-		if err := p.stick(f, err); err != nil {
+		if err := p.markIfStuck(f, err); err != nil {
 			return err
 		}
 	}

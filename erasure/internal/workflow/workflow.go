@@ -105,9 +105,9 @@ type Pass struct {
 	uploads map[string]int
 	// strays has when each file that no commit names was first seen to hold someone.
 	strays map[[2]string]time.Time
-	// doubts lists, by case, the places whose values may or may not be tokens. The matching vault entries were not
+	// tokenDoubts lists, by case, the places whose values may or may not be tokens. The matching vault entries were not
 	// deleted.
-	doubts map[*Case][]catalog.Place
+	tokenDoubts map[*Case][]catalog.Place
 	// orphans are the rows that had no parent row when the pass began. They are valid once orphansFound is set.
 	orphans      []subjects.Orphans
 	orphansFound bool
@@ -199,7 +199,7 @@ func (p *Pass) advance(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	if len(p.versioned()) > 0 {
-		if err := p.step(ctx, "purgeVersions", p.expunge); err != nil {
+		if err := p.step(ctx, "purgeVersions", p.purgeObjectVersions); err != nil {
 			return false, err
 		}
 	}
@@ -234,7 +234,7 @@ func (p *Pass) find(ctx context.Context) (err error) {
 	}
 	for _, f := range p.folders {
 		p.markStale(f)
-		if err := f.Note(errors.Join(p.claimChangeFiles(ctx, f), p.redact(ctx, f), p.remember(ctx, f))); err != nil {
+		if err := f.Note(errors.Join(p.claimChangeFiles(ctx, f), p.redact(ctx, f), p.recordHits(ctx, f))); err != nil {
 			return err
 		}
 	}
@@ -348,7 +348,7 @@ func (p *Pass) Plan(ctx context.Context) (*Case, error) {
 		return nil, err
 	}
 	p.noteLosses(plans)
-	doomed, err := p.doomedTokens(ctx)
+	doomed, err := p.vaultDeletions(ctx)
 	for _, entry := range doomed {
 		c.Trail.VaultEntries += int64(len(entry.tokens))
 	}
@@ -359,5 +359,5 @@ func (p *Pass) Plan(ctx context.Context) (*Case, error) {
 		return nil, err
 	}
 	c.Report.Approval, c.Report.Expected = cmp.Or(p.question(0), c.NeedsApproval), c.Report.Outcome()
-	return c, p.foreseeEndings(ctx, c.Report)
+	return c, p.planEndings(ctx, c.Report)
 }

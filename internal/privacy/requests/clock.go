@@ -123,7 +123,7 @@ func (d *Desk) Remind(ctx context.Context, now time.Time) error {
 					return err
 				}
 				r.Reminded = event
-				if err := store.SavePaperwork(ctx, tx, r); err != nil {
+				if err := store.SaveOfficerNotes(ctx, tx, r); err != nil {
 					return err
 				}
 				return d.Notices.Add(ctx, tx, webhooks.Notice{Event: event, Data: summary(r)})

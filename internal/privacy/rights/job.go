@@ -52,7 +52,7 @@ func (j *job) run(ctx context.Context) (err error) {
 		return err
 	}
 	extent, question := findings.Extents(j.search, j.folders)[0], cmp.Or(j.search.Question(0).Text, merging)
-	if j.Report.Approval = findings.Approval(j.Request, extent, j.withheld(question)); j.Report.Approval != "" {
+	if j.Report.Approval = findings.Approval(j.Request, extent, j.orWithheld(question)); j.Report.Approval != "" {
 		j.Step, j.Planned, j.ApprovedBy, j.Report.Expected = store.AwaitingApproval, extent, "", j.outcome()
 		return j.save(ctx, nil, "awaitApproval")
 	}
@@ -134,7 +134,7 @@ func (j *job) addKept(all ...report.Finding)      { j.addFindings(&j.Report.Kept
 // addFindings adds findings to one of the report's lists, without any text that identifies the person.
 func (j *job) addFindings(list *[]report.Finding, all []report.Finding) {
 	for _, f := range all {
-		f.Place, f.Cause, f.Remedy = j.withheld(f.Place), j.withheld(f.Cause), j.withheld(f.Remedy)
+		f.Place, f.Cause, f.Remedy = j.orWithheld(f.Place), j.orWithheld(f.Cause), j.orWithheld(f.Remedy)
 		*list = report.AddOnce(*list, f)
 	}
 }
@@ -162,7 +162,7 @@ func (j *job) find(ctx context.Context) error {
 	j.Report.IdentitiesFound, j.Report.Kept = j.Trail.Person.FoundIdentities(),
 		append(j.Report.Kept, findings.Unfollowed(j.Trail.Person)...)
 	for _, f := range j.folders {
-		j.account(f)
+		j.reportTable(f)
 		j.openQuestions(f)
 	}
 	for _, f := range j.folders {
@@ -189,9 +189,9 @@ func (j *job) find(ctx context.Context) error {
 	return err
 }
 
-// account adds to the report what the search says of one table.
-func (j *job) account(f *subjects.Folder) {
-	name := j.withheld(f.Label())
+// reportTable adds to the report what the search says of one table.
+func (j *job) reportTable(f *subjects.Folder) {
+	name := j.orWithheld(f.Label())
 	// A correction may have taken away the identity that led to the rows.
 	if found := theirRows(f); len(found)+len(j.earlier[f.ID]) > 0 || j.corrected(f.ID) > 0 {
 		j.Report.Tables = append(j.Report.Tables, report.Table{Name: name, Found: int64(len(found)), Corrected: j.corrected(f.ID),
@@ -225,7 +225,7 @@ func (j *job) openQuestions(f *subjects.Folder) {
 	for _, file := range f.Files {
 		filled = filled || file.Live >= 0
 		for _, h := range file.Hits {
-			if h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].Doubt != nil && !j.madeRight(f, file, h) {
+			if h.Live && len(h.Verdicts) > 0 && h.Verdicts[0].Doubt != nil && !j.holdsCorrectedValue(f, file, h) {
 				doubts.Add(h.Verdicts[0].Doubt, true)
 			}
 		}
@@ -245,8 +245,8 @@ func (j *job) openQuestions(f *subjects.Folder) {
 	}
 }
 
-// withheld returns name, or report.Withheld if name identifies the person. Reports are kept permanently.
-func (j *job) withheld(name string) string {
+// orWithheld returns name, or report.Withheld if name identifies the person. Reports are kept permanently.
+func (j *job) orWithheld(name string) string {
 	if j.Trail.Person.NamedIn(name) {
 		return report.Withheld
 	}

@@ -24,7 +24,7 @@ func (j *job) rectify(ctx context.Context) error {
 	stuck, drained := map[string]error{}, false
 	// A table takes one correction per round. Correct the identity that leads to its rows last, or the rows could
 	// not be found again.
-	slices.SortStableFunc(j.Trail.Corrections, func(a, b store.Correction) int { return j.leads(a) - j.leads(b) })
+	slices.SortStableFunc(j.Trail.Corrections, func(a, b store.Correction) int { return j.identityTypesAt(a) - j.identityTypesAt(b) })
 	if err := j.sealCorrections(ctx); err != nil {
 		return err
 	}
@@ -76,8 +76,8 @@ func (j *job) rectify(ctx context.Context) error {
 	return fault.New(fault.Unavailable, "the tables keep changing faster than the rectification can finish")
 }
 
-// leads counts the types of identity that a corrected place holds.
-func (j *job) leads(c store.Correction) (n int) {
+// identityTypesAt counts the types of identity that a corrected place holds.
+func (j *job) identityTypesAt(c store.Correction) (n int) {
 	for _, kind := range j.kinds(&c) {
 		if j.identifies(kind) || j.Trail.Person.Identities[kind] != nil {
 			n++
@@ -93,9 +93,9 @@ func (j *job) corrected(table string) int64 {
 	return 0
 }
 
-// madeRight reports whether a row is in doubt only because it holds a corrected value, in a table that this request
+// holdsCorrectedValue reports whether a row is in doubt only because it holds a corrected value, in a table that this request
 // has corrected. A search by the old identity cannot know that the new one is the person's.
-func (j *job) madeRight(f *subjects.Folder, file *subjects.File, h *subjects.Hit) bool {
+func (j *job) holdsCorrectedValue(f *subjects.Folder, file *subjects.File, h *subjects.Hit) bool {
 	return j.corrected(f.ID) > 0 && slices.ContainsFunc(file.Values(h, h.Verdicts[0].Doubt.Place), func(value string) bool {
 		return slices.ContainsFunc(j.Trail.Corrections, func(c store.Correction) bool { return j.means(&c, c.Value, &value) })
 	})

@@ -25,7 +25,7 @@ func (j *job) reportTexts(ctx context.Context) error {
 	}
 	const remedy = "read them, and send the person what is about them"
 	for _, f := range j.folders {
-		counts, err := passedOver(ctx, f, identities.Finder())
+		counts, err := countMentions(ctx, f, identities.Finder())
 		if err != nil && !subjects.Lasting(err) {
 			return err
 		} else if err != nil {
@@ -44,8 +44,8 @@ func (j *job) reportTexts(ctx context.Context) error {
 	return nil
 }
 
-// passedOver counts those texts in a table's latest version, by the full name of their column.
-func passedOver(ctx context.Context, f *subjects.Folder, finder *textsearch.Finder) (map[string]int, error) {
+// countMentions counts those texts in a table's latest version, by the full name of their column.
+func countMentions(ctx context.Context, f *subjects.Folder, finder *textsearch.Finder) (map[string]int, error) {
 	counts, columns := map[string]int{}, map[string]bool{}
 	for _, place := range f.Tagged(catalog.TagPII) {
 		if findings.IsText(f.Holds(place)) {

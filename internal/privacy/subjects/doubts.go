@@ -135,7 +135,7 @@ func (w *weighing) markShared() {
 	}
 }
 
-// dropCommonValues marks as placeholders the values that more than maxSharers other people hold.
+// dropCommonValues marks as placeholders the values that more than maxHolders other people hold.
 func (w *weighing) dropCommonValues() {
 	for _, id := range w.person.Identifiers {
 		if id.Followed || id.Origin == Given || id.Placeholder {
@@ -143,7 +143,7 @@ func (w *weighing) dropCommonValues() {
 		}
 		theirs, others := w.unlinkedHolders(id)
 		others = slices.DeleteFunc(others, func(p *profile) bool { return w.compare(theirs, p, id).certainty < apart })
-		if n, _ := w.parties(others, id); n > maxSharers {
+		if n, _ := w.parties(others, id); n > maxHolders {
 			id.Placeholder = true
 		}
 	}

@@ -287,7 +287,7 @@ func (h *rowJudge) suspect() bool {
 	})
 }
 
-// noteKeyConflicts records an objection if this row holds one of the person's keys without being their row.
+// noteKeyConflicts records a conflict if this row holds one of the person's keys without being their row.
 func (h *rowJudge) noteKeyConflicts(r reading) {
 	_, theirs := h.claims[r.Role]
 	ownKey := r.Kind == graph.ByKey && r.Declared == h.table

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// maxSharers is how many other people may hold a value before it counts as a placeholder, such as an office's
+	// maxHolders is how many other people may hold a value before it counts as a placeholder, such as an office's
 	// number or a form's default.
-	maxSharers = 10
+	maxHolders = 10
 	// maxParties bounds the people who are told apart among those who hold one identifier.
 	maxParties = 200
 )

@@ -64,7 +64,7 @@ type Request struct {
 	Digest []byte `json:"digest,omitempty"`
 	// IdentityTypes counts the identities given, by type.
 	IdentityTypes map[string]int `json:"identity_types"`
-	Paperwork     `json:"-"`
+	OfficerNotes  `json:"-"`
 
 	Outcome string         `json:"outcome,omitempty"`
 	Report  *report.Report `json:"report,omitempty"`
@@ -101,9 +101,9 @@ func (e Extent) Exceeds(other Extent) bool {
 	return e.People > max(other.People, 1)
 }
 
-// Paperwork is what officers record on a request. It is stored separately, since they may change it while a worker
+// OfficerNotes are what officers record on a request. It is stored separately, since they may change it while a worker
 // is running the request.
-type Paperwork struct {
+type OfficerNotes struct {
 	Due time.Time `json:"due"`
 	// Case is the request's reference in the officers' own records.
 	Case          string `json:"case,omitempty"`
@@ -182,7 +182,7 @@ var releasedMentions = regexp.MustCompile(`mention the person|mentions the perso
 
 func decode(request, notes string) (*Request, error) {
 	r := storedRequest{Request: &Request{}}
-	if json.Unmarshal([]byte(request), &r) != nil || r.Format != format || json.Unmarshal([]byte(notes), &r.Paperwork) != nil {
+	if json.Unmarshal([]byte(request), &r) != nil || r.Format != format || json.Unmarshal([]byte(notes), &r.OfficerNotes) != nil {
 		return nil, fault.New(fault.Corrupt, "the record of a request is damaged, or from a newer govd")
 	}
 	for i := 0; r.Report != nil && i < len(r.Report.Obstacles); i++ {

@@ -52,7 +52,7 @@ func (d Docket) Insert(ctx context.Context, tx *metastore.Tx, r *Request, t *Tra
 		r.Received.UnixMilli()); err != nil {
 		return err
 	}
-	if err := SavePaperwork(ctx, tx, r); err != nil {
+	if err := SaveOfficerNotes(ctx, tx, r); err != nil {
 		return err
 	}
 	if _, err := d.Ring.Add(ctx, tx, keyName(r.ID), keys.Random()); err != nil {
@@ -61,12 +61,12 @@ func (d Docket) Insert(ctx context.Context, tx *metastore.Tx, r *Request, t *Tra
 	return d.Save(ctx, tx, r, t)
 }
 
-// SavePaperwork stores the part of a request that Save leaves alone.
-func SavePaperwork(ctx context.Context, tx *metastore.Tx, r *Request) error {
+// SaveOfficerNotes stores the part of a request that Save leaves alone.
+func SaveOfficerNotes(ctx context.Context, tx *metastore.Tx, r *Request) error {
 	if r.Protects() {
 		tx.Touch(metastore.Request, r.ID)
 	}
-	encoded, err := json.Marshal(r.Paperwork)
+	encoded, err := json.Marshal(r.OfficerNotes)
 	if err == nil {
 		_, err = tx.Exec(ctx, "UPDATE requests SET paperwork = ? WHERE id = ?", string(encoded), r.ID)
 	}
@@ -115,7 +115,7 @@ func (d Docket) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail
 	return err
 }
 
-// move calls Moved if the request's state has changed. It passes the request with its paperwork as currently
+// move calls Moved if the request's state has changed. It passes the request with its OfficerNotes as currently
 // stored.
 func (d Docket) move(ctx context.Context, tx *metastore.Tx, r *Request) error {
 	state := fmt.Sprint(r.Status, r.Step == AwaitingApproval, r.InForce())

@@ -8,15 +8,15 @@ import (
 	"github.com/govd/govd/internal/metastore"
 )
 
-// RewritePaperwork passes each text that officers have written, on any request, through a function.
-func RewritePaperwork(ctx context.Context, tx *metastore.Tx, rewrite func(request, text string) string) error {
+// RewriteOfficerNotes passes each text that officers have written, on any request, through a function.
+func RewriteOfficerNotes(ctx context.Context, tx *metastore.Tx, rewrite func(request, text string) string) error {
 	rows, err := metastore.Select(ctx, tx, func(t *[2]string) []any { return []any{&t[0], &t[1]} }, "SELECT id, paperwork FROM requests")
 	if err != nil {
 		return err
 	}
 	for _, row := range rows {
 		r := &Request{ID: row[0]}
-		if json.Unmarshal([]byte(row[1]), &r.Paperwork) != nil {
+		if json.Unmarshal([]byte(row[1]), &r.OfficerNotes) != nil {
 			return fault.New(fault.Corrupt, "the record of a request is damaged, or from a newer govd")
 		}
 		texts, changed := []*string{&r.Case}, false
@@ -32,7 +32,7 @@ func RewritePaperwork(ctx context.Context, tx *metastore.Tx, rewrite func(reques
 		if !changed {
 			continue
 		}
-		if err := SavePaperwork(ctx, tx, r); err != nil {
+		if err := SaveOfficerNotes(ctx, tx, r); err != nil {
 			return err
 		}
 		if whole, err := Get(ctx, tx, r.ID); err != nil {

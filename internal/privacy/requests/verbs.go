@@ -185,7 +185,7 @@ func (d *Desk) PrepareSteering(ctx context.Context, r *gate.Request, id, name, t
 		if refusal := verb.apply(request, r, n); refusal != "" {
 			return nil, fault.New(fault.Conflict, "the request is %s; %s", request.Status, refusal)
 		}
-		if err := store.SavePaperwork(ctx, tx, request); err != nil {
+		if err := store.SaveOfficerNotes(ctx, tx, request); err != nil {
 			return nil, err
 		}
 		return []Request{Describe(request)}, d.Docket.Save(ctx, tx, request, decided)

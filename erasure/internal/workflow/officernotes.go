@@ -8,10 +8,10 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// redactPaperwork removes the people from the free text of all requests: case references, methods and reasons. When
+// redactOfficerNotes removes the people from the free text of all requests: case references, methods and reasons. When
 // that text was written, it could be checked only against the identities known then. The text of the erasures
 // themselves, and of the requests that they end, loses unsure mentions too.
-func (p *Pass) redactPaperwork(ctx context.Context, tx *metastore.Tx, lasting map[string]*subjects.Person) error {
+func (p *Pass) redactOfficerNotes(ctx context.Context, tx *metastore.Tx, lasting map[string]*subjects.Person) error {
 	if p.expires() {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (p *Pass) redactPaperwork(ctx context.Context, tx *metastore.Tx, lasting ma
 	strict, lenient := p.needles.Data.Finder(), p.needles.Unsure.Finder()
 	lenient.Lenient, lenient.Loose = true, true
 	everyone := func(int) bool { return true }
-	return store.RewritePaperwork(ctx, tx, func(request, text string) string {
+	return store.RewriteOfficerNotes(ctx, tx, func(request, text string) string {
 		left := strict.Redact([]byte(text), everyone)
 		if theirs[request] {
 			left = lenient.Redact(left, everyone)
