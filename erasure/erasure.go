@@ -17,6 +17,7 @@ import (
 	"github.com/govd/govd/erasure/internal/workflow"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/privacy/holds"
 	"github.com/govd/govd/internal/privacy/report"
@@ -58,6 +59,7 @@ type Service struct {
 	env     workflow.Env
 	watcher triggers.Watcher
 	commits overwrite.Watcher
+	retries jobs.Retries // of erasure sources by id, and of overwritten commits by location
 	signer  *keys.Key
 	desk    *requests.Desk
 }
@@ -75,7 +77,8 @@ func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, guards *G
 		},
 	}}
 	s.watcher = triggers.Watcher{Gate: g, Tables: ts, ApprovalAbove: s.env.ApprovalAbove, File: s.fileFound}
-	s.env.BeforePurge = func(ctx context.Context) { _ = s.watcher.Sources(ctx) } // Work reports any error
+	// A purge may remove changes that were not read yet, so every source is tried first. Work reports any error.
+	s.env.BeforePurge = func(ctx context.Context) { _ = s.watcher.Sources(ctx, nil) }
 	s.commits = overwrite.Watcher{Gate: g, Tables: ts, Notices: desk.Notices}
 	s.signer, err = ring.Ensure(ctx, "erasure.certificate")
 	return s, err

@@ -34,7 +34,7 @@ func (s *Service) Work(ctx context.Context) error {
 			return err
 		}
 		// One broken source must not hold up the requests.
-		unwatched := s.watcher.Sources(ctx)
+		unwatched := s.watcher.Sources(ctx, &s.retries)
 		for {
 			cases, err := s.ready(ctx)
 			if err != nil {
@@ -56,7 +56,7 @@ func (s *Service) Work(ctx context.Context) error {
 
 // WatchCommits re-reads the recent govd commits that are due for a check. It reports each commit that another
 // engine has overwritten, and redoes any erasure that was lost that way.
-func (s *Service) WatchCommits(ctx context.Context) error { return s.commits.CheckDue(ctx) }
+func (s *Service) WatchCommits(ctx context.Context) error { return s.commits.CheckDue(ctx, &s.retries) }
 
 // anythingToDo reports whether there is work, using only reads. That spares an idle server the writes needed to
 // take a lease.

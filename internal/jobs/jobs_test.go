@@ -37,3 +37,25 @@ func TestAJobRunsEachPeriodAfterFailuresAndWhenWoken(t *testing.T) {
 		expect(5)
 	})
 }
+
+func TestAnItemThatKeepsFailingIsTriedOnceAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var retries jobs.Retries
+		broken := errors.New("no luck")
+		attemptsInAnHour := func(item string, result error) (attempts int) {
+			for range 3600 {
+				if err := retries.Try(item, func() error { attempts++; return result }); result != nil && err == nil {
+					t.Fatal("waiting hid the failure")
+				}
+				time.Sleep(time.Second)
+			}
+			return attempts
+		}
+		if n := attemptsInAnHour("a", broken); n < 60 || n > 70 {
+			t.Errorf("%d attempts at a broken item", n)
+		}
+		if n := attemptsInAnHour("a", nil); n < 3540 {
+			t.Errorf("%d attempts once it was repaired", n)
+		}
+	})
+}

@@ -79,12 +79,14 @@ func Watch(ctx context.Context, db *metastore.DB, location string, version int64
 }
 
 // CheckDue reads the commits whose time has come, and deals with those that were overwritten.
-func (w Watcher) CheckDue(ctx context.Context) error { return w.check(ctx, time.Now().UnixMilli()) }
+func (w Watcher) CheckDue(ctx context.Context, retries *jobs.Retries) error {
+	return w.check(ctx, time.Now().UnixMilli(), retries)
+}
 
 // CheckAll is CheckDue for every commit that is watched.
-func (w Watcher) CheckAll(ctx context.Context) error { return w.check(ctx, math.MaxInt64) }
+func (w Watcher) CheckAll(ctx context.Context) error { return w.check(ctx, math.MaxInt64, nil) }
 
-func (w Watcher) check(ctx context.Context, dueBy int64) error {
+func (w Watcher) check(ctx context.Context, dueBy int64, retries *jobs.Retries) error {
 	if due, err := w.due(ctx, dueBy); len(due) == 0 {
 		return err
 	}
@@ -107,7 +109,7 @@ func (w Watcher) check(ctx context.Context, dueBy int64) error {
 			}
 		}
 		for location := range suspect {
-			failures = errors.Join(failures, w.recover(ctx, location))
+			failures = errors.Join(failures, retries.Try(location, func() error { return w.recover(ctx, location) }))
 		}
 		return errors.Join(failures, w.postpone(ctx, standing))
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/privacy/subjects/graph"
@@ -83,13 +84,15 @@ func (w Watcher) Behind(ctx context.Context) (bool, error) {
 }
 
 // Sources reads each erasure source's new commits. Its requests are filed in the
-// transaction that moves the offset, so each delete is filed exactly once.
-func (w Watcher) Sources(ctx context.Context) error {
+// transaction that moves the offset, so each delete is filed exactly once. retries may be nil.
+func (w Watcher) Sources(ctx context.Context, retries *jobs.Retries) error {
 	sources, err := w.behind(ctx)
 	for _, s := range sources {
 		touch := func(r *gate.Request) { r.Touch(s.Object) }
-		err = errors.Join(err, w.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "erasure.readSource"}, touch,
-			func(ctx context.Context, p *gate.Permit) error { return w.follow(ctx, p.Raw(), s) }))
+		err = errors.Join(err, retries.Try(s.ID, func() error {
+			return w.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "erasure.readSource"}, touch,
+				func(ctx context.Context, p *gate.Permit) error { return w.follow(ctx, p.Raw(), s) })
+		}))
 	}
 	return err
 }
