@@ -202,7 +202,7 @@ func (c *Config) check(l *loader) {
 		"needs storage.root, a place for the tables that every replica reaches")
 	require(c.Metastore.URL == "" || c.Erasure.Ledger == "", "erasure.ledger",
 		"is one machine's file, and cannot be set with metastore.url")
-	require(!strings.HasPrefix(string(c.Erasure.Ledger), "s3:"), "erasure.ledger", "must be a local file")
+	require(!strings.Contains(string(c.Erasure.Ledger), "://"), "erasure.ledger", "must be a local file")
 	require(emptyOrURL(c.Storage.S3Endpoint), "storage.s3_endpoint", "must be a URL such as https://s3.example.com")
 	if e := c.Engine; e.SparkURL != "" {
 		require(spark.CheckURL(e.SparkURL) == nil, "engine.spark_url", "must look like sc://HOST:15002, "+

@@ -80,3 +80,17 @@ func TestOnlyTheCallerSeesFileNames(t *testing.T) {
 		t.Errorf("logged as %q, shown as %q", err, fault.From(err).ForCaller())
 	}
 }
+
+// bucket is an object store that keeps no old versions.
+type bucket struct{ storage.Store }
+
+func (bucket) Location() string { return "test://bucket" }
+
+func TestDestroyEmptiesAnObjectStoreWithoutVersions(t *testing.T) {
+	store := bucket{storage.Folder(t.TempDir())}
+	must(t, store.Create(t.Context(), "day=1/f", strings.NewReader("")))
+	must(t, storage.Destroy(t.Context(), store))
+	if left, err := store.Walk(t.Context(), ""); err != nil || len(left) != 0 {
+		t.Errorf("Destroy left %v, %v", left, err)
+	}
+}

@@ -48,22 +48,22 @@ func Everything(ctx context.Context, s Store) ([]Info, error) {
 
 // Destroy removes all that a store holds.
 func Destroy(ctx context.Context, s Store) error {
-	v, ok := s.(Versioned)
-	if !ok {
+	if !IsURL(s.Location()) {
 		return os.RemoveAll(s.Location())
 	}
+	v, versioned := s.(Versioned)
 	files, err := s.Walk(ctx, "")
 	names := make([]string, len(files))
 	for i, f := range files {
 		names[i] = f.Name
 	}
-	if err == nil {
+	if err == nil && versioned {
 		err = v.AbortUploads(ctx, func(time.Time) bool { return true })
 	}
 	if err == nil {
 		err = s.Delete(ctx, names...)
 	}
-	if err == nil {
+	if err == nil && versioned {
 		err = v.Expunge(ctx, nil)
 	}
 	return err

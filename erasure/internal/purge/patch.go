@@ -94,7 +94,7 @@ func (u Purger) patchJSON(ctx context.Context, p *Plan, f lakehouse.LogFile, siz
 // shift the time of every later commit.
 func (u Purger) recordTime(ctx context.Context, p *Plan, f lakehouse.LogFile) error {
 	table := p.Snapshot.Table
-	if _, objects := table.Store().(storage.Versioned); !objects || f.Name != fmt.Sprintf("_delta_log/%020d.json", f.Version) {
+	if !storage.IsURL(table.Store().Location()) || f.Name != fmt.Sprintf("_delta_log/%020d.json", f.Version) {
 		return nil
 	}
 	return u.updateRecord(ctx, p, nil, func(record *lakehouse.HistoryRecord) {
