@@ -61,7 +61,7 @@ func (p *Permit) CreateTable(ctx context.Context, table *catalog.Object,
 	}
 	if err != nil {
 		// If this cleanup fails, the next start of govd finishes it.
-		_ = securable.Abandon(context.WithoutCancel(ctx), g.DB, g.Layout, table)
+		_ = securable.Abandon(metastore.Detach(ctx), g.DB, g.Layout, table)
 	}
 	return err
 }
