@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"time"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/audit"
@@ -12,6 +13,7 @@ import (
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/privacy/rights"
+	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/internal/statements/load"
 	"github.com/govd/govd/internal/warehouse"
@@ -26,7 +28,7 @@ type Services struct {
 	}
 
 	// These take a caller, and pass the gate themselves.
-	Requests *requests.Desk
+	Requests PrivacyRequests
 	Erasure  *erasure.Service
 	Privacy  *rights.Service
 	Upload   func(context.Context, gate.Caller, load.Upload, statements.Output) error
@@ -40,6 +42,18 @@ type Services struct {
 	Scrub func(context.Context) error
 	// Scratch is the folder in which uploads are saved.
 	Scratch string
+}
+
+// PrivacyRequests is what front ends may do with privacy requests. It hides the metastore behind them.
+type PrivacyRequests interface {
+	File(context.Context, gate.Caller, ...requests.Filing) ([]requests.Request, error)
+	Get(ctx context.Context, caller gate.Caller, ids ...string) ([]requests.Request, error)
+	Await(ctx context.Context, caller gate.Caller, id string, limit time.Duration) (requests.Request, error)
+	Steer(ctx context.Context, caller gate.Caller, id, verb, text string) (requests.Request, error)
+	Redact(ctx context.Context, caller gate.Caller, column syntax.Name) ([]requests.Request, error)
+	IdentityTypes(context.Context, gate.Caller) ([]string, error)
+	// Workload checks no privilege. It gives only the two counts that the metrics show.
+	Workload(ctx context.Context, now time.Time) (open, overdue int64, err error)
 }
 
 func servicesOf(w *warehouse.Warehouse) Services {

@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -132,21 +133,37 @@ func TestTheWrongWaysDoNotCompile(t *testing.T) {
 	}
 }
 
+// reservedCalls are the ways to a table's files that bypass the permits, each with the only paths that may use it.
+var reservedCalls = map[string][]string{
+	`\.ForWriting\(|lakehouse\.(Open|OpenFolder|Commit)[({]|Store\(\)\.(Delete|Replace)\(|` +
+		`\.(Discard\(ctx|DropLogBefore|DropCopiedLog)`: {},
+	// These open any folder: govd's own, an external location, or that of a dropped table, to delete it.
+	`Stores\.At\b|storage\.(At|Folder)\(`: {"internal/storage/", "internal/warehouse/", "internal/gate/objects.go",
+		"internal/catalog/securable/folders.go", "internal/privacy/outside/", "erasure/internal/purge/standins.go"},
+	// Erasure adds files and checkpoints, and removes empty folders and unfinished uploads. No row is lost by those.
+	`Store\(\)\.(Create|Adopt|Prune)\(|[tT]able\.(Checkpoint|RepairCheckpoints)\(|\.AbortUploads\(`: {"internal/storage/",
+		"erasure/internal/purge/", "erasure/internal/workflow/", "erasure/internal/overwrite/"},
+	// Unattended work may read and write any table, so a handler must not start it.
+	`\.Unattended\(`: {"erasure/", "internal/privacy/", "internal/warehouse/", "internal/webhooks/"},
+}
+
 // Go cannot keep an exported name for one package, so this test does.
 func TestOnlyThisPackageOpensAndWritesTables(t *testing.T) {
 	module := os.DirFS("../..")
-	reserved := regexp.MustCompile(`\.ForWriting\(|lakehouse\.(Open|OpenFolder|Commit)[({]|Store\(\)\.(Delete|Replace)\(|` +
-		`\.(Discard\(ctx|DropLogBefore|DropCopiedLog)`)
-	for _, root := range []string{"internal", "erasure", "cmd"} {
-		must(0, fs.WalkDir(module, root, func(name string, _ fs.DirEntry, err error) error {
-			if !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || strings.HasPrefix(name, "internal/tables/") {
+	for pattern, allowed := range reservedCalls {
+		reserved, allowed := regexp.MustCompile(pattern), append(allowed, "internal/tables/")
+		for _, root := range []string{"internal", "erasure", "cmd"} {
+			must(0, fs.WalkDir(module, root, func(name string, _ fs.DirEntry, err error) error {
+				if !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") ||
+					slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+					return err
+				}
+				if call := reserved.Find(must(fs.ReadFile(module, name))); call != nil {
+					t.Errorf("%s has %s; go through the gate and package tables", name, call)
+				}
 				return err
-			}
-			if call := reserved.Find(must(fs.ReadFile(module, name))); call != nil {
-				t.Errorf("%s has %s; go through package tables", name, call)
-			}
-			return err
-		}))
+			}))
+		}
 	}
 }
 
