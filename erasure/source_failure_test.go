@@ -34,12 +34,12 @@ func TestASourceThatCannotBeReadDoesNotFloodTheAuditLog(t *testing.T) {
 		return unreadableRows{store, &down}, err
 	}
 	s.people()
-	s.sql("ALTER TABLE s.people SET TBLPROPERTIES ('govd.erasure.source' = 'true'); DELETE FROM s.people WHERE id = 1")
+	s.SQL("ALTER TABLE s.people SET TBLPROPERTIES ('govd.erasure.source' = 'true'); DELETE FROM s.people WHERE id = 1")
 	down.Store(true)
 	for range 30 {
 		if s.Erasure.Work(t.Context()) == nil {
 			t.Fatal("the failure is not reported")
 		}
 	}
-	s.expect("SELECT count(*) BETWEEN 1 AND 10 FROM system.access.audit WHERE action_name = 'erasure.readSource'", "true")
+	s.ExpectRows("SELECT count(*) BETWEEN 1 AND 10 FROM system.access.audit WHERE action_name = 'erasure.readSource'", "true")
 }
