@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/govd/govd/acl"
+	"github.com/govd/govd/erasure/internal/indexer"
 	"github.com/govd/govd/erasure/internal/overwrite"
 	"github.com/govd/govd/erasure/internal/triggers"
 	"github.com/govd/govd/erasure/internal/workflow"
@@ -60,6 +61,7 @@ type Service struct {
 	watcher triggers.Watcher
 	commits overwrite.Watcher
 	retries jobs.Retries // of erasure sources by id, and of overwritten commits by location
+	indexer indexer.Indexer
 	signer  *keys.Key
 	desk    *requests.Desk
 }
@@ -80,6 +82,7 @@ func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, guards *G
 	// A purge may remove changes that were not read yet, so every source is tried first. Work reports any error.
 	s.env.BeforePurge = func(ctx context.Context) { _ = s.watcher.Sources(ctx, nil) }
 	s.commits = overwrite.Watcher{Gate: g, Tables: ts, Notices: desk.Notices}
+	s.indexer = indexer.Indexer{Gate: g, Tables: ts, Notices: desk.Notices, Index: held.Index}
 	s.signer, err = ring.Ensure(ctx, "erasure.certificate")
 	return s, err
 }

@@ -28,7 +28,7 @@ const (
 type site struct{ *warehousetest.Warehouse }
 
 func quick(o *warehouse.Options) {
-	o.Erasure.StrayWait, o.Threads = time.Millisecond, 1
+	o.Erasure.StrayWait, o.Threads, o.SmallestIndexed = time.Millisecond, 1, 1
 }
 
 func newSite(t testing.TB, configure ...func(*warehouse.Options)) site {

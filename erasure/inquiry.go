@@ -29,7 +29,7 @@ func (s *Service) Plan(ctx context.Context, caller gate.Caller, f Filing) (plan 
 	return plan, err
 }
 
-// Find reads every file of every table for mentions of a person, whatever the tags say. It requires the MANAGE
+// Find searches every file of every table for mentions of a person, whatever the tags say. It requires the MANAGE
 // PRIVACY privilege.
 func (s *Service) Find(ctx context.Context, caller gate.Caller, identities []Identity) (found []Mention, err error) {
 	err = s.inquire(ctx, caller, "findPerson", acl.ManagePrivacy, Filing{Identities: identities},

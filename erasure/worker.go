@@ -58,6 +58,13 @@ func (s *Service) Work(ctx context.Context) error {
 // engine has overwritten, and redoes any erasure that was lost that way.
 func (s *Service) WatchCommits(ctx context.Context) error { return s.commits.CheckDue(ctx, &s.retries) }
 
+// BuildIndex brings the index of files up to date. One goroutine at a time may call it.
+func (s *Service) BuildIndex(ctx context.Context) error { return s.indexer.Build(ctx) }
+
+// CheckIndex reads some files again, and reports any that the index could wrongly clear. One goroutine at a time may
+// call it.
+func (s *Service) CheckIndex(ctx context.Context) error { return s.indexer.Reread(ctx) }
+
 // anythingToDo reports whether there is work, using only reads. That spares an idle server the writes needed to
 // take a lease.
 func (s *Service) anythingToDo(ctx context.Context) (bool, error) {

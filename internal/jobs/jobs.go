@@ -17,6 +17,8 @@ type Job struct {
 	Name string
 	// Every is the pause between two runs.
 	Every time.Duration
+	// PausesFirst keeps the job from running as the process starts.
+	PausesFirst bool
 	// Wake, if set, cuts the pause short.
 	Wake *Signal
 	Do   func(context.Context) error
@@ -37,6 +39,9 @@ func Start(ctx context.Context, jobs ...Job) (stop func()) {
 
 // repeat logs a failure only when its cause is new, and logs the recovery.
 func (j Job) repeat(ctx context.Context) {
+	if j.PausesFirst && !j.pause(ctx, j.Wake.next()) {
+		return
+	}
 	for logged := ""; ; {
 		woken := j.Wake.next() // taken first, so that a signal during the run is not lost
 		switch err := j.Do(ctx); {
@@ -49,13 +54,20 @@ func (j Job) repeat(ctx context.Context) {
 			logged = fault.From(err).Error()
 			slog.Error("cannot "+j.Name+", and will try again", "cause", logged)
 		}
-		select {
-		case <-ctx.Done():
+		if !j.pause(ctx, woken) {
 			return
-		case <-woken:
-		case <-time.After(j.Every):
 		}
 	}
+}
+
+// pause reports false if ctx has ended.
+func (j Job) pause(ctx context.Context, woken <-chan struct{}) bool {
+	select {
+	case <-ctx.Done():
+	case <-woken:
+	case <-time.After(j.Every):
+	}
+	return ctx.Err() == nil
 }
 
 // Signal wakes jobs in this process. The zero value is ready for use.

@@ -70,7 +70,7 @@ func TestAContinuousPipelineTakesFilesAsTheyCome(t *testing.T) {
 	l := newLake(t)
 	l.WriteFile("in/1.csv", "id\n1\n")
 	l.run(`CREATE PIPELINE p CONTINUOUS AS "CREATE STREAMING TABLE t AS SELECT * FROM STREAM read_files('$LANDING/in')"`)
-	defer l.StartPipelines(t.Context())()
+	defer l.StartServerJobs(t.Context())()
 	await := func(want string) {
 		for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 			if result, err := l.Try("admin", "SELECT sum(id) FROM t"); err == nil && result.Lines()[0] == want {

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -45,7 +46,9 @@ func (f folder) within(ctx context.Context, do func(*os.Root) error) error {
 }
 
 func infoOf(name string, stat fs.FileInfo) Info {
-	return Info{Name: name, Size: stat.Size(), Modified: stat.ModTime(), Irregular: !stat.Mode().IsRegular()}
+	inode := stat.Sys().(*syscall.Stat_t)
+	return Info{Name: name, Size: stat.Size(), Modified: stat.ModTime(), Irregular: !stat.Mode().IsRegular(),
+		Stamp: strconv.FormatUint(inode.Ino, 36) + "." + strconv.FormatInt(changeTime(inode), 36)}
 }
 
 func regular(root *os.Root, name string) (Info, error) {

@@ -34,6 +34,9 @@ type Info struct {
 	Name     string // from the store's root
 	Size     int64
 	Modified time.Time
+	// Stamp changes whenever the file may have, even if its size and time are kept: it is an ETag, or an inode's
+	// number and change time.
+	Stamp string
 	// Irregular marks a link, a pipe or the like. Listings never follow one.
 	Irregular bool
 }

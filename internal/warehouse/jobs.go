@@ -9,7 +9,7 @@ import (
 	"github.com/govd/govd/internal/jobs"
 )
 
-// jobs lists the background work, but for the pipelines.
+// jobs lists the background work, but for that of StartServerJobs.
 func (w *Warehouse) jobs() []jobs.Job {
 	changed := &w.Requests.Changed
 	return append(w.Audit.Jobs(), []jobs.Job{
@@ -35,8 +35,10 @@ func (w *Warehouse) Start(ctx context.Context) (stop func()) {
 	}
 }
 
-// StartPipelines runs the pipelines on their schedules until stop is called. Only a server does so: a command that
-// waits for an erasure must not begin a pipeline's run, and cut it short.
-func (w *Warehouse) StartPipelines(ctx context.Context) (stop func()) {
-	return jobs.Start(ctx, w.Pipelines.Jobs()...)
+// StartServerJobs runs the pipelines on their schedules and keeps up the index, until stop is called. Only a server
+// does so: a command that waits for an erasure must not begin such long work, and cut it short.
+func (w *Warehouse) StartServerJobs(ctx context.Context) (stop func()) {
+	return jobs.Start(ctx, append(w.Pipelines.Jobs(),
+		jobs.Job{Name: "build the index", Every: 30 * time.Second, PausesFirst: true, Do: w.Erasure.BuildIndex},
+		jobs.Job{Name: "check the index", Every: 10 * time.Minute, PausesFirst: true, Do: w.Erasure.CheckIndex})...)
 }

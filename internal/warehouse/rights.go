@@ -5,6 +5,7 @@ import (
 
 	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/privacy/holds"
+	"github.com/govd/govd/internal/privacy/index"
 	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/privacy/rights"
 	"github.com/govd/govd/internal/statements/gdpr"
@@ -21,7 +22,15 @@ func (w *Warehouse) openRequests(ctx context.Context) (err error) {
 		return err
 	}
 	w.Requests.SecondApproval = w.options.SecondApproval
-	w.Holds = &holds.Store{Docket: w.Requests.Docket, Tables: w.Tables, PII: w.PII, Gate: w.Gate}
+	store, err := w.layout.Stores.At(w.layout.Own(indexFolder))
+	if err != nil {
+		return err
+	}
+	files, err := index.Open(ctx, store, w.Ring, w.options.SmallestIndexed)
+	if err != nil {
+		return err
+	}
+	w.Holds = &holds.Store{Index: files, Docket: w.Requests.Docket, Tables: w.Tables, PII: w.PII, Gate: w.Gate}
 	return w.Holds.Migrate(ctx)
 }
 

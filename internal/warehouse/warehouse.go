@@ -45,6 +45,7 @@ const (
 	policyFolder      = "policies"
 	ledgerFile        = "erasure-ledger.jsonl"
 	ledgerFolder      = "erasure-ledger"
+	indexFolder       = "index"
 	auditFolder       = "audit"
 	protectionsFolder = "protections"
 )
@@ -64,9 +65,11 @@ type Options struct {
 	// Master is by default the file master.key in Dir.
 	Master keys.Master
 	// PolicyDir holds the operator's Rego; by default, policies in Dir.
-	PolicyDir        string
-	Erasure          erasure.Options
-	Privacy          rights.Options
+	PolicyDir string
+	Erasure   erasure.Options
+	Privacy   rights.Options
+	// SmallestIndexed is the size from which a data file gets an entry in the index; see index.Open.
+	SmallestIndexed  int64
 	SecondApproval   bool
 	Notices          []webhooks.Endpoint
 	Issuers          []authn.Issuer

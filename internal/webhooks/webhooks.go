@@ -36,12 +36,14 @@ const (
 	PipelineFailed    = "pipeline.failed"
 	// CommitOverwritten says that another engine has replaced a commit of govd's.
 	CommitOverwritten = "table.commit_overwritten"
+	// IndexMismatch says that rereading a file has shown its entry in the index to be wrong.
+	IndexMismatch = "index.mismatch"
 	// Callback is OpenDSR's status callback, sent to the endpoints that a request names. Its body is the notice's
 	// Data, with no envelope.
 	Callback = "request.callback"
 )
 
-var events = []string{RequestStatus, RequestDueSoon, RequestOverdue, RequestRecipients, PipelineFailed, CommitOverwritten}
+var events = []string{RequestStatus, RequestDueSoon, RequestOverdue, RequestRecipients, PipelineFailed, CommitOverwritten, IndexMismatch}
 
 // Endpoint is a receiver of notices.
 type Endpoint struct {

@@ -6,6 +6,10 @@ import (
 	"slices"
 )
 
+// KeyVersion must be raised whenever AppendKey or Append would give some value another result. Entries of an index
+// that were made under another version are then not used.
+const KeyVersion = 1
+
 // AppendKey appends the key under which a value is looked up. Values that are the Same have equal keys, and except
 // for phones the reverse holds too. The key is empty for a value with nothing in it. These rules may learn new
 // spellings, but an ordinary value must keep its key, since erasure stores fingerprints of keys. Ordinary ASCII

@@ -49,12 +49,14 @@ func (s *Sweeper) watching(f *subjects.Folder, searched *subjects.File) textsear
 }
 
 // CountLeftovers counts a watched value in an unused dictionary entry as a mention, unless someone else's row in
-// any table has the same value. swept must therefore hold every table's files.
-func (s *Sweeper) CountLeftovers(folders []*subjects.Folder, swept map[string][]File) {
-	shared := map[string]bool{}
+// any table has the same value. swept must therefore hold every table's files. The index does not know which values
+// rows have, so if there is such an entry, CountLeftovers may set ReadAll and ask for another sweep instead.
+func (s *Sweeper) CountLeftovers(folders []*subjects.Folder, swept map[string][]File) (sweepAgain bool) {
+	shared, unread := map[string]bool{}, false
 	for _, files := range swept {
 		for _, file := range files {
 			maps.Copy(shared, file.Used)
+			unread = unread || file.byIndex
 		}
 	}
 	for _, f := range folders {
@@ -64,12 +66,17 @@ func (s *Sweeper) CountLeftovers(folders []*subjects.Folder, swept map[string][]
 				if shared[entry.Value] || f.ExemptReason(catalog.Place{Object: f.ID, Column: entry.Column}) != "" {
 					continue
 				}
+				if unread {
+					s.ReadAll = true
+					return true
+				}
 				for _, person := range s.values[entry.Value] {
 					files[i].mentionOutsideRows(person)
 				}
 			}
 		}
 	}
+	return false
 }
 
 // mentionOutsideRows adds a mention to a copy of the file's result. The cached result is left alone, because this

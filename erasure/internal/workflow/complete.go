@@ -16,7 +16,7 @@ func (p *Pass) complete(ctx context.Context) error {
 	if err := p.announce(ctx, "certify"); err != nil {
 		return err
 	}
-	if len(p.versioned()) > 0 {
+	if len(p.versioned()) > 0 || p.Holds.Index.InObjectStore() {
 		if err := p.ForgetCopies(ctx, p.verified); err != nil {
 			return err
 		}

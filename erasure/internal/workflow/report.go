@@ -72,6 +72,10 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 		}
 		a.tokens(unclaimed[i], "it holds a token of the person's, or someone's value that equals one")
 		a.tokens(p.tokenDoubts[c], "a value of the person's equals a token, whose vault entry may be theirs or someone else's")
+		if a.ReadsEveryFile = planning && !p.expires() && !p.sweeper.UsesIndex(); p.unpruned != nil {
+			a.obstacle("the index", "entries of files that are gone cannot be deleted: "+fault.From(p.unpruned).Error(),
+				"let govd delete files in its folder `index`")
+		}
 		a.sources(sources)
 		a.staleTables()
 		a.shortIdentities()
@@ -91,6 +95,8 @@ type tableView struct {
 	purged   map[string]bool
 	// mentioning has the swept files that mention anyone.
 	mentioning []verify.File
+	// cleared counts the swept files that were not read.
+	cleared int
 	// verdicts has each person's rows.
 	verdicts map[int][]verdictAt
 	// obstacles apply to every case.
@@ -116,6 +122,9 @@ func (p *Pass) view(f *subjects.Folder) tableView {
 	}
 	filled := map[string]bool{}
 	for _, file := range p.swept[f.ID] {
+		if file.Cleared {
+			v.cleared++
+		}
 		if len(file.Result.Mentions) > 0 {
 			v.mentioning = append(v.mentioning, file)
 		}
@@ -177,7 +186,8 @@ func (a reportBuilder) table(v tableView) {
 		if v.Snapshot.Snapshot != nil {
 			version = v.Snapshot.Version()
 		}
-		a.Verified = append(a.Verified, report.Version{Table: name, Version: version})
+		a.Verified = append(a.Verified, report.Version{Table: name, Version: version,
+			FilesRead: len(a.swept[v.ID]) - v.cleared, FilesCleared: v.cleared})
 	}
 	t, left, live, suspects := newTable(v.Folder), 0, int64(0), 0
 	for _, verdict := range v.verdicts[a.person] {

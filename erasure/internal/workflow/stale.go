@@ -17,12 +17,13 @@ func (p *Pass) sweepFolders(ctx context.Context) (err error) {
 		}
 	}
 	p.sweeper.Watch(values)
-	for _, f := range p.folders {
-		if p.swept[f.ID], err = p.sweeper.Folder(ctx, f, p.needles); err != nil {
-			return err
+	for again := true; again; again = p.sweeper.CountLeftovers(p.folders, p.swept) {
+		for _, f := range p.folders {
+			if p.swept[f.ID], err = p.sweeper.Folder(ctx, f, p.needles, !p.concerns(f)); err != nil {
+				return err
+			}
 		}
 	}
-	p.sweeper.CountLeftovers(p.folders, p.swept)
 	for _, f := range p.folders {
 		p.markStale(f)
 	}

@@ -64,6 +64,11 @@ func (p *Pass) verify(ctx context.Context) (settled bool, err error) {
 	if err := p.prune(ctx); err != nil {
 		return false, err
 	}
+	// The index is listed anew, since entries may have been added while files were being purged.
+	p.unpruned = p.Holds.Index.List(ctx).Prune(ctx, subjects.IndexEntries(p.folders...))
+	if p.unpruned != nil && !subjects.Lasting(p.unpruned) {
+		return false, p.unpruned
+	}
 	if err := p.sweep(ctx); err != nil {
 		return false, err
 	}

@@ -3,7 +3,7 @@
 // One attempt, a Pass, is a loop: search, do the most urgent thing that is left, and search again. Nothing records
 // which steps have run, so an interrupted pass is simply run again, and the next search finds whatever other
 // writers commit meanwhile. The pass ends only when a search made after every older statement has ended finds
-// nothing to do, and verification has read (swept) every file.
+// nothing to do, and verification has searched (swept) every file.
 package workflow
 
 import (
@@ -113,6 +113,8 @@ type Pass struct {
 	orphansFound bool
 	// drained is when the last wait for older statements began; zero after a change.
 	drained time.Time
+	// unpruned says why the index still has entries of files that are gone.
+	unpruned error
 	// verified is when the last verification began.
 	verified time.Time
 	// refreshed is set once Refresh has run after the last drain. stale says, by table id, why a refresh failed.
@@ -142,6 +144,8 @@ func New(env *Env, cases []*Case) *Pass {
 	for _, c := range cases {
 		p.search.People = append(p.search.People, c.Trail.Person)
 	}
+	p.search.ReadAll = slices.ContainsFunc(cases, func(c *Case) bool { return c.ReadAll })
+	p.sweeper.ReadAll = p.search.ReadAll
 	return p
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/privacy/index"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/tables"
@@ -55,11 +56,12 @@ type Store struct {
 	Tables *tables.Tables
 	PII    *pii.Store
 	Gate   *gate.Gate
+	Index  *index.Index
 }
 
 // Search returns a search for some people, ready to run.
 func (s *Store) Search(people ...*subjects.Person) subjects.Search {
-	return subjects.Search{People: people, Tables: s.Tables, Encoder: subjects.Encoder{Store: s.PII},
+	return subjects.Search{People: people, Tables: s.Tables, Index: s.Index, Encoder: subjects.Encoder{Store: s.PII},
 		Successions: s.Docket.Successions, Disputes: s.Docket.Disputes}
 }
 

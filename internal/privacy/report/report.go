@@ -28,8 +28,10 @@ type Report struct {
 	// OutOfReach are files that the person's tables were loaded from.
 	OutOfReach   []string `json:"out_of_reach"`
 	VaultEntries int64    `json:"vault_entries"`
-	// Verified has every table that was read in full, at which version.
+	// Verified has every table that was searched in full, at which version.
 	Verified []Version `json:"verified,omitempty"`
+	// ReadsEveryFile is set in a plan if the request asks for that, or the index cannot answer for the person.
+	ReadsEveryFile bool `json:"reads_every_file,omitempty"`
 	// Approval, if set, says why the request must be approved first.
 	Approval string `json:"approval,omitempty"`
 	// IdentitiesFound counts, by type, the identities found in the person's rows that the request did not give.
@@ -113,6 +115,10 @@ func (h *History) Note(notes ...string) {
 type Version struct {
 	Table   string `json:"table"`
 	Version int64  `json:"version"`
+	// FilesRead counts the files that verification read. FilesCleared counts those that it did not: by the index they
+	// had none of the person's identifiers when they were read earlier, and they have not changed since.
+	FilesRead    int `json:"files_read,omitempty"`
+	FilesCleared int `json:"files_cleared,omitempty"`
 }
 
 // Span is a run of versions, both ends included.
@@ -195,3 +201,11 @@ var Limits = []string{
 
 // Withheld replaces, in a report, the name of a file or an object that would identify the person.
 const Withheld = "[a name that identifies the person]"
+
+// FilesCleared counts the files that verification did not read.
+func (r Report) FilesCleared() (n int) {
+	for _, v := range r.Verified {
+		n += v.FilesCleared
+	}
+	return n
+}

@@ -55,6 +55,8 @@ type Filing struct {
 	IdentityCheck string
 	// AwaitApproval starts the legal deadline, but does no work until the request is approved.
 	AwaitApproval bool
+	// ReadAll makes the request read every file, whatever the index says.
+	ReadAll bool
 	// Callbacks are URLs to notify of each change of status. Only the URLs of configured endpoints are called.
 	Callbacks []string
 }
@@ -83,6 +85,7 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*store.Case, er
 		ID: cmp.Or(f.ID, uuid.NewString()), Type: cmp.Or(word(f.Type), store.Erasure),
 		Regulation: cmp.Or(word(f.Regulation), "gdpr"), Purpose: word(f.Purpose),
 		Received: inOwnZone(cmp.Or(f.Received, in.Now())).Truncate(time.Second), FiledBy: in.Who().Name, IdentityTypes: map[string]int{},
+		ReadAll: f.ReadAll,
 	}}
 	switch {
 	case !slices.Contains(Types, c.Type):

@@ -41,7 +41,8 @@ func (j *job) run(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
-	if j.search = j.newSearch(j.Trail.Person); j.Type == store.Rectification {
+	j.search = j.newSearch(j.Trail.Person)
+	if j.search.ReadAll = j.ReadAll; j.Type == store.Rectification {
 		j.search.Successions = j.earlierSuccessions
 	}
 	if err := j.find(ctx); err != nil {

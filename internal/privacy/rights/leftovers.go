@@ -33,7 +33,7 @@ func (j *job) reportLeftovers(ctx context.Context, stale bool) error {
 			if f.State != catalog.Live {
 				continue
 			}
-			err := j.reportMentions(ctx, f, wrong.Finder(), kinds)
+			err := j.reportMentions(ctx, f, wrong, kinds)
 			if err != nil && !subjects.Lasting(err) {
 				return err
 			} else if err != nil {
@@ -101,13 +101,14 @@ func (j *job) replacedIdentities(ctx context.Context, c *store.Correction, kind 
 
 // reportMentions names each column whose live rows still hold a wrong identity. That is no
 // obstacle where it is another person's own, as a household's phone may be.
-func (j *job) reportMentions(ctx context.Context, f *subjects.Folder, wrong *textsearch.Finder, kinds []string) error {
+func (j *job) reportMentions(ctx context.Context, f *subjects.Folder, wrong *textsearch.Set, kinds []string) error {
+	mentionable, finder := j.search.Mentionable(ctx, wrong), wrong.Finder()
 	left, others := map[string]int{}, map[string]int{}
 	for _, file := range f.Files {
-		if file.Live < 0 {
+		if file.Live < 0 || !mentionable(file) {
 			continue
 		}
-		passages, err := file.Passages(ctx, func(column string) bool { _, current := f.Field(column); return current }, wrong.Any)
+		passages, err := file.Passages(ctx, func(column string) bool { _, current := f.Field(column); return current }, finder.Any)
 		if err != nil {
 			return err
 		}

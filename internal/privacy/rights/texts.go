@@ -24,8 +24,9 @@ func (j *job) reportTexts(ctx context.Context) error {
 		}
 	}
 	const remedy = "read them, and send the person what is about them"
+	mentionable := j.search.Mentionable(ctx, identities)
 	for _, f := range j.folders {
-		counts, err := countMentions(ctx, f, identities.Finder())
+		counts, err := countMentions(ctx, f, mentionable, identities.Finder())
 		if err != nil && !subjects.Lasting(err) {
 			return err
 		} else if err != nil {
@@ -45,7 +46,8 @@ func (j *job) reportTexts(ctx context.Context) error {
 }
 
 // countMentions counts those texts in a table's latest version, by the full name of their column.
-func countMentions(ctx context.Context, f *subjects.Folder, finder *textsearch.Finder) (map[string]int, error) {
+func countMentions(ctx context.Context, f *subjects.Folder, mentionable func(*subjects.File) bool,
+	finder *textsearch.Finder) (map[string]int, error) {
 	counts, columns := map[string]int{}, map[string]bool{}
 	for _, place := range f.Tagged(catalog.TagPII) {
 		if findings.IsText(f.Holds(place)) {
@@ -53,7 +55,7 @@ func countMentions(ctx context.Context, f *subjects.Folder, finder *textsearch.F
 		}
 	}
 	for _, file := range f.Files {
-		if file.Live < 0 || len(columns) == 0 {
+		if file.Live < 0 || len(columns) == 0 || !mentionable(file) {
 			continue
 		}
 		passages, err := file.Passages(ctx, func(column string) bool { return columns[column] }, finder.Any)

@@ -50,9 +50,8 @@ func (s *Search) scan(ctx context.Context, f *File, lookups []*lookup, signature
 	if pending == nil {
 		return nil
 	}
-	snapshot := f.folder.Snapshot
-	result, err := s.Scanner.Scan(ctx, snapshot.Table.Store(), filescan.Request{Table: f.folder.ID, File: f.Info,
-		Schema: values.SchemaOf(snapshot.Snapshot), Partition: f.Partition(), Lookups: pending})
+	result, err := s.answer(ctx, f.folder, filescan.Request{Table: f.folder.ID, File: f.Info,
+		Schema: values.SchemaOf(f.folder.Snapshot.Snapshot), Partition: f.Partition(), Lookups: pending})
 	if err == nil && len(result.Rows) > 0 && len(f.blanked) > 0 {
 		err = f.readFooter(ctx)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/privacy/index"
 	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/tables"
@@ -32,6 +33,8 @@ type Folder struct {
 	Missing []*lakehouse.NamedFile
 	// Problems say why some of the table could not be searched.
 	Problems []error
+	// Index has the entries of the Files. It is nil unless UseIndex has set it.
+	Index *index.Table
 }
 
 // File is a file in a table's folder.

@@ -21,13 +21,13 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/privacy/index"
 	"github.com/govd/govd/internal/privacy/subjects/filescan"
 	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/storage"
@@ -43,6 +43,9 @@ type Search struct {
 	Encoder Encoder
 	// Scanner finds the rows of a file that hold given values. The default is filescan.Reader.
 	Scanner filescan.Scanner
+	// Index, if set, spares the Scanner the files that surely have none of the values, unless ReadAll is set.
+	Index   *index.Index
+	ReadAll bool
 	// Successions lists the identities that rectifications have replaced. Run needs it.
 	Successions func(context.Context) ([]Succession, error)
 	// Disputes lists the identities that open erasures have found to be shared. Run needs it too.
@@ -72,10 +75,9 @@ type Search struct {
 }
 
 type fileID struct {
-	table, name string
-	size        int64
-	modified    time.Time
-	blanked     int
+	table string
+	storage.Info
+	blanked int
 }
 
 // personKey is a person's claim to one value of a set.
@@ -155,13 +157,15 @@ func (s *Search) follow(ctx context.Context, folders []*Folder) error {
 
 func (s *Search) list(ctx context.Context, permit gate.RawPermit) ([]*Folder, error) {
 	folders, contents := make([]*Folder, len(s.graph.Tables)), map[fileID]*content{}
+	listing := s.Index.List(ctx)
 	for i, t := range s.graph.Tables {
 		var err error
 		if folders[i], err = List(ctx, s.Tables, permit, t); err != nil {
 			return nil, err
 		}
+		folders[i].UseIndex(listing)
 		for _, f := range folders[i].Files {
-			id := fileID{t.ID, f.Name, f.Size, f.Modified, len(f.blanked)}
+			id := fileID{t.ID, f.Info, len(f.blanked)}
 			if f.content = s.contents[id]; f.content == nil {
 				f.content = &content{}
 			}

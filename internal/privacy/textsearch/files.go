@@ -72,6 +72,9 @@ func isOpaque(start []byte) bool {
 	return slices.ContainsFunc(opaque, func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) })
 }
 
+// InName reports whether a file's name mentions any identifier.
+func (s *Set) InName(name string) bool { return (&Finder{set: s, Loose: true}).Any([]byte(name)) }
+
 // InFile searches all of a file: its name, and every byte or, in Parquet, every
 // text value. No statistic or index is trusted. A file that cannot be searched in
 // full gives an error, along with what was found.

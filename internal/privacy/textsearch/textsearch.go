@@ -144,6 +144,8 @@ type Finder struct {
 	delimited, inLog bool
 	// doubted is set by each unsure mention.
 	doubted bool
+	// searchFolded, if set, gets each decoding of a text in place of the search.
+	searchFolded func(text []byte)
 }
 
 // Finder returns a new finder.
@@ -195,6 +197,10 @@ func (f *Finder) search(v *view, found func(owner int, at span)) {
 	if !identifier.SurelyFolded(v.text) {
 		f.folded.fold(v)
 		folded = f.folded
+	}
+	if f.searchFolded != nil {
+		f.searchFolded(folded.text)
+		return
 	}
 	report := func(owner int, at span) {
 		if folded.traced {

@@ -21,6 +21,7 @@ type SubjectRequest struct {
 	Corrections   []Correction   `json:"corrections,omitempty" doc:"For a rectification"`
 	IdentityCheck string         `json:"identity_check,omitempty" doc:"How the person proved who they are"`
 	AwaitApproval bool           `json:"await_approval,omitempty" doc:"Start the clock, and nothing else"`
+	ReadAll       bool           `json:"read_all,omitempty" doc:"Read every file, whatever the index says"`
 	APIVersion    string         `json:"api_version,omitempty" doc:"Ignored"`
 	Callbacks     []string       `json:"status_callback_urls,omitempty" maxItems:"20" doc:"Each is called only if it is the url of a configured notice endpoint"`
 	Extensions    map[string]any `json:"extensions,omitempty" doc:"Ignored, and not stored"`

@@ -44,7 +44,8 @@ func identities(given []api.Identity) []erasure.Identity {
 
 func filing(r api.SubjectRequest) requests.Filing {
 	f := requests.Filing{ID: r.ID, Type: r.Type, Regulation: r.Regulation, Received: r.Submitted, Identities: identities(r.Identities),
-		Case: r.Case, Purpose: r.Purpose, IdentityCheck: r.IdentityCheck, AwaitApproval: r.AwaitApproval, Callbacks: r.Callbacks}
+		Case: r.Case, Purpose: r.Purpose, IdentityCheck: r.IdentityCheck, AwaitApproval: r.AwaitApproval,
+		ReadAll: r.ReadAll, Callbacks: r.Callbacks}
 	text := func(value *string) *personal.Text {
 		if value == nil {
 			return nil

@@ -5,6 +5,7 @@ package gdpr
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/govd/govd/internal/fault"
@@ -80,20 +81,23 @@ func (h Handlers) createRequest(ctx context.Context, r *statements.Request, s *s
 		}
 		f.Corrections = append(f.Corrections, c)
 	}
-	var received, await string
+	var received, await, readAll string
 	options := map[string]*string{"id": &f.ID, "regulation": &f.Regulation, "purpose": &f.Purpose, "identity_check": &f.IdentityCheck,
-		"received": &received, "await_approval": &await, "case_reference": &f.Case, "case": &f.Case}
+		"received": &received, "await_approval": &await, "read_all": &readAll, "case_reference": &f.Case, "case": &f.Case}
 	for _, p := range s.Options {
 		option := options[strings.ToLower(p.Key)]
 		if option == nil {
 			return gate.Step{}, fault.New(fault.Invalid,
-				"a request's options are id, case_reference, regulation, received, purpose, identity_check and await_approval")
+				"a request's options are id, case_reference, regulation, received, purpose, identity_check, await_approval and read_all")
 		}
 		*option = p.Value
 	}
-	if f.AwaitApproval = strings.EqualFold(await, "true"); !f.AwaitApproval && await != "" && !strings.EqualFold(await, "false") {
-		return gate.Step{}, fault.New(fault.Invalid, "await_approval is true or false")
+	for _, flag := range []string{await, readAll} {
+		if !slices.Contains([]string{"", "true", "false"}, strings.ToLower(flag)) {
+			return gate.Step{}, fault.New(fault.Invalid, "await_approval and read_all are true or false")
+		}
 	}
+	f.AwaitApproval, f.ReadAll = strings.EqualFold(await, "true"), strings.EqualFold(readAll, "true")
 	if received != "" {
 		if f.Received, err = requests.ParseReceived(received); err != nil {
 			return gate.Step{}, fault.New(fault.Invalid,

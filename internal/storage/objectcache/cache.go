@@ -32,8 +32,8 @@ type Cache struct {
 }
 
 type copied struct {
-	key, path, etag string
-	info            storage.Info
+	key, path string
+	info      storage.Info
 	// confirmed is when a request began that found the object unchanged.
 	confirmed time.Time
 	era, uses int
@@ -129,7 +129,7 @@ func (c *Cache) confirm(folder string, etags map[string]string, began time.Time,
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for name, etag := range etags {
-		if e, ok := c.copies.Peek(folder + name); ok && e.etag != etag {
+		if e, ok := c.copies.Peek(folder + name); ok && e.info.Stamp != etag {
 			c.copies.Remove(e.key)
 		} else if ok && e.confirmed.Before(began) {
 			e.confirmed = began

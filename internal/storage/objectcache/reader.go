@@ -25,8 +25,8 @@ type Reader struct {
 	Cache *Cache
 	// Folder is the folder's URL, with a slash at its end.
 	Folder string
-	// Download writes an object to a file and returns its ETag, unless that is cachedETag.
-	Download func(ctx context.Context, name, cachedETag string, to *os.File) (string, storage.Info, error)
+	// Download writes an object to a file and describes it, unless its Stamp is cachedETag.
+	Download func(ctx context.Context, name, cachedETag string, to *os.File) (storage.Info, error)
 }
 
 // fetch returns a local copy of an object, which the caller must release. It asks the store whether a cached
@@ -40,9 +40,9 @@ func (r Reader) fetch(ctx context.Context, name string) (*copied, error) {
 		return cached, nil
 	}
 	began := time.Now()
-	fresh, err := r.download(ctx, name, cached.etag)
+	fresh, err := r.download(ctx, name, cached.info.Stamp)
 	if errors.Is(err, ErrUnchanged) {
-		r.Confirm(map[string]string{name: cached.etag}, began, false)
+		r.Confirm(map[string]string{name: cached.info.Stamp}, began, false)
 		return cached, nil
 	}
 	if r.Cache.release(cached); errors.Is(err, storage.ErrNotFound) {
@@ -56,7 +56,7 @@ func (r Reader) download(ctx context.Context, name, cachedETag string) (*copied,
 	if err != nil {
 		return nil, Failure(err)
 	}
-	e.etag, e.info, err = r.Download(ctx, name, cachedETag, f)
+	e.info, err = r.Download(ctx, name, cachedETag, f)
 	if unwritten := f.Close(); err == nil && unwritten != nil {
 		err = Failure(unwritten)
 	}

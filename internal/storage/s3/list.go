@@ -28,10 +28,10 @@ func (s *store) newListing() *listing {
 }
 
 func (l *listing) add(name string, size *int64, modified *time.Time, etag *string) {
-	if info := infoOf(name, size, modified); info.Size == 0 && strings.HasSuffix("/"+name, "/") {
+	if info := infoOf(name, size, modified, etag); info.Size == 0 && strings.HasSuffix("/"+name, "/") {
 		l.markers = append(l.markers, name)
 	} else {
-		l.files, l.etags[name] = append(l.files, info), aws.ToString(etag)
+		l.files, l.etags[name] = append(l.files, info), info.Stamp
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 
@@ -26,7 +25,7 @@ func (s *store) Stat(ctx context.Context, name string) (storage.Info, error) {
 	if err != nil {
 		return storage.Info{}, s.failure("find", name, err)
 	}
-	return infoOf(name, head.ContentLength, head.LastModified), nil
+	return infoOf(name, head.ContentLength, head.LastModified, head.ETag), nil
 }
 
 // refusal returns a storage.Refused error if the store's answer about an object will not change on a retry,
@@ -56,7 +55,7 @@ func refusal(name string, err error) error {
 }
 
 // download is the cache's way to the bucket. It starts again if the body breaks off, which the SDK leaves to its caller.
-func (s *store) download(ctx context.Context, name, cachedETag string, to *os.File) (string, storage.Info, error) {
+func (s *store) download(ctx context.Context, name, cachedETag string, to *os.File) (storage.Info, error) {
 	key, version, err := s.object(name)
 	request := &sdk.GetObjectInput{Bucket: &s.bucket, Key: key, VersionId: version}
 	if cachedETag != "" {
@@ -65,14 +64,14 @@ func (s *store) download(ctx context.Context, name, cachedETag string, to *os.Fi
 	for attempt := 1; err == nil; attempt++ {
 		var reply *sdk.GetObjectOutput
 		if reply, err = s.api.GetObject(ctx, request); status(err) == http.StatusNotModified {
-			return "", storage.Info{}, objectcache.ErrUnchanged
+			return storage.Info{}, objectcache.ErrUnchanged
 		} else if err != nil {
 			break
 		}
 		_, err = io.Copy(io.NewOffsetWriter(to, 0), reply.Body)
 		switch _ = reply.Body.Close(); {
 		case err == nil:
-			return aws.ToString(reply.ETag), infoOf(name, reply.ContentLength, reply.LastModified), nil
+			return infoOf(name, reply.ContentLength, reply.LastModified, reply.ETag), nil
 		case errors.As(err, new(*os.PathError)):
 			err = objectcache.Failure(err)
 		case attempt < attempts:
@@ -82,5 +81,5 @@ func (s *store) download(ctx context.Context, name, cachedETag string, to *os.Fi
 			}
 		}
 	}
-	return "", storage.Info{}, cmp.Or(refusal(name, err), s.failure("read", name, err))
+	return storage.Info{}, cmp.Or(refusal(name, err), s.failure("read", name, err))
 }

@@ -136,7 +136,7 @@ func (s *store) failure(verb, name string, err error) error {
 }
 
 // infoOf drops the fraction of a second, which only listings have.
-func infoOf(name string, size *int64, modified *time.Time) storage.Info {
+func infoOf(name string, size *int64, modified *time.Time, etag *string) storage.Info {
 	return storage.Info{Name: name, Size: aws.ToInt64(size), Modified: aws.ToTime(modified).UTC().Truncate(time.Second),
-		Irregular: !storage.ValidName(name)}
+		Stamp: aws.ToString(etag), Irregular: !storage.ValidName(name)}
 }

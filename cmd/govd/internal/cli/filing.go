@@ -65,6 +65,7 @@ func (f *filingFlags) command(cmd *cobra.Command) *cobra.Command {
 	flags.StringVar(&f.received, "received", "", "the `date` of receipt, as 2026-01-31 (default today)")
 	flags.StringVar(&f.request.IdentityCheck, "identity-check", "", "the `method` by which the person proved who they are")
 	flags.BoolVar(&f.request.AwaitApproval, "await-approval", false, "start the clock, and do nothing until approved")
+	flags.BoolVar(&f.request.ReadAll, "read-all", false, "read every file, whatever the index says")
 	flags.BoolVar(&f.runJobs, "wait", false, "wait for the outcome")
 	cmd.MarkFlagsOneRequired("id", "ids")
 	cmd.MarkFlagsMutuallyExclusive("id", "ids")

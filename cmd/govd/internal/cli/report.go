@@ -108,6 +108,9 @@ func describeReport(line lineFunc, r *erasure.Report) {
 	if r.Approval != "" {
 		line("It needs approval: %s.", r.Approval)
 	}
+	if r.ReadsEveryFile {
+		line("It reads every file: the index is not used for this request.")
+	}
 	var found []string
 	for _, kind := range slices.Sorted(maps.Keys(r.IdentitiesFound)) {
 		found = append(found, fmt.Sprint(r.IdentitiesFound[kind], " ", kind))

@@ -143,7 +143,7 @@ func requestReadmit() *cobra.Command {
 }
 
 func findCommand() *cobra.Command {
-	return onSubject(&cobra.Command{Use: "find --id TYPE=VALUE …", Short: "Read every file of every table for mentions of a person"},
+	return onSubject(&cobra.Command{Use: "find --id TYPE=VALUE …", Short: "Search every file of every table for mentions of a person"},
 		"/api/v1/subjects/find", func(line lineFunc, found []erasure.Mention) {
 			if len(found) == 0 {
 				line("No file mentions the person.")

@@ -96,7 +96,7 @@ func serve(cmd *cobra.Command, f *folder, ready func(url string, pages *console.
 	defer helpers.Wait()
 	defer stop()
 	helpers.Go(func() { api.Run(background) })
-	defer w.StartPipelines(background)()
+	defer w.StartServerJobs(background)()
 	helpers.Go(func() {
 		if err := w.Tokens.CheckIssuers(background); err != nil && background.Err() == nil {
 			slog.Warn("an issuer's tokens will be refused until its keys can be fetched", "error", err)

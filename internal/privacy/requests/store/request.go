@@ -54,6 +54,8 @@ type Request struct {
 	Planned Extent `json:"planned,omitzero"`
 	// NotApprover is the id of a principal who may not approve the request.
 	NotApprover string `json:"not_approver,omitempty"`
+	// ReadAll keeps the request from using the index.
+	ReadAll bool `json:"read_all,omitempty"`
 	// Fingerprinted is set once the person is suppressed in new writes. If the suppression is later lifted, running
 	// the request again then does not restore it.
 	Fingerprinted bool `json:"fingerprinted,omitempty"`

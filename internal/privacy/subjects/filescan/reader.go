@@ -25,22 +25,35 @@ func (Reader) Scan(ctx context.Context, store storage.Store, r Request) (Result,
 	defer file.Close()
 	result := Result{TotalRows: file.Rows()}
 	for _, l := range r.Lookups {
-		var normal []byte
-		wanted := func(text []byte) bool {
-			if l.Form == (Form{}) || identifier.SurelyNormal(l.Form.Identity, text) {
-				return l.Wanted.Has(text)
-			}
-			if normal = l.Form.Append(normal[:0], text); l.NoteHashes && len(normal) >= minHash {
-				result.SawHash = true
-			}
-			return l.Wanted.Has(normal)
-		}
+		wanted := l.Form.test(l.Wanted.Has, func() { result.SawHash = result.SawHash || l.NoteHashes })
 		found := func(row int64, _ []byte) { result.Rows = append(result.Rows, row) }
 		if err := Match(ctx, file, r.Partition, l.Place, wanted, found); err != nil {
 			return Result{}, err
 		}
 	}
 	return result, nil
+}
+
+// NormalForms visits the normal form of each value that Scan would test at a place, but for partition values. sawHash
+// is as in Result.
+func NormalForms(ctx context.Context, file *values.File, place catalog.Place, form Form, visit func([]byte)) (sawHash bool, err error) {
+	test := form.test(func(normal []byte) bool { visit(normal); return false }, func() { sawHash = true })
+	err = Match(ctx, file, nil, place, test, nil)
+	return sawHash, err
+}
+
+// test returns a function that passes a value's normal form to has. It calls sawHash if that is as long as a hash.
+func (f Form) test(has func(normal []byte) bool, sawHash func()) func(text []byte) bool {
+	var normal []byte
+	return func(text []byte) bool {
+		if f == (Form{}) || identifier.SurelyNormal(f.Identity, text) {
+			return has(text)
+		}
+		if normal = f.Append(normal[:0], text); len(normal) >= minHash {
+			sawHash()
+		}
+		return has(normal)
+	}
 }
 
 // Match visits the non-empty values at a place that pass a test. They may be in a partition value, in leaf columns
