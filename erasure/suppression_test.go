@@ -35,7 +35,7 @@ func TestARowThatIsAlsoSomeoneElsesLosesOnlyTheErasedPerson(t *testing.T) {
 	s.SQL(`CREATE TABLE s.mail (id INT, sender STRING NOT NULL, sender_name STRING, recipients ARRAY<STRING>, cc STRUCT<n: INT, people: ARRAY<STRUCT<email: STRING, name: STRING>>>);
 		INSERT INTO s.mail VALUES
 			(1, ` + her + `, 'Zoë', array('bo@example.org'), NULL),
-			(2, 'bo@example.org', 'Bo', array('cy@example.org', upper(` + her + `), NULL), NULL),
+			(2, 'bo@example.org', 'Bo', array('cy@example.org', upper(` + her + `), concat(` + her + `, char(0)), NULL), NULL),
 			(4, 'bo@example.org', 'Bo', NULL, named_struct('n', 2, 'people', array(named_struct('email', ` + her + `, 'name', 'Zoë'), named_struct('email', 'cy@example.org', 'name', 'Cy'))));
 		INSERT INTO s.mail VALUES (3, ` + her + `, 'Zoë', array(` + her + `), NULL);
 		CREATE TABLE s.source AS SELECT * FROM s.mail;

@@ -52,6 +52,8 @@ type Value struct {
 	// Column is a position among the table's Columns.
 	Column int
 	Text   string
+	// written is Text with any NULs that pad it, as an edit must name a list's element.
+	written string
 	// Listed is set if the value is an element of a list that may name several people.
 	Listed bool
 	Match

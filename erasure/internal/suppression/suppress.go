@@ -161,15 +161,19 @@ func (s *filterBuilder) verdicts() plan.RowFunc {
 	}
 }
 
+// withoutNULs removes NULs, since an identity that an export has padded with them is still that identity.
+func withoutNULs(text string) string { return strings.ReplaceAll(text, "\x00", "") }
+
 func (s *filterBuilder) appendValues(row []Value, args plan.Args) []Value {
 	for i, c := range s.columns {
-		// An identity that an export has padded with NULs is still that identity.
 		text, _ := args.Text(i)
-		if text = strings.ReplaceAll(text, "\x00", ""); text == "" {
+		if text = withoutNULs(text); text == "" {
 			continue
 		}
 		first := len(row)
-		values.InText(text, s.types[i], c.Path, func(value string) { row = append(row, Value{Column: i, Text: value}) })
+		values.InText(text, s.types[i], c.Path, func(value string) { // JSON hides NULs in escapes
+			row = append(row, Value{Column: i, Text: withoutNULs(value), written: value})
+		})
 		for j := first; j < len(row); j++ {
 			row[j].Listed = !c.OnePerson && (len(row)-first > 1 || throughArray(s.types[i], steps(c.Place)))
 		}
@@ -186,7 +190,7 @@ func (s *filterBuilder) outcome(v Verdict) (any, error) {
 	}
 	var edits []any
 	for _, value := range v.Theirs {
-		edit, element := listEdit(value.Column), value.Text
+		edit, element := listEdit(value.Column), value.written
 		if party := s.columns[value.Column].Party; slices.Contains(v.Parties, party) && (!value.Listed || !s.impossible[partyEdit(party)]) {
 			edit, element = partyEdit(party), ""
 		}
