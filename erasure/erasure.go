@@ -57,22 +57,22 @@ type Options struct {
 
 // Service erases people from one metastore's tables.
 type Service struct {
-	env     workflow.Env
-	watcher triggers.Watcher
-	commits overwrite.Watcher
-	retries jobs.Retries // of erasure sources by id, and of overwritten commits by location
-	indexer indexer.Indexer
-	signer  *keys.Key
-	desk    *requests.Desk
+	env      workflow.Env
+	watcher  triggers.Watcher
+	commits  overwrite.Watcher
+	retries  jobs.Retries // of erasure sources by id, and of overwritten commits by location
+	indexer  indexer.Indexer
+	signer   *keys.Key
+	requests *requests.Service
 }
 
 // Open prepares the service. No request is worked on until Work is called.
-func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, guards *Guards, refresh Refresher,
+func Open(ctx context.Context, filing *requests.Service, held *holds.Store, guards *Guards, refresh Refresher,
 	o Options) (_ *Service, err error) {
-	g, ring, ts := desk.Gate, desk.Docket.Ring, held.Tables
-	s := &Service{desk: desk, env: workflow.Env{
-		Gate: g, Tables: ts, PII: held.PII, Docket: desk.Docket, Holds: held, ForgetCopies: o.ForgetCopies,
-		Prints: guards.registry, Refresh: refresh,
+	g, ring, ts := filing.Gate, filing.Store.Ring, held.Tables
+	s := &Service{requests: filing, env: workflow.Env{
+		Gate: g, Tables: ts, PII: held.PII, Requests: filing.Store, Holds: held, ForgetCopies: o.ForgetCopies,
+		Fingerprints: guards.registry, Refresh: refresh,
 		Settings: workflow.Settings{
 			ApprovalAbove: cmp.Or(o.ApprovalAbove, 100), ConsumerGrace: cmp.Or(o.ConsumerGrace, time.Hour),
 			StatementWait: cmp.Or(o.StatementWait, 10*time.Minute), StrayWait: cmp.Or(o.StrayWait, 5*time.Second),
@@ -81,8 +81,8 @@ func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, guards *G
 	s.watcher = triggers.Watcher{Gate: g, Tables: ts, ApprovalAbove: s.env.ApprovalAbove, File: s.fileFound}
 	// A purge may remove changes that were not read yet, so every source is tried first. Work reports any error.
 	s.env.BeforePurge = func(ctx context.Context) { _ = s.watcher.Sources(ctx, nil) }
-	s.commits = overwrite.Watcher{Gate: g, Tables: ts, Notices: desk.Notices}
-	s.indexer = indexer.Indexer{Gate: g, Tables: ts, Notices: desk.Notices, Index: held.Index}
+	s.commits = overwrite.Watcher{Gate: g, Tables: ts, Notices: filing.Notices}
+	s.indexer = indexer.Indexer{Gate: g, Tables: ts, Notices: filing.Notices, Index: held.Index}
 	s.signer, err = ring.Ensure(ctx, "erasure.certificate")
 	return s, err
 }

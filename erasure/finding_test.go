@@ -125,7 +125,7 @@ func TestWhatMakesAnErasurePartial(t *testing.T) {
 			s.mentions(r.Report.Obstacles, c.place, c.cause, "remedy")
 			s.ExpectRows("SELECT count(*) FROM s.people", "2")
 			s.SQL(c.remedy)
-			_, err := s.Requests.Steer(t.Context(), s.Caller("admin"), r.ID, "retry", "")
+			_, err := s.Requests.Act(t.Context(), s.Caller("admin"), r.ID, "retry", "")
 			s.Must(err)
 			if s.ends(r.ID, "erased").HoldsIdentities {
 				t.Error("the request still holds her identities")

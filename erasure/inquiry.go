@@ -47,7 +47,7 @@ func (s *Service) inquire(ctx context.Context, caller gate.Caller, action string
 			return gate.Step{}, fault.New(fault.Unsupported,
 				"only an erasure has a plan; file any other request to await approval, and it shows what it found")
 		}
-		c, err := s.desk.Draft(ctx, &requests.Intake{Request: r}, f)
+		c, err := s.requests.Draft(ctx, &requests.Intake{Request: r}, f)
 		return gate.Run(func(ctx context.Context, permit *gate.Permit) error {
 			return run(ctx, workflow.NewInquiry(&s.env, permit.Raw(), c))
 		}), err

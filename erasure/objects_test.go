@@ -130,7 +130,7 @@ func TestWhatABucketKeepsOutOfSight(t *testing.T) {
 	c.ExpectRows("SELECT id FROM s.people ORDER BY 1", "2", "3")
 
 	lock(types.ObjectLockLegalHoldStatusOff)
-	c.Must(second(c.Requests.Steer(ctx, c.Caller("admin"), r.ID, "retry", "")))
+	c.Must(second(c.Requests.Act(ctx, c.Caller("admin"), r.ID, "retry", "")))
 	c.ends(r.ID, "erased")
 	if found := c.residue(zoe, zoeStreet); found != "" {
 		t.Error(found)

@@ -27,7 +27,7 @@ func (s site) table(name, columns, rows string) {
 
 func (s site) steer(id, verb, text string) {
 	s.T.Helper()
-	s.Must(second(s.Requests.Steer(s.T.Context(), s.Caller("admin"), id, verb, text)))
+	s.Must(second(s.Requests.Act(s.T.Context(), s.Caller("admin"), id, verb, text)))
 }
 
 // waits works on a request, which must then await approval.
@@ -197,7 +197,7 @@ func TestAnOfficerDecidesTheRowsInDoubt(t *testing.T) {
 	s.table("texts", calls, "(2, '+442079460953')")
 	id := s.file(mia)
 	s.ends(id, "partial")
-	s.refused(fault.NotFound, second(s.Requests.Steer(t.Context(), s.Caller("admin"), id, "include", "s.c")))
+	s.refused(fault.NotFound, second(s.Requests.Act(t.Context(), s.Caller("admin"), id, "include", "s.c")))
 	s.steer(id, "include", "s.calls")
 	s.ends(id, "partial")
 	s.steer(id, "exclude", "TEXTS")
@@ -300,7 +300,7 @@ func TestRowsWhoseParentHasGoneAreAnObstacle(t *testing.T) {
 	s.mentions(s.plan(kai).Obstacles, "main.s.orders.c", "1 row points to rows of main.s.customers that are gone")
 	id := s.file(kai)
 	s.ends(id, "partial")
-	s.refused(fault.Invalid, second(s.Requests.Steer(t.Context(), s.Caller("admin"), id, "include", "orders")))
+	s.refused(fault.Invalid, second(s.Requests.Act(t.Context(), s.Caller("admin"), id, "include", "orders")))
 	s.SQL(`DELETE FROM s.orders WHERE c = 1; ALTER TABLE s.orders SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 seconds');
 		VACUUM s.orders RETAIN 0 HOURS`)
 	s.steer(id, "retry", "")

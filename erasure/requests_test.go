@@ -29,8 +29,8 @@ func TestEachCallTakesItsPrivilege(t *testing.T) {
 	id, e, nobody, clerk := s.file(zoe), s.Erasure, s.Caller("nobody"), s.Caller("clerk")
 	for _, err := range []error{
 		second(s.Requests.File(ctx, nobody, filing(zoe))), second(e.Plan(ctx, nobody, filing(zoe))), second(s.Requests.Get(ctx, nobody, id)),
-		second(s.Requests.Steer(ctx, nobody, id, "cancel", "")), second(s.Requests.Steer(ctx, nobody, id, "retry", "")), second(e.Certificate(ctx, nobody, id)),
-		second(s.Requests.Steer(ctx, clerk, id, "approve", "")), second(s.Requests.Steer(ctx, clerk, id, "close", "")), second(e.Recheck(ctx, clerk)),
+		second(s.Requests.Act(ctx, nobody, id, "cancel", "")), second(s.Requests.Act(ctx, nobody, id, "retry", "")), second(e.Certificate(ctx, nobody, id)),
+		second(s.Requests.Act(ctx, clerk, id, "approve", "")), second(s.Requests.Act(ctx, clerk, id, "close", "")), second(e.Recheck(ctx, clerk)),
 		second(e.Find(ctx, clerk, filing(zoe).Identities)), second(e.Lift(ctx, clerk, filing(zoe).Identities)),
 	} {
 		s.refused(fault.PermissionDenied, err)
@@ -60,12 +60,12 @@ func TestFilingChecksItsInput(t *testing.T) {
 func TestOnlyAPendingRequestCanBeCancelled(t *testing.T) {
 	s := newSite(t).people()
 	id := s.file(zoe)
-	s.Must(second(s.Requests.Steer(t.Context(), s.Caller("admin"), id, "cancel", "")))
+	s.Must(second(s.Requests.Act(t.Context(), s.Caller("admin"), id, "cancel", "")))
 	s.work()
 	s.ExpectRows("SELECT count(*) FROM s.people", "3")
 	id = s.file(zoe)
 	s.ends(id, "erased")
-	s.refused(fault.Conflict, second(s.Requests.Steer(t.Context(), s.Caller("admin"), id, "cancel", "")))
+	s.refused(fault.Conflict, second(s.Requests.Act(t.Context(), s.Caller("admin"), id, "cancel", "")))
 }
 
 func TestAnIdentityOfManyPeopleWaitsForApproval(t *testing.T) {
@@ -79,7 +79,7 @@ func TestAnIdentityOfManyPeopleWaitsForApproval(t *testing.T) {
 		t.Fatal(show(r))
 	}
 	s.ExpectRows("SELECT count(*) FROM s.t", "104")
-	s.Must(second(s.Requests.Steer(t.Context(), s.Caller("admin"), many, "approve", "")))
+	s.Must(second(s.Requests.Act(t.Context(), s.Caller("admin"), many, "approve", "")))
 	s.ends(many, "erased")
 	s.ExpectRows("SELECT count(*) FROM s.t", "3")
 }
@@ -219,7 +219,7 @@ func TestAnOverwriteOfASourceWaitsForApproval(t *testing.T) {
 	s.ExpectRows("SELECT count(*) FROM s.gold", "7")
 	r := s.requests()[0]
 	s.mentions(r, "awaiting_approval", "removed 5 people")
-	s.Must(second(s.Requests.Steer(t.Context(), s.Caller("admin"), r.ID, "approve", "")))
+	s.Must(second(s.Requests.Act(t.Context(), s.Caller("admin"), r.ID, "approve", "")))
 	s.ends(r.ID, "erased")
 	s.ExpectRows("SELECT id FROM s.silver ORDER BY 1", "2", "3")
 }

@@ -24,7 +24,7 @@ func (s *Service) Lift(ctx context.Context, caller gate.Caller, identities []Ide
 		if err != nil {
 			return gate.Step{}, err
 		}
-		matcher, err := s.env.Prints.Matcher(ctx)
+		matcher, err := s.env.Fingerprints.Matcher(ctx)
 		if err != nil {
 			return gate.Step{}, err
 		}
@@ -48,7 +48,7 @@ func (s *Service) Lift(ctx context.Context, caller gate.Caller, identities []Ide
 				}
 				r.Note("requests", id)
 			}
-			return s.env.Prints.Lift(ctx, tx, lifted)
+			return s.env.Fingerprints.Lift(ctx, tx, lifted)
 		}), nil
 	})
 	return lifted, err
@@ -65,14 +65,14 @@ func (s *Service) Recheck(ctx context.Context, caller gate.Caller) (filed int, e
 			return err
 		}), nil
 	})
-	s.desk.Changed.Send()
+	s.requests.Changed.Send()
 	return filed, err
 }
 
 func (s *Service) recheck(ctx context.Context, p gate.RawPermit) (int, error) {
-	found, err := s.watcher.Returned(ctx, p, s.env.Prints)
+	found, err := s.watcher.Returned(ctx, p, s.env.Fingerprints)
 	if err == nil {
-		err = s.watcher.ClearVaults(ctx, s.env.Prints, s.env.PII)
+		err = s.watcher.ClearVaults(ctx, s.env.Fingerprints, s.env.PII)
 	}
 	if err != nil {
 		return 0, err
@@ -88,7 +88,7 @@ func (s *Service) recheck(ctx context.Context, p gate.RawPermit) (int, error) {
 func (s *Service) fileFound(ctx context.Context, tx *metastore.Tx, found []triggers.Found) error {
 	for _, f := range found {
 		request := &store.Request{Type: store.Erasure, FiledBy: f.Origin, NeedsApproval: f.Approval}
-		if err := s.desk.FileOwn(ctx, tx, request, store.NewTrail(f.Person)); err != nil {
+		if err := s.requests.FileOwn(ctx, tx, request, store.NewSubjectRecord(f.Person)); err != nil {
 			return err
 		}
 	}

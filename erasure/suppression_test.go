@@ -102,7 +102,7 @@ func TestARetryKeepsOutTheIdentitiesThatItFinds(t *testing.T) {
 	id := s.file(zoe)
 	s.ends(id, "partial")
 	s.tag("cards.email=!email cards.phone=!phone")
-	s.Must(second(s.Requests.Steer(t.Context(), s.Caller("admin"), id, "retry", "")))
+	s.Must(second(s.Requests.Act(t.Context(), s.Caller("admin"), id, "retry", "")))
 	s.ends(id, "erased")
 	s.SQL("INSERT INTO s.cards VALUES (NULL, '020 7946 0958'), ('" + zoe + "', NULL)")
 	s.ExpectRows("SELECT count(*) FROM s.cards", "0")

@@ -44,7 +44,7 @@ func (s *Service) Work(ctx context.Context) error {
 				break
 			}
 			if err := workflow.New(&s.env, cases).Run(ctx); err != nil {
-				return s.desk.Postpone(ctx, cases, err)
+				return s.requests.Postpone(ctx, cases, err)
 			}
 		}
 		if err := s.certifyAll(ctx); err != nil {
@@ -118,13 +118,13 @@ func (s *Service) ready(ctx context.Context) (cases []*workflow.Case, err error)
 		if waits {
 			continue
 		}
-		trail, err := s.env.Docket.Trail(ctx, db, r.ID)
+		record, err := s.env.Requests.SubjectRecord(ctx, db, r.ID)
 		if fault.Is(err, fault.NotFound) {
 			continue // cancelled meanwhile
 		} else if err != nil {
 			return nil, err
 		}
-		if cases = append(cases, &workflow.Case{Request: r, Trail: trail}); len(cases) == maxBatch || alone {
+		if cases = append(cases, &workflow.Case{Request: r, Record: record}); len(cases) == maxBatch || alone {
 			break
 		}
 	}

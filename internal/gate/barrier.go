@@ -22,9 +22,9 @@ const (
 var errAborted = fault.New(fault.Conflict, "the statement was stopped because an erasure could wait for it no longer; run it again")
 
 // Drain returns once no request, in any process, can still act on a version of
-// a table from before the call. Requests that outlast patience are aborted. The
+// a table from before the call. Requests that outlast timeout are aborted. The
 // caller must not be inside a request of its own.
-func (g *Gate) Drain(ctx context.Context, patience time.Duration) error {
+func (g *Gate) Drain(ctx context.Context, timeout time.Duration) error {
 	raised, err := g.raiseBarrier(ctx)
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func (g *Gate) Drain(ctx context.Context, patience time.Duration) error {
 	if err != nil {
 		return err
 	}
-	if older, err = g.await(ctx, older, patience); err != nil || len(older) == 0 {
+	if older, err = g.await(ctx, older, timeout); err != nil || len(older) == 0 {
 		return err
 	}
 	err = g.DB.Update(ctx, func(tx *metastore.Tx) error {

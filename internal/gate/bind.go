@@ -128,8 +128,8 @@ func (r *Request) Definitions() string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(r.definitions))), "\n;")
 }
 
-// Rehearsal is what someone would get by reading a table or view.
-type Rehearsal struct {
+// Preview is what someone would get by reading a table or view.
+type Preview struct {
 	Tables []Protected
 	// Columns are the stored columns whose values reach that reader.
 	Columns []Exposed
@@ -145,15 +145,15 @@ type Exposed struct {
 	Relation catalog.Relation
 }
 
-// Rehearse binds `SELECT *` from a table or view as another principal, to learn what they would see. It runs and
+// PreviewAs binds `SELECT *` from a table or view as another principal, to learn what they would see. It runs and
 // records nothing. Even on error, the result lists the tables that were reached.
-func (r *Request) Rehearse(ctx context.Context, who *scim.Identity, o *catalog.Object) (Rehearsal, error) {
+func (r *Request) PreviewAs(ctx context.Context, who *scim.Identity, o *catalog.Object) (Preview, error) {
 	other := r.gate.request(r.caller, r.call)
 	defer other.finish()
 	other.who, other.rules, other.facts = *who, r.rules, r.facts
 	all := &syntax.Select{Items: []syntax.Item{{Expr: &syntax.Star{}}}, From: &syntax.Table{Name: o.Path()}}
 	bound, err := other.Bind(ctx, &syntax.Query{Body: all})
-	result := Rehearsal{Tables: other.tables}
+	result := Preview{Tables: other.tables}
 	if err != nil {
 		return result, err
 	}
@@ -173,13 +173,13 @@ func (r *Request) Rehearse(ctx context.Context, who *scim.Identity, o *catalog.O
 	return result, nil
 }
 
-// RehearseAsOwner is Rehearse for the owner of a view.
-func (r *Request) RehearseAsOwner(ctx context.Context, view *catalog.Object) (Rehearsal, error) {
+// PreviewAsOwner is PreviewAs for the owner of a view.
+func (r *Request) PreviewAsOwner(ctx context.Context, view *catalog.Object) (Preview, error) {
 	owner, err := r.ownerOf(ctx, view)
 	if err != nil {
-		return Rehearsal{}, err
+		return Preview{}, err
 	}
-	return r.Rehearse(ctx, owner, view)
+	return r.PreviewAs(ctx, owner, view)
 }
 
 // MaskedOutputs maps a table's id to the output columns of a query that pass through one of that table's masks.

@@ -66,7 +66,7 @@ func (r *Request) Require(ctx context.Context, action acl.Privilege, o *catalog.
 
 func (r *Request) enforce(ctx context.Context, v Verdict, o *catalog.Object) error {
 	if v.Input.Action != policy.SignIn && v.Input.Action != policy.Provision {
-		r.Touch(o)
+		r.NoteObject(o)
 	}
 	if v.Allowed() {
 		r.provisions = r.provisions || v.Input.Action == policy.Provision

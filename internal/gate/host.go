@@ -64,7 +64,7 @@ func (r *Request) requireBehind(ctx context.Context, via dynamicviews.Via, p acl
 	definer := via[len(via)-1]
 	allowed := o != nil
 	if o != nil {
-		r.Touch(o)
+		r.NoteObject(o)
 	}
 	if o != nil && definer.Parent != nil {
 		owner, err := r.ownerOf(ctx, definer)

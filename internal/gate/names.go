@@ -68,7 +68,7 @@ func noun(kind acl.Kind) string {
 // of the two: it depends only on the containers that the caller can see.
 func (r *Request) notFound(ctx context.Context, l lookup) error {
 	if l.object != nil {
-		r.Touch(l.object)
+		r.NoteObject(l.object)
 		r.denied = true
 	}
 	name := personal.Of(l.path.String())
@@ -193,9 +193,9 @@ func WhenTaken(orReplace, ifNotExists bool) Taken {
 	return Fail
 }
 
-// Place authorizes creating an object, and returns a new one that is not stored yet. If the name is in use and taken
+// AuthorizeCreate authorizes creating an object, and returns a new one that is not stored yet. If the name is in use and taken
 // is Skip or Replace, it returns the existing object and sets exists.
-func (r *Request) Place(ctx context.Context, kind acl.Kind, name syntax.Name, taken Taken) (o *catalog.Object, exists bool, err error) {
+func (r *Request) AuthorizeCreate(ctx context.Context, kind acl.Kind, name syntax.Name, taken Taken) (o *catalog.Object, exists bool, err error) {
 	l, err := r.lookup(ctx, r.Scope(), kind, name)
 	if err != nil {
 		return nil, false, err
@@ -211,11 +211,11 @@ func (r *Request) Place(ctx context.Context, kind acl.Kind, name syntax.Name, ta
 	if l.object == nil {
 		o = catalog.New(container, kind, name.Last())
 		o.Creator = r.who.ID
-		r.Touch(o)
+		r.NoteObject(o)
 		r.authorize(creates[kind], o)
 		return o, false, nil
 	}
-	r.Touch(l.object)
+	r.NoteObject(l.object)
 	switch taken {
 	case Skip:
 		return l.object, true, nil

@@ -28,7 +28,7 @@ func (r *Request) objectFiles(ctx context.Context, area *catalog.Object,
 		return nil, err
 	}
 	guarded := func(url string) bool {
-		return r.gate.Layout.Touches(url) ||
+		return r.gate.Layout.OverlapsOwnFiles(url) ||
 			slices.ContainsFunc(tables, func(t *catalog.Object) bool { return location.Inside(url, t.Location) })
 	}
 	names := make([]string, len(found))

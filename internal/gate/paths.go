@@ -51,7 +51,7 @@ func (r *Request) outside(path string) error {
 // overlaps govd's own files.
 func (r *Request) resolveInside(area *catalog.Object, path string) (string, error) {
 	resolved, err := location.Resolve(path)
-	if err != nil || !location.Inside(resolved, area.Location) || r.gate.Layout.Touches(resolved) {
+	if err != nil || !location.Inside(resolved, area.Location) || r.gate.Layout.OverlapsOwnFiles(resolved) {
 		return "", r.outside(path)
 	}
 	return resolved, nil

@@ -79,9 +79,9 @@ func (r *Request) relyOn(via dynamicviews.Via, action acl.Privilege, o *catalog.
 	r.relies.change(func(d *decisions) { d.privileges[keyOf(via, o, action)] = privilegeUsed{via, action, o} })
 }
 
-// Hides lets Config.Restriction record that its filter hides someone. The fingerprint must change whenever the
+// NoteRestriction lets Config.Restriction record that its filter hides someone. The fingerprint must change whenever the
 // filter hides more, and must not contain a personal value.
-func (r *Request) Hides(fingerprint string) {
+func (r *Request) NoteRestriction(fingerprint string) {
 	if n := len(r.protecting); n > 0 {
 		r.protecting[n-1].rules = append(r.protecting[n-1].rules, fingerprint)
 	}

@@ -103,8 +103,8 @@ func (r *Request) Scope() [2]string {
 // SetAction names the action in the audit event.
 func (r *Request) SetAction(action string) { r.call.Action = action }
 
-// Touch lists an object in the audit event.
-func (r *Request) Touch(o *catalog.Object) {
+// NoteObject lists an object in the audit event.
+func (r *Request) NoteObject(o *catalog.Object) {
 	if name := o.FullName(); !slices.Contains(r.objects, name) {
 		r.objects = append(r.objects, name)
 	}

@@ -52,8 +52,8 @@ func (db *DB) raisedHere(name string, seen, latest int64) bool {
 }
 
 // Broadcast signals every other live process that is listening for name, and returns once they have all
-// acted. It fails if that takes longer than patience.
-func (db *DB) Broadcast(ctx context.Context, name string, patience time.Duration) error {
+// acted. It fails if that takes longer than timeout.
+func (db *DB) Broadcast(ctx context.Context, name string, timeout time.Duration) error {
 	var raised int64
 	err := db.Update(ctx, func(tx *Tx) (err error) {
 		raised, err = tx.Bump(ctx, name)
@@ -63,7 +63,7 @@ func (db *DB) Broadcast(ctx context.Context, name string, patience time.Duration
 	if err != nil {
 		db.raised.Delete(name)
 	}
-	for deadline := time.Now().Add(patience); err == nil; time.Sleep(signalPoll / 5) {
+	for deadline := time.Now().Add(timeout); err == nil; time.Sleep(signalPoll / 5) {
 		var behind []string
 		if behind, err = Column[string](ctx, db, "SELECT process FROM listeners WHERE name = ? AND seen < ?", name, raised); err != nil {
 			break

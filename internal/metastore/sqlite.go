@@ -67,12 +67,12 @@ func (s *sqlite) alive(process string) bool { return s.process.local(process) }
 
 func (*sqlite) lost() <-chan struct{} { return nil }
 
-const scrubPatience = 30 * time.Second
+const scrubTimeout = 30 * time.Second
 
 // scrub empties the write-ahead log. Deleting zeroes rows in the database, but
 // the log keeps the old pages.
 func (s *sqlite) scrub(ctx context.Context) error {
-	for deadline := time.Now().Add(scrubPatience); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(scrubTimeout); ; time.Sleep(5 * time.Millisecond) {
 		// SQLite waits for readers and writers, but answers "busy" at once if another checkpoint is running.
 		var busy, pages, moved int
 		if err := s.synced.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &pages, &moved); err != nil || busy == 0 {

@@ -86,7 +86,7 @@ func Dropping(ctx context.Context, tx *metastore.Tx, o *catalog.Object) error {
 }
 
 func (s *Service) create(ctx context.Context, r *statements.Request, c *syntax.CreatePipeline) (gate.Step, error) {
-	o, exists, err := r.Place(ctx, acl.Pipeline, c.Name, gate.WhenTaken(c.OrReplace, false))
+	o, exists, err := r.AuthorizeCreate(ctx, acl.Pipeline, c.Name, gate.WhenTaken(c.OrReplace, false))
 	if err != nil {
 		return gate.Step{}, err
 	}
@@ -161,7 +161,7 @@ func (s *Service) refresh(ctx context.Context, r *statements.Request, c *syntax.
 			return cmp.Or(err, s.conclude(ctx, o, err, false))
 		})
 		if err != nil {
-			return datasets.Discreet(err, o, r.Request)
+			return datasets.RedactError(err, o, r.Request)
 		}
 		return r.Send(datasets.Columns, rows...)
 	}), err

@@ -53,7 +53,7 @@ func (s *Service) admit(ctx context.Context, pipeline *catalog.Object) error {
 	err := s.gate.Do(ctx, datasets.Caller(pipeline), gate.Call{Service: "pipelines", Action: "startUpdate"},
 		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 			r.OpenToAll() // this only checks ownership; each dataset's refresh is authorized by itself
-			r.Touch(pipeline)
+			r.NoteObject(pipeline)
 			return gate.Nothing(), datasets.RequireOwner(ctx, r, pipeline)
 		})
 	if fault.Is(err, fault.Unauthenticated) {

@@ -49,7 +49,7 @@ type PrivacyRequests interface {
 	File(context.Context, gate.Caller, ...requests.Filing) ([]requests.Request, error)
 	Get(ctx context.Context, caller gate.Caller, ids ...string) ([]requests.Request, error)
 	Await(ctx context.Context, caller gate.Caller, id string, limit time.Duration) (requests.Request, error)
-	Steer(ctx context.Context, caller gate.Caller, id, verb, text string) (requests.Request, error)
+	Act(ctx context.Context, caller gate.Caller, id, verb, text string) (requests.Request, error)
 	Redact(ctx context.Context, caller gate.Caller, column syntax.Name) ([]requests.Request, error)
 	IdentityTypes(context.Context, gate.Caller) ([]string, error)
 	// Workload checks no privilege. It gives only the two counts that the metrics show.

@@ -19,7 +19,7 @@ func (w *Warehouse) jobs() []jobs.Job {
 		{Name: "check recent commits", Every: time.Second, Do: w.Erasure.WatchCommits},
 		{Name: "record protections", Every: time.Second, Do: w.Protections.Flush},
 		{Name: "do privacy upkeep", Every: 30 * time.Second,
-			Do: func(ctx context.Context) error { return w.Privacy.Tend(ctx, time.Now()) }},
+			Do: func(ctx context.Context) error { return w.Privacy.Maintain(ctx, time.Now()) }},
 	}...)
 }
 

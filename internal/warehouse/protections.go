@@ -34,7 +34,7 @@ func (w *Warehouse) openProtections(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	w.Protections = &protections.Keeper{DB: w.DB, Ring: w.Ring, Audit: w.Audit, Store: store, Layout: w.layout, Staged: w.options.staged}
+	w.Protections = &protections.Recorder{DB: w.DB, Ring: w.Ring, Audit: w.Audit, Store: store, Layout: w.layout, Staged: w.options.staged}
 	return w.Protections.Migrate(ctx)
 }
 

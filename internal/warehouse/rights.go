@@ -30,7 +30,7 @@ func (w *Warehouse) openRequests(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	w.Holds = &holds.Store{Index: files, Docket: w.Requests.Docket, Tables: w.Tables, PII: w.PII, Gate: w.Gate}
+	w.Holds = &holds.Store{Index: files, Requests: w.Requests.Store, Tables: w.Tables, PII: w.PII, Gate: w.Gate}
 	return w.Holds.Migrate(ctx)
 }
 
@@ -47,7 +47,7 @@ func (w *Warehouse) openRights(ctx context.Context, erased *erasure.Guards) (err
 }
 
 func (w *Warehouse) rights() gdpr.Handlers {
-	return gdpr.Handlers{Desk: w.Requests, Holds: w.Holds, Privacy: w.Privacy}
+	return gdpr.Handlers{Requests: w.Requests, Holds: w.Holds, Privacy: w.Privacy}
 }
 
 func (w *Warehouse) privacyTables() []system.Table {

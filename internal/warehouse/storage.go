@@ -16,8 +16,8 @@ import (
 
 const (
 	// forgetCopies is the broadcast that makes each process empty its local cache of S3 objects.
-	forgetCopies   = "storage.forget"
-	forgetPatience = 2 * time.Minute
+	forgetCopies  = "storage.forget"
+	forgetTimeout = 2 * time.Minute
 )
 
 // stores lists the kinds of object store. cache may be nil if no file will be read.
@@ -29,7 +29,7 @@ func (o Options) stores(cache *objectcache.Cache) storage.Registry {
 func (w *Warehouse) openStorage(ctx context.Context) error {
 	cache := objectcache.New(filepath.Join(w.DB.Scratch(), "cache"), cmp.Or(w.options.CacheBytes, 10<<30))
 	w.options.Erasure.ForgetCopies = func(ctx context.Context, since time.Time) error {
-		return cmp.Or(cache.Forget(ctx, since), w.DB.Broadcast(ctx, forgetCopies, forgetPatience))
+		return cmp.Or(cache.Forget(ctx, since), w.DB.Broadcast(ctx, forgetCopies, forgetTimeout))
 	}
 	w.layout = location.Layout{StateDir: w.options.Dir, Root: w.options.Root, Stores: w.options.stores(cache)}
 	if err := cmp.Or(w.checkRoot(ctx), w.requireMoved()); err != nil {

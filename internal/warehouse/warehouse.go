@@ -98,7 +98,7 @@ type Warehouse struct {
 	Audit       *audit.Log
 	PII         *pii.Store
 	Erasure     *erasure.Service
-	Requests    *requests.Desk
+	Requests    *requests.Service
 	Privacy     *rights.Service
 	Holds       *holds.Store
 	Notices     *webhooks.Outbox
@@ -107,7 +107,7 @@ type Warehouse struct {
 	Tables      *tables.Tables
 	Loader      load.Loader
 	Pipelines   *pipelines.Service
-	Protections *protections.Keeper
+	Protections *protections.Recorder
 
 	options Options
 	layout  location.Layout

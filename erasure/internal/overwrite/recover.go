@@ -49,7 +49,7 @@ func (w Watcher) recover(ctx context.Context, location string) error {
 	}
 	redone := false
 	if table != nil && lost != nil {
-		touch := func(r *gate.Request) { r.Touch(table.Object) }
+		touch := func(r *gate.Request) { r.NoteObject(table.Object) }
 		err = w.Gate.Unattended(ctx, gate.Call{Service: "tables", Action: "recoverCommits"}, touch,
 			func(ctx context.Context, p *gate.Permit) (err error) {
 				if err = w.followLog(ctx, p.Raw().Access(table.Object), lost); err == nil && swaps != nil {
@@ -140,7 +140,7 @@ func (w Watcher) redo(ctx context.Context, raw gate.RawPermit, table *graph.Tabl
 	if purged, err := tables.AnyPurged(ctx, folder.Snapshot.Table, removed); !purged {
 		return false, err
 	}
-	touch := func(r *gate.Request) { r.Touch(table.Object) }
+	touch := func(r *gate.Request) { r.NoteObject(table.Object) }
 	err = w.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "erasure.redo"}, touch,
 		func(ctx context.Context, p *gate.Permit) error {
 			return deletion.Deleter{Permit: p}.Commit(ctx, folder, func(writer *tables.Writer) error {

@@ -15,7 +15,7 @@ import (
 // "[erased] called" sorts before "apple", so a reader that trusted the minimum would skip the file.
 func TestTheBoundsOfAnEditedColumnGo(t *testing.T) {
 	folder := &subjects.Folder{Table: &graph.Table{}, Snapshot: &tables.Snapshot{Table: lakehouse.Open(storage.Folder(t.TempDir()))}}
-	s := &stains{plan: &Plan{Folder: folder, edited: map[string][]string{"a.parquet": {"note"}}},
+	s := &logResidue{plan: &Plan{Folder: folder, edited: map[string][]string{"a.parquet": {"note"}}},
 		bounds: map[string]bool{}, ids: textsearch.New().Finder(), test: newBoundTest(Evidence{})}
 	for column, want := range map[string]bool{"note": true, "fruit": false} {
 		if got := s.bound(values.Bound{Path: "a.parquet", Column: column, Text: "apple", String: true}, nil, false); got != want {

@@ -57,15 +57,15 @@ func (u Purger) moveLog(ctx context.Context, p *Plan) error {
 }
 
 // personalPath reports whether the path of a data file or a change file holds a value of the people's.
-func (s *stains) personalPath(path string) bool {
+func (s *logResidue) personalPath(path string) bool {
 	return s.placed[s.name(path)] || s.inNames.Any([]byte(path))
 }
 
 // clean returns a copy of a log action without the people's values.
-func (s *stains) clean(a lakehouse.Action) lakehouse.Action {
+func (s *logResidue) clean(a lakehouse.Action) lakehouse.Action {
 	if a.Add != nil {
 		add := *a.Add
-		if add.Stats != "" && (s.suspect(s.name(add.Path)) || s.stained(add.Path, add.Stats)) {
+		if add.Stats != "" && (s.suspect(s.name(add.Path)) || s.holdsValue(add.Path, add.Stats)) {
 			add.Stats = lakehouse.Stats{NumRecords: lakehouse.ParseStats(add.Stats).NumRecords}.String()
 		}
 		add.Path, add.PartitionValues = s.cleanPlace(add.Path, add.PartitionValues)
@@ -102,7 +102,7 @@ func (s *stains) clean(a lakehouse.Action) lakehouse.Action {
 
 // cleanPlace returns a file's path and partition values without the people's values. Their partition values become
 // NULL, and a removed file whose path reveals one of their values gets an alias.
-func (s *stains) cleanPlace(path string, values map[string]string) (string, map[string]string) {
+func (s *logResidue) cleanPlace(path string, values map[string]string) (string, map[string]string) {
 	name, values := s.name(path), maps.Clone(values)
 	for column, value := range values {
 		if s.personalValue(name, column, value) {
@@ -115,7 +115,7 @@ func (s *stains) cleanPlace(path string, values map[string]string) (string, map[
 	return path, values
 }
 
-func (s *stains) cleanNote(note lakehouse.CommitInfo) *lakehouse.CommitInfo {
+func (s *logResidue) cleanNote(note lakehouse.CommitInfo) *lakehouse.CommitInfo {
 	note.Parameters = maps.Clone(note.Parameters)
 	for name, value := range note.Parameters {
 		if s.quotes(name, value) {
@@ -129,7 +129,7 @@ func (s *stains) cleanNote(note lakehouse.CommitInfo) *lakehouse.CommitInfo {
 }
 
 // cleanMetadata cleans an old definition's texts, its properties, and its columns' comments and expressions.
-func (s *stains) cleanMetadata(m lakehouse.Metadata) *lakehouse.Metadata {
+func (s *logResidue) cleanMetadata(m lakehouse.Metadata) *lakehouse.Metadata {
 	s.redact(&m.Name, &m.Description)
 	m.Configuration, m.Format.Options = withoutMentions(s, m.Configuration), withoutMentions(s, m.Format.Options)
 	var schema any
@@ -142,7 +142,7 @@ func (s *stains) cleanMetadata(m lakehouse.Metadata) *lakehouse.Metadata {
 	return &m
 }
 
-func (s *stains) cleanSchema(node any) {
+func (s *logResidue) cleanSchema(node any) {
 	switch node := node.(type) {
 	case []any:
 		for _, inner := range node {
@@ -159,13 +159,13 @@ func (s *stains) cleanSchema(node any) {
 }
 
 // mentions reports whether a part of an action, as JSON, holds an identifier.
-func (s *stains) mentions(part any) bool {
+func (s *logResidue) mentions(part any) bool {
 	text, _ := json.Marshal(part) // it was decoded from JSON
 	return s.ids.Any(text)
 }
 
 // redact replaces each text that mentions anyone.
-func (s *stains) redact(texts ...*string) {
+func (s *logResidue) redact(texts ...*string) {
 	for _, text := range texts {
 		if s.mentions(*text) {
 			*text = erased
@@ -174,7 +174,7 @@ func (s *stains) redact(texts ...*string) {
 }
 
 // withoutMentions copies a map, less the entries that mention anyone.
-func withoutMentions[V any](s *stains, entries map[string]V) map[string]V {
+func withoutMentions[V any](s *logResidue, entries map[string]V) map[string]V {
 	entries = maps.Clone(entries)
 	maps.DeleteFunc(entries, func(name string, value V) bool { return s.mentions(name) || s.mentions(value) })
 	return entries

@@ -33,7 +33,7 @@ func (u Purger) patchLog(ctx context.Context, p *Plan, sizes map[string]int64) e
 	}
 	first := int64(0)
 	for _, f := range files {
-		if _, stained := p.log.files[f.Name]; sizes != nil || stained {
+		if _, holdsValue := p.log.files[f.Name]; sizes != nil || holdsValue {
 			break
 		}
 		first = max(first, f.Version)
@@ -104,7 +104,7 @@ func (u Purger) recordTime(ctx context.Context, p *Plan, f lakehouse.LogFile) er
 	})
 }
 
-func (s *stains) patchAction(action map[string]map[string]any, sizes map[string]int64) (changed bool) {
+func (s *logResidue) patchAction(action map[string]map[string]any, sizes map[string]int64) (changed bool) {
 	set := func(fields map[string]any, name string, value any) {
 		if old, present := fields[name]; present && old != nil && old != value {
 			fields[name], changed = value, true
@@ -116,7 +116,7 @@ func (s *stains) patchAction(action map[string]map[string]any, sizes map[string]
 			encoded, _ := json.Marshal(size)
 			set(fields, "size", json.Number(encoded))
 		}
-		if stats, ok := fields["stats"].(string); ok && s.stained(file, stats) {
+		if stats, ok := fields["stats"].(string); ok && s.holdsValue(file, stats) {
 			set(fields, "stats", withoutBounds(stats))
 		}
 		if kind != "commitInfo" {
@@ -141,8 +141,8 @@ func (s *stains) patchAction(action map[string]map[string]any, sizes map[string]
 // patchParquet is patchJSON for a checkpoint or sidecar. Other log files record this file's size, so it fails with
 // ErrCannotKeep if the size would change.
 func (u Purger) patchParquet(ctx context.Context, p *Plan, file lakehouse.LogFile, sizes map[string]int64) error {
-	_, stained := p.log.files[file.Name]
-	if !stained && sizes == nil {
+	_, holdsValue := p.log.files[file.Name]
+	if !holdsValue && sizes == nil {
 		return nil
 	}
 	f, err := values.Open(ctx, p.Snapshot.Table.Store(), file.Name, nil)
@@ -163,7 +163,7 @@ func (u Purger) patchParquet(ctx context.Context, p *Plan, file lakehouse.LogFil
 		for row, name := range paths {
 			if size, ok := sizes[p.log.name(name)]; ok {
 				edits[row] = func(r *values.Row) { resize(f, r, kind, size) }
-			} else if sizes == nil && p.log.stained(name, statistics[row]) {
+			} else if sizes == nil && p.log.holdsValue(name, statistics[row]) {
 				edits[row] = func(r *values.Row) { unbound(f, r, kind) }
 			}
 		}

@@ -44,7 +44,7 @@ type Plan struct {
 	// Through is the last version whose changes the purge removes from the change feed, or -1.
 	Through int64
 
-	log *stains
+	log *logResidue
 	// edited lists, by holder, the columns whose values the Keep mode would rewrite.
 	edited map[string][]string
 	// recipes says how each holder's stand-ins are made. lost lists the holders that are deleted with no stand-in.
@@ -72,7 +72,7 @@ func (p *Plan) Takes(file *subjects.File, test func(row int64) bool) bool {
 
 // Prepare works out a purge. It changes nothing.
 func Prepare(ctx context.Context, f *subjects.Folder, e Evidence) (*Plan, error) {
-	p := &Plan{Folder: f, History: report.History{Mode: ModeOf(f)}, Through: -1, log: &stains{}}
+	p := &Plan{Folder: f, History: report.History{Mode: ModeOf(f)}, Through: -1, log: &logResidue{}}
 	for _, file := range f.Files {
 		switch holds := slices.ContainsFunc(file.Hits, (*subjects.Hit).Changes) || e.Mentioning[file.Name]; {
 		case holds && file.Named == nil:

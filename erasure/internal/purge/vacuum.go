@@ -127,7 +127,7 @@ func (u Purger) restartLog(ctx context.Context, p *Plan, omit func(*lakehouse.Re
 	}
 	var cleaned []*lakehouse.Add
 	for _, add := range base.Files() {
-		if p.log.stained(add.Path, add.Stats) {
+		if p.log.holdsValue(add.Path, add.Stats) {
 			clean := *add
 			clean.Stats = withoutBounds(add.Stats)
 			cleaned = append(cleaned, &clean)

@@ -27,55 +27,55 @@ const (
 
 // followed returns the variant of a fingerprint that is stored for an identity which the request did not give, but
 // which was found in the person's rows.
-func (p Print) followed() Print {
+func (p Fingerprint) followed() Fingerprint {
 	p[len(p)-1] ^= 1
 	return p
 }
 
 // OfIdentity returns the fingerprints to store for an identity, or for a hash of an identity. asked says whether
 // the request gave the identity itself.
-func (p *Printer) OfIdentity(kind, value string, asked bool) (prints []Print) {
+func (p *Hasher) OfIdentity(kind, value string, asked bool) (fingerprints []Fingerprint) {
 	phone, isPhone := identifier.Phone{}, false
 	if kind == "phone" {
 		phone, isPhone = identifier.ParsePhone(value)
 	}
 	if !isPhone {
-		prints = append(prints, p.ofKey(kind, []byte(value)))
+		fingerprints = append(fingerprints, p.ofKey(kind, []byte(value)))
 	} else {
 		for _, r := range phone.Readings() {
-			prints = append(prints, p.ofPhone(phoneNumber, number(r), phone.Extension))
+			fingerprints = append(fingerprints, p.ofPhone(phoneNumber, number(r), phone.Extension))
 			for _, digits := range r.Dialled() {
-				prints = append(prints, p.ofPhone(phoneDialled, digits, phone.Extension))
+				fingerprints = append(fingerprints, p.ofPhone(phoneDialled, digits, phone.Extension))
 			}
 		}
 		if phone.Country == 0 {
-			prints = append(prints, p.ofPhone(phoneDigits, phone.Digits, phone.Extension),
+			fingerprints = append(fingerprints, p.ofPhone(phoneDigits, phone.Digits, phone.Extension),
 				p.ofPhone(phoneValue, strings.TrimLeft(phone.Digits, "0"), phone.Extension))
 		}
 	}
-	for i := range prints {
+	for i := range fingerprints {
 		if !asked {
-			prints[i] = prints[i].followed()
+			fingerprints[i] = fingerprints[i].followed()
 		}
 	}
 	if isPhone {
-		prints = append(prints, p.Of(phoneTail, []byte(identifier.Key(kind, value))))
+		fingerprints = append(fingerprints, p.Of(phoneTail, []byte(identifier.Key(kind, value))))
 	}
-	return prints
+	return fingerprints
 }
 
 // OfType returns a fingerprint which records that a request's person had an identity of the given type.
-func (p *Printer) OfType(request, kind string) Print {
+func (p *Hasher) OfType(request, kind string) Fingerprint {
 	return p.Of("type", fmt.Appendf(nil, "%q%q", request, kind))
 }
 
 // ofKey is like Of, but uses the value's identifier.Key. For most values that equals the normalized form.
-func (p *Printer) ofKey(kind string, value []byte) Print {
+func (p *Hasher) ofKey(kind string, value []byte) Fingerprint {
 	p.buffer = identifier.AppendKey(append(append(p.buffer[:0], kind...), 0), kind, value)
 	return p.sum()
 }
 
-func (p *Printer) ofPhone(kind, digits, extension string) Print {
+func (p *Hasher) ofPhone(kind, digits, extension string) Fingerprint {
 	return p.Of(kind, []byte(digits+"x"+extension))
 }
 
@@ -95,8 +95,8 @@ func (m Match) Erased() bool { return m.Requests != nil }
 
 // Matcher looks values up among the fingerprints. It is for one goroutine.
 type Matcher struct {
-	*Printer
-	requests map[Print][]string
+	*Hasher
+	requests map[Fingerprint][]string
 
 	key, normal []byte
 }
@@ -105,10 +105,10 @@ type Matcher struct {
 func (m *Matcher) Empty() bool { return len(m.requests) == 0 }
 
 // Has reports whether a fingerprint is in force.
-func (m *Matcher) Has(print Print) bool { return m.requests[print] != nil }
+func (m *Matcher) Has(print Fingerprint) bool { return m.requests[print] != nil }
 
 // Left reports whether the given request stored the fingerprint.
-func (m *Matcher) Left(request string, print Print) bool {
+func (m *Matcher) Left(request string, print Fingerprint) bool {
 	return slices.Contains(m.requests[print], request)
 }
 
@@ -117,7 +117,7 @@ func (m *Matcher) Spelled(kind, value string) []string { return m.requests[m.Of(
 
 // Match looks up a value of some type.
 func (m *Matcher) Match(kind, value string) (match Match) {
-	look := func(print Print, sure bool) {
+	look := func(print Fingerprint, sure bool) {
 		asked := m.requests[print]
 		match.Asked = match.Asked || sure && asked != nil
 		match.Requests = append(append(match.Requests, asked...), m.requests[print.followed()]...)

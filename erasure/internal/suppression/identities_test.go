@@ -7,7 +7,7 @@ import (
 )
 
 func newMatcher() *Matcher {
-	return &Matcher{Printer: &Printer{mac: hmac.New(sha256.New, []byte("key"))}, requests: map[Print][]string{}}
+	return &Matcher{Hasher: &Hasher{mac: hmac.New(sha256.New, []byte("key"))}, requests: map[Fingerprint][]string{}}
 }
 
 // erase takes pairs of a type and a value, of which the request gave the first.

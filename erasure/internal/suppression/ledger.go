@@ -13,10 +13,10 @@ const format = 1
 
 // entry is one line of the ledger.
 type entry struct {
-	Format  int      `json:"format"`
-	Request string   `json:"request"`
-	Prints  []string `json:"fingerprints,omitempty"`
-	Lifted  bool     `json:"lifted,omitempty"`
+	Format       int      `json:"format"`
+	Request      string   `json:"request"`
+	Fingerprints []string `json:"fingerprints,omitempty"`
+	Lifted       bool     `json:"lifted,omitempty"`
 }
 
 // append writes entries durably to the ledger before tx commits. The transaction also serializes the writers.
@@ -76,7 +76,7 @@ func (r *Registry) reconcile(ctx context.Context) error {
 		var unlisted []entry
 		for _, row := range rows {
 			if !listed[row[0]][row[1]] {
-				unlisted = append(unlisted, entry{Format: format, Request: row[0], Prints: []string{row[1]}})
+				unlisted = append(unlisted, entry{Format: format, Request: row[0], Fingerprints: []string{row[1]}})
 			}
 		}
 		return r.append(ctx, tx, unlisted)
@@ -98,17 +98,17 @@ func replay(ctx context.Context, tx *metastore.Tx, ledger []byte) (map[string]ma
 		if e.Lifted || listed[e.Request] == nil {
 			listed[e.Request] = map[string]bool{}
 		}
-		for _, p := range e.Prints {
+		for _, p := range e.Fingerprints {
 			listed[e.Request][p] = true
 		}
 	}
-	for request, prints := range listed {
-		if len(prints) == 0 {
+	for request, fingerprints := range listed {
+		if len(fingerprints) == 0 {
 			if err := remove(ctx, tx, request); err != nil {
 				return nil, err
 			}
 		}
-		for p := range prints {
+		for p := range fingerprints {
 			added, err := insert(ctx, tx, p, request)
 			if err == nil && added {
 				err = SetRecheck(ctx, tx, true)

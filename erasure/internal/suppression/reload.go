@@ -18,7 +18,7 @@ import (
 
 // OfLink returns the fingerprint of an erased row's key. In a key of several columns, the values are separated by
 // NULs.
-func (p *Printer) OfLink(table string, columns []string, key string) Print {
+func (p *Hasher) OfLink(table string, columns []string, key string) Fingerprint {
 	return p.Of("link", fmt.Appendf(nil, "%q%q%q", table, columns, key))
 }
 
@@ -47,8 +47,8 @@ func (r *Registry) Reloading(ctx context.Context, table *catalog.Object) (Filter
 	if err != nil {
 		return nil, err
 	}
-	prints, err := r.Current(ctx)
-	if len(prints) == 0 {
+	fingerprints, err := r.Current(ctx)
+	if len(fingerprints) == 0 {
 		return direct, err
 	}
 	return func(ctx context.Context, rows *plan.Query, schema []lakehouse.Field) (_ *plan.Query, err error) {
@@ -63,7 +63,7 @@ func (r *Registry) Reloading(ctx context.Context, table *catalog.Object) (Filter
 			items[i] = fmt.Sprint("c", i)
 		}
 		for n, k := range keys {
-			test, ok := r.referencesErased(funcs, prints, k, schema)
+			test, ok := r.referencesErased(funcs, fingerprints, k, schema)
 			if !ok {
 				continue
 			}
@@ -94,7 +94,7 @@ func setsToNull(k catalog.Key, column string, tags []catalog.Tag) bool {
 
 // referencesErased returns a SQL condition that is true if a row's key references an erased row. It returns false
 // if the schema lacks a column of the key.
-func (r *Registry) referencesErased(funcs *bind.GoFuncs, erased map[Print]bool, k catalog.Key,
+func (r *Registry) referencesErased(funcs *bind.GoFuncs, erased map[Fingerprint]bool, k catalog.Key,
 	schema []lakehouse.Field) (string, bool) {
 	texts, keyTypes := make([]string, len(k.Columns)), make([]types.Type, len(k.Columns))
 	for n, column := range k.Columns {
@@ -106,7 +106,7 @@ func (r *Registry) referencesErased(funcs *bind.GoFuncs, erased map[Print]bool, 
 		texts[n] = values.AsText(fmt.Sprint("c", i), keyTypes[n])
 	}
 	name := funcs.Add(types.Boolean, func() plan.RowFunc {
-		printer, parts := r.Printer(), make([]string, len(keyTypes))
+		hasher, parts := r.Hasher(), make([]string, len(keyTypes))
 		return func(args plan.Args) (any, error) {
 			for i, t := range keyTypes {
 				var filled bool
@@ -115,7 +115,7 @@ func (r *Registry) referencesErased(funcs *bind.GoFuncs, erased map[Print]bool, 
 				}
 				values.InText(parts[i], t, "", func(value string) { parts[i] = value })
 			}
-			return erased[printer.OfLink(k.Parent, k.ParentColumns, strings.Join(parts, "\x00"))], nil
+			return erased[hasher.OfLink(k.Parent, k.ParentColumns, strings.Join(parts, "\x00"))], nil
 		}
 	})
 	return name + "(" + strings.Join(texts, ", ") + ")", true

@@ -30,7 +30,7 @@ func (r *Registry) Filter(ctx context.Context, table *catalog.Object) (Filter, e
 		return nil, err
 	}
 	known, err := r.load(ctx)
-	if len(known.prints) == 0 {
+	if len(known.fingerprints) == 0 {
 		return nil, err
 	}
 	var parties *graph.Table

@@ -19,10 +19,10 @@ import (
 
 const revision = "erasure.fingerprints"
 
-// Print is the fingerprint of one value of one type of identity.
-type Print [16]byte
+// Fingerprint is the fingerprint of one value of one type of identity.
+type Fingerprint [16]byte
 
-func (p Print) String() string { return hex.EncodeToString(p[:]) }
+func (p Fingerprint) String() string { return hex.EncodeToString(p[:]) }
 
 // Registry is the fingerprints of one metastore.
 type Registry struct {
@@ -37,12 +37,12 @@ type Registry struct {
 
 // snapshot is the fingerprints in force at one time, and the requests that left each. It never changes.
 type snapshot struct {
-	prints   map[Print]bool
-	requests map[Print][]string
+	fingerprints map[Fingerprint]bool
+	requests     map[Fingerprint][]string
 }
 
 func (s snapshot) matcher(r *Registry) *Matcher {
-	return &Matcher{Printer: r.Printer(), requests: s.requests}
+	return &Matcher{Hasher: r.Hasher(), requests: s.requests}
 }
 
 // Open opens the registry, and reconciles it with the ledger.
@@ -62,37 +62,37 @@ func Open(ctx context.Context, db *metastore.DB, ring *keys.Ring, ledger Journal
 	return r, r.reconcile(ctx)
 }
 
-// Printer makes fingerprints. It is for one goroutine.
-type Printer struct {
+// Hasher makes fingerprints. It is for one goroutine.
+type Hasher struct {
 	mac    hash.Hash
 	buffer []byte
 }
 
-// Printer returns a new printer.
-func (r *Registry) Printer() *Printer { return &Printer{mac: r.key.MAC("fingerprint")} }
+// Hasher returns a new Hasher.
+func (r *Registry) Hasher() *Hasher { return &Hasher{mac: r.key.MAC("fingerprint")} }
 
 // Of returns a value's fingerprint. Spellings that normalize to the same text get the same fingerprint.
-func (p *Printer) Of(kind string, value []byte) Print {
+func (p *Hasher) Of(kind string, value []byte) Fingerprint {
 	p.buffer = identifier.Append(append(append(p.buffer[:0], kind...), 0), kind, value)
 	return p.sum()
 }
 
-func (p *Printer) sum() Print {
+func (p *Hasher) sum() Fingerprint {
 	p.mac.Reset()
 	p.mac.Write(p.buffer)
-	return Print(p.mac.Sum(p.buffer[:0]))
+	return Fingerprint(p.mac.Sum(p.buffer[:0]))
 }
 
 // OfEntry returns the fingerprint of one vault entry. The same value under another token has a different
 // fingerprint.
-func (p *Printer) OfEntry(token, value string) Print {
+func (p *Hasher) OfEntry(token, value string) Fingerprint {
 	return p.Of("vault entry", fmt.Appendf(nil, "%q%q", token, value))
 }
 
 // Current returns every fingerprint in force. The map must not be changed.
-func (r *Registry) Current(ctx context.Context) (map[Print]bool, error) {
+func (r *Registry) Current(ctx context.Context) (map[Fingerprint]bool, error) {
 	known, err := r.load(ctx)
-	return known.prints, err
+	return known.fingerprints, err
 }
 
 // Matcher returns a new matcher for the fingerprints in force.
@@ -115,11 +115,11 @@ func (r *Registry) load(ctx context.Context) (snapshot, error) {
 	if err != nil {
 		return snapshot{}, err
 	}
-	known := snapshot{make(map[Print]bool, len(rows)), make(map[Print][]string, len(rows))}
+	known := snapshot{make(map[Fingerprint]bool, len(rows)), make(map[Fingerprint][]string, len(rows))}
 	// To save memory, fingerprints that belong to a single request share that request's one-element slice.
 	alone := map[string][]string{}
 	for _, row := range rows {
-		var p Print
+		var p Fingerprint
 		if _, err := hex.Decode(p[:], []byte(row[0])); err != nil {
 			return snapshot{}, err
 		}
@@ -127,10 +127,10 @@ func (r *Registry) load(ctx context.Context) (snapshot, error) {
 		if alone[request] == nil {
 			alone[request] = []string{request}
 		}
-		if known.prints[p] {
+		if known.fingerprints[p] {
 			known.requests[p] = append(known.requests[p], request)
 		} else {
-			known.prints[p], known.requests[p] = true, alone[request]
+			known.fingerprints[p], known.requests[p] = true, alone[request]
 		}
 	}
 	r.known, r.revision = known, latest
@@ -138,18 +138,18 @@ func (r *Registry) load(ctx context.Context) (snapshot, error) {
 }
 
 // Add stores fingerprints, by the request that they come from.
-func (r *Registry) Add(ctx context.Context, tx *metastore.Tx, prints map[string][]Print) error {
+func (r *Registry) Add(ctx context.Context, tx *metastore.Tx, fingerprints map[string][]Fingerprint) error {
 	var entries []entry
-	for request, list := range prints {
+	for request, list := range fingerprints {
 		e := entry{Format: format, Request: request}
 		for _, p := range list {
 			if added, err := insert(ctx, tx, p.String(), request); err != nil {
 				return err
 			} else if added {
-				e.Prints = append(e.Prints, p.String())
+				e.Fingerprints = append(e.Fingerprints, p.String())
 			}
 		}
-		if e.Prints != nil {
+		if e.Fingerprints != nil {
 			entries = append(entries, e)
 		}
 	}

@@ -88,7 +88,7 @@ func (w Watcher) Behind(ctx context.Context) (bool, error) {
 func (w Watcher) Sources(ctx context.Context, retries *jobs.Retries) error {
 	sources, err := w.behind(ctx)
 	for _, s := range sources {
-		touch := func(r *gate.Request) { r.Touch(s.Object) }
+		touch := func(r *gate.Request) { r.NoteObject(s.Object) }
 		err = errors.Join(err, retries.Try(s.ID, func() error {
 			return w.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "erasure.readSource"}, touch,
 				func(ctx context.Context, p *gate.Permit) error { return w.follow(ctx, p.Raw(), s) })

@@ -18,12 +18,12 @@ import (
 
 // answer returns the officer's decision on a table's unsure texts, in old versions or in the latest. A decision to
 // exclude the table's rows also excludes the texts of its latest version.
-func answer(trail *store.Trail, table string, old bool) store.Answer {
-	answers := trail.Texts[table]
+func answer(record *store.SubjectRecord, table string, old bool) store.Answer {
+	answers := record.Texts[table]
 	if old {
 		return answers.Old
 	}
-	if theirs, decided := trail.Person.Decided[table]; decided && !theirs && answers.Latest == "" {
+	if theirs, decided := record.Person.Decided[table]; decided && !theirs && answers.Latest == "" {
 		return store.Excluded
 	}
 	return answers.Latest
@@ -31,14 +31,14 @@ func answer(trail *store.Trail, table string, old bool) store.Answer {
 
 // redactUnsure adds to a table's hits the edits that replace the unsure texts which turn out to be mentions.
 func (p *Pass) redactUnsure(ctx context.Context, f *subjects.Folder, scopes map[string]map[int]scope) error {
-	answered := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Trail.Texts[f.ID] != store.TextAnswers{} })
+	answered := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Record.Texts[f.ID] != store.TextAnswers{} })
 	if f.State != catalog.Live || !answered && (len(scopes) == 0 || !p.needles.Data.HasPlain()) {
 		return nil
 	}
 	texts, err := p.unsureTexts(ctx, f)
 	for _, u := range texts {
-		trail, place, spared := p.cases[u.person].Trail, u.passage.Place, f.Tagged(catalog.TagExempt)
-		if answer(trail, f.ID, u.old) != store.Included {
+		record, place, spared := p.cases[u.person].Record, u.passage.Place, f.Tagged(catalog.TagExempt)
+		if answer(record, f.ID, u.old) != store.Included {
 			if spared = scopes[place.Column][u.person].spared; !p.isWholeMention(f, u, scopes[place.Column][u.person]) {
 				continue
 			}
@@ -53,12 +53,12 @@ func (p *Pass) redactUnsure(ctx context.Context, f *subjects.Folder, scopes map[
 		rewrite := func(text []byte) []byte {
 			return finder.Redact(text, func(owner int) bool { return owner == u.person })
 		}
-		if answer(trail, f.ID, u.old) != store.Included {
+		if answer(record, f.ID, u.old) != store.Included {
 			rewrite = p.onlyWholeValues(rewrite)
 		}
 		if u.passage.Rewrite(u.person, subjects.Edit{Place: place, Rewrite: rewrite}, spared) {
 			for _, text := range u.passage.Texts() { // to be cleaned from the log's statistics
-				trail.Table(f.ID).Remember(string(text))
+				record.Table(f.ID).Remember(string(text))
 			}
 		}
 	}
@@ -69,12 +69,12 @@ func (p *Pass) redactUnsure(ctx context.Context, f *subjects.Folder, scopes map[
 // counts as a mention. The place must be in scope for redaction, and either an officer has named it, or its name or
 // `pii` type suggests that it identifies a person.
 func (p *Pass) isWholeMention(f *subjects.Folder, u unsureText, s scope) bool {
-	place, trail := u.passage.Place, p.cases[u.person].Trail
+	place, record := u.passage.Place, p.cases[u.person].Record
 	owners, named := p.needles.Data.PlainOwners(place.Column+"."+place.Path, u.text)
 	inScope := slices.ContainsFunc(s.places, func(outer catalog.Place) bool { _, inside := place.Within(outer); return inside })
-	return inScope && slices.Contains(owners, u.person) && (named || slices.Contains(trail.Redact, place.Whole()) ||
+	return inScope && slices.Contains(owners, u.person) && (named || slices.Contains(record.Redact, place.Whole()) ||
 		slices.ContainsFunc(kindsAt(f, place), func(kind string) bool {
-			return findings.IsText(kind) || trail.Person.Identities[kind] != nil
+			return findings.IsText(kind) || record.Person.Identities[kind] != nil
 		}))
 }
 
@@ -123,7 +123,7 @@ const unsureCause = "may mention the person, by a phone or address that the pers
 // unsure adds the texts that countUnsure counted to the report, and asks the officer about them: first about the
 // latest version and, once that is answered, about old versions.
 func (a reportBuilder) unsure(v tableView) {
-	trail, counts := a.request.Trail, v.unsure[a.person]
+	record, counts := a.request.Record, v.unsure[a.person]
 	for _, old := range []bool{false, true} {
 		subject, asked := "texts ", false
 		if old {
@@ -134,7 +134,7 @@ func (a reportBuilder) unsure(v tableView) {
 			if old {
 				n = counts[column].old
 			}
-			switch said := answer(trail, v.ID, old); {
+			switch said := answer(record, v.ID, old); {
 			case n == 0:
 			case said == store.Excluded:
 				a.keep(place, report.Counted(n, subject+"stay, by an officer's decision that the person is not meant"), "")
@@ -144,7 +144,7 @@ func (a reportBuilder) unsure(v tableView) {
 			}
 		}
 		if asked {
-			trail.Questions = append(trail.Questions, store.Question{Table: v.ID, Name: v.FullName(), Texts: true, Old: old})
+			record.Questions = append(record.Questions, store.Question{Table: v.ID, Name: v.FullName(), Texts: true, Old: old})
 			return
 		}
 	}

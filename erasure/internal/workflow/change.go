@@ -66,7 +66,7 @@ func (p *Pass) noteChangeFiles(ctx context.Context, f *subjects.Folder, files []
 	}
 	for _, c := range p.cases {
 		for _, file := range files {
-			if t := c.Trail.Tables[f.ID]; t != nil && strings.HasPrefix(file.Name, "_change_data/") {
+			if t := c.Record.Tables[f.ID]; t != nil && strings.HasPrefix(file.Name, "_change_data/") {
 				t.ChangeFiles = append(t.ChangeFiles, file.Name)
 			}
 		}
@@ -76,7 +76,7 @@ func (p *Pass) noteChangeFiles(ctx context.Context, f *subjects.Folder, files []
 
 func (p *Pass) claimChangeFiles(ctx context.Context, f *subjects.Folder) error {
 	for i, c := range p.cases {
-		t := c.Trail.Tables[f.ID]
+		t := c.Record.Tables[f.ID]
 		if t == nil || t.ChangeFiles == nil {
 			continue
 		}
@@ -106,7 +106,7 @@ func (p *Pass) markIfStuck(f *subjects.Folder, err error) error {
 func (p *Pass) dropRowCounts(f *subjects.Folder) {
 	for _, c := range p.cases {
 		for _, file := range f.Files {
-			if t := c.Trail.Tables[f.ID]; t != nil && file.Live >= 0 {
+			if t := c.Record.Tables[f.ID]; t != nil && file.Live >= 0 {
 				delete(t.Files, file.Name)
 			}
 		}
@@ -120,7 +120,7 @@ func (p *Pass) plans(ctx context.Context) (plans []*purge.Plan, err error) {
 			Mentioning: p.mentioning(f), NoKeeping: p.noKeeping[f.ID]}
 		involved := len(e.Mentioning) > 0
 		for _, c := range p.cases {
-			if t := c.Trail.Tables[f.ID]; t != nil {
+			if t := c.Record.Tables[f.ID]; t != nil {
 				e.Values, involved = e.Values.Add(t.Values.List()...), true
 			}
 		}
@@ -190,7 +190,7 @@ func (p *Pass) involved(plan *purge.Plan) (cases []*Case) {
 		for _, file := range p.swept[plan.ID] {
 			mentioned = mentioned || file.Mentions(i)
 		}
-		if c.Trail.Tables[plan.ID] != nil || mentioned {
+		if c.Record.Tables[plan.ID] != nil || mentioned {
 			cases = append(cases, c)
 		}
 	}
@@ -238,7 +238,7 @@ func (p *Pass) awaitConsumers(ctx context.Context, plans []*purge.Plan) (waiting
 func (p *Pass) noteLosses(plans []*purge.Plan) {
 	for _, plan := range plans {
 		for _, c := range p.involved(plan) {
-			t := c.Trail.Table(plan.ID)
+			t := c.Record.Table(plan.ID)
 			if t.History.Mode != purge.Vacuum {
 				t.History.Mode = plan.Mode
 			}
@@ -305,7 +305,7 @@ func (p *Pass) abandon(ctx context.Context, plan *purge.Plan, through int64) err
 				Remedy: "have it read the table afresh and drop its older copy, which may hold the person",
 			}
 			for _, c := range p.involved(plan) {
-				c.Trail.Kept = report.AddOnce(c.Trail.Kept, finding)
+				c.Record.Kept = report.AddOnce(c.Record.Kept, finding)
 			}
 		}
 		return nil

@@ -47,10 +47,10 @@ func (p *Pass) complete(ctx context.Context) error {
 		var gone []*subjects.Person
 		for _, c := range p.cases {
 			if !c.Open {
-				gone = append(gone, c.Trail.Person)
+				gone = append(gone, c.Record.Person)
 			}
 		}
-		err := p.Docket.ForgetSuccessions(ctx, tx, func(s subjects.Succession) bool { return s.Concerns(gone) })
+		err := p.Requests.ForgetSuccessions(ctx, tx, func(s subjects.Succession) bool { return s.Concerns(gone) })
 		return cmp.Or(err, p.closeRelated(ctx, tx, lasting))
 	})
 	if err != nil {
@@ -64,7 +64,7 @@ func (p *Pass) complete(ctx context.Context) error {
 func (p *Pass) conclude(ctx context.Context, tx *metastore.Tx, c *Case) error {
 	c.Complete(c.Report.Outcome())
 	c.Event, c.Open = audit.NewID(), c.Outcome == report.Partial && !p.expires()
-	c.Trail.Person.Settled = c.Planned.People <= 1
+	c.Record.Person.Settled = c.Planned.People <= 1
 	c.Held = c.Open && p.holds.Any()
 	e := event(c, "certify")
 	e.ID, e.Params["outcome"], e.Params[certificate.DigestParameter] = c.Event, c.Outcome, certificate.BodyOf(c.Request).Digest()

@@ -11,36 +11,36 @@ import (
 
 // fingerprints returns, by request, the fingerprints that are not yet stored. More of a person's identities can
 // turn up between rounds, and when a request is retried.
-func (p *Pass) fingerprints(ctx context.Context) (map[string][]suppression.Print, error) {
-	matcher, err := p.Prints.Matcher(ctx)
+func (p *Pass) fingerprints(ctx context.Context) (map[string][]suppression.Fingerprint, error) {
+	matcher, err := p.Fingerprints.Matcher(ctx)
 	if err != nil {
 		return nil, err
 	}
-	fresh := map[string][]suppression.Print{}
+	fresh := map[string][]suppression.Fingerprint{}
 	for _, c := range p.cases {
-		var prints []suppression.Print
-		for _, link := range c.Trail.Person.RowKeys(p.graph) {
-			prints = append(prints, matcher.OfLink(link.Parent, link.Columns, string(link.Key)))
+		var fingerprints []suppression.Fingerprint
+		for _, link := range c.Record.Person.RowKeys(p.graph) {
+			fingerprints = append(fingerprints, matcher.OfLink(link.Parent, link.Columns, string(link.Key)))
 		}
-		inForce := func(print suppression.Print) bool { return matcher.Left(c.ID, print) }
-		if c.Fingerprinted && !slices.ContainsFunc(prints, inForce) && !keptOut(matcher, c) {
+		inForce := func(print suppression.Fingerprint) bool { return matcher.Left(c.ID, print) }
+		if c.Fingerprinted && !slices.ContainsFunc(fingerprints, inForce) && !keptOut(matcher, c) {
 			continue // The suppression was lifted, and must not be restored.
 		}
-		for kind := range c.Trail.Person.Identities {
-			more, err := p.identityPrints(ctx, matcher.Printer, c.Trail.Person, kind)
+		for kind := range c.Record.Person.Identities {
+			more, err := p.identityPrints(ctx, matcher.Hasher, c.Record.Person, kind)
 			if err != nil {
 				return nil, err
 			}
-			prints = append(append(prints, more...), matcher.OfType(c.ID, kind))
+			fingerprints = append(append(fingerprints, more...), matcher.OfType(c.ID, kind))
 		}
-		fresh[c.ID], c.Fingerprinted = slices.DeleteFunc(prints, inForce), true
+		fresh[c.ID], c.Fingerprinted = slices.DeleteFunc(fingerprints, inForce), true
 	}
 	return fresh, nil
 }
 
 // keptOut reports whether a request still keeps out any of its person's identities.
 func keptOut(matcher *suppression.Matcher, c *Case) bool {
-	for kind, spellings := range c.Trail.Person.Identities {
+	for kind, spellings := range c.Record.Person.Identities {
 		if slices.ContainsFunc(spellings.List(), func(s string) bool { return slices.Contains(matcher.Match(kind, s).Requests, c.ID) }) {
 			return true
 		}
@@ -49,8 +49,8 @@ func keptOut(matcher *suppression.Matcher, c *Case) bool {
 }
 
 // identityPrints remembers a person's identities of one type, and the hashes of their spellings.
-func (p *Pass) identityPrints(ctx context.Context, printer *suppression.Printer, person *subjects.Person,
-	kind string) (prints []suppression.Print, err error) {
+func (p *Pass) identityPrints(ctx context.Context, hasher *suppression.Hasher, person *subjects.Person,
+	kind string) (fingerprints []suppression.Fingerprint, err error) {
 	spellings := person.Identities[kind].List()
 	for _, value := range identifier.Specific(kind, spellings) {
 		// Hash one identity at a time, since identities that the request gave are fingerprinted differently from
@@ -68,8 +68,8 @@ func (p *Pass) identityPrints(ctx context.Context, printer *suppression.Printer,
 			return nil, err
 		}
 		for _, form := range append(slices.DeleteFunc(forms, one.Spells), value) {
-			prints = append(prints, printer.OfIdentity(kind, form, asked)...)
+			fingerprints = append(fingerprints, hasher.OfIdentity(kind, form, asked)...)
 		}
 	}
-	return prints, nil
+	return fingerprints, nil
 }

@@ -75,13 +75,13 @@ func (p *Pass) holdIfLastCopy(ctx context.Context, plan *purge.Plan) error {
 // heldReport is the report on a person who is under a hold, or nil for anyone else.
 func (p *Pass) heldReport(person int) *report.Report {
 	c := p.cases[person]
-	h := p.holds.Person(c.Trail.Person)
+	h := p.holds.Person(c.Record.Person)
 	if h == nil || p.expires() {
 		return nil
 	}
 	a := reportBuilder{Pass: p, Report: report.New()}
 	a.obstacle("the person's rows", "they are under "+h.String(), holdRemedy)
-	a.IdentitiesFound = c.Trail.Person.FoundIdentities()
+	a.IdentitiesFound = c.Record.Person.FoundIdentities()
 	for _, f := range p.folders {
 		t, found := newTable(f), false
 		eachVerdict([]*subjects.Folder{f}, func(_ rowAt, h *subjects.Hit, v subjects.Verdict) {
@@ -120,9 +120,9 @@ func (p *Pass) endHeldCases(ctx context.Context) (bool, error) {
 			if err := p.conclude(ctx, tx, c); err != nil {
 				return err
 			}
-			// The trail is not saved: this search's findings can be found again, and what was acted on is already
+			// The subject record is not saved: this search's findings can be found again, and what was acted on is already
 			// stored.
-			if err := p.Docket.Save(ctx, tx, c.Request, nil); err != nil {
+			if err := p.Requests.Save(ctx, tx, c.Request, nil); err != nil {
 				return err
 			}
 		}

@@ -85,8 +85,8 @@ func changesFor(file *subjects.File, person int) bool {
 // own rows, since another obstacle reports those rows.
 func (a reportBuilder) mentions(v tableView) {
 	byColumn, inLog := map[string]tally{}, false
-	trail := a.request.Trail.Tables[v.ID]
-	keeps := purge.Keeps(v.Folder) && (trail == nil || trail.History.Mode != purge.Vacuum)
+	record := a.request.Record.Tables[v.ID]
+	keeps := purge.Keeps(v.Folder) && (record == nil || record.History.Mode != purge.Vacuum)
 	acts := a.planning && !a.blocked(v.ID)
 	for _, file := range v.mentioning {
 		known := v.searched[file.Name]
@@ -133,7 +133,7 @@ func (a reportBuilder) remedy(f *subjects.Folder, place catalog.Place) (remedy s
 	field, current := f.Field(place.Column)
 	_, tried := a.scopes(f)[place.Column][a.person]
 	// If only part of the column is tagged, `govd request redact` can still cover the rest.
-	partly := !slices.Contains(a.request.Trail.Redact, place) && (!slices.Contains(f.Tagged(catalog.TagPII), place) ||
+	partly := !slices.Contains(a.request.Record.Redact, place) && (!slices.Contains(f.Tagged(catalog.TagPII), place) ||
 		slices.ContainsFunc(f.Tagged(catalog.TagSubject), func(p catalog.Place) bool { return p.Whole() == place }))
 	switch reason := f.ExemptReason(place); {
 	case reason != "":

@@ -16,7 +16,7 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// recordHits adds what a search found in a table to the trails.
+// recordHits adds what a search found in a table to the subject records.
 func (p *Pass) recordHits(ctx context.Context, f *subjects.Folder) error {
 	for _, file := range f.Files {
 		counts := map[int]report.Rows{}
@@ -25,17 +25,17 @@ func (p *Pass) recordHits(ctx context.Context, f *subjects.Folder) error {
 				if !v.Changes() {
 					continue
 				}
-				rows, trail := counts[v.Person], p.cases[v.Person].Trail
+				rows, record := counts[v.Person], p.cases[v.Person].Record
 				rows.Add(count(h, v))
 				counts[v.Person] = rows
 				for _, place := range f.Personal {
 					if v.Deletes() || slices.Contains(v.Null, place) {
 						values := file.Values(h, place)
-						trail.Personal = trail.Personal.Add(values...)
-						trail.Table(f.ID).Remember(values...)
+						record.Personal = record.Personal.Add(values...)
+						record.Table(f.ID).Remember(values...)
 						for _, value := range values {
 							if len(p.graph.Vaults) > 0 && !subjects.Unmistakable(value) {
-								trail.Table(f.ID).AddShort(place, value)
+								record.Table(f.ID).AddShort(place, value)
 							}
 						}
 					}
@@ -43,7 +43,7 @@ func (p *Pass) recordHits(ctx context.Context, f *subjects.Folder) error {
 			}
 		}
 		for person, rows := range counts {
-			t := p.cases[person].Trail.Table(f.ID)
+			t := p.cases[person].Record.Table(f.ID)
 			if _, known := t.Files[file.Name]; !known {
 				t.Files[file.Name] = rows
 			}
@@ -57,7 +57,7 @@ func (p *Pass) recordHits(ctx context.Context, f *subjects.Folder) error {
 		err := file.Texts(ctx, func(h *subjects.Hit) bool { deleted, _ := h.Edit(); return deleted }, func(h *subjects.Hit, text string) {
 			for _, v := range h.Verdicts {
 				if v.Deletes() && text != "" {
-					t := p.cases[v.Person].Trail.Table(f.ID)
+					t := p.cases[v.Person].Record.Table(f.ID)
 					t.Remember(text)
 				}
 			}
@@ -85,7 +85,7 @@ func count(h *subjects.Hit, v subjects.Verdict) report.Rows {
 	return report.Rows{Unlinked: 1}
 }
 
-// prepare saves the trails, starts the pending requests and begins to suppress their people in new writes. It
+// prepare saves the subject records, starts the pending requests and begins to suppress their people in new writes. It
 // returns false if any request was cancelled, is held or needs approval; the other requests are then left
 // unchanged.
 func (p *Pass) prepare(ctx context.Context) (proceed bool, err error) {
@@ -109,7 +109,7 @@ func (p *Pass) prepare(ctx context.Context) (proceed bool, err error) {
 	if held, err := p.endHeldCases(ctx); held {
 		return false, err
 	}
-	prints, err := p.fingerprints(ctx)
+	fingerprints, err := p.fingerprints(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -127,7 +127,7 @@ func (p *Pass) prepare(ctx context.Context) (proceed bool, err error) {
 				return err
 			}
 		}
-		return p.Prints.Add(ctx, tx, prints)
+		return p.Fingerprints.Add(ctx, tx, fingerprints)
 	})
 	if errors.Is(err, errCancelled) {
 		return false, nil
@@ -144,12 +144,12 @@ func event(c *Case, step string) audit.Event {
 // awaitApproval leaves requests waiting for approval, each with its plan.
 func (p *Pass) awaitApproval(ctx context.Context, halted map[*Case]string) error {
 	for c, reason := range halted {
-		// Plan from the trail as it was filed, since nothing has been acted on yet.
-		trail, err := p.Docket.Trail(ctx, p.Gate.DB, c.ID)
+		// Plan from the subject record as it was filed, since nothing has been acted on yet.
+		record, err := p.Requests.SubjectRecord(ctx, p.Gate.DB, c.ID)
 		if err != nil {
 			return err
 		}
-		if _, err := NewInquiry(p.Env, p.raw, &Case{Request: c.Request, Trail: trail}).Plan(ctx); err != nil {
+		if _, err := NewInquiry(p.Env, p.raw, &Case{Request: c.Request, Record: record}).Plan(ctx); err != nil {
 			return err
 		}
 		err = p.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
@@ -159,7 +159,7 @@ func (p *Pass) awaitApproval(ctx context.Context, halted map[*Case]string) error
 			}
 			c.Report.Approval = reason
 			latest.Step, latest.Report, latest.Planned, latest.ApprovedBy = store.AwaitingApproval, c.Report, c.Planned, ""
-			if err := p.Docket.Save(ctx, tx, latest, nil); err != nil {
+			if err := p.Requests.Save(ctx, tx, latest, nil); err != nil {
 				return err
 			}
 			return p.Gate.Audit.RecordIn(ctx, tx, event(c, "awaitApproval"))
@@ -184,7 +184,7 @@ func (p *Pass) question(person int) string {
 			}
 		}
 	}
-	if p.cases[person].Trail.Person.NamedIn(text) {
+	if p.cases[person].Record.Person.NamedIn(text) {
 		return "the identities may match someone else, in " + report.Withheld
 	}
 	return text

@@ -53,8 +53,8 @@ func (p *Pass) scopes(f *subjects.Folder) map[string]map[int]scope {
 		for _, place := range tagged.places {
 			set(place, i, tagged)
 		}
-		for _, place := range c.Trail.Redact {
-			set(place, i, scope{c.Trail.Redact, exempt})
+		for _, place := range c.Record.Redact {
+			set(place, i, scope{c.Record.Redact, exempt})
 		}
 	}
 	return all
@@ -165,7 +165,7 @@ func (p *Pass) redactPassage(f *subjects.Folder, file *subjects.File, passage *s
 			for _, text := range passage.Texts() {
 				// A truncated statistic in the log may end inside the mention, where no sweep would recognize it.
 				// Remember the whole text, so that the purge can.
-				if t := p.cases[person].Trail.Table(f.ID); !bytes.HasPrefix(rewrite(text), text[:min(len(text), longestBound)]) {
+				if t := p.cases[person].Record.Table(f.ID); !bytes.HasPrefix(rewrite(text), text[:min(len(text), longestBound)]) {
 					t.Remember(string(text))
 				}
 			}

@@ -22,7 +22,7 @@ const refreshAttempts = 8
 func (p *Pass) refresh(ctx context.Context) (changed bool, err error) {
 	touched := map[string]bool{}
 	for _, c := range p.cases {
-		for id := range c.Trail.Tables {
+		for id := range c.Record.Tables {
 			touched[id] = true
 		}
 	}
@@ -41,7 +41,7 @@ func (p *Pass) refresh(ctx context.Context) (changed bool, err error) {
 
 func (a reportBuilder) staleTables() {
 	for _, f := range a.folders {
-		if cause := a.stale[f.ID]; cause != nil && len(a.request.Trail.Tables) > 0 {
+		if cause := a.stale[f.ID]; cause != nil && len(a.request.Record.Tables) > 0 {
 			a.obstacle(f.Label(), "it may still count the person, and could not be refreshed: "+fault.From(cause).Error(),
 				"remove the cause, or drop it")
 		}

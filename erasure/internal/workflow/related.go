@@ -25,7 +25,7 @@ type rowAt struct {
 func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]*subjects.Person, error) {
 	var all, related []*Case
 	err := p.Gate.DB.View(ctx, func(q metastore.Querier) (err error) {
-		all, err = p.Docket.Restrictions(ctx, q)
+		all, err = p.Requests.Restrictions(ctx, q)
 		return err
 	})
 	if err != nil || len(all) == 0 {
@@ -34,10 +34,10 @@ func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]*subjects.Pe
 	var erased []*Case
 	search := p.Holds.Search()
 	for _, c := range p.cases {
-		marks := c.Trail.Person.Marks()
+		marks := c.Record.Person.Marks()
 		for _, r := range all {
-			if c.Report.Outcome() != report.Partial && r.Trail.Person.Among(marks) {
-				related, erased, search.People = append(related, r), append(erased, c), append(search.People, r.Trail.Person.AsGiven())
+			if c.Report.Outcome() != report.Partial && r.Record.Person.Among(marks) {
+				related, erased, search.People = append(related, r), append(erased, c), append(search.People, r.Record.Person.AsGiven())
 			}
 		}
 	}
@@ -60,7 +60,7 @@ func (p *Pass) lastingRestrictions(ctx context.Context) (map[string]*subjects.Pe
 					"all, encrypted",
 				"erase those too, or lift it")
 		} else if kept := p.keeping(slices.Index(p.cases, erased[i])); kept != nil {
-			lasting[r.ID] = erased[i].Trail.Person.KeysAlone(kept)
+			lasting[r.ID] = erased[i].Record.Person.KeysAlone(kept)
 			a.keep("request "+r.ID,
 				"this "+r.Type+" stays in force for the rows that are kept, and knows them by their keys alone",
 				"lift it when they may be used")
@@ -102,18 +102,18 @@ func (p *Pass) related(ctx context.Context, q metastore.Querier, lasting map[str
 	}
 	everyone, gone := subjects.Strings{}, subjects.Strings{}
 	for _, c := range p.cases {
-		marks := c.Trail.Person.Marks()
+		marks := c.Record.Person.Marks()
 		if maps.Copy(everyone, marks); c.Report.Outcome() != report.Partial {
 			maps.Copy(gone, marks)
 		}
 	}
 	for _, r := range others {
-		trail, err := p.Docket.Trail(ctx, q, r.ID)
+		record, err := p.Requests.SubjectRecord(ctx, q, r.ID)
 		if err != nil {
 			return nil, err
 		}
-		concerned := !r.Restricts() && (trail.Person.Among(everyone) || p.needles.Data.Finder().Any(trail.Archive))
-		if _, lasts := lasting[r.ID]; !lasts && (concerned || trail.Person.Among(gone)) {
+		concerned := !r.Restricts() && (record.Person.Among(everyone) || p.needles.Data.Finder().Any(record.Archive))
+		if _, lasts := lasting[r.ID]; !lasts && (concerned || record.Person.Among(gone)) {
 			ending = append(ending, r)
 		}
 	}
@@ -140,7 +140,7 @@ func (p *Pass) closeRelated(ctx context.Context, tx *metastore.Tx, lasting map[s
 	for id, bare := range lasting {
 		r, err := store.Get(ctx, tx, id)
 		if err == nil && bare != nil && r.Open {
-			err = p.Docket.Save(ctx, tx, r, store.NewTrail(bare))
+			err = p.Requests.Save(ctx, tx, r, store.NewSubjectRecord(bare))
 		}
 		if err != nil {
 			return err
@@ -151,7 +151,7 @@ func (p *Pass) closeRelated(ctx context.Context, tx *metastore.Tx, lasting map[s
 		if r.Open = false; !r.Ended() {
 			r.Status, r.Step, r.Report = store.Cancelled, "", nil
 		}
-		if err := p.Docket.Save(ctx, tx, r, nil); err != nil {
+		if err := p.Requests.Save(ctx, tx, r, nil); err != nil {
 			return err
 		}
 		if err := p.Gate.Audit.RecordIn(ctx, tx, event(&Case{Request: r}, "closeRelated")); err != nil {

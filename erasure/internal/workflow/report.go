@@ -58,10 +58,10 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 	}
 	for i, c := range p.cases {
 		a := reportBuilder{p, report.New(), i, c, planning}
-		a.Kept, a.VaultEntries = append(append(a.Kept, c.Trail.Kept...), findings.Unfollowed(c.Trail.Person)...), c.Trail.VaultEntries
-		a.IdentitiesFound, c.Trail.Questions = c.Trail.Person.FoundIdentities(), nil
+		a.Kept, a.VaultEntries = append(append(a.Kept, c.Record.Kept...), findings.Unfollowed(c.Record.Person)...), c.Record.VaultEntries
+		a.IdentitiesFound, c.Record.Questions = c.Record.Person.FoundIdentities(), nil
 		for _, view := range views {
-			if _, limited := c.Trail.Expiry[view.ID]; limited || !p.expires() {
+			if _, limited := c.Record.Expiry[view.ID]; limited || !p.expires() {
 				a.table(view)
 			}
 		}
@@ -202,17 +202,17 @@ func (a reportBuilder) table(v tableView) {
 			t.Kept++
 		}
 	}
-	trail, stuck := a.request.Trail.Tables[v.ID], a.stuck[v.ID]
-	if trail != nil {
-		t.Mode, t.Notes, t.Files = cmp.Or(trail.History.Mode, t.Mode), trail.History.Notes, len(trail.Files)
-		t.VersionsLost, t.ChangesLost = append(t.VersionsLost, trail.History.VersionsLost...),
-			append(t.ChangesLost, trail.History.ChangesLost...)
-		for _, rows := range trail.Files {
+	record, stuck := a.request.Record.Tables[v.ID], a.stuck[v.ID]
+	if record != nil {
+		t.Mode, t.Notes, t.Files = cmp.Or(record.History.Mode, t.Mode), record.History.Notes, len(record.Files)
+		t.VersionsLost, t.ChangesLost = append(t.VersionsLost, record.History.VersionsLost...),
+			append(t.ChangesLost, record.History.ChangesLost...)
+		for _, rows := range record.Files {
 			t.Add(rows)
 		}
 	}
 	switch held := a.held[v.ID]; {
-	case held != nil && trail != nil:
+	case held != nil && record != nil:
 		a.obstacle(name, "it has rows that are under "+held.String(), holdRemedy)
 		if a.holds.Table(v.ID) != nil && left > 0 {
 			t.Rows, t.Held = report.Rows{}, live
@@ -224,7 +224,7 @@ func (a reportBuilder) table(v tableView) {
 	case left > 0 && !a.planning:
 		a.obstacle(name, report.Counted(left, "rows of the person's are still in its files"), "find out what keeps writing them")
 	}
-	if n := a.uploads[v.ID]; n > 0 && trail == nil {
+	if n := a.uploads[v.ID]; n > 0 && record == nil {
 		a.obstacle(name, report.Counted(n, "uploads to it are unfinished, and cannot be searched"), "wait for them to end, or abort them")
 	}
 	if suspects > 0 {
@@ -235,11 +235,11 @@ func (a reportBuilder) table(v tableView) {
 	if t.Kept > 0 {
 		a.keep(name, report.Counted(t.Kept, "rows of the person's stay, by ON ERASE KEEP"), "")
 	}
-	if trail != nil || t.Kept > 0 {
+	if record != nil || t.Kept > 0 {
 		a.Tables = append(a.Tables, t)
 	}
 	if a.mentions(v); !a.expires() {
-		a.unsearched(v, trail != nil || t.Kept > 0)
+		a.unsearched(v, record != nil || t.Kept > 0)
 	}
 }
 
@@ -258,15 +258,15 @@ func (a reportBuilder) openQuestions(v tableView) {
 		}
 	}
 	a.Obstacles = append(a.Obstacles, findings.Doubts(c, v.Folder, doubts)...)
-	if c.Trail.Orphaned[subjects.Key(v.ID)] {
+	if c.Record.Orphaned[subjects.Key(v.ID)] {
 		a.Obstacles = append(a.Obstacles, findings.Orphans(c, v.Folder, a.orphans)...)
 	}
 	for _, place := range v.unlinked {
-		if finding, obstructs := findings.Unreachable(v.Folder, place, c.Trail.Person); obstructs {
+		if finding, obstructs := findings.Unreachable(v.Folder, place, c.Record.Person); obstructs {
 			a.Obstacles = append(a.Obstacles, finding)
 		}
 	}
-	if finding, excluded := findings.Decided(v.Folder, c.Trail.Person); excluded {
+	if finding, excluded := findings.Decided(v.Folder, c.Record.Person); excluded {
 		a.Kept = append(a.Kept, finding)
 	}
 }
@@ -279,11 +279,11 @@ func (a reportBuilder) unsearched(v tableView, found bool) {
 		}
 	}
 	for _, key := range v.Unfollowed {
-		if a.request.Trail.Tables[key.Parent] != nil {
+		if a.request.Record.Tables[key.Parent] != nil {
 			a.Kept = append(a.Kept, findings.KeyNotFollowed(v.Folder, key))
 		}
 	}
-	if finding, unsearched := findings.Unsearched(a.graph, v.Folder, a.request.Trail.Person); unsearched && !found {
+	if finding, unsearched := findings.Unsearched(a.graph, v.Folder, a.request.Record.Person); unsearched && !found {
 		a.Kept = append(a.Kept, finding)
 	}
 }
@@ -301,8 +301,8 @@ func (a reportBuilder) tokens(places []catalog.Place, cause string) {
 
 // shortIdentities names the identities too short to look for in free text.
 func (a reportBuilder) shortIdentities() {
-	for _, kind := range slices.Sorted(maps.Keys(a.request.Trail.Person.Identities)) {
-		if !slices.ContainsFunc(a.request.Trail.Person.Identities[kind].List(), textsearch.Distinctive) {
+	for _, kind := range slices.Sorted(maps.Keys(a.request.Record.Person.Identities)) {
+		if !slices.ContainsFunc(a.request.Record.Person.Identities[kind].List(), textsearch.Distinctive) {
 			a.keep("untagged columns",
 				"the "+kind+" is too short to be told from other text, so it was looked for only where tags and keys lead", "")
 		}

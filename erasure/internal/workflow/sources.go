@@ -13,8 +13,8 @@ import (
 
 // sources names the files that the person's tables, and those upstream, were loaded from.
 func (a reportBuilder) sources(all []catalog.Source) {
-	sources := outside.Feeding(a.graph, slices.Collect(maps.Keys(a.request.Trail.Tables)), all)
-	for _, path := range a.request.Trail.Sources.List() {
+	sources := outside.Feeding(a.graph, slices.Collect(maps.Keys(a.request.Record.Tables)), all)
+	for _, path := range a.request.Record.Sources.List() {
 		sources = append(sources, catalog.Source{Path: path})
 	}
 	paths := subjects.Strings{}

@@ -11,8 +11,8 @@ import (
 func (p *Pass) sweepFolders(ctx context.Context) (err error) {
 	values := verify.Values{}
 	for person, c := range p.cases {
-		values.Add(person, c.Trail.Personal)
-		for _, t := range c.Trail.Tables {
+		values.Add(person, c.Record.Personal)
+		for _, t := range c.Record.Tables {
 			values.Add(person, t.Values)
 		}
 	}

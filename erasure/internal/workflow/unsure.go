@@ -162,7 +162,7 @@ func (p *Pass) explained(f *subjects.Folder, place catalog.Place, person int, te
 	if p.needles.Shared != nil {
 		shared := p.needles.Shared.Finder()
 		if shared.Lenient, shared.Others = true, p.others; names(shared, text, person) {
-			return isTaggedValue(f, place.Whole(), p.cases[person].Trail.Person, string(text))
+			return isTaggedValue(f, place.Whole(), p.cases[person].Record.Person, string(text))
 		}
 	}
 	owners, _ := p.needles.Data.PlainOwners("", text)

@@ -82,7 +82,7 @@ func (p *Pass) keepHeldTokens(ctx context.Context, all []vaultDeletion) error {
 					for i, d := range all {
 						if at := slices.Index(d.tokens, text); at >= 0 {
 							all[i].tokens = slices.Delete(d.tokens, at, at+1)
-							d.Trail.Table(f.ID) // so that the hold is among its obstacles
+							d.Record.Table(f.ID) // so that the hold is among its obstacles
 						}
 					}
 				})
@@ -117,7 +117,7 @@ type entryMatch struct {
 // entries that their rows lead to.
 func (p *Pass) entriesOf(ctx context.Context, vault *pii.Vault, c *Case) (own []string, others map[string]entryMatch, err error) {
 	tokens, others := subjects.Strings{}, map[string]entryMatch{}
-	for _, spellings := range c.Trail.Person.Identities {
+	for _, spellings := range c.Record.Person.Identities {
 		found, err := vault.Find(ctx, spellings.List())
 		if err != nil {
 			return nil, nil, err
@@ -130,7 +130,7 @@ func (p *Pass) entriesOf(ctx context.Context, vault *pii.Vault, c *Case) (own []
 			}
 		}
 	}
-	cells := c.Trail.Personal.List()
+	cells := c.Record.Personal.List()
 	found, err := vault.Find(ctx, cells)
 	if err != nil {
 		return nil, nil, err
@@ -148,7 +148,7 @@ func (p *Pass) entriesOf(ctx context.Context, vault *pii.Vault, c *Case) (own []
 		case !valid[i] || reached:
 		case subjects.Unmistakable(token):
 			others[token] = entryMatch{value: values[i]}
-		case found[token] != nil || c.Trail.Person.Spells(token):
+		case found[token] != nil || c.Record.Person.Spells(token):
 		case !vault.Mimics():
 			others[token] = entryMatch{value: values[i]}
 		default:
@@ -166,7 +166,7 @@ func (p *Pass) entriesOf(ctx context.Context, vault *pii.Vault, c *Case) (own []
 // wasToken reports whether a person's short value came from a place known to hold tokens. If not, doubts lists the
 // places that had the value and may or may not hold tokens.
 func (p *Pass) wasToken(c *Case, value string) (certain bool, doubts []catalog.Place) {
-	for _, t := range c.Trail.Tables {
+	for _, t := range c.Record.Tables {
 		for _, cells := range t.Short {
 			if !cells.Values[subjects.Key(value)] {
 				continue
@@ -201,10 +201,10 @@ func (p *Pass) inUse(ctx context.Context, wanted map[string]bool) (map[string]bo
 	return used, nil
 }
 
-// entryPrints returns the fingerprints of the vault entries about to be deleted. If a restored backup brings the
+// entryFingerprints returns the fingerprints of the vault entries about to be deleted. If a restored backup brings the
 // entries back, the fingerprints find them even though no row leads to them.
-func (p *Pass) entryPrints(ctx context.Context, all []vaultDeletion) (map[string][]suppression.Print, error) {
-	prints, printer := map[string][]suppression.Print{}, p.Prints.Printer()
+func (p *Pass) entryFingerprints(ctx context.Context, all []vaultDeletion) (map[string][]suppression.Fingerprint, error) {
+	fingerprints, hasher := map[string][]suppression.Fingerprint{}, p.Fingerprints.Hasher()
 	for _, d := range all {
 		values, valid := slices.Clone(d.tokens), slices.Repeat([]bool{true}, len(d.tokens))
 		if err := d.vault.Detokenize(ctx, values, valid); err != nil {
@@ -212,11 +212,11 @@ func (p *Pass) entryPrints(ctx context.Context, all []vaultDeletion) (map[string
 		}
 		for i, token := range d.tokens {
 			if valid[i] {
-				prints[d.ID] = append(prints[d.ID], printer.OfEntry(token, values[i]))
+				fingerprints[d.ID] = append(fingerprints[d.ID], hasher.OfEntry(token, values[i]))
 			}
 		}
 	}
-	return prints, nil
+	return fingerprints, nil
 }
 
 // purgeVaults deletes the people's vault entries. It also clears their mentions from catalog records that no
@@ -226,12 +226,12 @@ func (p *Pass) purgeVaults(ctx context.Context, permit *gate.Permit) error {
 	if err != nil {
 		return err
 	}
-	prints, err := p.entryPrints(ctx, all)
+	fingerprints, err := p.entryFingerprints(ctx, all)
 	if err != nil {
 		return err
 	}
 	err = p.save(ctx, func(tx *metastore.Tx) error {
-		if err := p.Prints.Add(ctx, tx, prints); err != nil {
+		if err := p.Fingerprints.Add(ctx, tx, fingerprints); err != nil {
 			return err
 		}
 		for _, d := range all {
@@ -239,7 +239,7 @@ func (p *Pass) purgeVaults(ctx context.Context, permit *gate.Permit) error {
 			if err != nil {
 				return err
 			}
-			d.Trail.VaultEntries += removed
+			d.Record.VaultEntries += removed
 			permit.Count("vault_entries", removed)
 		}
 		return p.forgetCatalogText(ctx, tx)

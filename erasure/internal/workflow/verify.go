@@ -48,7 +48,7 @@ func (p *Pass) prune(ctx context.Context) error {
 			_, value, _ := strings.Cut(path.Base(folder), "=")
 			value, _ = url.PathUnescape(value)
 			return finder.Any([]byte(folder)) || slices.ContainsFunc(p.cases, func(c *Case) bool {
-				return c.Trail.Personal[subjects.Key(value)]
+				return c.Record.Personal[subjects.Key(value)]
 			})
 		})
 		if f.Note(err) != nil {
@@ -77,7 +77,7 @@ func (p *Pass) verify(ctx context.Context) (settled bool, err error) {
 		for _, file := range p.swept[f.ID] {
 			if _, _, old := storage.ParseOldVersion(file.Name); old && len(file.Result.Mentions) > 0 && !p.foundIn(f) && !p.blocked(f.ID) {
 				for place := range file.Result.Mentions {
-					p.cases[place.Owner].Trail.Table(f.ID)
+					p.cases[place.Owner].Record.Table(f.ID)
 				}
 				return false, nil
 			}
@@ -167,8 +167,8 @@ func (p *Pass) forgetCatalogText(ctx context.Context, tx *metastore.Tx) error {
 	for _, source := range sources {
 		named := false
 		p.loose().Each([]byte(source.Path), func(person int) {
-			trail := p.cases[person].Trail
-			trail.Sources, named = trail.Sources.Add(source.Path), true
+			record := p.cases[person].Record
+			record.Sources, named = record.Sources.Add(source.Path), true
 		})
 		if err == nil && named {
 			err = catalog.ForgetSource(ctx, tx, source)

@@ -15,7 +15,7 @@ const abandoned = 24 * time.Hour
 
 // foundIn reports whether any of the people has been found in a table.
 func (p *Pass) foundIn(f *subjects.Folder) bool {
-	return slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Trail.Tables[f.ID] != nil })
+	return slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Record.Tables[f.ID] != nil })
 }
 
 // purgeObjectVersions removes the old object versions and unfinished uploads that an object store keeps hidden. In a table that

@@ -50,12 +50,12 @@ type Settings struct {
 // Env is what a pass works with.
 type Env struct {
 	Settings
-	Gate   *gate.Gate
-	Tables *tables.Tables
-	PII    *pii.Store
-	Docket store.Docket
-	Prints *suppression.Registry
-	Holds  *holds.Store
+	Gate         *gate.Gate
+	Tables       *tables.Tables
+	PII          *pii.Store
+	Requests     store.Store
+	Fingerprints *suppression.Registry
+	Holds        *holds.Store
 	// BeforePurge runs before change files are removed, for govd's own consumers.
 	BeforePurge func(context.Context)
 	// ForgetCopies empties the caches of stored objects, except for objects that this process has seen since the
@@ -67,7 +67,7 @@ type Env struct {
 	Stepping func(step string) error
 }
 
-// Case is a request together with its trail: the encrypted record of who the person is and what was found.
+// Case is a request together with its subject record: the encrypted record of who the person is and what was found.
 type Case = store.Case
 
 // Pass is one attempt at some cases.
@@ -142,7 +142,7 @@ func New(env *Env, cases []*Case) *Pass {
 	p.holds, p.held = env.Holds.Survey(p.expires()), map[string]*holds.Hold{}
 	p.search = env.Holds.Search()
 	for _, c := range cases {
-		p.search.People = append(p.search.People, c.Trail.Person)
+		p.search.People = append(p.search.People, c.Record.Person)
 	}
 	p.search.ReadAll = slices.ContainsFunc(cases, func(c *Case) bool { return c.ReadAll })
 	p.sweeper.ReadAll = p.search.ReadAll
@@ -223,7 +223,7 @@ func (p *Pass) find(ctx context.Context) (err error) {
 		return err
 	}
 	if p.expires() {
-		p.folders, err = p.search.Expire(ctx, p.raw, p.graph, p.cases[0].Trail.Expiry)
+		p.folders, err = p.search.Expire(ctx, p.raw, p.graph, p.cases[0].Record.Expiry)
 	} else {
 		p.folders, err = p.search.Run(ctx, p.raw, p.graph)
 	}
@@ -259,7 +259,7 @@ func (p *Pass) step(ctx context.Context, name string, run func(context.Context, 
 		for _, f := range p.folders {
 			if (name == "delete" || name == "purge") &&
 				slices.ContainsFunc(f.Files, func(file *subjects.File) bool { return len(file.Hits) > 0 }) {
-				r.Touch(f.Object)
+				r.NoteObject(f.Object)
 			}
 		}
 	}, func(ctx context.Context, permit *gate.Permit) error {
@@ -289,7 +289,7 @@ func (p *Pass) announce(ctx context.Context, name string) error {
 			// A pending request may be cancelled at any moment, so it is not overwritten.
 			if c.Status == store.InProgress {
 				c.Step = name
-				if err := p.Docket.Save(ctx, tx, c.Request, nil); err != nil {
+				if err := p.Requests.Save(ctx, tx, c.Request, nil); err != nil {
 					return err
 				}
 			}
@@ -310,7 +310,7 @@ func (p *Pass) save(ctx context.Context, more func(*metastore.Tx) error) error {
 		for _, c := range p.cases {
 			state, err := json.Marshal(c)
 			if saved[c] = sha256.Sum256(state); err == nil && saved[c] != p.saved[c] {
-				err = p.Docket.Save(ctx, tx, c.Request, c.Trail)
+				err = p.Requests.Save(ctx, tx, c.Request, c.Record)
 			}
 			if err != nil {
 				return err
@@ -354,7 +354,7 @@ func (p *Pass) Plan(ctx context.Context) (*Case, error) {
 	p.noteLosses(plans)
 	doomed, err := p.vaultDeletions(ctx)
 	for _, entry := range doomed {
-		c.Trail.VaultEntries += int64(len(entry.tokens))
+		c.Record.VaultEntries += int64(len(entry.tokens))
 	}
 	if err == nil {
 		err = p.report(ctx, true)

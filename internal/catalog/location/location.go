@@ -74,8 +74,8 @@ func Inside(path, folder string) bool {
 // Overlap reports whether either folder lies in the other.
 func Overlap(a, b string) bool { return Inside(a, b) || Inside(b, a) }
 
-// Touches reports whether a folder overlaps any of govd's own files.
-func (l Layout) Touches(folder string) bool {
+// OverlapsOwnFiles reports whether a folder overlaps any of govd's own files.
+func (l Layout) OverlapsOwnFiles(folder string) bool {
 	return Overlap(folder, l.StateDir) || Overlap(folder, l.Own("")) ||
 		slices.ContainsFunc(l.Private, func(p string) bool { return Overlap(folder, p) })
 }

@@ -65,7 +65,7 @@ func (s *Service) ensureCompanions(ctx context.Context, o *catalog.Object, d *de
 func (s *Service) createCompanion(ctx context.Context, r *statements.Request, dataset *catalog.Object, role string) (gate.Step, error) {
 	name := dataset.Path()
 	name[len(name)-1] += "_" + role
-	o, _, err := r.Place(ctx, acl.Table, name, gate.Fail)
+	o, _, err := r.AuthorizeCreate(ctx, acl.Table, name, gate.Fail)
 	if err != nil {
 		return gate.Step{}, err
 	}

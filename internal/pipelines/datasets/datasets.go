@@ -87,9 +87,9 @@ func RequireOwner(ctx context.Context, r *gate.Request, o *catalog.Object) error
 // Lease returns the name of the lease that is held while a dataset or a pipeline is refreshed.
 func Lease(id string) string { return "refresh/" + id }
 
-// Discreet removes personal values from a refresh's error, unless the caller is the one that the refresh ran as. Only
+// RedactError removes personal values from a refresh's error, unless the caller is the one that the refresh ran as. Only
 // that principal is known to be allowed to read them.
-func Discreet(err error, o *catalog.Object, r *gate.Request) error {
+func RedactError(err error, o *catalog.Object, r *gate.Request) error {
 	if err == nil || r.Who().ID == o.RunAs {
 		return err
 	}

@@ -33,7 +33,7 @@ func (s *Service) Register(r *statements.Runner) {
 }
 
 func (s *Service) create(ctx context.Context, r *statements.Request, c *syntax.CreateDataset) (gate.Step, error) {
-	o, exists, err := r.Place(ctx, acl.Table, c.Table, gate.WhenTaken(c.OrReplace, c.IfNotExists))
+	o, exists, err := r.AuthorizeCreate(ctx, acl.Table, c.Table, gate.WhenTaken(c.OrReplace, c.IfNotExists))
 	if err != nil || exists && c.IfNotExists {
 		return gate.Nothing(), err
 	}
@@ -104,7 +104,7 @@ func (s *Service) Declare(ctx context.Context, pipeline *catalog.Object, name sy
 	}
 	err = s.asOwner(ctx, pipeline, "createDataset", func(ctx context.Context, r *statements.Request) (_ gate.Step, err error) {
 		var exists bool
-		if o, exists, err = r.Place(ctx, acl.Table, name, gate.Replace); err != nil {
+		if o, exists, err = r.AuthorizeCreate(ctx, acl.Table, name, gate.Replace); err != nil {
 			return gate.Step{}, err
 		}
 		store, err := s.declare(ctx, r, o, exists, wanted)

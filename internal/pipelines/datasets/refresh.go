@@ -226,7 +226,7 @@ func (o Outcome) Row(table string) []any {
 func (s *Service) Reply(ctx context.Context, r *statements.Request, o *catalog.Object, options Options) error {
 	outcome, err := s.Refresh(ctx, o, options)
 	if err != nil {
-		return Discreet(err, o, r.Request)
+		return RedactError(err, o, r.Request)
 	}
 	return r.Send(Columns, outcome.Row(o.FullName()))
 }

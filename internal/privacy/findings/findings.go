@@ -44,7 +44,7 @@ func Doubts(c *store.Case, f *subjects.Folder, t Tally) (all []report.Finding) {
 			remedy += "; or " + d.Tag + ", and retry"
 		}
 		all = append(all, report.Finding{Place: f.ColumnName(d.Place), Cause: report.Articles(rows), Remedy: remedy, Code: report.InDoubt})
-		c.Trail.Ask(f.ID, f.FullName(), true)
+		c.Record.Ask(f.ID, f.FullName(), true)
 	}
 	slices.SortFunc(all, func(a, b report.Finding) int {
 		return cmp.Or(cmp.Compare(a.Place, b.Place), cmp.Compare(a.Cause, b.Cause))
@@ -56,10 +56,10 @@ func Doubts(c *store.Case, f *subjects.Folder, t Tally) (all []report.Finding) {
 // person's.
 func Orphans(c *store.Case, f *subjects.Folder, orphans []subjects.Orphans) (all []report.Finding) {
 	for _, o := range orphans {
-		if o.Place.Object != f.ID || !o.Concern(c.Trail.Person) {
+		if o.Place.Object != f.ID || !o.Concern(c.Record.Person) {
 			continue
 		}
-		c.Trail.Ask(f.ID, f.FullName(), false)
+		c.Record.Ask(f.ID, f.FullName(), false)
 		all = append(all, report.Finding{
 			Place: f.ColumnName(o.Place), Code: report.Orphaned,
 			Cause: report.Counted(o.Rows,

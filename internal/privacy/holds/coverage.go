@@ -30,7 +30,7 @@ func (s *Store) Cover(ctx context.Context, holds ...*Hold) (all []Coverage, err 
 }
 
 func (s *Store) cover(ctx context.Context, p gate.RawPermit, holds []*Hold) ([]Coverage, error) {
-	g, err := graph.Load(ctx, s.Docket.DB)
+	g, err := graph.Load(ctx, s.Requests.DB)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (s *Store) BeforeDropping(ctx context.Context, doomed []*catalog.Object) er
 	if err := v.Update(ctx); err != nil || !v.Any() {
 		return err
 	}
-	edges, err := catalog.AllLineage(ctx, s.Docket.DB)
+	edges, err := catalog.AllLineage(ctx, s.Requests.DB)
 	for _, o := range doomed {
 		affected := subjects.Strings{}.Add(o.ID)
 		for _, e := range edges {
@@ -75,7 +75,7 @@ func (s *Store) KeepsLog(ctx context.Context, location string) (bool, error) {
 	if err := v.Update(ctx); err != nil || !v.Any() {
 		return false, err
 	}
-	all, err := catalog.OfKind(ctx, s.Docket.DB, acl.Table)
+	all, err := catalog.OfKind(ctx, s.Requests.DB, acl.Table)
 	return slices.ContainsFunc(all, func(t *catalog.Object) bool {
 		return t.Location != "" && s.Gate.Layout.Of(t) == location && v.Within(t.ID, false) != nil
 	}), err

@@ -52,17 +52,17 @@ func (h *Hold) String() string {
 
 // Store has the holds of one metastore.
 type Store struct {
-	Docket store.Docket
-	Tables *tables.Tables
-	PII    *pii.Store
-	Gate   *gate.Gate
-	Index  *index.Index
+	Requests store.Store
+	Tables   *tables.Tables
+	PII      *pii.Store
+	Gate     *gate.Gate
+	Index    *index.Index
 }
 
 // Search returns a search for some people, ready to run.
 func (s *Store) Search(people ...*subjects.Person) subjects.Search {
 	return subjects.Search{People: people, Tables: s.Tables, Index: s.Index, Encoder: subjects.Encoder{Store: s.PII},
-		Successions: s.Docket.Successions, Disputes: s.Docket.Disputes}
+		Successions: s.Requests.Successions, Disputes: s.Requests.Disputes}
 }
 
 // reading runs a search for held rows. It is govd's own work, with an audit event of its own, since the statement that
@@ -74,7 +74,7 @@ func (s *Store) reading(ctx context.Context, read func(context.Context, gate.Raw
 
 // Migrate creates or upgrades the package's tables.
 func (s *Store) Migrate(ctx context.Context) error {
-	return s.Docket.DB.Migrate(ctx, "holds", "CREATE TABLE holds (name_key TEXT PRIMARY KEY, id TEXT NOT NULL, sealed BLOB NOT NULL);")
+	return s.Requests.DB.Migrate(ctx, "holds", "CREATE TABLE holds (name_key TEXT PRIMARY KEY, id TEXT NOT NULL, sealed BLOB NOT NULL);")
 }
 
 func keyName(id string) string { return metastore.Hold.Name(id) }
@@ -87,7 +87,7 @@ func Revision(ctx context.Context, q metastore.Querier) (int64, error) {
 // Place stores a hold.
 func (s *Store) Place(ctx context.Context, tx *metastore.Tx, h Hold) error {
 	id := uuid.NewString()
-	key, err := s.Docket.Ring.Add(ctx, tx, keyName(id), keys.Random())
+	key, err := s.Requests.Ring.Add(ctx, tx, keyName(id), keys.Random())
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (s *Store) remove(ctx context.Context, tx *metastore.Tx, name string) error
 	if _, err := tx.Exec(ctx, "DELETE FROM holds WHERE id = ?", ids[0]); err != nil {
 		return err
 	}
-	return s.Docket.Ring.Destroy(ctx, tx, keyName(ids[0]))
+	return s.Requests.Ring.Destroy(ctx, tx, keyName(ids[0]))
 }
 
 // Lift removes a hold, and reopens the erasures that ended partial while holds were in force.
@@ -145,7 +145,7 @@ func (s *Store) Lift(ctx context.Context, tx *metastore.Tx, name string) error {
 	for _, r := range open {
 		if err == nil && r.Held && r.Unfinished() {
 			r.Reopen()
-			err = s.Docket.Save(ctx, tx, r, nil)
+			err = s.Requests.Save(ctx, tx, r, nil)
 		}
 	}
 	return err
@@ -160,7 +160,7 @@ func (s *Store) List(ctx context.Context, q metastore.Querier) (all []*Hold, err
 	rows, err := metastore.Select(ctx, q, func(r *row) []any { return []any{&r.id, &r.sealed} },
 		"SELECT id, sealed FROM holds ORDER BY name_key")
 	for _, r := range rows {
-		key, err := s.Docket.Ring.Current(ctx, q, keyName(r.id))
+		key, err := s.Requests.Ring.Current(ctx, q, keyName(r.id))
 		if err != nil {
 			return nil, err
 		}

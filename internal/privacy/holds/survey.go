@@ -38,7 +38,7 @@ func (s *Store) Survey(restricted bool) *Survey {
 
 // Update reads the holds, and searches for the held people, if there are any.
 func (v *Survey) Update(ctx context.Context) error {
-	db := v.store.Docket.DB
+	db := v.store.Requests.DB
 	if err := db.View(ctx, func(q metastore.Querier) error { return v.read(ctx, q) }); err != nil || len(v.people) == 0 {
 		return err
 	}
@@ -73,14 +73,14 @@ func (v *Survey) read(ctx context.Context, q metastore.Querier) (err error) {
 	}
 	all, err := v.store.List(ctx, q)
 	if err == nil && v.restricted {
-		restrictions, err := v.store.Docket.Restrictions(ctx, q)
+		restrictions, err := v.store.Requests.Restrictions(ctx, q)
 		if err != nil {
 			return err
 		}
 		for _, c := range restrictions {
 			// An objection to one purpose is no reason to keep anything.
 			if c.Purpose == "" {
-				all = append(all, &Hold{Name: c.ID, Person: c.Trail.Person, Restriction: true})
+				all = append(all, &Hold{Name: c.ID, Person: c.Record.Person, Restriction: true})
 			}
 		}
 	}

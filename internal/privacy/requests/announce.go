@@ -27,28 +27,28 @@ func summary(r *store.Request) map[string]any {
 }
 
 // announce queues the webhooks for a request's change of status. It must run before the request's key is destroyed,
-// since it may read the trail.
-func (d *Desk) announce(ctx context.Context, tx *metastore.Tx, r *store.Request) error {
-	if err := d.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestStatus, Data: summary(r)}); err != nil {
+// since it may read the subject record.
+func (s *Service) announce(ctx context.Context, tx *metastore.Tx, r *store.Request) error {
+	if err := s.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestStatus, Data: summary(r)}); err != nil {
 		return err
 	}
 	callback := map[string]any{"controller_id": "govd", "subject_request_id": r.ID, "request_status": r.Status,
 		"expected_completion_time": r.Due}
-	if err := d.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.Callback, Data: callback, To: r.Callbacks}); err != nil {
+	if err := s.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.Callback, Data: callback, To: r.Callbacks}); err != nil {
 		return err
 	}
 	if r.Status != store.Completed || r.Exports() || r.Type == store.Retention || !didAnything(r) {
 		return nil
 	}
-	return d.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestRecipients, Data: summary(r),
+	return s.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestRecipients, Data: summary(r),
 		Personal: func() (map[string]any, error) {
-			trail, err := d.Docket.Trail(ctx, tx, r.ID)
+			record, err := s.Store.SubjectRecord(ctx, tx, r.ID)
 			if err != nil {
 				return nil, err
 			}
-			personal := map[string]any{"subject_identities": trail.Given}
-			if trail.Corrected != nil {
-				personal["corrections"] = trail.Corrected
+			personal := map[string]any{"subject_identities": record.Given}
+			if record.Corrected != nil {
+				personal["corrections"] = record.Corrected
 			}
 			return personal, nil
 		}})

@@ -40,8 +40,8 @@ func caseReference(f Filing, about *subjects.Person) (string, error) {
 }
 
 // IdentityTypes lists the types by which a request can name a person. It requires the ERASE privilege.
-func (d *Desk) IdentityTypes(ctx context.Context, caller gate.Caller) (types []string, err error) {
-	err = d.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: "listIdentityTypes"},
+func (s *Service) IdentityTypes(ctx context.Context, caller gate.Caller) (types []string, err error) {
+	err = s.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: "listIdentityTypes"},
 		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 			if err := authorize(ctx, r, store.Erasure); err != nil {
 				return gate.Step{}, err

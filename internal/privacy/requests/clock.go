@@ -99,8 +99,8 @@ func reminder(r *store.Request, now time.Time) string {
 }
 
 // Workload counts the requests whose clocks still run, and those of them that are late.
-func (d *Desk) Workload(ctx context.Context, now time.Time) (open, overdue int64, err error) {
-	all, err := store.Opened(ctx, d.Gate.DB)
+func (s *Service) Workload(ctx context.Context, now time.Time) (open, overdue int64, err error) {
+	all, err := store.Opened(ctx, s.Gate.DB)
 	for _, r := range all {
 		if outstanding(r) {
 			open++
@@ -113,11 +113,11 @@ func (d *Desk) Workload(ctx context.Context, now time.Time) (open, overdue int64
 }
 
 // Remind sends each reminder once for each deadline.
-func (d *Desk) Remind(ctx context.Context, now time.Time) error {
-	open, err := store.Opened(ctx, d.Gate.DB)
+func (s *Service) Remind(ctx context.Context, now time.Time) error {
+	open, err := store.Opened(ctx, s.Gate.DB)
 	for _, r := range open {
 		if event := reminder(r, now); err == nil && event != "" && event != r.Reminded {
-			err = d.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
+			err = s.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
 				r, err := store.Get(ctx, tx, r.ID)
 				if err != nil || reminder(r, now) != event || r.Reminded == event {
 					return err
@@ -126,7 +126,7 @@ func (d *Desk) Remind(ctx context.Context, now time.Time) error {
 				if err := store.SaveOfficerNotes(ctx, tx, r); err != nil {
 					return err
 				}
-				return d.Notices.Add(ctx, tx, webhooks.Notice{Event: event, Data: summary(r)})
+				return s.Notices.Add(ctx, tx, webhooks.Notice{Event: event, Data: summary(r)})
 			})
 		}
 	}

@@ -11,10 +11,10 @@ import (
 
 // decide records an officer's decision on whether a table's rows or texts in doubt are the person's, and returns
 // the table's full name. table is the name in the report, or its last parts, such as "orders" for main.shop.orders.
-func decide(trail *store.Trail, table string, theirs bool) (string, error) {
+func decide(record *store.SubjectRecord, table string, theirs bool) (string, error) {
 	table = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(table), "`", ""))
 	var named []store.Question
-	for _, q := range trail.Questions {
+	for _, q := range record.Questions {
 		if name := strings.ToLower(q.Name); name == table || strings.HasSuffix(name, "."+table) {
 			named = append(named, q)
 		}
@@ -34,9 +34,9 @@ func decide(trail *store.Trail, table string, theirs bool) (string, error) {
 		switch {
 		case q.Texts && theirs && hasRows:
 		case q.Texts:
-			trail.AnswerTexts(q, theirs)
+			record.AnswerTexts(q, theirs)
 		case !theirs || q.Claimable:
-			trail.Person.Decide(q.Table, theirs)
+			record.Person.Decide(q.Table, theirs)
 		case !hasTexts:
 			return "", fault.New(fault.Invalid, "nothing ties those rows to this person rather than another, so they "+
 				"can only be excluded, or deleted by hand")

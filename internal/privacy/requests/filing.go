@@ -76,12 +76,12 @@ func isText(value string) bool {
 }
 
 // Draft checks a filing, and stores nothing.
-func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*store.Case, error) {
+func (s *Service) Draft(ctx context.Context, in *Intake, f Filing) (*store.Case, error) {
 	p, err := in.Person(ctx, f.Identities)
 	if err != nil {
 		return nil, err
 	}
-	c := &store.Case{Trail: store.NewTrail(p), Request: &store.Request{
+	c := &store.Case{Record: store.NewSubjectRecord(p), Request: &store.Request{
 		ID: cmp.Or(f.ID, uuid.NewString()), Type: cmp.Or(word(f.Type), store.Erasure),
 		Regulation: cmp.Or(word(f.Regulation), "gdpr"), Purpose: word(f.Purpose),
 		Received: inOwnZone(cmp.Or(f.Received, in.Now())).Truncate(time.Second), FiledBy: in.Who().Name, IdentityTypes: map[string]int{},
@@ -111,14 +111,14 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*store.Case, er
 			return nil, err
 		}
 	}
-	if c.Trail.Corrections, err = resolve(ctx, in.Request, f.Corrections); err != nil {
+	if c.Record.Corrections, err = resolve(ctx, in.Request, f.Corrections); err != nil {
 		return nil, err
 	}
 	for _, correction := range f.Corrections {
-		c.Trail.Corrected = append(c.Trail.Corrected, correction.told())
+		c.Record.Corrected = append(c.Record.Corrected, correction.told())
 	}
-	c.Callbacks, c.IgnoredCallbacks = d.Notices.Named(f.Callbacks)
-	if d.SecondApproval {
+	c.Callbacks, c.IgnoredCallbacks = s.Notices.Named(f.Callbacks)
+	if s.SecondApproval {
 		c.NeedsApproval, c.NotApprover = "every request does, by someone other than its filer", in.Who().ID
 	} else if f.AwaitApproval {
 		c.NeedsApproval = "it was filed to await approval"
@@ -128,26 +128,26 @@ func (d *Desk) Draft(ctx context.Context, in *Intake, f Filing) (*store.Case, er
 		kind := word(id.Type)
 		c.IdentityTypes[kind]++
 		clean, _ := identifier.Clean(kind, id.Value.Reveal()) // Person has checked it
-		c.Trail.Given = append(c.Trail.Given, store.Identity{Type: kind, Value: clean})
+		c.Record.Given = append(c.Record.Given, store.Identity{Type: kind, Value: clean})
 		given = append(given, kind+"="+identifier.Normalize(kind, id.Value.Reveal()))
 	}
 	slices.Sort(given)
-	mac := d.digests.MAC("request")
-	err = json.NewEncoder(mac).Encode([]any{c.Type, c.Regulation, c.Purpose, given, c.Trail.Corrections})
+	mac := s.digests.MAC("request")
+	err = json.NewEncoder(mac).Encode([]any{c.Type, c.Regulation, c.Purpose, given, c.Record.Corrections})
 	c.Due, c.Digest = deadline(c.Request, false), mac.Sum(nil)
 	return c, err
 }
 
 // File stores requests, all or none. An erasure requires the ERASE privilege on the metastore, and every other type
 // MANAGE PRIVACY.
-func (d *Desk) File(ctx context.Context, caller gate.Caller, filings ...Filing) ([]Request, error) {
-	return d.do(ctx, caller, "fileRequest", func(ctx context.Context, r *gate.Request) (Change, error) {
-		return d.PrepareFiling(ctx, r, filings...)
+func (s *Service) File(ctx context.Context, caller gate.Caller, filings ...Filing) ([]Request, error) {
+	return s.do(ctx, caller, "fileRequest", func(ctx context.Context, r *gate.Request) (Change, error) {
+		return s.PrepareFiling(ctx, r, filings...)
 	})
 }
 
 // PrepareFiling authorizes and validates File, and returns the Change that stores the requests.
-func (d *Desk) PrepareFiling(ctx context.Context, r *gate.Request, filings ...Filing) (Change, error) {
+func (s *Service) PrepareFiling(ctx context.Context, r *gate.Request, filings ...Filing) (Change, error) {
 	if err := authorize(ctx, r, store.Erasure); err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (d *Desk) PrepareFiling(ctx context.Context, r *gate.Request, filings ...Fi
 		}
 	}
 	if slices.ContainsFunc(filings, func(f Filing) bool { return cmp.Or(word(f.Type), store.Erasure) == store.Erasure }) {
-		if err := d.Gate.Closed(ctx); err != nil { // a hold may be missing
+		if err := s.Gate.Closed(ctx); err != nil { // a hold may be missing
 			return nil, err
 		}
 	}
@@ -173,7 +173,7 @@ func (d *Desk) PrepareFiling(ctx context.Context, r *gate.Request, filings ...Fi
 	in, cases := &Intake{Request: r}, make([]*store.Case, len(filings))
 	for i, f := range filings {
 		var err error
-		if cases[i], err = d.Draft(ctx, in, f); err != nil {
+		if cases[i], err = s.Draft(ctx, in, f); err != nil {
 			return nil, placed(i, err)
 		}
 	}
@@ -181,7 +181,7 @@ func (d *Desk) PrepareFiling(ctx context.Context, r *gate.Request, filings ...Fi
 		for i, c := range cases {
 			stored, err := store.Get(ctx, tx, c.ID)
 			if fault.Is(err, fault.NotFound) {
-				stored, err = c.Request, d.Docket.Insert(ctx, tx, c.Request, c.Trail)
+				stored, err = c.Request, s.Store.Insert(ctx, tx, c.Request, c.Record)
 			}
 			if err != nil {
 				return nil, err
@@ -198,17 +198,17 @@ func (d *Desk) PrepareFiling(ctx context.Context, r *gate.Request, filings ...Fi
 }
 
 // FileOwn stores a request that govd itself makes. It needs a Type and FiledBy.
-func (d *Desk) FileOwn(ctx context.Context, tx *metastore.Tx, request *store.Request, trail *store.Trail) error {
+func (s *Service) FileOwn(ctx context.Context, tx *metastore.Tx, request *store.Request, record *store.SubjectRecord) error {
 	request.ID, request.Regulation, request.Received, request.IdentityTypes = uuid.NewString(), "gdpr",
 		time.Now().UTC().Truncate(time.Second), map[string]int{}
 	request.Due = deadline(request, false)
-	for kind, spellings := range trail.Person.Identities {
+	for kind, spellings := range record.Person.Identities {
 		request.IdentityTypes[kind] = 1
-		trail.Given = append(trail.Given, store.Identity{Type: kind, Value: identifier.Normalize(kind, spellings.List()[0])})
+		record.Given = append(record.Given, store.Identity{Type: kind, Value: identifier.Normalize(kind, spellings.List()[0])})
 	}
-	if err := d.Docket.Insert(ctx, tx, request, trail); err != nil {
+	if err := s.Store.Insert(ctx, tx, request, record); err != nil {
 		return err
 	}
-	return d.Gate.Audit.RecordIn(ctx, tx, audit.Event{Service: "privacy", Action: "fileRequest", ActorName: "govd",
+	return s.Gate.Audit.RecordIn(ctx, tx, audit.Event{Service: "privacy", Action: "fileRequest", ActorName: "govd",
 		Params: map[string]string{"requests": request.ID, "types": request.Type, "origin": request.FiledBy}})
 }

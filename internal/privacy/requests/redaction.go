@@ -18,14 +18,14 @@ import (
 
 // Redact permits replacing the mentions in a column, and reopens and returns the partial erasures that those
 // mentions held up. It requires the MANAGE PRIVACY privilege.
-func (d *Desk) Redact(ctx context.Context, caller gate.Caller, column syntax.Name) ([]Request, error) {
-	return d.do(ctx, caller, "redactMentions", func(ctx context.Context, r *gate.Request) (Change, error) {
-		return d.PrepareRedaction(ctx, r, column)
+func (s *Service) Redact(ctx context.Context, caller gate.Caller, column syntax.Name) ([]Request, error) {
+	return s.do(ctx, caller, "redactMentions", func(ctx context.Context, r *gate.Request) (Change, error) {
+		return s.PrepareRedaction(ctx, r, column)
 	})
 }
 
 // PrepareRedaction authorizes and validates Redact, and returns the Change that carries it out.
-func (d *Desk) PrepareRedaction(ctx context.Context, r *gate.Request, column syntax.Name) (Change, error) {
+func (s *Service) PrepareRedaction(ctx context.Context, r *gate.Request, column syntax.Name) (Change, error) {
 	place, name, err := redactable(ctx, r, column)
 	if err != nil {
 		return nil, err
@@ -41,15 +41,15 @@ func (d *Desk) PrepareRedaction(ctx context.Context, r *gate.Request, column syn
 			if !request.Unfinished() || request.Report == nil || !request.Report.HasMentionsIn(name) {
 				continue
 			}
-			trail, err := d.Docket.Trail(ctx, tx, request.ID)
+			record, err := s.Store.SubjectRecord(ctx, tx, request.ID)
 			if err != nil {
 				return nil, err
 			}
-			if !slices.Contains(trail.Redact, place) {
-				trail.Redact = append(trail.Redact, place)
+			if !slices.Contains(record.Redact, place) {
+				record.Redact = append(record.Redact, place)
 			}
 			request.Reopen()
-			if err := d.Docket.Save(ctx, tx, request, trail); err != nil {
+			if err := s.Store.Save(ctx, tx, request, record); err != nil {
 				return nil, err
 			}
 			r.Note("requests", request.ID)

@@ -75,8 +75,8 @@ func Describe(r *store.Request) Request {
 }
 
 // Get returns some requests, or with no ids all that the caller may follow.
-func (d *Desk) Get(ctx context.Context, caller gate.Caller, ids ...string) (found []Request, err error) {
-	err = d.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: "getRequest"},
+func (s *Service) Get(ctx context.Context, caller gate.Caller, ids ...string) (found []Request, err error) {
+	err = s.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: "getRequest"},
 		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 			stored, err := visible(ctx, r, ids)
 			found = make([]Request, len(stored))
@@ -117,15 +117,15 @@ func visible(ctx context.Context, r *gate.Request, ids []string) (stored []*stor
 }
 
 // Await is like Get for one request, but waits up to limit for the request to be Settled.
-func (d *Desk) Await(ctx context.Context, caller gate.Caller, id string, limit time.Duration) (Request, error) {
-	found, err := d.Get(ctx, caller, id)
+func (s *Service) Await(ctx context.Context, caller gate.Caller, id string, limit time.Duration) (Request, error) {
+	found, err := s.Get(ctx, caller, id)
 	if err == nil && !found[0].Settled() && limit > 0 {
 		for until := time.Now().Add(limit); time.Now().Before(until); time.Sleep(20 * time.Millisecond) {
-			if stored, err := store.Get(ctx, d.Gate.DB, id); err != nil || Describe(stored).Settled() {
+			if stored, err := store.Get(ctx, s.Gate.DB, id); err != nil || Describe(stored).Settled() {
 				break
 			}
 		}
-		found, err = d.Get(ctx, caller, id)
+		found, err = s.Get(ctx, caller, id)
 	}
 	if err != nil {
 		return Request{}, err

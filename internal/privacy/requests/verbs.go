@@ -132,10 +132,10 @@ func note(r *gate.Request, about *subjects.Person, text string) (*store.Note, er
 	return &store.Note{Text: text, By: r.Who().Name, Time: r.Now().Truncate(time.Second)}, nil
 }
 
-// Steer applies one of the Verbs to a request. Most verbs require the MANAGE PRIVACY privilege.
-func (d *Desk) Steer(ctx context.Context, caller gate.Caller, id, verb, text string) (Request, error) {
-	changed, err := d.do(ctx, caller, "alterRequest", func(ctx context.Context, r *gate.Request) (Change, error) {
-		return d.PrepareSteering(ctx, r, id, verb, text)
+// Act applies one of the Verbs to a request. Most verbs require the MANAGE PRIVACY privilege.
+func (s *Service) Act(ctx context.Context, caller gate.Caller, id, verb, text string) (Request, error) {
+	changed, err := s.do(ctx, caller, "alterRequest", func(ctx context.Context, r *gate.Request) (Change, error) {
+		return s.PrepareAction(ctx, r, id, verb, text)
 	})
 	if err != nil {
 		return Request{}, err
@@ -143,8 +143,8 @@ func (d *Desk) Steer(ctx context.Context, caller gate.Caller, id, verb, text str
 	return changed[0], nil
 }
 
-// PrepareSteering authorizes Steer, and returns the Change that applies the verb.
-func (d *Desk) PrepareSteering(ctx context.Context, r *gate.Request, id, name, text string) (_ Change, err error) {
+// PrepareAction authorizes Steer, and returns the Change that applies the verb.
+func (s *Service) PrepareAction(ctx context.Context, r *gate.Request, id, name, text string) (_ Change, err error) {
 	var verb Verb
 	for _, v := range Verbs {
 		if v.Name == name {
@@ -166,17 +166,17 @@ func (d *Desk) PrepareSteering(ctx context.Context, r *gate.Request, id, name, t
 		}
 		r.Note("requests", request.ID)
 		var n *store.Note
-		var decided *store.Trail
+		var decided *store.SubjectRecord
 		if verb.Takes != "" && request.Open {
-			trail, err := d.Docket.Trail(ctx, tx, id)
+			record, err := s.Store.SubjectRecord(ctx, tx, id)
 			if err == nil && verb.Takes != "table" {
-				n, err = note(r, trail.Person, text)
+				n, err = note(r, record.Person, text)
 			} else if err == nil && request.Unfinished() {
 				var table string
-				if table, err = decide(trail, text, name == "include"); !trail.Person.NamedIn(table) {
+				if table, err = decide(record, text, name == "include"); !record.Person.NamedIn(table) {
 					r.Note("table", table)
 				}
-				decided = trail
+				decided = record
 			}
 			if err != nil {
 				return nil, err
@@ -188,6 +188,6 @@ func (d *Desk) PrepareSteering(ctx context.Context, r *gate.Request, id, name, t
 		if err := store.SaveOfficerNotes(ctx, tx, request); err != nil {
 			return nil, err
 		}
-		return []Request{Describe(request)}, d.Docket.Save(ctx, tx, request, decided)
+		return []Request{Describe(request)}, s.Store.Save(ctx, tx, request, decided)
 	}, err
 }

@@ -65,7 +65,7 @@ func (j *job) export(ctx context.Context, p *gate.Permit) error {
 		return err
 	}
 	a.Disclose(j.Report)
-	j.Trail.Archive, err = json.Marshal(a)
+	j.Record.Archive, err = json.Marshal(a)
 	return err
 }
 
@@ -139,9 +139,9 @@ func (s *Service) Export(ctx context.Context, caller gate.Caller, id string) (zi
 					"the request has no archive: nothing was found, or it expired, was closed, or went with an erasure")
 			}
 			return gate.Run(func(ctx context.Context, _ *gate.Permit) error {
-				trail, err := s.desk.Docket.Trail(ctx, r.DB(), id)
+				record, err := s.requests.Store.SubjectRecord(ctx, r.DB(), id)
 				if err == nil {
-					zipped, err = archive.Zip(trail.Archive)
+					zipped, err = archive.Zip(record.Archive)
 				}
 				return err
 			}), nil
@@ -160,7 +160,7 @@ func (s *Service) expireArchives(ctx context.Context, now time.Time) error {
 		for _, r := range open {
 			if err == nil && expired(r) {
 				r.Open = false
-				err = errors.Join(s.desk.Docket.Save(ctx, tx, r, nil),
+				err = errors.Join(s.requests.Store.Save(ctx, tx, r, nil),
 					s.gate.Audit.RecordIn(ctx, tx, audit.Event{Service: "privacy", Action: r.Type + ".expire",
 						ActorName: "govd", Params: map[string]string{"requests": r.ID}}))
 			}

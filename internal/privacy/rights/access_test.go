@@ -47,9 +47,9 @@ func TestAnArchiveExpiresAndGoesWithAnErasure(t *testing.T) {
 		}
 	}
 	first := s.do("CREATE REQUEST ACCESS"+forAnn, "fulfilled")
-	s.Must(s.Privacy.Tend(t.Context(), time.Now().AddDate(0, 0, 29)))
+	s.Must(s.Privacy.Maintain(t.Context(), time.Now().AddDate(0, 0, 29)))
 	s.archive(first)
-	s.Must(s.Privacy.Tend(t.Context(), time.Now().AddDate(0, 0, 31)))
+	s.Must(s.Privacy.Maintain(t.Context(), time.Now().AddDate(0, 0, 31)))
 	gone(first)
 
 	s.SQL("CREATE USER clerk; GRANT ERASE ON METASTORE TO clerk; UPDATE orders SET note = 'for " + ann + "' WHERE id = 20")

@@ -35,6 +35,6 @@ func TestASecondPersonApprovesOrRefuses(t *testing.T) {
 	s.ends(erasure, "refused", "a legal duty", `"holds_identities":false`)
 	s.refused("only a pending request", "ALTER REQUEST '"+access+"' REFUSE REASON 'late'")
 	s.ExpectRows("SELECT count(*) FROM people", "2")
-	s.Must(s.Privacy.Tend(t.Context(), time.Now()))
+	s.Must(s.Privacy.Maintain(t.Context(), time.Now()))
 	s.ExpectRows("SELECT count(days_left) FROM system.privacy.requests", "0")
 }

@@ -52,7 +52,7 @@ func (j *job) read(ctx context.Context, p *gate.Permit, f *subjects.Folder, plac
 func (j *job) each(c *store.Correction, col *storedColumn, at rows.Address,
 	correct func(stored *string) (right *string, changed bool)) any {
 	isIdentity := func(value *string) bool {
-		return value != nil && slices.ContainsFunc(j.kinds(c), func(kind string) bool { return j.Trail.Person.HasIdentity(kind, *value) })
+		return value != nil && slices.ContainsFunc(j.kinds(c), func(kind string) bool { return j.Record.Person.HasIdentity(kind, *value) })
 	}
 	t := tables.SQLType(col.field.Type)
 	return values.Edit{Path: col.path, Correct: func(stored *string) (*string, bool) {
@@ -132,7 +132,7 @@ func (j *job) update(ctx context.Context, p *gate.Permit, f *subjects.Folder, e 
 				Clauses: []tables.Clause{{Verb: tables.Update, Columns: []int{e.position}}}})
 		})
 	if err == nil {
-		j.Trail.Table(f.ID).Corrected += e.count
+		j.Record.Table(f.ID).Corrected += e.count
 	}
 	return err
 }

@@ -34,7 +34,7 @@ func (s *Service) follow(ctx context.Context, g *graph.Graph) error {
 	var cases []*store.Case
 	var followed string
 	err := s.gate.DB.View(ctx, func(q metastore.Querier) (err error) {
-		if cases, err = s.desk.Docket.Restrictions(ctx, q); err != nil {
+		if cases, err = s.requests.Store.Restrictions(ctx, q); err != nil {
 			return err
 		}
 		return q.QueryRowContext(ctx, "SELECT followed FROM restriction_progress").Scan(&followed)
@@ -55,7 +55,7 @@ func (s *Service) follow(ctx context.Context, g *graph.Graph) error {
 	}
 	f.search.People = nil
 	for _, c := range cases {
-		f.search.People = append(f.search.People, c.Trail.Person)
+		f.search.People = append(f.search.People, c.Record.Person)
 	}
 	call := gate.Call{Service: "privacy", Action: "restriction.follow"}
 	return s.gate.Unattended(ctx, call, nil, func(ctx context.Context, p *gate.Permit) error {
@@ -69,7 +69,7 @@ func (s *Service) follow(ctx context.Context, g *graph.Graph) error {
 			}
 			return s.amendRestrictions(ctx, tx, func(c *store.Case) {
 				if i := slices.Index(ids, c.ID); i >= 0 {
-					c.Trail.Person = subjects.Merge([]*subjects.Person{c.Trail.Person, cases[i].Trail.Person})
+					c.Record.Person = subjects.Merge([]*subjects.Person{c.Record.Person, cases[i].Record.Person})
 				}
 			})
 		})
@@ -112,13 +112,13 @@ func (s *Service) followInBackground(ctx context.Context) error {
 	return s.follow(ctx, g)
 }
 
-// amendRestrictions calls change on each restriction in force, and saves its trail.
+// amendRestrictions calls change on each restriction in force, and saves its subject record.
 func (s *Service) amendRestrictions(ctx context.Context, tx *metastore.Tx, change func(*store.Case)) error {
-	cases, err := s.desk.Docket.Restrictions(ctx, tx)
+	cases, err := s.requests.Store.Restrictions(ctx, tx)
 	for _, c := range cases {
 		if err == nil {
 			change(c)
-			err = s.desk.Docket.Save(ctx, tx, c.Request, c.Trail)
+			err = s.requests.Store.Save(ctx, tx, c.Request, c.Record)
 		}
 	}
 	return err

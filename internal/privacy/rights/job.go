@@ -36,12 +36,12 @@ type job struct {
 }
 
 func (j *job) run(ctx context.Context) (err error) {
-	if j.Trail, err = j.desk.Docket.Trail(ctx, j.gate.DB, j.ID); fault.Is(err, fault.NotFound) {
+	if j.Record, err = j.requests.Store.SubjectRecord(ctx, j.gate.DB, j.ID); fault.Is(err, fault.NotFound) {
 		return errWithdrawn
 	} else if err != nil {
 		return err
 	}
-	j.search = j.newSearch(j.Trail.Person)
+	j.search = j.newSearch(j.Record.Person)
 	if j.search.ReadAll = j.ReadAll; j.Type == store.Rectification {
 		j.search.Successions = j.earlierSuccessions
 	}
@@ -59,7 +59,7 @@ func (j *job) run(ctx context.Context) (err error) {
 	}
 	j.search.DropShared()
 	j.Status = store.InProgress
-	if err := j.save(ctx, j.Trail, "prepare"); err != nil {
+	if err := j.save(ctx, j.Record, "prepare"); err != nil {
 		return err
 	}
 	switch {
@@ -86,12 +86,12 @@ func (j *job) outcome() string {
 
 func (j *job) complete(ctx context.Context) error {
 	j.Complete(j.outcome())
-	j.Trail.Person.Settled = j.Planned.People <= 1 && !j.Restricts()
+	j.Record.Person.Settled = j.Planned.People <= 1 && !j.Restricts()
 	j.Open = j.Restricts() || j.Outcome == report.Partial || j.Exports() && j.Outcome == report.Fulfilled
 	if j.Exports() && j.Open {
 		j.Expires = j.Completed.Add(j.ExportLifetime)
 	}
-	if err := j.save(ctx, j.Trail, "complete"); err != nil || j.Open {
+	if err := j.save(ctx, j.Record, "complete"); err != nil || j.Open {
 		return err
 	}
 	return j.gate.DB.Scrub(ctx)
@@ -103,14 +103,14 @@ func (j *job) step(ctx context.Context, name string, run func(context.Context, *
 		r.Note("requests", j.ID)
 		for _, f := range j.folders {
 			if name != "search" && len(theirRows(f))+len(j.earlier[f.ID]) > 0 {
-				r.Touch(f.Object)
+				r.NoteObject(f.Object)
 			}
 		}
 	}, run)
 }
 
-// save stores the request, and the trail unless that is nil, with an audit event.
-func (j *job) save(ctx context.Context, trail *store.Trail, step string) error {
+// save stores the request, and the subject record unless that is nil, with an audit event.
+func (j *job) save(ctx context.Context, record *store.SubjectRecord, step string) error {
 	return j.gate.DB.Update(ctx, func(tx *metastore.Tx) error {
 		if latest, err := store.Get(ctx, tx, j.ID); err != nil {
 			return err
@@ -121,7 +121,7 @@ func (j *job) save(ctx context.Context, trail *store.Trail, step string) error {
 		if j.Ended() {
 			e.Params["outcome"] = j.Outcome
 		}
-		return errors.Join(j.desk.Docket.Save(ctx, tx, j.Request, trail), j.gate.Audit.RecordIn(ctx, tx, e))
+		return errors.Join(j.requests.Store.Save(ctx, tx, j.Request, record), j.gate.Audit.RecordIn(ctx, tx, e))
 	})
 }
 
@@ -159,9 +159,9 @@ func (j *job) find(ctx context.Context) error {
 		return err
 	})
 	j.folders = slices.DeleteFunc(j.folders, func(f *subjects.Folder) bool { return f.State != catalog.Live })
-	j.Report, j.Trail.Questions = report.New(), nil
-	j.Report.IdentitiesFound, j.Report.Kept = j.Trail.Person.FoundIdentities(),
-		append(j.Report.Kept, findings.Unfollowed(j.Trail.Person)...)
+	j.Report, j.Record.Questions = report.New(), nil
+	j.Report.IdentitiesFound, j.Report.Kept = j.Record.Person.FoundIdentities(),
+		append(j.Report.Kept, findings.Unfollowed(j.Record.Person)...)
 	for _, f := range j.folders {
 		j.reportTable(f)
 		j.openQuestions(f)
@@ -234,21 +234,21 @@ func (j *job) openQuestions(f *subjects.Folder) {
 	j.addObstacles(findings.Doubts(j.Case, f, doubts)...)
 	j.addObstacles(findings.Orphans(j.Case, f, j.orphans)...)
 	for _, place := range f.Personal {
-		if finding, obstructs := findings.Unreachable(f, place, j.Trail.Person); obstructs && filled && j.Type != store.Rectification {
+		if finding, obstructs := findings.Unreachable(f, place, j.Record.Person); obstructs && filled && j.Type != store.Rectification {
 			j.addObstacles(finding)
 		}
 	}
-	if finding, excluded := findings.Decided(f, j.Trail.Person); excluded {
+	if finding, excluded := findings.Decided(f, j.Record.Person); excluded {
 		j.addKept(finding)
 	}
-	if finding, unsearched := findings.Unsearched(j.graph, f, j.Trail.Person); unsearched && len(theirRows(f)) == 0 {
+	if finding, unsearched := findings.Unsearched(j.graph, f, j.Record.Person); unsearched && len(theirRows(f)) == 0 {
 		j.addKept(finding)
 	}
 }
 
 // orWithheld returns name, or report.Withheld if name identifies the person. Reports are kept permanently.
 func (j *job) orWithheld(name string) string {
-	if j.Trail.Person.NamedIn(name) {
+	if j.Record.Person.NamedIn(name) {
 		return report.Withheld
 	}
 	return name

@@ -47,8 +47,8 @@ func (j *job) reportLeftovers(ctx context.Context, stale bool) error {
 // wrongIdentities gathers the identities that the corrections have replaced by others, with their hashes and tokens.
 func (j *job) wrongIdentities(ctx context.Context) (wrong *textsearch.Set, kinds []string, err error) {
 	wrong, earlier := textsearch.New(), subjects.NewPerson()
-	for i := range j.Trail.Corrections {
-		c := &j.Trail.Corrections[i]
+	for i := range j.Record.Corrections {
+		c := &j.Record.Corrections[i]
 		for _, kind := range slices.DeleteFunc(j.kinds(c), func(kind string) bool { return !j.identifies(kind) }) {
 			values, err := j.replacedIdentities(ctx, c, kind)
 			if err != nil {
@@ -87,7 +87,7 @@ func (j *job) replacedIdentities(ctx context.Context, c *store.Correction, kind 
 		}
 		return values, nil
 	}
-	for _, own := range j.Trail.Person.Identities[kind].List() {
+	for _, own := range j.Record.Person.Identities[kind].List() {
 		sealed, err := j.repeat(ctx, catalog.Steps(c.Seal), 0, func(s string) string { return s }, &own, false)
 		if err != nil {
 			return nil, err
@@ -117,7 +117,7 @@ func (j *job) reportMentions(ctx context.Context, f *subjects.Folder, wrong *tex
 			switch {
 			case !passage.Live:
 			case (v == nil || v.Relation == subjects.Linked) && f.Reachable(passage.Place) &&
-				holdsOnly(f, passage, kinds, j.Trail.Corrections):
+				holdsOnly(f, passage, kinds, j.Record.Corrections):
 				others[name] += len(passage.Texts())
 			default:
 				left[name] += len(passage.Texts())

@@ -36,7 +36,7 @@ func (j *job) kinds(c *store.Correction) []string {
 // identifies reports whether a value of some type stands for the person wherever it is. A name
 // or a town does not: the same word may be right in another of their columns.
 func (j *job) identifies(kind string) bool {
-	return graph.IsDistinctive(kind) || kind != "name" && kind != "address" && j.Trail.Person.Identities[kind] != nil
+	return graph.IsDistinctive(kind) || kind != "name" && kind != "address" && j.Record.Person.Identities[kind] != nil
 }
 
 // mayRepeat reports whether a place that lineage does not lead to may hold a copy of a corrected value.

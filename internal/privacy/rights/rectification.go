@@ -24,7 +24,7 @@ func (j *job) rectify(ctx context.Context) error {
 	stuck, drained := map[string]error{}, false
 	// A table takes one correction per round. Correct the identity that leads to its rows last, or the rows could
 	// not be found again.
-	slices.SortStableFunc(j.Trail.Corrections, func(a, b store.Correction) int { return j.identityTypesAt(a) - j.identityTypesAt(b) })
+	slices.SortStableFunc(j.Record.Corrections, func(a, b store.Correction) int { return j.identityTypesAt(a) - j.identityTypesAt(b) })
 	if err := j.sealCorrections(ctx); err != nil {
 		return err
 	}
@@ -40,13 +40,13 @@ func (j *job) rectify(ctx context.Context) error {
 		changed := map[string]bool{}
 		err := j.step(ctx, "correct", func(ctx context.Context, p *gate.Permit) error {
 			// Every wrong value is known before any row loses the identity that leads to it.
-			for i := range j.Trail.Corrections {
-				if err := j.remember(ctx, p, &j.Trail.Corrections[i]); err != nil {
+			for i := range j.Record.Corrections {
+				if err := j.remember(ctx, p, &j.Record.Corrections[i]); err != nil {
 					return err
 				}
 			}
-			for i := range j.Trail.Corrections {
-				if err := j.correct(ctx, p, &j.Trail.Corrections[i], changed, stuck); err != nil {
+			for i := range j.Record.Corrections {
+				if err := j.correct(ctx, p, &j.Record.Corrections[i], changed, stuck); err != nil {
 					return err
 				}
 			}
@@ -64,7 +64,7 @@ func (j *job) rectify(ctx context.Context) error {
 		case len(changed) == 0:
 			err = j.gate.Drain(ctx, j.StatementWait)
 		default:
-			err = j.save(ctx, j.Trail, "progress")
+			err = j.save(ctx, j.Record, "progress")
 		}
 		if drained = len(changed) == 0; err == nil {
 			err = j.find(ctx)
@@ -79,7 +79,7 @@ func (j *job) rectify(ctx context.Context) error {
 // identityTypesAt counts the types of identity that a corrected place holds.
 func (j *job) identityTypesAt(c store.Correction) (n int) {
 	for _, kind := range j.kinds(&c) {
-		if j.identifies(kind) || j.Trail.Person.Identities[kind] != nil {
+		if j.identifies(kind) || j.Record.Person.Identities[kind] != nil {
 			n++
 		}
 	}
@@ -87,7 +87,7 @@ func (j *job) identityTypesAt(c store.Correction) (n int) {
 }
 
 func (j *job) corrected(table string) int64 {
-	if t := j.Trail.Tables[table]; t != nil {
+	if t := j.Record.Tables[table]; t != nil {
 		return t.Corrected
 	}
 	return 0
@@ -97,21 +97,21 @@ func (j *job) corrected(table string) int64 {
 // has corrected. A search by the old identity cannot know that the new one is the person's.
 func (j *job) holdsCorrectedValue(f *subjects.Folder, file *subjects.File, h *subjects.Hit) bool {
 	return j.corrected(f.ID) > 0 && slices.ContainsFunc(file.Values(h, h.Verdicts[0].Doubt.Place), func(value string) bool {
-		return slices.ContainsFunc(j.Trail.Corrections, func(c store.Correction) bool { return j.means(&c, c.Value, &value) })
+		return slices.ContainsFunc(j.Record.Corrections, func(c store.Correction) bool { return j.means(&c, c.Value, &value) })
 	})
 }
 
 // refresh brings up to date what is computed from the corrected tables.
 func (j *job) refresh(ctx context.Context) (changed bool, err error) {
 	var corrected []string
-	for _, c := range j.Trail.Corrections {
+	for _, c := range j.Record.Corrections {
 		for _, copied := range j.copies(&c) {
 			corrected = append(corrected, copied.Object)
 		}
 	}
 	changed, stale, err := j.refreshDerived(ctx, corrected)
 	for id, cause := range stale {
-		if f := j.folder(id); f != nil && len(j.Trail.Tables) > 0 {
+		if f := j.folder(id); f != nil && len(j.Record.Tables) > 0 {
 			j.obstacle(f.Label(), "it could not be refreshed: "+fault.From(cause).Error(),
 				"remove the cause and refresh it, then close this request")
 		}
@@ -235,7 +235,7 @@ func (j *job) remember(ctx context.Context, p *gate.Permit, c *store.Correction)
 	if err := j.findWrong(ctx, p, c, f); err != nil || len(c.Replaced) == known {
 		return err
 	}
-	marks := j.Trail.Person.Marks()
+	marks := j.Record.Person.Marks()
 	follow := func(p *subjects.Person) (changed bool) {
 		for _, kind := range j.subjectTypes(c) {
 			replaced := func(old *string) bool { return old != nil && p.HasIdentity(kind, *old) }
@@ -249,12 +249,12 @@ func (j *job) remember(ctx context.Context, p *gate.Permit, c *store.Correction)
 		if err := errors.Join(j.holds.Amend(ctx, tx, follow), j.recordSuccessions(ctx, tx, c, c.Replaced[known:])); err != nil {
 			return err
 		}
-		return j.amendRestrictions(ctx, tx, func(restriction *store.Case) { follow(restriction.Trail.Person) })
+		return j.amendRestrictions(ctx, tx, func(restriction *store.Case) { follow(restriction.Record.Person) })
 	})
 	if err != nil {
 		return err
 	}
-	return j.save(ctx, j.Trail, "progress")
+	return j.save(ctx, j.Record, "progress")
 }
 
 // subjectTypes lists the identity types of the `subject` columns that hold the corrected value or a copy of it.

@@ -122,7 +122,7 @@ func TestErasureReachesAnAddressThatWasRectified(t *testing.T) {
 	s.onDisk(true, old)
 	s.do("CREATE REQUEST ERASURE FOR (email = '"+now+"')", "erased")
 	s.onDisk(false, old, now)
-	if left, err := s.Requests.Docket.Successions(t.Context()); err != nil || len(left) > 0 {
+	if left, err := s.Requests.Store.Successions(t.Context()); err != nil || len(left) > 0 {
 		t.Errorf("%d links outlive her: %v", len(left), err)
 	}
 }

@@ -108,11 +108,11 @@ func (s *Service) hidden(ctx context.Context, r *gate.Request, table *catalog.Ob
 			return err
 		}
 		purposes := append(purposesOf(table, tags), "", strings.ToLower(strings.TrimSpace(r.Purpose())))
-		cases, err := s.desk.Docket.Restrictions(ctx, q)
+		cases, err := s.requests.Store.Restrictions(ctx, q)
 		for _, c := range cases {
 			if err == nil && slices.Contains(purposes, c.Purpose) {
-				people = append(people, c.Trail.Person)
-				r.Hides(fmt.Sprint(c.ID, "/", len(c.Trail.Person.Identifiers)))
+				people = append(people, c.Record.Person)
+				r.NoteRestriction(fmt.Sprint(c.ID, "/", len(c.Record.Person.Identifiers)))
 			}
 		}
 		return err
@@ -127,7 +127,7 @@ func (j *job) reportUnhidden(ctx context.Context) error {
 		if !f.LinkedByDroppedColumn() {
 			continue
 		}
-		m, err := j.newSearch(j.Trail.Person).Matcher(ctx, j.graph, f.Table)
+		m, err := j.newSearch(j.Record.Person).Matcher(ctx, j.graph, f.Table)
 		if err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ func TestARestrictedPersonVanishesAndComesBackUnchanged(t *testing.T) {
 	const everything = "SELECT * FROM people p JOIN orders o ON o.person = p.id JOIN lines ON sale = o.id ORDER BY o.id"
 	before := s.SQL(everything)
 	id := s.do("CREATE REQUEST RESTRICTION"+forAnn, "partial", `"in_force":true`, "main.default.phones.phone")
-	s.Must(second(s.Requests.Steer(t.Context(), s.Caller("admin"), id, "exclude", "phones")))
+	s.Must(second(s.Requests.Act(t.Context(), s.Caller("admin"), id, "exclude", "phones")))
 	s.ends(id, "fulfilled")
 
 	s.SQL("CREATE TABLE copied AS SELECT * FROM people; CREATE TABLE cloned DEEP CLONE people")
@@ -136,8 +136,8 @@ func TestAnErasureUncoversNoRowThatItKeeps(t *testing.T) {
 	id := s.do("CREATE REQUEST RESTRICTION"+forAnn, "fulfilled")
 	s.do("CREATE REQUEST ERASURE"+forAnn, "erased", "by their keys alone")
 	s.ExpectRows("SELECT item FROM lines", "oats")
-	trail, err := s.Requests.Docket.Trail(t.Context(), s.DB, id)
-	if s.Must(err); len(trail.Given)+len(trail.Person.Identifiers)+len(trail.Person.Identities) > 0 {
+	record, err := s.Requests.Store.SubjectRecord(t.Context(), s.DB, id)
+	if s.Must(err); len(record.Given)+len(record.Person.Identifiers)+len(record.Person.Identities) > 0 {
 		t.Error("the restriction still knows who she is")
 	}
 	s.SQL("ALTER REQUEST '" + id + "' LIFT")

@@ -33,15 +33,15 @@ func (s *Service) ApplyRetention(ctx context.Context, p *gate.Permit, now time.T
 	if err != nil {
 		return nil, err
 	}
-	held, trail, backlog := s.holds.Survey(true), store.NewTrail(subjects.NewPerson()), 0
+	held, record, backlog := s.holds.Survey(true), store.NewSubjectRecord(subjects.NewPerson()), 0
 	if err := held.Update(ctx); err != nil {
 		return nil, err
 	}
-	trail.Expiry = map[string]subjects.Expiry{}
+	record.Expiry = map[string]subjects.Expiry{}
 	for _, t := range g.Tables {
 		rule := rules[t.ID]
 		if rule != nil && rule.problem != "" {
-			trail.Kept = append(trail.Kept, report.Finding{Place: t.FullName(),
+			record.Kept = append(record.Kept, report.Finding{Place: t.FullName(),
 				Cause: "its retention rule cannot be enforced: " + rule.problem, Remedy: "give it a rule of its own"})
 		}
 		if !rule.enforced() || t.State == catalog.Pending || held.Table(t.ID) != nil {
@@ -53,22 +53,22 @@ func (s *Service) ApplyRetention(ctx context.Context, p *gate.Permit, now time.T
 			return nil, err
 		}
 		if before != "" {
-			if trail.Expiry[t.ID] = (subjects.Expiry{Column: e.Column, Before: before}); before != e.Before {
+			if record.Expiry[t.ID] = (subjects.Expiry{Column: e.Column, Before: before}); before != e.Before {
 				backlog = 1
 			}
 		}
 	}
 	err = p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error {
 		if _, err := tx.Exec(ctx, "UPDATE retention_schedule SET applied = ?, backlog = ?", now.UnixMilli(),
-			backlog); err != nil || len(trail.Expiry) == 0 {
+			backlog); err != nil || len(record.Expiry) == 0 {
 			return err
 		}
 		request := &store.Request{Type: store.Retention, FiledBy: p.Actor()}
-		err := s.desk.FileOwn(ctx, tx, request, trail)
+		err := s.requests.FileOwn(ctx, tx, request, record)
 		filed = []requests.Request{requests.Describe(request)}
 		return err
 	})
-	s.desk.Changed.Send()
+	s.requests.Changed.Send()
 	return filed, err
 }
 

@@ -44,7 +44,7 @@ func TestRetentionRunsByItselfAndSparesWhatIsHeld(t *testing.T) {
 	s.SQL("ALTER REQUEST '" + restriction + "' LIFT")
 	run := func(days int, want string) {
 		t.Helper()
-		s.Must(s.Privacy.Tend(t.Context(), time.Now().AddDate(0, 0, days)))
+		s.Must(s.Privacy.Maintain(t.Context(), time.Now().AddDate(0, 0, days)))
 		s.Must(s.Erasure.Work(t.Context()))
 		s.ExpectRows("SELECT count(*), (SELECT count(*) FROM visits) FROM orders", want)
 	}

@@ -36,18 +36,18 @@ type Service struct {
 	Options
 	refreshDerived Refresher
 
-	desk  *requests.Desk
-	gate  *gate.Gate
-	holds *holds.Store
+	requests *requests.Service
+	gate     *gate.Gate
+	holds    *holds.Store
 
 	follower follower
 }
 
 // Open creates or upgrades the package's tables.
-func Open(ctx context.Context, desk *requests.Desk, held *holds.Store, refresh Refresher, o Options) (*Service, error) {
+func Open(ctx context.Context, filing *requests.Service, held *holds.Store, refresh Refresher, o Options) (*Service, error) {
 	o = Options{cmp.Or(o.ExportLifetime, 30*24*time.Hour), cmp.Or(o.RetentionEvery, 24*time.Hour), cmp.Or(o.StatementWait, 10*time.Minute)}
-	s := &Service{Options: o, refreshDerived: refresh, desk: desk, gate: desk.Gate, holds: held}
-	return s, desk.Gate.DB.Migrate(ctx, "privacy", `
+	s := &Service{Options: o, refreshDerived: refresh, requests: filing, gate: filing.Gate, holds: held}
+	return s, filing.Gate.DB.Migrate(ctx, "privacy", `
 		CREATE TABLE retention_rules (object TEXT PRIMARY KEY, amount BIGINT NOT NULL, unit TEXT NOT NULL, column_key TEXT NOT NULL);
 		CREATE TABLE retention_schedule (id BIGINT PRIMARY KEY, applied BIGINT NOT NULL, backlog BIGINT NOT NULL);
 		INSERT INTO retention_schedule VALUES (1, 0, 0);`, `
@@ -65,17 +65,17 @@ func (s *Service) Work(ctx context.Context) error {
 		for _, r := range ready {
 			j := &job{Service: s, Case: &store.Case{Request: r}}
 			if err := j.run(ctx); err != nil && !errors.Is(err, errWithdrawn) {
-				failures = cmp.Or(s.desk.Postpone(ctx, []*store.Case{j.Case}, err), failures)
+				failures = cmp.Or(s.requests.Postpone(ctx, []*store.Case{j.Case}, err), failures)
 			}
 		}
 		return failures
 	})
 }
 
-// Tend does the periodic work: it sends reminders, deletes expired archives, applies retention, and finds
+// Maintain does the periodic work: it sends reminders, deletes expired archives, applies retention, and finds
 // restricted people's new rows.
-func (s *Service) Tend(ctx context.Context, now time.Time) error {
-	return errors.Join(s.desk.Remind(ctx, now), s.expireArchives(ctx, now), s.applyRetentionIfDue(ctx, now), s.followInBackground(ctx))
+func (s *Service) Maintain(ctx context.Context, now time.Time) error {
+	return errors.Join(s.requests.Remind(ctx, now), s.expireArchives(ctx, now), s.applyRetentionIfDue(ctx, now), s.followInBackground(ctx))
 }
 
 func (s *Service) ready(ctx context.Context) ([]*store.Request, error) {

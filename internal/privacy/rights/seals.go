@@ -14,8 +14,8 @@ import (
 // sealCorrections hashes or tokenizes the corrections' values for columns that are hashed or tokenized on write. A
 // value that cannot be converted stays in clear, and the table's writer then refuses it.
 func (j *job) sealCorrections(ctx context.Context) error {
-	for i := range j.Trail.Corrections {
-		c := &j.Trail.Corrections[i]
+	for i := range j.Record.Corrections {
+		c := &j.Record.Corrections[i]
 		f := j.folder(c.Table)
 		if c.Seal != "" || f == nil || f.Snapshot.Snapshot == nil || len(theirRows(f)) == 0 {
 			continue
@@ -47,7 +47,7 @@ func (j *job) seal(ctx context.Context, c *store.Correction, field lakehouse.Fie
 	if c.Value, c.Seal = value, string(step); old != nil {
 		c.Old = old
 	}
-	return j.save(ctx, j.Trail, "progress")
+	return j.save(ctx, j.Record, "progress")
 }
 
 // isSealed reports whether this copy's value has already been through the hash or tokenization that the field

@@ -26,7 +26,7 @@ func (j *job) recordSuccessions(ctx context.Context, tx *metastore.Tx, c *store.
 					s.Left[copied.Object] = 0 // about to be corrected
 				}
 			}
-			if err := j.desk.Docket.AddSuccession(ctx, tx, s); err != nil {
+			if err := j.requests.Store.AddSuccession(ctx, tx, s); err != nil {
 				return err
 			}
 		}
@@ -37,9 +37,9 @@ func (j *job) recordSuccessions(ctx context.Context, tx *metastore.Tx, c *store.
 // earlierSuccessions lists the successions, except those that this request records: the request already knows whose
 // its new values are.
 func (j *job) earlierSuccessions(ctx context.Context) ([]subjects.Succession, error) {
-	all, err := j.desk.Docket.Successions(ctx)
+	all, err := j.requests.Store.Successions(ctx)
 	return slices.DeleteFunc(all, func(s subjects.Succession) bool {
-		return slices.ContainsFunc(j.Trail.Corrections, func(c store.Correction) bool {
+		return slices.ContainsFunc(j.Record.Corrections, func(c store.Correction) bool {
 			return c.Value != nil && *c.Value == string(s.New)
 		})
 	}), err
@@ -52,8 +52,8 @@ func (j *job) questionNewIdentities(ctx context.Context) (reason string, err err
 		return "", nil
 	}
 	holders := subjects.NewPerson()
-	for i := range j.Trail.Corrections {
-		c := &j.Trail.Corrections[i]
+	for i := range j.Record.Corrections {
+		c := &j.Record.Corrections[i]
 		for _, kind := range j.subjectTypes(c) {
 			if c.Value != nil && identifier.Identifies(kind, *c.Value) {
 				holders.Identify(kind, *c.Value)

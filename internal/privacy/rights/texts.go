@@ -16,7 +16,7 @@ import (
 // leaves out. For someone who has no row at all they are an obstacle, since `not_found` would be untrue.
 func (j *job) reportTexts(ctx context.Context) error {
 	identities := textsearch.New()
-	for _, id := range j.Trail.Person.Identifiers {
+	for _, id := range j.Record.Person.Identifiers {
 		for _, value := range id.Values() {
 			if id.Names() && identities.AddIdentity(id.Type, value, 0) {
 				identities.RequireEvidence(id.Type, value)

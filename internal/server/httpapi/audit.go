@@ -52,12 +52,12 @@ func auditRoute[In, Out any](s *Server, op huma.Operation, action string,
 		if err != nil {
 			return gate.Step{}, err
 		}
-		rehearsal, err := r.Rehearse(ctx, new(r.Who()), table)
+		preview, err := r.PreviewAs(ctx, new(r.Who()), table)
 		// verify goes on even if the audit table cannot be opened, so that its report can explain why.
 		if err != nil && (action != "verify" || fault.Is(err, fault.PermissionDenied)) {
 			return gate.Step{}, err
 		}
-		if slices.ContainsFunc(rehearsal.Tables, gate.Protected.Any) {
+		if slices.ContainsFunc(preview.Tables, gate.Protected.Any) {
 			return gate.Step{}, fault.New(fault.PermissionDenied,
 				"a filter or mask binds you on the audit table, so you can read it only by SQL")
 		}

@@ -117,7 +117,7 @@ func (s *Server) verbRoute(verb requests.Verb) {
 	}
 	if verb.Takes == "" {
 		serviceRoute(s, op, func(ctx context.Context, caller gate.Caller, in *byID) (*body[requests.Request], error) {
-			return asBody(s.Requests.Steer(ctx, caller, in.ID, verb.Name, ""))
+			return asBody(s.Requests.Act(ctx, caller, in.ID, verb.Name, ""))
 		})
 		return
 	}
@@ -125,7 +125,7 @@ func (s *Server) verbRoute(verb requests.Verb) {
 		ID   string `path:"id"`
 		Body api.Steering
 	}) (*body[requests.Request], error) {
-		return asBody(s.Requests.Steer(ctx, caller, in.ID, verb.Name, cmp.Or(in.Body.Reason, in.Body.Method, in.Body.Table)))
+		return asBody(s.Requests.Act(ctx, caller, in.ID, verb.Name, cmp.Or(in.Body.Reason, in.Body.Method, in.Body.Table)))
 	})
 }
 

@@ -22,9 +22,9 @@ import (
 
 // Handlers has what the statements act on.
 type Handlers struct {
-	Desk    *requests.Desk
-	Holds   *holds.Store
-	Privacy *rights.Service
+	Requests *requests.Service
+	Holds    *holds.Store
+	Privacy  *rights.Service
 }
 
 // Register adds the package's handlers.
@@ -104,7 +104,7 @@ func (h Handlers) createRequest(ctx context.Context, r *statements.Request, s *s
 				"received is a date such as '2026-01-31', or a time such as '2026-01-31T17:00:00-08:00'")
 		}
 	}
-	change, err := h.Desk.PrepareFiling(ctx, r.Request, f)
+	change, err := h.Requests.PrepareFiling(ctx, r.Request, f)
 	return h.step(r, change), err
 }
 
@@ -113,12 +113,12 @@ func (h Handlers) alterRequest(ctx context.Context, r *statements.Request, s *sy
 	if err != nil {
 		return gate.Step{}, err
 	}
-	change, err := h.Desk.PrepareSteering(ctx, r.Request, cmp.Or(id, &personal.Text{}).Reveal(), s.Verb, s.Text)
+	change, err := h.Requests.PrepareAction(ctx, r.Request, cmp.Or(id, &personal.Text{}).Reveal(), s.Verb, s.Text)
 	return h.step(r, change), err
 }
 
 func (h Handlers) redactMentions(ctx context.Context, r *statements.Request, s *syntax.RedactMentions) (gate.Step, error) {
-	change, err := h.Desk.PrepareRedaction(ctx, r.Request, s.Column)
+	change, err := h.Requests.PrepareRedaction(ctx, r.Request, s.Column)
 	return h.step(r, change), err
 }
 
@@ -130,7 +130,7 @@ func (h Handlers) step(r *statements.Request, change requests.Change) gate.Step 
 			return err
 		})
 		if err == nil {
-			err = h.Desk.Settle(ctx, changed)
+			err = h.Requests.Settle(ctx, changed)
 		}
 		if err != nil {
 			return err

@@ -89,8 +89,8 @@ func (h Handlers) dropHold(ctx context.Context, r *statements.Request, s *syntax
 		if err != nil {
 			return err
 		}
-		h.Desk.Changed.Send()
-		return h.Desk.Gate.DB.Scrub(ctx)
+		h.Requests.Changed.Send()
+		return h.Requests.Gate.DB.Scrub(ctx)
 	}), r.Require(ctx, acl.ManagePrivacy, catalog.Root())
 }
 

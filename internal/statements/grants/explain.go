@@ -111,16 +111,16 @@ func (e *explanation) verdict(v gate.Verdict, o *catalog.Object) {
 // reading adds the rows for what happens once SELECT is allowed: filters, masks, or a failure behind a view. Tables
 // that the caller may not see are not named, and neither are their rules.
 func (e *explanation) reading(ctx context.Context, r *statements.Request, o *catalog.Object) error {
-	rehearsal, failure := r.Rehearse(ctx, e.who, o)
+	preview, failure := r.PreviewAs(ctx, e.who, o)
 	if failure != nil {
 		e.refused = true
 		e.add("error", "", o.String(), "", fault.From(failure).Error())
 	}
-	for _, t := range rehearsal.Tables {
+	for _, t := range preview.Tables {
 		if seen, err := r.May(ctx, policy.See, t.Table); err != nil {
 			return err
 		} else if !seen {
-			e.hiddenSource(o, t, rehearsal.Masked[t.Table.ID])
+			e.hiddenSource(o, t, preview.Masked[t.Table.ID])
 			continue
 		}
 		if t.Table.ID != o.ID {

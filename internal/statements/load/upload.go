@@ -58,7 +58,7 @@ func (l Loader) Upload(ctx context.Context, caller gate.Caller, u Upload, out st
 		}
 		up := &upload{Upload: u, Loader: l, request: &statements.Request{Request: r, Out: out}}
 		if up.table, err = r.UseIfExists(ctx, acl.Modify, acl.Table, name); err == nil && up.table == nil {
-			up.table, _, err = r.Place(ctx, acl.Table, name, gate.Fail)
+			up.table, _, err = r.AuthorizeCreate(ctx, acl.Table, name, gate.Fail)
 		} else if up.exists = true; err == nil && up.table.Location == "" {
 			err = fault.New(fault.Invalid, "%v is not a Delta table", up.table)
 		}

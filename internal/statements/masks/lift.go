@@ -50,7 +50,7 @@ func lift(ctx context.Context, r *statements.Request, s *syntax.SetRule, what st
 		if may, err := r.May(ctx, acl.Manage, rule.Holder); err != nil {
 			return step, true, err
 		} else if may {
-			r.Touch(rule.Holder)
+			r.NoteObject(rule.Holder)
 			lifted = append(lifted, catalog.Lifted{Place: catalog.Place{Object: table.ID, Column: slot.Column}, Rule: rule.RuleID})
 		}
 	}

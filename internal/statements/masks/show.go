@@ -84,7 +84,7 @@ func addOnce(policies []listed, next listed) []listed {
 // effectiveOnView lists the policies of the tables beneath a view, wherever those lie. A mask is listed once
 // for each of the view's columns that is made from the masked one.
 func effectiveOnView(ctx context.Context, r *statements.Request, view *catalog.Object) (policies []listed, err error) {
-	read, err := r.RehearseAsOwner(ctx, view)
+	read, err := r.PreviewAsOwner(ctx, view)
 	if err != nil {
 		return nil, err
 	}

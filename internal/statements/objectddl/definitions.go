@@ -27,7 +27,7 @@ func createView(ctx context.Context, r *statements.Request, s *syntax.CreateView
 	if s.Alter {
 		o, err = r.Use(ctx, acl.Manage, acl.View, s.Name)
 	} else {
-		o, exists, err = r.Place(ctx, acl.View, s.Name, gate.WhenTaken(s.OrReplace, s.IfNotExists))
+		o, exists, err = r.AuthorizeCreate(ctx, acl.View, s.Name, gate.WhenTaken(s.OrReplace, s.IfNotExists))
 	}
 	if err != nil || exists && s.IfNotExists {
 		return gate.Nothing(), err
@@ -112,7 +112,7 @@ func repeated(fields []types.Field) string {
 }
 
 func createFunction(ctx context.Context, r *statements.Request, s *syntax.CreateFunction) (gate.Step, error) {
-	o, exists, err := r.Place(ctx, acl.Function, s.Name, gate.WhenTaken(s.OrReplace, s.IfNotExists))
+	o, exists, err := r.AuthorizeCreate(ctx, acl.Function, s.Name, gate.WhenTaken(s.OrReplace, s.IfNotExists))
 	if err != nil || exists && s.IfNotExists {
 		return gate.Nothing(), err
 	}

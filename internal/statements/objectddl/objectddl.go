@@ -56,7 +56,7 @@ func use(ctx context.Context, r *statements.Request, s *syntax.Use) (gate.Step, 
 func createContainer(ctx context.Context, r *statements.Request, s *syntax.CreateContainer) (gate.Step, error) {
 	kind := acl.Kind(s.Kind)
 	r.SetAction(action("create", kind))
-	o, exists, err := r.Place(ctx, kind, s.Name, gate.WhenTaken(false, s.IfNotExists))
+	o, exists, err := r.AuthorizeCreate(ctx, kind, s.Name, gate.WhenTaken(false, s.IfNotExists))
 	if err != nil || exists {
 		return gate.Nothing(), err
 	}
@@ -93,7 +93,7 @@ func externalFolder(layout location.Layout, url string) (string, error) {
 	if path, err = location.Resolve(path); err != nil {
 		return "", err
 	}
-	if layout.Touches(path) {
+	if layout.OverlapsOwnFiles(path) {
 		return "", fault.New(fault.Invalid, "%s overlaps govd's own state; choose a folder beside it", personal.Of(url))
 	}
 	// These folders would expose govd's own memory, environment and open files.
@@ -168,7 +168,7 @@ func rename(ctx context.Context, r *statements.Request, s *syntax.Rename) (gate.
 	if strings.EqualFold(strings.Join(to, "."), o.FullName()) {
 		taken = gate.Skip
 	}
-	place, _, err := r.Place(ctx, o.Kind, to, taken)
+	place, _, err := r.AuthorizeCreate(ctx, o.Kind, to, taken)
 	if err != nil {
 		return gate.Step{}, err
 	}

@@ -39,7 +39,7 @@ func (h Handlers) create(ctx context.Context, r *statements.Request, s *syntax.C
 	if kind == acl.Vault {
 		r.SetAction("createVault")
 	}
-	o, exists, err := r.Place(ctx, kind, s.Name, gate.WhenTaken(false, s.IfNotExists))
+	o, exists, err := r.AuthorizeCreate(ctx, kind, s.Name, gate.WhenTaken(false, s.IfNotExists))
 	if err != nil || exists {
 		return gate.Nothing(), err
 	}

@@ -93,7 +93,7 @@ func namedOn(ctx context.Context, r *gate.Request, o *catalog.Object) (map[strin
 
 // readable lists the stored columns that someone gets by reading a table or view.
 func readable(ctx context.Context, r *gate.Request, who *scim.Identity, o *catalog.Object) (rows [][]any, err error) {
-	rehearsal, err := r.Rehearse(ctx, who, o)
+	preview, err := r.PreviewAs(ctx, who, o)
 	if err != nil {
 		if fault.From(err).Code.HTTPStatus() < 500 || fault.Is(err, fault.Corrupt) {
 			return nil, ctx.Err() // they would be refused
@@ -104,12 +104,12 @@ func readable(ctx context.Context, r *gate.Request, who *scim.Identity, o *catal
 	if o.Kind == acl.View {
 		view = o.FullName()
 	}
-	for _, c := range rehearsal.Columns {
-		i := slices.IndexFunc(rehearsal.Tables, func(t gate.Protected) bool { return t.Table.ID == c.Place.Object })
+	for _, c := range preview.Columns {
+		i := slices.IndexFunc(preview.Tables, func(t gate.Protected) bool { return t.Table.ID == c.Place.Object })
 		if i < 0 {
 			continue
 		}
-		t := rehearsal.Tables[i]
+		t := preview.Tables[i]
 		column := strings.TrimPrefix(c.Name, t.Table.FullName()+".")
 		rows = append(rows, []any{t.Table.FullName(), column, who.Name, view, string(c.Relation),
 			statements.OrNull(t.Masks[column]), statements.OrNull(strings.Join(t.Filters, ", "))})

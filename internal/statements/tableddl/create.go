@@ -58,7 +58,7 @@ type creation struct {
 func create(ctx context.Context, c *creation) (_ gate.Step, err error) {
 	r := c.request
 	var exists bool
-	switch c.object, exists, err = r.Place(ctx, acl.Table, c.Table, gate.WhenTaken(c.OrReplace, c.IfNotExists)); {
+	switch c.object, exists, err = r.AuthorizeCreate(ctx, acl.Table, c.Table, gate.WhenTaken(c.OrReplace, c.IfNotExists)); {
 	case err != nil:
 		return gate.Step{}, err
 	case exists && c.IfNotExists:

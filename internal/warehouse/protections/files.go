@@ -33,26 +33,26 @@ type file struct {
 	Keys [][]byte `json:"keys,omitempty"`
 }
 
-func (k *Keeper) write(ctx context.Context, name string, f *file) error {
+func (rec *Recorder) write(ctx context.Context, name string, f *file) error {
 	f.Format = format
 	plain, err := json.Marshal(f)
 	if err != nil {
 		return err
 	}
-	return k.Store.Replace(ctx, name, bytes.NewReader(k.key.Seal(plain, name)), time.Time{})
+	return rec.Store.Replace(ctx, name, bytes.NewReader(rec.key.Seal(plain, name)), time.Time{})
 }
 
 // read fails with CORRUPT for a file that is missing, damaged or another installation's.
-func (k *Keeper) read(ctx context.Context, name string) (*file, error) {
-	sealed, _, err := storage.ReadAll(storage.WithoutCaching(storage.SinceNow(ctx)), k.Store, name)
+func (rec *Recorder) read(ctx context.Context, name string) (*file, error) {
+	sealed, _, err := storage.ReadAll(storage.WithoutCaching(storage.SinceNow(ctx)), rec.Store, name)
 	if errors.Is(err, storage.ErrNotFound) {
-		return nil, fault.New(fault.Corrupt, "there is no record of protections at %s", k.Store.Location())
+		return nil, fault.New(fault.Corrupt, "there is no record of protections at %s", rec.Store.Location())
 	} else if err != nil {
 		return nil, err
 	}
 	f := &file{}
-	if plain, err := k.key.Open(sealed, name); err != nil || json.Unmarshal(plain, f) != nil {
-		return nil, fault.New(fault.Corrupt, "the record of protections at %s is damaged, or another installation's", k.Store.Location())
+	if plain, err := rec.key.Open(sealed, name); err != nil || json.Unmarshal(plain, f) != nil {
+		return nil, fault.New(fault.Corrupt, "the record of protections at %s is damaged, or another installation's", rec.Store.Location())
 	}
 	if f.Format > format {
 		return nil, fault.New(fault.Unsupported, "the record of protections was written by a newer govd")
@@ -61,8 +61,8 @@ func (k *Keeper) read(ctx context.Context, name string) (*file, error) {
 }
 
 // list names the entities that have a file.
-func (k *Keeper) list(ctx context.Context) (entities []string, err error) {
-	files, err := k.Store.Walk(ctx, "")
+func (rec *Recorder) list(ctx context.Context) (entities []string, err error) {
+	files, err := rec.Store.Walk(ctx, "")
 	for _, f := range files {
 		if kind, id := split(f.Name); parts[kind] != nil && id != "" && !strings.HasPrefix(id, ".") {
 			entities = append(entities, f.Name)
@@ -72,8 +72,8 @@ func (k *Keeper) list(ctx context.Context) (entities []string, err error) {
 }
 
 // readAll reads every entity's file. It fails with CORRUPT if their revisions add up to less than the head's Total.
-func (k *Keeper) readAll(ctx context.Context, head *file) (map[string]*file, error) {
-	entities, err := k.list(ctx)
+func (rec *Recorder) readAll(ctx context.Context, head *file) (map[string]*file, error) {
+	entities, err := rec.list(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (k *Keeper) readAll(ctx context.Context, head *file) (map[string]*file, err
 	reading.SetLimit(atOnce)
 	for i, entity := range entities {
 		reading.Go(func() (err error) {
-			files[i], err = k.read(ctx, entity)
+			files[i], err = rec.read(ctx, entity)
 			return err
 		})
 	}
@@ -95,7 +95,7 @@ func (k *Keeper) readAll(ctx context.Context, head *file) (map[string]*file, err
 	}
 	// Files are written before the head, so they may add up to more.
 	if total < head.Total {
-		return nil, fault.New(fault.Corrupt, "files of the record of protections at %s are missing or outdated", k.Store.Location())
+		return nil, fault.New(fault.Corrupt, "files of the record of protections at %s are missing or outdated", rec.Store.Location())
 	}
 	return all, nil
 }

@@ -18,25 +18,25 @@ import (
 
 // Flush returns once the record has every change made so far. A closed metastore writes nothing, so that its outdated
 // state is never mistaken for the lost record.
-func (k *Keeper) Flush(ctx context.Context) error {
-	first, err := readState(ctx, k.DB)
-	if err != nil || k.Staged || first.closed != "" || first.written >= first.revision {
+func (rec *Recorder) Flush(ctx context.Context) error {
+	first, err := readState(ctx, rec.DB)
+	if err != nil || rec.Staged || first.closed != "" || first.written >= first.revision {
 		return err
 	}
-	k.flushing.Lock()
-	defer k.flushing.Unlock()
-	if s, err := readState(ctx, k.DB); err != nil || s.written >= first.revision {
+	rec.flushing.Lock()
+	defer rec.flushing.Unlock()
+	if s, err := readState(ctx, rec.DB); err != nil || s.written >= first.revision {
 		return err
 	}
-	return jobs.WhenFree(ctx, k.DB, "protections", k.writeChanges)
+	return jobs.WhenFree(ctx, rec.DB, "protections", rec.writeChanges)
 }
 
-func (k *Keeper) writeChanges(ctx context.Context) error {
+func (rec *Recorder) writeChanges(ctx context.Context) error {
 	var s state
 	var changed map[string]*file
-	err := k.DB.View(ctx, func(q metastore.Querier) (err error) {
+	err := rec.DB.View(ctx, func(q metastore.Querier) (err error) {
 		if s, err = readState(ctx, q); err == nil {
-			changed, err = k.changedSince(ctx, q, s.written)
+			changed, err = rec.changedSince(ctx, q, s.written)
 		}
 		return err
 	})
@@ -48,22 +48,22 @@ func (k *Keeper) writeChanges(ctx context.Context) error {
 	forgets := false
 	for entity, f := range changed {
 		forgets = forgets || f.forgets(entity)
-		writing.Go(func() error { return k.write(ctx, entity, f) })
+		writing.Go(func() error { return rec.write(ctx, entity, f) })
 	}
 	if err := writing.Wait(); err != nil {
 		return err
 	}
-	if err := k.write(ctx, headFile, &file{Revision: s.revision, Total: s.total}); err != nil {
+	if err := rec.write(ctx, headFile, &file{Revision: s.revision, Total: s.total}); err != nil {
 		return err
 	}
 	if forgets {
 		// A warning is enough: in a bucket that forbids removing old versions, no erasure is reported as erased
 		// either.
-		if err := k.sweep(ctx); err != nil {
+		if err := rec.sweep(ctx); err != nil {
 			slog.Warn("old versions of the record of protections could not be removed", "cause", fault.From(err).Error())
 		}
 	}
-	return k.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
+	return rec.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
 		_, err := tx.Exec(ctx, "UPDATE protection_state SET written = ? WHERE written = ?", s.revision, s.written)
 		return err
 	})
@@ -82,15 +82,15 @@ func (f *file) forgets(entity string) bool {
 }
 
 // sweep removes what is left of replaced files, and of writes that a crash cut short.
-func (k *Keeper) sweep(ctx context.Context) error {
-	if versioned, ok := k.Store.(storage.Versioned); ok {
+func (rec *Recorder) sweep(ctx context.Context) error {
+	if versioned, ok := rec.Store.(storage.Versioned); ok {
 		return versioned.Expunge(ctx, nil)
 	}
 	for _, kind := range withIdentities {
-		files, err := k.Store.List(ctx, string(kind), "")
+		files, err := rec.Store.List(ctx, string(kind), "")
 		for _, f := range files {
 			if err == nil && strings.HasPrefix(path.Base(f.Name), ".") {
-				err = k.Store.Delete(ctx, f.Name)
+				err = rec.Store.Delete(ctx, f.Name)
 			}
 		}
 		if err != nil {
@@ -110,7 +110,7 @@ func revisionsSince(ctx context.Context, q metastore.Querier, since int64) ([]ch
 		"SELECT entity, revision FROM protection_revisions WHERE revision > ?", since)
 }
 
-func (k *Keeper) changedSince(ctx context.Context, q metastore.Querier, since int64) (map[string]*file, error) {
+func (rec *Recorder) changedSince(ctx context.Context, q metastore.Querier, since int64) (map[string]*file, error) {
 	changes, err := revisionsSince(ctx, q, since)
 	changed := map[string]*file{}
 	for _, c := range changes {
@@ -121,7 +121,7 @@ func (k *Keeper) changedSince(ctx context.Context, q metastore.Querier, since in
 				return nil, err
 			}
 		}
-		versions, err := k.Ring.Versions(ctx, q, c.entity)
+		versions, err := rec.Ring.Versions(ctx, q, c.entity)
 		if err != nil {
 			return nil, err
 		}

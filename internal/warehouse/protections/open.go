@@ -17,99 +17,99 @@ import (
 // If the metastore is older than the record, however it was restored, the record is replayed into it; if the record
 // is incomplete, the metastore is closed instead. A record that is lost or older is rebuilt, unless restored says
 // that the metastore is from a backup, which is then closed. The warnings name what could not be restored as it was.
-func (k *Keeper) Reconcile(ctx context.Context, restored bool) (warnings []string, err error) {
+func (rec *Recorder) Reconcile(ctx context.Context, restored bool) (warnings []string, err error) {
 	// The head is read before the metastore's state, since another process may be advancing both.
-	head, unusable := k.read(ctx, headFile)
+	head, unusable := rec.read(ctx, headFile)
 	if unusable != nil && !fault.Is(unusable, fault.Corrupt) {
 		return nil, unusable
 	}
-	s, err := readState(ctx, k.DB)
+	s, err := readState(ctx, rec.DB)
 	if err != nil || s.closed != "" {
 		return nil, err
 	}
 	if unusable == nil && head.Revision < s.written && restored {
-		unusable = fault.New(fault.Corrupt, "the record of protections at %s is older than the backup", k.Store.Location())
+		unusable = fault.New(fault.Corrupt, "the record of protections at %s is older than the backup", rec.Store.Location())
 	} else if unusable == nil && head.Revision < s.written {
-		if head, unusable = k.read(ctx, headFile); unusable == nil && head.Revision < s.written {
-			return nil, k.rebuild(ctx, nil)
+		if head, unusable = rec.read(ctx, headFile); unusable == nil && head.Revision < s.written {
+			return nil, rec.rebuild(ctx, nil)
 		}
 		return nil, nil // the head was being written, or is checked at the next start
 	}
 	switch {
 	case unusable != nil && restored:
-		return nil, k.close(ctx, unusable)
-	case unusable != nil && s.revision == 0 && k.hasForeignHead(ctx):
+		return nil, rec.close(ctx, unusable)
+	case unusable != nil && s.revision == 0 && rec.hasForeignHead(ctx):
 		// A new installation must not wipe the record that a restore of the old one needs.
 		return nil, fault.New(fault.Conflict, "%w; restore that installation's backup, or move the record away", unusable)
 	case unusable != nil:
-		return nil, k.rebuild(ctx, nil)
+		return nil, rec.rebuild(ctx, nil)
 	case head.Revision <= s.revision:
 		return nil, nil
 	}
-	files, err := k.readAll(ctx, head)
+	files, err := rec.readAll(ctx, head)
 	if fault.Is(err, fault.Corrupt) {
-		return nil, k.close(ctx, err)
+		return nil, rec.close(ctx, err)
 	} else if err != nil {
 		return nil, err
 	}
-	err = k.DB.Update(ctx, func(tx *metastore.Tx) error {
+	err = rec.DB.Update(ctx, func(tx *metastore.Tx) error {
 		if now, err := readState(ctx, tx); err != nil || now.revision != s.revision {
 			return err // another replica has replayed it
 		}
-		r := &replay{tx: tx, ring: k.Ring, layout: k.Layout}
+		r := &replay{tx: tx, ring: rec.Ring, layout: rec.Layout}
 		if err := r.all(ctx, s, files); err != nil {
 			return err
 		}
 		warnings = r.warnings
-		return k.record(ctx, tx, "replayProtections", map[string]string{"entities": strconv.Itoa(len(r.later))})
+		return rec.record(ctx, tx, "replayProtections", map[string]string{"entities": strconv.Itoa(len(r.later))})
 	})
 	return warnings, err
 }
 
-func (k *Keeper) hasForeignHead(ctx context.Context) bool {
-	if _, err := k.Store.Stat(ctx, headFile); err != nil {
+func (rec *Recorder) hasForeignHead(ctx context.Context) bool {
+	if _, err := rec.Store.Stat(ctx, headFile); err != nil {
 		return false
 	}
-	_, err := k.read(ctx, headFile) // another process may just have written the first head
+	_, err := rec.read(ctx, headFile) // another process may just have written the first head
 	return err != nil
 }
 
-func (k *Keeper) close(ctx context.Context, cause error) error {
-	return k.DB.Update(ctx, func(tx *metastore.Tx) error {
+func (rec *Recorder) close(ctx context.Context, cause error) error {
+	return rec.DB.Update(ctx, func(tx *metastore.Tx) error {
 		if _, err := tx.Exec(ctx, "UPDATE protection_state SET closed = ?", fault.From(cause).Error()); err != nil {
 			return err
 		}
-		return k.record(ctx, tx, "close", nil)
+		return rec.record(ctx, tx, "close", nil)
 	})
 }
 
 // Reopen accepts a closed metastore's current state as correct, opens it, and rebuilds the record from it.
-func (k *Keeper) Reopen(ctx context.Context) error {
-	if s, err := readState(ctx, k.DB); err != nil {
+func (rec *Recorder) Reopen(ctx context.Context) error {
+	if s, err := readState(ctx, rec.DB); err != nil {
 		return err
 	} else if s.closed == "" {
 		return fault.New(fault.Invalid, "govd is not closed")
 	}
-	return k.rebuild(ctx, func(tx *metastore.Tx) error {
+	return rec.rebuild(ctx, func(tx *metastore.Tx) error {
 		_, err := tx.Exec(ctx, "UPDATE protection_state SET closed = ''")
 		return err
 	})
 }
 
 // rebuild has every entity of the metastore written to the record again, and removes the files of unknown entities.
-func (k *Keeper) rebuild(ctx context.Context, also func(*metastore.Tx) error) error {
-	present, err := k.list(ctx)
+func (rec *Recorder) rebuild(ctx context.Context, also func(*metastore.Tx) error) error {
+	present, err := rec.list(ctx)
 	if err != nil {
 		return err
 	}
-	known, err := everything(ctx, k.DB)
+	known, err := everything(ctx, rec.DB)
 	if err != nil {
 		return err
 	}
-	if err := k.Store.Delete(ctx, slices.DeleteFunc(present, func(entity string) bool { return known[entity] })...); err != nil {
+	if err := rec.Store.Delete(ctx, slices.DeleteFunc(present, func(entity string) bool { return known[entity] })...); err != nil {
 		return err
 	}
-	return k.DB.Update(ctx, func(tx *metastore.Tx) error {
+	return rec.DB.Update(ctx, func(tx *metastore.Tx) error {
 		known, err := everything(ctx, tx)
 		for entity := range known {
 			tx.Touch(split(entity))
@@ -149,6 +149,6 @@ func everything(ctx context.Context, q metastore.Querier) (map[string]bool, erro
 	return all, err
 }
 
-func (k *Keeper) record(ctx context.Context, tx *metastore.Tx, action string, params map[string]string) error {
-	return k.Audit.RecordIn(ctx, tx, audit.Event{Service: "metastore", Action: action, ActorName: "govd", Params: params})
+func (rec *Recorder) record(ctx context.Context, tx *metastore.Tx, action string, params map[string]string) error {
+	return rec.Audit.RecordIn(ctx, tx, audit.Event{Service: "metastore", Action: action, ActorName: "govd", Params: params})
 }

@@ -20,11 +20,11 @@ import (
 	"github.com/govd/govd/internal/storage"
 )
 
-// patience is how long a change waits to be written to the record. After that, a later Flush writes it.
-const patience = 20 * time.Second
+// timeout is how long a change waits to be written to the record. After that, a later Flush writes it.
+const timeout = 20 * time.Second
 
-// Keeper keeps the record of one metastore.
-type Keeper struct {
+// Recorder keeps the record of one metastore.
+type Recorder struct {
 	DB     *metastore.DB
 	Ring   *keys.Ring
 	Audit  *audit.Log
@@ -56,24 +56,24 @@ func readState(ctx context.Context, q metastore.Querier) (s state, err error) {
 }
 
 // Migrate creates or upgrades the package's tables, and starts to watch the metastore.
-func (k *Keeper) Migrate(ctx context.Context) (err error) {
-	err = k.DB.Migrate(ctx, "protections", `
+func (rec *Recorder) Migrate(ctx context.Context) (err error) {
+	err = rec.DB.Migrate(ctx, "protections", `
 		CREATE TABLE protection_revisions (entity TEXT PRIMARY KEY, revision BIGINT NOT NULL);
 		CREATE INDEX protections_by_revision ON protection_revisions (revision);
 		CREATE TABLE protection_state (
 			id BIGINT PRIMARY KEY, revision BIGINT NOT NULL, written BIGINT NOT NULL, total BIGINT NOT NULL, closed TEXT NOT NULL);
 		INSERT INTO protection_state VALUES (1, 0, 0, 0, '');`)
 	if err == nil {
-		k.key, err = k.Ring.Lifelong(ctx, "protections")
+		rec.key, err = rec.Ring.Lifelong(ctx, "protections")
 	}
 	if err == nil {
-		k.DB.Watch(k)
+		rec.DB.Watch(rec)
 	}
 	return err
 }
 
 // Committing implements metastore.Watcher.
-func (k *Keeper) Committing(ctx context.Context, tx *metastore.Tx, touched []string) error {
+func (rec *Recorder) Committing(ctx context.Context, tx *metastore.Tx, touched []string) error {
 	s, err := readState(ctx, tx)
 	if err != nil {
 		return err
@@ -100,25 +100,25 @@ func (s *state) revise(ctx context.Context, tx *metastore.Tx, entity string, rev
 }
 
 // Committed implements metastore.Watcher. The change is already in force, even if recording it fails.
-func (k *Keeper) Committed(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(metastore.Detach(ctx), patience)
+func (rec *Recorder) Committed(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(metastore.Detach(ctx), timeout)
 	defer cancel()
-	if err := k.Flush(ctx); err != nil {
+	if err := rec.Flush(ctx); err != nil {
 		slog.Warn("a change of access is in force, but a restore would not replay it yet", "cause", fault.From(err).Error())
 	}
 }
 
 // Closed returns an error while the metastore is closed after a restore, and nil otherwise.
-func (k *Keeper) Closed(ctx context.Context) error {
-	if k.seenOpen.Load() {
+func (rec *Recorder) Closed(ctx context.Context) error {
+	if rec.seenOpen.Load() {
 		return nil // a metastore is only ever closed at startup
 	}
-	s, err := readState(ctx, k.DB)
+	s, err := readState(ctx, rec.DB)
 	if err == nil && s.closed != "" {
 		return fault.New(fault.Unavailable,
 			"govd is closed: its metastore was restored, and what was revoked or protected since is unknown, because %s. "+
 				"Put the newest record back and restore again; or repeat those changes with --dir, and run `govd reopen`", s.closed)
 	}
-	k.seenOpen.Store(err == nil)
+	rec.seenOpen.Store(err == nil)
 	return err
 }

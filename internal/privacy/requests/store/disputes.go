@@ -9,9 +9,9 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// saveDisputes stores an open erasure's shared identities apart from its trail, encrypted under the same key. Every
-// search reads them, and decrypting every whole trail would cost too much.
-func (d Docket) saveDisputes(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail) error {
+// saveDisputes stores an open erasure's shared identities apart from its subject record, encrypted under the same key. Every
+// search reads them, and decrypting every whole subject record would cost too much.
+func (st Store) saveDisputes(ctx context.Context, tx *metastore.Tx, r *Request, t *SubjectRecord) error {
 	if r.Type != Erasure || r.Open && t == nil {
 		return nil
 	}
@@ -22,7 +22,7 @@ func (d Docket) saveDisputes(ctx context.Context, tx *metastore.Tx, r *Request, 
 	if disputes == nil {
 		return nil
 	}
-	sealed, err := d.seal(ctx, tx, r.ID, disputesLabel(r.ID), disputes)
+	sealed, err := st.seal(ctx, tx, r.ID, disputesLabel(r.ID), disputes)
 	if err == nil {
 		_, err = tx.Exec(ctx, "INSERT INTO disputes VALUES (?, ?)", r.ID, sealed)
 	}
@@ -32,17 +32,17 @@ func (d Docket) saveDisputes(ctx context.Context, tx *metastore.Tx, r *Request, 
 func disputesLabel(request string) string { return request + "/disputes" }
 
 // Disputes lists the identities that open erasures have found to be shared.
-func (d Docket) Disputes(ctx context.Context) (all []subjects.Dispute, err error) {
+func (st Store) Disputes(ctx context.Context) (all []subjects.Dispute, err error) {
 	type row struct {
 		request string
 		sealed  []byte
 	}
-	err = d.DB.View(ctx, func(q metastore.Querier) error {
+	err = st.DB.View(ctx, func(q metastore.Querier) error {
 		all = nil
 		rows, err := metastore.Select(ctx, q, func(r *row) []any { return []any{&r.request, &r.sealed} },
 			"SELECT d.request, d.sealed FROM disputes d JOIN requests r ON r.id = d.request WHERE r.keyed = 1")
 		for _, r := range rows {
-			key, err := d.Ring.Current(ctx, q, keyName(r.request))
+			key, err := st.Ring.Current(ctx, q, keyName(r.request))
 			if err != nil {
 				return err
 			}

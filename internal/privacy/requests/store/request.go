@@ -156,10 +156,10 @@ func (r *Request) Complete(outcome string) {
 // Reopen has an unfinished request run again.
 func (r *Request) Reopen() { r.Status, r.Report, r.Held = InProgress, nil, false }
 
-// Case is a request with its trail.
+// Case is a request with its subject record.
 type Case struct {
 	*Request
-	Trail *Trail
+	Record *SubjectRecord
 }
 
 // storedRequest is a Request as the metastore keeps it.

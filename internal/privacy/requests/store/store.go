@@ -23,8 +23,8 @@ const (
 	toCertify
 )
 
-// Docket stores requests and their encrypted trails.
-type Docket struct {
+// Store stores requests and their encrypted subject records.
+type Store struct {
 	DB   *metastore.DB
 	Ring *keys.Ring
 	// Moved is told of each change of status, before any key is destroyed.
@@ -32,8 +32,8 @@ type Docket struct {
 }
 
 // Migrate creates or upgrades the package's tables.
-func (d Docket) Migrate(ctx context.Context) error {
-	return d.DB.Migrate(ctx, "requests", `
+func (st Store) Migrate(ctx context.Context) error {
+	return st.DB.Migrate(ctx, "requests", `
 		CREATE TABLE requests (
 			id TEXT PRIMARY KEY, type TEXT NOT NULL, received BIGINT NOT NULL, stage BIGINT NOT NULL, keyed BIGINT NOT NULL,
 			state TEXT NOT NULL, request TEXT NOT NULL, paperwork TEXT NOT NULL, trail BLOB, certificate TEXT);
@@ -46,7 +46,7 @@ func (d Docket) Migrate(ctx context.Context) error {
 func keyName(id string) string { return metastore.Request.Name(id) }
 
 // Insert stores a new request.
-func (d Docket) Insert(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail) error {
+func (st Store) Insert(ctx context.Context, tx *metastore.Tx, r *Request, t *SubjectRecord) error {
 	r.Format, r.Status, r.Open = format, Pending, true
 	if _, err := tx.Exec(ctx, "INSERT INTO requests VALUES (?, ?, ?, 0, 1, '', '', '', NULL, NULL)", r.ID, r.Type,
 		r.Received.UnixMilli()); err != nil {
@@ -55,10 +55,10 @@ func (d Docket) Insert(ctx context.Context, tx *metastore.Tx, r *Request, t *Tra
 	if err := SaveOfficerNotes(ctx, tx, r); err != nil {
 		return err
 	}
-	if _, err := d.Ring.Add(ctx, tx, keyName(r.ID), keys.Random()); err != nil {
+	if _, err := st.Ring.Add(ctx, tx, keyName(r.ID), keys.Random()); err != nil {
 		return err
 	}
-	return d.Save(ctx, tx, r, t)
+	return st.Save(ctx, tx, r, t)
 }
 
 // SaveOfficerNotes stores the part of a request that Save leaves alone.
@@ -73,9 +73,9 @@ func SaveOfficerNotes(ctx context.Context, tx *metastore.Tx, r *Request) error {
 	return err
 }
 
-// Save stores a request, and its trail unless that is nil. If the request is no
-// longer Open, its key and trail are destroyed. Any certificate must be made again.
-func (d Docket) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail) error {
+// Save stores a request, and its subject record unless that is nil. If the request is no
+// longer Open, its key and subject record are destroyed. Any certificate must be made again.
+func (st Store) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *SubjectRecord) error {
 	encoded, err := encode(r)
 	if err != nil {
 		return err
@@ -93,21 +93,21 @@ func (d Docket) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail
 		string(encoded), r.ID); err != nil {
 		return err
 	}
-	if err := d.move(ctx, tx, r); err != nil {
+	if err := st.move(ctx, tx, r); err != nil {
 		return err
 	}
-	if err := d.saveDisputes(ctx, tx, r, t); err != nil {
+	if err := st.saveDisputes(ctx, tx, r, t); err != nil {
 		return err
 	}
 	var sealed []byte
 	switch {
 	case !r.Open:
 		_, err = tx.Exec(ctx, "UPDATE requests SET keyed = 0 WHERE id = ?", r.ID)
-		err = cmp.Or(err, d.Ring.Destroy(ctx, tx, keyName(r.ID)))
+		err = cmp.Or(err, st.Ring.Destroy(ctx, tx, keyName(r.ID)))
 	case t == nil:
 		return nil
 	default:
-		sealed, err = d.seal(ctx, tx, r.ID, r.ID, t)
+		sealed, err = st.seal(ctx, tx, r.ID, r.ID, t)
 	}
 	if err == nil {
 		_, err = tx.Exec(ctx, "UPDATE requests SET trail = ? WHERE id = ?", sealed, r.ID)
@@ -117,7 +117,7 @@ func (d Docket) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Trail
 
 // move calls Moved if the request's state has changed. It passes the request with its OfficerNotes as currently
 // stored.
-func (d Docket) move(ctx context.Context, tx *metastore.Tx, r *Request) error {
+func (st Store) move(ctx context.Context, tx *metastore.Tx, r *Request) error {
 	state := fmt.Sprint(r.Status, r.Step == AwaitingApproval, r.InForce())
 	moved, err := tx.Exec(ctx, "UPDATE requests SET state = ? WHERE id = ? AND state <> ?", state, r.ID, state)
 	if moved == 0 {
@@ -126,12 +126,12 @@ func (d Docket) move(ctx context.Context, tx *metastore.Tx, r *Request) error {
 	if r, err = Get(ctx, tx, r.ID); err != nil {
 		return err
 	}
-	return d.Moved(ctx, tx, r)
+	return st.Moved(ctx, tx, r)
 }
 
 // seal encrypts v, as JSON, under a request's key. Opening it takes the same label.
-func (d Docket) seal(ctx context.Context, q metastore.Querier, request, label string, v any) ([]byte, error) {
-	key, err := d.Ring.Current(ctx, q, keyName(request))
+func (st Store) seal(ctx context.Context, q metastore.Querier, request, label string, v any) ([]byte, error) {
+	key, err := st.Ring.Current(ctx, q, keyName(request))
 	if err != nil {
 		return nil, err
 	}
@@ -139,9 +139,9 @@ func (d Docket) seal(ctx context.Context, q metastore.Querier, request, label st
 	return key.Seal(plain, label), err
 }
 
-// Trail opens a request's trail.
-func (d Docket) Trail(ctx context.Context, q metastore.Querier, id string) (*Trail, error) {
-	key, err := d.Ring.Current(ctx, q, keyName(id))
+// SubjectRecord opens a request's subject record.
+func (st Store) SubjectRecord(ctx context.Context, q metastore.Querier, id string) (*SubjectRecord, error) {
+	key, err := st.Ring.Current(ctx, q, keyName(id))
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func (d Docket) Trail(ctx context.Context, q metastore.Querier, id string) (*Tra
 	if err != nil {
 		return nil, err
 	}
-	var t Trail
+	var t SubjectRecord
 	if json.Unmarshal(plain, &t) != nil || t.Format != format {
 		return nil, fault.New(fault.Corrupt, "the record of request %s is damaged, or from a newer govd", id)
 	}
@@ -200,12 +200,12 @@ func Latest(ctx context.Context, q metastore.Querier, kind string) (*Request, er
 
 // Restrictions lists the restrictions and objections in force. q must give a consistent view, such as a
 // transaction.
-func (d Docket) Restrictions(ctx context.Context, q metastore.Querier) (cases []*Case, err error) {
+func (st Store) Restrictions(ctx context.Context, q metastore.Querier) (cases []*Case, err error) {
 	open, err := Opened(ctx, q, Restriction, Objection)
 	for _, r := range open {
 		if r.InForce() && err == nil {
 			c := &Case{Request: r}
-			c.Trail, err = d.Trail(ctx, q, r.ID)
+			c.Record, err = st.SubjectRecord(ctx, q, r.ID)
 			cases = append(cases, c)
 		}
 	}

@@ -23,9 +23,9 @@ type storedSuccession struct {
 func successionKey(id string) string { return metastore.Succession.Name(id) }
 
 // AddSuccession stores that one identity has taken the place of another.
-func (d Docket) AddSuccession(ctx context.Context, tx *metastore.Tx, s subjects.Succession) error {
+func (st Store) AddSuccession(ctx context.Context, tx *metastore.Tx, s subjects.Succession) error {
 	id := uuid.NewString()
-	key, err := d.Ring.Add(ctx, tx, successionKey(id), keys.Random())
+	key, err := st.Ring.Add(ctx, tx, successionKey(id), keys.Random())
 	if err != nil {
 		return err
 	}
@@ -38,10 +38,10 @@ func (d Docket) AddSuccession(ctx context.Context, tx *metastore.Tx, s subjects.
 }
 
 // Successions lists every recorded replacement of an identity.
-func (d Docket) Successions(ctx context.Context) (all []subjects.Succession, err error) {
-	err = d.DB.View(ctx, func(q metastore.Querier) error {
+func (st Store) Successions(ctx context.Context) (all []subjects.Succession, err error) {
+	err = st.DB.View(ctx, func(q metastore.Querier) error {
 		all = nil
-		return d.eachSuccession(ctx, q, func(_ string, s subjects.Succession) error {
+		return st.eachSuccession(ctx, q, func(_ string, s subjects.Succession) error {
 			all = append(all, s)
 			return nil
 		})
@@ -50,8 +50,8 @@ func (d Docket) Successions(ctx context.Context) (all []subjects.Succession, err
 }
 
 // ForgetSuccessions destroys the successions for which passes returns true.
-func (d Docket) ForgetSuccessions(ctx context.Context, tx *metastore.Tx, passes func(subjects.Succession) bool) error {
-	return d.eachSuccession(ctx, tx, func(id string, s subjects.Succession) error {
+func (st Store) ForgetSuccessions(ctx context.Context, tx *metastore.Tx, passes func(subjects.Succession) bool) error {
+	return st.eachSuccession(ctx, tx, func(id string, s subjects.Succession) error {
 		if !passes(s) {
 			return nil
 		}
@@ -59,11 +59,11 @@ func (d Docket) ForgetSuccessions(ctx context.Context, tx *metastore.Tx, passes 
 		if _, err := tx.Exec(ctx, "DELETE FROM successions WHERE id = ?", id); err != nil {
 			return err
 		}
-		return d.Ring.Destroy(ctx, tx, successionKey(id))
+		return st.Ring.Destroy(ctx, tx, successionKey(id))
 	})
 }
 
-func (d Docket) eachSuccession(ctx context.Context, q metastore.Querier, visit func(id string, s subjects.Succession) error) error {
+func (st Store) eachSuccession(ctx context.Context, q metastore.Querier, visit func(id string, s subjects.Succession) error) error {
 	type row struct {
 		id     string
 		sealed []byte
@@ -71,7 +71,7 @@ func (d Docket) eachSuccession(ctx context.Context, q metastore.Querier, visit f
 	rows, err := metastore.Select(ctx, q, func(r *row) []any { return []any{&r.id, &r.sealed} },
 		"SELECT id, sealed FROM successions ORDER BY id")
 	for _, r := range rows {
-		key, err := d.Ring.Current(ctx, q, successionKey(r.id))
+		key, err := st.Ring.Current(ctx, q, successionKey(r.id))
 		if err != nil {
 			return err
 		}

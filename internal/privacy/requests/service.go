@@ -21,10 +21,10 @@ import (
 // maxBackoff bounds the wait before a failed request is tried again.
 const maxBackoff = 10 * time.Minute
 
-// Desk files requests and applies officers' decisions to them.
-type Desk struct {
-	Gate   *gate.Gate
-	Docket store.Docket
+// Service files requests and applies officers' decisions to them.
+type Service struct {
+	Gate  *gate.Gate
+	Store store.Store
 	// SecondApproval makes every request wait for someone other than its filer.
 	SecondApproval bool
 
@@ -35,13 +35,13 @@ type Desk struct {
 }
 
 // Open creates or upgrades the package's tables.
-func Open(ctx context.Context, g *gate.Gate, ring *keys.Ring, outbox *webhooks.Outbox) (_ *Desk, err error) {
-	d := &Desk{Gate: g, Notices: outbox}
-	d.Docket = store.Docket{DB: g.DB, Ring: ring, Moved: d.announce}
-	if d.digests, err = ring.Ensure(ctx, "requests.digest"); err != nil {
+func Open(ctx context.Context, g *gate.Gate, ring *keys.Ring, outbox *webhooks.Outbox) (_ *Service, err error) {
+	s := &Service{Gate: g, Notices: outbox}
+	s.Store = store.Store{DB: g.DB, Ring: ring, Moved: s.announce}
+	if s.digests, err = ring.Ensure(ctx, "requests.digest"); err != nil {
 		return nil, err
 	}
-	return d, d.Docket.Migrate(ctx)
+	return s, s.Store.Migrate(ctx)
 }
 
 // Change makes the metastore changes of a call that has already been authorized. Once its transaction has
@@ -49,17 +49,17 @@ func Open(ctx context.Context, g *gate.Gate, ring *keys.Ring, outbox *webhooks.O
 type Change func(context.Context, *metastore.Tx) ([]Request, error)
 
 // Settle wakes this process's workers, and clears from disk the keys that a Change destroyed.
-func (d *Desk) Settle(ctx context.Context, changed []Request) error {
-	d.Changed.Send()
+func (s *Service) Settle(ctx context.Context, changed []Request) error {
+	s.Changed.Send()
 	if len(changed) == 1 && !changed[0].HoldsIdentities {
-		return d.Gate.DB.Scrub(ctx)
+		return s.Gate.DB.Scrub(ctx)
 	}
 	return nil
 }
 
-func (d *Desk) do(ctx context.Context, caller gate.Caller, action string,
+func (s *Service) do(ctx context.Context, caller gate.Caller, action string,
 	prepare func(context.Context, *gate.Request) (Change, error)) (changed []Request, err error) {
-	err = d.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: action},
+	err = s.Gate.Do(ctx, caller, gate.Call{Service: "privacy", Action: action},
 		func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 			change, err := prepare(ctx, r)
 			return gate.Change(func(ctx context.Context, tx *metastore.Tx) (err error) {
@@ -70,7 +70,7 @@ func (d *Desk) do(ctx context.Context, caller gate.Caller, action string,
 	if err != nil {
 		return nil, err
 	}
-	return changed, d.Settle(ctx, changed)
+	return changed, s.Settle(ctx, changed)
 }
 
 // authorize refuses unless the caller may file and follow requests of a type.
@@ -83,8 +83,8 @@ func authorize(ctx context.Context, r *gate.Request, kind string) error {
 
 // Postpone records a failure on the stored requests and delays their next attempt, for longer after each failure.
 // It returns the failure.
-func (d *Desk) Postpone(ctx context.Context, cases []*store.Case, failure error) error {
-	_ = d.Gate.DB.Update(ctx, func(tx *metastore.Tx) error { // if this fails too, they are tried again sooner
+func (s *Service) Postpone(ctx context.Context, cases []*store.Case, failure error) error {
+	_ = s.Gate.DB.Update(ctx, func(tx *metastore.Tx) error { // if this fails too, they are tried again sooner
 		for _, c := range cases {
 			r, err := store.Get(ctx, tx, c.ID)
 			if err != nil {
@@ -96,7 +96,7 @@ func (d *Desk) Postpone(ctx context.Context, cases []*store.Case, failure error)
 			// The first retry is at once.
 			r.NotBefore = time.Now().Add(jobs.Backoff(int64(r.Failures), maxBackoff) - time.Second).UTC()
 			r.Failures, r.LastError = r.Failures+1, fault.From(failure).Error()
-			if err := d.Docket.Save(ctx, tx, r, nil); err != nil {
+			if err := s.Store.Save(ctx, tx, r, nil); err != nil {
 				return err
 			}
 		}

@@ -17,8 +17,8 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// stains records where a table's Delta log holds values of the erased people.
-type stains struct {
+// logResidue records where a table's Delta log holds values of the erased people.
+type logResidue struct {
 	// files are the log files that hold such a value, by name.
 	files map[string]lakehouse.LogFile
 	// bounds names the data files whose statistics hold such a value. placed names the data files whose path or
@@ -43,7 +43,7 @@ type stains struct {
 	surviving map[[2]string]bool
 }
 
-func (s *stains) any() bool { return len(s.files) > 0 }
+func (s *logResidue) any() bool { return len(s.files) > 0 }
 
 // minWord is the shortest value that is looked for in a commit's predicate.
 const minWord = 3
@@ -52,8 +52,8 @@ const minWord = 3
 var plainParameters = []string{"mode", "partitionBy", "clusterBy", "zOrderBy", "isManaged", "outputMode", "protocol",
 	"metadata", "location", "status"}
 
-func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
-	s := &stains{files: map[string]lakehouse.LogFile{}, bounds: map[string]bool{}, placed: map[string]bool{},
+func inspect(ctx context.Context, p *Plan, e Evidence) (*logResidue, error) {
+	s := &logResidue{files: map[string]lakehouse.LogFile{}, bounds: map[string]bool{}, placed: map[string]bool{},
 		plan: p, values: e.Values, test: newBoundTest(e), mentioning: map[string]bool{}, ids: e.Identifiers.Finder(),
 		suspects: map[string]bool{}, surviving: map[[2]string]bool{}}
 	s.inNames = e.InRows.Finder()
@@ -85,9 +85,9 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 		innocent[file.Name] = !s.suspects[file.Name]
 	}
 	for _, f := range files {
-		stained := e.Mentioning[f.Name]
+		holdsValue := e.Mentioning[f.Name]
 		later := f.Version > p.Snapshot.Version()
-		err := values.EachBound(ctx, table.Store(), f.Name, func(b values.Bound) { stained = s.bound(b, innocent, later) || stained })
+		err := values.EachBound(ctx, table.Store(), f.Name, func(b values.Bound) { holdsValue = s.bound(b, innocent, later) || holdsValue })
 		if err != nil && !errors.Is(err, storage.ErrNotFound) && (f.Version >= 0 || !f.Irregular && !fault.Is(err, fault.Corrupt)) {
 			return nil, err
 		}
@@ -97,14 +97,14 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 				return nil, err
 			}
 			for _, a := range actions {
-				stained = s.action(a) || stained
+				holdsValue = s.action(a) || holdsValue
 				if a.Metadata != nil && e.Mentioning[f.Name] && s.mentions(s.cleanMetadata(*a.Metadata)) &&
 					!s.mentions(p.Snapshot.Metadata()) {
 					s.namesColumn = true
 				}
 			}
 		}
-		if stained {
+		if holdsValue {
 			s.files[f.Name] = f
 		}
 	}
@@ -114,14 +114,14 @@ func inspect(ctx context.Context, p *Plan, e Evidence) (*stains, error) {
 // suspect reports whether a data file holds any of the people, or is missing and may have held them. It also tries
 // the file's alias: the inventory uses the alias as soon as the log's copies do, while commits with the real name
 // may not have been dropped yet.
-func (s *stains) suspect(name string) bool {
+func (s *logResidue) suspect(name string) bool {
 	return s.suspects[name] || s.suspects[lakehouse.Alias(name)]
 }
 
 // bound records what a minimum or maximum reveals, and reports whether it must be removed from the log. It stays if
 // its data file exists and holds none of the people. It also stays if it comes from a commit made after the search,
 // which the next search will judge.
-func (s *stains) bound(b values.Bound, innocent map[string]bool, later bool) bool {
+func (s *logResidue) bound(b values.Bound, innocent map[string]bool, later bool) bool {
 	name := s.name(b.Path)
 	mentions := b.String && s.ids.Any([]byte(b.Text))
 	if mentions {
@@ -137,13 +137,13 @@ func (s *stains) bound(b values.Bound, innocent map[string]bool, later bool) boo
 	return true
 }
 
-// stained reports whether the statistics that the log has for a path must lose their bounds.
-func (s *stains) stained(path, statistics string) bool {
+// holdsValue reports whether the statistics that the log has for a path must lose their bounds.
+func (s *logResidue) holdsValue(path, statistics string) bool {
 	name := s.name(path)
 	return s.bounds[name] || s.mentioning[name] || s.ids.Any([]byte(statistics))
 }
 
-func (s *stains) findSurvivors() {
+func (s *logResidue) findSurvivors() {
 	for _, file := range s.plan.Files {
 		if s.plan.Mode == StandIns && file.Named != nil {
 			s.findOldSurvivors(file)
@@ -170,7 +170,7 @@ func (s *stains) findSurvivors() {
 }
 
 // findOldSurvivors notes the partition values of a file's rows that old versions will still have.
-func (s *stains) findOldSurvivors(file *subjects.File) {
+func (s *logResidue) findOldSurvivors(file *subjects.File) {
 	r := s.plan.recipes[file]
 	if r == nil && s.suspects[file.Name] {
 		return
@@ -191,7 +191,7 @@ func (s *stains) findOldSurvivors(file *subjects.File) {
 	}
 }
 
-func (s *stains) action(a lakehouse.Action) bool {
+func (s *logResidue) action(a lakehouse.Action) bool {
 	switch {
 	case a.Add != nil:
 		return s.place(a.Add.Path, a.Add.PartitionValues)
@@ -207,13 +207,13 @@ func (s *stains) action(a lakehouse.Action) bool {
 	return false
 }
 
-func (s *stains) name(path string) string {
+func (s *logResidue) name(path string) string {
 	name, _ := s.plan.Snapshot.Table.FileName(path) // "" for a path outside the folder
 	return name
 }
 
 // quotes reports whether one of a commit's parameters holds a value.
-func (s *stains) quotes(name string, value any) bool {
+func (s *logResidue) quotes(name string, value any) bool {
 	if value == erased {
 		return false
 	}
@@ -221,7 +221,7 @@ func (s *stains) quotes(name string, value any) bool {
 	return s.ids.Any(text) || !slices.Contains(plainParameters, name) && s.words.Any(text)
 }
 
-func (s *stains) place(path string, values map[string]string) bool {
+func (s *logResidue) place(path string, values map[string]string) bool {
 	name := s.name(path)
 	for column, value := range values {
 		if s.personalValue(name, column, value) {
@@ -232,7 +232,7 @@ func (s *stains) place(path string, values map[string]string) bool {
 }
 
 // personalValue reports whether a partition value of a file is the people's alone.
-func (s *stains) personalValue(file, column, value string) bool {
+func (s *logResidue) personalValue(file, column, value string) bool {
 	if s.surviving[[2]string{column, value}] || value == "" {
 		return false
 	}
@@ -241,6 +241,6 @@ func (s *stains) personalValue(file, column, value string) bool {
 	return s.ids.Any([]byte(value)) || personal && s.values[subjects.Key(values.FromLog(field.Type, value))] && s.suspect(file)
 }
 
-func (s *stains) personal(column string) bool {
+func (s *logResidue) personal(column string) bool {
 	return slices.ContainsFunc(s.plan.Personal, func(p catalog.Place) bool { return p.Column == strings.ToLower(column) })
 }

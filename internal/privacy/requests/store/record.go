@@ -9,9 +9,9 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects"
 )
 
-// Trail is the encrypted part of a request: who the person is, and what was found about them. An erasure destroys
-// the rows that this was learned from, so the trail is saved before each change.
-type Trail struct {
+// SubjectRecord is the encrypted part of a request: who the person is, and what was found about them. An erasure destroys
+// the rows that this was learned from, so the subject record is saved before each change.
+type SubjectRecord struct {
 	Format int              `json:"format"`
 	Given  []Identity       `json:"given"`
 	Person *subjects.Person `json:"person"`
@@ -52,7 +52,7 @@ type Question struct {
 }
 
 // Ask adds to the Questions.
-func (t *Trail) Ask(table, name string, claimable bool) {
+func (t *SubjectRecord) Ask(table, name string, claimable bool) {
 	if i := slices.IndexFunc(t.Questions, func(q Question) bool { return q.Table == table && !q.Texts }); i >= 0 {
 		t.Questions[i].Claimable = t.Questions[i].Claimable || claimable
 	} else {
@@ -78,7 +78,7 @@ type TextAnswers struct {
 }
 
 // AnswerTexts records an officer's word on a question about texts.
-func (t *Trail) AnswerTexts(q Question, theirs bool) {
+func (t *SubjectRecord) AnswerTexts(q Question, theirs bool) {
 	answers := t.Texts[q.Table]
 	switch {
 	case theirs && q.Old:
@@ -102,7 +102,7 @@ type Identity struct {
 	Value string `json:"identity_value"`
 }
 
-// Table is a Trail's part about one table.
+// Table is a SubjectRecord's part about one table.
 type Table struct {
 	// Values are all the text of the person's rows, to look for in the log.
 	Values subjects.Strings `json:"values"`
@@ -159,13 +159,13 @@ type Corrected struct {
 	Old    *string `json:"old_value,omitempty"`
 }
 
-// NewTrail starts a trail.
-func NewTrail(p *subjects.Person) *Trail {
-	return &Trail{Format: format, Person: p, Tables: map[string]*Table{}}
+// NewSubjectRecord starts a subject record.
+func NewSubjectRecord(p *subjects.Person) *SubjectRecord {
+	return &SubjectRecord{Format: format, Person: p, Tables: map[string]*Table{}}
 }
 
 // Table gives the part about a table, making it if need be.
-func (t *Trail) Table(id string) *Table {
+func (t *SubjectRecord) Table(id string) *Table {
 	if t.Tables[id] == nil {
 		t.Tables[id] = &Table{Files: map[string]report.Rows{}}
 	}
