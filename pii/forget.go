@@ -1,6 +1,7 @@
 package pii
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/pii/identifier"
+	"github.com/govd/govd/pii/internal/lookup"
 	"github.com/govd/govd/pii/internal/segment"
 )
 
@@ -62,24 +64,25 @@ func sameNormalized(kind, a, b string) bool {
 // which same is true.
 func (v *Vault) find(ctx context.Context, values []string, forms func(string) []string,
 	same func(value, stored string) bool) (map[string][]Entry, error) {
-	m, found := v.mirror, map[string][]Entry{}
-	err := v.read(ctx, func() {
+	index, found := &v.mirror.ByValue, map[string][]Entry{}
+	err := v.read(ctx, smallVault, func(r *lookup.Reader) {
 		for _, value := range values {
 			hashes := map[uint64]bool{}
 			for _, form := range forms(value) {
-				hashes[m.byValue.Hash(form)] = true
+				hashes[index.Hash(form)] = true
 			}
 			delete(found, value)
 			for hash := range hashes {
-				m.byValue.Probe(m.segments, hash, func(_ int, token, stored string) bool {
-					if same(value, stored) {
-						found[value] = append(found[value], entry(token, stored))
+				r.Probe(index, hash, func(token, stored string) bool {
+					// A slot has only half of the hash, so the entry may belong to another form, or to none.
+					if e := entry(token, stored); index.Hash(stored) == hash && same(value, e.Value.Reveal()) {
+						found[value] = append(found[value], e)
 					}
 					return false
 				})
 			}
 		}
-	}, &m.byValue)
+	}, index)
 	return found, err
 }
 
@@ -90,32 +93,32 @@ func insertZero(digits string, at int) string {
 
 // Search gives the tokens of the entries that pass a test, which must not use the vault.
 func (v *Vault) Search(ctx context.Context, test func(token, value string) bool) (tokens []string, err error) {
-	err = v.read(ctx, func() {
-		for _, s := range v.mirror.segments {
-			for i := range s.Len() {
-				if token, value := s.Entry(i); token != "" && test(token, value) {
-					tokens = append(tokens, strings.Clone(token))
-				}
+	var stopped error
+	err = v.read(ctx, smallVault, func(r *lookup.Reader) {
+		stopped = r.Each(func(token, value string) error {
+			if token, value = strings.Clone(token), strings.Clone(value); test(token, value) {
+				tokens = append(tokens, token)
 			}
-		}
+			return ctx.Err()
+		})
 	})
-	return tokens, err
+	return tokens, cmp.Or(err, stopped)
 }
 
 // Remove deletes entries by their tokens, and counts them. Once the metastore
 // has been scrubbed, no file holds them, encrypted or not.
 func (v *Vault) Remove(ctx context.Context, tx *metastore.Tx, tokens []string) (removed int64, err error) {
-	m, places, doomed := v.mirror, map[int]bool{}, map[string]bool{}
-	err = v.read(ctx, func() {
+	if len(tokens) == 0 {
+		return 0, nil
+	}
+	index, places, doomed := &v.mirror.ByToken, map[int]bool{}, map[string]bool{}
+	err = v.read(ctx, smallVault, func(r *lookup.Reader) {
 		for _, wanted := range tokens {
-			m.byToken.Probe(m.segments, m.byToken.Hash(wanted), func(place int, token, _ string) bool {
-				if token == wanted {
-					places[place], doomed[token] = true, true
-				}
-				return token == wanted
-			})
+			if at, found := r.Probe(index, index.Hash(wanted), func(token, _ string) bool { return token == wanted }); found {
+				places[r.SegmentAt(at)], doomed[wanted] = true, true
+			}
 		}
-	}, &m.byToken)
+	}, index)
 	if err != nil {
 		return 0, err
 	}
@@ -136,11 +139,7 @@ func (v *Vault) rewrite(ctx context.Context, tx *metastore.Tx, place int, doomed
 	if err != nil {
 		return 0, err
 	}
-	sealed, err := sealedSegment(ctx, tx, v.id, place)
-	if err != nil {
-		return 0, err
-	}
-	old, err := open(key, place, sealed)
+	old, err := v.segment(ctx, tx, key, place)
 	if err != nil {
 		return 0, err
 	}

@@ -8,8 +8,11 @@ import (
 	"context"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/pii/internal/lookup"
 )
 
 // Func transforms strings in place: each values[i] where valid[i] is set. It
@@ -22,12 +25,14 @@ type Store struct {
 	db   *metastore.DB
 	ring *keys.Ring
 	// mirrors holds, by vault, the *mirror that this process has of it.
-	mirrors sync.Map
+	mirrors   sync.Map
+	resources lookup.Resources
 }
 
 // Open creates or upgrades the package's tables.
 func Open(ctx context.Context, db *metastore.DB, ring *keys.Ring) (*Store, error) {
-	return &Store{db: db, ring: ring}, db.Migrate(ctx, "pii", `
+	resources := lookup.Resources{Dir: db.Scratch(), Memory: semaphore.NewWeighted(entryMemory), IndexSlots: indexSlots}
+	return &Store{db: db, ring: ring, resources: resources}, db.Migrate(ctx, "pii", `
 		CREATE TABLE secret_versions (
 			secret TEXT NOT NULL, version BIGINT NOT NULL, mode TEXT NOT NULL, imported BIGINT NOT NULL, created BIGINT NOT NULL,
 			PRIMARY KEY (secret, version));
@@ -38,4 +43,11 @@ func Open(ctx context.Context, db *metastore.DB, ring *keys.Ring) (*Store, error
 		CREATE INDEX vault_segments_by_revision ON vault_segments (vault, revision);
 		CREATE TABLE vault_usage (
 			vault TEXT NOT NULL, principal TEXT NOT NULL, day BIGINT NOT NULL, used BIGINT NOT NULL, PRIMARY KEY (vault, principal));`)
+}
+
+// Close gives back the memory and scratch files of the vaults that this process has used.
+func (s *Store) Close() {
+	for _, m := range s.mirrors.Range {
+		m.(*mirror).release()
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/pii/internal/lookup"
 	"github.com/govd/govd/pii/internal/segment"
 	"github.com/govd/govd/pii/internal/token"
 )
@@ -19,9 +20,12 @@ const (
 // Tokenize is a Func that gives each value its one token. New entries are
 // durable before it returns, so no table can hold a token that the vault lacks.
 func (v *Vault) Tokenize(ctx context.Context, values []string, valid []bool) error {
-	m := v.mirror
 	var missing []int
-	if err := v.read(ctx, func() { missing = m.byValue.Resolve(m.segments, values, valid) }, &m.byValue); err != nil || missing == nil {
+	var searched int
+	err := v.read(ctx, smallVault, func(r *lookup.Reader) {
+		missing, searched = r.Resolve(&r.ByValue, values, valid), r.Segments()
+	}, &v.mirror.ByValue)
+	if err != nil || missing == nil {
 		return err
 	}
 	fresh := make([]string, len(missing))
@@ -30,7 +34,7 @@ func (v *Vault) Tokenize(ctx context.Context, values []string, valid []bool) err
 			return fault.New(fault.LimitExceeded, "a vault takes values of at most %d KiB", maxValueLength>>10)
 		}
 	}
-	if err := v.db.Update(ctx, func(tx *metastore.Tx) error { return v.insert(ctx, tx, fresh) }); err != nil {
+	if err := v.db.Update(ctx, func(tx *metastore.Tx) error { return v.insert(ctx, tx, fresh, searched) }); err != nil {
 		return err
 	}
 	for n, i := range missing {
@@ -39,28 +43,28 @@ func (v *Vault) Tokenize(ctx context.Context, values []string, valid []bool) err
 	return nil
 }
 
-// insert replaces values by their tokens, and stores the new entries. It looks the values up again, since another
-// writer may have added them before the transaction began.
-func (v *Vault) insert(ctx context.Context, tx *metastore.Tx, values []string) error {
+// insert replaces values by their tokens, and stores the new entries. The first searched segments lack the values.
+// It looks them up in the others, since another writer may have added them before the transaction began.
+func (v *Vault) insert(ctx context.Context, tx *metastore.Tx, values []string, searched int) error {
 	m := v.mirror
-	indexes := []*segment.Index{&m.byValue}
+	indexes := []*lookup.Index{&m.ByValue}
 	if !token.Unique(v.Format) {
-		indexes = append(indexes, &m.byToken)
+		indexes = append(indexes, &m.ByToken)
 	}
 	var blocks []*segment.Builder
 	var first, added int
 	var refusal error
-	err := v.read(ctx, func() {
-		first = len(m.segments)
-		blocks, added, refusal = v.assign(values, m.byValue.Resolve(m.segments, values, slices.Repeat([]bool{true}, len(values))))
+	err := v.read(ctx, smallVault, func(r *lookup.Reader) {
+		first, r.From = r.Segments(), searched
+		missing := r.Resolve(&r.ByValue, values, slices.Repeat([]bool{true}, len(values)))
+		r.From = 0
+		blocks, added, refusal = v.assign(r, values, missing)
 	}, indexes...)
 	switch {
 	case err != nil:
 		return err
 	case refusal != nil || added == 0:
 		return refusal
-	case first+len(blocks) > segment.MaxSegments:
-		return fault.New(fault.LimitExceeded, "the vault is full")
 	}
 	key, err := v.key(ctx, tx)
 	if err != nil {
@@ -76,9 +80,9 @@ func (v *Vault) insert(ctx context.Context, tx *metastore.Tx, values []string) e
 	return err
 }
 
-// assign draws tokens for the values at some positions. The mirror must be locked.
-func (v *Vault) assign(values []string, positions []int) (blocks []*segment.Builder, added int, err error) {
-	m, source := v.mirror, token.NewSource()
+// assign draws tokens for the values at some positions.
+func (v *Vault) assign(r *lookup.Reader, values []string, positions []int) (blocks []*segment.Builder, added int, err error) {
+	source, size := token.NewSource(), r.Size()
 	assigned, drawn := make(map[string]string, len(positions)), map[uint64]bool{}
 	// Erasure ignores case and punctuation, so a new token must differ by more than those from every other token,
 	// and from every value.
@@ -86,10 +90,11 @@ func (v *Vault) assign(values []string, positions []int) (blocks []*segment.Buil
 		if token.Unique(v.Format) {
 			return false
 		}
-		h := m.byToken.Hash(candidate)
+		h := r.ByToken.Hash(candidate)
 		defer func() { drawn[h] = true }()
-		return drawn[h] || m.byToken.Probe(m.segments, h, func(_ int, t, _ string) bool { return m.byToken.Hash(t) == h }) ||
-			m.byValue.Probe(m.segments, h, func(_ int, _, value string) bool { return m.byValue.Hash(value) == h })
+		_, isToken := r.Probe(&r.ByToken, h, func(t, _ string) bool { return r.ByToken.Hash(t) == h })
+		_, isValue := r.Probe(&r.ByValue, h, func(_, value string) bool { return r.ByValue.Hash(value) == h })
+		return drawn[h] || isToken || isValue
 	}
 	for _, i := range positions {
 		value := values[i]
@@ -103,6 +108,9 @@ func (v *Vault) assign(values []string, positions []int) (blocks []*segment.Buil
 			}
 		}
 		if values[i] = t; !known {
+			if size += lookup.SizeOf(t, value); size > lookup.MaxBytes {
+				return nil, 0, fault.New(fault.LimitExceeded, "the vault is full: its entries take 32 GiB")
+			}
 			if len(blocks) == 0 || blocks[len(blocks)-1].Full() {
 				blocks = append(blocks, &segment.Builder{})
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/pii/internal/lookup"
 	"github.com/govd/govd/pii/internal/token"
 )
 
@@ -80,7 +81,7 @@ func (s *Store) Vault(ctx context.Context, id string) (*Vault, error) {
 	}
 	m, ok := s.mirrors.Load(id)
 	if !ok {
-		m, _ = s.mirrors.LoadOrStore(id, newMirror(v.Format))
+		m, _ = s.mirrors.LoadOrStore(id, newMirror(v.Format, s.resources))
 	}
 	v.mirror = m.(*mirror)
 	return v, nil
@@ -101,12 +102,12 @@ func (v *Vault) Mimics() bool { return v.Format == token.Shape }
 // Detokenize is a Func that gives each token's value, or NULL if there is none.
 // It does not count against the quota; see Charge.
 func (v *Vault) Detokenize(ctx context.Context, values []string, valid []bool) error {
-	m := v.mirror
-	return v.read(ctx, func() {
-		for _, i := range m.byToken.Resolve(m.segments, values, valid) {
+	index := &v.mirror.ByToken
+	return v.read(ctx, entryMemory, func(r *lookup.Reader) {
+		for _, i := range r.Resolve(index, values, valid) {
 			valid[i] = false
 		}
-	}, &m.byToken)
+	}, index)
 }
 
 // Charge counts n detokenized values against a principal's quota for the UTC day of now. If they would exceed the

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
@@ -33,6 +35,9 @@ func vaults(t *testing.T, dir string, n int, o VaultOptions) (all []*Vault) {
 		s := must(Open(t.Context(), db, must(keys.Open(t.Context(), db, master))))
 		if i == 0 {
 			must(0, db.Update(t.Context(), func(tx *metastore.Tx) error { return s.CreateVault(t.Context(), tx, "v", o) }))
+		}
+		if i%2 == 1 { // every second process has next to no memory, and works from its scratch files
+			s.resources.Memory, s.resources.IndexSlots = semaphore.NewWeighted(0), 1<<10
 		}
 		all = append(all, must(s.Vault(t.Context(), "v")))
 	}

@@ -74,6 +74,9 @@ var benchmarks = []benchmark{
 		{"", "5M/500k", atMost(15), "Tokenizing 5 million new values, over 500,000"},
 		{"", "peak-MiB", atMost(2048), "Peak memory, in MiB"},
 	}},
+	{"./internal/statements", "LargeVault", 1, []figure{
+		{"", "peak-MiB", atMost(512), "Peak memory of filling, reading, searching and rotating a vault of 20 million values, in MiB"},
+	}},
 	{"./scim", "Scale", 2000, []figure{
 		{"lookup", "x-of-1000-users", atMost(2), "A `userName` lookup among 100,000 users, over one among 1,000"},
 		{"add_member", "x-of-1000-users", atMost(2), "Adding one member to a group of 50,000, the same way"},

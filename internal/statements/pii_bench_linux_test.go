@@ -14,6 +14,7 @@ import (
 
 	_ "github.com/duckdb/duckdb-go/v2"
 
+	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/warehouse"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
@@ -117,5 +118,43 @@ func BenchmarkVault(b *testing.B) {
 			defer fresh.Close()
 			detokenize(fresh)
 		}, join)
+	}
+}
+
+// BenchmarkLargeVault fills a vault with 20 million emails. Then a second opening of the warehouse, which has to make
+// its own copy, uses the vault in each way that statements and erasures do.
+func BenchmarkLargeVault(b *testing.B) {
+	for b.Loop() {
+		w, ctx, peak := warehousetest.New(b), b.Context(), 0.0
+		step := func(name string, do func()) {
+			var c cost
+			used := peakMiB(b, func() { c = costOf(do) })
+			b.Logf("%s: %.0f MiB, %.1f s, %.1f s of processor time", name, used, c.wall, c.cpu)
+			peak = max(peak, used)
+		}
+		emails(w, "people", 20e6)
+		w.Run("admin", "CREATE VAULT large")
+		step("tokenize", func() { w.Run("admin", "CREATE TABLE tokens AS SELECT tokenize(email, 'large') AS token FROM people") })
+		w.PII.Close()
+
+		other := &warehousetest.Warehouse{Warehouse: sure(warehouse.Open(ctx, warehouse.Options{Dir: w.Dir})), T: b}
+		step("detokenize", func() {
+			other.Expect("admin", "SELECT count(v), max(v) FROM (SELECT detokenize(token, 'large') AS v FROM tokens)",
+				"20000000 | user9@example.com")
+		})
+		vault := sure(other.PII.Vault(ctx, sure(metastore.Column[string](ctx, other.DB, "SELECT id FROM vaults"))[0]))
+		step("find, search and remove", func() {
+			const person = "user12345678@example.com"
+			found := sure(vault.Find(ctx, []string{person}))[person]
+			tokens := sure(vault.Search(ctx, func(_, value string) bool { return value == person }))
+			err := other.DB.Update(ctx, func(tx *metastore.Tx) error { _, err := vault.Remove(ctx, tx, tokens); return err })
+			if err != nil || len(found) != 1 || len(sure(vault.Find(ctx, []string{person}))) != 0 {
+				b.Fatalf("found %d entries, and did not remove them: %v", len(found), err)
+			}
+		})
+		step("rotate", func() { other.Run("admin", "ALTER VAULT large ROTATE") })
+		other.PII.Close()
+		_ = other.Close()
+		b.ReportMetric(peak, "peak-MiB")
 	}
 }

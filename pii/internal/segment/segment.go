@@ -1,5 +1,4 @@
-// Package segment lays out a vault's entries in blocks that are encrypted whole, and indexes the entries of
-// decrypted blocks.
+// Package segment lays out a vault's entries in blocks that are encrypted whole.
 //
 // A block is a version byte, then for each entry the lengths of its token and its value as varints, the token and
 // the value. A removed entry stays with an empty token and value, so the others keep their positions.
