@@ -14,6 +14,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/pii/internal/lookup"
 	"github.com/govd/govd/pii/internal/segment"
 	"github.com/govd/govd/pii/internal/token"
@@ -210,6 +211,10 @@ func (v *Vault) loadNewSegments(ctx context.Context, q metastore.Querier, key *k
 	})
 	group.Go(func() error {
 		for s := range opened {
+			// The disk's reserve is left alone, with a margin for the indexes' files.
+			if m.InFile() && !storage.HasRoom(ctx, v.db.Scratch(), m.Size()/4) {
+				return storage.ErrNoRoom
+			}
 			if err := m.Append(s); err != nil {
 				return err
 			}

@@ -46,8 +46,9 @@ func Open(ctx context.Context, db *metastore.DB, ring *keys.Ring) (*Store, error
 }
 
 // Close gives back the memory and scratch files of the vaults that this process has used.
-func (s *Store) Close() {
+func (s *Store) Close() error {
 	for _, m := range s.mirrors.Range {
 		m.(*mirror).release()
 	}
+	return nil
 }

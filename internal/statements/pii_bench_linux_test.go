@@ -135,7 +135,7 @@ func BenchmarkLargeVault(b *testing.B) {
 		emails(w, "people", 20e6)
 		w.Run("admin", "CREATE VAULT large")
 		step("tokenize", func() { w.Run("admin", "CREATE TABLE tokens AS SELECT tokenize(email, 'large') AS token FROM people") })
-		w.PII.Close()
+		_ = w.PII.Close()
 
 		other := &warehousetest.Warehouse{Warehouse: sure(warehouse.Open(ctx, warehouse.Options{Dir: w.Dir})), T: b}
 		step("detokenize", func() {
@@ -153,7 +153,6 @@ func BenchmarkLargeVault(b *testing.B) {
 			}
 		})
 		step("rotate", func() { other.Run("admin", "ALTER VAULT large ROTATE") })
-		other.PII.Close()
 		_ = other.Close()
 		b.ReportMetric(peak, "peak-MiB")
 	}

@@ -35,6 +35,7 @@ func (w *Warehouse) wire(ctx context.Context) (err error) {
 	if w.PII, err = pii.Open(ctx, w.DB, w.Ring); err != nil {
 		return err
 	}
+	w.closers = append(w.closers, w.PII.Close)
 	erased, err := erasure.OpenGuards(ctx, w.DB, w.Ring, w.layout.Stores.At, w.options.Erasure)
 	if err != nil {
 		return err

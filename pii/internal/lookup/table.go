@@ -78,6 +78,9 @@ func (t *Table) Segments() int { return len(t.starts) }
 // Size is the bytes that the entries take.
 func (t *Table) Size() int64 { return int64(len(t.memory)) + t.file.Size() }
 
+// InFile reports whether some entries have been written to the scratch file.
+func (t *Table) InFile() bool { return t.file.Size() > chunkSize }
+
 // SizeOf is the most bytes that an entry takes.
 func SizeOf(token, value string) int64 {
 	return int64(2*binary.MaxVarintLen32 + len(token) + len(value) + alignment)
