@@ -62,6 +62,8 @@ type Log struct {
 	backedUp, failing atomic.Bool
 	// unstored holds, by id, the finished events that could not be stored yet.
 	unstored sync.Map
+	// verified is the outcome of the verification that this process began last, of those that have ended.
+	verified atomic.Pointer[PastVerification]
 }
 
 // Open opens the log, creating it if need be.

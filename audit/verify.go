@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"time"
 
 	"github.com/govd/govd/audit/internal/table"
 	"github.com/govd/govd/audit/internal/tree"
@@ -63,8 +64,26 @@ func verifyAt(ctx context.Context, stores storage.Opener, location, publicKey st
 }
 
 // Verify checks the log's own table. The table must extend the given checkpoints, the metastore's latest
-// checkpoint, and those published to Options.Checkpoints.
+// checkpoint, and those published to Options.Checkpoints. LastVerification gives the outcome afterwards.
 func (l *Log) Verify(ctx context.Context, earlier ...string) (Report, error) {
+	for _, signed := range earlier { // the caller's mistake says nothing about the log, and is not remembered
+		if _, err := l.drainer.Signer.Open(signed); err != nil {
+			return Report{}, err
+		}
+	}
+	began := time.Now()
+	report, err := l.verify(ctx, earlier)
+	outcome := &PastVerification{Time: began, Log: report}
+	if err != nil {
+		outcome.Log.Problems = []Problem{{Message: "the log could not be checked: " + fault.From(err).Error()}}
+	}
+	if err == nil || ctx.Err() == nil {
+		l.remember(outcome)
+	}
+	return report, err
+}
+
+func (l *Log) verify(ctx context.Context, earlier []string) (Report, error) {
 	if l.options.Checkpoints != "" {
 		sent, err := readCheckpoints(ctx, l.options.Stores, l.options.Checkpoints)
 		if err != nil {

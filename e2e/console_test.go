@@ -133,7 +133,8 @@ func TestADayInTheConsole(t *testing.T) {
 	// An auditor finds both.
 	enterAs("auditor")
 	b.press("Audit")
-	b.shoot("audit", "The log verifies", "Activity")
+	b.press("Verify now")
+	b.shoot("audit", "The log was verified up to seq", "Activity")
 	b.press("Show older events")
 	b.until(`document.querySelectorAll(".events tbody tr").length > 50`)
 	b.fill("[name=text]", id)

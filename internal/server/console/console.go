@@ -37,7 +37,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 	"form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // reachable lists the API routes that can be called with the session cookie.
-var reachable = []string{"sql", "sql/pages/", "requests", "requests/", "audit/verify", "certificate-key"}
+var reachable = []string{"sql", "sql/pages/", "requests", "requests/", "audit/verify", "audit/verification", "certificate-key"}
 
 // Console serves its pages under Path, and passes every other request to the API.
 type Console struct {

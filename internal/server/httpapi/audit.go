@@ -18,9 +18,15 @@ import (
 )
 
 const (
+	lastVerificationAction = "getVerification"
+
 	tailAction = "tail"
 	tailPoll   = 250 * time.Millisecond
 )
+
+type lastVerification struct {
+	Last *audit.PastVerification `json:"last,omitempty" doc:"Absent if this server has not checked the log since it started"`
+}
 
 func (s *Server) auditRoutes() {
 	auditRoute(s, get("getCheckpoint", "/audit/checkpoint", "Get a signed checkpoint of the audit log, and its public key"),
@@ -30,6 +36,11 @@ func (s *Server) auditRoutes() {
 			return err
 		})
 	auditRoute(s, post("verifyAudit", "/audit/verify", "Check the audit log"), "verify", s.verify)
+	auditRoute(s, get("getLastVerification", "/audit/verification", "Get the outcome of this server's last check of the audit log"),
+		lastVerificationAction, func(ctx context.Context, _ *gate.Request, _ *none, out *body[lastVerification]) (err error) {
+			out.Body.Last, err = s.Audit.LastVerification(ctx)
+			return err
+		})
 	auditRoute(s, get("listEvents", "/audit/events", "Read audit events in order"), tailAction, s.events)
 	auditRoute(s, get("proveEvent", "/audit/events/{id}/proof", "Prove that an event is in the log"),
 		"prove", func(ctx context.Context, _ *gate.Request, in *byID, out *body[audit.Proof]) (err error) {
@@ -53,8 +64,8 @@ func auditRoute[In, Out any](s *Server, op huma.Operation, action string,
 			return gate.Step{}, err
 		}
 		preview, err := r.PreviewAs(ctx, new(r.Who()), table)
-		// verify goes on even if the audit table cannot be opened, so that its report can explain why.
-		if err != nil && (action != "verify" || fault.Is(err, fault.PermissionDenied)) {
+		// Verification goes on even if the audit table cannot be opened, so that its report can explain why.
+		if err != nil && (action != "verify" && action != lastVerificationAction || fault.Is(err, fault.PermissionDenied)) {
 			return gate.Step{}, err
 		}
 		if slices.ContainsFunc(preview.Tables, gate.Protected.Any) {

@@ -1,4 +1,4 @@
-// The audit log: whether it verifies, activity over time, and a search.
+// The audit log: what its last verification found, activity over time, and a search.
 
 import { call, sql } from "./api.js";
 import { h, put } from "./dom.js";
@@ -11,7 +11,7 @@ const periods = { day: ["Last 24 hours", hour / 2, 48], hour: ["Last hour", minu
 
 // The console's own look-ups would bury what people did, so they are left out unless asked for.
 const matching = `FROM system.access.audit WHERE event_time >= timestamp_seconds(:since) AND (:decision = '' OR decision = :decision)
-  AND (:everything OR decision = 'deny' OR action_name NOT IN ('getSession', 'getRequest', 'listRequests', 'listPrincipals', 'verify')
+  AND (:everything OR decision = 'deny' OR action_name NOT IN ('getSession', 'getRequest', 'listRequests', 'listPrincipals', 'verify', 'getVerification')
     AND NOT (action_name = 'select' AND forall(coalesce(objects, array()), o -> o IN ('system', 'system.access.audit'))))
   AND contains(lower(concat_ws(' ', user_identity.email, action_name, array_join(objects, ' '), statement, request_id, array_join(map_values(request_params), ' '))), lower(:text))`;
 
@@ -51,10 +51,18 @@ async function activity(asked) {
     card(null, null, show(events.length === pageSize))];
 }
 
-async function verification() {
-  const { log } = await call("POST", "api/v1/audit/verify", {});
-  return log.problems?.length ? notice("bad", "The log fails verification", h("ul", log.problems.map((p) => h("li", p.first_seq && `From seq ${p.first_seq}: `, p.message))))
-    : notice("good", "The log verifies", `${plural(log.events, "event")} match their signed checkpoint. To rule out a rollback too, run govd audit verify with a checkpoint kept elsewhere.`);
+// Verifying reads the whole log, so the page only tells what the last verification found, until someone asks for another.
+async function verification(reload) {
+  const { last } = await call("GET", "api/v1/audit/verification");
+  const verify = h("p", button("Verify now", () => call("POST", "api/v1/audit/verify", {}).finally(reload)));
+  if (!last) return notice("warn", "Not checked yet", h("p", "This server has not checked the log since it started. A check reads every event."), verify);
+  const { log } = last, when = [time(last.time), " UTC"];
+  if (log.problems?.length) {
+    return notice("bad", ["The log failed verification on ", when], h("ul", log.problems.map((p) => h("li", p.first_seq && `From seq ${p.first_seq}: `, p.message))), verify);
+  }
+  return notice("good", [`The log was verified up to seq ${log.size} on `, when],
+    h("p", `${plural(log.events, "event")} matched their signed checkpoint then. Not checked: ${plural(last.events_since, "newer event")}, and any change made to the log since. `,
+      "To rule out a rollback too, run govd audit verify with a checkpoint kept elsewhere."), verify);
 }
 
 export function auditPage() {
