@@ -58,6 +58,8 @@ type env struct {
 	names   Resolver
 	ctes    *cte
 	nesting int
+	// selecting is the SELECT whose FROM is being bound.
+	selecting *syntax.Select
 	// site is where the statement's own text uses the definition. Errors point
 	// there, since the caller cannot see the definition's lines.
 	site syntax.Pos

@@ -99,7 +99,7 @@ func (e env) query(x *syntax.Query, outer *scope) *plan.Query {
 	}
 	if s, ok := x.Body.(*syntax.Select); ok {
 		from := source{node: plan.OneRow()}
-		if s.From != nil {
+		if e.selecting = s; s.From != nil {
 			from = e.relation(s.From, outer)
 		}
 		return e.selectFrom(from, s, x, outer)

@@ -201,7 +201,7 @@ func (e env) unguarded(at syntax.Node, r *Relation) *plan.Query {
 		if r.Source != nil {
 			return &plan.Query{Root: &plan.Scan{Source: r.Source, Columns: columns, Ordinals: sequence(len(columns))}, Columns: columns}
 		}
-		return &plan.Query{Root: &plan.Rows{Columns: columns, Ordinals: sequence(len(columns)), Values: r.Rows}, Columns: columns}
+		return &plan.Query{Root: &plan.Rows{Columns: columns, Ordinals: sequence(len(columns)), Values: e.rows(at, r)}, Columns: columns}
 	}
 	if r.Columns == nil {
 		return q

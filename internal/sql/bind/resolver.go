@@ -41,6 +41,8 @@ type Session struct {
 	// Anyone stops identity functions such as current_user from being folded to constants, so that the
 	// lineage holds for every possible reader.
 	Anyone bool
+	// WithoutRows is for a plan that will not run: no Relation.List is called.
+	WithoutRows bool
 	// Parameters are seen only by the statement's own text.
 	Parameters map[string]Constant
 	// Patterns gives the operator's own patterns of personal data. Nil is none.
@@ -83,6 +85,8 @@ type Relation struct {
 	View   *View
 	Plan   *plan.Query
 	Rows   [][]any
+	// List, if set, computes the Rows once the binder knows which are wanted. It may give others too.
+	List func(context.Context, Wanted) ([][]any, error)
 
 	// Filters all apply. They and the masks see the raw columns.
 	Filters []Rule
