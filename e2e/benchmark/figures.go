@@ -41,6 +41,13 @@ var benchmarks = []benchmark{
 	{"./internal/statements", "Decision", 500, []figure{
 		{"", "ratio", atMost(1.5), "A decision among 100,000 grants, over one among 1,000"},
 	}},
+	{"./internal/statements", "ColumnReaders", 1, []figure{
+		{"", "ratio", atMost(12), "All of `column_readers` with 20,000 users, over 2,000"},
+	}},
+	{"./internal/statements", "Listings", 21, []figure{
+		{"columns", "ratio", atMost(1.5), "`information_schema.columns` for one named table among 10,000, over among 1,000"},
+		{"show-tables", "ratio", atMost(12), "`SHOW TABLES` of 10,000, over 1,000"},
+	}},
 	{"./lakehouse", "Open", 1, []figure{
 		{"commits/deltalake", "govd/peer", atMost(1), "Opening 10,000 commits and 100,000 files, over deltalake"},
 		{"checkpoint/deltalake", "govd/peer", atMost(1), "The same, from a checkpoint and 50 commits"},

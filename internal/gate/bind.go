@@ -20,7 +20,8 @@ import (
 func (r *Request) Session() bind.Session {
 	scope := r.Scope()
 	s := bind.Session{User: r.who.Name, Attributes: r.who.Attributes, Catalog: scope[0], Schema: scope[1],
-		Now: r.now, Parameters: r.call.Parameters, Patterns: r.gate.config.Patterns, Evaluate: engine.Evaluator(r.gate.engine)}
+		Now: r.now, Parameters: r.call.Parameters, Patterns: r.gate.config.Patterns, Evaluate: engine.Evaluator(r.gate.engine),
+		WithoutRows: r.previewing}
 	for _, g := range r.who.Groups {
 		if s.Groups = append(s.Groups, strings.ToLower(g.Name)); g.ID == scim.EveryoneID {
 			s.Groups = append(s.Groups, "account users")
@@ -87,7 +88,7 @@ func (r *Request) Describe(ctx context.Context, o *catalog.Object) (columns []ty
 		}
 		return columns, keys, nil
 	}
-	table, err := r.gate.config.Table(ctx, Access{o}, nil)
+	table, err := r.openTable(ctx, Access{o}, nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -148,12 +149,21 @@ type Exposed struct {
 // PreviewAs binds `SELECT *` from a table or view as another principal, to learn what they would see. It runs and
 // records nothing. Even on error, the result lists the tables that were reached.
 func (r *Request) PreviewAs(ctx context.Context, who *scim.Identity, o *catalog.Object) (Preview, error) {
+	return r.as(who).preview(ctx, o)
+}
+
+// as returns a request that stands for another principal in one preview.
+func (r *Request) as(who *scim.Identity) *Request {
 	other := r.gate.request(r.caller, r.call)
-	defer other.finish()
-	other.who, other.rules, other.facts = *who, r.rules, r.facts
+	other.who, other.rules, other.facts, other.previewing = *who, r.rules, r.facts, true
+	return other
+}
+
+func (r *Request) preview(ctx context.Context, o *catalog.Object) (Preview, error) {
+	defer r.finish()
 	all := &syntax.Select{Items: []syntax.Item{{Expr: &syntax.Star{}}}, From: &syntax.Table{Name: o.Path()}}
-	bound, err := other.Bind(ctx, &syntax.Query{Body: all})
-	result := Preview{Tables: other.tables}
+	bound, err := r.Bind(ctx, &syntax.Query{Body: all})
+	result := Preview{Tables: r.tables}
 	if err != nil {
 		return result, err
 	}

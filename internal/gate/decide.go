@@ -42,7 +42,7 @@ func (r *Request) Ask(ctx context.Context, who *scim.Identity, action acl.Privil
 
 func (r *Request) askBuiltIn(ctx context.Context, who *scim.Identity, action acl.Privilege, o *catalog.Object) (v Verdict, err error) {
 	if v.Input, err = r.input(ctx, who, action, o); err == nil {
-		v.Decision, err = r.rules.Decide(ctx, v.Input)
+		v.Decision, err = r.decide(ctx, v.Input)
 	}
 	return v, err
 }
@@ -93,7 +93,7 @@ func (r *Request) enforce(ctx context.Context, v Verdict, o *catalog.Object) err
 		return r.refuse("%v holds personal data from other tables, "+
 			"and only its owner can read it until a steward runs ALTER %[1]v APPROVE SHARING", o)
 	}
-	owner, err := r.gate.Directory.ByID(ctx, r.gate.DB, v.Input.Chain[need.Level].Owner)
+	owner, err := r.gate.Directory.ByID(ctx, r.DB(), v.Input.Chain[need.Level].Owner)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/policy"
 	"github.com/govd/govd/scim"
 )
@@ -22,24 +23,94 @@ func (r *Request) factsOf(ctx context.Context, o *catalog.Object) (*facts, error
 	if f := r.facts[o.ID]; f != nil {
 		return f, nil
 	}
-	owners, err := acl.Owners(ctx, r.gate.DB, o.ID)
+	err := r.readFacts(ctx, o)
+	return r.facts[o.ID], err
+}
+
+// readFacts reads the owners and tags of those objects whose facts the request lacks.
+func (r *Request) readFacts(ctx context.Context, objects ...*catalog.Object) error {
+	objects = slices.DeleteFunc(slices.Clone(objects), func(o *catalog.Object) bool { return r.facts[o.ID] != nil })
+	owners, err := acl.Owners(ctx, r.gate.DB, idsOf(objects)...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	tags, err := catalog.Tags(ctx, r.gate.DB, o.ID)
+	allTags, err := catalog.Tags(ctx, r.gate.DB, idsOf(objects)...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	approvingCatalogs, err := catalog.ApprovingCatalogs(ctx, r.gate.DB, o, tags)
+	tagsOf := map[string][]catalog.Tag{}
+	for _, t := range allTags {
+		tagsOf[t.Object] = append(tagsOf[t.Object], t)
+	}
+	db := metastore.NewMemo(r.gate.DB) // the catalogs are listed once for all the objects
+	for _, o := range objects {
+		approvingCatalogs, err := catalog.ApprovingCatalogs(ctx, db, o, tagsOf[o.ID])
+		if err != nil {
+			return err
+		}
+		own := slices.DeleteFunc(slices.Clone(tagsOf[o.ID]), func(t catalog.Tag) bool { return t.Column != "" })
+		r.facts[o.ID] = &facts{grants: map[string][]acl.Grant{}, link: policy.Securable{
+			ID: o.ID, Type: string(o.Kind), Name: o.FullName(), Owner: owners[o.ID], System: o.System(),
+			Tags:           catalog.TagValues(own),
+			AwaitsApproval: len(approvingCatalogs) > 0 && o.Properties[catalog.PropertyApprovedBy] == "",
+		}}
+	}
+	return nil
+}
+
+// readGrants adds the grants to who and their groups to the facts of some objects, which must have been read.
+func (r *Request) readGrants(ctx context.Context, who *scim.Identity, objects ...*catalog.Object) error {
+	// For many objects and many groups, the database would try each pair.
+	principals := principalsOf(who)
+	asked := principals
+	if len(objects) > 1 && len(principals) > maxPairedPrincipals {
+		asked = nil
+	}
+	grants, err := acl.Grants(ctx, r.gate.DB, idsOf(objects), asked)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r.facts[o.ID] = &facts{grants: map[string][]acl.Grant{}, link: policy.Securable{
-		ID: o.ID, Type: string(o.Kind), Name: o.FullName(), Owner: owners[o.ID], System: o.System(),
-		Tags:           catalog.TagValues(slices.DeleteFunc(tags, func(t catalog.Tag) bool { return t.Column != "" })),
-		AwaitsApproval: len(approvingCatalogs) > 0 && o.Properties[catalog.PropertyApprovedBy] == "",
-	}}
-	return r.facts[o.ID], nil
+	for _, o := range objects {
+		r.facts[o.ID].grants[who.ID] = nil
+	}
+	for _, g := range grants {
+		if _, theirs := slices.BinarySearch(principals, g.Principal); theirs {
+			r.facts[g.Securable].grants[who.ID] = append(r.facts[g.Securable].grants[who.ID], g)
+		}
+	}
+	return nil
+}
+
+// maxPairedPrincipals is the most principals whose grants on many objects are picked out by the database.
+const maxPairedPrincipals = 16
+
+// grantsTo returns the grants to who and their groups on an object whose facts have been read.
+func (r *Request) grantsTo(ctx context.Context, who *scim.Identity, o *catalog.Object) (_ []acl.Grant, err error) {
+	if r.series != nil {
+		return r.series.grantsTo(ctx, principalsOf(who), o)
+	}
+	if _, known := r.facts[o.ID].grants[who.ID]; !known {
+		err = r.readGrants(ctx, who, o)
+	}
+	return r.facts[o.ID].grants[who.ID], err
+}
+
+// principalsOf returns the ids of who and their groups, in order.
+func principalsOf(who *scim.Identity) []string {
+	principals := []string{who.ID}
+	for _, g := range who.Groups {
+		principals = append(principals, g.ID)
+	}
+	slices.Sort(principals)
+	return principals
+}
+
+func idsOf(objects []*catalog.Object) []string {
+	ids := make([]string, len(objects))
+	for i, o := range objects {
+		ids[i] = o.ID
+	}
+	return ids
 }
 
 // input builds the policy's input. It holds only the grants to who and their groups, on o and its containers.
@@ -50,21 +121,17 @@ func (r *Request) input(ctx context.Context, who *scim.Identity, action acl.Priv
 			Active: who.Active, Attributes: maps.Clone(who.Attributes)},
 		Context: policy.Context{Time: r.now, Address: r.caller.Address, Purpose: r.caller.Purpose},
 	}
-	principals := []string{who.ID}
 	for _, g := range who.Groups {
-		principals, in.Caller.Groups = append(principals, g.ID), append(in.Caller.Groups, policy.Group{ID: g.ID, Name: g.Name})
+		in.Caller.Groups = append(in.Caller.Groups, policy.Group{ID: g.ID, Name: g.Name})
 	}
 	for level, link := range o.Chain() {
 		f, err := r.factsOf(ctx, link)
 		if err != nil {
 			return in, err
 		}
-		grants, known := f.grants[who.ID]
-		if !known {
-			if grants, err = acl.Grants(ctx, r.gate.DB, []string{link.ID}, principals); err != nil {
-				return in, err
-			}
-			f.grants[who.ID] = grants
+		grants, err := r.grantsTo(ctx, who, link)
+		if err != nil {
+			return in, err
 		}
 		in.Chain = append(in.Chain, f.link)
 		for _, g := range grants {

@@ -26,7 +26,7 @@ type host struct{ *Request }
 
 // Resolver resolves names in the statement's own text.
 func (r *Request) Resolver() *dynamicviews.Resolver {
-	return dynamicviews.New(host{r}, r.gate.DB)
+	return dynamicviews.New(host{r}, r.DB())
 }
 
 func (h host) Authorize(ctx context.Context, via dynamicviews.Via, p acl.Privilege,
@@ -127,7 +127,7 @@ func (h host) Restrictions(ctx context.Context, via dynamicviews.Via, table *cat
 	in.Columns, in.Policies = columns, policies
 	var d policy.Decision
 	if len(policies) > 0 {
-		if d, err = h.rules.Decide(ctx, in); err != nil {
+		if d, err = h.decide(ctx, in); err != nil {
 			return nil, policy.Restrictions{}, err
 		}
 	}
@@ -138,7 +138,11 @@ func (h host) Restrictions(ctx context.Context, via dynamicviews.Via, table *cat
 // Restricted returns a condition that is false for the rows that restrictions of processing hide from the caller, or
 // nil if they hide none. rows can be any relation with some of the table's columns.
 func (r *Request) Restricted(ctx context.Context, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error) {
-	return r.gate.config.Restriction(ctx, r, table, rows)
+	filter := func() (*bind.Rule, error) { return r.gate.config.Restriction(ctx, r, table, rows) }
+	if r.series == nil || r.series.tables[table.ID].value != rows {
+		return filter()
+	}
+	return once(r.series.restricted, rows, filter)
 }
 
 func (h host) Restricted(ctx context.Context, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error) {
@@ -173,7 +177,7 @@ func (h host) Open(ctx context.Context, table *catalog.Object, asOf *bind.AsOf) 
 	if computed := h.gate.Sources.System[table.FullName()]; computed != nil && table.System() {
 		return computed(ctx, h.Request, table, asOf)
 	}
-	rows, err := h.gate.config.Table(ctx, h.Access(table), asOf)
+	rows, err := h.openTable(ctx, h.Access(table), asOf)
 	if err == nil && asOf == nil && !table.System() {
 		h.relies.change(func(d *decisions) { d.latest[table.ID] = cmp.Or(d.latest[table.ID], rows) })
 	}

@@ -47,7 +47,7 @@ func (r *Request) lookup(ctx context.Context, scope [2]string, kind acl.Kind, na
 	l := lookup{kind: kind, path: slices.Concat(scope[:len(kinds)-len(name)], name), container: catalog.Root()}
 	for i, k := range kinds {
 		l.direct = i == len(kinds)-1
-		next, err := catalog.Child(ctx, r.gate.DB, l.container, k, l.path[i])
+		next, err := catalog.Child(ctx, r.DB(), l.container, k, l.path[i])
 		if next == nil || l.direct {
 			l.object = next
 			return l, err
@@ -226,17 +226,4 @@ func (r *Request) AuthorizeCreate(ctx context.Context, kind acl.Kind, name synta
 		err = fault.New(fault.AlreadyExists, "%v cannot be replaced by a %s", o, strings.ToLower(string(kind)))
 	}
 	return o, true, err
-}
-
-// Visible keeps the objects on which the caller may take an action.
-func (r *Request) Visible(ctx context.Context, action acl.Privilege, objects []*catalog.Object) ([]*catalog.Object, error) {
-	var kept []*catalog.Object
-	for _, o := range objects {
-		if ok, err := r.May(ctx, action, o); err != nil {
-			return nil, err
-		} else if ok {
-			kept = append(kept, o)
-		}
-	}
-	return kept, nil
 }

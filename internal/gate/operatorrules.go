@@ -28,7 +28,7 @@ func (r *Request) InheritedRules(ctx context.Context, via dynamicviews.Via, tabl
 		}
 		operators = append(operators, rules...)
 	}
-	return catalog.InheritedRules(ctx, r.gate.DB, table, r.who.ID, operators...)
+	return catalog.InheritedRules(ctx, r.DB(), table, r.who.ID, operators...)
 }
 
 // MayInheritFromOperator reports whether a table could, for some reader, inherit a filter or mask that the operator's
@@ -42,7 +42,7 @@ func (r *Request) sourcesUnderOperator(ctx context.Context, table *catalog.Objec
 	if !r.rules.FiltersOrMasks() {
 		return nil, nil
 	}
-	return catalog.UpstreamOf(ctx, r.gate.DB, table.ID)
+	return catalog.UpstreamOf(ctx, r.DB(), table.ID)
 }
 
 // operatorRules returns the filters and masks that the operator's Rego puts on one source table. The Rego's denials
@@ -117,7 +117,7 @@ func (r *Request) sourceColumns(ctx context.Context, source catalog.Upstream) (c
 			columns, keys = append(columns, policy.Column{Name: f.Name, Type: f.Type.String()}), append(keys, present[i])
 		}
 	}
-	tags, err := catalog.Tags(ctx, r.gate.DB, source.Table.ID)
+	tags, err := catalog.Tags(ctx, r.DB(), source.Table.ID)
 	if err != nil {
 		return nil, nil, err
 	}

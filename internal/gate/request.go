@@ -43,6 +43,12 @@ type Request struct {
 	facts  map[string]*facts         // by object
 	owners map[string]*scim.Identity // of views and functions, by object
 
+	// decided is set once the request asks about many objects or principals.
+	decided *policy.Memo
+	// previewing is set if the request only stands for someone in a preview, and series if that is one of many.
+	previewing bool
+	series     *Previews
+
 	// checked is set once the policy has been asked more about the caller than whether they may sign in.
 	checked bool
 
@@ -76,7 +82,12 @@ func (r *Request) Now() time.Time { return r.now }
 func (r *Request) Purpose() string { return r.caller.Purpose }
 
 // DB reads the metastore.
-func (r *Request) DB() metastore.Querier { return r.gate.DB }
+func (r *Request) DB() metastore.Querier {
+	if r.series != nil {
+		return r.series.db
+	}
+	return r.gate.DB
+}
 
 // View reads one consistent state of the metastore.
 func (r *Request) View(ctx context.Context, read func(metastore.Querier) error) error {

@@ -9,6 +9,9 @@ import (
 
 // Select returns one T per row. fields gives the scan targets inside a T.
 func Select[T any](ctx context.Context, q Querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	if m, ok := q.(*Memo); ok {
+		return remembered(m, query, args, func() ([]T, error) { return Select(ctx, m.Querier, fields, query, args...) })
+	}
 	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, explain(err)

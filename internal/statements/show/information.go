@@ -74,16 +74,20 @@ func InformationSchema() map[string]func(context.Context, *gate.Request, *catalo
 	return all
 }
 
-func (l listing) relation(ctx context.Context, r *gate.Request, in *catalog.Object) (*bind.Relation, error) {
-	all, err := catalog.Descendants(ctx, r.DB(), in)
+func (l listing) relation(_ context.Context, r *gate.Request, in *catalog.Object) (*bind.Relation, error) {
+	relation := tables.Values(statements.Columns(l.columns), nil)
+	relation.List = func(ctx context.Context, wanted bind.Wanted) ([][]any, error) { return l.list(ctx, r, in, wanted) }
+	return relation, nil
+}
+
+func (l listing) list(ctx context.Context, r *gate.Request, in *catalog.Object, wanted bind.Wanted) (listed [][]any, err error) {
+	all, err := l.objects(ctx, r.DB(), in, wanted)
 	if err != nil {
 		return nil, err
 	}
-	all = slices.DeleteFunc(append(all, in), func(o *catalog.Object) bool { return !slices.Contains(l.kinds, o.Kind) })
 	if all, err = r.Visible(ctx, l.action, all); err != nil {
 		return nil, err
 	}
-	relation := tables.Values(statements.Columns(l.columns), nil)
 	for _, o := range all {
 		rows, err := l.rows(ctx, r, o)
 		if fault.Is(err, fault.Corrupt) || fault.Is(err, fault.Unsupported) || fault.Is(err, fault.NotFound) {
@@ -96,10 +100,10 @@ func (l listing) relation(ctx context.Context, r *gate.Request, in *catalog.Obje
 			for _, part := range o.Path() {
 				name = append(name, part)
 			}
-			relation.Rows = append(relation.Rows, append(name, row...))
+			listed = append(listed, append(name, row...))
 		}
 	}
-	return relation, nil
+	return listed, nil
 }
 
 func summary(ctx context.Context, r *gate.Request, o *catalog.Object) ([][]any, error) {

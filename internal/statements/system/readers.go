@@ -9,6 +9,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/scim"
 )
@@ -21,12 +22,12 @@ func Readers() Table {
 		Schema: "access", Name: "column_readers", Comment: "Who can read each column of a table now, directly or through a view",
 		Columns: "table_name STRING, column_name STRING, principal STRING, " +
 			"through_view STRING, relation STRING, mask STRING, row_filters STRING",
-		Rows: columnReaders,
+		List: columnReaders,
 	}
 }
 
-func columnReaders(ctx context.Context, r *gate.Request) (rows [][]any, err error) {
-	people, err := usersAndServices(ctx, r)
+func columnReaders(ctx context.Context, r *gate.Request, wanted bind.Wanted) (rows [][]any, err error) {
+	people, err := listPeople(ctx, r, wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -34,46 +35,93 @@ func columnReaders(ctx context.Context, r *gate.Request) (rows [][]any, err erro
 	if err != nil {
 		return nil, err
 	}
+	previews := r.Previews()
 	for _, o := range objects {
-		if o.Kind != acl.Table && o.Kind != acl.View || o.System() {
+		if relevant, err := mayGiveWanted(ctx, r, o, wanted); err != nil {
+			return nil, err
+		} else if !relevant {
 			continue
 		}
 		named, err := namedOn(ctx, r, o)
 		if err != nil {
 			return nil, err
 		}
-		for _, who := range people {
-			if !named[who.ID] && !slices.ContainsFunc(who.Groups, func(g scim.Membership) bool { return named[g.ID] }) {
-				continue
-			}
-			more, err := readable(ctx, r, who, o)
+		for _, who := range people.among(named) {
+			more, err := readable(ctx, previews, who, o, wanted)
 			if err != nil {
 				return nil, err
 			}
 			if rows = append(rows, more...); len(rows) > maxReaderRows {
-				return nil, fault.New(fault.LimitExceeded,
-					"column_readers has more than %d rows; use EXPLAIN ACCESS or SHOW GRANTS", maxReaderRows)
+				return nil, fault.New(fault.LimitExceeded, "column_readers has more than %d rows; "+
+					"ask for some with WHERE table_name = '…' or principal = '…'", maxReaderRows)
 			}
 		}
 	}
 	return rows, nil
 }
 
-func usersAndServices(ctx context.Context, r *gate.Request) (all []*scim.Identity, err error) {
+// mayGiveWanted reports whether reading an object could give anyone a row of column_readers that is wanted.
+func mayGiveWanted(ctx context.Context, r *gate.Request, o *catalog.Object, wanted bind.Wanted) (bool, error) {
+	switch {
+	case o.Kind != acl.Table && o.Kind != acl.View || o.System() || !wanted.Allows("through_view", viewName(o)):
+		return false, nil
+	case o.Kind == acl.View || wanted.Allows("table_name", o.FullName()):
+		return true, nil
+	}
+	return r.MayHaveRules(ctx, o) // a mask can show a column of another table
+}
+
+// viewName is an object's name if it is a view, and otherwise NULL.
+func viewName(o *catalog.Object) any {
+	if o.Kind == acl.View {
+		return o.FullName()
+	}
+	return nil
+}
+
+// people are users and service principals.
+type people struct {
+	all []*scim.Identity
+	// actingAs has, by a principal's id, the positions in all of that principal or of its members.
+	actingAs map[string][]int
+}
+
+func listPeople(ctx context.Context, r *gate.Request, wanted bind.Wanted) (people, error) {
+	list := people{actingAs: map[string][]int{}}
 	for _, kind := range []scim.Kind{scim.User, scim.ServicePrincipal} {
 		principals, err := r.Directory().List(ctx, r.DB(), kind)
 		if err != nil {
-			return nil, err
+			return list, err
 		}
 		for _, p := range principals {
+			if !wanted.Allows("principal", p.Name) {
+				continue
+			}
 			who, err := r.IdentityOf(ctx, p.ID)
 			if err != nil {
-				return nil, err
+				return list, err
 			}
-			all = append(all, who)
+			list.actingAs[who.ID] = []int{len(list.all)}
+			for _, g := range who.Groups {
+				list.actingAs[g.ID] = append(list.actingAs[g.ID], len(list.all))
+			}
+			list.all = append(list.all, who)
 		}
 	}
-	return all, nil
+	return list, nil
+}
+
+// among returns those who are, or are members of, one of some principals.
+func (p people) among(principals map[string]bool) (found []*scim.Identity) {
+	var positions []int
+	for id := range principals {
+		positions = append(positions, p.actingAs[id]...)
+	}
+	slices.Sort(positions)
+	for _, i := range slices.Compact(positions) {
+		found = append(found, p.all[i])
+	}
+	return found
 }
 
 // namedOn returns the principals for whom the policy could allow a read: the owner, and those granted SELECT or ALL
@@ -86,23 +134,22 @@ func namedOn(ctx context.Context, r *gate.Request, o *catalog.Object) (map[strin
 	named := map[string]bool{owner.ID: true}
 	grants, err := acl.Grants(ctx, r.DB(), o.ChainIDs(), nil)
 	for _, g := range grants {
-		named[g.Principal] = named[g.Principal] || g.Privilege == acl.Select || g.Privilege == acl.All
+		if g.Privilege == acl.Select || g.Privilege == acl.All {
+			named[g.Principal] = true
+		}
 	}
 	return named, err
 }
 
-// readable lists the stored columns that someone gets by reading a table or view.
-func readable(ctx context.Context, r *gate.Request, who *scim.Identity, o *catalog.Object) (rows [][]any, err error) {
-	preview, err := r.PreviewAs(ctx, who, o)
+// readable lists the wanted stored columns that someone gets by reading a table or view.
+func readable(ctx context.Context, previews *gate.Previews, who *scim.Identity, o *catalog.Object,
+	wanted bind.Wanted) (rows [][]any, err error) {
+	preview, err := previews.PreviewAs(ctx, who, o)
 	if err != nil {
 		if fault.From(err).Code.HTTPStatus() < 500 || fault.Is(err, fault.Corrupt) {
 			return nil, ctx.Err() // they would be refused
 		}
 		return nil, err
-	}
-	var view any
-	if o.Kind == acl.View {
-		view = o.FullName()
 	}
 	for _, c := range preview.Columns {
 		i := slices.IndexFunc(preview.Tables, func(t gate.Protected) bool { return t.Table.ID == c.Place.Object })
@@ -111,7 +158,10 @@ func readable(ctx context.Context, r *gate.Request, who *scim.Identity, o *catal
 		}
 		t := preview.Tables[i]
 		column := strings.TrimPrefix(c.Name, t.Table.FullName()+".")
-		rows = append(rows, []any{t.Table.FullName(), column, who.Name, view, string(c.Relation),
+		if !wanted.Allows("table_name", t.Table.FullName()) || !wanted.Allows("column_name", column) {
+			continue
+		}
+		rows = append(rows, []any{t.Table.FullName(), column, who.Name, viewName(o), string(c.Relation),
 			statements.OrNull(t.Masks[column]), statements.OrNull(strings.Join(t.Filters, ", "))})
 	}
 	return rows, nil

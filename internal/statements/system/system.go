@@ -21,7 +21,7 @@ import (
 	"github.com/govd/govd/scim"
 )
 
-// Table is a table or view in `system`. It has Rows, a View or a Location.
+// Table is a table or view in `system`. It has Rows, RowsAt, List, a View or a Location.
 type Table struct {
 	Schema, Name, Comment string
 	// Columns are declared as for statements.Columns, except with a Location.
@@ -30,6 +30,8 @@ type Table struct {
 	Rows func(context.Context, *gate.Request) ([][]any, error)
 	// RowsAt is Rows for a table that can be read as of any time.
 	RowsAt func(context.Context, time.Time) ([][]any, error)
+	// List is Rows for a table that can leave out the rows that a query does not want.
+	List func(context.Context, *gate.Request, bind.Wanted) ([][]any, error)
 	// View is a query, in which short names are in the same schema.
 	View string
 	// Location is a Delta table's folder inside the state folder, and Refresh
@@ -43,7 +45,7 @@ func Sources(open gate.OpenTable, tables []Table) map[string]gate.Computed {
 	sources := map[string]gate.Computed{}
 	for _, t := range tables {
 		name := catalog.SystemCatalog + "." + t.Schema + "." + t.Name
-		if t.Rows != nil || t.RowsAt != nil {
+		if t.Rows != nil || t.RowsAt != nil || t.List != nil {
 			sources[name] = t.compute
 		} else if t.Refresh != nil {
 			sources[name] = func(ctx context.Context, r *gate.Request, o *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error) {
@@ -67,10 +69,13 @@ func (t Table) compute(ctx context.Context, r *gate.Request, o *catalog.Object, 
 		rows, err = t.RowsAt(ctx, *asOf.Timestamp)
 	case t.RowsAt != nil:
 		rows, err = t.RowsAt(ctx, r.Now())
-	default:
+	case t.Rows != nil:
 		rows, err = t.Rows(ctx, r)
 	}
 	table := &dynamicviews.Table{Relation: tables.Values(statements.Columns(t.Columns), rows)}
+	if t.List != nil {
+		table.Relation.List = func(ctx context.Context, wanted bind.Wanted) ([][]any, error) { return t.List(ctx, r, wanted) }
+	}
 	for _, f := range table.Relation.Columns {
 		table.Keys = append(table.Keys, strings.ToLower(f.Name))
 	}
