@@ -28,7 +28,7 @@ const (
 	// smallVault is the most bytes that are brought into memory for anything but detokenizing. Tokenizing runs beside
 	// a table's writer, which needs memory too, and a vault that it fills would soon have to be written out again.
 	smallVault = 64 << 20
-	// indexSlots holds each index of a vault to 64 MiB of memory, or about six million entries.
+	// indexSlots holds each index of a vault to 80 MiB of memory, which has its newest six million entries.
 	indexSlots = 1 << 23
 )
 

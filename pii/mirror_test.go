@@ -23,7 +23,11 @@ func TestAVaultAnswersAlikeFromMemoryAndFromScratchFiles(t *testing.T) {
 			n := random.IntN(60_000)
 			values = append(values, fmt.Sprintf([]string{"user%d@example.com", "USER%d@example.com"}[n%2], n/2))
 		}
-		for i, token := range through(t, both[random.IntN(2)].Tokenize, values...) {
+		given := through(t, both[random.IntN(2)].Tokenize, values...)
+		if !slices.Equal(through(t, both[1].Detokenize, given...), values) { // mostly in the order in which they are stored
+			t.Fatalf("round %d: a new token gives the wrong value", round)
+		}
+		for i, token := range given {
 			if known, ok := tokenOf[values[i]]; ok && known != token || slices.Contains(removed, token) {
 				t.Fatalf("round %d: %q has the wrong token", round, values[i])
 			}

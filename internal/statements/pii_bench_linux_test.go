@@ -136,11 +136,15 @@ func BenchmarkLargeVault(b *testing.B) {
 		w.Run("admin", "CREATE VAULT large")
 		step("tokenize", func() { w.Run("admin", "CREATE TABLE tokens AS SELECT tokenize(email, 'large') AS token FROM people") })
 		_ = w.PII.Close()
+		w.Run("admin", "CREATE TABLE mixed AS SELECT token FROM tokens WHERE token < 'tok_4' LIMIT 1000000")
 
 		other := &warehousetest.Warehouse{Warehouse: sure(warehouse.Open(ctx, warehouse.Options{Dir: w.Dir})), T: b}
 		step("detokenize", func() {
 			other.Expect("admin", "SELECT count(v), max(v) FROM (SELECT detokenize(token, 'large') AS v FROM tokens)",
 				"20000000 | user9@example.com")
+		})
+		step("detokenize a million scattered", func() {
+			other.Expect("admin", "SELECT count(detokenize(token, 'large')) FROM mixed", "1000000")
 		})
 		vault := sure(other.PII.Vault(ctx, sure(metastore.Column[string](ctx, other.DB, "SELECT id FROM vaults"))[0]))
 		step("find, search and remove", func() {

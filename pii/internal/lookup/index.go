@@ -39,7 +39,7 @@ type Index struct {
 
 func (x *Index) reset() {
 	spill.Free(x.slots)
-	x.older.file.Close()
+	x.older.close()
 	*x = Index{byToken: x.byToken, exact: x.exact}
 }
 
@@ -98,7 +98,7 @@ func (t *Table) Extend(x *Index) error {
 			batch = batch[:0]
 		}
 		if full {
-			return x.moveToFile(t.resources.Dir, end)
+			return x.moveToFile(t.resources, end)
 		}
 		return nil
 	})
@@ -144,10 +144,10 @@ func (x *Index) insert(slots []uint64) {
 }
 
 // moveToFile empties the hash table, whose last entry ends at an offset, into the sorted file.
-func (x *Index) moveToFile(dir string, end int64) error {
+func (x *Index) moveToFile(resources Resources, end int64) error {
 	newer := withoutEmpty(x.slots)
 	slices.Sort(newer)
-	err := x.older.merge(dir, newer)
+	err := x.older.merge(resources, newer)
 	clear(x.slots)
 	x.used, x.olderEnd = 0, end
 	return err

@@ -18,6 +18,11 @@ type Reader struct {
 	buffer []byte
 	slots  []uint64
 	reads  int64
+	// next is where the entry that was last found in the file ends. inOrder is set if that entry followed the one
+	// found before it, and ahead then has bytes from next on.
+	next               int64
+	inOrder            bool
+	ahead, aheadBuffer []byte
 }
 
 // Read calls fn with a Reader. If it fails, entries may have been missed, and nothing that fn learnt can be used.
@@ -66,8 +71,35 @@ func (r *Reader) show(slot uint64, visit func(token, value string) bool) bool {
 		r.err = err
 		return false
 	}
-	token, value, _ := decode(data)
-	return token != "" && visit(token, value)
+	token, value, size := decode(data)
+	if token == "" || !visit(token, value) {
+		return false
+	}
+	r.inOrder, r.next, r.ahead = offset == r.next && r.memory == nil, offset+int64(size), nil
+	return true
+}
+
+// readAhead is how much is read at a time while entries are asked for in order.
+const readAhead = 8 << 10
+
+// showNext shows visit the entry after the last one found, if they have been found in order. A table's rows often
+// come in the order in which they were tokenized, and then need neither the index nor a read for each.
+func (r *Reader) showNext(visit func(token, value string) bool) bool {
+	if !r.inOrder || r.next == r.Size() || r.err != nil {
+		return false
+	}
+	token, value, size := decode(r.ahead)
+	if size == 0 || size > len(r.ahead) {
+		if r.ahead, r.err = r.read(&r.aheadBuffer, r.next, r.next+readAhead); r.err != nil {
+			return false
+		}
+		token, value, size = decode(r.ahead)
+	}
+	if token == "" || !visit(token, value) {
+		return false
+	}
+	r.next, r.ahead = r.next+int64(size), r.ahead[size:]
+	return true
 }
 
 // SegmentAt returns the place of the segment that has the entry at an offset.
@@ -94,7 +126,7 @@ func (r *Reader) Resolve(x *Index, keys []string, valid []bool) (missing []int) 
 			if !valid[first+i] {
 				continue
 			}
-			_, found := r.Probe(x, hashes[i], func(token, value string) bool {
+			take := func(token, value string) bool {
 				have, other := x.split(token, value)
 				if have != key {
 					return false
@@ -106,8 +138,11 @@ func (r *Reader) Resolve(x *Index, keys []string, valid []bool) (missing []int) 
 				copies.WriteString(other)
 				some[i] = copies.String()[copies.Len()-len(other):]
 				return true
-			})
-			if !found {
+			}
+			if r.showNext(take) {
+				continue
+			}
+			if _, found := r.Probe(x, hashes[i], take); !found {
 				missing = append(missing, first+i)
 			}
 		}

@@ -14,10 +14,27 @@ type sortedSlots struct {
 	file spill.File
 	// firsts has the upper half of each page's first slot, so that a search reads only the pages that it needs.
 	firsts []uint32
+	// present is a bitmap of a fixed size, with a bit set for each slot's hash. It spares most searches for a key that
+	// is new from reading the file.
+	present []uint64
+}
+
+// bitOf returns where a hash's bit is in the bitmap.
+func (s *sortedSlots) bitOf(hash uint64) (word *uint64, mask uint64) {
+	bit := hash >> 32 * uint64(len(s.present)) >> (32 - 6)
+	return &s.present[bit/64], 1 << (bit % 64)
+}
+
+func (s *sortedSlots) close() {
+	s.file.Close()
+	spill.Free(s.present)
 }
 
 // find appends the slots that have a hash.
 func (s *sortedSlots) find(found []uint64, buffer *[]byte, hash uint64) ([]uint64, error) {
+	if word, mask := s.bitOf(hash); *word&mask == 0 {
+		return found, nil
+	}
 	wanted := uint32(hash >> 32)
 	next, _ := slices.BinarySearch(s.firsts, wanted)
 	for page := max(next-1, 0); page < len(s.firsts) && s.firsts[page] <= wanted; page++ {
@@ -36,15 +53,23 @@ func (s *sortedSlots) find(found []uint64, buffer *[]byte, hash uint64) ([]uint6
 }
 
 // merge adds sorted slots, by writing a new file.
-func (s *sortedSlots) merge(dir string, newer []uint64) error {
+func (s *sortedSlots) merge(resources Resources, newer []uint64) (err error) {
+	if s.present == nil {
+		if s.present, err = spill.Allocate[uint64](resources.IndexSlots / 4); err != nil {
+			return err
+		}
+	}
+	for _, slot := range newer {
+		word, mask := s.bitOf(slot)
+		*word |= mask
+	}
 	old := s.file
 	defer old.Close()
-	*s = sortedSlots{file: spill.File{Dir: dir}}
+	s.file, s.firsts = spill.File{Dir: resources.Dir}, nil
 	var buffer, older []byte
 	page := make([]byte, 0, spill.PageSize)
 	for read := int64(0); ; {
 		if len(older) == 0 && read < old.Size() {
-			var err error
 			if older, err = old.Read(&buffer, read, min(read+chunkSize, old.Size())); err != nil {
 				return err
 			}

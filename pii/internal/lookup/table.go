@@ -33,7 +33,8 @@ type Resources struct {
 	Dir string
 	// Memory counts the bytes of entries that the tables together may keep in memory.
 	Memory *semaphore.Weighted
-	// IndexSlots, a power of two, is the most slots of eight bytes that one index keeps in memory.
+	// IndexSlots, a power of two, is the most slots of eight bytes that one index keeps in memory. Once they are
+	// full, it takes a quarter as much again for a bitmap.
 	IndexSlots int
 }
 
