@@ -53,17 +53,13 @@ func (s *site) race(db *sql.DB, token string, turns int, query func(turn int) st
 // BenchmarkTPCDS sends the 99 queries at scale 1 over HTTP as a user who was granted
 // SELECT. The peer is the same DuckDB, in process, on the same files.
 func BenchmarkTPCDS(b *testing.B) {
-	s, landing := newSite(b), b.TempDir()
-	generator := enginetest.Direct(b, "CALL dsdgen(sf = 1)")
+	s, generator := newSite(b), enginetest.Direct(b, "CALL dsdgen(sf = 1)")
 	db := enginetest.Direct(b, "SET GLOBAL default_null_order = 'nulls_first_on_asc_last_on_desc'")
-	s.admin("CREATE EXTERNAL LOCATION landing URL '" + landing + `'; CREATE SCHEMA tpcds; CREATE SERVICE PRINCIPAL analyst;
-		GRANT USE CATALOG ON CATALOG main TO analyst; GRANT USE SCHEMA, SELECT ON SCHEMA tpcds TO analyst`)
-	for _, table := range direct(generator, "SHOW TABLES") {
-		name, file := table[0], filepath.Join(landing, table[0]+".parquet")
-		direct(generator, fmt.Sprintf("COPY %s TO '%s'", name, file))
-		s.admin(fmt.Sprintf("CREATE TABLE tpcds.%s AS SELECT * FROM read_files('%s')", name, file))
+	for _, name := range s.loadTPCDS(generator) {
 		direct(db, fmt.Sprintf("CREATE VIEW %s AS FROM '%s/*.parquet'", name, s.location("tpcds."+name)))
 	}
+	s.admin(`CREATE SERVICE PRINCIPAL analyst;
+		GRANT USE CATALOG ON CATALOG main TO analyst; GRANT USE SCHEMA, SELECT ON SCHEMA tpcds TO analyst`)
 	queries, token := direct(generator, "SELECT query FROM tpcds_queries() ORDER BY query_nr"), s.token("analyst")
 	must(0, generator.Close())
 	s.serve()
@@ -82,4 +78,17 @@ func BenchmarkTPCDS(b *testing.B) {
 		b.ReportMetric(math.Exp(logSum/float64(len(queries))), "queries/duckdb")
 		b.ReportMetric(float64(ours)/float64(theirs), "lookup/duckdb")
 	}
+}
+
+// loadTPCDS copies a generator's tables into the schema tpcds, and returns their names.
+func (s *site) loadTPCDS(generator *sql.DB) (names []string) {
+	landing := s.t.TempDir()
+	s.admin("CREATE EXTERNAL LOCATION landing URL '" + landing + "'; CREATE SCHEMA tpcds")
+	for _, table := range direct(generator, "SHOW TABLES") {
+		name, file := table[0], filepath.Join(landing, table[0]+".parquet")
+		direct(generator, fmt.Sprintf("COPY %s TO '%s'", name, file))
+		s.admin(fmt.Sprintf("CREATE TABLE tpcds.%s AS SELECT * FROM read_files('%s')", name, file))
+		names = append(names, name)
+	}
+	return names
 }
