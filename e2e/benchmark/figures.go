@@ -28,6 +28,12 @@ var benchmarks = []benchmark{
 		{"1000000", "thousand/one", atMost(2), "The same, in a table of 1 million rows"},
 		{"10000000", "peak-MB", atMost(1024), "Peak memory, in MiB"},
 	}},
+	{"./e2e", "Index", 1, []figure{
+		{"lake", "read-percent", atMost(2), "Bytes read to erase a person from a small table beside 200 others, in percent of the lake"},
+		{"lake", "large/small", atMost(1.5), "Its time, over that with a tenth of the other tables' bytes"},
+		{"tpcds", "size-percent", atMost(10), "The index of TPC-DS at scale 1, in percent of the tables"},
+		{"tpcds", "build/read", atMost(2), "A search that builds that index, over one that only reads every file"},
+	}},
 	{"./e2e", "TPCDS", 1, []figure{
 		{"", "queries/duckdb", atMost(1.1), "TPC-DS at scale 1 over HTTP, over DuckDB in process (geometric mean)"},
 		{"", "lookup/duckdb", atMost(2), "A point lookup, the same way"},
