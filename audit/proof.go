@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"cmp"
 	"context"
+	"iter"
 	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -19,59 +21,129 @@ type Proof struct {
 	Checkpoint string      `json:"checkpoint"`
 }
 
+var errNotInLog = fault.New(fault.Corrupt, "the event is not in the log that the checkpoint signs")
+
 // Verify checks the proof. It needs only the log's public key.
 func (p Proof) Verify(publicKey string) error {
 	c, err := openCheckpoint(publicKey, p.Checkpoint)
 	if err == nil && tlog.CheckRecord(p.Path, c.Size, c.Root, p.Event.Seq-1, p.Event.Leaf()) != nil {
-		return fault.New(fault.Corrupt, "the event is not in the log that the checkpoint signs")
+		return errNotInLog
 	}
 	return err
 }
 
 // Prove returns the proof for a finished event.
 func (l *Log) Prove(ctx context.Context, eventID string) (Proof, error) {
-	signed, err := l.Checkpoint(ctx)
-	if err != nil {
-		return Proof{}, err
+	proofs, err := l.ProveAll(ctx, []string{eventID})
+	p, found := proofs[eventID]
+	if err == nil && !found {
+		err = fault.New(fault.NotFound, "the audit log has no event with the id %s", personal.Of(eventID))
 	}
-	p := Proof{Checkpoint: signed}
-	c, err := l.drainer.Signer.Open(signed)
-	if err != nil {
-		return p, err
-	}
-	if p.Event, err = l.find(ctx, eventID, c.Size); err != nil {
-		return p, err
-	}
-	if p.Path, err = tlog.ProveRecord(c.Size, p.Event.Seq-1, l.drainer.Hashes(ctx, c.Size)); err != nil {
-		return p, err
-	}
-	return p, p.Verify(l.PublicKey())
+	return p, err
 }
 
-func (l *Log) find(ctx context.Context, id string, size int64) (Record, error) {
+// ProveAll returns the proofs for some finished events, by id. It leaves out an id that the log does not have. Events
+// that lie close together in the log cost little more reading than one of them does.
+func (l *Log) ProveAll(ctx context.Context, eventIDs []string) (map[string]Proof, error) {
+	signed, err := l.Checkpoint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c, err := l.drainer.Signer.Open(signed)
+	if err != nil {
+		return nil, err
+	}
+	events, err := l.find(ctx, eventIDs, c.Size)
+	if err != nil {
+		return nil, err
+	}
+	proofs := make(map[string]Proof, len(events))
+	for run := range runs(events, func(e Record) int64 { return e.Seq }) {
+		hashes, err := l.drainer.HashesAround(ctx, c.Size, run[0].Seq, run[len(run)-1].Seq)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range run {
+			p := Proof{Event: e, Checkpoint: signed}
+			if p.Path, err = tlog.ProveRecord(c.Size, e.Seq-1, hashes); err != nil {
+				return nil, err
+			}
+			if tlog.CheckRecord(p.Path, c.Size, c.Root, e.Seq-1, e.Leaf()) != nil {
+				return nil, errNotInLog
+			}
+			proofs[e.ID] = p
+		}
+	}
+	return proofs, nil
+}
+
+// find returns, in order, those of the log's first size events that have the given ids. It starts with the newest
+// file, and stops once it has them all.
+func (l *Log) find(ctx context.Context, ids []string, size int64) (events []Record, err error) {
 	type named struct {
 		Seq int64  `parquet:"seq"`
 		ID  string `parquet:"event_id,optional"`
 	}
 	s, err := l.table.Latest(ctx)
 	if err != nil {
-		return Record{}, err
+		return nil, err
+	}
+	missing := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		missing[id] = true
 	}
 	for _, f := range slices.Backward(table.Files(s)) {
+		var seqs []int64
 		for rows, err := range table.Read[named](ctx, l.table, f) {
 			if err != nil {
-				return Record{}, err
+				return nil, err
 			}
-			if i := slices.IndexFunc(rows, func(r named) bool { return r.ID == id && r.Seq <= size }); i >= 0 {
-				if found, err := l.table.Range(ctx, []table.File{f}, rows[i].Seq, rows[i].Seq); err != nil {
-					return Record{}, err
-				} else if len(found) > 0 {
-					return found[0], nil
+			for _, r := range rows {
+				if missing[r.ID] && r.Seq <= size {
+					delete(missing, r.ID)
+					seqs = append(seqs, r.Seq)
 				}
 			}
+			if len(missing) == 0 {
+				break
+			}
+		}
+		slices.Sort(seqs)
+		for run := range runs(seqs, func(seq int64) int64 { return seq }) {
+			rows, err := l.table.Range(ctx, []table.File{f}, run[0], run[len(run)-1])
+			if err != nil {
+				return nil, err
+			}
+			events = append(events, slices.DeleteFunc(rows, func(r Record) bool {
+				_, wanted := slices.BinarySearch(run, r.Seq)
+				return !wanted
+			})...)
+		}
+		if len(missing) == 0 {
+			break
 		}
 	}
-	return Record{}, fault.New(fault.NotFound, "the audit log has no event with the id %s", personal.Of(id))
+	slices.SortFunc(events, func(a, b Record) int { return cmp.Compare(a.Seq, b.Seq) })
+	return events, nil
+}
+
+// maxRun is the longest stretch of the log that proving holds in memory.
+const maxRun = 5000
+
+// runs splits items, which are in order of seq, into groups that each span fewer than maxRun events.
+func runs[T any](items []T, seq func(T) int64) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		for len(items) > 0 {
+			n := 1
+			for n < len(items) && seq(items[n])-seq(items[0]) < maxRun {
+				n++
+			}
+			if !yield(items[:n]) {
+				return
+			}
+			items = items[n:]
+		}
+	}
 }
 
 // Extension is a consistency proof: it shows that the log at Checkpoint starts with every event of the log at

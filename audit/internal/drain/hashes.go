@@ -2,6 +2,7 @@ package drain
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -12,7 +13,26 @@ import (
 
 // Hashes reads the nodes of a tree of the given size, for proofs.
 func (d Drainer) Hashes(ctx context.Context, size int64) tlog.HashReader {
+	return d.hashes(ctx, size, map[int64][]tlog.Hash{})
+}
+
+// HashesAround is Hashes for the proofs of the events from seq first through last. It reads their part of the table
+// in one pass.
+func (d Drainer) HashesAround(ctx context.Context, size, first, last int64) (tlog.HashReader, error) {
+	const block = 1 << storedLevel
+	start, end := (first-1)/block*block, min((last+block-1)/block*block, size)
+	leaves, err := d.leaves(ctx, start+1, end)
 	blocks := map[int64][]tlog.Hash{}
+	for some := range slices.Chunk(leaves, block) {
+		blocks[start] = some
+		start += block
+	}
+	return d.hashes(ctx, size, blocks), err
+}
+
+// hashes works out each node once. blocks has the leaves that are known, by the index of each block's first.
+func (d Drainer) hashes(ctx context.Context, size int64, blocks map[int64][]tlog.Hash) tlog.HashReader {
+	known := map[int64]tlog.Hash{}
 	node := func(level int, n int64) (hash tlog.Hash, err error) {
 		if level >= storedLevel {
 			var stored []byte
@@ -31,10 +51,14 @@ func (d Drainer) Hashes(ctx context.Context, size int64) tlog.HashReader {
 	return tlog.HashReaderFunc(func(indexes []int64) ([]tlog.Hash, error) {
 		hashes := make([]tlog.Hash, len(indexes))
 		for i, index := range indexes {
-			var err error
-			if hashes[i], err = node(tlog.SplitStoredHashIndex(index)); err != nil {
-				return nil, err
+			if _, found := known[index]; !found {
+				hash, err := node(tlog.SplitStoredHashIndex(index))
+				if err != nil {
+					return nil, err
+				}
+				known[index] = hash
 			}
+			hashes[i] = known[index]
 		}
 		return hashes, nil
 	})
