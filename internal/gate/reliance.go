@@ -81,9 +81,9 @@ func (r *Request) relyOn(via dynamicviews.Via, action acl.Privilege, o *catalog.
 
 // NoteRestriction lets Config.Restriction record that its filter hides someone. The fingerprint must change whenever the
 // filter hides more, and must not contain a personal value.
-func (r *Request) NoteRestriction(fingerprint string) {
+func (r *Request) NoteRestriction(fingerprints ...string) {
 	if n := len(r.protecting); n > 0 {
-		r.protecting[n-1].rules = append(r.protecting[n-1].rules, fingerprint)
+		r.protecting[n-1].rules = append(r.protecting[n-1].rules, fingerprints...)
 	}
 }
 

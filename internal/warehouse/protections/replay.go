@@ -54,7 +54,7 @@ func (r *replay) all(ctx context.Context, s state, files map[string]*file) error
 	for _, query := range []string{
 		"DELETE FROM memberships WHERE group_id IN (SELECT id FROM principals WHERE deleted <> 0)",
 		"UPDATE restriction_progress SET followed = ''",
-		"UPDATE revisions SET value = value + 1 WHERE name IN ('directory', 'holds')",
+		"UPDATE revisions SET value = value + 1 WHERE name IN ('directory', 'holds', 'restrictions')",
 	} {
 		if _, err := r.tx.Exec(ctx, query); err != nil {
 			return err
