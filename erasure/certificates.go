@@ -1,6 +1,7 @@
 package erasure
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -56,24 +57,44 @@ func (s *Service) Certificate(ctx context.Context, caller gate.Caller, id string
 				"the request is %s; only an erasure or a retention that was carried out has a certificate", request.Status)
 		}
 		return gate.Run(func(ctx context.Context, _ *gate.Permit) (err error) {
-			if signed, err = store.Certificate(ctx, r.DB(), id); signed == nil && err == nil {
-				signed, err = s.certify(ctx, request)
+			if signed, err = store.Certificate(ctx, r.DB(), id); signed != nil || err != nil {
+				return err
 			}
+			made, err := s.certify(ctx, request)
+			signed = made[request]
 			return err
 		}), nil
 	})
 	return signed, err
 }
 
-func (s *Service) certify(ctx context.Context, request *store.Request) ([]byte, error) {
-	log := s.env.Gate.Audit
-	proof, err := log.Prove(ctx, request.Event)
+// certify signs and stores the certificates of completed requests. A request whose certifying event is not in the
+// audit log makes it fail, but only after it has stored the others.
+func (s *Service) certify(ctx context.Context, requests ...*store.Request) (map[*store.Request][]byte, error) {
+	log, events := s.env.Gate.Audit, make([]string, len(requests))
+	for i, r := range requests {
+		events[i] = r.Event
+	}
+	proofs, err := log.ProveAll(ctx, events)
 	if err != nil {
 		return nil, err
 	}
-	signed, err := certificate.Sign(s.signer.Signer(), certificate.BodyOf(request), proof, log.PublicKey())
-	if err != nil {
-		return nil, err
+	var unproven error
+	key, signed := s.signer.Signer(), make(map[*store.Request][]byte, len(requests))
+	for _, r := range requests {
+		if proof, found := proofs[r.Event]; !found {
+			unproven = fault.New(fault.NotFound, "the audit log lacks the event that certifies request %s", r.ID)
+		} else if signed[r], err = certificate.Sign(key, certificate.BodyOf(r), proof, log.PublicKey()); err != nil {
+			return nil, err
+		}
 	}
-	return signed, s.env.Gate.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error { return store.SetCertificate(ctx, tx, request, signed) })
+	err = s.env.Gate.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
+		for r, document := range signed {
+			if err := store.SetCertificate(ctx, tx, r, document); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return signed, cmp.Or(err, unproven)
 }

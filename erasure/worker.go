@@ -1,6 +1,7 @@
 package erasure
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -12,7 +13,6 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/jobs"
-	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/requests/store"
 )
 
@@ -21,6 +21,8 @@ const (
 	maxBatch = 5000
 	// certifyFor bounds the time that signing certificates keeps new requests waiting.
 	certifyFor = 2 * time.Second
+	// certifyTogether bounds the certificates that share one reading of the audit log, and one transaction.
+	certifyTogether = 2500
 )
 
 // Work advances every request that is ready, and signs outstanding certificates. It does nothing while another
@@ -72,10 +74,8 @@ func (s *Service) anythingToDo(ctx context.Context) (bool, error) {
 	if due, err := suppression.RecheckDue(ctx, db); due || err != nil {
 		return due, err
 	}
-	for _, list := range []func(context.Context, metastore.Querier) ([]*store.Request, error){store.Runnable, store.Uncertified} {
-		if requests, err := list(ctx, db); slices.ContainsFunc(requests, (*store.Request).Purges) || err != nil {
-			return err == nil, err
-		}
+	if busy, err := store.Outstanding(ctx, db, store.Erasure, store.Retention); busy || err != nil {
+		return busy, err
 	}
 	return s.watcher.Behind(ctx)
 }
@@ -96,7 +96,7 @@ func (s *Service) recheckIfDue(ctx context.Context) error {
 // a request that has failed twice, so that it cannot hold up the others.
 func (s *Service) ready(ctx context.Context) (cases []*workflow.Case, err error) {
 	db := s.env.Gate.DB
-	requests, err := store.Runnable(ctx, db)
+	requests, err := store.Runnable(ctx, db, store.Erasure, store.Retention)
 	// While the gate is closed a legal hold may be missing from the metastore, so the only people erased are those
 	// who were erased before and have been found again.
 	closed := s.env.Gate.Closed(ctx) != nil
@@ -105,7 +105,7 @@ func (s *Service) ready(ctx context.Context) (cases []*workflow.Case, err error)
 			continue
 		}
 		alone := r.Failures >= 2 || r.Type == store.Retention
-		waits := !r.Purges() || time.Now().Before(r.NotBefore) || alone && len(cases) > 0
+		waits := time.Now().Before(r.NotBefore) || alone && len(cases) > 0
 		for table, version := range r.Awaited {
 			if r.Step == store.AwaitingConsumers && time.Now().Before(r.GraceEnds) {
 				lagging, err := workflow.Lagging(ctx, db, table, version)
@@ -134,13 +134,24 @@ func (s *Service) ready(ctx context.Context) (cases []*workflow.Case, err error)
 // certifyAll signs the certificates of completed requests, for at most about certifyFor. Signing is not left until
 // someone asks, because the certifying event may have left the audit log by then.
 func (s *Service) certifyAll(ctx context.Context) error {
-	requests, err := store.Uncertified(ctx, s.env.Gate.DB)
-	if len(requests) > 0 && err == nil {
-		// Scrub again, in case of a crash between destroying a request's key and scrubbing it from disk.
-		err = s.env.Gate.DB.Scrub(ctx)
+	db := s.env.Gate.DB
+	ids, err := store.Uncertified(ctx, db)
+	if len(ids) == 0 {
+		return err
 	}
-	for until := time.Now().Add(certifyFor); len(requests) > 0 && err == nil && time.Now().Before(until); requests = requests[1:] {
-		_, err = s.certify(ctx, requests[0])
+	// Scrub again, in case of a crash between destroying a request's key and scrubbing it from disk.
+	if err := db.Scrub(ctx); err != nil {
+		return err
+	}
+	until := time.Now().Add(certifyFor)
+	for some := range slices.Chunk(ids, certifyTogether) {
+		requests, failure := store.StillUncertified(ctx, db, some)
+		if failure == nil {
+			_, failure = s.certify(ctx, requests...)
+		}
+		if err = cmp.Or(err, failure); time.Now().After(until) {
+			break
+		}
 	}
 	return err
 }

@@ -27,14 +27,18 @@ type job struct {
 	*Service
 	*store.Case
 
-	search  *subjects.Search
-	graph   *graph.Graph
+	// search may be shared with other jobs. person is this one's index among its People.
+	search *subjects.Search
+	person int
+	graph  *graph.Graph
+	// folders have only the hits and verdicts that concern this job's person.
 	folders []*subjects.Folder
 	orphans []subjects.Orphans
 	// earlier has, by table, the rows for an archive that are not in the latest version.
 	earlier map[string][]earlierRow
 }
 
+// run carries out an access, portability or rectification request.
 func (j *job) run(ctx context.Context) (err error) {
 	if j.Record, err = j.requests.Store.SubjectRecord(ctx, j.gate.DB, j.ID); fault.Is(err, fault.NotFound) {
 		return errWithdrawn
@@ -52,9 +56,7 @@ func (j *job) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	extent, question := findings.Extents(j.search, j.folders)[0], cmp.Or(j.search.Question(0).Text, merging)
-	if j.Report.Approval = findings.Approval(j.Request, extent, j.orWithheld(question)); j.Report.Approval != "" {
-		j.Step, j.Planned, j.ApprovedBy, j.Report.Expected = store.AwaitingApproval, extent, "", j.outcome()
+	if j.awaitsApproval(findings.Extents(j.search, j.folders)[0], merging) {
 		return j.save(ctx, nil, "awaitApproval")
 	}
 	j.search.DropShared()
@@ -71,7 +73,22 @@ func (j *job) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return j.complete(ctx)
+	j.conclude()
+	if err := j.save(ctx, j.Record, "complete"); err != nil || j.Open {
+		return err
+	}
+	return j.gate.DB.Scrub(ctx)
+}
+
+// awaitsApproval reports whether an officer must approve the request first, and if so sets it to wait. reason, if not
+// empty, is a cause for asking that the search does not know.
+func (j *job) awaitsApproval(extent store.Extent, reason string) bool {
+	question := cmp.Or(j.search.Question(j.person).Text, reason)
+	if j.Report.Approval = findings.Approval(j.Request, extent, j.orWithheld(question)); j.Report.Approval == "" {
+		return false
+	}
+	j.Step, j.Planned, j.ApprovedBy, j.Report.Expected = store.AwaitingApproval, extent, "", j.outcome()
+	return true
 }
 
 func (j *job) outcome() string {
@@ -84,17 +101,14 @@ func (j *job) outcome() string {
 	return report.Fulfilled
 }
 
-func (j *job) complete(ctx context.Context) error {
+// conclude gives the request its outcome, without storing it.
+func (j *job) conclude() {
 	j.Complete(j.outcome())
 	j.Record.Person.Settled = j.Planned.People <= 1 && !j.Restricts()
 	j.Open = j.Restricts() || j.Outcome == report.Partial || j.Exports() && j.Outcome == report.Fulfilled
 	if j.Exports() && j.Open {
 		j.Expires = j.Completed.Add(j.ExportLifetime)
 	}
-	if err := j.save(ctx, j.Record, "complete"); err != nil || j.Open {
-		return err
-	}
-	return j.gate.DB.Scrub(ctx)
 }
 
 // step runs between two records in the audit log: its start and its outcome.
@@ -111,18 +125,20 @@ func (j *job) step(ctx context.Context, name string, run func(context.Context, *
 
 // save stores the request, and the subject record unless that is nil, with an audit event.
 func (j *job) save(ctx context.Context, record *store.SubjectRecord, step string) error {
-	return j.gate.DB.Update(ctx, func(tx *metastore.Tx) error {
-		if latest, err := store.Get(ctx, tx, j.ID); err != nil {
-			return err
-		} else if latest.Ended() {
-			return errWithdrawn
-		}
-		e := audit.Event{Service: "privacy", Action: j.Type + "." + step, ActorName: "govd", Params: map[string]string{"requests": j.ID}}
-		if j.Ended() {
-			e.Params["outcome"] = j.Outcome
-		}
-		return errors.Join(j.requests.Store.Save(ctx, tx, j.Request, record), j.gate.Audit.RecordIn(ctx, tx, e))
-	})
+	return j.gate.DB.Update(ctx, func(tx *metastore.Tx) error { return j.saveIn(ctx, tx, record, step) })
+}
+
+func (j *job) saveIn(ctx context.Context, tx *metastore.Tx, record *store.SubjectRecord, step string) error {
+	if latest, err := store.Get(ctx, tx, j.ID); err != nil {
+		return err
+	} else if latest.Ended() {
+		return errWithdrawn
+	}
+	e := audit.Event{Service: "privacy", Action: j.Type + "." + step, ActorName: "govd", Params: map[string]string{"requests": j.ID}}
+	if j.Ended() {
+		e.Params["outcome"] = j.Outcome
+	}
+	return errors.Join(j.requests.Store.Save(ctx, tx, j.Request, record), j.gate.Audit.RecordIn(ctx, tx, e))
 }
 
 func (j *job) obstacle(place, cause, remedy string) {
@@ -158,7 +174,23 @@ func (j *job) find(ctx context.Context) error {
 		}
 		return err
 	})
-	j.folders = slices.DeleteFunc(j.folders, func(f *subjects.Folder) bool { return f.State != catalog.Live })
+	if err != nil {
+		return err
+	}
+	j.folders = liveFolders(j.folders)
+	unclaimed, err := j.search.UnclaimedTokens(ctx, j.folders)
+	if err != nil {
+		return err
+	}
+	return j.startReport(ctx, unclaimed[0])
+}
+
+func liveFolders(folders []*subjects.Folder) []*subjects.Folder {
+	return slices.DeleteFunc(folders, func(f *subjects.Folder) bool { return f.State != catalog.Live })
+}
+
+// startReport replaces the report with what the search has found. unclaimed are the person's UnclaimedTokens.
+func (j *job) startReport(ctx context.Context, unclaimed []catalog.Place) (err error) {
 	j.Report, j.Record.Questions = report.New(), nil
 	j.Report.IdentitiesFound, j.Report.Kept = j.Record.Person.FoundIdentities(),
 		append(j.Report.Kept, findings.Unfollowed(j.Record.Person)...)
@@ -167,23 +199,18 @@ func (j *job) find(ctx context.Context) error {
 		j.openQuestions(f)
 	}
 	for _, f := range j.folders {
-		if len(j.Report.Tables) == 0 && len(j.Report.Obstacles) == 0 && j.search.Mentioned(0, f.ID) {
+		if len(j.Report.Tables) == 0 && len(j.Report.Obstacles) == 0 && j.search.Mentioned(j.person, f.ID) {
 			j.addObstacles(report.Finding{Place: f.Label(), Code: report.InDoubt,
 				Cause:  "rows that seem someone else's hold an identity of the person's, who has no row of their own",
 				Remedy: "tag the column `subject` if it says whose row it is, or answer from `govd find`"})
 		}
 	}
-	if err == nil && j.Exports() {
+	if j.Exports() {
 		err = j.reportTexts(ctx)
-	}
-	if err == nil && j.Restricts() {
+	} else if j.Restricts() {
 		err = j.reportUnhidden(ctx)
 	}
-	if err != nil {
-		return err
-	}
-	unclaimed, err := j.search.UnclaimedTokens(ctx, j.folders)
-	for _, place := range unclaimed[0] {
+	for _, place := range unclaimed {
 		j.addObstacles(report.Finding{Place: j.folder(place.Object).ColumnName(place), Code: report.MaybeToken,
 			Cause: "it holds a token of the person's, or someone's value that equals one", Remedy: subjects.TokensRemedy})
 	}

@@ -10,8 +10,6 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/gate"
-	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/sql/bind"
@@ -25,7 +23,8 @@ func (s *Service) Filter(ctx context.Context, r *gate.Request, table *catalog.Ob
 	if table.System() {
 		return nil, nil
 	}
-	if open, err := store.Opened(ctx, r.DB(), store.Restriction, store.Objection); len(open) == 0 {
+	restrictions, err := s.restrictionsInForce(ctx)
+	if err != nil || len(restrictions.purposes) == 0 {
 		return nil, err
 	}
 	g, err := graph.Load(ctx, s.gate.DB)
@@ -37,15 +36,16 @@ func (s *Service) Filter(ctx context.Context, r *gate.Request, table *catalog.Ob
 			return nil, err
 		}
 	}
-	people, err := s.hidden(ctx, r, table)
-	if len(people) == 0 {
+	purposes, err := bindingPurposes(ctx, r, table, restrictions)
+	if len(purposes) == 0 {
 		return nil, err
 	}
-	m, err := s.newSearch(people...).Matcher(ctx, g, g.Table(table.ID))
-	if err != nil {
+	h, err := s.hiddenIn(ctx, table, purposes)
+	if err != nil || h.matcher == nil {
 		return nil, err
 	}
-	return hidingRule(m, t)
+	r.NoteRestriction(h.fingerprints...)
+	return hidingRule(h.matcher, t)
 }
 
 // hidingRule builds the row filter that hides the rows which m matches, or nil if none can match. Nearly every row
@@ -99,25 +99,15 @@ func hidingRule(m *subjects.Matcher, t *dynamicviews.Table) (*bind.Rule, error) 
 	return &bind.Rule{Expr: expr, Resolver: funcs}, err
 }
 
-// hidden lists the people whose rows a query of a table must not see. A restriction applies if it is for all
-// purposes, for the purpose that the query declares, or for one of the table's purposes.
-func (s *Service) hidden(ctx context.Context, r *gate.Request, table *catalog.Object) (people []*subjects.Person, err error) {
-	err = s.gate.DB.View(ctx, func(q metastore.Querier) error {
-		tags, err := catalog.Tags(ctx, q, table.ChainIDs()...)
-		if err != nil {
-			return err
-		}
-		purposes := append(purposesOf(table, tags), "", strings.ToLower(strings.TrimSpace(r.Purpose())))
-		cases, err := s.requests.Store.Restrictions(ctx, q)
-		for _, c := range cases {
-			if err == nil && slices.Contains(purposes, c.Purpose) {
-				people = append(people, c.Record.Person)
-				r.NoteRestriction(fmt.Sprint(c.ID, "/", len(c.Record.Person.Identifiers)))
-			}
-		}
-		return err
-	})
-	return people, err
+// bindingPurposes lists, in order, the purposes of the restrictions that bind a query of a table. A restriction binds
+// it if it is for all purposes (""), for the purpose that the query declares, or for one of the table's purposes.
+func bindingPurposes(ctx context.Context, r *gate.Request, table *catalog.Object, restrictions *inForce) ([]string, error) {
+	tags, err := catalog.Tags(ctx, r.DB(), table.ChainIDs()...)
+	if err != nil {
+		return nil, err
+	}
+	purposes := append(purposesOf(table, tags), "", strings.ToLower(strings.TrimSpace(r.Purpose())))
+	return slices.DeleteFunc(distinct(purposes), func(purpose string) bool { return !restrictions.purposes[purpose] }), nil
 }
 
 // reportUnhidden names the tables in which only a dropped column, which no query

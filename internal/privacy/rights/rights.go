@@ -41,6 +41,7 @@ type Service struct {
 	holds    *holds.Store
 
 	follower follower
+	cache    restrictionCache
 }
 
 // Open creates or upgrades the package's tables.
@@ -55,17 +56,22 @@ func Open(ctx context.Context, filing *requests.Service, held *holds.Store, refr
 		INSERT INTO restriction_progress VALUES (1, '');`)
 }
 
-// Work carries out the requests that are ready, unless another process is doing so.
+// Work carries out the requests that are ready, unless another process is doing so. In every process, it also drops
+// from memory what is known of the people whose restrictions have ended.
 func (s *Service) Work(ctx context.Context) error {
+	if err := s.forgetOutdated(ctx); err != nil {
+		return err
+	}
 	if ready, err := s.ready(ctx); len(ready) == 0 {
 		return err
 	}
 	return jobs.IfFree(ctx, s.gate.DB, "privacy", func(ctx context.Context) error {
 		ready, failures := s.ready(ctx)
-		for _, r := range ready {
-			j := &job{Service: s, Case: &store.Case{Request: r}}
-			if err := j.run(ctx); err != nil && !errors.Is(err, errWithdrawn) {
-				failures = cmp.Or(s.requests.Postpone(ctx, []*store.Case{j.Case}, err), failures)
+		for len(ready) > 0 {
+			var cases []*store.Case
+			cases, ready = nextBatch(ready)
+			if err := s.carryOut(ctx, cases); err != nil && !errors.Is(err, errWithdrawn) {
+				failures = cmp.Or(s.requests.Postpone(ctx, cases, err), failures)
 			}
 		}
 		return failures
@@ -79,8 +85,9 @@ func (s *Service) Maintain(ctx context.Context, now time.Time) error {
 }
 
 func (s *Service) ready(ctx context.Context) ([]*store.Request, error) {
-	all, err := store.Runnable(ctx, s.gate.DB)
-	return slices.DeleteFunc(all, func(r *store.Request) bool { return r.Purges() || time.Now().Before(r.NotBefore) }), err
+	all, err := store.Runnable(ctx, s.gate.DB,
+		store.Access, store.Portability, store.Rectification, store.Restriction, store.Objection)
+	return slices.DeleteFunc(all, func(r *store.Request) bool { return time.Now().Before(r.NotBefore) }), err
 }
 
 func (s *Service) newSearch(people ...*subjects.Person) *subjects.Search {

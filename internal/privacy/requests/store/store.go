@@ -16,6 +16,8 @@ import (
 
 const format = 1
 
+const restrictionsRevision = "restrictions"
+
 // What the worker has left to do for a request.
 const (
 	idle = iota
@@ -82,6 +84,11 @@ func (st Store) Save(ctx context.Context, tx *metastore.Tx, r *Request, t *Subje
 	}
 	if r.Protects() {
 		tx.Touch(metastore.Request, r.ID)
+	}
+	if r.Restricts() && r.Status != Pending {
+		if _, err := tx.Bump(ctx, restrictionsRevision); err != nil {
+			return err
+		}
 	}
 	stage := idle
 	if (r.Status == Pending || r.Status == InProgress) && r.Step != AwaitingApproval {
@@ -175,9 +182,18 @@ func Get(ctx context.Context, q metastore.Querier, id string) (*Request, error) 
 // All lists every request, oldest first.
 func All(ctx context.Context, q metastore.Querier) ([]*Request, error) { return list(ctx, q, "1 = 1") }
 
-// Runnable lists the unfinished requests that wait for no person, oldest first.
-func Runnable(ctx context.Context, q metastore.Querier) ([]*Request, error) {
-	return list(ctx, q, "stage = ?", toRun)
+// Runnable lists the unfinished requests of some types that wait for no person, oldest first.
+func Runnable(ctx context.Context, q metastore.Querier, types ...string) ([]*Request, error) {
+	in, args := metastore.In(types)
+	return list(ctx, q, "stage = ? AND type IN "+in, append([]any{toRun}, args...)...)
+}
+
+// Outstanding reports whether any request of some types is runnable or lacks its certificate. It decodes none.
+func Outstanding(ctx context.Context, q metastore.Querier, types ...string) (bool, error) {
+	in, args := metastore.In(types)
+	ids, err := metastore.Column[string](ctx, q, "SELECT id FROM requests WHERE stage IN (?, ?) AND type IN "+in+" LIMIT 1",
+		append([]any{toRun, toCertify}, args...)...)
+	return len(ids) > 0, err
 }
 
 // Opened lists the requests whose keys have not been destroyed. If types are given, it lists only those types.
@@ -196,6 +212,11 @@ func Latest(ctx context.Context, q metastore.Querier, kind string) (*Request, er
 		return nil, err
 	}
 	return found[0], nil
+}
+
+// RestrictionsRevision changes whenever a restriction or an objection comes into force, changes or ends.
+func RestrictionsRevision(ctx context.Context, q metastore.Querier) (int64, error) {
+	return metastore.Revision(ctx, q, restrictionsRevision)
 }
 
 // Restrictions lists the restrictions and objections in force. q must give a consistent view, such as a
@@ -242,7 +263,14 @@ func SetCertificate(ctx context.Context, tx *metastore.Tx, r *Request, signed []
 	return err
 }
 
-// Uncertified lists the completed requests that have no certificate yet.
-func Uncertified(ctx context.Context, q metastore.Querier) ([]*Request, error) {
-	return list(ctx, q, "stage = ?", toCertify)
+// Uncertified lists the ids of the completed requests that have no certificate yet, oldest first.
+func Uncertified(ctx context.Context, q metastore.Querier) ([]string, error) {
+	return metastore.Column[string](ctx, q, "SELECT id FROM requests WHERE stage = ? ORDER BY received, id", toCertify)
+}
+
+// StillUncertified returns the requests with the given ids, except any that no longer await a certificate.
+func StillUncertified(ctx context.Context, q metastore.Querier, ids []string) ([]*Request, error) {
+	in, args := metastore.In(ids)
+	// "+ 0" keeps the database from going through every uncertified request by the index of stages.
+	return list(ctx, q, "id IN "+in+" AND stage + 0 = ?", append(args, toCertify)...)
 }
