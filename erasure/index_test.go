@@ -3,6 +3,7 @@ package erasure_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -27,6 +28,8 @@ type openings struct {
 	byTable map[string]int
 	// instead gives, by a file's name, the name of the file whose content is served.
 	instead map[string]string
+	// opened, if set, is called once a data file is open. Its error is then that of Open.
+	opened func(path string) error
 }
 
 type disguised struct {
@@ -43,7 +46,13 @@ func (w watchedStore) Open(ctx context.Context, name string) (storage.File, erro
 		w.byTable[w.Location()]++
 	}
 	if w.instead[name] == "" {
-		return w.Store.Open(ctx, name)
+		file, err := w.Store.Open(ctx, name)
+		if err == nil && w.opened != nil && !strings.HasPrefix(name, "_") {
+			if err := w.opened(filepath.Join(w.Location(), name)); err != nil {
+				return nil, errors.Join(err, file.Close())
+			}
+		}
+		return file, err
 	}
 	info, _ := w.Stat(ctx, name)
 	file, err := w.Store.Open(ctx, w.instead[name])

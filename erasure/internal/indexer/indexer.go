@@ -2,6 +2,7 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,16 +42,19 @@ type Indexer struct {
 	// Resting says until when Reread does nothing.
 	Resting time.Time
 
-	// built has what Build last found of each table, by id.
-	built map[string]builtTable
+	// built has, by id, the state in which Build last found each table.
+	built map[string]string
 	// unread has the tables that Reread has yet to visit in this round.
 	unread []string
 }
 
-type builtTable struct {
-	// state changes with each commit, and with the tags and keys that lead a search to the table.
-	state   string
-	entries map[string]bool
+// tableWork is a table whose files are being indexed.
+type tableWork struct {
+	*graph.Table
+	state string
+	// folder is nil until the table has been listed. files are those of its files that are still to do.
+	folder *subjects.Folder
+	files  []*subjects.File
 }
 
 // Build gives an entry to each file that has none, whoever wrote it, and deletes the entries of files that have gone.
@@ -59,37 +63,39 @@ func (x *Indexer) Build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	current, changed := map[string]builtTable{}, map[*graph.Table]string{}
+	built := map[string]string{}
+	// unlisted has the tables whose folders this round has not seen. Their entries are left alone.
+	unlisted := map[string]bool{}
+	var queue []*tableWork
 	for _, t := range g.Tables {
-		if state := x.state(ctx, t); state == x.built[t.ID].state {
-			current[t.ID] = x.built[t.ID]
+		unlisted[t.ID] = true
+		if state := x.state(ctx, t); state == x.built[t.ID] {
+			built[t.ID] = state
 		} else {
-			changed[t] = state
+			queue = append(queue, &tableWork{Table: t, state: state})
 		}
 	}
-	if len(changed) == 0 && len(current) == len(x.built) {
+	if len(queue) == 0 && len(built) == len(x.built) {
 		return nil
 	}
 	return jobs.IfFree(ctx, x.Gate.DB, lease, func(ctx context.Context) error {
 		listing, keep := x.Index.List(ctx), map[string]bool{}
-		// One table that cannot be read must not keep the others from being indexed.
-		var failures error
-		for t, state := range changed {
-			entries, err := x.buildTable(ctx, listing, t)
-			if failures = errors.Join(failures, err); err == nil {
-				current[t.ID] = builtTable{state, entries}
-			}
+		// One table that cannot be read must not keep the others from being indexed or pruned.
+		failures := x.buildAll(ctx, listing, queue, func(w *tableWork) {
+			built[w.ID] = w.state
+			delete(unlisted, w.ID)
+			maps.Copy(keep, subjects.IndexEntries(w.folder))
+		})
+		// A failure to prune that may pass has the round made again.
+		err := listing.Prune(ctx, keep, unlisted)
+		if err == nil || subjects.Lasting(err) {
+			x.built = built
 		}
-		if x.built = current; failures != nil {
-			return failures
-		}
-		for _, t := range current {
-			maps.Copy(keep, t.entries)
-		}
-		return listing.Prune(ctx, keep)
+		return errors.Join(failures, err)
 	})
 }
 
+// state changes with each commit, and with the tags and keys that lead a search to the table.
 func (x *Indexer) state(ctx context.Context, t *graph.Table) string {
 	outline, err := x.Tables.Outline(ctx, t.Object)
 	state := fmt.Sprint(outline.Version, err == nil)
@@ -99,31 +105,44 @@ func (x *Indexer) state(ctx context.Context, t *graph.Table) string {
 	return state
 }
 
-// buildTable returns the names of the table's entries.
-func (x *Indexer) buildTable(ctx context.Context, listing *index.Listing, t *graph.Table) (entries map[string]bool, err error) {
-	var folder *subjects.Folder
-	var files []*subjects.File
-	for err == nil && (folder == nil || len(files) > 0) {
-		err = x.reading(ctx, "index.build", t, func(ctx context.Context, p *gate.Permit) (err error) {
-			if folder == nil {
-				if folder, err = subjects.List(ctx, x.Tables, p.Raw(), t); err != nil {
-					return err
+// buildAll indexes the tables in steps, and calls done for each that it completes. A step leaves one audit event,
+// however many tables it gets through.
+func (x *Indexer) buildAll(ctx context.Context, listing *index.Listing, queue []*tableWork, done func(*tableWork)) (failures error) {
+	for began := true; began && len(queue) > 0 && ctx.Err() == nil; {
+		began = false
+		err := x.reading(ctx, "index.build", func(ctx context.Context, p *gate.Permit, note func(*graph.Table)) (failed error) {
+			began = true
+			for until := time.Now().Add(stepLength); len(queue) > 0 && time.Now().Before(until) && ctx.Err() == nil; {
+				w := queue[0]
+				note(w.Table)
+				if err := x.advance(ctx, p, listing, w); err != nil {
+					failed, queue = errors.Join(failed, err), queue[1:]
+				} else if len(w.files) == 0 {
+					done(w)
+					w.folder, queue = nil, queue[1:]
 				}
-				folder.UseIndex(listing)
-				files = folder.Files
 			}
-			for until := time.Now().Add(stepLength); len(files) > 0 && time.Now().Before(until); files = files[1:] {
-				if err := folder.Index.Build(ctx, files[0].Info); !unindexable(err) && err != nil {
-					return err
-				}
-			}
-			return nil
+			return failed
 		})
+		failures = errors.Join(failures, err)
 	}
-	if err != nil {
-		return nil, err
+	return cmp.Or(ctx.Err(), failures)
+}
+
+// advance lists a table's folder or, once that is done, indexes its next file.
+func (x *Indexer) advance(ctx context.Context, p *gate.Permit, listing *index.Listing, w *tableWork) (err error) {
+	if w.folder == nil {
+		if w.folder, err = subjects.List(ctx, x.Tables, p.Raw(), w.Table); err == nil {
+			w.folder.UseIndex(listing)
+			w.files = w.folder.Files
+		}
+		return err
 	}
-	return subjects.IndexEntries(folder), nil
+	err, w.files = w.folder.Index.Build(ctx, w.files[0].Info), w.files[1:]
+	if unindexable(err) {
+		return nil
+	}
+	return err
 }
 
 // unindexable reports whether a file has gone, has changed, or is no Parquet file. A search reads what is there.
@@ -131,12 +150,17 @@ func unindexable(err error) bool {
 	return errors.Is(err, storage.ErrNotFound) || errors.Is(err, index.ErrChanged) || subjects.Lasting(err)
 }
 
-func (x *Indexer) reading(ctx context.Context, action string, t *graph.Table, read func(context.Context, *gate.Permit) error) error {
+// reading runs read under a permit of govd's own. read calls note to name a table in the audit event.
+func (x *Indexer) reading(ctx context.Context, action string,
+	read func(ctx context.Context, p *gate.Permit, note func(*graph.Table)) error) error {
+	var request *gate.Request
 	return x.Gate.Unattended(storage.WithoutCaching(ctx), gate.Call{Service: "privacy", Action: action},
-		func(r *gate.Request) { r.Note("table_id", t.ID) }, read)
+		func(r *gate.Request) { request = r }, func(ctx context.Context, p *gate.Permit) error {
+			return read(ctx, p, func(t *graph.Table) { request.Note("table_id", t.ID) })
+		})
 }
 
-// Reread checks some entries of the next table against their files, and rests for long enough that the checks slow
+// Reread checks some entries of the next indexed table against their files, and rests for long enough that the checks slow
 // nothing down. The files are picked at random, so that a restart favours none.
 func (x *Indexer) Reread(ctx context.Context) error {
 	began := time.Now()
@@ -148,6 +172,11 @@ func (x *Indexer) Reread(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	listing := x.Index.List(ctx)
+	indexed, err := listing.Tables()
+	if err != nil {
+		return err
+	}
 	if len(x.unread) == 0 {
 		for _, i := range rand.Perm(len(g.Tables)) {
 			x.unread = append(x.unread, g.Tables[i].ID)
@@ -155,19 +184,22 @@ func (x *Indexer) Reread(ctx context.Context) error {
 	}
 	for len(x.unread) > 0 {
 		t := g.Table(x.unread[0])
-		if x.unread = x.unread[1:]; t != nil {
-			return x.reading(ctx, "index.reread", t, func(ctx context.Context, p *gate.Permit) error { return x.reread(ctx, p, t) })
+		if x.unread = x.unread[1:]; t != nil && indexed[t.ID] {
+			return x.reading(ctx, "index.reread", func(ctx context.Context, p *gate.Permit, note func(*graph.Table)) error {
+				note(t)
+				return x.reread(ctx, p, listing, t)
+			})
 		}
 	}
 	return nil
 }
 
-func (x *Indexer) reread(ctx context.Context, p *gate.Permit, t *graph.Table) error {
+func (x *Indexer) reread(ctx context.Context, p *gate.Permit, listing *index.Listing, t *graph.Table) error {
 	folder, err := subjects.List(ctx, x.Tables, p.Raw(), t)
 	if err != nil {
 		return err
 	}
-	folder.UseIndex(x.Index.List(ctx))
+	folder.UseIndex(listing)
 	until := time.Now().Add(stepLength)
 	for _, i := range rand.Perm(len(folder.Files)) {
 		if file := folder.Files[i].Info; folder.Index.Has(file) && time.Now().Before(until) {

@@ -65,7 +65,7 @@ func (p *Pass) verify(ctx context.Context) (settled bool, err error) {
 		return false, err
 	}
 	// The index is listed anew, since entries may have been added while files were being purged.
-	p.unpruned = p.Holds.Index.List(ctx).Prune(ctx, subjects.IndexEntries(p.folders...))
+	p.unpruned = p.Holds.Index.List(ctx).Prune(ctx, subjects.IndexEntries(p.folders...), nil)
 	if p.unpruned != nil && !subjects.Lasting(p.unpruned) {
 		return false, p.unpruned
 	}

@@ -36,14 +36,15 @@ func (t *Table) Build(ctx context.Context, file storage.Info) error {
 	terms.sort()
 	h.Key, h.Terms, h.Full = key[:], uint64(len(terms.scrambled)), terms.full
 	content := t.listing.encode(name, h, encodeFilter(terms.key, terms.scrambled))
-	if err := t.listing.store.Create(ctx, name, bytes.NewReader(content)); err != nil && !errors.Is(err, storage.ErrExists) {
-		return err
-	}
+	unstored := t.listing.store.Create(ctx, name, bytes.NewReader(content))
 	// An erasure removes a file and then prunes the index. If it pruned before this entry was there, the file is gone
-	// by now.
+	// by now. A store that has reported a failure may have the entry all the same.
 	ctx = context.WithoutCancel(ctx)
 	if now, err := t.store.Stat(ctx, file.Name); err != nil || now != file {
 		return errors.Join(ErrChanged, t.listing.delete(ctx, name))
+	}
+	if unstored != nil && !errors.Is(unstored, storage.ErrExists) {
+		return unstored
 	}
 	t.listing.added.Store(name, true)
 	return nil

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -84,11 +85,41 @@ func (x *Index) List(ctx context.Context) *Listing {
 	})}
 }
 
-// Prune deletes every entry but the given ones. An entry must go when its file does, since with the key it would
-// still confirm a guess at what the file held.
-func (l *Listing) Prune(ctx context.Context, keep map[string]bool) error {
+// ownName matches the name of an entry, or of a temporary file that was to become one. Its group is the table's id.
+var ownName = regexp.MustCompile(`^([0-9a-f-]{36})/(?:[0-9a-f]{32}|\.\w+\.tmp)$`)
+
+// tableOf returns the id of the table that an entry, or an old version of one, belongs to. It is empty for any other
+// file: the folder may have been someone's before there was an index.
+func tableOf(name string) string {
+	_, current, _ := storage.ParseOldVersion(name)
+	if match := ownName.FindStringSubmatch(current); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// Tables returns the ids of the tables that have entries.
+func (l *Listing) Tables() (map[string]bool, error) {
 	names, err := l.names()
-	stale := slices.DeleteFunc(slices.Collect(maps.Keys(names)), func(name string) bool { return keep[name] })
+	ids := map[string]bool{}
+	for name := range names {
+		ids[tableOf(name)] = true
+	}
+	delete(ids, "")
+	return ids, err
+}
+
+// Prune deletes every entry but those with the given names, and those of the spared tables, which are given by id. An
+// entry must go when its file does, since with the key it would still confirm a guess at what the file held.
+func (l *Listing) Prune(ctx context.Context, keep, spared map[string]bool) error {
+	names, err := l.names()
+	stale := slices.DeleteFunc(slices.Collect(maps.Keys(names)), func(name string) bool {
+		if keep[name] {
+			return true
+		}
+		table := tableOf(name)
+		return table == "" || spared[table]
+	})
 	if len(stale) == 0 || err != nil {
 		return err
 	}
@@ -101,7 +132,7 @@ func (x *Index) InObjectStore() bool { return storage.IsURL(x.store.Location()) 
 func (x *Index) delete(ctx context.Context, names ...string) error {
 	err := x.store.Delete(ctx, names...)
 	if versioned, ok := x.store.(storage.Versioned); ok && err == nil {
-		return versioned.Expunge(ctx, nil)
+		return versioned.Expunge(ctx, func(name string) bool { return tableOf(name) != "" })
 	}
 	return err
 }
