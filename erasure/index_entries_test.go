@@ -5,8 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/privacy/index"
@@ -14,6 +18,7 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/storage/s3/s3test"
 	"github.com/govd/govd/lakehouse"
 	"github.com/govd/govd/pii/identifier"
 )
@@ -226,4 +231,42 @@ func TestIndexingManyTablesLeavesFewAuditEvents(t *testing.T) {
 	}
 	s.ExpectRows(fmt.Sprintf(`SELECT action_name, count(*) < %d FROM system.access.audit
 		WHERE action_name LIKE 'index.%%' GROUP BY 1`, tables/2), "index.build | true")
+}
+
+func TestAnEntryIsForOneMappingOfColumns(t *testing.T) {
+	listing, table := newSite(t).Holds.Index.List(t.Context()), &graph.Table{Object: &catalog.Object{ID: "t"}}
+	entryName := func(physical string) string {
+		contact := lakehouse.Type{Name: "struct", Fields: []lakehouse.Field{{Name: "email", Physical: physical}}}
+		schema := values.Schema{Fields: []lakehouse.Field{{Name: "contact", Physical: "contact", Type: contact}}}
+		return listing.Table(table, nil, schema).EntryName(storage.Info{Name: "f", Size: 1, Stamp: "1"})
+	}
+	if entryName("email") == entryName("col-1") {
+		t.Error("a file has the same entry, although its fields are read under other names")
+	}
+}
+
+func TestABucketKeepsNoVersionOfAnErasedPersonsEntry(t *testing.T) {
+	b := s3test.New(t)
+	c := newCluster(t, b)
+	c.people()
+	c.SQL("CREATE TABLE s.copy AS SELECT * FROM s.people")
+	c.Must(c.other.Erasure.BuildIndex(t.Context()))
+	entries := func() (keys []string) {
+		for _, v := range b.Versions() {
+			if strings.HasPrefix(*v.Key, "govd/index/") {
+				keys = append(keys, *v.Key)
+			}
+		}
+		return keys
+	}
+	before := entries()
+	if len(before) != 2 {
+		t.Fatalf("the entries are %q", before)
+	}
+	// An operator who deletes an entry leaves its old version behind.
+	b.Must(b.API.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: &b.Name, Key: &before[0]}))
+	c.erase(zoe)
+	if slices.ContainsFunc(entries(), func(key string) bool { return slices.Contains(before, key) }) {
+		t.Errorf("%q are left of %q", entries(), before)
+	}
 }

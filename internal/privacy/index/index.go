@@ -28,6 +28,7 @@ import (
 	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/lakehouse"
 	"github.com/govd/govd/pii/identifier"
 )
 
@@ -169,11 +170,22 @@ func (l *Listing) Table(t *graph.Table, store storage.Store, schema values.Schem
 		table.columns = append(table.columns, columns[name])
 	}
 	mac := l.key.MAC("reading")
-	if json.NewEncoder(mac).Encode([]any{rules(), t.ID, schema, table.columns}) != nil {
+	if json.NewEncoder(mac).Encode([]any{rules(), t.ID, schema, storedNames(schema), table.columns}) != nil {
 		return nil
 	}
 	table.reading = mac.Sum(nil)
 	return table
+}
+
+// storedNames lists the name and id by which files know each field. A schema's JSON does not say that: the same fields
+// have other names once column mapping is turned on or off.
+func storedNames(schema values.Schema) (names []any) {
+	lakehouse.Type{Fields: schema.Fields}.Walk(func(t lakehouse.Type) {
+		for _, f := range t.Fields {
+			names = append(names, f.Physical, f.ID)
+		}
+	})
+	return names
 }
 
 // EntryName is the name that a file's entry has or would have. It is empty for a file that gets no entry.
