@@ -37,9 +37,13 @@ type copied struct {
 	// confirmed is when a request began that found the object unchanged.
 	confirmed time.Time
 	era, uses int
+	// present is the part of the object that was downloaded. The cache keeps only whole copies.
+	present storage.Range
 	// kept is set while the copy is in Cache.copies.
 	kept bool
 }
+
+func (e *copied) whole() bool { return e.present == storage.Range{End: e.info.Size} }
 
 // New makes a cache in a private folder, which holds about limit bytes besides the files in use.
 func New(dir string, limit int64) *Cache {

@@ -17,46 +17,63 @@ import (
 // parallel bounds the downloads that one call makes at a time.
 const parallel = 16
 
-// ErrUnchanged is Download's answer when the object still has the ETag that it was given.
+// ErrUnchanged is Download's answer when the object still has the ETag in Request.IfNoneMatch.
 var ErrUnchanged = errors.New("the object has not changed")
+
+// Request asks for an object, or for a part of one.
+type Request struct {
+	Name string
+	// First, unless it is zero, asks for one end of the object. IfNoneMatch, if set, is the ETag of a cached copy.
+	First       storage.FirstRange
+	IfNoneMatch string
+	// Range asks for more of an object that was opened when its ETag was IfMatch. The two are set together.
+	Range   storage.Range
+	IfMatch string
+}
+
+// Reply describes an object, and says which of its bytes were downloaded: at least those that were asked for.
+type Reply struct {
+	Info  storage.Info
+	Range storage.Range
+}
 
 // Reader gives one folder of an object store the Open and Local of storage.Store, through the cache.
 type Reader struct {
 	Cache *Cache
 	// Folder is the folder's URL, with a slash at its end.
 	Folder string
-	// Download writes an object to a file and describes it, unless its Stamp is cachedETag.
-	Download func(ctx context.Context, name, cachedETag string, to *os.File) (storage.Info, error)
+	// Download writes bytes of an object to a file, at the offsets that they have in the object.
+	Download func(ctx context.Context, request Request, to *os.File) (Reply, error)
 }
 
 // fetch returns a local copy of an object, which the caller must release. It asks the store whether a cached
-// copy is current, since erasure may overwrite any file.
-func (r Reader) fetch(ctx context.Context, name string) (*copied, error) {
+// copy is current, since erasure may overwrite any file. Unless first is zero, a new copy may have only that range.
+func (r Reader) fetch(ctx context.Context, name string, first storage.FirstRange) (*copied, error) {
 	cached, confirmed := r.Cache.take(r.Folder + name)
 	if cached == nil {
-		return r.download(ctx, name, "")
+		return r.download(ctx, Request{Name: name, First: first})
 	}
 	if storage.IsFresh(ctx, confirmed) {
 		return cached, nil
 	}
 	began := time.Now()
-	fresh, err := r.download(ctx, name, cached.info.Stamp)
+	fresh, err := r.download(ctx, Request{Name: name, First: first, IfNoneMatch: cached.info.Stamp})
 	if errors.Is(err, ErrUnchanged) {
 		r.Confirm(map[string]string{name: cached.info.Stamp}, began, false)
 		return cached, nil
 	}
-	if r.Cache.release(cached); errors.Is(err, storage.ErrNotFound) {
+	if r.Cache.release(cached); errors.Is(err, storage.ErrNotFound) || err == nil && !fresh.whole() {
 		r.Drop(name)
 	}
 	return fresh, err
 }
 
-func (r Reader) download(ctx context.Context, name, cachedETag string) (*copied, error) {
-	e, f, err := r.Cache.begin(r.Folder + name)
+func (r Reader) download(ctx context.Context, request Request) (*copied, error) {
+	e, f, err := r.Cache.begin(r.Folder + request.Name)
 	if err != nil {
 		return nil, Failure(err)
 	}
-	e.info, err = r.Download(ctx, name, cachedETag, f)
+	reply, err := r.Download(ctx, request, f)
 	if unwritten := f.Close(); err == nil && unwritten != nil {
 		err = Failure(unwritten)
 	}
@@ -64,7 +81,9 @@ func (r Reader) download(ctx context.Context, name, cachedETag string) (*copied,
 		r.Cache.release(e)
 		return nil, err
 	}
-	r.Cache.keep(e)
+	if e.info, e.present = reply.Info, reply.Range; e.whole() {
+		r.Cache.keep(e)
+	}
 	return e, nil
 }
 
@@ -97,20 +116,29 @@ func (f file) Close() error {
 
 // Open implements storage.Store.
 func (r Reader) Open(ctx context.Context, name string) (storage.File, error) {
-	e, err := r.fetch(ctx, name)
+	first, _ := storage.FirstRangeOf(ctx)
+	e, err := r.fetch(ctx, name, first)
 	if err != nil {
 		return nil, err
 	}
-	f, err := os.Open(e.path)
+	mode := os.O_RDONLY
+	if !e.whole() {
+		mode = os.O_RDWR
+	}
+	f, err := os.OpenFile(e.path, mode, 0)
 	if err != nil {
 		r.Cache.release(e)
 		return nil, Failure(err)
 	}
-	return file{f, e.info, sync.OnceFunc(func() {
+	local := file{f, e.info, sync.OnceFunc(func() {
 		if r.Cache.release(e); !storage.MayCache(ctx) {
 			r.Drop(name)
 		}
-	})}, nil
+	})}
+	if e.whole() {
+		return local, nil
+	}
+	return r.newRangedFile(ctx, name, local, e.present), nil
 }
 
 // Local implements storage.Store.
@@ -127,7 +155,7 @@ func (r Reader) Local(ctx context.Context, names []string) ([]string, func(), er
 	group.SetLimit(parallel)
 	for i, name := range names {
 		group.Go(func() (err error) {
-			if copies[i], err = r.fetch(ctx, name); err == nil {
+			if copies[i], err = r.fetch(ctx, name, storage.FirstRange{}); err == nil {
 				paths[i] = copies[i].path
 			}
 			return err

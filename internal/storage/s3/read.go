@@ -1,19 +1,13 @@
 package s3
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io"
-	"net/http"
-	"os"
-	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 
 	"github.com/govd/govd/internal/storage"
-	"github.com/govd/govd/internal/storage/objectcache"
 )
 
 func (s *store) Stat(ctx context.Context, name string) (storage.Info, error) {
@@ -52,34 +46,4 @@ func refusal(name string, err error) error {
 		cause = "this is its old version " + id + ", and " + cause
 	}
 	return storage.Refused("read", name, cause, remedy)
-}
-
-// download is the cache's way to the bucket. It starts again if the body breaks off, which the SDK leaves to its caller.
-func (s *store) download(ctx context.Context, name, cachedETag string, to *os.File) (storage.Info, error) {
-	key, version, err := s.object(name)
-	request := &sdk.GetObjectInput{Bucket: &s.bucket, Key: key, VersionId: version}
-	if cachedETag != "" {
-		request.IfNoneMatch = &cachedETag
-	}
-	for attempt := 1; err == nil; attempt++ {
-		var reply *sdk.GetObjectOutput
-		if reply, err = s.api.GetObject(ctx, request); status(err) == http.StatusNotModified {
-			return storage.Info{}, objectcache.ErrUnchanged
-		} else if err != nil {
-			break
-		}
-		_, err = io.Copy(io.NewOffsetWriter(to, 0), reply.Body)
-		switch _ = reply.Body.Close(); {
-		case err == nil:
-			return infoOf(name, reply.ContentLength, reply.LastModified, reply.ETag), nil
-		case errors.As(err, new(*os.PathError)):
-			err = objectcache.Failure(err)
-		case attempt < attempts:
-			time.Sleep(pause(attempt))
-			if err = to.Truncate(0); err != nil {
-				err = objectcache.Failure(err)
-			}
-		}
-	}
-	return storage.Info{}, cmp.Or(refusal(name, err), s.failure("read", name, err))
 }

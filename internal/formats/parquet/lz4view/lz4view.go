@@ -20,6 +20,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/govd/govd/internal/storage"
 )
 
 var errDamaged = errors.New("a page compressed with LZ4 is damaged")
@@ -35,6 +37,14 @@ func Open(in io.ReaderAt, size int64, options ...parquet.FileOption) (*parquet.F
 	stored := file.Metadata()
 	if !slices.ContainsFunc(stored.RowGroups, func(g format.RowGroup) bool { return slices.ContainsFunc(g.Columns, usesLZ4) }) {
 		return file, stored, nil
+	}
+	// The view needs the header of every such page, and fetching those one by one would take a request for each.
+	for _, group := range stored.RowGroups {
+		for _, c := range group.Columns {
+			if usesLZ4(c) {
+				storage.Expect(in, ChunkRange(&c.MetaData))
+			}
+		}
 	}
 	v := &view{}
 	v.add(size, in)
@@ -71,6 +81,11 @@ func ChunkStart(m *format.ColumnMetaData) int64 {
 		return m.DictionaryPageOffset
 	}
 	return m.DataPageOffset
+}
+
+// ChunkRange is where a column chunk's pages are.
+func ChunkRange(m *format.ColumnMetaData) storage.Range {
+	return storage.Range{Start: ChunkStart(m), End: ChunkStart(m) + m.TotalCompressedSize}
 }
 
 // addChunk appends the pages of a column chunk, and makes its metadata describe them.

@@ -98,17 +98,22 @@ func Open(ctx context.Context, store storage.Store, name string, version *lakeho
 }
 
 // Open reads a file's footer.
-func (s Schema) Open(ctx context.Context, store storage.Store, name string) (_ *File, err error) {
+func (s Schema) Open(ctx context.Context, store storage.Store, name string) (*File, error) {
 	stored, err := store.Open(ctx, name)
 	if err != nil {
 		return nil, err
 	}
+	f, err := s.OpenStored(stored)
+	if err != nil {
+		_ = stored.Close()
+	}
+	return f, err
+}
+
+// OpenStored is Open for a file that is already open. It leaves that open if it fails.
+func (s Schema) OpenStored(stored storage.File) (_ *File, err error) {
 	f := &File{Stored: stored}
-	defer func() {
-		if f.guard(recover(), &err); err != nil {
-			_ = stored.Close()
-		}
-	}()
+	defer func() { f.guard(recover(), &err) }()
 	f.parquet, f.footer, err = lz4view.Open(stored, stored.Info().Size, parquet.ReadBufferSize(256<<10))
 	if err != nil {
 		return nil, err
@@ -125,6 +130,10 @@ func (s Schema) Open(ctx context.Context, store storage.Store, name string) (_ *
 func (f *File) guard(panicked any, err *error) {
 	if panicked != nil {
 		*err = errors.New("it is malformed")
+	}
+	if unfetched := storage.FetchError(f.Stored); unfetched != nil {
+		*err = unfetched // whatever the decoder made of it
+		return
 	}
 	if fault.Is(*err, fault.Unavailable) {
 		*err = fault.From(*err) // a full disk is no damage to the file, and may pass
