@@ -9,6 +9,7 @@ import (
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/privacy/subjects/filescan"
 	"github.com/govd/govd/internal/privacy/textsearch"
 	"github.com/govd/govd/internal/storage"
@@ -71,7 +72,7 @@ func (t *Table) Check(ctx context.Context, file storage.Info) (wrong bool, err e
 
 // read visits the hash of each term of a file, perhaps several times.
 func (t *Table) read(ctx context.Context, file storage.Info, visit func(hash uint64)) (h header, err error) {
-	f, err := t.schema.Open(ctx, t.store, file.Name)
+	f, err := t.schema.Open(values.ByRanges(ctx), t.store, file.Name)
 	if err != nil {
 		return h, err
 	}

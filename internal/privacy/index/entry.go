@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -8,9 +9,14 @@ import (
 	"math/bits"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/govd/govd/internal/storage"
 )
 
 // An entry is stored as the length of its header in 4 bytes, the header encrypted under the index's key, and a filter.
+
+// headerGuess is how much of an entry is fetched from an object store to open it. A probe then fetches only its page.
+const headerGuess = 4 << 10
 
 // header is what a search needs to know of a file that it does not read.
 type header struct {
@@ -44,7 +50,7 @@ func hashTerm(kind int, term []byte) uint64 {
 type entry struct {
 	header
 	filter
-	io.Closer
+	storage.File
 }
 
 func (x *Index) encode(name string, h header, filter []byte) []byte {
@@ -54,11 +60,11 @@ func (x *Index) encode(name string, h header, filter []byte) []byte {
 }
 
 func (x *Index) open(ctx context.Context, name string) (*entry, error) {
-	stored, err := x.store.Open(ctx, name)
+	stored, err := x.store.Open(storage.ByRanges(ctx, storage.FirstRange{Bytes: headerGuess}), name)
 	if err != nil {
 		return nil, err
 	}
-	e, size := &entry{Closer: stored}, stored.Info().Size
+	e, size := &entry{File: stored}, stored.Info().Size
 	var length [4]byte
 	_, err = stored.ReadAt(length[:], 0)
 	sealed := make([]byte, min(int64(binary.LittleEndian.Uint32(length[:])), size))
@@ -68,7 +74,7 @@ func (x *Index) open(ctx context.Context, name string) (*entry, error) {
 	plain, unopened := x.key.Open(sealed, name)
 	if err != nil || unopened != nil || json.Unmarshal(plain, &e.header) != nil {
 		_ = stored.Close()
-		return nil, errDamaged
+		return nil, cmp.Or(storage.FetchError(stored), error(errDamaged))
 	}
 	start := int64(4 + len(sealed))
 	e.filter = filter{key: newFilterKey([keySize]byte(e.Key)), count: e.Terms, pages: map[uint64][]uint64{},
@@ -80,7 +86,7 @@ func (x *Index) open(ctx context.Context, name string) (*entry, error) {
 func (e *entry) mayHaveAll(hashes ...uint64) (bool, error) {
 	for _, hash := range hashes {
 		if has, err := e.has(hash); !e.Full && (!has || err != nil) {
-			return false, err
+			return false, cmp.Or(storage.FetchError(e.File), err)
 		}
 	}
 	return true, nil

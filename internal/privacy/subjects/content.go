@@ -83,7 +83,7 @@ func (f *File) isBlank(row int64) bool {
 
 // open is Open, and keeps what the footer says.
 func (f *File) open(ctx context.Context) (*values.File, error) {
-	file, err := f.Open(ctx)
+	file, err := f.Open(values.ByRanges(ctx))
 	if err == nil && !f.opened {
 		f.opened, f.Rows, f.leaves, f.partition = true, file.Rows(), file.Leaves, f.Partition()
 		f.values = make([]map[int64][]string, len(file.Leaves))
@@ -124,6 +124,7 @@ func (f *File) load(ctx context.Context, rows []int64, chosen func(*values.Leaf)
 		return err
 	}
 	defer file.Close()
+	file.ExpectRows(rows, chosen)
 	for i, leaf := range f.leaves {
 		wanted := lacking(i)
 		if len(wanted) == 0 {
@@ -222,7 +223,7 @@ func (f *File) Others(ctx context.Context, places []catalog.Place, test func(str
 // Each visits the values at some places that pass a test. A file that has gone has none.
 func (f *File) Each(ctx context.Context, places []catalog.Place, test func(string) bool,
 	visit func(row int64, place catalog.Place, text string)) error {
-	file, err := f.Open(ctx)
+	file, err := f.Open(values.ByRanges(ctx))
 	if errors.Is(err, storage.ErrNotFound) {
 		return nil
 	} else if err != nil {

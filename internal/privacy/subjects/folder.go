@@ -256,7 +256,7 @@ func (f *Folder) LiveRows(ctx context.Context) (n int64, err error) {
 		if file.Live < 0 {
 			continue
 		}
-		opened, err := file.Open(ctx)
+		opened, err := file.Open(values.ByRanges(ctx))
 		if err != nil {
 			return 0, err
 		}

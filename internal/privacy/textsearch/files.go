@@ -78,29 +78,37 @@ func (s *Set) InName(name string) bool { return (&Finder{set: s, Loose: true}).A
 // InFile searches all of a file: its name, and every byte or, in Parquet, every
 // text value. No statistic or index is trusted. A file that cannot be searched in
 // full gives an error, along with what was found.
-func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info, o Options) (Result, error) {
-	result := Result{Mentions: map[Place]int64{}, Filled: map[string]bool{}, Used: map[string]bool{}, Unused: map[Entry]bool{},
+func (s *Set) InFile(ctx context.Context, store storage.Store, file storage.Info, o Options) (result Result, err error) {
+	result = Result{Mentions: map[Place]int64{}, Filled: map[string]bool{}, Used: map[string]bool{}, Unused: map[Entry]bool{},
 		AlsoIn: map[string]bool{}}
 	loose, elsewhere := &Finder{set: s, Loose: true}, func(owner int) { result.Mentions[Place{Owner: owner}] = 1 }
 	if loose.Each([]byte(file.Name), elsewhere); file.Irregular {
 		return result, fault.New(fault.Unsupported, "it is a link or a special file, which is not followed")
+	}
+	// A log, a source or a search of all columns needs the whole file.
+	if !o.Log && !o.Source && !o.Numbers {
+		ctx = values.ByRanges(ctx)
 	}
 	stored, err := store.Open(ctx, file.Name)
 	if err != nil {
 		return result, err
 	}
 	defer stored.Close()
+	defer func() { err = cmp.Or(storage.FetchError(stored), err) }()
+	everything := storage.Range{End: stored.Info().Size}
 	content := bufio.NewReader(io.NewSectionReader(stored, 0, stored.Info().Size))
 	magic, _ := content.Peek(4)
 	if string(magic) != "PAR1" {
+		storage.Expect(stored, everything)
 		whole := io.NewSectionReader(stored, 0, stored.Info().Size)
 		return result, (&Finder{set: s, delimited: !o.Log, inLog: o.Log}).otherFile(ctx, file.Name, whole, o, elsewhere)
 	}
-	f, err := values.Open(ctx, store, file.Name, o.Schema)
+	f, err := values.SchemaOf(o.Schema).OpenStored(stored)
 	if err != nil {
+		storage.Expect(stored, everything)
 		return result, errors.Join(err, loose.chunks(ctx, content, elsewhere))
 	}
-	defer f.Close()
+	f.ExpectText()
 	finder := &Finder{set: s, delimited: o.Numbers, inLog: o.Log}
 	watched := func(text []byte) bool { return o.Watched != nil && o.Watched(text) }
 	var also *Finder

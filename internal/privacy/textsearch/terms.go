@@ -120,6 +120,7 @@ func Terms(visit func(term []byte)) func(text []byte) {
 // FileTerms visits the terms of all that InFile searches in a table's Parquet file, but for its name. It calls unused
 // with each dictionary entry that no row uses, and returns Result.Filled.
 func FileTerms(ctx context.Context, f *values.File, visit, unused func([]byte)) (filled map[string]bool, err error) {
+	f.ExpectText()
 	termsIn, filled := Terms(visit), map[string]bool{}
 	for _, leaf := range f.Leaves {
 		if filled[leaf.Column] = filled[leaf.Column] || f.MayHaveValues(leaf); !leaf.Text {

@@ -18,7 +18,7 @@ type Reader struct{}
 
 // Scan implements Scanner.
 func (Reader) Scan(ctx context.Context, store storage.Store, r Request) (Result, error) {
-	file, err := r.Schema.Open(ctx, store, r.File.Name)
+	file, err := r.Schema.Open(values.ByRanges(ctx), store, r.File.Name)
 	if err != nil {
 		return Result{}, err
 	}
