@@ -94,7 +94,8 @@ func TestAnotherProcessSeesEachChangeAtOnce(t *testing.T) {
 	s.SQL(`CREATE VAULT safe; CREATE SECRET salt; CREATE TABLE app (who STRING); CREATE TABLE late (a STRING, b STRING);
 		ALTER TABLE app ALTER COLUMN who SET TAGS ('subject' = 'email');
 		ALTER TABLE late ALTER COLUMN a SET TAGS ('subject' = 'email');
-		INSERT INTO late VALUES (NULL, '` + ann + `'); SELECT tokenize('bo@example.org', 'safe')`)
+		INSERT INTO app VALUES ('` + ann + `'); INSERT INTO late VALUES (NULL, '` + ann + `');
+		SELECT tokenize('bo@example.org', 'safe')`)
 	other.ExpectRows("SELECT count(*) FROM people", "2")
 	id := s.do("CREATE REQUEST RESTRICTION"+forAnn, "fulfilled")
 	other.ExpectRows("SELECT id FROM people", "2")
