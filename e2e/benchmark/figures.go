@@ -34,6 +34,12 @@ var benchmarks = []benchmark{
 		{"tpcds", "size-percent", atMost(10), "The index of TPC-DS at scale 1, in percent of the tables"},
 		{"tpcds", "build/read", atMost(2), "A search that builds that index, over one that only reads every file"},
 	}},
+	{"./erasure", "BulkErasure", 1, []figure{
+		{"", "10000/1000", atMost(10), "Processor time of 10,000 erasures until the background work is idle, over that of 1,000"},
+	}},
+	{"./internal/privacy/rights", "Restrictions", 201, []figure{
+		{"", "10000/10", atMost(1.5), "A point lookup under 10,000 restrictions, over one under 10"},
+	}},
 	{"./e2e", "TPCDS", 1, []figure{
 		{"", "queries/duckdb", atMost(1.1), "TPC-DS at scale 1 over HTTP, over DuckDB in process (geometric mean)"},
 		{"", "lookup/duckdb", atMost(2), "A point lookup, the same way"},
