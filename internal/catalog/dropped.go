@@ -15,7 +15,7 @@ func ForgetFolder(ctx context.Context, tx *metastore.Tx, id string) error {
 		return err
 	}
 	o.Location, o.Managed = "", false
-	return change(ctx, tx, id, "UPDATE objects SET details = ? WHERE id = ?", o.Details.json(), id)
+	return change(ctx, tx, id, "UPDATE objects SET details = ? WHERE id = ?", o.detailsJSON(), id)
 }
 
 // TransferFolder passes a dropped table's folder to heir, the table now registered there. The files are the same, so
@@ -66,7 +66,7 @@ func TransferFolder(ctx context.Context, tx *metastore.Tx, dropped, heir *Object
 // erasure needs while the object's files remain, and what its copies inherit.
 func Anonymize(ctx context.Context, tx *metastore.Tx, o *Object) error {
 	err := change(ctx, tx, o.ID, "UPDATE objects SET name = ?, details = ? WHERE id = ? AND state = ?",
-		"dropped_"+o.ID[:8], Details{Location: o.Location, Managed: o.Managed}.json(), o.ID, Dropped)
+		"dropped_"+o.ID[:8], Details{Location: o.Location, Managed: o.Managed}.detailsJSON(), o.ID, Dropped)
 	if err != nil {
 		return err
 	}

@@ -171,7 +171,7 @@ func Insert(ctx context.Context, tx *metastore.Tx, o *Object) error {
 		return err
 	}
 	err := change(ctx, tx, o.ID, "INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-		o.ID, o.Parent.ID, o.Kind, o.Name, o.key(), o.State, o.Created.UnixMilli(), o.Details.json())
+		o.ID, o.Parent.ID, o.Kind, o.Name, o.key(), o.State, o.Created.UnixMilli(), o.detailsJSON())
 	return nameTaken(err, o)
 }
 
@@ -191,7 +191,7 @@ func Modify(ctx context.Context, tx *metastore.Tx, id string, edit func(*Object)
 		}
 	}
 	err = change(ctx, tx, o.ID, "UPDATE objects SET parent = ?, name = ?, name_key = ?, state = ?, details = ? WHERE id = ?",
-		o.Parent.ID, o.Name, o.key(), o.State, o.Details.json(), o.ID)
+		o.Parent.ID, o.Name, o.key(), o.State, o.detailsJSON(), o.ID)
 	return nameTaken(err, o)
 }
 
@@ -238,8 +238,8 @@ func nameKey(kind acl.Kind, name string) string {
 	return string(kind) + "/" + strings.ToLower(name)
 }
 
-// json returns the value for the details column.
-func (d Details) json() string {
+// detailsJSON returns the value for the details column.
+func (d Details) detailsJSON() string {
 	encoded, _ := json.Marshal(d) // plain strings cannot fail
 	return string(encoded)
 }

@@ -23,7 +23,7 @@ func (p *Permit) ForWriting(a Access) (*WritePermit, error) {
 		return nil, ErrNoPermit
 	}
 	r := p.request
-	if allowed, known := r.authorized[a.table.ID]; !r.unattended && !allowed.writes && !(known && r.privacy) {
+	if allowed, known := r.authorized[a.table.ID]; !r.unattended && !allowed.writes && (!known || !r.privacy) {
 		return nil, ErrNoPermit
 	}
 	return &WritePermit{p, a.table}, nil

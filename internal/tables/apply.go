@@ -121,7 +121,7 @@ func (a *applyState) stageChanges(ctx context.Context) error {
 	declared := SQLFields(fields)
 	for i, clause := range a.Clauses {
 		var values []lakehouse.Field
-		if a.raw = append(a.raw, nil); !a.ChangeSet.Sealed {
+		if a.raw = append(a.raw, nil); !a.Sealed {
 			var err error
 			if a.raw[i], err = a.rawColumns(a.Rows, len(fields), clause.Columns); err != nil {
 				return err

@@ -57,7 +57,7 @@ func (t *tail) run(cmd *cobra.Command, c *client.Client, _ []string) error {
 	for ctx := cmd.Context(); ; {
 		more, err := t.page(cmd, c)
 		if t.follow && ctx.Err() != nil {
-			return nil // an interrupt is the usual way to end --follow
+			return nil //nolint:nilerr // an interrupt is the usual way to end --follow
 		}
 		problem := (*api.Problem)(nil)
 		switch down := fault.Is(err, fault.Unavailable) || errors.As(err, &problem) && problem.Code == fault.Unavailable; {
