@@ -40,7 +40,9 @@ func TestAProbeOfABucketFetchesOnlyItsPage(t *testing.T) {
 	key := [keySize]byte{21} // that of filterOf
 	b.Must(nil, store.Create(ctx, "entry", bytes.NewReader(x.encode("entry", header{Key: key[:], Terms: terms}, filter))))
 
-	for probes, most := range map[uint64]struct{ requests, bytes int64 }{1: {3, 8 << 10}, 5000: {20, 2 * int64(len(filter))}} {
+	for probes, most := range map[uint64]struct{ requests, bytes int64 }{
+		1: {3, 6 << 10}, 10: {21, 16 << 10}, 5000: {50, 2 * int64(len(filter))},
+	} {
 		traffic.Take()
 		e, err := x.open(ctx, "entry")
 		b.Must(nil, err)

@@ -15,8 +15,8 @@ const (
 	joinGap = 32 << 10
 	// A read that nobody expected fetches at least smallestFetch bytes. After smallFetches of those, each fetches twice
 	// as much as the last. So a few probes cost few bytes, and any number of them cost few requests.
-	smallestFetch = 1 << 10
-	smallFetches  = 6
+	smallestFetch = 512
+	smallFetches  = 32
 )
 
 // rangedFile is a partial copy of an object: a sparse file in the cache's folder, which is filled as it is read and

@@ -110,7 +110,7 @@ func TestRangesCostFewRequestsAndLeaveNothing(t *testing.T) {
 		})
 	}
 	r.Must(nil, readers.Wait())
-	expectTraffic(t, &traffic, "4,000 probes", 20, 2*objectSize)
+	expectTraffic(t, &traffic, "4,000 probes", 50, 2*objectSize)
 
 	ended, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
