@@ -23,13 +23,16 @@ type Orphans struct {
 	Rows   int
 
 	set *graph.KeySet
+	// earlier are the orphans by other keys of the same role. A person is told of a role's orphans once.
+	earlier []Orphans
 }
 
 // Concern reports whether the rows may be a person's. They are not if they
 // point to a table of people in which the person has another row.
 func (o Orphans) Concern(p *Person) bool {
 	_, decided := p.Decided[o.Place.Object]
-	return !decided && (o.set.Grain != graph.PersonGrain || len(p.Keys[o.set.ID]) == 0)
+	return !decided && (o.set.Grain != graph.PersonGrain || len(p.Keys[o.set.ID]) == 0) &&
+		!slices.ContainsFunc(o.earlier, func(other Orphans) bool { return other.Concern(p) })
 }
 
 // Orphans finds, in the folders of the last Run, the orphans that may belong to any of the people. It leaves out
@@ -37,17 +40,17 @@ func (o Orphans) Concern(p *Person) bool {
 func (s *Search) Orphans(ctx context.Context, folders []*Folder, known func(RowKey) bool) (all []Orphans, err error) {
 	c := s.newParentKeys(folders, known)
 	for _, f := range folders {
-		var counted []*graph.Role
+		counted := map[*graph.Role][]Orphans{}
 		for _, a := range f.Anchors {
-			o := Orphans{Place: a.Places[0], set: a.Set}
-			if !c.isLink(f, a) || slices.Contains(counted, a.Role) || !slices.ContainsFunc(s.People, o.Concern) {
+			o := Orphans{Place: a.Places[0], set: a.Set, earlier: counted[a.Role]}
+			if !c.isLink(f, a) || !slices.ContainsFunc(s.People, o.Concern) {
 				continue
 			}
 			o.Parent = a.Set.Table
 			if o.Rows, err = c.count(ctx, f, a); f.Note(err) != nil {
 				return nil, err
 			} else if o.Rows > 0 {
-				all, counted = append(all, o), append(counted, a.Role)
+				all, counted[a.Role] = append(all, o), append(counted[a.Role], o)
 			}
 		}
 	}
