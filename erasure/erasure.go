@@ -60,7 +60,7 @@ type Service struct {
 	env      workflow.Env
 	watcher  triggers.Watcher
 	commits  overwrite.Watcher
-	retries  jobs.Retries // of erasure sources by id, and of overwritten commits by location
+	retries  jobs.Retries // of erasure sources by id, of overwritten commits by location, and of the recheck
 	indexer  indexer.Indexer
 	signer   *keys.Key
 	requests *requests.Service

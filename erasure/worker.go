@@ -32,7 +32,7 @@ func (s *Service) Work(ctx context.Context) error {
 		return err
 	}
 	return jobs.IfFree(ctx, s.env.Gate.DB, "erasure", func(ctx context.Context) error {
-		if err := s.recheckIfDue(ctx); err != nil {
+		if err := s.retries.Try("recheck", func() error { return s.recheckIfDue(ctx) }); err != nil {
 			return err
 		}
 		// One broken source must not hold up the requests.

@@ -106,7 +106,8 @@ func (v *Vault) Search(ctx context.Context, test func(token, value string) bool)
 }
 
 // Remove deletes entries by their tokens, and counts them. Once the metastore
-// has been scrubbed, no file holds them, encrypted or not.
+// has been scrubbed, no named file holds them, encrypted or not. Another process drops them from its own copy, in
+// memory or in an unnamed scratch file, before it next uses that.
 func (v *Vault) Remove(ctx context.Context, tx *metastore.Tx, tokens []string) (removed int64, err error) {
 	if len(tokens) == 0 {
 		return 0, nil
