@@ -31,6 +31,8 @@ var benchmarks = []benchmark{
 	{"./e2e", "Index", 1, []figure{
 		{"lake", "read-percent", atMost(2), "Bytes read to erase a person from a small table beside 200 others, in percent of the lake"},
 		{"lake", "large/small", atMost(1.5), "Its time, over that with a tenth of the other tables' bytes"},
+		{"bucket", "fetched-percent", atMost(2), "Bytes fetched for that erasure from a bucket, with an empty cache, in percent of the lake"},
+		{"bucket", "large/small-requests", atMost(1.5), "Its requests, over those with a tenth of the other tables' bytes"},
 		{"tpcds", "size-percent", atMost(10), "The index of TPC-DS at scale 1, in percent of the tables"},
 		{"tpcds", "build/read", atMost(2), "A search that builds that index, over one that only reads every file"},
 	}},
