@@ -3,6 +3,7 @@ package jobs_test
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,18 +14,18 @@ import (
 func TestAJobRunsEachPeriodAfterFailuresAndWhenWoken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var wake jobs.Signal
-		runs := 0
+		var runs atomic.Int64
 		stop := jobs.Start(t.Context(), jobs.Job{Name: "count", Every: time.Minute, Wake: &wake,
 			Do: func(context.Context) error {
-				if runs++; runs == 4 {
+				if runs.Add(1) == 4 {
 					wake.Send() // while it runs
 				}
 				return errors.New("no luck")
 			}})
-		expect := func(want int) {
+		expect := func(want int64) {
 			t.Helper()
-			if synctest.Wait(); runs != want {
-				t.Fatalf("%d runs, want %d", runs, want)
+			if synctest.Wait(); runs.Load() != want {
+				t.Fatalf("%d runs, want %d", runs.Load(), want)
 			}
 		}
 		expect(1)
