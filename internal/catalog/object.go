@@ -59,6 +59,8 @@ type Details struct {
 	// Alias is an external location's folder as it was typed, if links lead from
 	// there to Location. Statements may use either spelling.
 	Alias string `json:"alias,omitempty"`
+	// Synced are the folders from which SYNC SCHEMA has filled a schema.
+	Synced []string `json:"synced,omitempty"`
 	// Creator is the id of the principal who made the object. Unlike the owner, it cannot be reassigned.
 	Creator string `json:"creator,omitempty"`
 	// Trusts are the ids of the creators of the objects that a function, view or dataset named when it was defined.

@@ -136,19 +136,26 @@ func (r *Request) Files(ctx context.Context, via dynamicviews.Via, text string, 
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(sizes)), func(path string) bool { return !wanted(path, sizes[path]) }), nil
 }
 
+// TablesFolder authorizes creating or registering tables under a folder, and so listing it. It returns the folder with
+// links resolved. Each table still needs TableFolder.
+func (r *Request) TablesFolder(ctx context.Context, text string) (string, error) {
+	path, err := r.gate.Layout.Stores.Clean(text)
+	if err != nil {
+		return "", err
+	}
+	area, path, err := r.authorizeLocation(ctx, nil, acl.CreateExternalTable, path)
+	if err != nil {
+		return "", err
+	}
+	return r.resolveInside(area, path)
+}
+
 // TableFolder authorizes creating a table in a folder, or registering the table that is there, and sets
 // table.Location. A dropped table's folder may be reused only by someone who could have managed that table and
 // removed its filters and masks.
 func (r *Request) TableFolder(ctx context.Context, table *catalog.Object, text string) error {
-	path, err := r.gate.Layout.Stores.Clean(text)
+	path, err := r.TablesFolder(ctx, text)
 	if err != nil {
-		return err
-	}
-	area, path, err := r.authorizeLocation(ctx, nil, acl.CreateExternalTable, path)
-	if err != nil {
-		return err
-	}
-	if path, err = r.resolveInside(area, path); err != nil {
 		return err
 	}
 	others, err := location.ExternalTables(ctx, r.gate.DB)

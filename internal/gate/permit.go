@@ -70,6 +70,10 @@ func (p *Permit) EventID() string { return p.pending.ID() }
 // Actor is the caller's name, for a Delta commit's note.
 func (p *Permit) Actor() string { return p.request.who.Name }
 
+// Caller is who made the request. A step passes it to Gate.Do for a part of its work that is to be authorized and
+// recorded by itself.
+func (p *Permit) Caller() Caller { return p.request.caller }
+
 // Count adds n to a figure in the audit event, such as "rows".
 func (p *Permit) Count(name string, n int64) { p.request.Count(name, n) }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/govd/govd/internal/pipelines"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/internal/statements/adopt"
 	"github.com/govd/govd/internal/statements/dml"
 	"github.com/govd/govd/internal/statements/grants"
 	"github.com/govd/govd/internal/statements/load"
@@ -103,6 +104,7 @@ func (w *Warehouse) register(store *tablewrite.Store) {
 	masks.Register(runner)
 	show.Register(runner)
 	tableddl.Register(runner, store)
+	adopt.Register(runner, store)
 	dml.Register(runner, store)
 	maintenance.Register(runner, store)
 	w.Loader.Register(runner)

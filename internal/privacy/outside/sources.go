@@ -69,11 +69,11 @@ func Search(ctx context.Context, q metastore.Querier, layout location.Layout, se
 	if err != nil {
 		return Holders{Incomplete: true}, ctx.Err()
 	}
-	s := &sourceSearch{explorer: e, identifiers: identifiers, Holders: Holders{Files: map[int][]string{}}}
+	s := &sourceSearch{Explorer: e, identifiers: identifiers, Holders: Holders{Files: map[int][]string{}}}
 	// A copy in the cache of objects would be one more place that holds the person.
 	ctx = storage.WithoutCaching(ctx)
 	parts := storage.ParsePattern(pattern[len(area.Location):])
-	if _, err := e.store.Stat(ctx, path.Join(parts...)); err == nil {
+	if _, err := e.Store.Stat(ctx, path.Join(parts...)); err == nil {
 		s.file(ctx, path.Join(parts...))
 		return s.Holders, ctx.Err()
 	}
@@ -83,7 +83,7 @@ func Search(ctx context.Context, q metastore.Querier, layout location.Layout, se
 }
 
 type sourceSearch struct {
-	*explorer
+	*location.Explorer
 	Holders
 	identifiers *textsearch.Set
 }
@@ -91,7 +91,7 @@ type sourceSearch struct {
 // folder searches the entries that match the rest of a pattern, and all that is under them. Unlike a load, it also
 // reads hidden files, since they may hold the person too.
 func (s *sourceSearch) folder(ctx context.Context, folder string, pattern storage.Pattern) {
-	entries, err := s.list(ctx, folder)
+	entries, err := s.List(ctx, folder)
 	s.Incomplete = s.Incomplete || err != nil
 	step, steps := pattern.Next()
 	for _, entry := range entries {
@@ -108,14 +108,14 @@ func (s *sourceSearch) folder(ctx context.Context, folder string, pattern storag
 }
 
 func (s *sourceSearch) file(ctx context.Context, name string) {
-	if s.passesOver(name) {
+	if s.Closed(name) {
 		return
 	}
-	result, err := s.identifiers.InFile(ctx, s.store, storage.Info{Name: name}, textsearch.Options{Numbers: true, Source: true})
+	result, err := s.identifiers.InFile(ctx, s.Store, storage.Info{Name: name}, textsearch.Options{Numbers: true, Source: true})
 	s.Incomplete = s.Incomplete || err != nil
 	for place := range result.Mentions {
-		if files := s.Files[place.Owner]; len(files) == 0 || files[len(files)-1] != s.path(name) {
-			s.Files[place.Owner] = append(files, s.path(name))
+		if files := s.Files[place.Owner]; len(files) == 0 || files[len(files)-1] != s.Path(name) {
+			s.Files[place.Owner] = append(files, s.Path(name))
 		}
 	}
 }

@@ -2,10 +2,6 @@ package outside
 
 import (
 	"context"
-	"errors"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
@@ -14,7 +10,6 @@ import (
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/subjects"
-	"github.com/govd/govd/internal/storage"
 )
 
 // Unregistered names the Delta tables in external locations, other than those that were searched.
@@ -29,15 +24,19 @@ func Unregistered(ctx context.Context, q metastore.Querier, layout location.Layo
 		if area.State != catalog.Live {
 			continue
 		}
-		var found []string
+		var found []location.Folder
 		e, err := explore(layout, area.Location, searched)
 		if err == nil {
-			found, err = e.deltaTables(ctx)
+			found = e.Survey(ctx)
 		}
-		for _, table := range found {
-			findings = append(findings, report.Finding{Place: table, Code: report.NotRegistered,
-				Cause:  "this Delta table is not registered, so it was not searched",
-				Remedy: "register it with CREATE TABLE … LOCATION, tag it, and file the request again; or delete it"})
+		for _, f := range found {
+			if f.Content == location.Unlisted {
+				err = f.Err
+			} else if f.Content == location.DeltaTable {
+				findings = append(findings, report.Finding{Place: e.Path(f.Name), Code: report.NotRegistered,
+					Cause:  "this Delta table is not registered, so it was not searched",
+					Remedy: "register it with CREATE TABLE … LOCATION, tag it, and file the request again; or delete it"})
+			}
 		}
 		if err != nil {
 			findings = append(findings, report.Finding{Place: area.String(), Code: report.NotListed,
@@ -46,30 +45,4 @@ func Unregistered(ctx context.Context, q metastore.Querier, layout location.Layo
 		}
 	}
 	return findings, ctx.Err()
-}
-
-// deltaTables finds the folders that have a log, the shallowest first. It goes on past a folder that it cannot list.
-func (e *explorer) deltaTables(ctx context.Context) (found []string, failed error) {
-	for queue := []string{""}; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
-		entries, err := e.list(ctx, queue[0])
-		if errors.Is(err, storage.ErrTooMany) {
-			return found, err
-		} else if err != nil {
-			failed = err
-		}
-		if slices.ContainsFunc(entries, func(entry storage.Entry) bool { return path.Base(entry.Name) == "_delta_log" }) {
-			found = append(found, e.path(queue[0]))
-			// The folders of its partitions hold no other table, and may be very many.
-			entries = slices.DeleteFunc(entries, func(entry storage.Entry) bool {
-				base := path.Base(entry.Name)
-				return base[0] == '_' || strings.Contains(base, "=")
-			})
-		}
-		for _, entry := range entries {
-			if entry.Folder {
-				queue = append(queue, entry.Name)
-			}
-		}
-	}
-	return found, failed
 }
