@@ -58,11 +58,13 @@ func (t *Tally) Add(value string, patterns []Pattern) {
 			t.checks[check]++
 		}
 	}
-	if LooksLikeName(value) {
+	spans := Text(value, patterns)
+	if LooksLikeName(value) || isPopularName(value) ||
+		len(spans) == 1 && spans[0].Type == Name && spans[0].End-spans[0].Start == len(value) && strings.Contains(value, " ") {
 		t.whole[Name]++
 	}
 	mentioned := map[string]bool{}
-	for _, s := range Text(value, patterns) {
+	for _, s := range spans {
 		whole := s.End-s.Start == len(value)
 		if s.Type != Name && (whole || s.Type == Address && 2*(s.End-s.Start) > len(value)) {
 			t.whole[s.Type]++

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/govd/govd/pii/detect/internal/lexicon"
 )
 
 // hints gives the type that the end of a column's name announces.
@@ -41,7 +43,7 @@ var (
 func Words(name string) []string {
 	parts := wordForm.FindAllString(acronym.ReplaceAllString(name, "$1 $2"), -1)
 	for i := range parts {
-		parts[i] = plain(parts[i])
+		parts[i] = lexicon.Key(parts[i])
 	}
 	return parts
 }

@@ -2,23 +2,12 @@ package detect
 
 import (
 	"strings"
-	"unicode"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/govd/govd/pii/detect/internal/lexicon"
 )
 
-// plain is a word in lower case and without accents, as the lists have it.
-func plain(word string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsMark(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, norm.NFD.String(word))
-}
-
 // These lists hold common names of several languages. They are enough to tell a column of names from a column of
-// titles, but miss most individual names.
+// titles, and being short they seldom take a heading for a name. Names in text go by the lexicon.
 var (
 	givenNames = set(`aaron adam adrian ahmed aisha alan albert alberto alejandro alessandro alex alexander alexandra alexandre ali alice
 		alicia amanda amber amir amy ana anders andre andrea andreas andrew angela anita ann anna anne annie anthony antonio arjun arthur
@@ -60,7 +49,7 @@ func LooksLikeName(value string) bool {
 	if len(value) > 60 || countDigits(value) > 0 || strings.ContainsAny(value, "@/()&:") {
 		return false
 	}
-	parts := strings.Fields(strings.ReplaceAll(plain(value), ",", " "))
+	parts := strings.Fields(strings.ReplaceAll(lexicon.Key(value), ",", " "))
 	if len(parts) == 0 || len(parts) > 4 {
 		return false
 	}

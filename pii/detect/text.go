@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/pii/detect/internal/lexicon"
 )
 
 // The built-in types, as the tag `pii` spells them.
@@ -95,7 +96,7 @@ type rule struct {
 }
 
 // rules are tried in this order, and the first to claim some text keeps it.
-var rules = slices.Concat(networkRules, numberRules, phoneRules, proseRules)
+var rules = slices.Concat(networkRules, numberRules, phoneRules)
 
 // Text finds personal data in a text, also where it is escaped or is grouped by
 // other spaces and hyphens than ASCII's. The spans are in order, and do not overlap.
@@ -114,6 +115,14 @@ func Text(original string, patterns []Pattern) (spans []Span) {
 		if r := &rules[i]; digits >= r.digits && (r.needs == "" || strings.ContainsAny(text, r.needs)) {
 			r.find(text, taken, claim)
 		}
+	}
+	// Names and streets have no check digits, so they get what the other rules have left.
+	if strings.ContainsFunc(text, unicode.IsLetter) {
+		p := newProse(text, taken, claim)
+		if digits > 0 {
+			p.findAddresses()
+		}
+		p.findNames()
 	}
 	spans = append(spans, matches(text, patterns)...)
 	for i, s := range spans {
@@ -141,7 +150,7 @@ func matches(text string, patterns []Pattern) (spans []Span) {
 func IsValue(text string) bool {
 	return len(text) <= maxRetried && slices.ContainsFunc(Text(text, nil), func(s Span) bool {
 		if s.Type == Name { // a heading such as Mark Up or Max Temp starts like a name
-			parts := words(plain(text))
+			parts := words(lexicon.Key(text))
 			return len(parts) > 1 && givenNames[parts[0]] && familyNames[parts[len(parts)-1]] && !alsoWords[parts[len(parts)-1]]
 		}
 		return s.End-s.Start == len(text) && s.Type != PostalCode
@@ -234,6 +243,6 @@ func countDigits(text string) (n int) {
 
 // Known reports whether a type is built in, or is a pattern's.
 func Known(kind string, patterns []Pattern) bool {
-	return slices.ContainsFunc(rules, func(r rule) bool { return r.kind == kind }) ||
+	return kind == Name || kind == Address || slices.ContainsFunc(rules, func(r rule) bool { return r.kind == kind }) ||
 		slices.ContainsFunc(patterns, func(p Pattern) bool { return p.Type == kind })
 }

@@ -8,10 +8,12 @@ import (
 )
 
 type (
-	// ScanForPII is SCAN … FOR PII [SAMPLE n ROWS] [MIN CONFIDENCE x] [APPLY [WITH SUBJECTS]].
+	// ScanForPII is SCAN … FOR PII [MATCHING table.column] [SAMPLE n ROWS] [MIN CONFIDENCE x] [APPLY [WITH SUBJECTS]].
 	ScanForPII struct {
 		Pos
 		Securable
+		// Matching is a table's name and then a column's, or nil.
+		Matching        Name
 		Sample          int64
 		MinConfidence   float64
 		Apply, Subjects bool
@@ -56,6 +58,11 @@ func (p *parser) scan() Statement {
 		return &ScanForKeys{p.start(), on}
 	}
 	s := &ScanForPII{Pos: p.start(), Securable: on}
+	if at := p.pos(); p.accept("MATCHING") {
+		if s.Matching = p.name(); len(s.Matching) < 2 {
+			p.failAt(at, fault.Invalid, "MATCHING takes a column with its table, as in customer.last_name")
+		}
+	}
 	if at := p.pos(); p.accept("SAMPLE") {
 		if s.Sample = p.integer(); s.Sample < 1 {
 			p.failAt(at, fault.Invalid, "a sample has at least one row")

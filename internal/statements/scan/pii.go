@@ -34,6 +34,11 @@ type scanned struct {
 	// failure says why it was not read.
 	failure  error
 	findings []*finding
+	// known is set for MATCHING.
+	known *knownValues
+	// source reads the table's own identities, and withDigests has the columns that may hold hashes of any.
+	source      *source
+	withDigests []*profile
 }
 
 type finding struct {
@@ -71,18 +76,39 @@ func scanForPII(ctx context.Context, r *statements.Request, s *syntax.ScanForPII
 			}
 		}
 	}
+	sources := make([]*source, 1)
+	if s.Matching != nil {
+		sources[0], err = matchingSource(ctx, r, s.Matching)
+	} else {
+		sources, err = identitySources(ctx, r, named, tables)
+	}
+	if err != nil {
+		return gate.Step{}, err
+	}
 	patterns, err := Patterns(ctx, r.DB())
-	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
+	return gate.Run(func(ctx context.Context, p *gate.Permit) (err error) {
+		var known *knownValues
+		if s.Matching != nil {
+			if known, err = readKnownValues(ctx, p, sources[0]); err != nil {
+				return err
+			}
+		}
 		for _, t := range tables {
-			if t.failure == nil {
+			if t.known = known; t.failure == nil {
 				t.failure = t.examine(ctx, p, patterns, s.MinConfidence)
 			}
 			if t.failure != nil && (t.Object == named || ctx.Err() != nil) {
 				return t.failure
 			}
+		}
+		if err := findHashes(ctx, p, tables, sources, s.MinConfidence); err != nil {
+			return err
+		}
+		for _, t := range tables {
+			t.suggestSubject()
 			p.Count("findings", int64(len(t.findings)))
 		}
-		err := p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error {
+		err = p.Update(ctx, func(ctx context.Context, tx *metastore.Tx) error {
 			for _, t := range tables {
 				if err := t.settle(ctx, p, tx, s); err != nil {
 					return err
@@ -114,6 +140,7 @@ func (t *scanned) examine(ctx context.Context, p *gate.Permit, patterns []detect
 	profiles := make([]*profile, len(fields))
 	for i, f := range fields {
 		profiles[i] = newProfile(t.Name, f, patterns)
+		profiles[i].lookFor(t.known)
 	}
 	var rows int64
 	err := p.EachRow(ctx, t.sample, func(row []any) error {
@@ -126,19 +153,34 @@ func (t *scanned) examine(ctx context.Context, p *gate.Permit, patterns []detect
 	if p.Count("rows_sampled", rows); err != nil {
 		return err
 	}
-	for i, profile := range profiles {
-		column, err := t.Find(fields[i].Name)
-		if err != nil {
+	for _, profile := range profiles {
+		if err := t.note(profile.name, profile.Findings(), minConfidence); err != nil {
 			return err
 		}
-		for _, f := range profile.Findings() {
-			if f.Confidence >= minConfidence {
-				t.findings = append(t.findings, &finding{Finding: f, column: strings.Join(append([]string{fields[i].Name}, f.Path...), "."),
-					place: catalog.Place{Object: t.ID, Column: t.Keys[column]}.Down(strings.ToLower(strings.Join(f.Path, ".")))})
-			}
+		hasDigests := false
+		if profile.eachDigest(func(digest) { hasDigests = true }); hasDigests {
+			t.withDigests = append(t.withDigests, profile)
 		}
 	}
-	t.suggestSubject()
+	return nil
+}
+
+// note adds a column's findings. Each takes the place of a weaker one of the same type at the same place.
+func (t *scanned) note(name string, found []detect.Finding, minConfidence float64) error {
+	column, err := t.Find(name)
+	if err != nil {
+		return err
+	}
+	for _, f := range found {
+		next := &finding{Finding: f, column: strings.Join(append([]string{name}, f.Path...), "."),
+			place: catalog.Place{Object: t.ID, Column: t.Keys[column]}.Down(strings.ToLower(strings.Join(f.Path, ".")))}
+		i := slices.IndexFunc(t.findings, func(g *finding) bool { return g.place == next.place && g.Type == f.Type })
+		if i < 0 && f.Confidence >= minConfidence {
+			t.findings = append(t.findings, next)
+		} else if i >= 0 && f.Confidence > t.findings[i].Confidence {
+			t.findings[i] = next
+		}
+	}
 	return nil
 }
 

@@ -6,7 +6,7 @@ import { filingPage } from "./filing.js";
 import { daysLeft, deadline, isOpen, ownDay, requestPage, standing } from "./request.js";
 import { badge, button, capital, card, code, day, dialog, empty, field, form, grid, header, input, load, muted, searchable, select, sentence, tabs, tiles, toast } from "./widgets.js";
 
-const evidence = (f) => sentence([f.evidence.includes("name") && "its name", f.matched > 0 && `${f.evidence === "text" ? "mentions in " : ""}${f.matched} of ${f.sampled} values`].filter(Boolean).join(", and ") || f.evidence);
+const evidence = (f) => sentence([f.evidence.includes("name") && "its name", f.matched > 0 && `${f.evidence.endsWith("text") ? "mentions in " : ""}${f.matched} of ${f.sampled} values`].filter(Boolean).join(", and ") || f.evidence);
 
 export function privacyPage([tab, id]) {
   if (tab === "new") return filingPage();
