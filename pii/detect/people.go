@@ -104,7 +104,7 @@ func (p *prose) findNames() {
 func (f *nameFinder) tryAt(i int) int {
 	t := f.at(i)
 	if t.shape == absent || t.shape == numeric || notNames[t.key] || f.inIdentifier(i) ||
-		foreignWords[t.key] && !f.english && !f.at(i+1).class.Is(lexicon.Family) ||
+		foreignWords[t.key] && !f.english && !f.at(i+1).class.Is(lexicon.Popular) ||
 		(titles[t.key] || personWords[t.key]) && t.shape != initial || grammarWords[t.key] && f.at(i+1).gap != ". " {
 		return i + 1
 	}
@@ -287,7 +287,7 @@ func (f *nameFinder) isFullName(i, end int, cue cue) bool {
 			(first.class.Is(lexicon.Popular) || !first.class.Is(lexicon.Common) || cue == suggests) ||
 			first.class.Is(lexicon.Popular) && !first.class.Is(lexicon.Common) && last.class.Is(anyName)
 	case cue == suggests:
-		return true
+		return !first.class.Is(lexicon.Common) || !last.class.Is(lexicon.Word)
 	case first.class.Is(lexicon.Place) && !first.class.Is(anyName), first.class == lexicon.Proper:
 		return false
 	case hasFamilyEnding(last) && (f.english || !strings.HasSuffix(last.key, "en")), isPlainName(last, anyName) && !last.class.Is(lexicon.Place):

@@ -317,8 +317,14 @@ func (p *prose) unit(i int) int {
 // locality reads the town, region, postal code and country from token i. It gives their end and the postal code's
 // position, and 0 for both unless there is a postal code or a country.
 func (p *prose) locality(i int) (end, code int) {
-	for j := i; j < i+maxLocality && p.continues(j); j++ {
+	for j := i; j < min(i+maxLocality, len(p.tokens)); j++ {
 		t := p.at(j)
+		if t.shape == absent && j > i && code == 0 && t.gap == " " && postcode.MatchString(p.text[t.start:min(len(p.text), t.start+maxGap)]) {
+			return j, 0 // another rule has claimed the postal code
+		}
+		if !p.continues(j) {
+			break
+		}
 		if t.shape == numeric {
 			after := p.matchEnd(postcode, j)
 			if code > 0 || after == 0 || j == i && !(p.continues(after) && p.at(after).hasCapital()) {
