@@ -287,7 +287,7 @@ func (f *nameFinder) isFullName(i, end int, cue cue) bool {
 			(first.class.Is(lexicon.Popular) || !first.class.Is(lexicon.Common) || cue == suggests) ||
 			first.class.Is(lexicon.Popular) && !first.class.Is(lexicon.Common) && last.class.Is(anyName)
 	case cue == suggests:
-		return !first.class.Is(lexicon.Common) || !last.class.Is(lexicon.Word)
+		return !first.class.Is(lexicon.Common) || family
 	case first.class.Is(lexicon.Place) && !first.class.Is(anyName), first.class == lexicon.Proper:
 		return false
 	case hasFamilyEnding(last) && (f.english || !strings.HasSuffix(last.key, "en")), isPlainName(last, anyName) && !last.class.Is(lexicon.Place):

@@ -27,6 +27,9 @@ func decode(text string) (decoded []byte, isHex bool) {
 	if len(text) < minEncodedValue || strings.Contains(text, " ") {
 		return nil, false
 	}
+	if len(text) < minEncodedWord && strings.Trim(text, "0123456789") == "" {
+		return nil, false // a number
+	}
 	if b, err := hex.DecodeString(strings.TrimPrefix(strings.TrimPrefix(text, "0x"), `\x`)); err == nil {
 		return b, true
 	}
