@@ -48,13 +48,16 @@ func TestAddresses(t *testing.T) {
 		"Ich wohne in der «Berliner Straße 5, 10115 Berlin» seit Mai",
 		"«Keizersgracht 123»; «Storgatan 7»; «Mannerheimintie 12»; «ul. Długa 4/2»; «Kossuth utca 9.»",
 		"en «Avenida de la Constitución 21, 41004 Sevilla, Spain» y «Via Roma 10»",
+		"it goes to «4 Rue Cler, 75007 Paris» or «Rua Augusta, 1500, São Paulo, Brazil»",
+		"«742 Evergreen Terrace, Springfield, OR 97403, USA». «1 Infinite Loop, Cupertino, CA 95014-2083»",
+		"«10 Downing St., London» SW1A 2AA; «Bahnhofstr. 12a, 8001 Zürich»; «Karl-Marx-Allee 90»",
+		"«55 W. 46th St #4» and «12/34 George Street, Sydney NSW 2000»; «Calle de Alcalá 42»",
 		"write to «PO Box 77» or «PSC 12, Box 345, APO AE 09012»",
 		"Address: «Vodičkova 30»",
-		"Ann Lee\n«9 Orchard Road»\n«Apt 3»\nDayton, OH 45402",
+		"Ann Lee\n«9 Orchard Road»\n«Apt 3»\nDayton, OH «45402»",
 		"we drove 20 miles down the road in 2019, via Gate 4, to Room 12",
 		"Windows 11, Address Line 2, Chapter 7 and 2 Large Pizzas",
 	)
-	checkMarked(t, PostalCode, "9 Orchard Road\nDayton, OH «45402»")
 }
 
 // Each of these would take minutes if a rule looked at all the tokens from each one.

@@ -65,10 +65,10 @@ const (
 )
 
 // findAddresses claims the street addresses. An address that runs on to its postal code or country is one span, unless
-// it is set out on lines of its own. There each line of the street is a span, so that redaction keeps the layout.
+// it is set out on lines of its own. There each line of the street is a span, and the postal code another, so that redaction keeps the layout.
 func (p *prose) findAddresses() {
 	for i := range p.tokens {
-		if p.unit(i-1) > 0 && p.street(i+1) > 0 {
+		if p.unit(i-1) == i+1 && p.street(i+1) > 0 {
 			continue // the number is the flat's
 		}
 		first, end := i, p.street(i)
@@ -89,7 +89,7 @@ func (p *prose) takeAddress(i, first, end int) {
 	parts := [][2]int{{first, end}}
 	for range 3 {
 		next := p.unit(end)
-		if next == 0 || !p.continues(end) {
+		if next == 0 || next > end+1 && !p.continues(end) {
 			break
 		}
 		if p.opensLine(end) {
@@ -118,7 +118,7 @@ func (p *prose) takeAddress(i, first, end int) {
 		p.tokens[town].class = p.tokens[town].class&^lexicon.Popular | lexicon.Place
 	}
 	if code > 0 {
-		p.take(PostalCode, code, p.matchEnd(postcode, code))
+		p.take(Address, code, p.matchEnd(postcode, code))
 	}
 }
 
@@ -274,7 +274,9 @@ func (p *prose) house(i int, afterComma bool) int {
 	if key := p.at(i).key; (key == "no" || key == "nr" || key == "nº") && p.continues(i) && p.isHouse(i+1) && len(p.at(i+1).gap) <= 2 {
 		return i + 2
 	}
-	if p.isHouse(i) && (p.follows(i) || afterComma && p.at(i).gap == ", ") {
+	// After a comma, a long number before a name is a postal code with its town.
+	startsLocality := len(p.at(i).key) >= 4 && p.follows(i+1) && p.at(i+1).hasCapital() && p.unit(i+1) == 0
+	if p.isHouse(i) && (p.follows(i) || afterComma && p.at(i).gap == ", " && !startsLocality) {
 		return i + 1
 	}
 	return 0
@@ -304,8 +306,11 @@ func (p *prose) isSurelyAddress(i, end int) bool {
 	return code > 0 && p.at(end).gap != " " && (len(p.at(code).key) > 4 || code == end && p.at(last-1).class.Is(lexicon.Place))
 }
 
-// unit gives the end of "Apt. 4" or "Suite #12B" at token i, or 0.
+// unit gives the end of "Apt. 4", "Suite #12B" or "#4" at token i, or 0.
 func (p *prose) unit(i int) int {
+	if t := p.at(i); t.shape == numeric && len(t.key) <= 5 && strings.Trim(t.gap, "., ") == "#" {
+		return i + 1
+	}
 	number := p.at(i + 1)
 	if units[p.at(i).key] && (number.shape == numeric && len(number.key) <= 6 || number.shape == initial && number.key != "i") &&
 		len(number.gap) <= 3 && strings.Trim(number.gap, ". #") == "" {

@@ -153,6 +153,9 @@ func TestPublicSentences(t *testing.T) {
 				}
 			}
 			for _, k := range kinds {
+				if marked[k.label]+found[k.kind] == 0 {
+					continue
+				}
 				hits := right[k.kind+k.label]
 				f1 := 2 * float64(hits) / float64(marked[k.label]+found[k.kind])
 				if t.Logf("%-12s marked %3d, found %3d, right %3d, F1 %.3f", k.kind, marked[k.label], found[k.kind], hits, f1); !(f1 >= k.target) {

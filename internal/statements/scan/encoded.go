@@ -18,6 +18,8 @@ const (
 	maxLayers = 3
 	// maxDecoded bounds the work on one value, in bytes.
 	maxDecoded = 1 << 20
+	// maxDigestText is the length of a SHA-256 in hex, after 0x.
+	maxDigestText = 2 + 2*sha256.Size
 	// Shorter runs of characters than these often decode to something readable by chance.
 	minEncodedValue, minEncodedWord = 8, 16
 )

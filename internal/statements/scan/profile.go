@@ -68,10 +68,7 @@ func (p *profile) add(value any, t types.Type) {
 	case string:
 		p.addText(v, 0)
 	case []byte:
-		p.tally.Sampled++
-		if p.digests.add(v, false); isText(v) {
-			p.addDecoded(string(v))
-		}
+		p.addBinary(v)
 	case int64, types.Decimal:
 		if text := types.Text(v, t); t.IsNumeric() && p.known != nil {
 			p.match(text)
@@ -117,6 +114,18 @@ func (p *profile) addText(text string, depth int) {
 	}
 }
 
+// addBinary reads JSON by its paths, as tags and erasure do.
+func (p *profile) addBinary(b []byte) {
+	if j, ok := asJSON(string(b), types.String); ok {
+		p.addJSON(j, 0)
+		return
+	}
+	p.tally.Sampled++
+	if p.digests.add(b, false); isText(b) {
+		p.addDecoded(string(b))
+	}
+}
+
 // asJSON parses a variant, or a text that holds an object or an array.
 func asJSON(text string, t types.Type) (_ types.JSON, ok bool) {
 	if start := strings.TrimSpace(text); start != "" && (start[0] == '{' || start[0] == '[' || t.Kind == types.KindVariant) {
@@ -135,7 +144,9 @@ func (p *profile) addValue(text string) {
 	} else {
 		p.match(text)
 	}
-	p.digests.add(decode(text[:min(len(text), maxSearched)]))
+	if len(text) <= maxDigestText {
+		p.digests.add(decode(text))
+	}
 	for _, decoded := range encodedTexts(text) {
 		p.addDecoded(decoded)
 	}
@@ -263,7 +274,7 @@ func withDecoded(all, decoded []detect.Finding) []detect.Finding {
 		}
 		if i := slices.IndexFunc(all, func(g detect.Finding) bool { return g.Type == f.Type }); i < 0 {
 			all = append(all, f)
-		} else if all[i].Matched == 0 && f.Matched > 0 {
+		} else if f.Confidence > all[i].Confidence && f.Matched >= all[i].Matched {
 			all[i] = f
 		}
 	}

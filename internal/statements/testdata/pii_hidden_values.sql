@@ -5,7 +5,7 @@ CREATE TABLE crm.people AS SELECT id, concat(' User', id, '@Example.com') AS c1,
   element_at(array('Okonjo', 'Young', 'van der Zee', 'n/a'), CAST(id % 4 + 1 AS INT)) AS c2,
   named_struct('line', concat('+47 22 44 55 1', id)) AS home, DATE'1990-01-01' AS day FROM range(10);
 
--- Encoded values are reported for the whole column, and never as the subject.
+-- JSON in a binary column has paths. Encoded values are reported for the whole column, and never as the subject.
 CREATE TABLE s.encoded AS SELECT CAST(concat('{"who": {"m": "', m, '"}}') AS BINARY) AS c1, base64(CAST(m AS BINARY)) AS c2,
   hex(m) AS c3, concat('%7B%22surname%22%3A%22Q', id, '%22%7D') AS c4,
   concat('GET /open?u=', base64(CAST(m AS BINARY)), ' 200') AS c5,
@@ -13,12 +13,12 @@ CREATE TABLE s.encoded AS SELECT CAST(concat('{"who": {"m": "', m, '"}}') AS BIN
   base64(unhex(sha1(concat('salt', m)))) AS noise, base64(CAST(concat('all is well ', id) AS BINARY)) AS harmless
   FROM (SELECT id, concat('someone', id, '@example.org') AS m FROM range(10));
 SCAN TABLE s.encoded FOR PII;
-> main.s.encoded | c1 | email | 0.95 | 10 | 10 | encoded | NULL | suggested
+> main.s.encoded | c1.who.m | email | 0.95 | 10 | 10 | values | email | suggested
 > main.s.encoded | c2 | email | 0.95 | 10 | 10 | encoded | NULL | suggested
 > main.s.encoded | c3 | email | 0.95 | 10 | 10 | encoded | NULL | suggested
 > main.s.encoded | c4 | name | 0.7 | 0 | 10 | encoded | NULL | suggested
 > main.s.encoded | c5 | email | 0.95 | 10 | 10 | encoded | NULL | suggested
-> main.s.encoded | c6 | email | 0.95 | 10 | 10 | encoded | NULL | suggested
+> main.s.encoded | c6.t | email | 0.95 | 10 | 10 | encoded | NULL | suggested
 DROP TABLE s.encoded;
 
 -- Hashes are known by the identities that the same scan finds, or by a tagged column elsewhere in the catalog.
@@ -87,6 +87,9 @@ SCAN SCHEMA s FOR PII MATCHING crm.people.c2;
 > main.s.notes | who | name | 0.75 | 1 | 2 | matching values | NULL | suggested
 > main.s.notes | keyed | name | 1.0 | 2 | 2 | matching values | NULL | suggested
 @admin
+SELECT request_params['pii_columns'] LIKE '%crm.people.c2%', request_params['rows_compared'] FROM system.access.audit
+  WHERE user_identity.email = 'ana' AND action_name = 'scanForPii' ORDER BY seq DESC LIMIT 1;
+> true | 2
 CREATE FUNCTION crm.hide(text STRING) RETURN '***';
 ALTER TABLE crm.people ALTER COLUMN c1 SET MASK crm.hide;
 ALTER TABLE crm.people ALTER COLUMN c2 SET MASK crm.hide;
