@@ -149,7 +149,11 @@ func (p *prose) word(i int) string { return p.text[p.at(i).start:p.at(i).end] }
 func (p *prose) follows(i int) bool {
 	t, before := p.at(i), p.at(i-1)
 	return i > 0 && t.shape != absent &&
-		(t.gap == " " || (t.gap == ". " || t.gap == ".") && (before.shape == initial || abbreviations[before.key]))
+		(t.gap == " " || (t.gap == ". " || t.gap == ".") && before.isAbbreviation())
+}
+
+func (t *token) isAbbreviation() bool {
+	return t.shape == initial || abbreviations[t.key] || strings.HasSuffix(t.key, "str")
 }
 
 var abbreviations = set(`mr mrs ms mx dr prof rev sr sra srta mme mlle fr st ste sgt capt lt col gen gov sen rep hon
