@@ -65,6 +65,9 @@ type Set struct {
 // Version identifies the text of the rules.
 func (s *Set) Version() string { return s.version }
 
+// Restricts reports whether Restrict can ever give anything.
+func (s *Set) Restricts() bool { return s.operator != nil }
+
 // FiltersOrMasks reports whether Restrict can ever give a row filter or a mask.
 func (s *Set) FiltersOrMasks() bool { return s.operator != nil && s.operator.FiltersOrMasks }
 

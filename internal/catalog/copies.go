@@ -173,6 +173,17 @@ func Lift(ctx context.Context, tx *metastore.Tx, l Lifted) error {
 	return change(ctx, tx, l.Object, "INSERT INTO lifted_rules VALUES (?, ?, ?) ON CONFLICT DO NOTHING", l.Object, l.Column, l.Rule)
 }
 
+// Unlift puts back the inherited rules that were lifted at a place.
+func Unlift(ctx context.Context, tx *metastore.Tx, at Place) error {
+	return change(ctx, tx, at.Object, "DELETE FROM lifted_rules WHERE object = ? AND column_key = ?", at.Object, at.Column)
+}
+
+// LiftedPlaces lists the columns and tables at which an inherited rule is lifted.
+func LiftedPlaces(ctx context.Context, q metastore.Querier) ([]Place, error) {
+	return metastore.Select(ctx, q, func(p *Place) []any { return []any{&p.Object, &p.Column} },
+		"SELECT DISTINCT object, column_key FROM lifted_rules ORDER BY 1, 2")
+}
+
 // LiftedOn gives the set of rules that are lifted on a table, or on any that it was copied from.
 func LiftedOn(ctx context.Context, q metastore.Querier, table string) (map[Lifted]bool, error) {
 	all, err := metastore.Select(ctx, q, func(l *Lifted) []any { return []any{&l.Object, &l.Column, &l.Rule} },

@@ -34,6 +34,14 @@ type Key struct {
 	OnErase       OnErase  `json:"on_erase,omitempty"`
 }
 
+// KeyName is the name of a key that was declared without one.
+func KeyName(table string, columns []string, primary bool) string {
+	if primary {
+		return table + "_pk"
+	}
+	return table + "_" + strings.Join(columns, "_") + "_fk"
+}
+
 // AddKey stores a key.
 func AddKey(ctx context.Context, tx *metastore.Tx, k Key) error {
 	definition, _ := json.Marshal(k) // plain strings cannot fail
@@ -51,7 +59,10 @@ func DropKey(ctx context.Context, tx *metastore.Tx, table, name string) error {
 
 // Keys lists a table's keys, or with "" those of every table.
 func Keys(ctx context.Context, q metastore.Querier, table string) ([]Key, error) {
-	return selectJSON[Key](ctx, q, "SELECT definition FROM constraints WHERE ? IN ('', object) ORDER BY object, name_key", table)
+	if table == "" {
+		return selectJSON[Key](ctx, q, "SELECT definition FROM constraints ORDER BY object, name_key")
+	}
+	return selectJSON[Key](ctx, q, "SELECT definition FROM constraints WHERE object = ? ORDER BY name_key", table)
 }
 
 func selectJSON[T any](ctx context.Context, q metastore.Querier, query string, args ...any) ([]T, error) {

@@ -146,6 +146,11 @@ func Rules(ctx context.Context, q metastore.Querier, objects ...string) ([]Rule,
 	return selectJSON[Rule](ctx, q, "SELECT definition FROM rules WHERE object IN "+list+" ORDER BY object, slot", args...)
 }
 
+// AllRules lists every rule.
+func AllRules(ctx context.Context, q metastore.Querier) ([]Rule, error) {
+	return selectJSON[Rule](ctx, q, "SELECT definition FROM rules ORDER BY object, slot")
+}
+
 // RulesUsing lists the rules on live objects that call a function.
 func RulesUsing(ctx context.Context, q metastore.Querier, function string) ([]Rule, error) {
 	return selectJSON[Rule](ctx, q, `SELECT r.definition FROM rules r JOIN objects o ON o.id = r.object

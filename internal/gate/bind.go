@@ -21,7 +21,7 @@ func (r *Request) Session() bind.Session {
 	scope := r.Scope()
 	s := bind.Session{User: r.who.Name, Attributes: r.who.Attributes, Catalog: scope[0], Schema: scope[1],
 		Now: r.now, Parameters: r.call.Parameters, Patterns: r.gate.config.Patterns, Evaluate: engine.Evaluator(r.gate.engine),
-		WithoutRows: r.previewing}
+		WithoutRows: r.previewing || r.InBatch()}
 	for _, g := range r.who.Groups {
 		if s.Groups = append(s.Groups, strings.ToLower(g.Name)); g.ID == scim.EveryoneID {
 			s.Groups = append(s.Groups, "account users")
@@ -138,6 +138,8 @@ type Preview struct {
 	Masked map[string][]string
 	// Outputs gives, by stored column, the outputs that it reaches.
 	Outputs map[catalog.Place][]string
+	// Definitions is the SQL of the views and functions that the read names, at any depth.
+	Definitions string
 }
 
 // Exposed is a stored column, and how much of it a reader gets.
@@ -156,6 +158,7 @@ func (r *Request) PreviewAs(ctx context.Context, who *scim.Identity, o *catalog.
 func (r *Request) as(who *scim.Identity) *Request {
 	other := r.gate.request(r.caller, r.call)
 	other.who, other.rules, other.facts, other.previewing = *who, r.rules, r.facts, true
+	other.db, other.opened = r.db, r.opened
 	return other
 }
 
@@ -163,7 +166,7 @@ func (r *Request) preview(ctx context.Context, o *catalog.Object) (Preview, erro
 	defer r.finish()
 	all := &syntax.Select{Items: []syntax.Item{{Expr: &syntax.Star{}}}, From: &syntax.Table{Name: o.Path()}}
 	bound, err := r.Bind(ctx, &syntax.Query{Body: all})
-	result := Preview{Tables: r.tables}
+	result := Preview{Tables: r.tables, Definitions: r.Definitions()}
 	if err != nil {
 		return result, err
 	}

@@ -71,8 +71,12 @@ type Previews struct {
 // Previews begins a series of previews, which does not see changes that are made meanwhile.
 func (r *Request) Previews() *Previews {
 	r.shareDecisions()
-	return &Previews{request: r, db: metastore.NewMemo(r.gate.DB), grants: map[string]map[string][]acl.Grant{},
-		tables: map[string]outcome[*dynamicviews.Table]{}, restricted: map[*dynamicviews.Table]outcome[*bind.Rule]{}}
+	tables := r.opened
+	if tables == nil {
+		tables = map[string]outcome[*dynamicviews.Table]{}
+	}
+	return &Previews{request: r, db: metastore.NewMemo(r.source()), grants: map[string]map[string][]acl.Grant{},
+		tables: tables, restricted: map[*dynamicviews.Table]outcome[*bind.Rule]{}}
 }
 
 // PreviewAs gives what Request.PreviewAs would.
@@ -80,6 +84,7 @@ func (s *Previews) PreviewAs(ctx context.Context, who *scim.Identity, o *catalog
 	r := s.request
 	other := r.as(who)
 	other.series, other.now, other.decided, other.owners = s, r.now, r.decided, r.owners
+	other.opened = s.tables
 	return other.preview(ctx, o)
 }
 
@@ -122,11 +127,14 @@ func once[K comparable, T any](known map[K]outcome[T], key K, get func() (T, err
 // openTable opens a Delta table.
 func (r *Request) openTable(ctx context.Context, access Access, asOf *bind.AsOf) (*dynamicviews.Table, error) {
 	open := func() (*dynamicviews.Table, error) { return r.gate.config.Table(ctx, access, asOf) }
-	if r.series == nil || asOf != nil || access.table == nil {
+	if r.opened == nil || asOf != nil || access.table == nil {
 		return open()
 	}
-	return once(r.series.tables, access.table.ID, open)
+	return once(r.opened, access.table.ID, open)
 }
+
+// HasOperatorRules reports whether the operator has Rego of their own, which may tell any two callers apart.
+func (r *Request) HasOperatorRules() bool { return r.rules.Restricts() }
 
 // MayHaveRules reports whether a filter or mask, of any origin, could apply to some reader of a table.
 func (r *Request) MayHaveRules(ctx context.Context, table *catalog.Object) (bool, error) {

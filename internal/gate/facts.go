@@ -30,11 +30,11 @@ func (r *Request) factsOf(ctx context.Context, o *catalog.Object) (*facts, error
 // readFacts reads the owners and tags of those objects whose facts the request lacks.
 func (r *Request) readFacts(ctx context.Context, objects ...*catalog.Object) error {
 	objects = slices.DeleteFunc(slices.Clone(objects), func(o *catalog.Object) bool { return r.facts[o.ID] != nil })
-	owners, err := acl.Owners(ctx, r.gate.DB, idsOf(objects)...)
+	owners, err := acl.Owners(ctx, r.source(), idsOf(objects)...)
 	if err != nil {
 		return err
 	}
-	allTags, err := catalog.Tags(ctx, r.gate.DB, idsOf(objects)...)
+	allTags, err := catalog.Tags(ctx, r.source(), idsOf(objects)...)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (r *Request) readFacts(ctx context.Context, objects ...*catalog.Object) err
 	for _, t := range allTags {
 		tagsOf[t.Object] = append(tagsOf[t.Object], t)
 	}
-	db := metastore.NewMemo(r.gate.DB) // the catalogs are listed once for all the objects
+	db := metastore.NewMemo(r.source()) // the catalogs are listed once for all the objects
 	for _, o := range objects {
 		approvingCatalogs, err := catalog.ApprovingCatalogs(ctx, db, o, tagsOf[o.ID])
 		if err != nil {
@@ -66,7 +66,7 @@ func (r *Request) readGrants(ctx context.Context, who *scim.Identity, objects ..
 	if len(objects) > 1 && len(principals) > maxPairedPrincipals {
 		asked = nil
 	}
-	grants, err := acl.Grants(ctx, r.gate.DB, idsOf(objects), asked)
+	grants, err := acl.Grants(ctx, r.source(), idsOf(objects), asked)
 	if err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (r *Request) input(ctx context.Context, who *scim.Identity, action acl.Priv
 // IdentityOf returns any principal's identity, for Ask. A group is treated like its members: it also has whatever is
 // granted to `users`.
 func (r *Request) IdentityOf(ctx context.Context, principal string) (*scim.Identity, error) {
-	who, err := r.gate.Directory.Identity(ctx, r.gate.DB, principal)
+	who, err := r.gate.Directory.Identity(ctx, r.source(), principal)
 	if who.Kind == scim.Group && who.ID != scim.EveryoneID {
 		who.Groups = append(who.Groups, scim.Membership{ID: scim.EveryoneID, Name: "users", Path: []string{"users"}})
 	}

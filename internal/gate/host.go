@@ -138,6 +138,9 @@ func (h host) Restrictions(ctx context.Context, via dynamicviews.Via, table *cat
 // Restricted returns a condition that is false for the rows that restrictions of processing hide from the caller, or
 // nil if they hide none. rows can be any relation with some of the table's columns.
 func (r *Request) Restricted(ctx context.Context, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error) {
+	if r.InBatch() {
+		return nil, nil // it reads no rows
+	}
 	filter := func() (*bind.Rule, error) { return r.gate.config.Restriction(ctx, r, table, rows) }
 	if r.series == nil || r.series.tables[table.ID].value != rows {
 		return filter()

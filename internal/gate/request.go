@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/govd/govd/audit"
+	"github.com/govd/govd/dynamicviews"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/catalog/location"
 	"github.com/govd/govd/internal/fault"
@@ -49,6 +50,11 @@ type Request struct {
 	previewing bool
 	series     *Previews
 
+	// db, if set, is the one state of the metastore that the request reads; see Through.
+	db metastore.Querier
+	// opened, if set, has the tables that this request and those made from it have opened, by id.
+	opened map[string]outcome[*dynamicviews.Table]
+
 	// checked is set once the policy has been asked more about the caller than whether they may sign in.
 	checked bool
 
@@ -86,7 +92,7 @@ func (r *Request) DB() metastore.Querier {
 	if r.series != nil {
 		return r.series.db
 	}
-	return r.gate.DB
+	return r.source()
 }
 
 // View reads one consistent state of the metastore.

@@ -3,6 +3,7 @@ package metastore
 import (
 	"cmp"
 	"context"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,19 +29,51 @@ func (db *DB) CopyTo(ctx context.Context, target *DB) error {
 			} else if len(present) > 1 {
 				return fault.New(fault.AlreadyExists, "the other metastore is not empty")
 			}
-			for _, c := range components {
-				if err := c.apply(ctx, tx); err != nil {
-					return err
-				}
-				for _, match := range createdTable.FindAllStringSubmatch(strings.Join(c.steps, "\n"), -1) {
-					if err := copyTable(ctx, q, tx, match[1]); err != nil {
-						return err
-					}
-				}
-			}
-			return nil
+			return copyComponents(ctx, q, tx, components, func(string, string) bool { return true })
 		})
 	})
+}
+
+// Excerpt calls use with a throwaway metastore that has every table of this one, and one consistent state of the rows
+// of those that are wanted. Nothing that use does there waits for this metastore, or holds it up.
+func (db *DB) Excerpt(ctx context.Context, wanted func(component, table string) bool, use func(*DB) error) error {
+	db.mu.Lock()
+	components := slices.Clone(db.components)
+	db.mu.Unlock()
+	dir, err := os.MkdirTemp(db.Scratch(), "excerpt-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	excerpt, err := Open(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer excerpt.Close()
+	err = db.View(ctx, func(q Querier) error {
+		return excerpt.UpdateUnsynced(ctx, func(tx *Tx) error { return copyComponents(ctx, q, tx, components, wanted) })
+	})
+	if err != nil {
+		return err
+	}
+	return use(excerpt)
+}
+
+func copyComponents(ctx context.Context, from Querier, to *Tx, components []component, wanted func(component, table string) bool) error {
+	for _, c := range components {
+		if err := c.apply(ctx, to); err != nil {
+			return err
+		}
+		for _, match := range createdTable.FindAllStringSubmatch(strings.Join(c.steps, "\n"), -1) {
+			if !wanted(c.name, match[1]) {
+				continue
+			}
+			if err := copyTable(ctx, from, to, match[1]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func copyTable(ctx context.Context, from Querier, to *Tx, table string) error {

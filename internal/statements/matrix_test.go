@@ -30,10 +30,11 @@ const matrixFixture = `
 // matrixDatasets is added for the statements that name them.
 const matrixDatasets = `;
 	CREATE STREAMING TABLE flowing; CREATE FLOW first AS INSERT INTO flowing BY NAME SELECT id FROM STREAM t;
-	CREATE PIPELINE line AS 'CREATE VIEW one AS SELECT 1 AS n'`
+	CREATE PIPELINE line AS 'CREATE VIEW one AS SELECT 1 AS n';
+	CREATE POLICY standing ON SCHEMA s ROW FILTER f TO users FOR TABLES WHEN has_tag('none') USING COLUMNS (1)`
 
 var (
-	namesDatasets   = regexp.MustCompile(`\b(flowing|line)\b`)
+	namesDatasets   = regexp.MustCompile(`\b(flowing|line|standing)\b`)
 	matrixShorthand = strings.NewReplacer("USE SECRET", "EXECUTE+BY NAME",
 		"ANY(TABLE)", "SELECT | MODIFY | APPLY TAG | READ METADATA | BROWSE | APPROVE SHARING | MANAGE PRIVACY")
 	changesNothing = regexp.MustCompile(`^(SELECT|SHOW|DESCRIBE|EXPLAIN|USE) `)

@@ -111,15 +111,30 @@ func (r *Runner) Run(ctx context.Context, caller gate.Caller, session *Session, 
 		}
 	}
 	return r.gate.Do(ctx, caller, call, func(ctx context.Context, request *gate.Request) (gate.Step, error) {
-		statement, err := syntax.Parse(c.SQL)
-		if err != nil {
-			return gate.Step{}, err
-		}
-		h, ok := r.handlers[reflect.TypeOf(statement)]
-		if !ok {
-			return gate.Step{}, fault.New(fault.Unsupported, "%s is not supported", reflect.TypeOf(statement).Elem().Name())
-		}
-		request.SetAction(h.action)
-		return h.prepare(ctx, &Request{Request: request, Out: checked, Current: session, call: c}, statement)
+		return r.prepare(ctx, &Request{Request: request, Out: checked, Current: session, call: c})
 	})
+}
+
+// RunIn runs a statement that only changes the metastore as part of a batch. See gate.Batch.Do for what it returns.
+func (r *Runner) RunIn(ctx context.Context, batch *gate.Batch, session Session, sql string) (refusal, failure error) {
+	call := gate.Call{Service: "sql", Action: "parse", SQL: sql, Catalog: session.Catalog, Schema: session.Schema}
+	return batch.Do(ctx, call, func(ctx context.Context, request *gate.Request) (gate.Step, error) {
+		return r.prepare(ctx, &Request{Request: request, Current: &session, call: Call{SQL: sql}})
+	})
+}
+
+func (r *Runner) prepare(ctx context.Context, request *Request) (gate.Step, error) {
+	statement, err := syntax.ParseWith(request.call.SQL, func(name string) (string, bool) {
+		text, ok := request.call.Parameters[name].Value.(string)
+		return text, ok
+	})
+	if err != nil {
+		return gate.Step{}, err
+	}
+	h, ok := r.handlers[reflect.TypeOf(statement)]
+	if !ok {
+		return gate.Step{}, fault.New(fault.Unsupported, "%s is not supported", reflect.TypeOf(statement).Elem().Name())
+	}
+	request.SetAction(h.action)
+	return h.prepare(ctx, request, statement)
 }

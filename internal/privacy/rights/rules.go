@@ -46,6 +46,12 @@ func UnsetRule(ctx context.Context, tx *metastore.Tx, object string) error {
 	return err
 }
 
+// StoredRules lists the rules that are set on tables and schemas.
+func StoredRules(ctx context.Context, q metastore.Querier) ([]Rule, error) {
+	return metastore.Select(ctx, q, func(r *Rule) []any { return []any{&r.Object, &r.Amount, &r.Unit, &r.Column} },
+		"SELECT object, amount, unit, column_key FROM retention_rules")
+}
+
 // before is the first day whose rows are still kept.
 func (r Rule) before(now time.Time) string {
 	if r.Unit == "DAY" {
@@ -85,8 +91,7 @@ type ruling struct {
 
 // rules gives, by table, its own rule, or else its schema's, or else its sources'.
 func (s *Service) rules(ctx context.Context, g *graph.Graph, now time.Time) (map[string]*applied, error) {
-	stored, err := metastore.Select(ctx, s.gate.DB, func(r *Rule) []any { return []any{&r.Object, &r.Amount, &r.Unit, &r.Column} },
-		"SELECT object, amount, unit, column_key FROM retention_rules")
+	stored, err := StoredRules(ctx, s.gate.DB)
 	if len(stored) == 0 {
 		return nil, err
 	}

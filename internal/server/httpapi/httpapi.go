@@ -66,6 +66,7 @@ func New(core *server.Core, c config.Config) *Server {
 	s.tokenRoutes()
 	s.vaultRoutes()
 	s.keyRoutes()
+	s.ruleRoutes()
 	s.auditRoutes()
 	s.requestRoutes()
 	return s

@@ -127,6 +127,7 @@ func newRouteFixture(t *testing.T) (f *routeFixture, admin string) {
 		"events/{id}":     f.Run("admin", "SELECT event_id FROM system.access.audit LIMIT 1")[0],
 		"statement":       "SELECT * FROM t", "table": "t", "column": "t.note", "checkpoint": checkpoint,
 		"subject_request_type": "erasure", "identity_type": "email", "identity_value": "p@example.org",
+		"file":   "GRANT SELECT ON TABLE t TO users",
 		"values": []string{"a"}, "tokens": []string{"a"},
 	}
 	return f, admin

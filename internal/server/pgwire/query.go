@@ -48,7 +48,8 @@ func classify(s dialect.Statement) (statement, error) {
 	if isOwn(s.Words) {
 		return statement{s, own, ""}, nil
 	}
-	parsed, err := syntax.Parse(s.SQL)
+	// The parameters have no values yet, and any name gives the same class.
+	parsed, err := syntax.ParseWith(s.SQL, func(string) (string, bool) { return "name", true })
 	verb := s.Words[0]
 	if _, isQuery := parsed.(*syntax.Query); isQuery {
 		return statement{s, query, "SELECT"}, err

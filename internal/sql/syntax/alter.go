@@ -31,7 +31,8 @@ type (
 	// AddCheck is ALTER TABLE … ADD CONSTRAINT … CHECK.
 	AddCheck struct {
 		Pos
-		Table Name
+		Table       Name
+		IfNotExists bool
 		Check
 	}
 	// DropConstraint drops a CHECK constraint or a key; with no Name, the primary key.
@@ -71,9 +72,9 @@ func (p *parser) alterTable() Statement {
 		return s
 	case p.acceptAny("ALTER COLUMN", "CHANGE COLUMN", "ALTER", "CHANGE") != "":
 		return p.alterColumn(&AlterColumn{Pos: pos, Table: table, Column: p.name()})
-	case p.is("ADD CONSTRAINT") && p.peekAt(3).key == "CHECK":
+	case p.is("ADD CONSTRAINT") && p.peekAt(3).key == "CHECK", p.is("ADD CONSTRAINT IF NOT EXISTS") && p.peekAt(6).key == "CHECK":
 		p.expect("ADD CONSTRAINT")
-		return &AddCheck{pos, table, p.checkConstraint(p.ident())}
+		return &AddCheck{pos, table, p.accept("IF NOT EXISTS"), p.checkConstraint(p.ident())}
 	case p.accept("DROP CONSTRAINT"):
 		s := &DropConstraint{Pos: pos, Table: table, IfExists: p.accept("IF EXISTS"), Name: p.ident()}
 		p.accept("RESTRICT")

@@ -31,6 +31,18 @@ type (
 		IfExists bool
 		Securable
 	}
+	// DescribePolicy is DESCRIBE POLICY.
+	DescribePolicy struct {
+		Pos
+		Policy string
+		Securable
+	}
+	// InheritRule puts back the inherited row filters that were lifted from a copy, or with a Column, its masks.
+	InheritRule struct {
+		Pos
+		Table  Name
+		Column string
+	}
 	// ShowPolicies lists the policies on an object, and if Effective those above it.
 	ShowPolicies struct {
 		Pos
@@ -52,6 +64,8 @@ func init() {
 	register("DROP POLICY", func(p *parser) Statement {
 		return &DropPolicy{Pos: p.start(), IfExists: p.accept("IF EXISTS"), Policy: p.ident(), Securable: p.onSecurable()}
 	})
+	register("DESCRIBE POLICY", (*parser).describePolicy)
+	register("DESC POLICY", (*parser).describePolicy)
 	register("SHOW POLICIES", func(p *parser) Statement { return &ShowPolicies{p.start(), p.onSecurable(), false} })
 	register("SHOW EFFECTIVE POLICIES", func(p *parser) Statement { return &ShowPolicies{p.start(), p.onSecurable(), true} })
 }
@@ -64,10 +78,19 @@ func (p *parser) alterRule() Statement {
 	switch {
 	case p.accept("SET " + what):
 		s.Call = p.ruleCall()
+	case p.accept("INHERIT " + what):
+		return &InheritRule{s.Pos, s.Table, s.Column}
 	case !p.accept("DROP " + what):
 		return nil
 	}
 	return s
+}
+
+func (p *parser) describePolicy() Statement {
+	if !p.isIdent() {
+		return nil // a table or schema named policy
+	}
+	return &DescribePolicy{p.start(), p.ident(), p.onSecurable()}
 }
 
 // ruleCall reads "function [ON (…) | USING COLUMNS (…)]".

@@ -33,7 +33,15 @@ type parser struct {
 }
 
 // Parse reads one statement, which may end in a semicolon.
-func Parse(text string) (Statement, error) { return run(text, (*parser).statement) }
+func Parse(text string) (Statement, error) { return ParseWith(text, nil) }
+
+// ParseWith is Parse for a statement whose IDENTIFIER clauses may use parameters.
+func ParseWith(text string, parameters Texts) (Statement, error) {
+	return run(text, func(p *parser) Statement {
+		p.substitute(parameters, false)
+		return p.statement()
+	})
+}
 
 // ParseQuery reads a query.
 func ParseQuery(text string) (*Query, error) { return run(text, (*parser).query) }

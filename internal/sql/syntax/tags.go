@@ -13,8 +13,9 @@ type (
 	// AddKey is ALTER TABLE … ADD [CONSTRAINT name] PRIMARY KEY or FOREIGN KEY.
 	AddKey struct {
 		Pos
-		Table Name
-		Key   Key
+		Table       Name
+		IfNotExists bool
+		Key         Key
 	}
 )
 
@@ -39,14 +40,14 @@ func (p *parser) alterLabels() Statement {
 		return nil
 	}
 	if on.Kind == "TABLE" && p.accept("ADD") {
-		name := ""
+		name, ifNotExists := "", false
 		if p.accept("CONSTRAINT") {
-			name = p.ident()
+			ifNotExists, name = p.accept("IF NOT EXISTS"), p.ident()
 		}
 		if !p.isAny("PRIMARY KEY", "FOREIGN KEY") {
 			return nil
 		}
-		return &AddKey{p.start(), on.Name, p.key(name, "")}
+		return &AddKey{p.start(), on.Name, ifNotExists, p.key(name, "")}
 	}
 	s := &SetTags{Pos: p.start(), Securable: on}
 	if p.acceptAny("ALTER COLUMN", "CHANGE COLUMN", "ALTER") != "" {

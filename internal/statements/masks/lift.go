@@ -69,3 +69,15 @@ func lift(ctx context.Context, r *statements.Request, s *syntax.SetRule, what st
 		return nil
 	}), true, nil
 }
+
+// inheritRule undoes lift. It only hides more, so managing the copy is enough.
+func inheritRule(ctx context.Context, r *statements.Request, s *syntax.InheritRule) (gate.Step, error) {
+	shape, err := statements.FindShape(ctx, r, acl.Manage, s.Table)
+	if err != nil {
+		return gate.Step{}, err
+	}
+	slot, err := Resolve(ctx, r, shape, s.Column, nil)
+	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
+		return catalog.Unlift(ctx, tx, catalog.Place{Object: shape.ID, Column: slot.Column})
+	}), err
+}

@@ -21,6 +21,8 @@ func Register(r *statements.Runner) {
 	statements.Handle(r, "setRule", setRule)
 	statements.Handle(r, "createPolicy", createPolicy)
 	statements.Handle(r, "dropPolicy", dropPolicy)
+	statements.Handle(r, "inheritRule", inheritRule)
+	statements.Handle(r, "describePolicy", describePolicy)
 	statements.Handle(r, "showPolicies", showPolicies)
 }
 

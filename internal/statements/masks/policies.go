@@ -24,7 +24,7 @@ func createPolicy(ctx context.Context, r *statements.Request, s *syntax.CreatePo
 	if on.Kind != acl.Catalog && on.Kind != acl.Schema && on.Kind != acl.Table {
 		return gate.Step{}, fault.New(fault.Invalid, "a policy goes on a catalog, a schema or a table")
 	}
-	rule, err := conditions(s)
+	rule, err := Conditions(s)
 	if err != nil {
 		return gate.Step{}, err
 	}
@@ -60,7 +60,8 @@ func createPolicy(ctx context.Context, r *statements.Request, s *syntax.CreatePo
 	}), nil
 }
 
-func conditions(s *syntax.CreatePolicy) (catalog.Rule, error) {
+// Conditions returns a policy with its name, its comment and its conditions on tags.
+func Conditions(s *syntax.CreatePolicy) (catalog.Rule, error) {
 	rule := catalog.Rule{Name: s.Policy, Comment: s.Comment, Mask: s.OnColumn != ""}
 	if s.When != nil {
 		test, err := tagTest(s.When)
@@ -78,12 +79,15 @@ func conditions(s *syntax.CreatePolicy) (catalog.Rule, error) {
 			if m.Alias != "" {
 				return rule, fault.New(fault.Invalid, "MATCH COLUMNS uses the alias %s twice", personal.Of(m.Alias))
 			}
-			m.Alias = fmt.Sprint("#", i)
+			m.Alias = unnamedAlias(i)
 		}
 		rule.Match = append(rule.Match, catalog.ColumnMatch{Alias: m.Alias, Test: test})
 	}
 	return rule, nil
 }
+
+// unnamedAlias is the alias of an entry of MATCH COLUMNS that was given none.
+func unnamedAlias(position int) string { return fmt.Sprint("#", position) }
 
 func tagTest(e syntax.Expr) (catalog.TagTest, error) {
 	switch e := e.(type) {

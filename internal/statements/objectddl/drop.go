@@ -58,6 +58,9 @@ func (d dropper) drop(ctx context.Context, r *statements.Request, s *syntax.Drop
 		}
 	}
 	dropped := append([]*catalog.Object{o}, inside...)
+	if kind == acl.View || kind == acl.Function { // which have no files, and which no hold covers
+		return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return d.dropAll(ctx, tx, dropped) }), nil
+	}
 	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
 		if err := d.holds.BeforeDropping(ctx, dropped); err != nil {
 			return err

@@ -49,8 +49,10 @@ func Sources(open gate.OpenTable, tables []Table) map[string]gate.Computed {
 			sources[name] = t.compute
 		} else if t.Refresh != nil {
 			sources[name] = func(ctx context.Context, r *gate.Request, o *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error) {
-				if err := t.Refresh(ctx); err != nil {
-					return nil, err
+				if !r.InBatch() {
+					if err := t.Refresh(ctx); err != nil {
+						return nil, err
+					}
 				}
 				return open(ctx, r.Access(o), asOf)
 			}
@@ -65,6 +67,7 @@ func (t Table) compute(ctx context.Context, r *gate.Request, o *catalog.Object, 
 	switch {
 	case asOf != nil && (t.RowsAt == nil || asOf.Timestamp == nil):
 		return nil, fault.New(fault.Unsupported, "%v has no versions", o)
+	case r.InBatch():
 	case asOf != nil:
 		rows, err = t.RowsAt(ctx, *asOf.Timestamp)
 	case t.RowsAt != nil:

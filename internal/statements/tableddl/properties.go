@@ -168,7 +168,9 @@ func addCheck(ctx context.Context, store *tablewrite.Store, r *statements.Reques
 		return nil, err
 	}
 	d := t.Definition()
-	if err := putCheck(&d, s.Check); err != nil {
+	if err := putCheck(&d, s.Check); s.IfNotExists && fault.Is(err, fault.AlreadyExists) {
+		return &tablewrite.Write{Table: t, Do: tablewrite.Nothing}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	// Whether the rows pass the check reveals something about them, so the caller must be able to see those values.

@@ -25,8 +25,29 @@ func addKey(ctx context.Context, r *statements.Request, s *syntax.AddKey) (gate.
 	if err != nil {
 		return gate.Step{}, err
 	}
+	if s.IfNotExists {
+		if exists, err := hasKey(ctx, r, shape, s.Key); exists || err != nil {
+			return gate.Nothing(), err
+		}
+	}
 	key, err := ResolveKey(ctx, r, shape, s.Key)
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error { return catalog.AddKey(ctx, tx, key) }), err
+}
+
+// hasKey reports whether a table has a key of k's name or, if k is a primary key, one on the same columns. It takes
+// the privilege that adding k would.
+func hasKey(ctx context.Context, r *statements.Request, table statements.Shape, k syntax.Key) (bool, error) {
+	if k.OnErase != "" {
+		if err := r.Require(ctx, acl.ManagePrivacy, catalog.Root()); err != nil {
+			return false, err
+		}
+	}
+	keys, err := catalog.Keys(ctx, r.DB(), table.ID)
+	isNamed := func(key, name string) bool { return strings.EqualFold(table.NameOf(key), name) }
+	return slices.ContainsFunc(keys, func(other catalog.Key) bool {
+		return strings.EqualFold(other.Name, k.Name) ||
+			k.Parent == nil && other.Parent == "" && slices.EqualFunc(other.Columns, k.Columns, isNamed)
+	}), err
 }
 
 // ResolveKey checks a key of a table, which need not be stored yet, and
@@ -44,17 +65,14 @@ func ResolveKey(ctx context.Context, r *statements.Request, table statements.Sha
 	if key.Columns, err = keyColumns(table, k.Columns); err != nil {
 		return key, err
 	}
+	if key.Name == "" {
+		key.Name = catalog.KeyName(table.Name, k.Columns, k.Parent == nil)
+	}
 	if k.Parent == nil {
-		if key.Name == "" {
-			key.Name = table.Name + "_pk"
-		}
 		if existing, err := primaryKey(ctx, r, table.ID); err != nil || existing == nil {
 			return key, err
 		}
 		return key, fault.New(fault.AlreadyExists, "%v has a primary key already", table.Object)
-	}
-	if key.Name == "" {
-		key.Name = table.Name + "_" + strings.Join(k.Columns, "_") + "_fk"
 	}
 	parent, err := parentOf(ctx, r, table, k.Parent)
 	if err != nil {

@@ -55,7 +55,7 @@ func setTags(ctx context.Context, r *statements.Request, s *syntax.SetTags) (gat
 	for i, p := range s.Tags {
 		tags[i] = catalog.Tag{Place: at, Name: strings.ToLower(strings.TrimSpace(p.Key)), Value: p.Value}
 		if !s.Unset {
-			if err := checkTag(o, &tags[i]); err != nil {
+			if err := CheckTag(o, &tags[i]); err != nil {
 				return gate.Step{}, err
 			}
 		}
@@ -115,7 +115,8 @@ func place(ctx context.Context, r *statements.Request, o *catalog.Object, name s
 	return at, nil
 }
 
-func checkTag(o *catalog.Object, t *catalog.Tag) error {
+// CheckTag refuses a tag that cannot go on an object, and gives its value the spelling in which it is stored.
+func CheckTag(o *catalog.Object, t *catalog.Tag) error {
 	if t.Name == "" || len(t.Name) > maxTagLength || len(t.Value) > maxTagLength {
 		return fault.New(fault.Invalid, "a tag's name has 1 to %d bytes, and its value at most as many", maxTagLength)
 	}

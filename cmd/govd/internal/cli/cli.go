@@ -23,6 +23,7 @@ const (
 	statusFailed  = 1
 	statusUsage   = 2
 	statusPartial = 3
+	statusChanges = 4
 )
 
 // exit is an error that carries its own exit status.
@@ -43,6 +44,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		initCommand(), serveCommand(), demoCommand(), sqlCommand(), loadCommand(),
 		pipelineCommand(), eraseCommand(), requestCommand(), findCommand(), certificateCommand(),
 		tokenCommand(), keyCommand(), backupCommand(), restoreCommand(), reopenCommand(),
+		exportCommand(), planCommand(), applyCommand(),
 		migrateCommand(), auditCommand(), policyCommand(), versionCommand())
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version.String()
 	root.SetArgs(args)
