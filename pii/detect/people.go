@@ -1,55 +1,10 @@
 package detect
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/govd/govd/pii/detect/internal/lexicon"
-)
-
-// The words around names, as lexicon.Key spells them.
-var (
-	titles = set(`mr mrs ms mx miss dr prof professor doctor sir dame lord lady rev reverend mme mlle monsieur madame herr frau sr sra srta
-		senor senora signor signora sgt capt lt president senator judge governor mayor officer detective nurse coach captain gen col
-		colonel major general king queen prince princess`)
-	// personWords come just before a name: a greeting, a relative, a role, or a verb that takes a person.
-	personWords = set(`dear hi hello hey thanks regards sincerely cheers attn cc named called says said asked told met meet ask tell
-		son daughter kid child wife husband partner spouse mother father mom mum dad brother sister aunt uncle cousin grandmother
-		grandfather niece nephew friend neighbour neighbor colleague boss customer client patient employee manager agent driver
-		author writer director producer singer actor actress player founder starring featuring married`)
-	// nameLabels announce a name, before a colon or "is".
-	nameLabels = set("name surname firstname lastname fullname nombre nom nome naam vorname nachname")
-	// thingNames come before "name" where it is not a person's.
-	thingNames = set(`file host product company server table column domain brand project package field app application device business
-		city street service database model display class function bucket`)
-	// personVerbs come just after a name.
-	personVerbs = set(`said says asked asks told wrote writes replied explained thinks thought wants wanted lives lived died married
-		phoned emailed complained agreed who whose spent met`)
-	particles      = set("van von der den de da das di del della dos du la le bin ibn binti al el ter ten op zu af ap")
-	familyPrefixes = set("mc mac fitz de di du da la le lo van")
-	lineage        = set("jr sr ii iii iv")
-	// thingWords make the name of a company, a place or a product of the words before them.
-	thingWords = set(`inc llc ltd llp plc gmbh ag sa corp corporation co company group partners holdings associates bank capital
-		technologies systems solutions services software labs industries foundation institute university college school academy
-		hospital museum library church cathedral center centre airport station stadium theatre theater hotel club street st avenue
-		ave road boulevard square bridge river lake island islands bay beach valley county city district province township award
-		awards house hills mills creek media society park prize cup act records press times news magazine airlines motors pro edition series`)
-	placeLinks    = set("to from of for and into across around via")
-	placePrefixes = set("san santa santo sao saint st fort mount mt lake port new north south east west los las cape")
-	// notNames are in the lists of names, or in none, and nearly always mean something else.
-	notNames = set(`monday tuesday wednesday thursday friday saturday sunday january february march july september october november december
-		mon tue wed thu fri sat sun feb mar apr jul aug sep sept oct nov dec sir sirs madam team all everyone everybody there
-		vs america support english french german spanish christmas easter god ok okay lol info admin`)
-	// foreignWords are the commonest words of some other languages, which English dictionaries take for unknown.
-	foreignWords = set(`ao aos um uma que nao pra para por com sem meu minha seu sua voce eu ela ele mais tudo todo toda ja na nas
-		una uno con sin mi tu los las muy une les des pour avec dans est pas je il che non per gli ein eine einen der die und ich ist nicht
-		mit fur mein meine ihre sehr het een voor och jag inte`)
-	// months are also given names.
-	months = set("jan april may june jun august")
-	// familyEndings end family names in some language, and few other words.
-	familyEndings = strings.Fields(`son sen dottir ovic evic vich ski ska sky skaya cki cka wicz czyk enko chuk escu eanu ov ova ev eva
-		nen poulos akis idis yan shvili dze oglu berg strom qvist gaard mann stein ini elli etti ucci ez ов ова ев ева ин ина ский`)
 )
 
 const (
@@ -141,32 +96,34 @@ func (f *nameFinder) inIdentifier(i int) bool {
 }
 
 func (f *nameFinder) cueBefore(i int) cue {
-	gap, before := f.at(i).gap, f.at(i-1)
+	t, before, earlier := f.at(i), f.at(i-1), f.at(i-2)
 	label := i - 1
 	if before.key == "is" || before.key == "was" || before.key == "s" {
 		label--
 	}
+	isTitle := titles[before.key] && f.follows(i) && before.shape != allCapitals &&
+		(before.hasCapital() || !before.class.Is(lexicon.Word))
+	isPersonWord := personWords[before.key] || personWords[strings.TrimSuffix(before.key, "s")]
 	switch {
-	case i == 0 || len(gap) > maxGap:
+	case i == 0 || len(t.gap) > maxGap:
 		return neutral
-	case titles[before.key] && f.follows(i) && before.shape != allCapitals && (before.hasCapital() || !before.class.Is(lexicon.Word)):
-		if before.class.Is(lexicon.Common) && before.key != "miss" && before.key != "sir" {
-			return suggests
-		}
+	case isTitle && before.class.Is(lexicon.Common) && before.key != "miss" && before.key != "sir":
+		return suggests // Judge and Captain also start other phrases
+	case isTitle:
 		return announces
 	case nameLabels[f.at(label).key] && !thingNames[f.at(label-1).key]:
 		// JSON and code call anything "name".
-		if label < i-1 && gap == " " || strings.TrimSpace(gap) == ":" && f.at(i).hasCapital() && before.hasCapital() {
+		if label < i-1 && t.gap == " " || strings.TrimSpace(t.gap) == ":" && t.hasCapital() && before.hasCapital() {
 			return announces
 		}
 		return suggests
-	case (personWords[before.key] || personWords[strings.TrimSuffix(before.key, "s")]) && strings.Trim(gap, " ,:\r\n") == "",
-		(before.key == "me" || before.key == "him" || before.key == "her") && slices.Contains([]string{"call", "calls", "called", "named"}, f.at(i-2).key),
-		before.key == "by" && f.at(i-2).key != "powered" && gap == " ", before.key == "m" && f.at(i-2).key == "i",
-		f.lastEnd == i && gap == ", ", f.lastEnd == i-1 && before.key == "and":
+	case isPersonWord && strings.Trim(t.gap, " ,:\r\n") == "",
+		namingVerbs[earlier.key] && pronouns[before.key],
+		before.key == "by" && earlier.key != "powered" && t.gap == " ",
+		earlier.key == "i" && before.key == "m",
+		f.lastEnd == i && t.gap == ", ", f.lastEnd == i-1 && before.key == "and": // a list of people goes on
 		return suggests
-	case gap == " " && (before.key == "the" || before.key == "a" && before.shape == lower || before.key == "an" || before.key == "in" ||
-		before.key == "at" || before.key == "near"):
+	case t.gap == " " && (thingLinks[before.key] || before.key == "a" && before.shape == lower):
 		return against
 	}
 	return neutral
@@ -174,7 +131,7 @@ func (f *nameFinder) cueBefore(i int) cue {
 
 func (f *nameFinder) isCuedAfter(end int) bool {
 	next := f.at(end)
-	// A comma or a line break comes between a name and its holder's address or number.
+	// A name often has its holder's address or number on the next line.
 	return next.shape == lower && personVerbs[next.key] && (next.gap == " " || next.gap == ", ") ||
 		end < len(f.tokens) && next.shape == absent && strings.Contains(next.gap, "\n")
 }
@@ -198,29 +155,56 @@ func (f *nameFinder) extent(i int, cue cue) int {
 	first, end := f.at(i), i+1
 	for j := i + 1; j < i+maxNameWords && f.follows(j); j++ {
 		t := f.at(j)
+		// Thomas K. has only the initial of his family name.
+		endsInInitial := end == j && isPlainName(first, lexicon.Given) && strings.HasPrefix(f.at(j+1).gap, ".")
 		switch {
 		case lineage[t.key] && t.hasCapital() && end == j && j > i+1:
 			return j + 1
-		case t.shape == initial && end == j && isPlainName(first, lexicon.Given) && strings.HasPrefix(f.at(j+1).gap, "."):
-		case t.shape == initial, particles[t.key] && t.shape == lower:
-			continue
-		// A family name may be any word, and to leave it out would leave it unredacted.
-		case t.shape == capitalized && t.class.Is(lexicon.Word) && !thingWords[t.key] && !grammarWords[t.key] && !notNames[t.key] &&
-			(j == i+1 || f.at(j-1).shape == initial) && (t.class.Is(lexicon.Family) || !t.class.Is(lexicon.Common)) &&
-			isPlainName(first, lexicon.Given) && (first.class.Is(lexicon.Popular) || j > i+1 || cue == announces):
-		case t.shape == numeric, notNames[t.key], thingWords[t.key] && (j > i+1 || !t.class.Is(lexicon.Popular) || !isPlainName(first, lexicon.Given)),
-			foreignWords[t.key] && !t.class.Is(lexicon.Popular) && !particles[t.key], grammarWords[t.key], titles[t.key] && !t.class.Is(lexicon.Popular),
-			(t.shape == lower) != (first.shape == lower) && !particles[first.key],
-			t.shape == allCapitals && first.shape != t.shape && !isPlainName(t, lexicon.Family) && !first.class.Is(lexicon.Popular),
-			t.shape == allCapitals && first.shape != t.shape && (len(t.key) <= 3 || first.class.Is(lexicon.Word)),
-			t.class.Is(lexicon.Common) && (!t.class.Is(lexicon.Popular) || t.shape == lower && cue != announces && !isPlainName(first, lexicon.Given)),
-			t.class.Is(lexicon.Word) && !t.class.Is(anyName),
-			t.shape == lower && (t.class.Is(lexicon.Word) && !t.class.Is(lexicon.Popular) || j > i+2):
+		case t.shape == initial && !endsInInitial, particles[t.key] && t.shape == lower:
+			// These count only if a word follows.
+		case t.shape == initial, f.isWordAsFamilyName(i, j, cue), f.goesOn(i, j, cue):
+			end = j + 1
+		default:
 			return end
 		}
-		end = j + 1
 	}
 	return end
+}
+
+// isWordAsFamilyName reports whether the ordinary word at j ends a name that starts at i, as in Ben Player. To leave
+// it out would leave it unredacted.
+func (f *nameFinder) isWordAsFamilyName(i, j int, cue cue) bool {
+	first, t := f.at(i), f.at(j)
+	if t.shape != capitalized || !t.class.Is(lexicon.Word) || thingWords[t.key] || grammarWords[t.key] || notNames[t.key] {
+		return false
+	}
+	return (j == i+1 || f.at(j-1).shape == initial) && (t.class.Is(lexicon.Family) || !t.class.Is(lexicon.Common)) &&
+		isPlainName(first, lexicon.Given) && (first.class.Is(lexicon.Popular) || j > i+1 || cue == announces)
+}
+
+// goesOn reports whether token j can be a further word of a name that starts at i.
+func (f *nameFinder) goesOn(i, j int, cue cue) bool {
+	first, t := f.at(i), f.at(j)
+	popular, afterGiven := t.class.Is(lexicon.Popular), isPlainName(first, lexicon.Given)
+	switch {
+	case t.shape == numeric, notNames[t.key], grammarWords[t.key]:
+		return false
+	case thingWords[t.key] && (j > i+1 || !popular || !afterGiven): // Grace Park is a person
+		return false
+	case !popular && (titles[t.key] || foreignWords[t.key] && !particles[t.key] || t.class.Is(lexicon.Common)):
+		return false
+	case t.class.Is(lexicon.Word) && !t.class.Is(anyName):
+		return false
+	case (t.shape == lower) != (first.shape == lower) && !particles[first.key]:
+		return false
+	case t.shape == allCapitals && first.shape != allCapitals: // Jean DUPONT, but not Ruby AMQP
+		return len(t.key) > 3 && !first.class.Is(lexicon.Word) &&
+			(isPlainName(t, lexicon.Family) || first.class.Is(lexicon.Popular))
+	case t.shape == lower:
+		return j <= i+2 && (popular || !t.class.Is(lexicon.Word)) &&
+			(!t.class.Is(lexicon.Common) || cue == announces || afterGiven)
+	}
+	return true
 }
 
 // isPlainName reports whether a token is a name of a class, and no ordinary word.
@@ -234,7 +218,10 @@ func (f *nameFinder) namesThing(i, end int) bool {
 		f.follows(i) && f.at(i-1).hasCapital() && placePrefixes[f.at(i-1).key] {
 		return true
 	}
-	for j := end; j < end+2 && f.at(j).hasCapital() && (f.follows(j) || j == end && f.at(j).gap == ", " && len(f.at(j).key) == 3); j++ {
+	for j := end; j < end+2 && f.at(j).hasCapital() && (f.follows(j) || j == end && f.at(j).gap == ", "); j++ {
+		if !f.follows(j) && len(f.at(j).key) != len("inc") {
+			break
+		}
 		if thingWords[f.at(j).key] {
 			return true
 		}
@@ -255,45 +242,63 @@ func (f *nameFinder) isCamelCase(i int) bool {
 		!familyPrefixes[strings.ToLower(word[:inner])]
 }
 
+// isFullName judges a run of several words.
 func (f *nameFinder) isFullName(i, end int, cue cue) bool {
 	if lineage[f.at(end-1).key] {
 		end--
 	}
 	first, last := f.at(i), f.at(end-1)
-	family := isPlainName(last, lexicon.Family) || last.class.Is(lexicon.Family) && last.class.Is(lexicon.Popular) || hasFamilyEnding(last)
+	family := isFamilyName(last)
+	popularFirst, popularLast := first.class.Is(lexicon.Popular), last.class.Is(lexicon.Popular)
+	hasMiddleInitial := end > i+2 && f.at(i+1).shape == initial
 	switch {
 	case cue == announces:
 		return true
-	case f.isCamelCase(i) || f.isCamelCase(end-1):
-		return false
-	case first.class&last.class&lexicon.Word != 0 && cue == against:
+	case f.isCamelCase(i) || f.isCamelCase(end-1), cue == against && first.class&last.class&lexicon.Word != 0:
 		return false
 	case first.shape == initial:
-		return f.at(i+1).gap == ". " && (family && !last.class.Is(lexicon.Common) || f.english && last.shape == capitalized && last.class == 0) ||
-			family && last.class.Is(lexicon.Popular) && len(last.key) > 2
-	case first.shape != capitalized: // case says nothing, so both words must be known
-		return first.class.Is(lexicon.Given) && family && len(first.key) > 2 && (f.english || last.class.Is(lexicon.Popular)) &&
-			(!first.class.Is(lexicon.Word) && first.class.Is(lexicon.Popular) && !last.class.Is(lexicon.Common) ||
-				!first.class.Is(lexicon.Common) && !last.class.Is(lexicon.Word) ||
-				!first.class.Is(lexicon.Common) && first.class&last.class&lexicon.Popular != 0 && !last.class.Is(lexicon.Common))
-	// In a title or in another language, any words have capitals and are unknown.
-	case !f.english && cue != suggests && (f.isInTitle(i, end) && !(first.class.Is(lexicon.Popular) && family) ||
-		!first.class.Is(lexicon.Popular) && !family && f.at(i+1).shape != initial && !f.opensBlock(i, end)):
+		unknown := f.english && last.shape == capitalized && last.class == 0
+		return f.at(i+1).gap == ". " && (family && !last.class.Is(lexicon.Common) || unknown) ||
+			family && popularLast && len(last.key) > 2
+	case first.shape != capitalized:
+		return f.isUncasedName(first, last)
+	// In a title or in another language, any word may have a capital and be unknown.
+	case !f.english && cue != suggests && f.isInTitle(i, end) && (!popularFirst || !family),
+		!f.english && cue != suggests && !popularFirst && !family && f.at(i+1).shape != initial && !f.opensBlock(i, end):
 		return false
-	case isPlainName(first, lexicon.Given), end > i+2 && f.at(i+1).shape == initial && (family || f.at(i+2).gap == ". " || f.english || last.class == 0):
+	case isPlainName(first, lexicon.Given),
+		hasMiddleInitial && (family || f.at(i+2).gap == ". " || f.english || last.class == 0):
 		return true
-	case first.class.Is(lexicon.Given):
-		return (family || !last.class.Is(lexicon.Word|lexicon.Place)) &&
-			(first.class.Is(lexicon.Popular) || !first.class.Is(lexicon.Common) || cue == suggests) ||
-			first.class.Is(lexicon.Popular) && !first.class.Is(lexicon.Common) && last.class.Is(anyName)
+	case first.class.Is(lexicon.Given): // and an ordinary word
+		common := first.class.Is(lexicon.Common)
+		return (family || !last.class.Is(lexicon.Word|lexicon.Place)) && (popularFirst || !common || cue == suggests) ||
+			popularFirst && !common && last.class.Is(anyName)
 	case cue == suggests:
 		return !first.class.Is(lexicon.Common) || family
 	case first.class.Is(lexicon.Place) && !first.class.Is(anyName), first.class == lexicon.Proper:
 		return false
-	case hasFamilyEnding(last) && (f.english || !strings.HasSuffix(last.key, "en")), isPlainName(last, anyName) && !last.class.Is(lexicon.Place):
-		return cue != against || last.class.Is(lexicon.Popular)
+	case hasFamilyEnding(last) && (f.english || !strings.HasSuffix(last.key, "en")), // as German plurals do
+		isPlainName(last, anyName) && !last.class.Is(lexicon.Place):
+		return cue != against || popularLast
 	}
-	return f.english && cue != against && last.shape == capitalized && !last.class.Is(lexicon.Word|lexicon.Place|lexicon.Proper)
+	return f.english && cue != against && last.shape == capitalized &&
+		!last.class.Is(lexicon.Word|lexicon.Place|lexicon.Proper)
+}
+
+func isFamilyName(t *token) bool {
+	return isPlainName(t, lexicon.Family) || t.class.Is(lexicon.Family) && t.class.Is(lexicon.Popular) || hasFamilyEnding(t)
+}
+
+// isUncasedName judges words that are all in one case. That says nothing, so both must be known as names.
+func (f *nameFinder) isUncasedName(first, last *token) bool {
+	if !first.class.Is(lexicon.Given) || len(first.key) <= 2 || !isFamilyName(last) ||
+		first.class.Is(lexicon.Common) || last.class.Is(lexicon.Common) {
+		return false
+	}
+	if last.class.Is(lexicon.Popular) {
+		return first.class.Is(lexicon.Popular) || !last.class.Is(lexicon.Word)
+	}
+	return f.english && (!last.class.Is(lexicon.Word) || first.class.Is(lexicon.Popular) && !first.class.Is(lexicon.Word))
 }
 
 // isInTitle reports whether a word with a capital stands next to the tokens from i up to end.
@@ -306,40 +311,44 @@ func (f *nameFinder) opensBlock(i, end int) bool {
 	return f.opensLine(i) && end < len(f.tokens) && f.opensLine(end)
 }
 
+// isNameAlone judges a single word.
 func (f *nameFinder) isNameAlone(i int, cue cue) bool {
-	t, next := f.at(i), f.at(i+1)
+	t, before, next := f.at(i), f.at(i-1), f.at(i+1)
+	popular, given := t.class.Is(lexicon.Popular), isPlainName(t, lexicon.Given)
+	beforeCapital := f.follows(i+1) && next.hasCapital()
 	switch {
 	case t.shape == initial:
 		return false
 	case cue == announces:
 		return t.shape != lower || t.class.Is(anyName) || f.at(i-2).key == "name" && f.at(i-3).key == "my"
 	case t.shape != capitalized:
-		return cue == suggests && isPlainName(t, lexicon.Given) && t.class.Is(lexicon.Popular) && len(t.key) > 2
+		return cue == suggests && given && popular && len(t.key) > 2
 	case f.seen[t.key]:
 		return !t.class.Is(lexicon.Common) || !f.opensSentence(i)
-	case months[t.key] && (cue != suggests || f.at(i-1).key == "by"), f.isCamelCase(i), t.class.Is(lexicon.Country) && !t.class.Is(anyName):
+	case months[t.key] && (cue != suggests || before.key == "by"), f.isCamelCase(i),
+		t.class.Is(lexicon.Country) && !t.class.Is(anyName):
 		return false
 	case cue == suggests:
-		return t.class.Is(lexicon.Popular) && (!t.class.Is(lexicon.Common) || t.class.Is(lexicon.Given) || f.at(i).gap != ": ") || isPlainName(t, anyName) && !t.class.Is(lexicon.Place) ||
+		return popular && (!t.class.Is(lexicon.Common) || t.class.Is(lexicon.Given) || t.gap != ": ") ||
+			isPlainName(t, anyName) && !t.class.Is(lexicon.Place) ||
 			t.class == 0 && len(t.key) > 2 && (f.english || hasFamilyEnding(t))
-	case cue == against && f.at(i-1).key != "the", len(t.key) < 3:
+	case cue == against && before.key != "the", len(t.key) < 3:
 		return false
 	case t.class.Is(lexicon.Place): // Victoria is a place after "to" or a town's name
-		return cue == neutral && f.english && isPlainName(t, lexicon.Given) && t.class.Is(lexicon.Popular) && !placeLinks[f.at(i-1).key] &&
-			!f.at(i-1).hasCapital() && !(f.follows(i+1) && next.hasCapital())
+		return cue == neutral && f.english && given && popular &&
+			!placeLinks[before.key] && !before.hasCapital() && !beforeCapital
 	// A word in a longer title, or before a model's number, is seldom someone's name.
-	case f.follows(i+1) && (next.hasCapital() && next.key != "i" || next.shape == numeric) && !isPlainName(t, lexicon.Given),
-		f.follows(i) && f.at(i-1).shape == capitalized && !f.opensSentence(i-1) && !isPlainName(t, lexicon.Given):
+	case !given && (beforeCapital && next.key != "i" || f.follows(i+1) && next.shape == numeric),
+		!given && f.follows(i) && before.shape == capitalized && !f.opensSentence(i-1):
 		return false
-	case t.class.Is(lexicon.Word):
-		// Mark and Grace are names in the middle of a sentence.
-		return cue == neutral && t.class.Is(lexicon.Given) && t.class.Is(lexicon.Popular) && f.english && !f.isInTitle(i, i+1) &&
-			(!f.opensSentence(i) || !t.class.Is(lexicon.Common) && t.class.Is(lexicon.Proper) && slices.Contains([]string{"is", "was", "had", "has"}, next.key))
-	case t.class.Is(lexicon.Given):
-		// A rare name that dictionaries have is likelier a thing that was named after someone.
-		return cue == neutral && (t.class.Is(lexicon.Popular) || f.english && !t.class.Is(lexicon.Proper) && len(t.key) > 3)
+	case t.class.Is(lexicon.Word): // Mark and Grace are names in the middle of a sentence
+		isSubject := !t.class.Is(lexicon.Common) && t.class.Is(lexicon.Proper) && auxiliaries[next.key]
+		return cue == neutral && f.english && t.class.Is(lexicon.Given) && popular && !f.isInTitle(i, i+1) &&
+			(!f.opensSentence(i) || isSubject)
+	case given: // A rare name that dictionaries have is likelier a thing that was named after someone.
+		return cue == neutral && (popular || f.english && !t.class.Is(lexicon.Proper) && len(t.key) > 3)
 	}
-	return f.english && (t.class.Is(lexicon.Popular) || cue == neutral && hasFamilyEnding(t))
+	return f.english && (popular || cue == neutral && hasFamilyEnding(t))
 }
 
 // isPopularName reports whether a word is a name that many people have, and is known as nothing else.

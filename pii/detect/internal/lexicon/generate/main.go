@@ -132,7 +132,8 @@ func (l list) addBirths() {
 	}
 	for name, n := range births {
 		class := l.classes[name]
-		if len(name) > 2 && !class.Is(lexicon.Word|lexicon.Place) && (n >= often || n >= seldom && !class.Is(lexicon.Proper|lexicon.Popular)) {
+		enough := n >= often || n >= seldom && !class.Is(lexicon.Proper|lexicon.Popular)
+		if len(name) > 2 && !class.Is(lexicon.Word|lexicon.Place) && enough {
 			l.add(name, lexicon.Given)
 		}
 	}
