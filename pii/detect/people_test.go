@@ -56,7 +56,7 @@ func TestAddresses(t *testing.T) {
 		"Address: «Vodičkova 30»",
 		"Ann Lee\n«9 Orchard Road»\n«Apt 3»\nDayton, OH «45402»",
 		"we drove 20 miles down the road in 2019, via Gate 4, to Room 12",
-		"Windows 11, Address Line 2, Chapter 7 and 2 Large Pizzas",
+		"Route Code 2; PL Item 1; Home Street 2; Windows 11, Address Line 2, Chapter 7 and 2 Large Pizzas",
 	)
 }
 

@@ -143,12 +143,18 @@ func (p *prose) afterLeadingKind(i int) (end int) {
 		kind.key == "c" && !strings.HasPrefix(p.at(i+1).gap, "/") || kind.key == "os" && p.at(i+1).gap != ". " {
 		return 0
 	}
+	// Ordinary English words throughout make a heading, as in Route Code 2.
+	ordinary := kind.class.Is(lexicon.Common) || kind.shape == allCapitals && len(kind.key) <= 2
 	for j := i + 1; j <= i+maxStreetName && (p.follows(j) || j == i+1 && kind.key == "c") && p.inStreetName(j); j++ {
 		if t := p.at(j); units[t.key] {
 			break
 		} else if !connectors[t.key] && (t.hasCapital() || kind.shape == lower && len(kind.key) > 2) {
 			end = j + 1
+			ordinary = ordinary && t.class.Is(lexicon.Common)
 		}
+	}
+	if ordinary {
+		return 0
 	}
 	return end
 }
