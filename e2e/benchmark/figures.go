@@ -36,6 +36,11 @@ var benchmarks = []benchmark{
 		{"tpcds", "size-percent", atMost(10), "The index of TPC-DS at scale 1, in percent of the tables"},
 		{"tpcds", "build/read", atMost(2), "A search that builds that index, over one that only reads every file"},
 	}},
+	{"./erasure", "Indexing", 1, []figure{
+		{"write", "indexed/plain", atMost(1.1), "A write to an indexed table, over one with no index"},
+		{"write", "building/plain", none, "The same, while the server is indexing the write before"},
+		{"spark", "spark/alone", none, "govd's processor time to index text with Spark, over that without"},
+	}},
 	{"./erasure", "BulkErasure", 1, []figure{
 		{"", "10000/1000", atMost(10), "Processor time of 10,000 erasures until the background work is idle, over that of 1,000"},
 	}},

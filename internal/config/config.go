@@ -108,6 +108,7 @@ type Engine struct {
 	SparkURL    string `yaml:"spark_url"`
 	SparkFolder Path   `yaml:"spark_folder"`
 	SparkAbove  Bytes  `yaml:"spark_above"`
+	SparkScheme string `yaml:"spark_scheme"`
 }
 
 // Metastore names a PostgreSQL database, in place of SQLite.
@@ -209,6 +210,7 @@ func (c *Config) check(l *loader) {
 			"or sc://HOST:15002/;use_ssl=true;token=TOKEN; beyond loopback, a token needs use_ssl")
 		require(plainPath.MatchString(string(e.SparkFolder)), "engine.spark_folder",
 			"must be a folder that Spark's workers share, with only letters, digits and /._- in its path")
+		require(slices.Contains([]string{"", "s3", "s3a"}, e.SparkScheme), "engine.spark_scheme", "must be s3a or s3")
 	}
 	require(c.Limits.UploadBytes > 0, "limits.upload_bytes", "must be more than 0")
 	require(c.Limits.BodyBytes > 0, "limits.body_bytes", "must be more than 0")

@@ -77,6 +77,9 @@ func (p *Permit) Caller() Caller { return p.request.caller }
 // Count adds n to a figure in the audit event, such as "rows".
 func (p *Permit) Count(name string, n int64) { p.request.Count(name, n) }
 
+// Note is Request.Note.
+func (p *Permit) Note(name, value string) { p.request.Note(name, value) }
+
 // WillSend notes that the caller is about to get output, so the step cannot start again.
 func (p *Permit) WillSend() { p.tookEffect.Store(true) }
 

@@ -20,10 +20,9 @@ func (w *Warehouse) openEngine() (engine.Writer, error) {
 		return embedded, nil
 	}
 	config.Folder, config.Private = w.DB.ScratchIn(config.Folder), w.DB.Scratch()
-	shared, err := spark.Open(config, embedded)
-	if err != nil {
+	if w.spark, err = spark.Open(config, embedded); err != nil {
 		return nil, err
 	}
-	w.closers = append(w.closers, shared.Close)
-	return shared, nil
+	w.closers = append(w.closers, w.spark.Close)
+	return w.spark, nil
 }

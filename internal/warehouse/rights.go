@@ -26,7 +26,7 @@ func (w *Warehouse) openRequests(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	files, err := index.Open(ctx, store, w.Ring, w.options.SmallestIndexed)
+	files, err := index.Open(ctx, store, w.Ring, w.options.SmallestIndexed, w.spark)
 	if err != nil {
 		return err
 	}

@@ -112,6 +112,8 @@ type Warehouse struct {
 	options Options
 	layout  location.Layout
 	policy  *policy.Source
+	// spark is nil unless it is configured.
+	spark   *spark.Engine
 	closers []func() error
 }
 

@@ -10,7 +10,10 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"runtime"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/erasure/internal/suppression"
@@ -31,6 +34,10 @@ const (
 	stepLength = 2 * time.Second
 	// restFactor makes rereading take at most a hundredth of the time.
 	restFactor = 100
+	// maxBuilders bounds the entries that are built at once, each of which may take 200 MiB.
+	maxBuilders = 4
+	// sparkJobs is how many files Spark reads at once.
+	sparkJobs = 16
 )
 
 // Indexer does the background work of one process. Each of its methods is for one goroutine.
@@ -54,7 +61,9 @@ type tableWork struct {
 	state string
 	// folder is nil until the table has been listed. files are those of its files that are still to do.
 	folder *subjects.Folder
-	files  []*subjects.File
+	files  []storage.Info
+	// onSpark is set if Spark reads the files' text.
+	onSpark bool
 }
 
 // Build gives an entry to each file that has none, whoever wrote it, and deletes the entries of files that have gone.
@@ -110,11 +119,11 @@ func (x *Indexer) state(ctx context.Context, t *graph.Table) string {
 func (x *Indexer) buildAll(ctx context.Context, listing *index.Listing, queue []*tableWork, done func(*tableWork)) (failures error) {
 	for began := true; began && len(queue) > 0 && ctx.Err() == nil; {
 		began = false
-		err := x.reading(ctx, "index.build", func(ctx context.Context, p *gate.Permit, note func(*graph.Table)) (failed error) {
+		err := x.reading(ctx, "index.build", func(ctx context.Context, p *gate.Permit) (failed error) {
 			began = true
 			for until := time.Now().Add(stepLength); len(queue) > 0 && time.Now().Before(until) && ctx.Err() == nil; {
 				w := queue[0]
-				note(w.Table)
+				p.Note("table_id", w.ID)
 				if err := x.advance(ctx, p, listing, w); err != nil {
 					failed, queue = errors.Join(failed, err), queue[1:]
 				} else if len(w.files) == 0 {
@@ -129,17 +138,45 @@ func (x *Indexer) buildAll(ctx context.Context, listing *index.Listing, queue []
 	return cmp.Or(ctx.Err(), failures)
 }
 
-// advance lists a table's folder or, once that is done, indexes its next file.
+// advance lists a table's folder or, once that is done, indexes its next few files.
 func (x *Indexer) advance(ctx context.Context, p *gate.Permit, listing *index.Listing, w *tableWork) (err error) {
 	if w.folder == nil {
 		if w.folder, err = subjects.List(ctx, x.Tables, p.Raw(), w.Table); err == nil {
 			w.folder.UseIndex(listing)
-			w.files = w.folder.Files
+			for _, file := range w.folder.Files {
+				w.files = append(w.files, file.Info)
+			}
+			w.onSpark = w.folder.Index.WorthSpark(w.files)
 		}
 		return err
 	}
-	err, w.files = w.folder.Index.Build(ctx, w.files[0].Info), w.files[1:]
-	if unindexable(err) {
+	// Half of the cores are left to queries.
+	cores := make(chan struct{}, max(1, min(runtime.GOMAXPROCS(0)/2, maxBuilders)))
+	batch := w.files[:min(len(w.files), cap(cores))]
+	if w.onSpark {
+		batch = w.files[:min(len(w.files), sparkJobs)]
+	}
+	w.files = w.files[len(batch):]
+	var group errgroup.Group
+	for _, file := range batch {
+		group.Go(func() error { return w.build(ctx, file, cores) })
+	}
+	return group.Wait()
+}
+
+// build indexes one file. It takes a place in cores while govd itself is reading.
+func (w *tableWork) build(ctx context.Context, file storage.Info, cores chan struct{}) (err error) {
+	var split *index.Split
+	if w.onSpark {
+		if split, err = w.folder.Index.Split(ctx, file); split != nil {
+			defer split.Remove()
+		} else if err != nil && ctx.Err() == nil {
+			slog.WarnContext(ctx, "govd indexes a file without Spark", "table_id", w.ID, "cause", err)
+		}
+	}
+	cores <- struct{}{}
+	defer func() { <-cores }()
+	if err = w.folder.Index.BuildWith(ctx, file, split); unindexable(err) {
 		return nil
 	}
 	return err
@@ -150,14 +187,9 @@ func unindexable(err error) bool {
 	return errors.Is(err, storage.ErrNotFound) || errors.Is(err, index.ErrChanged) || subjects.Lasting(err)
 }
 
-// reading runs read under a permit of govd's own. read calls note to name a table in the audit event.
-func (x *Indexer) reading(ctx context.Context, action string,
-	read func(ctx context.Context, p *gate.Permit, note func(*graph.Table)) error) error {
-	var request *gate.Request
-	return x.Gate.Unattended(storage.WithoutCaching(ctx), gate.Call{Service: "privacy", Action: action},
-		func(r *gate.Request) { request = r }, func(ctx context.Context, p *gate.Permit) error {
-			return read(ctx, p, func(t *graph.Table) { request.Note("table_id", t.ID) })
-		})
+// reading runs read under a permit of govd's own.
+func (x *Indexer) reading(ctx context.Context, action string, read func(context.Context, *gate.Permit) error) error {
+	return x.Gate.Unattended(storage.WithoutCaching(ctx), gate.Call{Service: "privacy", Action: action}, nil, read)
 }
 
 // Reread checks some entries of the next indexed table against their files, and rests for long enough that the checks slow
@@ -185,8 +217,8 @@ func (x *Indexer) Reread(ctx context.Context) error {
 	for len(x.unread) > 0 {
 		t := g.Table(x.unread[0])
 		if x.unread = x.unread[1:]; t != nil && indexed[t.ID] {
-			return x.reading(ctx, "index.reread", func(ctx context.Context, p *gate.Permit, note func(*graph.Table)) error {
-				note(t)
+			return x.reading(ctx, "index.reread", func(ctx context.Context, p *gate.Permit) error {
+				p.Note("table_id", t.ID)
 				return x.reread(ctx, p, listing, t)
 			})
 		}

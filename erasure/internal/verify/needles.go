@@ -26,59 +26,83 @@ type Needles struct {
 	// Unsure has both the people's own and their shared identifiers, for a lenient search for texts that may
 	// mention them.
 	Unsure *textsearch.Set
-	// size counts the needles. The Sweeper compares it to notice that identifiers were added or given up.
-	size int
+
+	sources []source
 }
 
-// NeedlesOf gathers each followed identifier that is distinctive enough to be
-// looked for in free text, with its hashes and tokens.
-func NeedlesOf(ctx context.Context, g *graph.Graph, e *subjects.Encoder, people []*subjects.Person) (*Needles, error) {
-	n := &Needles{Data: textsearch.New(), Log: textsearch.New(), Traces: textsearch.New(), Unsure: textsearch.New(), Uncut: &values.Uncut{}}
+// source is one identifier of a person's, with all that its needles are made from.
+type source struct {
+	person                  int
+	kind                    string
+	mayName, names          bool
+	values, digests, tokens []string
+}
+
+func (s source) equal(other source) bool {
+	return s.person == other.person && s.kind == other.kind && s.mayName == other.mayName && s.names == other.names &&
+		slices.Equal(s.values, other.values) && slices.Equal(s.digests, other.digests) && slices.Equal(s.tokens, other.tokens)
+}
+
+// NeedlesOf gathers each followed identifier that is distinctive enough to be looked for in free text, with its hashes
+// and tokens. If they are those of earlier, which may be nil, it returns that.
+func NeedlesOf(ctx context.Context, g *graph.Graph, e *subjects.Encoder, people []*subjects.Person, earlier *Needles) (_ *Needles, err error) {
+	var sources []source
 	for i, p := range people {
 		for _, id := range p.Identifiers {
-			for _, value := range id.Values() {
-				if id.MayName() && n.addShared(id.Type, value, i) {
-					n.size++
+			s := source{person: i, kind: id.Type, mayName: id.MayName(), names: id.Names()}
+			if s.names {
+				if s.digests, s.tokens, err = e.Disguises(ctx, g, p, id); err != nil {
+					return nil, err
 				}
 			}
-			if !id.Names() {
-				continue
-			}
-			digests, tokens, err := e.Disguises(ctx, g, p, id)
-			if err != nil {
-				return nil, err
-			}
-			distinctive := false
-			for _, value := range id.Values() {
-				if n.Data.AddIdentity(id.Type, value, i) {
-					n.Log.AddIdentityCut(id.Type, value, i)
-					n.Data.RequireEvidence(id.Type, value)
-					n.Log.RequireEvidence(id.Type, value)
-					n.Traces.AddIdentityCut(id.Type, value, i)
-					n.Unsure.AddIdentity(id.Type, value, i)
-					n.Uncut.Add(value, i)
-					distinctive, n.size = true, n.size+1
-				}
-			}
-			if !distinctive {
-				digests = nil // the unkeyed hash of "42" identifies no more than "42" does
-			}
-			for _, form := range append(digests, slices.DeleteFunc(tokens, func(t string) bool { return !subjects.Unmistakable(t) })...) {
-				n.Data.Add(form, i)
-				n.Log.AddCut(form, i)
-				n.Traces.AddCut(form, i)
-				n.Uncut.Add(form, i)
-				n.size++
+			if s.values = id.Values(); s.names || s.mayName {
+				sources = append(sources, s)
 			}
 		}
+	}
+	if earlier != nil && slices.EqualFunc(earlier.sources, sources, source.equal) {
+		return earlier, nil
+	}
+	n := &Needles{Data: textsearch.New(), Log: textsearch.New(), Traces: textsearch.New(), Unsure: textsearch.New(),
+		Uncut: &values.Uncut{}, sources: sources}
+	for _, s := range sources {
+		n.add(s)
 	}
 	return n, nil
 }
 
-func (n *Needles) addShared(kind, value string, person int) bool {
+func (n *Needles) add(s source) {
+	distinctive := false
+	for _, value := range s.values {
+		if s.mayName {
+			n.addShared(s.kind, value, s.person)
+		}
+		if s.names && n.Data.AddIdentity(s.kind, value, s.person) {
+			n.Log.AddIdentityCut(s.kind, value, s.person)
+			n.Data.RequireEvidence(s.kind, value)
+			n.Log.RequireEvidence(s.kind, value)
+			n.Traces.AddIdentityCut(s.kind, value, s.person)
+			n.Unsure.AddIdentity(s.kind, value, s.person)
+			n.Uncut.Add(value, s.person)
+			distinctive = true
+		}
+	}
+	forms := slices.DeleteFunc(slices.Clone(s.tokens), func(t string) bool { return !subjects.Unmistakable(t) })
+	if distinctive { // the unkeyed hash of "42" identifies no more than "42" does
+		forms = append(forms, s.digests...)
+	}
+	for _, form := range forms {
+		n.Data.Add(form, s.person)
+		n.Log.AddCut(form, s.person)
+		n.Traces.AddCut(form, s.person)
+		n.Uncut.Add(form, s.person)
+	}
+}
+
+func (n *Needles) addShared(kind, value string, person int) {
 	if n.Shared == nil {
 		n.Shared = textsearch.New()
 	}
 	n.Unsure.AddIdentity(kind, value, person)
-	return n.Shared.AddIdentity(kind, value, person)
+	n.Shared.AddIdentity(kind, value, person)
 }

@@ -51,10 +51,10 @@ type Sweeper struct {
 	// ReadAll keeps the sweeps from using the index.
 	ReadAll bool
 
-	query  *index.Query
-	size   int
-	values Values
-	known  map[fileID]File
+	query   *index.Query
+	needles *Needles
+	values  Values
+	known   map[fileID]File
 }
 
 type fileID struct {
@@ -74,8 +74,8 @@ func (s *Sweeper) Forget(table string) {
 // Folder searches every file in a table's folder, as the store lists it now. If lasting is set, the files are not
 // about to be replaced, so those that must be read are indexed too.
 func (s *Sweeper) Folder(ctx context.Context, f *subjects.Folder, n *Needles, lasting bool) ([]File, error) {
-	if s.known == nil || s.size != n.size {
-		s.known, s.size = map[fileID]File{}, n.size
+	if s.known == nil || s.needles != n {
+		s.known, s.needles = map[fileID]File{}, n
 		s.query = index.NewQuery(maps.Keys(s.values), n.Data, n.Shared)
 	}
 	if f.Snapshot == nil {

@@ -178,7 +178,10 @@ func (p *Pass) question(person int) string {
 	}
 	text := p.search.Question(person).Text
 	for _, f := range p.folders {
-		for kind, people := range f.Matched(person) {
+		if p.matched[f] == nil {
+			p.matched[f] = f.Matched()
+		}
+		for kind, people := range p.matched[f][person] {
 			if people > p.ApprovalAbove {
 				text = fmt.Sprintf("the %s matches %d people in %s, more than %d", kind, people, f.FullName(), p.ApprovalAbove)
 			}

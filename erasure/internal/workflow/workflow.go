@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/govd/govd/erasure/internal/deletion"
@@ -83,6 +84,8 @@ type Pass struct {
 	folders []*subjects.Folder
 	needles *verify.Needles
 
+	// matched remembers Folder.Matched until the next search.
+	matched map[*subjects.Folder]map[int]map[string]int
 	// swept has what the last sweep found, by table.
 	swept map[string][]verify.File
 	// redactions has what is known of each table's mentions.
@@ -219,6 +222,7 @@ func (p *Pass) advance(ctx context.Context) (done bool, err error) {
 }
 
 func (p *Pass) find(ctx context.Context) (err error) {
+	p.matched = map[*subjects.Folder]map[int]map[string]int{}
 	if p.graph, err = graph.Load(ctx, p.Gate.DB); err != nil {
 		return err
 	}
@@ -233,7 +237,7 @@ func (p *Pass) find(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if p.needles, err = verify.NeedlesOf(ctx, p.graph, &p.search.Encoder, p.search.People); err != nil {
+	if p.needles, err = verify.NeedlesOf(ctx, p.graph, &p.search.Encoder, p.search.People, p.needles); err != nil {
 		return err
 	}
 	for _, f := range p.folders {
@@ -253,9 +257,11 @@ func (p *Pass) step(ctx context.Context, name string, run func(context.Context, 
 		return err
 	}
 	return p.Gate.Unattended(ctx, gate.Call{Service: "erasure", Action: "erasure." + name}, func(r *gate.Request) {
-		for _, c := range p.cases {
-			r.Note("requests", c.ID)
+		ids := make([]string, len(p.cases))
+		for i, c := range p.cases {
+			ids[i] = c.ID
 		}
+		r.Note("requests", strings.Join(ids, ","))
 		for _, f := range p.folders {
 			if (name == "delete" || name == "purge") &&
 				slices.ContainsFunc(f.Files, func(file *subjects.File) bool { return len(file.Hits) > 0 }) {

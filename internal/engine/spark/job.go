@@ -30,7 +30,14 @@ type job struct {
 func (e *Engine) newJob(ctx context.Context) (*job, error) {
 	j := &job{Engine: e, ctx: ctx, dir: filepath.Join(e.config.Folder, "job-"+rand.Text())}
 	// Workers run as other users of the folder's group.
-	return j, errors.Join(os.MkdirAll(j.dir, 0o750), os.Chmod(j.dir, 0o770|os.ModeSetgid))
+	return j, unwritable(errors.Join(os.MkdirAll(j.dir, 0o750), os.Chmod(j.dir, 0o770|os.ModeSetgid)))
+}
+
+func unwritable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.New(fault.Unavailable, "cannot write to the folder shared with Spark: %s", personal.Of(err.Error()))
 }
 
 func (j *job) remove() { _ = os.RemoveAll(j.dir) }
@@ -52,18 +59,32 @@ func (j *job) run(shared []*plan.Shared, q *plan.Query) (plan.Node, error) {
 		return nil, err
 	}
 	r := newRenderer(j)
-	sql, out := r.statement(shared, q), filepath.Join(j.dir, "out")
+	sql := r.statement(shared, q)
 	if r.err != nil {
 		return nil, r.err
 	} else if r.refusal != "" {
 		return nil, &objection{r.refusal}
 	}
+	paths, err := j.write(session, sql)
+	if err != nil {
+		return nil, err
+	}
+	scan := &plan.Scan{Source: paths, Columns: q.Columns}
+	for i := range q.Columns {
+		scan.Ordinals = append(scan.Ordinals, i)
+	}
+	return scan, nil
+}
+
+// write checks what is expected of the inputs, and has Spark leave a query's rows in the job's folder.
+func (j *job) write(session, sql string) (paths output, err error) {
 	if len(j.expected) > 0 {
 		if err := j.client.execute(j.ctx, session,
 			"SELECT assert_true(bool_and(ok)) FROM ("+strings.Join(j.expected, " UNION ALL ")+")"); err != nil {
 			return nil, err
 		}
 	}
+	out := filepath.Join(j.dir, "out")
 	if err := j.client.execute(j.ctx, session, "INSERT OVERWRITE DIRECTORY "+quote("file:"+out)+" USING parquet "+sql); err != nil {
 		return nil, err
 	}
@@ -72,17 +93,12 @@ func (j *job) run(shared []*plan.Shared, q *plan.Query) (plan.Node, error) {
 		return nil, fault.New(fault.Unavailable, "Spark's rows are not in engine.spark_folder, "+
 			"which must be one folder for govd and every worker")
 	}
-	var paths output
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), "part-") {
 			paths = append(paths, filepath.Join(out, entry.Name()))
 		}
 	}
-	scan := &plan.Scan{Source: paths, Columns: q.Columns}
-	for i := range q.Columns {
-		scan.Ordinals = append(scan.Ordinals, i)
-	}
-	return scan, nil
+	return paths, nil
 }
 
 // output is a plan.Source of files whose columns are named by outputName.
@@ -113,10 +129,7 @@ func (j *job) share(path, folder string, number int) error {
 	default:
 		err = copyFile(path, to)
 	}
-	if err != nil {
-		return fault.New(fault.Unavailable, "cannot write to the folder shared with Spark: %s", personal.Of(err.Error()))
-	}
-	return nil
+	return unwritable(err)
 }
 
 func copyFile(from, to string) error {

@@ -15,8 +15,6 @@ import (
 	"sync/atomic"
 
 	"github.com/govd/govd/internal/engine"
-	"github.com/govd/govd/internal/fault"
-	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/plan"
 )
 
@@ -30,11 +28,13 @@ type Config struct {
 	Private string
 	// Above is the number of bytes that a plan must scan to be sent to Spark.
 	Above int64
+	// Scheme, if set, is the one under which the workers read govd's buckets themselves, such as s3a.
+	Scheme string
 }
 
 // Engine is an engine.Writer.
 type Engine struct {
-	// Jobs counts the plans that Spark has run, and Redone those that it failed
+	// Jobs counts the plans and text jobs that Spark has run, and Redone the plans that it failed
 	// on and the embedded engine then ran.
 	Jobs, Redone atomic.Int64
 
@@ -115,7 +115,7 @@ func (e *Engine) offload(ctx context.Context, q *plan.Query) (left *plan.Query, 
 	}
 	j, err := e.newJob(ctx)
 	if err != nil {
-		return nil, nil, fault.New(fault.Unavailable, "cannot write to the folder shared with Spark: %s", personal.Of(err.Error()))
+		return nil, nil, err
 	}
 	heavy, rest := split(p.Query)
 	rows, err := j.run(p.Shared, heavy)

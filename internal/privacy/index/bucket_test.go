@@ -33,7 +33,7 @@ func TestAProbeOfABucketFetchesOnlyItsPage(t *testing.T) {
 	b.Must(nil, master.Generate())
 	ring, err := keys.Open(ctx, metastoretest.New(t), master)
 	b.Must(nil, err)
-	x, err := Open(ctx, store, ring, 0)
+	x, err := Open(ctx, store, ring, 0, nil)
 	b.Must(nil, err)
 	const terms = 100_000
 	_, filter := filterOf(terms)

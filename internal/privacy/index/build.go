@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
@@ -23,14 +24,19 @@ var ErrChanged = fault.New(fault.Conflict, "the file changed while it was read")
 
 // Build reads a file and stores its entry, unless it has one or gets none.
 func (t *Table) Build(ctx context.Context, file storage.Info) error {
-	name := t.EntryName(file)
-	if name == "" || t.Has(file) {
+	return t.BuildWith(ctx, file, nil)
+}
+
+// BuildWith is Build for a file whose bulk text Spark has read, unless split is nil.
+func (t *Table) BuildWith(ctx context.Context, file storage.Info, split *Split) error {
+	if !t.lacks(file) {
 		return nil
 	}
+	name := t.EntryName(file)
 	var key [keySize]byte
 	_, _ = rand.Read(key[:]) // It never fails.
 	terms := &termSet{key: newFilterKey(key), limit: 1 << 20}
-	h, err := t.read(ctx, file, terms.add)
+	h, err := t.read(ctx, file, split, terms.add)
 	if err != nil {
 		return err
 	}
@@ -59,29 +65,42 @@ func (t *Table) Check(ctx context.Context, file storage.Info) (wrong bool, err e
 		return false, err
 	}
 	defer e.Close()
-	h, err := t.read(ctx, file, func(hash uint64) {
+	h, err := t.read(ctx, file, nil, func(hash uint64) {
 		// A damaged page clears nothing, so it is not wrong.
 		has, err := e.mayHaveAll(hash)
 		wrong = wrong || !has && err == nil
 	})
-	if wrong = err == nil && (wrong || h.HasUnused && !e.HasUnused); wrong {
+	if wrong = err == nil && (wrong || h.HasUnused && !e.HasUnused || h.Rows != e.Rows ||
+		!maps.Equal(h.Filled, e.Filled) || !slices.Equal(h.SawHash, e.SawHash)); wrong {
 		err = t.listing.delete(ctx, name)
 	}
 	return wrong, err
 }
 
-// read visits the hash of each term of a file, perhaps several times.
-func (t *Table) read(ctx context.Context, file storage.Info, visit func(hash uint64)) (h header, err error) {
+// open opens a file that is still as it was listed.
+func (t *Table) open(ctx context.Context, file storage.Info) (*values.File, error) {
 	f, err := t.schema.Open(values.ByRanges(ctx), t.store, file.Name)
+	if err == nil && f.Stored.Info() != file {
+		return nil, errors.Join(ErrChanged, f.Close())
+	}
+	return f, err
+}
+
+// read visits the hash of each term of a file, perhaps several times. split may be nil.
+func (t *Table) read(ctx context.Context, file storage.Info, split *Split, visit func(hash uint64)) (h header, err error) {
+	f, err := t.open(ctx, file)
 	if err != nil {
 		return h, err
 	}
 	defer f.Close()
-	if f.Stored.Info() != file {
-		return h, ErrChanged
+	var onSpark map[*values.Leaf][]string
+	if split != nil {
+		if onSpark, err = f.BulkText(), split.each(visit); err != nil {
+			return h, err
+		}
 	}
 	h.Rows, h.SawHash = f.Rows(), make([]bool, len(t.columns))
-	h.Filled, err = textsearch.FileTerms(ctx, f, func(term []byte) { visit(hashTerm(inText, term)) }, func(value []byte) {
+	h.Filled, err = textsearch.FileTerms(ctx, f, onSpark, func(term []byte) { visit(hashTerm(inText, term)) }, func(value []byte) {
 		h.HasUnused = true
 		visit(hashTerm(unusedInDictionary, value))
 	})

@@ -42,9 +42,9 @@ const (
 )
 
 // hashTerm is unkeyed. Two terms that collide only cost a needless reading.
-func hashTerm(kind int, term []byte) uint64 {
-	return bits.RotateLeft64(xxhash.Sum64(term), 32) + uint64(kind)
-}
+func hashTerm(kind int, term []byte) uint64 { return ofKind(kind, xxhash.Sum64(term)) }
+
+func ofKind(kind int, sum uint64) uint64 { return bits.RotateLeft64(sum, 32) + uint64(kind) }
 
 // entry is an open entry. It is for one goroutine.
 type entry struct {

@@ -22,6 +22,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/govd/govd/internal/engine/spark"
 	"github.com/govd/govd/internal/formats/parquet/values"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/privacy/subjects/filescan"
@@ -53,13 +54,14 @@ type Index struct {
 	store    storage.Store
 	key      *keys.Key
 	smallest int64
+	spark    *spark.Engine
 }
 
 // Open opens the index in a store of its own. Files of fewer than smallest bytes get no entry: by default 16 KiB, below
-// which an entry would cost as much to read as the file.
-func Open(ctx context.Context, store storage.Store, ring *keys.Ring, smallest int64) (*Index, error) {
+// which an entry would cost as much to read as the file. cluster may be nil.
+func Open(ctx context.Context, store storage.Store, ring *keys.Ring, smallest int64, cluster *spark.Engine) (*Index, error) {
 	key, err := ring.Ensure(ctx, "privacy.index")
-	return &Index{store: store, key: key, smallest: cmp.Or(smallest, 16<<10)}, err
+	return &Index{store: store, key: key, smallest: cmp.Or(smallest, 16<<10), spark: cluster}, err
 }
 
 // Listing is the index as one search finds it. It is safe for concurrent use.
@@ -151,6 +153,8 @@ type Table struct {
 	store   storage.Store
 	schema  values.Schema
 	columns []column
+	// personal has the keys of the columns that are tagged or looked up.
+	personal map[string]bool
 	// reading is a digest of all that decides how the table's files are read.
 	reading []byte
 }
@@ -165,9 +169,12 @@ func (l *Listing) Table(t *graph.Table, store storage.Store, schema values.Schem
 		c := column{a.Places[0].Column, a.Places[0].Path, filescan.Form{Identity: a.Identity, Folded: a.Folded}}
 		columns[fmt.Sprintf("%#v", c)] = c
 	}
-	table := &Table{listing: l, id: t.ID, store: store, schema: schema}
+	table := &Table{listing: l, id: t.ID, store: store, schema: schema, personal: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(columns)) {
-		table.columns = append(table.columns, columns[name])
+		table.columns, table.personal[columns[name].Key] = append(table.columns, columns[name]), true
+	}
+	for _, place := range t.Personal {
+		table.personal[place.Column] = true
 	}
 	mac := l.key.MAC("reading")
 	if json.NewEncoder(mac).Encode([]any{rules(), t.ID, schema, storedNames(schema), table.columns}) != nil {
@@ -199,8 +206,15 @@ func (t *Table) EntryName(file storage.Info) string {
 }
 
 // Has reports whether a file has an entry.
-func (t *Table) Has(file storage.Info) bool {
+func (t *Table) Has(file storage.Info) bool { return t.hasEntry(t.EntryName(file)) }
+
+// lacks reports whether a file should get an entry, and has none.
+func (t *Table) lacks(file storage.Info) bool {
 	name := t.EntryName(file)
+	return name != "" && !t.hasEntry(name)
+}
+
+func (t *Table) hasEntry(name string) bool {
 	if name == "" {
 		return false
 	}
@@ -212,10 +226,10 @@ func (t *Table) Has(file storage.Info) bool {
 // probe opens a file's entry, and reports whether clears says that the file need not be read. An entry that cannot be
 // read clears nothing, and a damaged one is deleted so that it is built again.
 func (t *Table) probe(ctx context.Context, file storage.Info, clears func(*entry) (bool, error)) bool {
-	if !t.Has(file) {
+	cleared, name := false, t.EntryName(file)
+	if !t.hasEntry(name) {
 		return false
 	}
-	cleared, name := false, t.EntryName(file)
 	e, err := t.listing.open(ctx, name)
 	if err == nil {
 		cleared, err = clears(e)

@@ -35,6 +35,16 @@ type Folder struct {
 	Problems []error
 	// Index has the entries of the Files. It is nil unless UseIndex has set it.
 	Index *index.Table
+
+	log *folderLog
+}
+
+// folderLog is what a table's log and govd's own records said of its files. They lie in the folder themselves, so
+// this holds for as long as the folder's listing stays the same.
+type folderLog struct {
+	listing   []storage.Info
+	inventory []*lakehouse.NamedFile
+	blanked   map[string][]int64
 }
 
 // File is a file in a table's folder.
@@ -63,7 +73,12 @@ func IsLog(name string) bool { return lakehouse.IsLogFile(name) }
 // List reads a table's folder and log. A lasting failure to read them is added to Problems; a temporary one is
 // returned.
 func List(ctx context.Context, ts *tables.Tables, p gate.RawPermit, t *graph.Table) (*Folder, error) {
-	f := &Folder{Table: t}
+	return relist(ctx, ts, p, t, nil)
+}
+
+// relist is List, but does not read the log again if nothing has changed since an earlier listing, which may be nil.
+func relist(ctx context.Context, ts *tables.Tables, p gate.RawPermit, t *graph.Table, earlier *folderLog) (*Folder, error) {
+	f := &Folder{Table: t, log: earlier}
 	var err error
 	if f.Snapshot, err = ts.Open(p.Access(t.Object)); err == nil {
 		err = f.list(ctx)
@@ -109,22 +124,19 @@ func (f *Folder) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var inventory []*lakehouse.NamedFile
-	live := map[string]int{}
-	if latest != nil {
-		if inventory, err = table.Inventory(ctx); err != nil {
+	if f.log == nil || latest == nil || !slices.Equal(infos, f.log.listing) {
+		if f.log, err = readLog(ctx, table, infos, latest != nil); err != nil {
 			return err
 		}
+	}
+	inventory, blanked, live := f.log.inventory, f.log.blanked, map[string]int{}
+	if latest != nil {
 		for i, add := range latest.Files() {
 			name, err := table.FileName(add.Path)
 			if live[name] = i; err != nil {
 				f.Problems = append(f.Problems, err)
 			}
 		}
-	}
-	blanked, err := tables.Blanked(ctx, table)
-	if err != nil {
-		return err
 	}
 	named := map[string]*lakehouse.NamedFile{}
 	for _, n := range inventory {
@@ -153,6 +165,20 @@ func (f *Folder) list(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func readLog(ctx context.Context, table *lakehouse.Table, listing []storage.Info, hasLog bool) (r *folderLog, err error) {
+	r = &folderLog{}
+	if hasLog {
+		if r.inventory, err = table.Inventory(ctx); err != nil {
+			return nil, err
+		}
+		r.listing = listing
+	}
+	if r.blanked, err = tables.Blanked(ctx, table); err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
 // Newer reports whether a commit after the snapshot names the file.

@@ -54,6 +54,7 @@ type Search struct {
 	graph      *graph.Graph
 	wanted     map[string]*identifier.Set
 	contents   map[fileID]*content
+	logs       map[string]*folderLog // by table id
 	sharedKeys map[personKey]bool
 	// identityMatches has the identifiers of each type, by how columns store them.
 	identityMatches map[string]*valueMatches
@@ -157,12 +158,13 @@ func (s *Search) follow(ctx context.Context, folders []*Folder) error {
 
 func (s *Search) list(ctx context.Context, permit gate.RawPermit) ([]*Folder, error) {
 	folders, contents := make([]*Folder, len(s.graph.Tables)), map[fileID]*content{}
-	listing := s.Index.List(ctx)
+	listing, logs := s.Index.List(ctx), map[string]*folderLog{}
 	for i, t := range s.graph.Tables {
 		var err error
-		if folders[i], err = List(ctx, s.Tables, permit, t); err != nil {
+		if folders[i], err = relist(ctx, s.Tables, permit, t, s.logs[t.ID]); err != nil {
 			return nil, err
 		}
+		logs[t.ID] = folders[i].log
 		folders[i].UseIndex(listing)
 		for _, f := range folders[i].Files {
 			id := fileID{t.ID, f.Info, len(f.blanked)}
@@ -172,7 +174,7 @@ func (s *Search) list(ctx context.Context, permit gate.RawPermit) ([]*Folder, er
 			contents[id] = f.content
 		}
 	}
-	s.contents = contents
+	s.contents, s.logs = contents, logs
 	return folders, nil
 }
 

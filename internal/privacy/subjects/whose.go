@@ -44,16 +44,16 @@ func (f *Folder) Shows(v Verdict, column string) bool {
 	})
 }
 
-// Matched gives, for each type of a person's identities, how many people's live
+// Matched gives, for each person and each type of their identities, how many people's live
 // rows in the table hold one, as far as the table can tell people apart.
-func (f *Folder) Matched(person int) map[string]int {
-	people, counts, places := map[string]bool{}, map[string]int{}, f.TellsPeopleApart()
+func (f *Folder) Matched() map[int]map[string]int {
+	people, counts, places := map[string]bool{}, map[int]map[string]int{}, f.TellsPeopleApart()
 	for file, h := range f.Hits() {
 		for _, v := range h.Verdicts {
-			if v.Person != person || v.Identity == "" || !h.Live || !v.About() {
+			if v.Identity == "" || !h.Live || !v.About() {
 				continue
 			}
-			who := []string{v.Identity}
+			who := []string{fmt.Sprint(v.Person), v.Identity}
 			for _, place := range places {
 				who = append(who, file.Values(h, place)...)
 			}
@@ -61,8 +61,10 @@ func (f *Folder) Matched(person int) map[string]int {
 				who = append(who, fmt.Sprint(file.Name, h.Row))
 			}
 			if key := strings.Join(who, "\x00"); !people[key] {
-				people[key] = true
-				counts[v.Identity]++
+				if people[key] = true; counts[v.Person] == nil {
+					counts[v.Person] = map[string]int{}
+				}
+				counts[v.Person][v.Identity]++
 			}
 		}
 	}

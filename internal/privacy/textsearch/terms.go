@@ -15,7 +15,7 @@ import (
 // text would find an identifier, surely or not, the text has all of that identifier's terms.
 
 // TermsVersion must be raised whenever a text would get other terms, or an identifier would be found in a text that
-// lacks its terms. Entries of an index that were made under another version are then not used.
+// lacks its terms. Entries of an index that were made under another version are then not used. SparkTerms must follow.
 const TermsVersion = 1
 
 // maxQueryTerms is how many of an identifier's terms a query keeps. The longest ones are the rarest.
@@ -118,15 +118,23 @@ func Terms(visit func(term []byte)) func(text []byte) {
 }
 
 // FileTerms visits the terms of all that InFile searches in a table's Parquet file, but for its name. It calls unused
-// with each dictionary entry that no row uses, and returns Result.Filled.
-func FileTerms(ctx context.Context, f *values.File, visit, unused func([]byte)) (filled map[string]bool, err error) {
-	f.ExpectText()
+// with each dictionary entry that no row uses, and returns Result.Filled. Of the leaves in elsewhere, whose rows the
+// caller has had read by other means, it reads only the dictionaries.
+func FileTerms(ctx context.Context, f *values.File, elsewhere map[*values.Leaf][]string,
+	visit, unused func([]byte)) (filled map[string]bool, err error) {
+	if len(elsewhere) == 0 {
+		f.ExpectText()
+	}
 	termsIn, filled := Terms(visit), map[string]bool{}
 	for _, leaf := range f.Leaves {
 		if filled[leaf.Column] = filled[leaf.Column] || f.MayHaveValues(leaf); !leaf.Text {
 			continue
 		}
-		err := f.Match(ctx, leaf, func(text []byte) bool { termsIn(text); return true }, func(row int64, text []byte) {
+		match := f.Match
+		if elsewhere[leaf] != nil {
+			match = f.MatchDictionaries
+		}
+		err := match(ctx, leaf, func(text []byte) bool { termsIn(text); return true }, func(row int64, text []byte) {
 			if row < 0 {
 				unused(text)
 			}

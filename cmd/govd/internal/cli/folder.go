@@ -88,7 +88,8 @@ func (f *folder) options() warehouse.Options {
 		SecondApproval: c.Privacy.SecondApproval, Notices: c.Endpoints(),
 		MetastoreURL: c.Metastore.URL, Root: string(c.Storage.Root),
 		S3: s3.Options{Endpoint: c.Storage.S3Endpoint, Region: c.Storage.S3Region}, CacheBytes: int64(c.Storage.CacheSize),
-		Spark: spark.Config{URL: c.Engine.SparkURL, Folder: string(c.Engine.SparkFolder), Above: int64(c.Engine.SparkAbove)},
+		Spark: spark.Config{URL: c.Engine.SparkURL, Folder: string(c.Engine.SparkFolder), Above: int64(c.Engine.SparkAbove),
+			Scheme: c.Engine.SparkScheme},
 		Audit: audit.Options{Checkpoints: string(c.Audit.Checkpoints), CheckpointEvery: c.Audit.CheckpointEvery,
 			RetainDays: c.Audit.RetainDays, MaxBacklog: c.Audit.MaxBacklog},
 	}

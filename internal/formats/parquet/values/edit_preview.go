@@ -28,6 +28,7 @@ func (f *File) Previews(ctx context.Context, column string, rows []int64) (map[i
 	}
 	for _, l := range leaves {
 		err := f.eachGroup(rows, func(group int, first int64, _ []int64) (failed error) {
+			f.expectChunk(l, group)
 			err := f.eachPage(ctx, l, group, first, func(p page) bool {
 				values, row := make([]parquet.Value, p.NumValues()), p.first-1
 				if n, err := p.Values().ReadValues(values); n < len(values) {

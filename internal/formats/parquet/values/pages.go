@@ -9,7 +9,6 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/govd/govd/internal/formats/parquet/lz4view"
-	"github.com/govd/govd/internal/storage"
 )
 
 // pageReader reads a column chunk's data pages, skipping the empty version 2 pages that Arrow leaves in a
@@ -24,7 +23,6 @@ type pageReader struct {
 }
 
 func (f *File) pages(l *Leaf, group int) *pageReader {
-	storage.Expect(f.Stored, lz4view.ChunkRange(&f.footer.RowGroups[group].Columns[l.index].MetaData))
 	meta := &f.parquet.Metadata().RowGroups[group].Columns[l.index].MetaData
 	return &pageReader{Pages: f.parquet.RowGroups()[group].ColumnChunks()[l.index].Pages(), file: f.parquet, meta: meta}
 }

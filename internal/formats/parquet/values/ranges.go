@@ -18,6 +18,10 @@ func ByRanges(ctx context.Context) context.Context {
 	return storage.ByRanges(ctx, storage.FirstRange{Bytes: footerGuess, FromEnd: true})
 }
 
+func (f *File) expectChunk(l *Leaf, group int) {
+	storage.Expect(f.Stored, lz4view.ChunkRange(&f.footer.RowGroups[group].Columns[l.index].MetaData))
+}
+
 // ExpectRows says that the chosen leaves of some rows, which must be in order, are about to be read. Adjacent column
 // chunks are then fetched together.
 func (f *File) ExpectRows(rows []int64, chosen func(*Leaf) bool) {

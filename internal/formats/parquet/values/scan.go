@@ -24,55 +24,68 @@ func (f *File) Match(ctx context.Context, l *Leaf, test func([]byte) bool, visit
 		return f.matchVariants(ctx, l, test, visit)
 	}
 	return f.eachGroup(nil, func(group int, first int64, _ []int64) error {
-		var entry func(int) []byte
-		var passes, used []bool
-		var anyPasses bool
-		testEntries := func(d parquet.Dictionary) {
-			entry = texts(l, d.Page().Data())
-			passes, used = make([]bool, d.Len()), make([]bool, d.Len())
-			for i := range passes {
-				passes[i] = test(entry(i))
-			}
-			anyPasses = slices.Contains(passes, true)
-		}
-		err := f.eachPage(ctx, l, group, first, func(p page) bool {
-			if p.Dictionary() == nil {
-				text := texts(l, p.Data())
-				p.each(l, func(row int64, i int) {
-					if value := text(i); test(value) {
-						visit(row, value)
-					}
-				})
-				return true
-			}
-			if entry == nil {
-				testEntries(p.Dictionary())
-			}
-			if data := p.Data(); anyPasses {
-				indexes := data.Int32()
-				p.each(l, func(row int64, i int) {
-					if at := indexes[i]; passes[at] {
-						used[at] = true
-						visit(row, entry(int(at)))
-					}
-				})
-			}
-			return true
-		})
-		if err == nil && entry == nil {
-			// No page uses the dictionary, if there is one.
-			var d parquet.Dictionary
-			if d, err = f.dictionary(l, group); err == nil && d != nil {
-				testEntries(d)
-			}
-		}
-		for i := range passes {
-			if err == nil && passes[i] && !used[i] {
-				visit(-1, entry(i))
-			}
-		}
-		return err
+		return f.matchChunk(ctx, l, group, first, false, test, visit)
 	})
+}
+
+// matchChunk is Match for one row group. If dictionaryOnly is set, it stops at the first page that does not use the
+// dictionary, and fetches no more than it reads.
+func (f *File) matchChunk(ctx context.Context, l *Leaf, group int, first int64, dictionaryOnly bool,
+	test func([]byte) bool, visit Visit) error {
+	var entry func(int) []byte
+	var passes, used []bool
+	var anyPasses bool
+	testEntries := func(d parquet.Dictionary) {
+		entry = texts(l, d.Page().Data())
+		passes, used = make([]bool, d.Len()), make([]bool, d.Len())
+		for i := range passes {
+			passes[i] = test(entry(i))
+		}
+		anyPasses = slices.Contains(passes, true)
+	}
+	if !dictionaryOnly {
+		f.expectChunk(l, group)
+	}
+	err := f.eachPage(ctx, l, group, first, func(p page) bool {
+		if p.Dictionary() == nil {
+			if dictionaryOnly {
+				return false
+			}
+			text := texts(l, p.Data())
+			p.each(l, func(row int64, i int) {
+				if value := text(i); test(value) {
+					visit(row, value)
+				}
+			})
+			return true
+		}
+		if entry == nil {
+			testEntries(p.Dictionary())
+		}
+		if data := p.Data(); anyPasses {
+			indexes := data.Int32()
+			p.each(l, func(row int64, i int) {
+				if at := indexes[i]; passes[at] {
+					used[at] = true
+					visit(row, entry(int(at)))
+				}
+			})
+		}
+		return true
+	})
+	if err == nil && entry == nil {
+		// No page uses the dictionary, if there is one.
+		var d parquet.Dictionary
+		if d, err = f.dictionary(l, group); err == nil && d != nil {
+			testEntries(d)
+		}
+	}
+	for i := range passes {
+		if err == nil && passes[i] && !used[i] {
+			visit(-1, entry(i))
+		}
+	}
+	return err
 }
 
 // Read visits the values of the given rows, which must be in ascending order. If rows is nil, it reads every
@@ -92,6 +105,7 @@ func (f *File) Read(ctx context.Context, l *Leaf, rows []int64, visit Visit) err
 
 func (f *File) read(ctx context.Context, l *Leaf, group int, first int64, rows []int64, visit Visit) error {
 	all := rows == nil
+	f.expectChunk(l, group)
 	return f.eachPage(ctx, l, group, first, func(p page) bool {
 		if !all && rows[0] >= p.next {
 			return true

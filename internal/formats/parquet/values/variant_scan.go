@@ -79,6 +79,7 @@ func (f *File) readVariants(ctx context.Context, l *Leaf, rows []int64, visit fu
 		}
 		cursors := make([]rowCursor, len(all))
 		for i, column := range all {
+			f.expectChunk(column, group)
 			cursors[i].pages = f.pages(column, group)
 			defer cursors[i].pages.Close()
 		}

@@ -1,0 +1,49 @@
+package textsearch
+
+import "fmt"
+
+// These regular expressions, in Java's syntax, give the terms of ASCII text in lower case that has no escapes. Each
+// term is the first group of a match.
+const (
+	wordStart = `(?<![a-z0-9])`
+	// aroundAt and aroundAtWithName are the terms of an address in eachWordTerm.
+	aroundAt         = wordStart + `(?=([a-z0-9]++[@=][a-z0-9]++))`
+	aroundAtWithName = wordStart + `(?=([a-z0-9]++[^a-z0-9 ][a-z0-9]++[@=][a-z0-9]++))`
+	// digitBefore is gapBefore and a digit, in reversed text.
+	digitBefore = `(?:(?:[ \t>]*+\n\r?)?[-./()+_ ]{0,4}+[0-9])`
+)
+
+var (
+	wordPattern = fmt.Sprintf(`([a-z0-9]{1,%d})[a-z0-9]*+`, maxWord)
+	// tailPattern is eachNumberTerm, for reversed text.
+	tailPattern = fmt.Sprintf(`(?=[0-9])(?<![0-9])(?:(?<![a-z])|(?=.%[1]s{%[2]d}[0-9]*+(?![a-z])))(?=.%[1]s{%[2]d})(?=(.%[1]s{%[3]d}))`,
+		digitBefore, minDigits-1, tailDigits-1)
+)
+
+const (
+	// uncuttable matches a text whose words affect how others in it are read: it may have escapes, also once folded,
+	// or be UTF-16. Java reads bytes that are no UTF-8 as U+FFFD, and would give them back changed.
+	uncuttable = `[\x00\\%&\x{FF05}\x{FF06}\x{FF3C}\x{FFFD}]`
+	// safeCut matches a space that no term spans, and that changes the folding of neither side.
+	safeCut = `(?<=[A-Za-z]) (?=[!-~])`
+)
+
+// SparkTerms is a query in Spark's SQL that does most of the work of Terms for the strings in the column "value" of
+// another query. Each of its rows has a binary "piece", which is a term if "is_term" is true.
+//
+// Spark gives terms only for ASCII text without escapes. Any other text comes back in pieces for Terms to read, so
+// that decoding and folding have one implementation.
+func SparkTerms(values string) string {
+	return fmt.Sprintf(`SELECT is_term, CAST(piece AS BINARY) AS piece FROM (
+	SELECT is_term, explode(CASE
+		WHEN NOT is_term THEN if(value RLIKE r'%[2]s', array(value), split(value, r'%[3]s'))
+		ELSE concat(regexp_extract_all(folded, r'%[4]s'),
+			if(contains(value, '@') OR contains(value, '='),
+				concat(regexp_extract_all(folded, r'%[5]s'), regexp_extract_all(folded, r'%[6]s')), array()),
+			transform(regexp_extract_all(reverse(folded), r'%[7]s'),
+				tail -> CAST(unhex('2300' || reverse(regexp_replace(tail, '[^0-9]', ''))) AS STRING)))
+		END) AS piece
+	FROM (SELECT value, lower(value) AS folded,
+		NOT (value RLIKE r'[^\x01-\x7f]|[\\%%]' OR contains(value, '&') AND contains(value, ';')) AS is_term FROM (%[1]s)))`,
+		values, uncuttable, safeCut, wordPattern, aroundAt, aroundAtWithName, tailPattern)
+}
