@@ -45,20 +45,21 @@ func BenchmarkIndexing(b *testing.B) {
 	})
 	b.Run("spark", func(b *testing.B) {
 		url, s := testenv.Spark(b), newSite(b)
-		s.SQL("CREATE TABLE s.logs AS " + fmt.Sprintf(logLines, 2_000_000))
-		cost := func(url string) float64 {
+		other, cluster := s.withSpark(url)
+		s.SQL("CREATE TABLE s.logs AS " + fmt.Sprintf(logLines, 1_000_000))
+		cost := func(builder site) float64 {
+			s.SQL("INSERT INTO s.logs VALUES (0, NULL)") // A commit has the table looked at again.
 			s.Must(os.RemoveAll(filepath.Join(s.Dir, "index")))
-			before := processorTime(b)
-			if cluster := indexingOn(b, s, url); url != "" && cluster.Jobs.Load() == 0 {
-				b.Fatal("Spark read nothing")
-			}
+			began, before := time.Now(), processorTime(b)
+			s.Must(builder.Erasure.BuildIndex(b.Context()))
+			b.Logf("%.2f s of govd's, %v in all", processorTime(b)-before, time.Since(began))
 			return processorTime(b) - before
 		}
 		for b.Loop() {
-			began := time.Now()
-			with := cost(url)
-			b.Logf("with Spark: %.2f s of govd's, %v in all", with, time.Since(began))
-			b.ReportMetric(with/cost(""), "spark/alone")
+			b.ReportMetric(cost(other)/cost(s), "spark/alone")
+		}
+		if cluster.Jobs.Load() == 0 {
+			b.Fatal("Spark read nothing")
 		}
 	})
 }

@@ -8,18 +8,15 @@ import (
 	"github.com/govd/govd/internal/engine/spark"
 	"github.com/govd/govd/internal/testenv"
 	"github.com/govd/govd/internal/warehouse"
+	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
 
-// indexingOn builds the index in a process that has Spark at url, unless that is empty.
-func indexingOn(t testing.TB, s site, url string) (cluster *spark.Engine) {
-	options := warehouse.Options{Dir: s.Dir, Spark: spark.Config{URL: url, Folder: t.TempDir()}}
-	options.Wrap.Engine = func(opened engine.Writer) engine.Writer { cluster, _ = opened.(*spark.Engine); return opened }
+// withSpark opens the site again, in a process that has Spark at url.
+func (s site) withSpark(url string) (_ site, cluster *spark.Engine) {
+	options := warehouse.Options{Dir: s.Dir, Spark: spark.Config{URL: url, Folder: s.T.TempDir()}}
+	options.Wrap.Engine = func(opened engine.Writer) engine.Writer { cluster = opened.(*spark.Engine); return opened }
 	quick(&options)
-	w, err := warehouse.Open(t.Context(), options)
-	s.Must(err)
-	s.Must(w.Erasure.BuildIndex(t.Context()))
-	s.Must(w.Close())
-	return cluster
+	return site{warehousetest.Open(s.T, options, s.Landing)}, cluster
 }
 
 func TestAnErasureFindsEverythingByAnIndexThatSparkBuilt(t *testing.T) {
@@ -29,8 +26,9 @@ func TestAnErasureFindsEverythingByAnIndexThatSparkBuilt(t *testing.T) {
 	s.foreign("filtered", "vacuum", "write_deltalake(args[0], rows(4)); categorical(args[0], (2, 1, 3), (0,))")
 	s.SQL(`CREATE TABLE s.notes AS SELECT 'Write to ` + zoe + ` soon' AS body; CREATE TABLE s.other AS SELECT 'nobody' AS body;
 		ALTER TABLE s.notes ALTER COLUMN body SET TAGS ('pii' = 'text')`)
-	if jobs := indexingOn(t, s, url).Jobs.Load(); jobs < 4 {
-		t.Errorf("Spark read %d files", jobs)
+	other, cluster := s.withSpark(url)
+	if s.Must(other.Erasure.BuildIndex(t.Context())); cluster.Jobs.Load() < 4 {
+		t.Errorf("Spark read %d files", cluster.Jobs.Load())
 	}
 	if v := verified(s.erase("cy@example.org"), "main.s.other"); v.FilesCleared != 1 {
 		t.Errorf("verified %+v", v)
@@ -44,7 +42,8 @@ func TestTheIndexIsBuiltWhileSparkIsDown(t *testing.T) {
 	s := newSite(t).people()
 	s.Must(err)
 	s.Must(closed.Close())
-	if indexingOn(t, s, "sc://"+closed.Addr().String()); len(s.entries()) != 1 {
+	other, _ := s.withSpark("sc://" + closed.Addr().String())
+	if s.Must(other.Erasure.BuildIndex(t.Context())); len(s.entries()) != 1 {
 		t.Errorf("there are %d entries", len(s.entries()))
 	}
 }

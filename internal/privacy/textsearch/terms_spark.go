@@ -25,25 +25,25 @@ const (
 	// or be UTF-16. Java reads bytes that are no UTF-8 as U+FFFD, and would give them back changed.
 	uncuttable = `[\x00\\%&\x{FF05}\x{FF06}\x{FF3C}\x{FFFD}]`
 	// safeCut matches a space that no term spans, and that changes the folding of neither side.
-	safeCut = `(?<=[A-Za-z]) (?=[!-~])`
+	safeCut = ` (?:(?<=[A-Za-z] )(?=[!-~])|(?<=[!-~] )(?=[A-Za-z]))`
 )
 
 // SparkTerms is a query in Spark's SQL that does most of the work of Terms for the strings in the column "value" of
 // another query. Each of its rows has a binary "piece", which is a term if "is_term" is true.
 //
-// Spark gives terms only for ASCII text without escapes. Any other text comes back in pieces for Terms to read, so
-// that decoding and folding have one implementation.
+// Texts are first cut at spaces, since most of the pieces repeat. Spark gives terms only for the pieces that are ASCII
+// without escapes. The others come back for Terms to read, so that decoding and folding have one implementation.
 func SparkTerms(values string) string {
+	pieces := fmt.Sprintf(`SELECT DISTINCT piece FROM (
+		SELECT explode(if(value RLIKE r'%s', array(value), split(value, r'%s'))) AS piece FROM (%s))`, uncuttable, safeCut, values)
+	sorted := fmt.Sprintf(`SELECT piece, lower(piece) AS folded,
+		NOT (piece RLIKE r'[^\x01-\x7f]|[\\%%]' OR contains(piece, '&') AND contains(piece, ';')) AS is_term FROM (%s)`, pieces)
+	terms := fmt.Sprintf(`concat(regexp_extract_all(folded, r'%s'),
+		if(contains(piece, '@') OR contains(piece, '='),
+			concat(regexp_extract_all(folded, r'%s'), regexp_extract_all(folded, r'%s')), array()),
+		transform(regexp_extract_all(reverse(folded), r'%s'),
+			tail -> CAST(unhex('2300' || reverse(regexp_replace(tail, '[^0-9]', ''))) AS STRING)))`,
+		wordPattern, aroundAt, aroundAtWithName, tailPattern)
 	return fmt.Sprintf(`SELECT is_term, CAST(piece AS BINARY) AS piece FROM (
-	SELECT is_term, explode(CASE
-		WHEN NOT is_term THEN if(value RLIKE r'%[2]s', array(value), split(value, r'%[3]s'))
-		ELSE concat(regexp_extract_all(folded, r'%[4]s'),
-			if(contains(value, '@') OR contains(value, '='),
-				concat(regexp_extract_all(folded, r'%[5]s'), regexp_extract_all(folded, r'%[6]s')), array()),
-			transform(regexp_extract_all(reverse(folded), r'%[7]s'),
-				tail -> CAST(unhex('2300' || reverse(regexp_replace(tail, '[^0-9]', ''))) AS STRING)))
-		END) AS piece
-	FROM (SELECT value, lower(value) AS folded,
-		NOT (value RLIKE r'[^\x01-\x7f]|[\\%%]' OR contains(value, '&') AND contains(value, ';')) AS is_term FROM (%[1]s)))`,
-		values, uncuttable, safeCut, wordPattern, aroundAt, aroundAtWithName, tailPattern)
+		SELECT is_term, explode(if(is_term, %s, array(piece))) AS piece FROM (%s))`, terms, sorted)
 }
