@@ -38,8 +38,13 @@ var (
 
 func TestTheTutorial(t *testing.T) {
 	t.Parallel()
+	followExamples(t, "docs/tutorial.md")
+}
+
+// followExamples runs a page's commands in order, and compares their output with any that it shows.
+func followExamples(t *testing.T, page string) {
 	dir, exports, compared := t.TempDir(), "", 0
-	for _, example := range shellExample.FindAllStringSubmatch(manualPage("docs/tutorial.md"), -1) {
+	for _, example := range shellExample.FindAllStringSubmatch(manualPage(page), -1) {
 		got, want := shell(t, dir, exports+example[1]), example[2]
 		if exports += strings.Join(exported.FindAllString(example[1], -1), ""); want != "" {
 			if compared++; got != want {

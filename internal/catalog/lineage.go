@@ -186,11 +186,6 @@ func AllLineage(ctx context.Context, q metastore.Querier) ([]Edge, error) {
 	return selectEdges(ctx, q, "")
 }
 
-// DerivedIDs lists the tables and views that got values from a column of some table.
-func DerivedIDs(ctx context.Context, q metastore.Querier) ([]string, error) {
-	return metastore.Column[string](ctx, q, "SELECT DISTINCT target FROM lineage WHERE source <> ''")
-}
-
 // ForgetLineage removes the edges into a view, and the tags that it inherited through them.
 func ForgetLineage(ctx context.Context, tx *metastore.Tx, view string) error {
 	if err := change(ctx, tx, view, "DELETE FROM lineage WHERE target = ?", view); err != nil {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
@@ -92,7 +91,7 @@ func (c *comparison) steps() (all []step, err error) {
 		if now != nil && now.secret {
 			return nil, errPartial
 		}
-		if wanted.met || !wanted.unmet && now != nil && now.meaning() == wanted.meaning() {
+		if wanted.met || !wanted.unmet && now != nil && now.sameAs(wanted) {
 			continue
 		}
 		if now != nil && wanted.removeFirst {
@@ -207,10 +206,10 @@ func run(ctx context.Context, runner *statements.Runner, batch *gate.Batch, step
 		for _, s := range steps {
 			session := statements.Session{Catalog: s.rule.session[0], Schema: s.rule.session[1]}
 			refusal, failure := runner.RunIn(ctx, batch, session, s.sql())
-			// Dropping a function fails for good while a rule uses it, and that rule's step may be among the refused.
-			if failure != nil && first != nil && s.removes && s.rule.on.Kind == acl.Function {
-				return first
-			} else if failure != nil {
+			switch {
+			case first != nil && (fault.Is(failure, fault.Invalid) || fault.Is(failure, fault.AlreadyExists)):
+				return first // such as a key that could not be dropped to make room for this one
+			case failure != nil:
 				return s.explain(failure)
 			}
 			if refusal != nil {

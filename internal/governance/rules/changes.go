@@ -22,7 +22,7 @@ type Change struct {
 func changes(before, after *comparison) []Change {
 	was, is := bySlot(before.stored), bySlot(after.stored)
 	changed := slices.DeleteFunc(slices.Clone(after.stored), func(r *rule) bool {
-		return was[r.key()] != nil && was[r.key()].meaning() == r.meaning()
+		return was[r.key()] != nil && r.sameAs(was[r.key()])
 	})
 	for _, r := range before.stored {
 		if is[r.key()] == nil {
@@ -33,7 +33,7 @@ func changes(before, after *comparison) []Change {
 	all := make([]Change, len(changed))
 	for i, r := range changed {
 		from, to := was[r.key()], is[r.key()]
-		moved := from != nil && to != nil && from.session != to.session
+		moved := from != nil && to != nil && !to.fits(from.session)
 		all[i] = Change{Object: r.on.String(), Before: shown(from, moved), After: shown(to, moved), on: r.on}
 	}
 	return all

@@ -18,8 +18,9 @@ import (
 
 // definitionRule is a view or function. Comparisons use compared, which may have details that written leaves to be
 // inferred.
-func definitionRule(o *catalog.Object, written, compared catalog.Details) *rule {
+func (s *state) definitionRule(o *catalog.Object, written, compared catalog.Details) *rule {
 	return &rule{on: o, slot: "definition", definition: written.Definition, session: written.Scope,
+		relevant: s.relevantSession(written),
 		put: func(s spelling) string {
 			d := written
 			if s.comparing {
@@ -88,7 +89,7 @@ func storedDefinition(ctx context.Context, s *state, o *catalog.Object) ([]*rule
 			written.Definition = pinnedQuery(o)
 		}
 	}
-	return one(definitionRule(o, written, d))
+	return one(s.definitionRule(o, written, d))
 }
 
 // pickedColumns lists the columns that a view takes from its query by name, or is nil if it takes them by position.
@@ -167,7 +168,7 @@ func (r *reader) declaredView(ctx context.Context, s *syntax.CreateView) ([]*rul
 			compared.Columns = o.Columns
 		}
 	}
-	return one(definitionRule(o, written, compared))
+	return one(r.definitionRule(o, written, compared))
 }
 
 func (r *reader) declaredFunction(ctx context.Context, s *syntax.CreateFunction) ([]*rule, error) {
@@ -186,7 +187,7 @@ func (r *reader) declaredFunction(ctx context.Context, s *syntax.CreateFunction)
 	if written.Returns == "" && !s.Table && !o.ReturnsTable && sameSQL(s.Text, o.Definition) {
 		compared.Returns = cmp.Or(r.inferredType(ctx, o), o.Returns)
 	}
-	return one(definitionRule(o, written, compared))
+	return one(r.definitionRule(o, written, compared))
 }
 
 func sameSQL(a, b string) bool { return syntax.Normalize(a) == syntax.Normalize(b) }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/govd/govd/acl"
+	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/syntax"
 )
@@ -51,11 +52,14 @@ type writer struct {
 }
 
 func (w *writer) rule(r *rule) {
-	if chain := r.on.Chain(); r.definition != "" {
-		w.use(r.session)
-	} else if len(chain) > 2 && !r.on.System() && !strings.EqualFold(chain[1].Name, w.session[0]) {
-		w.use(enter(w.session, syntax.Securable{Kind: string(acl.Catalog), Name: chain[1].Path()}))
+	session := w.session
+	if chain := r.on.Chain(); len(chain) > 2 && !r.on.System() && !strings.EqualFold(chain[1].Name, session[0]) {
+		session = [2]string{chain[1].Name, catalog.DefaultSchema}
 	}
+	if !r.fits(session) {
+		session = r.session
+	}
+	w.use(session)
 	if w.WriteString(r.put(spelling{catalog: w.session[0]})); !r.remark {
 		w.WriteByte(';')
 	}
@@ -65,7 +69,7 @@ func (w *writer) rule(r *rule) {
 func (w *writer) use(session [2]string) {
 	if !strings.EqualFold(session[0], w.session[0]) {
 		w.WriteString("USE CATALOG " + spelling{}.name(session[0]) + ";\n")
-		w.session = enter(w.session, syntax.Securable{Kind: string(acl.Catalog), Name: session[:1]})
+		w.session = [2]string{session[0], catalog.DefaultSchema}
 	}
 	if !strings.EqualFold(session[1], w.session[1]) {
 		w.WriteString("USE SCHEMA " + spelling{}.name(session[1]) + ";\n")

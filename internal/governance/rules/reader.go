@@ -2,10 +2,13 @@ package rules
 
 import (
 	"context"
+	"slices"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/policy"
 	"github.com/govd/govd/scim"
@@ -18,11 +21,13 @@ type reader struct {
 	// authorizes is set if the caller must be allowed to see the rules that the file is compared with. Otherwise a plan
 	// would tell anyone whether a rule that they guess is in force.
 	authorizes bool
-	// session is that of the statement that is being read.
-	session [2]string
+	// statement is the one that is being read.
+	statement
 
 	// created has the objects that the file defines, by nameKey. One that does not exist yet has no id.
 	created map[string]*catalog.Object
+	// creations has a rule with only the object and the place, for each statement that defines one.
+	creations []*rule
 	// primaryKeys has the columns of the primary keys that the file declares, by the nameKey of their table.
 	primaryKeys map[string][]string
 	// tagValues has the values that the file gives to tags, by the key of their rule.
@@ -39,14 +44,19 @@ func (s *state) declare(ctx context.Context, file *parsed, authorizes bool) (all
 		primaryKeys: map[string][]string{}, tagValues: map[string]string{}, labelled: map[string]map[string]*labelled{},
 		allowed: map[[2]string]bool{}, named: map[string]scim.Principal{}}
 	for _, statement := range file.statements {
-		r.session = statement.session
+		r.statement = statement
 		if err := r.preview(statement.Statement); err != nil {
 			return nil, located(err, statement.at)
 		}
 	}
+	if authorizes {
+		if err := r.authorizeCreated(ctx); err != nil {
+			return nil, err
+		}
+	}
 	bySlot := map[string]*rule{}
 	for _, statement := range file.statements {
-		r.session = statement.session
+		r.statement = statement
 		found, err := r.read(ctx, statement.Statement)
 		if err != nil {
 			return nil, located(err, statement.at)
@@ -54,11 +64,13 @@ func (s *state) declare(ctx context.Context, file *parsed, authorizes bool) (all
 		for _, next := range found {
 			switch earlier := bySlot[next.key()]; {
 			case len(file.scope) > 0 && !file.scope.covers(next.on):
-				return nil, located(fault.New(fault.Invalid, "%v is outside the file's scope; add a GOVERN statement for it", next.on), statement.at)
+				return nil, located(fault.New(fault.Invalid, "%s is outside the file's scope; add a GOVERN statement for it",
+					personal.Of(next.on.String())), statement.at)
 			case earlier == nil:
 				next.at, bySlot[next.key()], all = statement.at, next, append(all, next)
-			case earlier.meaning() != next.meaning():
-				return nil, located(fault.New(fault.Invalid, "this contradicts the statement at line %d; keep one of them", earlier.at.Line), statement.at)
+			case !earlier.sameAs(next):
+				return nil, located(fault.New(fault.Invalid, "this contradicts the statement at line %d; keep one of them",
+					earlier.at.Line), statement.at)
 			}
 		}
 	}
@@ -87,10 +99,34 @@ func (r *reader) create(kind acl.Kind, name syntax.Name) error {
 	if err != nil {
 		return err
 	}
-	r.created[nameKey(kind, path)] = unstored(kind, path)
+	o := unstored(kind, path)
+	r.created[nameKey(kind, path)], r.creations = o, append(r.creations, &rule{on: o, at: r.at})
 	if kind == acl.Catalog { // which comes with a schema
 		path = append(path, catalog.DefaultSchema)
 		r.created[nameKey(acl.Schema, path)] = unstored(acl.Schema, path)
+	}
+	return nil
+}
+
+// authorizeCreated refuses an object that the caller can neither see nor create. It comes before all other checks, and
+// goes from the outside in, so that no error tells a hidden object from a missing one.
+func (r *reader) authorizeCreated(ctx context.Context) error {
+	slices.SortStableFunc(r.creations, func(a, b *rule) int { return len(a.on.Chain()) - len(b.on.Chain()) })
+	for _, c := range r.creations {
+		parentKey := nameKey(c.on.Parent.Kind, c.on.Parent.Path())
+		o, parent := r.byName[nameKey(c.on.Kind, c.on.Path())], r.byName[parentKey]
+		known, err := r.file.scope.covers(c.on) || parent == nil && r.created[parentKey] != nil, error(nil)
+		if !known && o != nil {
+			known, err = r.request.May(ctx, policy.See, o)
+		} else if !known && parent != nil {
+			known, err = r.request.May(ctx, policy.SeeAllInside, parent)
+		}
+		if !known && err == nil {
+			_, _, err = r.request.AuthorizeCreate(ctx, c.on.Kind, c.on.Path(), gate.Fail)
+		}
+		if err != nil {
+			return located(err, c.at)
+		}
 	}
 	return nil
 }

@@ -72,6 +72,8 @@ type rule struct {
 	// definition is the SQL of a view or function, and session is where its short names are found.
 	definition string
 	session    [2]string
+	// relevant keeps the parts of a session that matter to the definition.
+	relevant func([2]string) [2]string
 
 	// kept is set for a stored rule that a file does not remove by lacking it.
 	kept bool
@@ -90,9 +92,14 @@ type rule struct {
 // key identifies the rule's slot in the whole metastore.
 func (r *rule) key() string { return nameKey(r.on.Kind, r.on.Path()) + "\x00" + r.slot }
 
-// meaning is equal for two rules of a slot only if they say the same.
-func (r *rule) meaning() string {
-	return strings.ToLower(r.session[0]+"."+r.session[1]) + "\x00" + r.put(spelling{comparing: true})
+// sameAs reports whether two rules for one slot say the same.
+func (r *rule) sameAs(other *rule) bool {
+	return r.put(spelling{comparing: true}) == other.put(spelling{comparing: true}) && r.fits(other.session)
+}
+
+// fits reports whether the rule would mean the same if it were made in another session.
+func (r *rule) fits(session [2]string) bool {
+	return r.relevant == nil || r.relevant(r.session) == r.relevant(session)
 }
 
 // nameKey identifies an object by its full name. Tables and views share their names.

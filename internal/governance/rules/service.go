@@ -24,11 +24,10 @@ type Service struct {
 
 // Plan is what applying a file changes.
 type Plan struct {
-	Changes []Change `json:"changes"`
-	Sight   []Sight  `json:"sight" doc:"Who gains or loses sight of which personal columns"`
-	// Withheld counts the columns that Sight leaves out.
-	Withheld int    `json:"withheld,omitempty" doc:"How many more personal columns are affected, in tables that you do not manage"`
-	Digest   string `json:"digest" doc:"Identifies all of the above. Pass it to apply, to apply this plan or nothing."`
+	Changes  []Change `json:"changes"`
+	Sight    []Sight  `json:"sight" doc:"Who gains or loses sight of which personal columns"`
+	Withheld bool     `json:"withheld,omitempty" doc:"Whether sight also changes in tables that you do not manage, which are left out"`
+	Digest   string   `json:"digest" doc:"Identifies all of the above. Pass it to apply, to apply this plan or nothing."`
 }
 
 // ErrChanged refuses to apply a plan that would now be a different one.

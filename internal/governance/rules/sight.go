@@ -22,12 +22,12 @@ type Sight struct {
 	After      string   `json:"after"`
 }
 
-// compareSight works out who gains or loses sight of which personal columns. It leaves out, and counts, the columns of
-// tables on which the caller could not ask about other people's access.
-func compareSight(ctx context.Context, before, after *state, changed []Change) (all []Sight, withheld int, err error) {
+// compareSight works out who gains or loses sight of which personal columns. It withholds the columns of tables on which
+// the caller could not ask about other people's access.
+func compareSight(ctx context.Context, before, after *state, changed []Change) (all []Sight, withheld bool, err error) {
 	all = []Sight{}
 	if len(changed) == 0 {
-		return all, 0, nil
+		return all, false, nil
 	}
 	personal := map[catalog.Place]bool{}
 	for _, s := range []*state{before, after} {
@@ -41,16 +41,16 @@ func compareSight(ctx context.Context, before, after *state, changed []Change) (
 	}
 	people, err := listPeople(ctx, before, after)
 	if err != nil {
-		return nil, 0, err
+		return nil, false, err
 	}
 	affected := affectedBy(changed, before, after)
 	was, err := survey(ctx, before, people, personal, affected)
 	if err != nil {
-		return nil, 0, err
+		return nil, false, err
 	}
 	is, err := survey(ctx, after, people, personal, affected)
 	if err != nil {
-		return nil, 0, err
+		return nil, false, err
 	}
 	columns := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))
 	slices.SortFunc(columns, func(a, b column) int {
@@ -61,9 +61,9 @@ func compareSight(ctx context.Context, before, after *state, changed []Change) (
 		found := differences(people, was[c], is[c])
 		if table := before.byID[c.table]; len(found) > 0 && table != nil {
 			if may, err := before.request.May(ctx, policy.Share, table); err != nil {
-				return nil, 0, err
+				return nil, false, err
 			} else if !may {
-				withheld++
+				withheld = true
 				continue
 			}
 		}
@@ -98,7 +98,7 @@ func affectedBy(changed []Change, states ...*state) func(*state, *catalog.Object
 		beyondTables = beyondTables || c.on.Kind != acl.Table || read[strings.ToLower(c.on.Name)]
 	}
 	return func(s *state, o *catalog.Object) bool {
-		return o.Kind == acl.View || s.derived[o.ID] || slices.ContainsFunc(o.ChainIDs(), func(id string) bool {
+		return o.Kind == acl.View || s.isDerived(o) || slices.ContainsFunc(o.ChainIDs(), func(id string) bool {
 			return ids[id] || beyondTables && (len(s.masks[id]) > 0 || s.request.HasOperatorRules())
 		})
 	}

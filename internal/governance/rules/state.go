@@ -32,11 +32,14 @@ type state struct {
 	masks        map[string][]catalog.Rule // with row filters and policies
 	lifts        map[string][]catalog.Place
 	retention    map[string][]rights.Rule
-	// derived has the tables and views that got values from another.
-	derived map[string]bool
+	// lineage has the edges into the tables and views that got values from another.
+	lineage map[string][]catalog.Edge
+	// byFirstWord has the objects that stored SQL can name.
+	byFirstWord map[string][]*catalog.Object
 	// exporting is set if the stored rules must be spelled so that they can be applied elsewhere.
 	exporting bool
 
+	inherited  map[string]inheritance
 	shapes     map[string]statements.Shape
 	principals map[string]scim.Principal // by id
 }
@@ -44,7 +47,7 @@ type state struct {
 func load(ctx context.Context, r *gate.Request) (*state, error) {
 	db := r.DB()
 	s := &state{request: r, byName: map[string]*catalog.Object{}, byID: map[string]*catalog.Object{}, owners: map[string]string{},
-		derived: map[string]bool{}, shapes: map[string]statements.Shape{}, principals: map[string]scim.Principal{}}
+		inherited: map[string]inheritance{}, shapes: map[string]statements.Shape{}, principals: map[string]scim.Principal{}}
 	inside, err := catalog.Descendants(ctx, db, catalog.Root())
 	if err != nil {
 		return nil, err
@@ -53,6 +56,8 @@ func load(ctx context.Context, r *gate.Request) (*state, error) {
 	for _, o := range s.objects {
 		s.byName[nameKey(o.Kind, o.Path())], s.byID[o.ID] = o, o
 	}
+	nameable := slices.DeleteFunc(inside, func(o *catalog.Object) bool { return len(o.Path()) < 3 })
+	s.byFirstWord = grouped(nameable, func(o *catalog.Object) string { return firstWord(o.Name) })
 	var grants []acl.Grant
 	for ids := range slices.Chunk(slices.Collect(maps.Keys(s.byID)), idsAtOnce) {
 		owners, err := acl.Owners(ctx, db, ids...)
@@ -66,42 +71,44 @@ func load(ctx context.Context, r *gate.Request) (*state, error) {
 		maps.Copy(s.owners, owners)
 		grants = append(grants, more...)
 	}
-	s.grants = byObject(grants, func(g acl.Grant) string { return g.Securable })
+	s.grants = grouped(grants, func(g acl.Grant) string { return g.Securable })
 
 	tags, err := catalog.AllTags(ctx, db)
-	if s.tags = byObject(tags, func(t catalog.Tag) string { return t.Object }); err != nil {
+	if s.tags = grouped(tags, func(t catalog.Tag) string { return t.Object }); err != nil {
 		return nil, err
 	}
 	keys, err := catalog.Keys(ctx, db, "")
-	if s.keys = byObject(keys, func(k catalog.Key) string { return k.Table }); err != nil {
+	if s.keys = grouped(keys, func(k catalog.Key) string { return k.Table }); err != nil {
 		return nil, err
 	}
 	masks, err := catalog.AllRules(ctx, db)
-	if s.masks = byObject(masks, func(m catalog.Rule) string { return m.Object }); err != nil {
+	if s.masks = grouped(masks, func(m catalog.Rule) string { return m.Object }); err != nil {
 		return nil, err
 	}
 	lifts, err := catalog.LiftedPlaces(ctx, db)
-	if s.lifts = byObject(lifts, func(p catalog.Place) string { return p.Object }); err != nil {
+	if s.lifts = grouped(lifts, func(p catalog.Place) string { return p.Object }); err != nil {
 		return nil, err
 	}
 	retention, err := rights.StoredRules(ctx, db)
-	if s.retention = byObject(retention, func(r rights.Rule) string { return r.Object }); err != nil {
+	if s.retention = grouped(retention, func(r rights.Rule) string { return r.Object }); err != nil {
 		return nil, err
 	}
-	derived, err := catalog.DerivedIDs(ctx, db)
-	for _, id := range derived {
-		s.derived[id] = true
-	}
+	edges, err := catalog.AllLineage(ctx, db)
+	edges = slices.DeleteFunc(edges, func(e catalog.Edge) bool { return e.Source.Object == "" })
+	s.lineage = grouped(edges, func(e catalog.Edge) string { return e.Target.Object })
 	return s, err
 }
 
-func byObject[T any](all []T, object func(T) string) map[string][]T {
-	grouped := map[string][]T{}
+func grouped[T any](all []T, key func(T) string) map[string][]T {
+	groups := map[string][]T{}
 	for _, item := range all {
-		grouped[object(item)] = append(grouped[object(item)], item)
+		groups[key(item)] = append(groups[key(item)], item)
 	}
-	return grouped
+	return groups
 }
+
+// isDerived reports whether a table or view got values from another.
+func (s *state) isDerived(o *catalog.Object) bool { return len(s.lineage[o.ID]) > 0 }
 
 // rulesOn lists the rules in force on some objects.
 func (s *state) rulesOn(ctx context.Context, objects []*catalog.Object) (all []*rule, err error) {

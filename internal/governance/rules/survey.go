@@ -118,7 +118,7 @@ func survey(ctx context.Context, s *state, list *people, personal map[catalog.Pl
 			continue
 		}
 		// A mask can show a column of another table.
-		masked := s.derived[o.ID] || s.request.HasOperatorRules() ||
+		masked := s.isDerived(o) || s.request.HasOperatorRules() ||
 			slices.ContainsFunc(o.ChainIDs(), func(id string) bool { return len(s.masks[id]) > 0 })
 		if o.Kind == acl.Table && !holdsPersonal[o.ID] && !masked {
 			continue
@@ -174,12 +174,12 @@ func (v *surveyor) readAs(ctx context.Context, class []int, o *catalog.Object) e
 func (v *surveyor) isIndividual(o *catalog.Object, preview gate.Preview) bool {
 	sql := []string{preview.Definitions}
 	for _, t := range preview.Tables {
-		if v.derived[t.Table.ID] {
+		if v.isDerived(t.Table) {
 			return true
 		}
 		sql = append(sql, slices.DeleteFunc(slices.Clone(t.Fingerprints), isFilter)...)
 	}
-	return v.derived[o.ID] && o.Kind == acl.Table ||
+	return v.isDerived(o) && o.Kind == acl.Table ||
 		syntax.HasWord(strings.Join(sql, "\n"), "current_user", "session_user", "user", "user_attribute")
 }
 

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,10 +11,6 @@ import (
 	"github.com/govd/govd/internal/statements/tags"
 	"github.com/govd/govd/policy"
 )
-
-// A copy inherits tags, without anyone declaring them. They are exported like any other, so that losing one shows. But
-// a file does not remove one by lacking it, which would unprotect every copy made since the file was written. It takes
-// UNSET TAGS to say that a place must not keep what it inherits.
 
 // label is a tag's name at a place: an object, or a column and perhaps a path in it.
 type label struct {
@@ -79,44 +74,16 @@ func storedTags(ctx context.Context, s *state, o *catalog.Object) (all []*rule, 
 		return nil, nil
 	}
 	groups, err := s.group(ctx, o, s.tags[o.ID])
+	if err != nil {
+		return nil, err
+	}
+	from, err := s.inheritance(ctx, o)
 	for _, l := range groups {
-		switch own := slices.IndexFunc(l.values, func(t catalog.Tag) bool { return !t.Inherited }); {
-		case own >= 0:
+		own := slices.IndexFunc(l.values, func(t catalog.Tag) bool { return !t.Inherited })
+		if o.Kind == acl.Table {
+			all = append(all, from.tagRules(l)...)
+		} else if own >= 0 { // a view's definition gives it the others
 			all = append(all, l.set(l.values[own].Value))
-		case o.Kind == acl.View: // whose definition gives it these
-		case len(l.values) == 1:
-			r := l.set(l.values[0].Value)
-			r.kept, all = true, append(all, r)
-		default:
-			all = append(all, remark(o, l.slot(), fmt.Sprintf("%s inherits the tag %s with the values %q.",
-				syntax.Name(slices.Concat(o.Path(), l.column)), l.name, catalog.TagValues(l.values)[l.name])))
-		}
-	}
-	return all, err
-}
-
-// storedUntagged finds the places of a copy that lack a tag which their sources would give them.
-func storedUntagged(ctx context.Context, s *state, o *catalog.Object) (all []*rule, err error) {
-	if o.Kind != acl.Table || !s.derived[o.ID] {
-		return nil, nil
-	}
-	edges, err := catalog.Lineage(ctx, s.request.DB(), o.ID)
-	if err != nil {
-		return nil, err
-	}
-	inherited, err := catalog.Inherited(ctx, s.request.DB(), edges)
-	if err != nil {
-		return nil, err
-	}
-	due, err := s.group(ctx, o, inherited)
-	if err != nil {
-		return nil, err
-	}
-	present, err := s.group(ctx, o, s.tags[o.ID])
-	for slot, l := range due {
-		held := present[slot]
-		if (held == nil || len(held.values) == 1) && slices.ContainsFunc(l.values, func(t catalog.Tag) bool { return !held.has(t.Value) }) {
-			all = append(all, l.uninherited())
 		}
 	}
 	return all, err

@@ -173,8 +173,8 @@ func planText(plan rules.Plan) string {
 		lines("    ", fmt.Sprintf("%s -> %s", s.Before, s.After))
 		lines("      ", strings.Join(s.Columns, "\n"))
 	}
-	if plan.Withheld > 0 {
-		fmt.Fprintf(&out, "  It changes for %d columns that are not listed, since you do not manage their tables.\n", plan.Withheld)
+	if plan.Withheld {
+		out.WriteString("  It also changes in tables that are not listed, since you do not manage them.\n")
 	} else if len(plan.Sight) == 0 {
 		out.WriteString("  Nobody gains or loses any.\n")
 	}
