@@ -226,6 +226,14 @@ func TestSight(t *testing.T) {
 	s.expectSight("CREATE FUNCTION shop.n() RETURN 99",
 		"change admin,al,ana"+email+"masked by main.shop.hide -> masked by main.shop.hide, redefined")
 
+	s.SQL("CREATE OR REPLACE FUNCTION shop.hide(v STRING, n INT DEFAULT 1) RETURN redact_pii(left(v, n))")
+	for _, file := range []string{"CREATE FUNCTION shop.hide(v STRING, n INT DEFAULT 99) RETURN redact_pii(left(v, n))",
+		"CREATE PII PATTERN p MATCHING 'a'"} {
+		s.expectSight(file, "change admin,al,ana"+email+"masked by main.shop.hide -> masked by main.shop.hide, redefined")
+	}
+	s.expectSight("CREATE FUNCTION shop.eu(r STRING) RETURN r = 'eu'; ALTER TABLE shop.customer SET ROW FILTER shop.eu ON (region)",
+		"lose admin,al,ana"+email+"masked by main.shop.hide -> masked by main.shop.hide, filtered by main.shop.eu")
+
 	// A copy elsewhere inherits what its source loses.
 	s.SQL(`ALTER TABLE shop.customer ALTER COLUMN email DROP MASK; CREATE TABLE other.default.kept AS SELECT email FROM shop.customer;
 		ALTER TABLE other.default.kept OWNER TO ci; GRANT USAGE ON CATALOG other TO ci;` + maskEmail)

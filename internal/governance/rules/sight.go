@@ -151,25 +151,3 @@ func waysByPerson(readings []reading) map[int][]way {
 	}
 	return ways
 }
-
-// effect errs towards "change": it says "lose" only if no new way to the column could show what the old ones hid.
-func effect(before, after []way) string {
-	lacks := func(these, those []way) bool {
-		return slices.ContainsFunc(those, func(w way) bool { return !slices.Contains(these, w) })
-	}
-	switch {
-	case len(after) == 0 || !lacks(before, after) || len(before) > 0 && before[0].openness == whole:
-		return "lose"
-	case len(before) == 0 || !lacks(after, before) || after[0].openness > before[0].openness:
-		return "gain"
-	}
-	return "change"
-}
-
-func describe(ways []way) string {
-	texts := make([]string, len(ways))
-	for i, w := range ways {
-		texts[i] = w.text
-	}
-	return cmp.Or(strings.Join(slices.Compact(texts), "; "), "no access")
-}

@@ -10,7 +10,6 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/syntax"
-	"github.com/govd/govd/policy"
 	"github.com/govd/govd/scim"
 )
 
@@ -71,25 +70,6 @@ func listPeople(ctx context.Context, states ...*state) (*people, error) {
 // column is a personal column: its full name, and the id of its table.
 type column struct{ name, table string }
 
-// openness ranks the ways to read a column.
-type openness int
-
-const (
-	altered  openness = iota // through a mask or another expression
-	someRows                 // in clear, but filtered or through a view
-	whole
-)
-
-// way is one way to read a column.
-type way struct {
-	openness openness
-	text     string
-	// rules is a digest of the SQL that decides what it shows.
-	rules string
-	// direct is set if it reads the column's own table, and inView if it reads a view.
-	direct, inView bool
-}
-
 // reading says that some people have a way to read a column.
 type reading struct {
 	people []int
@@ -103,12 +83,17 @@ type surveyor struct {
 	previews *gate.Previews
 	people   *people
 	personal map[catalog.Place]bool
+	implicit map[string]string
 	found    map[column][]reading
 }
 
 func survey(ctx context.Context, s *state, list *people, personal map[catalog.Place]bool,
 	affected func(*state, *catalog.Object) bool) (map[column][]reading, error) {
-	v := &surveyor{s, s.request.Previews(), list, personal, map[column][]reading{}}
+	implicit, err := s.implicitInputs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := &surveyor{s, s.request.Previews(), list, personal, implicit, map[column][]reading{}}
 	holdsPersonal := map[string]bool{}
 	for at := range personal {
 		holdsPersonal[at.Object] = true
@@ -205,52 +190,11 @@ func (v *surveyor) note(ctx context.Context, class []int, o *catalog.Object, pre
 		}
 	}
 	for c, inClear := range unchanged {
-		w := wayTo(c, inClear, preview)
-		if w.direct, w.inView = c.table == o.ID, o.Kind == acl.View; !w.direct {
-			through := "an object that you may not see"
-			if seen, err := v.request.May(ctx, policy.See, o); err != nil {
-				return err
-			} else if seen {
-				through = o.FullName()
-			}
-			w.openness, w.text, w.rules = min(w.openness, someRows), w.text+", through "+through, w.rules+digestOf(preview.Definitions)
+		w, err := v.wayTo(ctx, c, inClear, o, preview)
+		if err != nil {
+			return err
 		}
 		v.found[c] = append(v.found[c], reading{class, w})
 	}
 	return nil
 }
-
-// wayTo describes what the rules of a column's table let through in a read.
-func wayTo(c column, inClear bool, preview gate.Preview) way {
-	var mask string
-	var filters, rules []string
-	for _, t := range preview.Tables {
-		if t.Table.ID != c.table {
-			continue
-		}
-		name := strings.TrimPrefix(c.name, t.Table.FullName()+".")
-		mask, filters = t.Masks[name], append(filters, t.Filters...)
-		for _, f := range t.Fingerprints {
-			if isFilter(f) || !inClear && strings.HasPrefix(f, name+"\x00") {
-				rules = append(rules, f)
-			}
-		}
-	}
-	w := way{openness: altered, text: "something computed from it"}
-	switch {
-	case inClear && len(filters) == 0:
-		return way{openness: whole, text: "in clear"}
-	case inClear:
-		w = way{openness: someRows, text: "in clear"}
-	case mask != "":
-		w.text = "masked by " + mask
-	}
-	if slices.Sort(filters); len(filters) > 0 {
-		w.text += ", filtered by " + strings.Join(slices.Compact(filters), " and ")
-	}
-	w.rules = digestOf(append(rules, preview.Definitions))
-	return w
-}
-
-// isFilter reports whether one of dynamicviews.Protection.Fingerprints is a row filter's, which names no column.
-func isFilter(fingerprint string) bool { return strings.HasPrefix(fingerprint, "\x00") }

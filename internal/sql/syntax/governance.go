@@ -45,8 +45,15 @@ func ParseRule(text string, variables Texts) (Statement, error) {
 	return s, err
 }
 
-// Normalize gives the same text for SQL that differs only in spaces, line ends and comments.
+// Normalize gives the same text for SQL that differs only in spaces, line ends, comments and IDENTIFIER clauses.
 func Normalize(text string) string {
+	if substituted, err := run(text, func(p *parser) string {
+		p.substitute(nil, false)
+		p.rewind(len(p.tokens) - 1)
+		return p.src
+	}); err == nil {
+		text = substituted
+	}
 	var tokens []string
 	for l := newLexer(text); ; {
 		t := l.next()
