@@ -8,6 +8,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/privacy/findings"
 	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
@@ -78,6 +79,8 @@ func (s *Service) Coverage(ctx context.Context, _ *gate.Request) (rows [][]any, 
 			switch reason := t.ExemptReason(place); {
 			case reason != "":
 				row[3], row[5] = "exempt", reason
+			case !t.Reachable(place) && findings.IsText(t.Holds(place)) && outline.Writable:
+				row[3], row[4], row[5] = "mentions", []any{}, "nothing says whose the row is; erasure replaces the person's identities in the text"
 			case !t.Reachable(place):
 				row[3], row[4], row[5] = "unreachable", []any{}, "no subject column or key with ON ERASE says whose it is"
 			case !outline.Writable:

@@ -23,6 +23,12 @@ type (
 		Pos
 		Securable
 	}
+	// ScanForGovernance is SCAN CATALOG … FOR GOVERNANCE [SAMPLE n ROWS].
+	ScanForGovernance struct {
+		Pos
+		Securable
+		Sample int64
+	}
 	// CreatePattern is CREATE [OR REPLACE] PII PATTERN name [TYPE type] [MATCHING 'expression'] [COLUMNS 'expression'].
 	CreatePattern struct {
 		Pos
@@ -54,6 +60,9 @@ func (p *parser) scan() Statement {
 		p.expected("TABLE, SCHEMA or CATALOG")
 	}
 	on, _ := p.securable()
+	if on.Kind == "CATALOG" && p.accept("FOR GOVERNANCE") {
+		return &ScanForGovernance{p.start(), on, p.sample()}
+	}
 	if p.expect("FOR PII", "FOR KEYS") == "FOR KEYS" {
 		return &ScanForKeys{p.start(), on}
 	}
@@ -63,12 +72,7 @@ func (p *parser) scan() Statement {
 			p.failAt(at, fault.Invalid, "MATCHING takes a column with its table, as in customer.last_name")
 		}
 	}
-	if at := p.pos(); p.accept("SAMPLE") {
-		if s.Sample = p.integer(); s.Sample < 1 {
-			p.failAt(at, fault.Invalid, "a sample has at least one row")
-		}
-		p.expect("ROWS")
-	}
+	s.Sample = p.sample()
 	if at := p.pos(); p.accept("MIN CONFIDENCE") {
 		var err error
 		if s.MinConfidence, err = strconv.ParseFloat(p.next().text, 64); err != nil || !(s.MinConfidence >= 0 && s.MinConfidence <= 1) {
@@ -78,6 +82,17 @@ func (p *parser) scan() Statement {
 	s.Apply = p.accept("APPLY")
 	s.Subjects = s.Apply && p.accept("WITH SUBJECTS")
 	return s
+}
+
+// sample reads SAMPLE n ROWS, or gives zero.
+func (p *parser) sample() (rows int64) {
+	if at := p.pos(); p.accept("SAMPLE") {
+		if rows = p.integer(); rows < 1 {
+			p.failAt(at, fault.Invalid, "a sample has at least one row")
+		}
+		p.expect("ROWS")
+	}
+	return rows
 }
 
 func (p *parser) createPattern(orReplace bool) Statement {

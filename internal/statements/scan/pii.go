@@ -11,6 +11,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/governance/discover"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
@@ -31,6 +32,8 @@ var findingColumns = statements.Columns(
 type scanned struct {
 	statements.Shape
 	sample gate.Plan
+	// compared, if set, gets the sample too.
+	compared *discover.Table
 	// failure says why it was not read.
 	failure  error
 	findings []*finding
@@ -144,7 +147,9 @@ func (t *scanned) examine(ctx context.Context, p *gate.Permit, patterns []detect
 	}
 	var rows int64
 	err := p.EachRow(ctx, t.sample, func(row []any) error {
-		rows++
+		if rows++; t.compared != nil {
+			t.compared.Add(row)
+		}
 		for i, value := range row {
 			profiles[i].Add(value)
 		}

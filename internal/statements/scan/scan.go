@@ -18,6 +18,7 @@ import (
 func Register(r *statements.Runner) {
 	statements.Handle(r, "scanForPii", scanForPII)
 	statements.Handle(r, "scanForKeys", scanForKeys)
+	statements.Handle(r, "scanForGovernance", scanForGovernance)
 	statements.Handle(r, "createPiiPattern", createPattern)
 	statements.Handle(r, "dropPiiPattern", dropPattern)
 	statements.Handle(r, "showPiiPatterns", showPatterns)

@@ -176,6 +176,10 @@ func matchingSource(ctx context.Context, r *statements.Request, name syntax.Name
 	return s, err
 }
 
+func fits(f types.Field) bool {
+	return f.Type.IsIntegral() || f.Type.Kind == types.KindDecimal || f.Type.Kind == types.KindString
+}
+
 func mayHoldText(t types.Type) bool {
 	return slices.Contains([]types.Kind{types.KindString, types.KindBinary, types.KindVariant, types.KindArray,
 		types.KindMap, types.KindStruct}, t.Kind)

@@ -41,7 +41,7 @@ func usageError(format string, args ...any) error {
 // Run carries out a command line, and returns the exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := group("govd", "Govern Delta Lake tables: identity, access, erasure and audit",
-		initCommand(), serveCommand(), demoCommand(), sqlCommand(), loadCommand(),
+		initCommand(), serveCommand(), demoCommand(), sqlCommand(), loadCommand(), discoverCommand(),
 		pipelineCommand(), eraseCommand(), requestCommand(), findCommand(), certificateCommand(),
 		tokenCommand(), keyCommand(), backupCommand(), restoreCommand(), reopenCommand(),
 		exportCommand(), planCommand(), applyCommand(),

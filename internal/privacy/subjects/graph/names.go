@@ -78,8 +78,11 @@ const (
 	EventGrain         // a person has many keys
 )
 
-// grainOf guesses the grain from the last meaningful word of a table's name: customer_orders holds orders.
-func grainOf(name string) Grain {
+// NamesLayer reports whether a word of a table's name says only what stage or copy it is, as "raw" does.
+func NamesLayer(word string) bool { return slices.Contains(layerWords, word) }
+
+// NamedGrain guesses the grain from the last meaningful word of a table's name: customer_orders holds orders.
+func NamedGrain(name string) Grain {
 	for _, word := range slices.Backward(words(name)) {
 		switch {
 		case slices.Contains(layerWords, word):

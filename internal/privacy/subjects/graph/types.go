@@ -61,7 +61,7 @@ func (g *Graph) classify(all []*Table) {
 }
 
 func (g *Graph) grainOf(t *Table) Grain {
-	named, child := grainOf(t.Name), false
+	named, child := NamedGrain(t.Name), false
 	for _, a := range t.Anchors {
 		if a.Kind == BySubject && a.Declared == t && g.TypeOf(a.Identity).Unique &&
 			slices.ContainsFunc(t.KeySets, func(set *KeySet) bool { return !set.Upward && slices.Equal(set.Places, a.Places) }) {
