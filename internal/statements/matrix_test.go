@@ -37,7 +37,7 @@ var (
 	namesDatasets   = regexp.MustCompile(`\b(flowing|line|standing)\b`)
 	matrixShorthand = strings.NewReplacer("USE SECRET", "EXECUTE+BY NAME",
 		"ANY(TABLE)", "SELECT | MODIFY | APPLY TAG | READ METADATA | BROWSE | APPROVE SHARING | MANAGE PRIVACY")
-	changesNothing = regexp.MustCompile(`^(SELECT|SHOW|DESCRIBE|EXPLAIN|USE) `)
+	changesNothing = regexp.MustCompile(`^(SELECT|SHOW|DESCRIBE|EXPLAIN|USE|CONVERT) |DRY RUN$|FOR GOVERNANCE`)
 	takesSchemaUse = regexp.MustCompile(`^(SELECT|MODIFY|EXECUTE|(DE)?TOKENIZE|CREATE (TABLE|FUNCTION|SECRET|VAULT))\b[^|]*$`)
 )
 
@@ -117,6 +117,7 @@ func TestPrivilegeMatrix(t *testing.T) {
 	t.Parallel()
 	w, grants := warehousetest.New(t), matrixGrants()
 	w.WriteFile("a.csv", "a\n1\n")
+	w.WriteFile("delta/_delta_log/00000000000000000000.json", "{}")
 	w.Run("admin", fmt.Sprintf(`CREATE EXTERNAL LOCATION landing URL '%s'; GRANT USAGE ON CATALOG main TO users;
 		CREATE REQUEST ACCESS FOR (email = 'someone@example.org') OPTIONS (id = 'filed');
 		ALTER CATALOG main SET PROPERTIES ('govd.sharing.requireApproval' = 'true');

@@ -36,6 +36,18 @@ func partitionText(v any, t types.Type) (text string, ok bool) {
 	return types.Text(v, t), true
 }
 
+// PartitionText respells a value from a folder's name as the Delta log has it. ok is false if it is not of the type.
+func PartitionText(text string, t types.Type) (_ string, ok bool) {
+	if text == "" {
+		return "", true
+	}
+	v, ok := parsePartition(text, t)
+	if !ok {
+		return "", false
+	}
+	return partitionText(v, t)
+}
+
 // escapedBytes is how deltalake spells a binary partition value.
 var escapedBytes = regexp.MustCompile(`^(\\u00[0-9A-Fa-f]{2})+$`)
 

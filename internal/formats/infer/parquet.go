@@ -193,7 +193,7 @@ func describe(n *fileschema.Node) (types.Type, plan.Stored) {
 	case n.Variant:
 		t = types.Variant
 	case n.Leaf != nil:
-		t = leafType(n.Leaf)
+		t = ParquetType(n.Leaf)
 	case n.Key != nil:
 		t = types.MapOf(part(n.Key), part(n.Element))
 	case n.Element != nil:
@@ -207,8 +207,8 @@ func describe(n *fileschema.Node) (types.Type, plan.Stored) {
 	return t, stored
 }
 
-// leafType is types.Null for a type that has no counterpart.
-func leafType(leaf parquet.Type) types.Type {
+// ParquetType is the SQL type as which a Parquet type is read, or types.Null if it has no counterpart.
+func ParquetType(leaf parquet.Type) types.Type {
 	if leaf.LogicalType() == nil || leaf.LogicalType().Value == nil {
 		return map[parquet.Kind]types.Type{
 			parquet.Boolean: types.Boolean, parquet.Int32: types.Int, parquet.Int64: types.BigInt, parquet.Int96: types.Timestamp,

@@ -52,7 +52,8 @@ func Examine(ctx context.Context, tables []*Table, wanted func(*Table) bool, ide
 		t.findIdentities()
 	}
 	d.nameKeys()
-	for _, step := range []func(*Table){(*Table).decide, (*Table).claimDetails, (*Table).settleSubjects} {
+	for _, step := range []func(*Table){(*Table).findDetails, (*Table).doubtSharedRows, (*Table).decide,
+		(*Table).claimDetails, (*Table).settleSubjects} {
 		for _, t := range tables {
 			step(t)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/pii/detect"
 )
 
@@ -49,7 +50,7 @@ func (t *Table) decide() {
 		l.decideForPerson(toPeople)
 	}
 	t.takeFate(toPeople)
-	if t.fate == "" && t.hasSubject() {
+	if t.fate == "" && !t.detail && t.hasSubject() {
 		t.fate = catalog.EraseDelete
 	}
 	for _, l := range toThings {
@@ -71,7 +72,8 @@ func (t *Table) takeFate(links []*link) {
 func (l *link) decideForPerson(all []*link) {
 	t, person := l.child.table, l.parent.root().table
 	shared := slices.ContainsFunc(all, func(other *link) bool {
-		return other != l && other.doubt == "" && !other.party() && (!other.toWorker() || l.toWorker())
+		return other != l && other.doubt == "" && !other.party() && (!other.toWorker() || l.toWorker()) &&
+			!l.pairsIdentities(other)
 	})
 	namedForThem := slices.Contains(t.thing, person.thing.last())
 	switch {
@@ -82,7 +84,7 @@ func (l *link) decideForPerson(all []*link) {
 	case l.child == t.key && t.people:
 		l.set(catalog.EraseDelete, "the row is a copy of the person's")
 	case shared:
-		l.set(catalog.EraseSetNull, "the row is also someone else's")
+		l.set(catalog.EraseSetNull, "the row also names someone else")
 	case t.thing.has(recordWords) && !t.thing.has(summaryWords):
 		l.set(catalog.EraseRedact, "such records must often be kept")
 	case l.toWorker() && !namedForThem && l.agreements == nil:
@@ -112,7 +114,7 @@ func (l *link) decideForThing(all []*link) {
 		return other != l && other.doubt == "" && (other.toPerson() && !other.party() && !other.toWorker() || slices.Contains(all, other))
 	})
 	switch {
-	case gone && (t.fate != "" || others || !l.plain || t.thing.has(recordWords)):
+	case gone && (t.fate != "" || others || !l.plain || t.thing.has(recordWords) || t.thing.has(companyWords)):
 		l.set(catalog.EraseSetNull, "its parent is deleted, but the row may be someone else's")
 	case gone:
 		l.set(catalog.EraseDelete, "it goes with its parent")
@@ -126,22 +128,70 @@ func (l *link) decideForThing(all []*link) {
 	}
 }
 
-// claimDetails marks the links to rows that hold a part of a person's own record, such as their address, and that
-// nothing else ties to them.
-func (t *Table) claimDetails() {
+// aboutPeople reports whether the table is one of people, or has a link that may make its rows a person's.
+func (t *Table) aboutPeople() bool {
+	return t.people || slices.ContainsFunc(t.links, func(l *link) bool { return l.doubt == "" && l.toPerson() && !l.party() })
+}
+
+// mayHoldDetails reports whether the link's parent has personal data that only its children tie to people.
+func (l *link) mayHoldDetails() bool {
+	parent := l.parent.table
+	return !l.party() && !parent.aboutPeople() && !parent.thing.has(companyWords) &&
+		parent.holdsAny(detect.Address, detect.Phone, detect.Email, detect.Name)
+}
+
+// findDetails marks the tables, such as one of addresses, whose rows are parts of the records that point to them.
+// Their phones and emails are no subjects: a household may share such a row.
+func (t *Table) findDetails() {
 	for _, l := range t.links {
 		parent := l.parent.table
-		if l.action != "" && l.action != catalog.EraseSetNull || l.settled || t.fate == "" || parent.people || l.toPerson() || l.party() ||
-			!parent.holdsAny(detect.Address, detect.Phone, detect.Email, detect.Name) || parent.thing.has(companyWords) ||
-			slices.ContainsFunc(parent.links, (*link).owns) {
-			continue
-		}
-		if named := (words{parent.thing.last()}).has(detailWords); named || t.people && l.child.distinct*10 >= l.child.count*8 {
-			l.action, l.reason = catalog.EraseDeleteParent, "its parent holds the person's details, and stays while anyone else points to it"
-			if !named {
-				l.actionDoubt = "its parent may not be the person's"
-			}
-			parent.detail = parent.detail || l.doubt+l.actionDoubt == ""
+		if l.action == catalog.EraseDeleteParent ||
+			l.doubt == "" && t.aboutPeople() && l.mayHoldDetails() && (words{parent.thing.last()}).has(detailWords) {
+			parent.detail = true
 		}
 	}
+}
+
+// doubtSharedRows doubts the subjects of the things that many of t's rows point to, such as a venue's email. Erasing
+// whoever has that address would take the row from all of them.
+func (t *Table) doubtSharedRows() {
+	for _, l := range t.links {
+		parent := l.parent.table
+		if l.doubt != "" || l.child.oncePerRow() || parent.aboutPeople() || parent.thing.grain() == graph.EventGrain ||
+			parent.thing.has(recordWords) {
+			continue
+		}
+		for _, p := range parent.places {
+			if p.identity != "" && p.link == nil && p.tag(catalog.TagSubject) == "" {
+				p.identityDoubt = "it may be a contact for something that others' rows point to, which erasing them would delete"
+			}
+		}
+	}
+}
+
+// claimDetails gives ON ERASE DELETE PARENT to the links from people's rows to their details.
+func (t *Table) claimDetails() {
+	for _, l := range t.links {
+		if l.settled || t.fate == "" || !l.mayHoldDetails() || l.toPerson() {
+			continue
+		}
+		if detail := l.parent.table.detail; detail || t.people && l.action == "" && l.child.distinct*10 >= l.child.count*8 {
+			l.set(catalog.EraseDeleteParent, "its parent holds the person's details, and stays while anyone else points to it")
+			if !detail {
+				l.actionDoubt = "its parent may not be the person's"
+			}
+		}
+	}
+}
+
+// pairsIdentities reports whether two links make the table a list of which keys of two tables are one person's: both
+// name nearly every row of their parents once, and at most one parent has names.
+func (l *link) pairsIdentities(other *link) bool {
+	covers := func(l *link) bool {
+		t := l.child.table
+		return l.plain && !l.toWorker() && l.child.oncePerRow() && l.child.count == t.sampled && t.rows >= 10 &&
+			t.rows*10 >= l.parent.table.rows*9
+	}
+	a, b := l.parent.root().table, other.parent.root().table
+	return covers(l) && covers(other) && a != b && !(a.holdsAny(detect.Name) && b.holdsAny(detect.Name))
 }

@@ -76,11 +76,27 @@ func (d *Discovery) Suggestions() (all []Suggestion) {
 				all = append(all, l.suggestions()...)
 			}
 		}
-		if !t.reached() && t.holdsAny(copiedKinds...) && len(all) > from {
-			all = append(all, Suggestion{Evidence: "nothing here is sure to say whose the rows are, so erasure cannot reach them"})
-		}
+		all = append(all, t.unreached(all[from:])...)
 		for i := from; i < len(all); i++ {
 			all[i].Table = t.FullName()
+		}
+	}
+	return all
+}
+
+// unreached speaks of the personal columns of a table whose rows nothing ties to people. Unless some other doubt may
+// settle that, it offers to exempt them.
+func (t *Table) unreached(others []Suggestion) (all []Suggestion) {
+	const cause = "nothing is sure to say whose the rows are, so erasure cannot reach "
+	inDoubt := slices.ContainsFunc(others, func(s Suggestion) bool { return s.Doubt != "" })
+	for _, p := range t.places {
+		switch {
+		case p.kind == "" || p.mentions || p.tagged(catalog.TagExempt) || t.reached():
+		case inDoubt:
+			return []Suggestion{{Evidence: cause + "its personal columns"}}
+		default:
+			all = append(all, Suggestion{Statement: p.setTags(catalog.TagExempt, "give the reason"), Evidence: cause + p.name.String(),
+				Doubt: "add a key or a subject if you know one; exempt it only if the law lets you keep it"})
 		}
 	}
 	return all

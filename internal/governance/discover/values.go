@@ -21,6 +21,9 @@ import (
 // by its name.
 const maxCompared = 10_000_000
 
+// phoneDigits is how many digits two numbers must end in alike.
+const phoneDigits = 9
+
 // copiedKinds are the types of personal data whose copies are looked for. Equal postal codes or dates show nothing.
 var copiedKinds = []string{detect.Email, detect.Phone, detect.NationalID, detect.Name, detect.Address, detect.IBAN, detect.Card}
 
@@ -46,9 +49,13 @@ func personalForm(text string) string {
 	if strings.Contains(text, "@") {
 		kind = detect.Email
 	} else if !strings.ContainsFunc(text, unicode.IsLetter) {
-		kind = detect.Phone
+		// The last digits of a phone are the same with and without its country code.
+		if phone, ok := identifier.ParsePhone(text); ok && len(phone.Digits) >= phoneDigits {
+			return phone.Digits[len(phone.Digits)-phoneDigits:]
+		}
+		return ""
 	}
-	if key := identifier.Key(kind, text); len(key) >= 7 || kind == detect.Name && len(key) >= 3 {
+	if key := identifier.Key(kind, text); len(key) >= 3 {
 		return kind + ":" + key
 	}
 	return ""

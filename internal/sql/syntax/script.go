@@ -54,6 +54,9 @@ func Redact(text string, hide ...string) string {
 		if _, hidden := slices.BinarySearch(hide, strings.ToLower(t.text)); hidden && !keywords[t.key] {
 			return false
 		}
+		if strings.HasPrefix(t.text, "/") || strings.Contains(t.text, ":/") { // a path, as in parquet.`/data`
+			return false
+		}
 		return strings.ContainsFunc(t.text, unicode.IsLetter) && !unicode.IsDigit(rune(t.text[0]))
 	})
 }

@@ -15,4 +15,5 @@ type handlers struct {
 func Register(r *statements.Runner, store *tablewrite.Store) {
 	h := handlers{r, store}
 	statements.Handle(r, "syncSchema", h.syncSchema)
+	statements.Handle(r, "convertToDelta", convertToDelta)
 }
