@@ -12,8 +12,9 @@ import (
 // importOrder has every folder. A package may import only those of its own folder and of later ones.
 // It belongs to the longest path that it lies under.
 var importOrder = strings.Fields(`
-	e2e cmd/govd internal/server internal/warehouse internal/governance internal/pipelines internal/statements erasure
-	internal/privacy internal/config internal/webhooks internal/tables internal/gate internal/engine internal/formats dynamicviews
+	e2e cmd/govd internal/server internal/warehouse internal/governance internal/pipelines internal/statements
+	internal/governance/discover erasure internal/privacy
+	internal/config internal/webhooks internal/tables internal/gate internal/engine internal/formats dynamicviews
 	internal/sql internal/catalog internal/authn audit cdf pii scim policy acl lakehouse
 	internal/formats/parquet/fileschema internal/formats/parquet/lz4view
 	internal/jobs internal/accesshistory internal/keys internal/metastore internal/storage

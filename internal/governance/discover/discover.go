@@ -51,6 +51,7 @@ func Examine(ctx context.Context, tables []*Table, wanted func(*Table) bool, ide
 		t.takeAgreements()
 		t.findIdentities()
 	}
+	d.findUserNames()
 	d.nameKeys()
 	for _, step := range []func(*Table){(*Table).findDetails, (*Table).doubtSharedRows, (*Table).decide,
 		(*Table).claimDetails, (*Table).settleSubjects} {

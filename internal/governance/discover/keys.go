@@ -16,11 +16,11 @@ import (
 
 // findUnique finds the columns that others may refer to, and among them the table's key.
 func (d *Discovery) findUnique(ctx context.Context, t *Table) error {
-	primary := slices.IndexFunc(t.declared, func(k catalog.Key) bool { return k.Parent == "" })
+	primary := slices.IndexFunc(t.Declared, func(k catalog.Key) bool { return k.Parent == "" })
 	var candidates []*place
 	counts := []string{"count(*)"}
 	for _, p := range t.columns {
-		if primary >= 0 && slices.Equal(t.declared[primary].Columns, []string{p.at.Column}) && p.mayBeKey() {
+		if primary >= 0 && slices.Equal(t.Declared[primary].Columns, []string{p.at.Column}) && p.mayBeKey() {
 			t.key, p.unique = p, true
 		} else if p.mayBeKey() && p.fitsKey() && p.distinct == t.sampled && (p.keyed || p.blank || p.isCode()) {
 			candidates, counts = append(candidates, p), append(counts, "count(DISTINCT "+p.name.String()+")")
@@ -104,6 +104,9 @@ func (d *Discovery) findLinks(ctx context.Context) error {
 		if p.link = d.declaredLink(p); p.link == nil {
 			p.link = d.bestLink(p, keys[:min(i, len(keys))])
 		}
+		if p.link != nil && p.link.doubt != "" && d.isDerived(p) {
+			p.link = nil
+		}
 		if p.link != nil && d.wanted(p.table) {
 			if err := d.count(ctx, p.link); err != nil {
 				return err
@@ -124,9 +127,17 @@ func (d *Discovery) findLinks(ctx context.Context) error {
 	return nil
 }
 
+// isDerived reports whether govd filled a place from another of the tables. Erasure follows that by lineage, so there
+// is no need to guess.
+func (d *Discovery) isDerived(p *place) bool {
+	return slices.ContainsFunc(p.table.Lineage, func(e catalog.Edge) bool {
+		return e.Target == p.at && e.Relation.Identifies() && e.Source.Object != p.table.ID && d.byID[e.Source.Object] != nil
+	})
+}
+
 // declaredLink returns the link of a column that has a foreign key already, if its parent is among the tables.
 func (d *Discovery) declaredLink(p *place) (l *link) {
-	for _, k := range p.table.declared {
+	for _, k := range p.table.Declared {
 		parent := d.byID[k.Parent]
 		if parent == nil || p.nested() || !slices.Equal(k.Columns, []string{p.at.Column}) || l != nil && l.action != "" {
 			continue
@@ -143,7 +154,7 @@ func (d *Discovery) declaredLink(p *place) (l *link) {
 
 // bestLink picks among keys, which are in order of authority.
 func (d *Discovery) bestLink(p *place, keys []*place) (best *link) {
-	if !p.nested() && slices.ContainsFunc(p.table.declared, func(k catalog.Key) bool {
+	if !p.nested() && slices.ContainsFunc(p.table.Declared, func(k catalog.Key) bool {
 		return k.Parent != "" && slices.Contains(k.Columns, p.at.Column)
 	}) {
 		return nil

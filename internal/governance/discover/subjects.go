@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/privacy/subjects/graph"
@@ -41,6 +42,24 @@ func (t *Table) findIdentities() {
 		p.identity, p.identityEvidence = p.kind, "it says whose the row is"
 		if t.thing.has(companyWords) && !t.people || p.words.has(companyWords) {
 			p.identityDoubt = "it may be an organization's, whose row erasing one person would delete"
+		}
+	}
+}
+
+// findUserNames marks the user names in tables of people. Two systems may give one name to two people, so it is sure
+// only of a single such table.
+func (d *Discovery) findUserNames() {
+	const kind = "username"
+	var found []*place
+	for p := range d.places {
+		if name := p.words.String(); p.table.people && p.oncePerRow() && p.identity == "" && (name == kind || name == "user_name") &&
+			!slices.ContainsFunc(p.probes, func(text string) bool { return strings.Contains(text, " ") }) {
+			found = append(found, p)
+		}
+	}
+	for _, p := range found {
+		if p.identity, p.identityEvidence = kind, "each person has another"; len(found) > 1 || d.types[kind] {
+			p.identityDoubt = "another table has user names too, where the same name may be someone else's"
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (d *Discovery) Keys() (all []Key) {
 }
 
 func (t *Table) lacksPrimaryKey() bool {
-	return t.key != nil && !slices.ContainsFunc(t.declared, func(k catalog.Key) bool { return k.Parent == "" })
+	return t.key != nil && !slices.ContainsFunc(t.Declared, func(k catalog.Key) bool { return k.Parent == "" })
 }
 
 func (t *Table) keyEvidence() string { return fmt.Sprintf("unique in all %d rows", t.rows) }
@@ -182,7 +182,7 @@ func (l *link) suggestions() (all []Suggestion) {
 
 // addConstraint spells the statement, under a name that the table does not use yet.
 func (t *Table) addConstraint(name, definition string) string {
-	for n, base := 2, name; slices.ContainsFunc(t.declared, func(k catalog.Key) bool { return strings.EqualFold(k.Name, name) }); n++ {
+	for n, base := 2, name; slices.ContainsFunc(t.Declared, func(k catalog.Key) bool { return strings.EqualFold(k.Name, name) }); n++ {
 		name = fmt.Sprintf("%s%d", base, n)
 	}
 	return fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT IF NOT EXISTS %s %s", syntax.Name(t.Path()), types.QuoteName(name), definition)

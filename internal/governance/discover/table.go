@@ -33,12 +33,18 @@ const (
 	maxPlaces = 50
 )
 
+// Known is what the catalog says of a table.
+type Known struct {
+	Tags     []catalog.Tag
+	Declared []catalog.Key
+	Lineage  []catalog.Edge
+}
+
 // Table is a table under examination. Give it a random sample with Add, and what a scan found in it with Note.
 type Table struct {
 	*catalog.Object
-	fields   []types.Field
-	tags     []catalog.Tag
-	declared []catalog.Key
+	fields []types.Field
+	Known
 
 	columns []*place
 	// places has the columns, and the fields inside them.
@@ -99,9 +105,9 @@ type place struct {
 	role, list                 string
 }
 
-// NewTable starts on a table, with its columns, their keys in the catalog, and its tags and declared keys.
-func NewTable(o *catalog.Object, fields []types.Field, keys []string, tags []catalog.Tag, declared []catalog.Key) *Table {
-	t := &Table{Object: o, fields: fields, tags: tags, declared: declared, thing: thingOf(o.Name)}
+// NewTable starts on a table, with its columns and their keys in the catalog.
+func NewTable(o *catalog.Object, fields []types.Field, keys []string, known Known) *Table {
+	t := &Table{Object: o, fields: fields, Known: known, thing: thingOf(o.Name)}
 	for i, f := range fields {
 		t.columns = append(t.columns, t.newPlace(syntax.Name{f.Name}, catalog.Place{Object: o.ID, Column: keys[i]}, f.Type))
 	}
@@ -246,17 +252,18 @@ func (t *Table) Note(column string, f detect.Finding) {
 		return
 	}
 	p.kind, p.kindEvidence = f.Type, fmt.Sprintf("%s in %d of %d sampled values, by %s", f.Type, f.Matched, f.Sampled, f.Evidence)
-	switch f.Evidence {
-	case "name":
+	isText := func(value string) bool { return strings.Contains(value, "://") || strings.Contains(value, " ") }
+	switch {
+	case f.Evidence == "name":
 		p.kindEvidence = "named as " + f.Type
-	case "text":
+	case f.Evidence == "text", f.Evidence == "encoded" && (p.probes == nil || slices.ContainsFunc(p.probes, isText)):
 		p.mentions, p.kindEvidence = true, fmt.Sprintf("%s mentioned in %d of %d sampled texts", f.Type, f.Matched, f.Sampled)
 	}
 }
 
 // tag is the value of a tag on this very place, or "".
 func (p *place) tag(name string) string {
-	for _, tag := range p.table.tags {
+	for _, tag := range p.table.Tags {
 		if tag.Place == p.at && tag.Name == name {
 			return tag.Value
 		}
@@ -266,7 +273,7 @@ func (p *place) tag(name string) string {
 
 // tagged reports whether a tag is on the place, or on one that holds it.
 func (p *place) tagged(name string) bool {
-	return slices.ContainsFunc(p.table.tags, func(tag catalog.Tag) bool {
+	return slices.ContainsFunc(p.table.Tags, func(tag catalog.Tag) bool {
 		_, within := p.at.Within(tag.Place)
 		return within && tag.Name == name
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/storage/s3/s3test"
 	"github.com/govd/govd/internal/testenv"
+	"github.com/govd/govd/internal/warehouse"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
 
@@ -72,7 +73,8 @@ assert ids(table.to_pyarrow_table(filters=[("email", "=", "bo@example.com"), ("i
 	if w.Must(err); strings.Contains(string(log), "example.com") {
 		t.Errorf("the log has a value: %s", log)
 	}
-	w.ExpectRows("DELETE FROM s.visits WHERE id IN (1, 3); VACUUM s.visits RETAIN 0 HOURS; SELECT id FROM s.visits ORDER BY id", "2", "4")
+	w.ExpectRows(`ALTER TABLE s.visits SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 hours');
+		DELETE FROM s.visits WHERE id = 1; VACUUM s.visits; SELECT id FROM s.visits ORDER BY id`, "2", "3", "4")
 }
 
 func TestConvertRefusesWhatWouldReadWrongly(t *testing.T) {
@@ -110,7 +112,8 @@ for folder in "two/orders two/people stray stream stream/_spark_metadata delta/p
 
 func TestAdoptingABucket(t *testing.T) {
 	t.Parallel()
-	bucket, w := s3test.New(t), warehousetest.New(t)
+	bucket := s3test.New(t)
+	w := warehousetest.New(t, func(o *warehouse.Options) { o.S3.Endpoint = bucket.Endpoint })
 	testenv.Peer(t, visits, w.Landing)
 	w.WriteFile("eu/orders/_delta_log/00000000000000000000.json", firstCommit)
 	bucket.Upload(w.Landing, "lake")

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/govd/govd/internal/catalog"
@@ -23,27 +24,14 @@ type comparison struct {
 func prepareComparison(ctx context.Context, r *statements.Request, in *catalog.Object, objects []*catalog.Object,
 	sample int64) (*comparison, error) {
 	c := &comparison{request: r}
-	allTags, err := catalog.AllTags(ctx, r.DB())
+	known, err := c.readCatalog(ctx)
 	if err != nil {
 		return nil, err
-	}
-	allKeys, err := catalog.Keys(ctx, r.DB(), "")
-	if err != nil {
-		return nil, err
-	}
-	tags, keys := map[string][]catalog.Tag{}, map[string][]catalog.Key{}
-	for _, tag := range allTags {
-		if tags[tag.Object] = append(tags[tag.Object], tag); tag.Name == catalog.TagSubject {
-			c.identityTypes = append(c.identityTypes, tag.Value)
-		}
-	}
-	for _, k := range allKeys {
-		keys[k.Table] = append(keys[k.Table], k)
 	}
 	for _, o := range objects {
 		t := &scanned{Shape: statements.Shape{Object: o}}
 		if t.failure = t.prepare(ctx, r, sample); t.failure == nil {
-			t.compared = discover.NewTable(o, t.sample.Fields(), t.Keys, tags[o.ID], keys[o.ID])
+			t.compared = discover.NewTable(o, t.sample.Fields(), t.Keys, known[o.ID])
 		}
 		c.tables = append(c.tables, t)
 	}
@@ -52,6 +40,32 @@ func prepareComparison(ctx context.Context, r *statements.Request, in *catalog.O
 	}
 	c.patterns, err = Patterns(ctx, r.DB())
 	return c, err
+}
+
+// readCatalog returns what is known of each table, by its id.
+func (c *comparison) readCatalog(ctx context.Context) (map[string]discover.Known, error) {
+	db, known := c.request.DB(), map[string]discover.Known{}
+	tags, tagsErr := catalog.AllTags(ctx, db)
+	for _, tag := range tags {
+		k := known[tag.Object]
+		if k.Tags = append(k.Tags, tag); tag.Name == catalog.TagSubject {
+			c.identityTypes = append(c.identityTypes, tag.Value)
+		}
+		known[tag.Object] = k
+	}
+	keys, keysErr := catalog.Keys(ctx, db, "")
+	for _, key := range keys {
+		k := known[key.Table]
+		k.Declared = append(k.Declared, key)
+		known[key.Table] = k
+	}
+	edges, err := catalog.AllLineage(ctx, db)
+	for _, e := range edges {
+		k := known[e.Target.Object]
+		k.Lineage = append(k.Lineage, e)
+		known[e.Target.Object] = k
+	}
+	return known, cmp.Or(tagsErr, keysErr, err)
 }
 
 // run leaves out the tables that cannot be read, and notes why in each one's failure.

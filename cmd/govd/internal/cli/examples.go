@@ -14,6 +14,7 @@ var examples = map[string][]string{
 	"pipeline events":    {"--dir state shop.events"},
 	"pipeline list":      {"--dir state"},
 	"export":             {"--dir state > rules.sql", "--url https://govd.example.com --catalog main"},
+	"discover":           {"--dir state > rules.sql", "sales --url https://govd.example.com --sample 1000"},
 	"plan":               {"--dir state -f rules.sql", "--url https://govd.example.com -f rules.sql --set catalog=prod"},
 	"apply":              {"--dir state -f rules.sql", "--url https://govd.example.com -f rules.sql --set catalog=prod --yes"},
 	"find":               {"--dir state --id email=ana@example.com"},
