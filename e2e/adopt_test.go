@@ -152,7 +152,7 @@ func TestAdoptingSakila(t *testing.T) {
 	if report := s.govd("erase", "--dir", s.dir, "--wait", "--id", "email="+email); !strings.Contains(report, ": erased") {
 		t.Error(report)
 	}
-	s.gives(`SELECT count(*), sum(amount), count_if(customer_id = 182), count_if(rental_id IS NULL AND customer_id IS NOT NULL),
+	s.gives(`SELECT count(*), round(sum(amount), 2), count_if(customer_id = 182), count_if(rental_id IS NULL AND customer_id IS NOT NULL),
 		(SELECT count(*) FROM shop.rental), (SELECT count(*) FROM shop.address) FROM shop.payment`, "16049,67416.51,0,5,"+rentals+",602")
 
 	s.admin("CREATE USER ana; GRANT USAGE, SELECT ON CATALOG main TO ana")

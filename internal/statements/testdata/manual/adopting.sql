@@ -1,0 +1,9 @@
+CREATE EXTERNAL LOCATION landing URL '$LANDING';
+CREATE SCHEMA shop;
+CREATE SCHEMA old;
+CREATE TABLE old.visits LOCATION '$LANDING/shop/visits' AS SELECT 1 AS id;
+DROP SCHEMA old CASCADE;
+-- example
+SELECT * FROM shop.visits;
+> 1
+-- example
