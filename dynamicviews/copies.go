@@ -104,7 +104,9 @@ func (p *protector) admit(ctx context.Context, rule catalog.InheritedRule) (*inh
 		if next.column = slices.Index(p.keys, rule.Column); next.column < 0 {
 			return nil, nil // this version does not have the column
 		}
-		next.reads, next.text = []int{next.column}, next.text+"\x00"+rule.Column
+		if next.path, next.text = rule.Steps(), next.text+"\x00"+rule.Column; rule.Path == "" {
+			next.reads = []int{next.column}
+		}
 	}
 	next.from.Using = slices.Clone(rule.Using)
 	for i, a := range rule.Using {
@@ -144,7 +146,7 @@ func (p *protector) admit(ctx context.Context, rule catalog.InheritedRule) (*inh
 // also matches the copy's tags, and for a mask that the operator's Rego also gives for the copy.
 func (p *protector) bindsAlready(rule *inherited) bool {
 	return slices.ContainsFunc(p.rules, func(own placed) bool {
-		if own.column != rule.column || !rule.from.Alike {
+		if own.column != rule.column || !slices.Equal(own.path, rule.path) || !rule.from.Alike {
 			return false
 		}
 		if source := rule.from.Operator; source != nil {
@@ -238,7 +240,7 @@ func (p *protector) call(rule *inherited, usable func(column int) bool) (_ bind.
 		case err != nil:
 		case a.Constant != "":
 			argument, err = syntax.ParseExpr(a.Constant)
-		case a.Column != "" && usable(at) && functions.Coerces(p.relation.Columns[at].Type, takes):
+		case a.Column != "" && usable(at) && (i > 0 || rule.from.Path == "") && functions.Coerces(p.relation.Columns[at].Type, takes):
 			argument = &syntax.Ident{Name: syntax.Name{p.relation.Columns[at].Name}}
 		default:
 			name := fmt.Sprint("govd$missing", i)
@@ -256,11 +258,7 @@ func (p *protector) call(rule *inherited, usable func(column int) bool) (_ bind.
 // Otherwise the mask only decides whether the value is shown; see bind.PartialMask.
 func (p *protector) inheritMask(ctx context.Context, rule *inherited) error {
 	column := &p.relation.Columns[rule.column]
-	if other := p.applied.Masks[column.Name]; other == "" {
-		p.applied.Masks[column.Name] = rule.label
-	} else if other != rule.label && other+inheritedSuffix != rule.label {
-		p.applied.Masks[column.Name] = other + " and " + rule.label
-	}
+	p.noteMask(&rule.placed)
 	if rule.function == nil {
 		column.Mask = &bind.Rule{Expr: &syntax.Literal{}}
 		return nil
@@ -274,7 +272,12 @@ func (p *protector) inheritMask(ctx context.Context, rule *inherited) error {
 	if err != nil {
 		return err
 	}
-	shared := slices.ContainsFunc(p.rules, func(other placed) bool { return other.column == rule.column && !other.sameAs(&rule.placed) })
+	shared := slices.ContainsFunc(p.rules, func(other placed) bool { return other.overlaps(&rule.placed) && !other.sameAs(&rule.placed) })
+	if rule.from.Path != "" && len(missing) == 1 && !shared {
+		column.FieldMasks = append(slices.Clip(column.FieldMasks),
+			bind.FieldMask{PartialMask: bind.PartialMask{Rule: mask, Missing: missing}, Path: rule.path})
+		return nil
+	}
 	if rule.from.Exact && missing == nil && !shared {
 		mask.Expr = fitted(mask.Expr.(*syntax.Call), rule.function, column.Type)
 		column.Mask = &mask

@@ -9,6 +9,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/syntax"
+	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/policy"
 )
 
@@ -195,9 +196,19 @@ func (p *protector) apply(ctx context.Context, rule catalog.Rule) error {
 		next.authority = next.level
 	}
 	call := &syntax.Call{Name: function.Path()}
-	for _, a := range arguments {
+	if next.path = rule.Steps(); len(next.path) > 0 {
+		next.field = []types.Field{{Name: "govd$field", Type: types.String}}
+		if len(function.Columns) > 0 { // or else the binder refuses the call
+			if next.field[0].Type, err = syntax.ParseType(function.Columns[0].Type); err != nil {
+				return err
+			}
+		}
+	}
+	for n, a := range arguments {
 		var argument syntax.Expr
-		if a.Column == "" {
+		if n == 0 && next.field != nil {
+			argument = &syntax.Ident{Name: syntax.Name{next.field[0].Name}}
+		} else if a.Column == "" {
 			if argument, err = syntax.ParseExpr(a.Constant); err != nil {
 				return err
 			}
@@ -212,7 +223,7 @@ func (p *protector) apply(ctx context.Context, rule catalog.Rule) error {
 	if rule.Mask {
 		next.column = masked
 	}
-	if rule.Mask && rule.Name != "" {
+	if rule.Mask && rule.Name != "" && rule.Path == "" {
 		next.Expr = fitted(call, function, p.relation.Columns[masked].Type)
 	}
 	p.rules = append(p.rules, next)

@@ -21,12 +21,12 @@ func (p *protector) trusts(ctx context.Context, guard, rule *placed) (bool, erro
 	return p.copyHost().Manages(ctx, rule.stored.Author, guard.holder)
 }
 
-// maskedFrom returns, by column index, the guards that mask a column which rule reads and that do not trust rule. The
-// column that rule itself masks is left out, because all masks on a column apply to its result.
+// maskedFrom returns, by column index, the guards that mask a column which rule reads and that do not trust rule. What
+// rule itself masks is left out, because all masks on a value apply to its result.
 func (p *protector) maskedFrom(ctx context.Context, rule *placed, guards []placed) (map[int]*placed, error) {
 	hidden := map[int]*placed{}
 	for _, guard := range guards {
-		if guard.column == rule.column || !slices.Contains(rule.reads, guard.column) {
+		if guard.overlaps(rule) || !slices.Contains(rule.reads, guard.column) {
 			continue
 		}
 		if trusted, err := p.trusts(ctx, &guard, rule); err != nil {

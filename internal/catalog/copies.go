@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/metastore"
@@ -49,13 +50,28 @@ func (l Likeness) After(function string) Likeness {
 // write, and is empty in edges that are read back from the lineage.
 type Copying struct {
 	Likeness Likeness
-	// MaskedFor is the writer's id, if the writer copied the values after the source's masks were applied for them.
+	// MaskedFor is set, by the function of that name, if the writer copied the values after the source's masks were
+	// applied for them.
 	MaskedFor string
 	// OtherRow is set if the value may come from another row than the other columns of its Scan, as with lag().
 	OtherRow bool
 }
 
-// columnCopy says that a write filled a column of one table from a column of another.
+// MaskedFor says whose masks were applied. paths is nil unless they were applied only to those fields.
+func MaskedFor(writer string, paths [][]string) string {
+	for _, path := range paths {
+		writer += "\n" + strings.Join(path, ".")
+	}
+	return writer
+}
+
+// copiedMasked reports whether the reader made this copy, and got what is at a path through its mask.
+func (c columnCopy) copiedMasked(reader, path string) bool {
+	parts := strings.Split(c.maskedFor, "\n")
+	return reader != "" && parts[0] == reader && (len(parts) == 1 || slices.Contains(parts[1:], path))
+}
+
+// columnCopy says that a write filled a column of one table from a column of another, or from a field of one.
 type columnCopy struct {
 	target, source Place
 	// batch is shared by the columns that a write took from one row of the source.
@@ -69,8 +85,8 @@ type columnCopy struct {
 const copiesTables = `
 	CREATE TABLE copies (
 		target TEXT NOT NULL, target_column TEXT NOT NULL, source TEXT NOT NULL, source_column TEXT NOT NULL,
-		batch TEXT NOT NULL, likeness TEXT NOT NULL, masked_for TEXT NOT NULL,
-		PRIMARY KEY (target, source, batch, target_column, source_column, likeness, masked_for));
+		batch TEXT NOT NULL, likeness TEXT NOT NULL, masked_for TEXT NOT NULL, source_path TEXT NOT NULL,
+		PRIMARY KEY (target, source, batch, target_column, source_column, likeness, masked_for, source_path));
 	CREATE TABLE lifted_rules (
 		object TEXT NOT NULL, column_key TEXT NOT NULL, rule TEXT NOT NULL, PRIMARY KEY (object, column_key, rule));
 	INSERT INTO copies
@@ -78,9 +94,9 @@ const copiesTables = `
 		CASE WHEN l.steps LIKE '%salted_hash:%' THEN 'disguised'
 			WHEN l.steps LIKE '%detokenize:%' THEN 'detokenized'
 			WHEN l.steps <> '' THEN 'tokenized'
-			WHEN l.relation = 'copied' AND l.source_path = '' AND l.target_path = '' THEN 'exact'
-			WHEN l.relation = 'normalized' AND l.source_path = '' AND l.target_path = '' THEN 'respelled'
-			ELSE 'changed' END, ''
+			WHEN l.relation = 'copied' AND l.target_path = '' THEN 'exact'
+			WHEN l.relation = 'normalized' AND l.target_path = '' THEN 'respelled'
+			ELSE 'changed' END, '', l.source_path
 	FROM lineage l JOIN objects o ON o.id = l.target
 	WHERE o.kind = 'TABLE' AND l.source <> '' AND l.relation <> 'anonymized'
 		AND NOT (l.source = l.target AND l.source_column = l.target_column)
@@ -96,7 +112,7 @@ func recordCopies(ctx context.Context, tx *metastore.Tx, edges []Edge) error {
 	}
 	batches := map[sourceRow][]Edge{}
 	for _, e := range edges {
-		if e.Likeness != "" && e.Source.Whole() != e.Target.Whole() {
+		if e.Likeness != "" && e.Source != e.Target.Whole() {
 			row := sourceRow{e.Source.Object, e.Scan, e.OtherRow}
 			batches[row] = append(batches[row], e)
 		}
@@ -104,13 +120,13 @@ func recordCopies(ctx context.Context, tx *metastore.Tx, edges []Edge) error {
 	for _, edges := range batches {
 		parts := make([]string, len(edges))
 		for i, e := range edges {
-			parts[i] = fmt.Sprintf("%q %q %s", e.Source.Column, e.Target.Column, e.Likeness)
+			parts[i] = fmt.Sprintf("%q %q %q %s", e.Source.Column, e.Source.Path, e.Target.Column, e.Likeness)
 		}
 		slices.Sort(parts)
 		digest := sha256.Sum256(fmt.Append(nil, slices.Compact(parts)))
 		for _, e := range edges {
 			_, err := insertOnce(ctx, tx, e.Target.Object, "copies", e.Target.Object, e.Target.Column,
-				e.Source.Object, e.Source.Column, fmt.Sprintf("%x", digest[:16]), e.Likeness, e.MaskedFor)
+				e.Source.Object, e.Source.Column, fmt.Sprintf("%x", digest[:16]), e.Likeness, e.MaskedFor, e.Source.Path)
 			if err != nil {
 				return err
 			}
@@ -127,9 +143,10 @@ const upstreamTables = `WITH RECURSIVE upstream(id) AS (
 // copiesLeadingTo lists the column copies into a table, and into every table upstream of it.
 func copiesLeadingTo(ctx context.Context, q metastore.Querier, table string) ([]columnCopy, error) {
 	return metastore.Select(ctx, q, func(c *columnCopy) []any {
-		return []any{&c.target.Object, &c.target.Column, &c.source.Object, &c.source.Column, &c.batch, &c.likeness, &c.maskedFor}
-	}, upstreamTables+`SELECT target, target_column, source, source_column, batch, likeness, masked_for FROM copies
-		WHERE target IN (SELECT id FROM upstream UNION SELECT id FROM objects WHERE id = ?) ORDER BY 1, 2, 3, 4, 5, 6, 7`, table, table)
+		return []any{&c.target.Object, &c.target.Column, &c.source.Object, &c.source.Column, &c.source.Path,
+			&c.batch, &c.likeness, &c.maskedFor}
+	}, upstreamTables+`SELECT target, target_column, source, source_column, source_path, batch, likeness, masked_for FROM copies
+		WHERE target IN (SELECT id FROM upstream UNION SELECT id FROM objects WHERE id = ?) ORDER BY 1, 2, 3, 4, 5, 6, 7, 8`, table, table)
 }
 
 // Upstream is a table that another was copied from, directly or through other copies.

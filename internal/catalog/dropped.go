@@ -28,9 +28,9 @@ func TransferFolder(ctx context.Context, tx *metastore.Tx, dropped, heir *Object
 			WHERE object = ? AND column_key <> '' ON CONFLICT DO NOTHING`,
 		`INSERT INTO lineage SELECT ?, target_column, target_path, source, source_column, source_path, scan, relation, steps
 			FROM lineage WHERE target = ? ON CONFLICT DO NOTHING`,
-		`INSERT INTO copies SELECT ?, target_column, source, source_column, batch, likeness, masked_for FROM copies
+		`INSERT INTO copies SELECT ?, target_column, source, source_column, batch, likeness, masked_for, source_path FROM copies
 			WHERE target = ? AND source <> target ON CONFLICT DO NOTHING`,
-		`INSERT INTO copies SELECT target, target_column, ?, source_column, batch, likeness, masked_for FROM copies
+		`INSERT INTO copies SELECT target, target_column, ?, source_column, batch, likeness, masked_for, source_path FROM copies
 			WHERE source = ? ON CONFLICT DO NOTHING`,
 		"INSERT INTO sources SELECT ?, path FROM sources WHERE target = ? ON CONFLICT DO NOTHING",
 		"UPDATE lineage SET source = ? WHERE source = ?",

@@ -73,7 +73,7 @@ func startTracking(table *Object, rule Rule, id string, holder *Object) trackedR
 	return trackedRule{
 		InheritedRule: InheritedRule{Rule: rule, RuleID: id, Holder: holder, Exact: true, Alike: true, UsingAlike: rule.Using},
 		table:         table.ID,
-		start:         Place{Object: table.ID, Column: rule.Column},
+		start:         Place{Object: table.ID, Column: rule.Column, Path: rule.Path},
 	}
 }
 
@@ -115,14 +115,16 @@ func InheritedRules(ctx context.Context, q metastore.Querier, table *Object,
 	for _, rule := range operators {
 		queue = append(queue, rule.track())
 	}
-	queue = slices.DeleteFunc(queue, func(c trackedRule) bool { return lifted[c.asLifted()] })
+	// A field's own mask can come back to its column, and be lifted there. The mask itself then still stands.
+	queue = slices.DeleteFunc(queue, func(c trackedRule) bool { return lifted[c.asLifted()] && (c.Path == "" || c.Name != "") })
 	var arrived []InheritedRule
 	for seen := map[string]bool{}; len(queue) > 0; queue = queue[1:] {
 		for _, batch := range batches[queue[0].table] {
 			for _, next := range queue[0].through(batch, reader) {
-				key := fmt.Sprintf("%s %q %p %q %q %q %t %t %d", next.table, next.RuleID, next.Operator, next.Column,
+				key := fmt.Sprintf("%s %q %p %q %q %q %q %t %t %d", next.table, next.RuleID, next.Operator, next.Column, next.Path,
 					next.Using, next.UsingAlike, next.Exact, next.Alike, next.tokens)
-				if seen[key] || lifted[next.asLifted()] || next.asLifted().Place == next.start {
+				_, back := Place{next.table, next.Column, next.Path}.Within(next.start)
+				if seen[key] || lifted[next.asLifted()] || back {
 					continue
 				}
 				seen[key] = true
@@ -227,11 +229,18 @@ func (c trackedRule) through(batch []columnCopy, reader string) (all []trackedRu
 		return []trackedRule{next}
 	}
 	for _, b := range batch {
-		if b.source.Column != c.Column || b.likeness == Disguised || b.maskedFor != "" && b.maskedFor == reader {
+		masked := Place{c.table, c.Column, c.Path}
+		rest, holdsMasked := masked.Within(b.source)
+		_, isMasked := b.source.Within(masked)
+		if !holdsMasked && !isMasked || b.likeness == Disguised || b.copiedMasked(reader, c.Path) {
 			continue
 		}
-		next.Column, next.Exact, next.tokens = b.target.Column, c.Exact && b.likeness == Exact, c.tokens
-		next.Alike = c.Alike && (b.likeness == Exact || b.likeness == Respelled)
+		next.Column, next.Exact, next.tokens = b.target.Column, c.Exact && holdsMasked && b.likeness == Exact, c.tokens
+		next.Alike = next.Exact || c.Alike && holdsMasked && rest == "" && (b.likeness == Exact || b.likeness == Respelled)
+		// Only in an exact copy is a field sure to be where it was.
+		if next.Path = ""; next.Exact {
+			next.Path = rest
+		}
 		switch b.likeness {
 		case Tokenized:
 			next.tokens = min(c.tokens+1, maxTokenDepth)
@@ -254,7 +263,7 @@ func copiedArguments(arguments []Argument, batch []columnCopy, likenesses ...Lik
 		copied[i] = Argument{}
 		for _, likeness := range likenesses {
 			if at := slices.IndexFunc(batch, func(b columnCopy) bool {
-				return b.source.Column == a.Column && b.likeness == likeness
+				return b.source.Column == a.Column && b.source.Path == "" && b.likeness == likeness
 			}); at >= 0 {
 				copied[i].Column = batch[at].target.Column
 				break

@@ -6,7 +6,7 @@ import "slices"
 // columns, and tags are those of the table, its columns and its containers.
 //
 // A policy gives no rule unless WHEN holds and each entry of MATCH COLUMNS finds a column. A mask policy then gives
-// one rule for each column that it masks. If several columns match an argument's alias, that argument is the zero
+// one rule for each column or field that it masks. If several columns match an argument's alias, that argument is the zero
 // Argument, and the alias is returned as ambiguous.
 func (r Rule) Instances(keys []string, tags []Tag) (instances []Rule, ambiguous string) {
 	if r.Name == "" {
@@ -19,24 +19,22 @@ func (r Rule) Instances(keys []string, tags []Tag) (instances []Rule, ambiguous 
 	if r.When != nil && !r.When.Holds(byColumn[""]) {
 		return nil, ""
 	}
-	matches := map[string][]string{}
+	matches, targets := map[string][]string{}, []Place{{}}
 	for _, m := range r.Match {
-		if matches[m.Alias] = m.Test.matching(keys, tags, byColumn); len(matches[m.Alias]) == 0 {
+		if r.Mask && m.Alias == r.Column {
+			targets = m.Test.places(keys, tags, byColumn)
+		} else if matches[m.Alias] = m.Test.matching(keys, tags, byColumn); len(matches[m.Alias]) == 0 {
 			return nil, ""
 		}
 	}
-	targets := []string{""}
-	if r.Mask {
-		targets = matches[r.Column]
-	}
 	for _, target := range targets {
 		instance := r
-		instance.Column, instance.Using = target, slices.Clone(r.Using)
+		instance.Column, instance.Path, instance.Using = target.Column, target.Path, slices.Clone(r.Using)
 		for i, a := range r.Using {
 			switch {
 			case a.Column == "":
 			case r.Mask && a.Column == r.Column:
-				instance.Using[i].Column = target
+				instance.Using[i].Column = target.Column
 			case len(matches[a.Column]) == 1:
 				instance.Using[i].Column = matches[a.Column][0]
 			default:
@@ -46,6 +44,36 @@ func (r Rule) Instances(keys []string, tags []Tag) (instances []Rule, ambiguous 
 		instances = append(instances, instance)
 	}
 	return instances, ambiguous
+}
+
+// places lists what a mask applies to: the outermost fields that pass the test, each by its own tags and those around
+// it. A column that passes only by the tags of several fields together is masked whole.
+func (t TagTest) places(keys []string, tags []Tag, byColumn map[string][]Tag) (found []Place) {
+	whole := t.matching(keys, tags, byColumn)
+	for _, key := range keys {
+		if key == "" {
+			continue
+		}
+		before, paths := len(found), []string{""}
+		for _, tag := range byColumn[key] {
+			paths = append(paths, tag.Path)
+		}
+		// In this order, a path comes after those that it lies within.
+		for _, path := range slices.Sorted(slices.Values(paths)) {
+			within := func(outer Place) bool {
+				_, ok := Place{Path: path}.Within(Place{Path: outer.Path})
+				return ok
+			}
+			around := slices.DeleteFunc(slices.Clone(byColumn[key]), func(tag Tag) bool { return !within(tag.Place) })
+			if !slices.ContainsFunc(found[before:], within) && t.Holds(around) {
+				found = append(found, Place{Column: key, Path: path})
+			}
+		}
+		if len(found) == before && slices.Contains(whole, key) {
+			found = append(found, Place{Column: key})
+		}
+	}
+	return found
 }
 
 // matching lists the keys of the columns whose tags pass the test. If this version of the table has no such column

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,8 +17,10 @@ type Rule struct {
 	Mask     bool   `json:"mask,omitempty"`
 	Function string `json:"function"`
 	// Column is the key of the masked column; in a policy, an alias of Match.
-	Column string     `json:"column,omitempty"`
-	Using  []Argument `json:"using,omitempty"`
+	Column string `json:"column,omitempty"`
+	// Path, as in a Place, is set for a mask on a field of the column.
+	Path  string     `json:"path,omitempty"`
+	Using []Argument `json:"using,omitempty"`
 	// Authority is the id of the outermost object, among Object and its containers, that the rule's author could
 	// manage. The rule may not read what a rule set further out hides.
 	Authority string `json:"authority,omitempty"`
@@ -116,10 +119,17 @@ func (r Rule) Slot() string {
 	switch {
 	case r.Name != "":
 		return "policy/" + strings.ToLower(r.Name)
+	case r.Path != "":
+		return fmt.Sprintf("field mask/%q/%s", r.Column, r.Path)
 	case r.Mask:
 		return "mask/" + r.Column
 	}
 	return "filter"
+}
+
+// Steps splits the Path.
+func (r Rule) Steps() []string {
+	return strings.FieldsFunc(r.Path, func(c rune) bool { return c == '.' })
 }
 
 // ID identifies a rule by its object and slot, so a rule that replaces it has the same ID.

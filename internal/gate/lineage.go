@@ -39,7 +39,7 @@ func (r *Request) Lineage(target *catalog.Object, columns []Written) []catalog.E
 		to, before := catalog.Place{Object: target.ID, Column: c.Key}, len(edges)
 		for _, o := range c.Origins {
 			source, ok := o.ID.(dynamicviews.Origin)
-			if !ok {
+			if !ok || o.InPlace && source.Place == to {
 				continue
 			}
 			// JSON keys are often email addresses or id numbers. Lineage survives an erasure, so the recorded path
@@ -55,7 +55,7 @@ func (r *Request) Lineage(target *catalog.Object, columns []Written) []catalog.E
 			if target.Kind == acl.Table {
 				e.Copying = catalog.Copying{Likeness: likeness(o, c.Converted), OtherRow: o.OtherRow}
 				if o.Altered {
-					e.MaskedFor = r.who.ID
+					e.MaskedFor = catalog.MaskedFor(r.who.ID, o.MaskedAt)
 				}
 			}
 			edges = append(edges, e)
@@ -74,9 +74,9 @@ func likeness(o plan.Origin, converted bool) catalog.Likeness {
 		return ""
 	case o.Hashed || o.Flow == plan.Anonymized:
 		return catalog.Disguised
-	case o.Flow == plan.Copied && len(o.Path) == 0 && !converted:
+	case o.Flow == plan.Copied && !converted:
 		l = catalog.Exact
-	case o.Flow <= plan.Normalized && len(o.Path) == 0:
+	case o.Flow <= plan.Normalized:
 		l = catalog.Respelled
 	}
 	for _, step := range o.Steps {
@@ -89,6 +89,8 @@ func relation(o plan.Origin) catalog.Relation {
 	switch {
 	case o.Flow == plan.Anonymized:
 		return catalog.Anonymized
+	case o.MaskedAt != nil:
+		return catalog.Masked
 	case o.Flow == plan.Copied:
 		return catalog.Copied
 	case o.Flow == plan.Normalized:

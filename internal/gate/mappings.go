@@ -118,7 +118,7 @@ func (c recheck) showsNoLess(ctx context.Context, read tableRead, earlier map[st
 func (c recheck) summarize(ctx context.Context, relation *bind.Relation) ([][]any, error) {
 	sql := "SELECT count(*)"
 	for _, column := range relation.Columns {
-		if !column.Hidden && (column.Mask != nil || len(column.PartialMasks) > 0) {
+		if !column.Hidden && column.Masked() {
 			sql += ", sum(hash(CAST(" + types.QuoteName(column.Name) + " AS STRING)))"
 		}
 	}

@@ -36,6 +36,33 @@ func FindShape(ctx context.Context, r *Request, action acl.Privilege, name synta
 	return ShapeOf(ctx, r.Request, table)
 }
 
+// Place resolves a dotted column name: through struct fields and, inside a string, binary or variant, through JSON
+// members.
+func (s Shape) Place(name syntax.Name) (catalog.Place, error) {
+	i, err := s.Find(name[0])
+	if err != nil {
+		return catalog.Place{}, err
+	}
+	at, t := catalog.Place{Object: s.ID, Column: s.Keys[i]}, s.Fields[i].Type
+	for _, step := range name[1:] {
+		for t.Kind == types.KindArray {
+			t = *t.Elem
+		}
+		switch field := t.FieldIndex(step); {
+		case step == "" || strings.Contains(step, "."):
+			return at, fault.New(fault.Unsupported, "a field whose name is empty or holds a dot cannot be tagged or masked; name its column")
+		case field >= 0:
+			t = t.Fields[field].Type
+		case t.Kind == types.KindMap:
+			return at, fault.New(fault.Unsupported, "an entry of a map cannot be tagged or masked; name the map")
+		case t.Kind != types.KindString && t.Kind != types.KindBinary && t.Kind != types.KindVariant:
+			return at, fault.New(fault.NotFound, "the column %s has no field %s", s.Fields[i].Name, personal.Of(step))
+		}
+		at = at.Down(strings.ToLower(step))
+	}
+	return at, nil
+}
+
 // Find gives the position of a column.
 func (s Shape) Find(name string) (int, error) {
 	i := slices.IndexFunc(s.Fields, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
@@ -51,4 +78,9 @@ func (s Shape) NameOf(key string) string {
 		return s.Fields[i].Name
 	}
 	return key
+}
+
+// NameOfMasked names the column, or the field of one, that a mask is on.
+func (s Shape) NameOfMasked(mask catalog.Rule) string {
+	return strings.Join(append([]string{s.NameOf(mask.Column)}, mask.Steps()...), ".")
 }

@@ -134,7 +134,7 @@ func (a *applyState) stageChanges(ctx context.Context) error {
 			}
 			declared = append(declared, form(a.Stored).fields([]lakehouse.Field{f})...)
 			f.Name = fmt.Sprintf("govd$value%d_%d", i, column)
-			f.Physical, f.ID = f.Name, 0
+			f.Physical, f.ID, f.Type = f.Name, 0, withoutIDs(f.Type)
 			values = append(values, f)
 		}
 		a.values, fields = append(a.values, values), append(fields, values...)

@@ -142,6 +142,20 @@ func storedAs(f lakehouse.Field) plan.Stored {
 	return s
 }
 
+// withoutIDs is a type whose fields have no ids. A working column needs that, since a file can use each id only once.
+func withoutIDs(t lakehouse.Type) lakehouse.Type {
+	t.Fields = slices.Clone(t.Fields)
+	for i, f := range t.Fields {
+		t.Fields[i].ID, t.Fields[i].Type = 0, withoutIDs(f.Type)
+	}
+	for _, part := range []**lakehouse.Type{&t.Key, &t.Element} {
+		if *part != nil {
+			*part = new(withoutIDs(**part))
+		}
+	}
+	return t
+}
+
 // helper returns a working column that the writer carries alongside the table's own columns.
 func helper(name, kind string) lakehouse.Field {
 	return lakehouse.Field{Name: name, Physical: name, Type: lakehouse.Type{Name: kind}, Nullable: true}

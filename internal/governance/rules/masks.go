@@ -32,7 +32,7 @@ func declaredTarget(s *syntax.SetRule) target {
 	if s.Column == "" {
 		return nil
 	}
-	return target{s.Column}
+	return append(target{s.Column}, s.Path...)
 }
 
 func (t target) slot() string { return "hide " + spelling{comparing: true}.name(t...) }
@@ -87,7 +87,7 @@ func storedMasks(ctx context.Context, s *state, o *catalog.Object) (all []*rule,
 		if stored.Name != "" {
 			continue
 		}
-		t, ok, err := s.storedTarget(ctx, catalog.Place{Object: o.ID, Column: stored.Column})
+		t, ok, err := s.storedTarget(ctx, catalog.Place{Object: o.ID, Column: stored.Column, Path: stored.Path})
 		if err != nil {
 			return nil, err
 		} else if !ok {

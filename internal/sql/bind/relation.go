@@ -115,20 +115,35 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 			result.node, guarded = &plan.Filter{Input: result.node, Cond: cond, Infallible: rule.Infallible}, true
 		}
 	}
-	if guarded && slices.ContainsFunc(r.Columns, func(c Column) bool { return c.Mask != nil && c.Mask.Fenced || c.PartialMasks != nil }) {
+	if guarded && slices.ContainsFunc(r.Columns, func(c Column) bool {
+		return c.Mask != nil && c.Mask.Fenced || c.PartialMasks != nil || c.FieldMasks != nil
+	}) {
 		result.node = e.fence(result.node, ruled)
 	}
 	items := plan.Keep(raw.Columns)
 	for i, c := range r.Columns {
-		if !c.masked() {
+		if !c.Masked() {
 			continue
 		}
-		value := items[i].Expr
-		if c.Mask != nil {
+		value, partials := items[i].Expr, c.PartialMasks
+		switch {
+		case c.Mask != nil:
 			inner := e.inside(at, c.Mask.Resolver)
 			value = inner.cast(at, inner.rowExpr(c.Mask.Expr, rawScope, "a mask"), raw.Columns[i].Type)
+		case partials != nil:
+			// A field mask would run on the values that these hide, and its errors could show them.
+			for _, m := range slices.Backward(c.FieldMasks) {
+				partials = slices.Insert(slices.Clip(partials), 0, m.PartialMask)
+			}
+		default:
+			var masked *plan.Column
+			result.node, masked, partials = e.maskFields(at, c.FieldMasks, rawScope, result.node, raw.Columns[i])
+			if value = ref(masked); partials == nil && masked != raw.Columns[i] {
+				items[i], result.bindings[i].value, guarded = plan.Keep([]*plan.Column{masked})[0], value, true
+				continue
+			}
 		}
-		for _, partial := range c.PartialMasks {
+		for _, partial := range partials {
 			value = e.behind(at, partial, rawScope, value)
 		}
 		altered := !plan.Same(value, items[i].Expr)
@@ -140,10 +155,10 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 			return slices.ContainsFunc(items[i].Column.Lineage, func(p plan.Origin) bool { return p.ID == o.ID })
 		})
 		items[i].Column.Lineage = plan.Trace(plan.Merge(items[i].Column.Lineage, own),
-			func(o *plan.Origin) { o.Masked, o.Altered = true, o.Altered || altered })
+			func(o *plan.Origin) { o.Masked, o.Altered, o.MaskedAt = true, o.Altered || altered, nil })
 		result.bindings[i].value = ref(items[i].Column)
 	}
-	if slices.ContainsFunc(r.Columns, Column.masked) {
+	if slices.ContainsFunc(r.Columns, Column.Masked) {
 		result.node = &plan.Project{Input: result.node, Items: items}
 	}
 	if guarded {
@@ -152,7 +167,8 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 	return result
 }
 
-func (c Column) masked() bool { return c.Mask != nil || c.PartialMasks != nil }
+// Masked reports whether the column has a mask of any kind.
+func (c Column) Masked() bool { return c.Mask != nil || c.PartialMasks != nil || c.FieldMasks != nil }
 
 func (e env) fence(n plan.Node, rules bool) plan.Node {
 	if e.unfenced {

@@ -106,7 +106,9 @@ type Column struct {
 	ByNameOnly bool
 	// Mask replaces the value, and is cast to the column's type.
 	Mask *Rule
-	// PartialMasks are applied in order to the result of Mask.
+	// FieldMasks are applied in order, unless there is a Mask.
+	FieldMasks []FieldMask
+	// PartialMasks are applied in order to the result of those.
 	PartialMasks []PartialMask
 	// NotNull and Comment are for DESCRIBE. The binder ignores them.
 	NotNull bool

@@ -53,7 +53,7 @@ func (e env) wanted(at syntax.Node, r *Relation) Wanted {
 		}
 		i := slices.IndexFunc(r.Columns, func(c Column) bool { return strings.EqualFold(c.Name, ident.Name.Last()) })
 		// The WHERE sees a masked column's result, which says nothing of the value behind it.
-		if i < 0 || r.Columns[i].masked() || r.Columns[i].Type.Kind != types.KindString {
+		if i < 0 || r.Columns[i].Masked() || r.Columns[i].Type.Kind != types.KindString {
 			return
 		}
 		if values, ok := e.plainStrings(candidates); ok {

@@ -30,6 +30,9 @@ func init() {
 			return call("map_from_arrays", call("array", halves[0]...), call("array", halves[1]...))
 		}},
 		Function{Names: ".", Sig: "any, any", Build: member},
+		Function{Names: plan.KeptInPlace, Sig: "any", Build: func(c *plan.Call) plan.Expr {
+			return inDuckDB(c, c.Args[0].Type(), "$1")
+		}},
 		Function{Names: "[]", Sig: "array, int", Folds: true, Build: element(0, true)},
 		Function{Names: "get", Sig: "array, int", Build: element(0, false)},
 		Function{Names: "element_at", Sig: "array, int", Build: element(1, true)},

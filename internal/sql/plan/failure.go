@@ -9,7 +9,7 @@ import (
 
 // neverFail are the functions that have a result for every argument. Any other is taken to fail on some.
 var neverFail = strings.Fields(`= != < <= > >= <=> equal_null in and or not isnull isnotnull case coalesce greatest least
-	let . named_struct struct array size cardinality array_size array_contains get map_keys map_values
+	let . transform named_struct struct array size cardinality array_size array_contains get map_keys map_values
 	concat concat_ws length len char_length character_length octet_length upper ucase lower lcase trim ltrim rtrim
 	substring substr left right replace contains startswith endswith instr reverse translate substring_index like
 	md5 sha1 sha crc32 hash xxhash64 mask mask_email mask_partial get_json_object :
@@ -56,6 +56,8 @@ func callMayFail(c *Call) bool {
 		return c.DuckDB == "" || constant(1) == nil
 	case "[]":
 		return c.Args[0].Type().Kind != types.KindMap
+	case "json members", "with json members", KeptInPlace:
+		return false
 	case "fold case", "try_cast", "try_add", "try_subtract", "try_multiply", "try_divide", "try_mod":
 		return false
 	}

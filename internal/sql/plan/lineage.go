@@ -1,6 +1,9 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Origin is one stored column that a value comes from, and how.
 type Origin struct {
@@ -13,6 +16,10 @@ type Origin struct {
 	Masked bool
 	// Altered is set if that mask may give this caller something other than the stored value.
 	Altered bool
+	// MaskedAt, if set, lists the only paths in the column that masks have altered.
+	MaskedAt [][]string
+	// InPlace is set for a field that an update writes back where it was.
+	InPlace bool
 	// Scan tells apart the readings of a table in one statement: two origins
 	// with the same Scan come from the same row.
 	Scan int
@@ -67,11 +74,15 @@ func Lineage(e Expr) []Origin {
 		}
 		return Trace(lineageOfAll(e.Args), func(o *Origin) {
 			o.Hashed = o.Hashed || slices.Contains(hashes, e.Name)
+			o.InPlace = o.InPlace || e.Name == KeptInPlace
 			switch {
 			case e.Path == nil:
 				o.Flow = max(o.Flow, e.Flow)
 			case o.Flow == Copied && len(o.Steps) == 0:
 				o.Path, o.Flow = slices.Concat(o.Path, e.Path), e.Flow
+				if o.MaskedAt != nil && !slices.ContainsFunc(o.MaskedAt, o.touches) {
+					o.Masked, o.Altered, o.MaskedAt = false, false, nil
+				}
 			default:
 				o.Flow = max(o.Flow, Derived)
 			}
@@ -95,6 +106,20 @@ func Lineage(e Expr) []Origin {
 		return Lineage(e.Body)
 	}
 	return nil
+}
+
+// KeptInPlace names the operator that sets Origin.InPlace.
+const KeptInPlace = "kept in place"
+
+// Overlap reports whether two paths in a value are the same, or one leads on from the other. Case does not count.
+func Overlap(a, b []string) bool {
+	n := min(len(a), len(b))
+	return slices.EqualFunc(a[:n], b[:n], strings.EqualFold)
+}
+
+// touches takes a key with dots for several steps, as masks do.
+func (o Origin) touches(path []string) bool {
+	return len(o.Path) == 0 || Overlap(strings.Split(strings.Join(o.Path, "."), "."), path)
 }
 
 var hashes = []string{"md5", "sha", "sha1", "sha2", "crc32", "hash", "xxhash64"}
@@ -149,5 +174,5 @@ func Merge(a, b []Origin) []Origin {
 func (o Origin) same(p Origin) bool {
 	return o.Scan == p.Scan && o.Flow == p.Flow && o.Masked == p.Masked && o.Altered == p.Altered && o.ID == p.ID &&
 		o.Summed == p.Summed && o.Hashed == p.Hashed && o.OtherRow == p.OtherRow && slices.Equal(o.Path, p.Path) &&
-		slices.Equal(o.Steps, p.Steps)
+		slices.Equal(o.Steps, p.Steps) && o.InPlace == p.InPlace && slices.EqualFunc(o.MaskedAt, p.MaskedAt, slices.Equal)
 }

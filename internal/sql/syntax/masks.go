@@ -9,7 +9,9 @@ type (
 		Pos
 		Table  Name
 		Column string
-		Call   *RuleCall
+		// Path is set for a mask on a field of the column.
+		Path Name
+		Call *RuleCall
 	}
 	// CreatePolicy is CREATE POLICY. With an OnColumn it is a mask.
 	CreatePolicy struct {
@@ -73,12 +75,13 @@ func init() {
 func (p *parser) alterRule() Statement {
 	s, what := &SetRule{Pos: p.start(), Table: p.name()}, "ROW FILTER"
 	if p.acceptAny("ALTER COLUMN", "CHANGE COLUMN", "ALTER") != "" {
-		s.Column, what = p.ident(), "MASK"
+		name := p.name()
+		s.Column, s.Path, what = name[0], name[1:], "MASK"
 	}
 	switch {
 	case p.accept("SET " + what):
 		s.Call = p.ruleCall()
-	case p.accept("INHERIT " + what):
+	case len(s.Path) == 0 && p.accept("INHERIT "+what):
 		return &InheritRule{s.Pos, s.Table, s.Column}
 	case !p.accept("DROP " + what):
 		return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/personal"
+	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements/tablewrite"
@@ -144,6 +145,9 @@ func assigned(old syntax.Expr, f lakehouse.Field, set []syntax.Assignment) (synt
 		value, err := assigned(&syntax.Field{Pos: old.Position(), Value: old, Name: sub.Name}, sub, inside[i])
 		if err != nil {
 			return nil, err
+		}
+		if len(inside[i]) == 0 {
+			value = &syntax.Operator{Pos: old.Position(), Op: plan.KeptInPlace, Args: []syntax.Expr{value}}
 		}
 		args = append(args, text(sub.Name), value)
 	}

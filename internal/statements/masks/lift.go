@@ -22,7 +22,7 @@ func lift(ctx context.Context, r *statements.Request, s *syntax.SetRule, what st
 		return step, true, err
 	}
 	table := shape.Object
-	slot, err := Resolve(ctx, r, shape, s.Column, nil)
+	slot, err := Resolve(ctx, r, shape, s.Column, nil, s.Path...)
 	if err != nil {
 		return step, false, nil //nolint:nilerr // said once the caller is known to manage the table
 	}
@@ -43,6 +43,10 @@ func lift(ctx context.Context, r *statements.Request, s *syntax.SetRule, what st
 	}
 	if len(inherited) == 0 {
 		return step, false, nil
+	}
+	if len(s.Path) > 0 {
+		return step, true, fault.New(fault.Invalid, "%v has no mask of its own on that field; "+
+			"to lift the masks that a column inherits, drop them from the whole column", table)
 	}
 	r.SetAction("lift" + what)
 	var lifted []catalog.Lifted

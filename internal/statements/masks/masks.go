@@ -4,6 +4,7 @@ package masks
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
@@ -11,6 +12,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/bind"
+	"github.com/govd/govd/internal/sql/functions"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
@@ -44,7 +46,7 @@ func setRule(ctx context.Context, r *statements.Request, s *syntax.SetRule) (gat
 	if err != nil {
 		return gate.Step{}, err
 	}
-	rule, err := Resolve(ctx, r, shape, s.Column, s.Call)
+	rule, err := Resolve(ctx, r, shape, s.Column, s.Call, s.Path...)
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
 		if s.Call != nil {
 			return catalog.PutRule(ctx, tx, rule)
@@ -54,11 +56,11 @@ func setRule(ctx context.Context, r *statements.Request, s *syntax.SetRule) (gat
 	}), err
 }
 
-// Resolve checks a row filter, or a column's mask, on a table that need not be stored yet, and returns the rule. With
-// a nil call, the rule has only what identifies its slot.
+// Resolve checks a row filter, or a mask on a column or a path in it, on a table that need not be stored yet, and
+// returns the rule. With a nil call, the rule has only what identifies its slot, and the path need not exist.
 func Resolve(ctx context.Context, r *statements.Request, table statements.Shape,
-	column string, call *syntax.RuleCall) (catalog.Rule, error) {
-	rule := catalog.Rule{Object: table.ID, Mask: column != ""}
+	column string, call *syntax.RuleCall, path ...string) (catalog.Rule, error) {
+	rule := catalog.Rule{Object: table.ID, Mask: column != "", Path: strings.ToLower(strings.Join(path, "."))}
 	trial, gives := &syntax.Call{}, types.Boolean
 	if rule.Mask {
 		i, err := table.Find(column)
@@ -80,7 +82,17 @@ func Resolve(ctx context.Context, r *statements.Request, table statements.Shape,
 	if err != nil {
 		return rule, err
 	}
-	trial.Name = function.Path()
+	if trial.Name = function.Path(); len(path) > 0 {
+		if _, err := table.Place(append(syntax.Name{column}, path...)); err != nil {
+			return rule, err
+		}
+		takes, err := syntax.ParseType(function.Columns[0].Type)
+		if err != nil {
+			return rule, err
+		}
+		gives, _ = functions.FieldEdit{Path: path, Arrays: takes.Kind == types.KindArray}.FieldType(gives)
+		trial.Args[0] = &syntax.Cast{Value: &syntax.Literal{}, Type: gives}
+	}
 	for _, a := range call.Args {
 		trial.Args = append(trial.Args, a.Expr)
 	}

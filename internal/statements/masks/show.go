@@ -128,7 +128,7 @@ func effectiveOnTable(ctx context.Context, r *statements.Request, o *catalog.Obj
 	add := func(rule catalog.Rule, holder *catalog.Object) {
 		if rule.Name != "" && (!rule.Mask || slices.Contains(shape.Keys, rule.Column)) &&
 			!lifted[catalog.Lifted{Place: catalog.Place{Object: o.ID, Column: rule.Column}, Rule: rule.ID()}] {
-			policies = addOnce(policies, listed{rule, holder, shape.NameOf(rule.Column)})
+			policies = addOnce(policies, listed{rule, holder, shape.NameOfMasked(rule)})
 		}
 	}
 	for _, candidate := range candidates {

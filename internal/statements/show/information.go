@@ -199,7 +199,7 @@ func rules(masks bool) func(context.Context, *gate.Request, *catalog.Object) ([]
 			}
 			row := []any{function.FullName(), strings.Join(using, ", ")}
 			if masks {
-				row = append([]any{shape.NameOf(rule.Column)}, row...)
+				row = append([]any{shape.NameOfMasked(rule)}, row...)
 			}
 			rows = append(rows, row)
 		}

@@ -242,6 +242,22 @@ func mayRename(ctx context.Context, r *statements.Request, t *tablewrite.Table, 
 	}) {
 		return fault.New(fault.Unsupported, "fields of %s have tags, which go by name and would be lost by a rename", t.Schema()[i].Name)
 	}
+	rules, err := catalog.Rules(ctx, r.DB(), t.Object.ID)
+	if err != nil {
+		return err
+	}
+	inherited, err := r.InheritedRules(ctx, nil, t.Object)
+	if err != nil {
+		return err
+	}
+	for _, rule := range inherited {
+		rules = append(rules, rule.Rule)
+	}
+	if len(s.Column) > 1 && slices.ContainsFunc(rules, func(rule catalog.Rule) bool {
+		return rule.Column == tables.Key(t.Schema()[i]) && rule.Path != ""
+	}) {
+		return fault.New(fault.Unsupported, "fields of %s have masks, which go by name and would be lost by a rename", t.Schema()[i].Name)
+	}
 	return requireMapping(t)
 }
 

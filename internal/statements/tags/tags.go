@@ -13,9 +13,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
-	"github.com/govd/govd/internal/personal"
 	"github.com/govd/govd/internal/sql/syntax"
-	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/policy"
 )
@@ -81,8 +79,6 @@ func setTags(ctx context.Context, r *statements.Request, s *syntax.SetTags) (gat
 	}), nil
 }
 
-// place resolves a dotted column name: through struct fields and, inside a string, binary or variant, through JSON
-// members.
 func place(ctx context.Context, r *statements.Request, o *catalog.Object, name syntax.Name) (catalog.Place, error) {
 	if o.Kind != acl.Table && o.Kind != acl.View {
 		return catalog.Place{}, fault.New(fault.Invalid, "%v has no columns", o)
@@ -91,28 +87,7 @@ func place(ctx context.Context, r *statements.Request, o *catalog.Object, name s
 	if err != nil {
 		return catalog.Place{}, err
 	}
-	i, err := shape.Find(name[0])
-	if err != nil {
-		return catalog.Place{}, err
-	}
-	at, t := catalog.Place{Object: o.ID, Column: shape.Keys[i]}, shape.Fields[i].Type
-	for _, step := range name[1:] {
-		for t.Kind == types.KindArray {
-			t = *t.Elem
-		}
-		switch field := t.FieldIndex(step); {
-		case strings.Contains(step, "."):
-			return at, fault.New(fault.Unsupported, "a field whose name holds a dot cannot be tagged; tag its column")
-		case field >= 0:
-			t = t.Fields[field].Type
-		case t.Kind == types.KindMap:
-			return at, fault.New(fault.Unsupported, "an entry of a map cannot be tagged; tag the map")
-		case t.Kind != types.KindString && t.Kind != types.KindBinary && t.Kind != types.KindVariant:
-			return at, fault.New(fault.NotFound, "the column %s has no field %s", shape.Fields[i].Name, personal.Of(step))
-		}
-		at = at.Down(strings.ToLower(step))
-	}
-	return at, nil
+	return shape.Place(name)
 }
 
 // CheckTag refuses a tag that cannot go on an object, and gives its value the spelling in which it is stored.

@@ -175,3 +175,15 @@ MERGE INTO drawn t USING (SELECT id FROM range(2000) ORDER BY rand() LIMIT 500) 
   WHEN MATCHED THEN UPDATE SET v = 1 WHEN NOT MATCHED THEN INSERT VALUES (id, 1) WHEN NOT MATCHED BY SOURCE THEN DELETE;
 SELECT count(*), count(DISTINCT id), sum(v) FROM drawn;
 > 500 | 500 | 500
+
+-- Nested columns can be updated under column mapping, also by several clauses.
+@admin
+CREATE TABLE mapped_nested (id INT, s STRUCT<a: INT, l: ARRAY<STRUCT<b: INT>>, m: MAP<STRING, STRUCT<c: INT>>>)
+  TBLPROPERTIES ('delta.columnMapping.mode' = 'id', 'delta.enableChangeDataFeed' = 'true');
+INSERT INTO mapped_nested VALUES (1, struct(1, array(struct(2)), map('k', struct(3))));
+UPDATE mapped_nested SET s.a = 4;
+MERGE INTO mapped_nested t USING (SELECT id + n AS id, s FROM mapped_nested, VALUES (0), (1) v(n)) u ON t.id = u.id
+  WHEN MATCHED THEN UPDATE SET s.a = 5 WHEN NOT MATCHED THEN INSERT *;
+SELECT id, s.a, s.l[0].b, s.m['k'].c FROM mapped_nested ORDER BY id;
+> 1 | 5 | 2 | 3
+> 2 | 4 | 2 | 3
