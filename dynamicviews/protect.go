@@ -61,6 +61,7 @@ func origin(o *catalog.Object, key, name string, tags []catalog.Tag) Origin {
 // The table must be opened first: a write records its tags before it commits,
 // so tags that are read afterwards cover every row of the version at hand.
 func (r *Resolver) Protect(ctx context.Context, o *catalog.Object, t *Table) (*bind.Relation, Protection, error) {
+	unscanned := r.host.ScanNewColumns(ctx, o, t)
 	tags, err := catalog.Tags(ctx, r.db, o.ChainIDs()...)
 	if err != nil {
 		return nil, Protection{}, err
@@ -94,6 +95,11 @@ func (r *Resolver) Protect(ctx context.Context, o *catalog.Object, t *Table) (*b
 	binding, restrictions, err := r.host.Restrictions(ctx, r.via, o, columns, policies)
 	if err != nil {
 		return nil, Protection{}, err
+	}
+	// A failed scan refuses only those from whom a tag could have hidden something.
+	if unscanned != nil && len(binding)+len(restrictions.RowFilters)+len(restrictions.Masks) > 0 {
+		return nil, Protection{}, fault.New(fault.From(unscanned).Code,
+			"%v has a new column that could not be scanned for personal data: %s", p.subject(), fault.From(unscanned).Error())
 	}
 	for _, rule := range rules {
 		if rule.Name == "" {

@@ -34,6 +34,8 @@ type Via []*catalog.Object
 type Host interface {
 	// Authorize finds an object and checks the privilege: the caller's or, behind a view or function, its owner's.
 	Authorize(ctx context.Context, via Via, p acl.Privilege, kind acl.Kind, name syntax.Name) (*catalog.Object, error)
+	// ScanNewColumns returns once the columns that another engine has added to the rows have their tags.
+	ScanNewColumns(ctx context.Context, table *catalog.Object, rows *Table) error
 	// Restrictions asks the policy what applies when the caller reads a table. It returns the ids of the tag policies
 	// that apply, and the restrictions from the operator's Rego.
 	Restrictions(ctx context.Context, via Via, table *catalog.Object, columns []policy.Column,

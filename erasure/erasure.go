@@ -61,6 +61,7 @@ type Service struct {
 	watcher  triggers.Watcher
 	commits  overwrite.Watcher
 	retries  jobs.Retries // of erasure sources by id, of overwritten commits by location, and of the recheck
+	unread   jobs.Retries // of external tables, by id
 	indexer  indexer.Indexer
 	signer   *keys.Key
 	requests *requests.Service
@@ -78,7 +79,7 @@ func Open(ctx context.Context, filing *requests.Service, held *holds.Store, guar
 			StatementWait: cmp.Or(o.StatementWait, 10*time.Minute), StrayWait: cmp.Or(o.StrayWait, 5*time.Second),
 		},
 	}}
-	s.watcher = triggers.Watcher{Gate: g, Tables: ts, ApprovalAbove: s.env.ApprovalAbove, File: s.fileFound}
+	s.watcher = triggers.Watcher{Gate: g, Tables: ts, Requests: filing.Store, ApprovalAbove: s.env.ApprovalAbove, File: s.fileFound}
 	// A purge may remove changes that were not read yet, so every source is tried first. Work reports any error.
 	s.env.BeforePurge = func(ctx context.Context) { _ = s.watcher.Sources(ctx, nil) }
 	s.commits = overwrite.Watcher{Gate: g, Tables: ts, Notices: filing.Notices}

@@ -24,6 +24,9 @@ func OpenGuards(ctx context.Context, db *metastore.DB, ring *keys.Ring, stores s
 	if err := overwrite.Migrate(ctx, db); err != nil {
 		return nil, err
 	}
+	if err := triggers.Migrate(ctx, db); err != nil {
+		return nil, err
+	}
 	var ledger suppression.Journal = suppression.File(o.Ledger)
 	if o.Ledger == "" {
 		store, err := stores(o.LedgerFolder)

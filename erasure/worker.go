@@ -3,6 +3,7 @@ package erasure
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ import (
 )
 
 const (
+	lease = "erasure"
 	// maxBatch bounds the requests that share one pass.
 	maxBatch = 5000
 	// certifyFor bounds the time that signing certificates keeps new requests waiting.
@@ -31,7 +33,7 @@ func (s *Service) Work(ctx context.Context) error {
 	if busy, err := s.anythingToDo(ctx); !busy {
 		return err
 	}
-	return jobs.IfFree(ctx, s.env.Gate.DB, "erasure", func(ctx context.Context) error {
+	return jobs.IfFree(ctx, s.env.Gate.DB, lease, func(ctx context.Context) error {
 		if err := s.retries.Try("recheck", func() error { return s.recheckIfDue(ctx) }); err != nil {
 			return err
 		}
@@ -59,6 +61,19 @@ func (s *Service) Work(ctx context.Context) error {
 // WatchCommits re-reads the recent govd commits that are due for a check. It reports each commit that another
 // engine has overwritten, and redoes any erasure that was lost that way.
 func (s *Service) WatchCommits(ctx context.Context) error { return s.commits.CheckDue(ctx, &s.retries) }
+
+// FollowCommits reads the files that external tables have gained, and files a request for each erased person who is
+// back in them.
+func (s *Service) FollowCommits(ctx context.Context) error {
+	if _, unread, err := s.watcher.Unread(ctx); len(unread) == 0 {
+		return err
+	}
+	defer s.requests.Changed.Send()
+	return jobs.WhenFree(ctx, s.env.Gate.DB, lease, func(ctx context.Context) error {
+		g, unread, err := s.watcher.Unread(ctx) // another process may have been first
+		return errors.Join(err, s.watcher.Follow(ctx, g, unread, s.env.Fingerprints, &s.unread))
+	})
+}
 
 // BuildIndex brings the index of files up to date. One goroutine at a time may call it.
 func (s *Service) BuildIndex(ctx context.Context) error { return s.indexer.Build(ctx) }

@@ -62,6 +62,8 @@ type Config struct {
 	TokenRevoked func(ctx context.Context, id string) (bool, error)
 	// Restriction gives the filter that hides restricted people in a table, or nil.
 	Restriction func(ctx context.Context, r *Request, table *catalog.Object, rows *dynamicviews.Table) (*bind.Rule, error)
+	// ScanNewColumns tags the personal columns that another engine has added to some rows of a table.
+	ScanNewColumns func(ctx context.Context, table *catalog.Object, rows *dynamicviews.Table) error
 	// Forget drops this process's cached table state. It is called after any process has run Drain. Otherwise the
 	// next Delta checkpoint could bring back what an erasure removed from a table's log.
 	Forget func()

@@ -117,6 +117,13 @@ func (r *Request) ownerOf(ctx context.Context, o *catalog.Object) (*scim.Identit
 	return owner, nil
 }
 
+func (h host) ScanNewColumns(ctx context.Context, table *catalog.Object, rows *dynamicviews.Table) error {
+	if h.InBatch() {
+		return nil // it reads no rows
+	}
+	return h.gate.config.ScanNewColumns(ctx, table, rows)
+}
+
 func (h host) Restrictions(ctx context.Context, via dynamicviews.Via, table *catalog.Object,
 	columns []policy.Column, policies []policy.TagPolicy) ([]string, policy.Restrictions, error) {
 	h.protecting = append(h.protecting, tableRead{via: via, table: table})

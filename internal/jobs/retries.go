@@ -29,12 +29,10 @@ func (r *Retries) Try(item string, do func() error) error {
 	if r == nil {
 		return do()
 	}
-	stored, _ := r.failing.Load(item)
-	last, _ := stored.(failure)
-	if time.Now().Before(last.retryAt) {
-		return last.err
+	if err := r.Waiting(item); err != nil {
+		return err
 	}
-	next := failure{err: do(), count: last.count + 1}
+	next := failure{err: do(), count: r.last(item).count + 1}
 	if next.err == nil {
 		r.failing.Delete(item)
 		return nil
@@ -44,4 +42,18 @@ func (r *Retries) Try(item string, do func() error) error {
 	}
 	r.failing.Store(item, next)
 	return next.err
+}
+
+// Waiting returns the item's last error if Try would not call do now, and otherwise nil.
+func (r *Retries) Waiting(item string) error {
+	if last := r.last(item); time.Now().Before(last.retryAt) {
+		return last.err
+	}
+	return nil
+}
+
+func (r *Retries) last(item string) failure {
+	stored, _ := r.failing.Load(item)
+	last, _ := stored.(failure)
+	return last
 }

@@ -115,7 +115,8 @@ func (s *Service) create(ctx context.Context, r *statements.Request, c *syntax.C
 		if _, err := tx.Exec(ctx, "DELETE FROM pipeline_states WHERE pipeline = ?", o.ID); err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, "INSERT INTO pipeline_states VALUES (?, ?, ?, 0, 0, '')", o.ID, firstRun(o, r.Now()), nextUpkeep(o, r.Now()))
+		_, err := tx.Exec(ctx, "INSERT INTO pipeline_states VALUES (?, ?, ?, 0, 0, '')",
+			o.ID, scheduleOf(o).First(r.Now()), nextUpkeep(o, r.Now()))
 		return err
 	}), nil
 }
@@ -135,13 +136,13 @@ func settings(c *syntax.CreatePipeline) (map[string]string, error) {
 	case c.Continuous:
 		properties[scheduleProperty] = continuous
 	case c.Every > 0:
-		properties[scheduleProperty] = every + c.Every.String()
+		properties[scheduleProperty] = string(jobs.Every(c.Every))
 	case c.Cron != "":
-		properties[scheduleProperty] = c.Cron
-		if schedule, err := parseSchedule(c.Cron); err != nil || schedule.Next(time.Now()).IsZero() || strings.HasPrefix(c.Cron, "@every") {
-			return nil, fault.New(fault.Invalid,
-				"CRON takes five fields that some time matches, as in '30 2 * * MON-FRI': minute, hour, day, month and weekday")
+		schedule, err := jobs.Cron(c.Cron)
+		if err != nil {
+			return nil, err
 		}
+		properties[scheduleProperty] = string(schedule)
 	}
 	return properties, nil
 }

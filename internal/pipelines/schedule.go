@@ -5,10 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/robfig/cron/v3"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
@@ -18,11 +15,8 @@ import (
 	"github.com/govd/govd/internal/webhooks"
 )
 
-// A schedule is one of these, or the five fields of cron.
-const (
-	continuous = "continuous"
-	every      = "every "
-)
+// continuous stands in the place of a jobs.Schedule.
+const continuous = "continuous"
 
 const (
 	tick = 500 * time.Millisecond
@@ -34,35 +28,12 @@ const (
 	maxRunning = 4
 )
 
-func parseSchedule(text string) (cron.Schedule, error) {
-	if period, ok := strings.CutPrefix(text, every); ok {
-		d, err := time.ParseDuration(period)
-		return cron.Every(d), err
+// scheduleOf is empty for a pipeline that runs only on demand.
+func scheduleOf(o *catalog.Object) jobs.Schedule {
+	if o.Properties[scheduleProperty] == continuous {
+		return jobs.Every(pause)
 	}
-	if text == continuous {
-		return cron.Every(pause), nil
-	}
-	if strings.Contains(text, "TZ=") && !strings.Contains(text, " ") {
-		return nil, fault.New(fault.Invalid, "a time zone is no schedule")
-	}
-	return cron.ParseStandard(text)
-}
-
-// nextRun returns the time of the next run in Unix milliseconds, or 0 for a pipeline that runs only on demand. Missed
-// runs are skipped.
-func nextRun(o *catalog.Object, now time.Time) int64 {
-	schedule, err := parseSchedule(o.Properties[scheduleProperty])
-	if err != nil || schedule.Next(now.UTC()).IsZero() {
-		return 0
-	}
-	return schedule.Next(now.UTC()).UnixMilli()
-}
-
-func firstRun(o *catalog.Object, now time.Time) int64 {
-	if text := o.Properties[scheduleProperty]; text == continuous || strings.HasPrefix(text, every) {
-		return now.UnixMilli()
-	}
-	return nextRun(o, now)
+	return jobs.Schedule(o.Properties[scheduleProperty])
 }
 
 func nextUpkeep(o *catalog.Object, now time.Time) int64 {
@@ -162,7 +133,7 @@ func (s *Service) conclude(ctx context.Context, o *catalog.Object, failure error
 			}
 			st.nextRun, st.failures = now.Add(jobs.Backoff(st.failures, maxBackoff)).UnixMilli(), st.failures+1
 		default:
-			st.nextRun, st.failures = nextRun(o, now), 0
+			st.nextRun, st.failures = scheduleOf(o).Next(now), 0
 		}
 		_, err = tx.Exec(ctx, "UPDATE pipeline_states SET next_run = ?, failures = ?, last_run = ?, last_error = ? "+
 			"WHERE pipeline = ?", st.nextRun, st.failures, now.UnixMilli(), e.Message, o.ID)

@@ -30,6 +30,7 @@ const matrixFixture = `
 // matrixDatasets is added for the statements that name them.
 const matrixDatasets = `;
 	CREATE STREAMING TABLE flowing; CREATE FLOW first AS INSERT INTO flowing BY NAME SELECT id FROM STREAM t;
+	SCAN TABLE flowing FOR PII SCHEDULE EVERY 1 DAY;
 	CREATE PIPELINE line AS 'CREATE VIEW one AS SELECT 1 AS n';
 	CREATE POLICY standing ON SCHEMA s ROW FILTER f TO users FOR TABLES WHEN has_tag('none') USING COLUMNS (1)`
 

@@ -18,8 +18,11 @@ import (
 	"github.com/govd/govd/lakehouse"
 )
 
-// maxRemembered bounds the tables whose newest snapshot stays in memory.
-const maxRemembered = 256
+const (
+	// maxRemembered bounds the tables whose newest snapshot stays in memory.
+	maxRemembered = 256
+	maxOutlines   = 20_000
+)
 
 // Tables opens the tables that the gate gives access to. It is safe for concurrent use.
 type Tables struct {
@@ -27,6 +30,8 @@ type Tables struct {
 
 	mu     sync.Mutex // makes open give all callers the same Table
 	recent *lru.Cache[string, *lakehouse.Table]
+
+	outlines *lru.Cache[string, Outline]
 }
 
 // Config is what Tables needs. Every field is required.
@@ -48,7 +53,11 @@ func New(c Config) (*Tables, error) {
 		return nil, err
 	}
 	recent, err := lru.New[string, *lakehouse.Table](maxRemembered)
-	return &Tables{config: c, recent: recent}, err
+	if err != nil {
+		return nil, err
+	}
+	outlines, err := lru.New[string, Outline](maxOutlines)
+	return &Tables{config: c, recent: recent, outlines: outlines}, err
 }
 
 // open returns the table at a location, which need not exist yet.
@@ -76,6 +85,7 @@ func (ts *Tables) open(location string) (*lakehouse.Table, error) {
 
 // Forget drops every remembered snapshot, and the statistics in them.
 func (ts *Tables) Forget() {
+	ts.outlines.Purge()
 	for _, table := range ts.recent.Values() {
 		table.Forget()
 	}

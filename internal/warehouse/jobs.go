@@ -3,6 +3,7 @@ package warehouse
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/govd/govd/internal/fault"
@@ -35,10 +36,11 @@ func (w *Warehouse) Start(ctx context.Context) (stop func()) {
 	}
 }
 
-// StartServerJobs runs the pipelines on their schedules and keeps up the index, until stop is called. Only a server
-// does so: a command that waits for an erasure must not begin such long work, and cut it short.
+// StartServerJobs runs the schedules, follows other engines' commits and keeps up the index, until stop is called.
+// Only a server does so: a command that waits for an erasure must not begin such long work, and cut it short.
 func (w *Warehouse) StartServerJobs(ctx context.Context) (stop func()) {
-	return jobs.Start(ctx, append(w.Pipelines.Jobs(),
+	return jobs.Start(ctx, append(slices.Concat(w.Pipelines.Jobs(), w.Follow.Jobs()),
+		jobs.Job{Name: "look for erased people in new files", Every: 10 * time.Second, PausesFirst: true, Do: w.Erasure.FollowCommits},
 		jobs.Job{Name: "build the index", Every: 30 * time.Second, PausesFirst: true, Do: w.Erasure.BuildIndex},
 		jobs.Job{Name: "check the index", Every: 10 * time.Minute, PausesFirst: true, Do: w.Erasure.CheckIndex})...)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/govd/govd/erasure"
+	"github.com/govd/govd/internal/governance/follow"
 	"github.com/govd/govd/internal/privacy/holds"
 	"github.com/govd/govd/internal/privacy/index"
 	"github.com/govd/govd/internal/privacy/requests"
@@ -54,6 +55,8 @@ func (w *Warehouse) privacyTables() []system.Table {
 	return []system.Table{
 		{Schema: "privacy", Name: "coverage", Comment: "Each personal column, and whether erasure can reach it",
 			Columns: erasure.CoverageColumns, Rows: w.Erasure.Coverage},
+		{Schema: "privacy", Name: "findings", Comment: "The personal columns and the new tables that govd has found unasked",
+			Columns: follow.FindingColumns, Rows: follow.Findings},
 		{Schema: "privacy", Name: "requests", Comment: "People's requests, and when they are due",
 			Columns: requests.Columns, Rows: requests.Rows},
 		{Schema: "privacy", Name: "holds", Comment: "The legal holds in force", Columns: gdpr.HoldColumns, Rows: w.rights().HoldRows},

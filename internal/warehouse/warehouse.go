@@ -21,6 +21,7 @@ import (
 	"github.com/govd/govd/internal/engine/spark"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/governance/follow"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/pipelines"
@@ -107,6 +108,7 @@ type Warehouse struct {
 	Tables      *tables.Tables
 	Loader      load.Loader
 	Pipelines   *pipelines.Service
+	Follow      *follow.Service
 	Protections *protections.Recorder
 
 	options Options

@@ -7,6 +7,7 @@ import (
 	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/governance/follow"
 	"github.com/govd/govd/internal/pipelines"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/statements"
@@ -48,13 +49,17 @@ func (w *Warehouse) wire(ctx context.Context) (err error) {
 		return err
 	}
 	store, err := tablewrite.NewStore(w.Tables, tablewrite.Guards{Holds: w.Holds, Configured: erased.Configured,
-		Suppression: wrap(erased.Suppression, w.options.Wrap.Suppression), Reloading: erased.Reloading})
+		Suppression: wrap(erased.Suppression, w.options.Wrap.Suppression), Reloading: erased.Reloading,
+		Created: follow.Created})
 	if err != nil {
 		return err
 	}
 	w.Statements, w.Loader = statements.NewRunner(w.Gate), load.Loader{Gate: w.Gate, Store: store}
 	w.Statements.Timeout = w.options.StatementTimeout
 	if w.Pipelines, err = pipelines.Open(ctx, w.Gate, w.Statements, store, w.Notices); err != nil {
+		return err
+	}
+	if w.Follow, err = follow.Open(ctx, w.Gate, w.Tables, w.Statements, w.Notices); err != nil {
 		return err
 	}
 	if err := w.openRights(ctx, erased); err != nil {
@@ -64,8 +69,8 @@ func (w *Warehouse) wire(ctx context.Context) (err error) {
 	return nil
 }
 
-// openGate makes the gate and the tables behind it. Two of their guards, holds and restrictions, search those very
-// tables through that gate, so they are reached through w. wire has opened both before any request can come.
+// openGate makes the gate and the tables behind it. Holds, restrictions and the scan of new columns read those very
+// tables through that gate, so they are reached through w. wire has opened them before any request can come.
 func (w *Warehouse) openGate(erased *erasure.Guards) error {
 	engine, err := w.openEngine()
 	if err != nil {
@@ -87,6 +92,9 @@ func (w *Warehouse) openGate(erased *erasure.Guards) error {
 		Closed:   w.Protections.Closed, TokenRevoked: w.Tokens.Revoked, Forget: w.Tables.Forget,
 		Restriction: func(ctx context.Context, r *gate.Request, o *catalog.Object, t *dynamicviews.Table) (*bind.Rule, error) {
 			return w.Privacy.Filter(ctx, r, o, t)
+		},
+		ScanNewColumns: func(ctx context.Context, o *catalog.Object, t *dynamicviews.Table) error {
+			return w.Follow.ScanNewColumns(ctx, o, t)
 		},
 	})
 	return err

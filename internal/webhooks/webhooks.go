@@ -38,12 +38,18 @@ const (
 	CommitOverwritten = "table.commit_overwritten"
 	// IndexMismatch says that rereading a file has shown its entry in the index to be wrong.
 	IndexMismatch = "index.mismatch"
+	// ScanFindings lists the personal columns that a scheduled scan, or the scan of a new column, has found.
+	ScanFindings = "scan.findings"
+	ScanFailed   = "scan.failed"
+	// NewTables says that a synced path has gained a table that is not registered.
+	NewTables = "schema.new_tables"
 	// Callback is OpenDSR's status callback, sent to the endpoints that a request names. Its body is the notice's
 	// Data, with no envelope.
 	Callback = "request.callback"
 )
 
-var events = []string{RequestStatus, RequestDueSoon, RequestOverdue, RequestRecipients, PipelineFailed, CommitOverwritten, IndexMismatch}
+var events = []string{RequestStatus, RequestDueSoon, RequestOverdue, RequestRecipients, PipelineFailed, CommitOverwritten, IndexMismatch,
+	ScanFindings, ScanFailed, NewTables}
 
 // Endpoint is a receiver of notices.
 type Endpoint struct {

@@ -97,6 +97,7 @@ func (m Match) Erased() bool { return m.Requests != nil }
 type Matcher struct {
 	*Hasher
 	requests map[Fingerprint][]string
+	revision int64
 
 	key, normal []byte
 }

@@ -30,19 +30,19 @@ type Registry struct {
 	key    *keys.Key
 	ledger Journal
 
-	mu       sync.Mutex
-	revision int64
-	known    snapshot
+	mu    sync.Mutex
+	known snapshot
 }
 
 // snapshot is the fingerprints in force at one time, and the requests that left each. It never changes.
 type snapshot struct {
 	fingerprints map[Fingerprint]bool
 	requests     map[Fingerprint][]string
+	revision     int64
 }
 
 func (s snapshot) matcher(r *Registry) *Matcher {
-	return &Matcher{Hasher: r.Hasher(), requests: s.requests}
+	return &Matcher{Hasher: r.Hasher(), requests: s.requests, revision: s.revision}
 }
 
 // Open opens the registry, and reconciles it with the ledger.
@@ -101,13 +101,19 @@ func (r *Registry) Matcher(ctx context.Context) (*Matcher, error) {
 	return known.matcher(r), err
 }
 
+// IsCurrent reports whether no fingerprint has been added or lifted since a matcher was made.
+func (r *Registry) IsCurrent(ctx context.Context, q metastore.Querier, m *Matcher) (bool, error) {
+	latest, err := metastore.Revision(ctx, q, revision)
+	return err == nil && latest == m.revision, err
+}
+
 func (r *Registry) load(ctx context.Context) (snapshot, error) {
 	latest, err := metastore.Revision(ctx, r.db, revision)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil {
 		return snapshot{}, err
-	} else if latest <= r.revision {
+	} else if latest <= r.known.revision {
 		return r.known, nil
 	}
 	rows, err := metastore.Select(ctx, r.db, func(r *[2]string) []any { return []any{&r[0], &r[1]} },
@@ -115,7 +121,7 @@ func (r *Registry) load(ctx context.Context) (snapshot, error) {
 	if err != nil {
 		return snapshot{}, err
 	}
-	known := snapshot{make(map[Fingerprint]bool, len(rows)), make(map[Fingerprint][]string, len(rows))}
+	known := snapshot{make(map[Fingerprint]bool, len(rows)), make(map[Fingerprint][]string, len(rows)), latest}
 	// To save memory, fingerprints that belong to a single request share that request's one-element slice.
 	alone := map[string][]string{}
 	for _, row := range rows {
@@ -133,7 +139,7 @@ func (r *Registry) load(ctx context.Context) (snapshot, error) {
 			known.fingerprints[p], known.requests[p] = true, alone[request]
 		}
 	}
-	r.known, r.revision = known, latest
+	r.known = known
 	return known, nil
 }
 

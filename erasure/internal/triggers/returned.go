@@ -36,34 +36,51 @@ func (w Watcher) Returned(ctx context.Context, p gate.RawPermit, registry *suppr
 		if len(t.Subjects()) == 0 {
 			continue
 		}
-		tags, err := catalog.Tags(ctx, w.Gate.DB, t.ID)
-		if err != nil {
-			return nil, err
-		}
 		folder, err := subjects.List(ctx, w.Tables, p, t)
 		if err != nil {
 			return nil, err
 		}
-		columns := suppression.Columns(tags, t)
-		for _, file := range folder.Files {
-			rows, err := rowsOfErased(ctx, file, columns, matcher)
-			if folder.Note(err) != nil {
-				return nil, err
-			}
-			for _, position := range slices.Sorted(maps.Keys(rows)) {
-				sightings = append(sightings, sighting{t.FullName(), columns, matcher.Judge(columns, rows[position])})
-			}
+		seen, err := w.sightings(ctx, folder, matcher)
+		if err != nil {
+			return nil, err
+		}
+		sightings = append(sightings, seen...)
+	}
+	children, err := w.children(ctx, p, g, matcher)
+	return append(peopleIn(sightings), children...), err
+}
+
+// sightings lists the rows of a folder's Files that hold an erased identity.
+func (w Watcher) sightings(ctx context.Context, folder *subjects.Folder, matcher *suppression.Matcher) (all []sighting, err error) {
+	tags, err := catalog.Tags(ctx, w.Gate.DB, folder.ID)
+	if err != nil {
+		return nil, err
+	}
+	columns := suppression.Columns(tags, folder.Table)
+	for _, file := range folder.Files {
+		rows, err := rowsOfErased(ctx, file, columns, matcher)
+		if folder.Note(err) != nil {
+			return nil, err
+		}
+		for _, position := range slices.Sorted(maps.Keys(rows)) {
+			all = append(all, sighting{folder.FullName(), columns, matcher.Judge(columns, rows[position])})
 		}
 	}
-	found := peopleIn(sightings)
+	return all, nil
+}
+
+// children finds the people who are back only as rows that reference their erased row.
+func (w Watcher) children(ctx context.Context, p gate.RawPermit, g *graph.Graph, matcher *suppression.Matcher) (found []Found, err error) {
 	search := subjects.Search{Tables: w.Tables}
-	children, err := search.ChildrenOfErased(ctx, p, g, func(l subjects.RowKey) bool {
-		return matcher.Has(matcher.OfLink(l.Parent, l.Columns, string(l.Key)))
-	})
+	children, err := search.ChildrenOfErased(ctx, p, g, erasedRow(matcher))
 	for _, child := range children {
 		found = append(found, Found{Person: child.Person, Origin: FoundAgain + child.Table.FullName()})
 	}
 	return found, err
+}
+
+func erasedRow(matcher *suppression.Matcher) func(subjects.RowKey) bool {
+	return func(l subjects.RowKey) bool { return matcher.Has(matcher.OfLink(l.Parent, l.Columns, string(l.Key))) }
 }
 
 // rowsOfErased reads, by position, the rows that hold an erased identity.

@@ -17,6 +17,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/internal/tables"
@@ -43,8 +44,9 @@ type Found struct {
 
 // Watcher looks at the tables of one metastore.
 type Watcher struct {
-	Gate   *gate.Gate
-	Tables *tables.Tables
+	Gate     *gate.Gate
+	Tables   *tables.Tables
+	Requests store.Store
 	// ApprovalAbove is how many people one commit may delete without approval.
 	ApprovalAbove int
 	// File stores requests.

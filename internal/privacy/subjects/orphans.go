@@ -186,6 +186,24 @@ func (s *Search) ChildrenOfErased(ctx context.Context, permit gate.RawPermit, g 
 	return found, nil
 }
 
+// References reports whether a row in the folder's Files points to a wanted row of another table. Unlike
+// ChildrenOfErased, it reads no other table.
+func (f *Folder) References(ctx context.Context, wanted func(RowKey) bool) (found bool, err error) {
+	for _, a := range f.Anchors {
+		if a.Kind != graph.ByChild || a.Action == catalog.EraseKeep {
+			continue
+		}
+		columns := graph.ColumnsOf(a.Set.Places)
+		test := func(key string) bool { return wanted(RowKey{a.Set.Table.ID, columns, Key(key)}) }
+		for _, file := range f.Files {
+			if err := f.Note(file.eachKey(ctx, a.Places, test, func(int64, string) { found = true })); found || err != nil {
+				return found, err
+			}
+		}
+	}
+	return false, nil
+}
+
 func (c parentKeys) lostKeys(ctx context.Context, f *Folder, a *graph.Anchor) (keys Strings, err error) {
 	for _, file := range f.Files {
 		rows, err := c.orphansIn(ctx, file, a)

@@ -3,6 +3,7 @@ package syntax
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/govd/govd/internal/fault"
 )
@@ -18,6 +19,20 @@ type (
 		MinConfidence   float64
 		Apply, Subjects bool
 	}
+	// ScheduleScan is a ScanForPII followed by SCHEDULE EVERY period, or by SCHEDULE CRON 'fields'.
+	ScheduleScan struct {
+		Pos
+		Scan  *ScanForPII
+		Every time.Duration
+		Cron  string
+	}
+	// DropScanSchedule is DROP SCAN SCHEDULE ON securable.
+	DropScanSchedule struct {
+		Pos
+		Securable
+	}
+	// ShowScanSchedules is SHOW SCAN SCHEDULES.
+	ShowScanSchedules struct{ Pos }
 	// ScanForKeys is SCAN … FOR KEYS.
 	ScanForKeys struct {
 		Pos
@@ -47,6 +62,8 @@ type (
 
 func init() {
 	register("SCAN", (*parser).scan)
+	register("DROP SCAN SCHEDULE ON", func(p *parser) Statement { return &DropScanSchedule{p.start(), p.scanned()} })
+	register("SHOW SCAN SCHEDULES", func(p *parser) Statement { return &ShowScanSchedules{p.start()} })
 	register("CREATE PII PATTERN", func(p *parser) Statement { return p.createPattern(false) })
 	register("CREATE OR REPLACE PII PATTERN", func(p *parser) Statement { return p.createPattern(true) })
 	register("DROP PII PATTERN", func(p *parser) Statement {
@@ -55,11 +72,16 @@ func init() {
 	register("SHOW PII PATTERNS", func(p *parser) Statement { return &ShowPatterns{p.start()} })
 }
 
-func (p *parser) scan() Statement {
+func (p *parser) scanned() Securable {
 	if !p.isAny("TABLE", "VIEW", "SCHEMA", "DATABASE", "CATALOG") {
 		p.expected("TABLE, SCHEMA or CATALOG")
 	}
 	on, _ := p.securable()
+	return on
+}
+
+func (p *parser) scan() Statement {
+	on := p.scanned()
 	if on.Kind == "CATALOG" && p.accept("FOR GOVERNANCE") {
 		return &ScanForGovernance{p.start(), on, p.sample()}
 	}
@@ -81,6 +103,12 @@ func (p *parser) scan() Statement {
 	}
 	s.Apply = p.accept("APPLY")
 	s.Subjects = s.Apply && p.accept("WITH SUBJECTS")
+	switch p.acceptAny("SCHEDULE EVERY", "SCHEDULE CRON") {
+	case "SCHEDULE EVERY":
+		return &ScheduleScan{Pos: p.start(), Scan: s, Every: p.period()}
+	case "SCHEDULE CRON":
+		return &ScheduleScan{Pos: p.start(), Scan: s, Cron: p.str()}
+	}
 	return s
 }
 

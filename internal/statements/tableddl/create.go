@@ -51,8 +51,9 @@ type creation struct {
 	// rows, if set, take the place of the statement's query.
 	rows *plan.Query
 
-	keys  []catalog.Key
-	rules []catalog.Rule
+	schema []lakehouse.Field
+	keys   []catalog.Key
+	rules  []catalog.Rule
 }
 
 func create(ctx context.Context, c *creation) (_ gate.Step, err error) {

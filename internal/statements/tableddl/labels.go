@@ -18,6 +18,7 @@ import (
 
 // resolveLabels checks the keys, masks and row filter that the statement declares.
 func (c *creation) resolveLabels(ctx context.Context, schema []lakehouse.Field) error {
+	c.schema = schema
 	shape := statements.Shape{Object: c.object, Fields: tables.SQLFields(schema)}
 	for _, f := range schema {
 		shape.Keys = append(shape.Keys, tables.Key(f))
@@ -58,6 +59,9 @@ func sameColumns(shape statements.Shape, k catalog.Key, declared syntax.Key) boo
 }
 
 func (c *creation) storeLabels(ctx context.Context, tx *metastore.Tx) error {
+	if err := c.store.Created(ctx, tx, c.object, c.schema); err != nil {
+		return err
+	}
 	if err := c.storeKeys(ctx, tx); err != nil {
 		return err
 	}

@@ -39,6 +39,8 @@ type Guards struct {
 	Reloading Suppression
 	// Holds keeps held and restricted rows from being destroyed.
 	Holds *holds.Store
+	// Created is told which columns a table starts with.
+	Created func(ctx context.Context, tx *metastore.Tx, table *catalog.Object, schema []lakehouse.Field) error
 	// Configured is called after the commit for each property in a Write's Own.
 	Configured func(ctx context.Context, tx *metastore.Tx, table *catalog.Object, property, value string, version int64) error
 }
@@ -53,6 +55,11 @@ func NewStore(ts *tables.Tables, guards Guards) (*Store, error) {
 
 // Holds knows which rows must not be destroyed.
 func (s *Store) Holds() *holds.Store { return s.guards.Holds }
+
+// Created must be called in the transaction that gives a new table its name.
+func (s *Store) Created(ctx context.Context, tx *metastore.Tx, table *catalog.Object, schema []lakehouse.Field) error {
+	return s.guards.Created(ctx, tx, table, schema)
+}
 
 // Suppression gives the filter that keeps erased people out of a table.
 type Suppression = func(ctx context.Context, table *catalog.Object) (Filter, error)
