@@ -3,7 +3,6 @@ package erasure_test
 import (
 	"testing"
 
-	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
 
@@ -64,7 +63,7 @@ func TestAnErasedPersonWhomAnotherEngineWritesIsErasedAgain(t *testing.T) {
 	s.follow()
 	s.clean(bo)
 
-	s.Must(second(s.Erasure.Lift(t.Context(), s.Caller("admin"), []erasure.Identity{{Type: "email", Value: bo}})))
+	s.Must(second(s.Erasure.Lift(t.Context(), s.Caller("admin"), filing(bo).Identities)))
 	outside.SQL("INSERT INTO c VALUES (6, '" + bo + "', NULL)")
 	s.follow()
 	s.ExpectRows("SELECT email FROM s.c WHERE id = 6", bo)

@@ -37,6 +37,11 @@ const twinRules = `
 	ALTER TABLE tagged ALTER COLUMN pay SET TAGS ('money' = '');
 	CREATE POLICY geo ON CATALOG main ROW FILTER member TO ana FOR TABLES MATCH COLUMNS has_tag('geo') AS g USING COLUMNS (g);
 	CREATE POLICY money ON SCHEMA default COLUMN MASK zero TO users EXCEPT admin FOR TABLES MATCH COLUMNS has_tag('money') AS m ON COLUMN m;
+	CREATE TABLE nested (id BIGINT, region STRING, who STRUCT<ssn STRING, pays ARRAY<BIGINT>>, doc STRING);
+	ALTER TABLE nested ALTER COLUMN who.ssn SET MASK hide USING COLUMNS (id);
+	ALTER TABLE nested ALTER COLUMN who.pays SET TAGS ('money' = '');
+	ALTER TABLE nested ALTER COLUMN doc.ssn SET MASK hide USING COLUMNS (id);
+	GRANT SELECT ON TABLE nested TO ana;
 	CREATE VIEW joined AS SELECT raw.* FROM raw JOIN staff USING (region) WHERE who = current_user();
 	CREATE VIEW viewed AS SELECT id, region, CASE WHEN is_member('hr') THEN ssn ELSE '0' END AS ssn, pay, doc FROM joined;
 	GRANT SELECT, MODIFY ON TABLE failing TO ana;
@@ -48,6 +53,7 @@ const twinCopies = `
 	CREATE TABLE away.default.cloned CLONE ruled;
 	CREATE OR REFRESH MATERIALIZED VIEW away.default.kept AS SELECT * FROM tagged;
 	CREATE TABLE away.default.changed AS SELECT id, region, reverse(ssn) AS ssn, pay - 1 AS pay, doc FROM away.default.kept;
+	CREATE TABLE away.default.nested AS SELECT * FROM nested;
 	CREATE TABLE away.default.bare AS SELECT id, '' AS region, ssn, pay, doc FROM tagged;
 	CREATE TABLE checked (id BIGINT, pay BIGINT, bonus BIGINT, CONSTRAINT less CHECK (bonus < pay));
 	INSERT INTO checked SELECT id, pay, 0 FROM tagged WHERE region = 'eu';
@@ -78,6 +84,8 @@ func twin(t *testing.T, wild bool, wrap warehouse.Wrappers) *warehousetest.Wareh
 	// The filter fails on the hidden row -1 in both, and only that row's other columns differ.
 	w.Run("admin", fmt.Sprintf(`INSERT INTO failing SELECT id, 'eu', '1', 1, '{}' FROM range(30);
 		INSERT INTO failing SELECT id, %s, %s, %s, %s FROM range(-1, 0)`, region, ssn, pay, doc))
+	w.Run("admin", fmt.Sprintf(`INSERT INTO nested SELECT id, 'eu', named_struct('ssn', ssn, 'pays', array(pay)),
+		to_json(named_struct('a', id %% 3, 'ssn', ssn)) FROM (SELECT id, if(id %% 2 = 0, '1', %s) AS ssn, %s AS pay FROM range(30))`, ssn, pay))
 	w.Run("admin", twinCopies)
 	return w
 }
@@ -90,6 +98,7 @@ func (p prober) pick(choices ...string) string { return choices[p.IntN(len(choic
 func (p prober) source() string {
 	table := p.pick("ruled", "tagged")
 	return p.pick(table, table, "viewed", "joined_too", "away.default."+p.pick("cloned", "kept", "changed", "changed", "bare"), fmt.Sprintf("%s VERSION AS OF %d", table, p.IntN(5)),
+		"(SELECT id, region, "+p.pick("who.ssn", "doc:ssn")+" AS ssn, who.pays[0] AS pay, doc FROM "+p.pick("nested", "away.default.nested")+")",
 		fmt.Sprintf("(SELECT id, region, ssn, pay, doc FROM table_changes('%s', %d, 4))", table, p.IntN(4)))
 }
 

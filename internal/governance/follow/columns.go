@@ -185,6 +185,11 @@ func (c *columnScan) store(ctx context.Context, tx *metastore.Tx) error {
 		tags, applied = append(tags, catalog.Tag{Place: f.place, Name: catalog.TagPII}), append(applied, f.finding)
 		c.permit.Count("pii_tags", 1)
 	}
+	for _, f := range fieldsIn(c.snapshot.Schema()) {
+		if isTagged(tags, f.place(c.table)) {
+			c.scanned[f.id()] = progress{Known: true}
+		}
+	}
 	if err := c.report(ctx, tx, newColumn, applied); err != nil {
 		return err
 	}

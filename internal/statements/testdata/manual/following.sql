@@ -1,0 +1,3 @@
+CREATE SCHEMA shop;
+-- example
+-- example
