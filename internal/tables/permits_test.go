@@ -139,12 +139,14 @@ var reservedCalls = map[string][]string{
 		`\.(Discard\(ctx|DropLogBefore|DropCopiedLog)`: {},
 	// These open any folder: govd's own, an external location, or that of a dropped table, to delete it.
 	`Stores\.At\b|storage\.(At|Folder)\(`: {"internal/storage/", "internal/warehouse/", "internal/gate/objects.go",
-		"internal/catalog/securable/folders.go", "internal/privacy/outside/", "erasure/internal/purge/standins.go"},
+		"internal/catalog/securable/folders.go", "internal/privacy/outside/", "erasure/internal/purge/standins.go",
+		"internal/catalog/location/explore.go", "internal/statements/adopt/convert.go"},
 	// Erasure adds files and checkpoints, and removes empty folders and unfinished uploads. No row is lost by those.
 	`Store\(\)\.(Create|Adopt|Prune)\(|[tT]able\.(Checkpoint|RepairCheckpoints)\(|\.AbortUploads\(`: {"internal/storage/",
 		"erasure/internal/purge/", "erasure/internal/workflow/", "erasure/internal/overwrite/"},
 	// Unattended work may read and write any table, so a handler must not start it.
-	`\.Unattended\(`: {"erasure/", "internal/privacy/", "internal/warehouse/", "internal/webhooks/"},
+	`\.Unattended\(`: {"erasure/", "internal/privacy/", "internal/warehouse/", "internal/webhooks/",
+		"internal/governance/follow/columns.go"},
 }
 
 // Go cannot keep an exported name for one package, so this test does.

@@ -54,9 +54,7 @@ func convertToDelta(ctx context.Context, r *statements.Request, s *syntax.Conver
 		if err != nil {
 			return err
 		}
-		commit.ID, commit.UserName = p.EventID(), p.Actor()
-		commit.Before = func(ctx context.Context, _ int64) error { return p.Check(ctx) }
-		if _, err := lakehouse.Open(store).Commit(ctx, nil, commit); errors.Is(err, lakehouse.ErrConflict) {
+		if err := tables.StartLog(ctx, p, store, commit); errors.Is(err, lakehouse.ErrConflict) {
 			return r.Send(convertColumns, unchanged...)
 		} else if err != nil {
 			return err
