@@ -2,20 +2,9 @@ package acl
 
 import (
 	"context"
-	"time"
 
 	"github.com/govd/govd/internal/metastore"
 )
-
-// Grant is one privilege granted or denied to one principal on one securable.
-type Grant struct {
-	Securable string
-	Principal string
-	Privilege Privilege
-	Deny      bool
-	// Until is when the grant expires. Zero means never.
-	Until time.Time
-}
 
 // Migrate creates or upgrades the package's tables.
 func Migrate(ctx context.Context, db *metastore.DB) error {
@@ -25,22 +14,30 @@ func Migrate(ctx context.Context, db *metastore.DB) error {
 		CREATE TABLE grants (
 			securable TEXT NOT NULL, principal TEXT NOT NULL, privilege TEXT NOT NULL,
 			deny BIGINT NOT NULL, until BIGINT NOT NULL,
-			PRIMARY KEY (securable, principal, privilege, deny));`)
+			PRIMARY KEY (securable, principal, privilege, deny));`, `
+		ALTER TABLE grants ADD COLUMN requested BIGINT NOT NULL DEFAULT 0;
+		ALTER TABLE grants ADD COLUMN standing BIGINT NOT NULL DEFAULT 0;`)
 }
 
 // Put stores a grant. If the grant exists already, its expiry time is replaced.
 func Put(ctx context.Context, tx *metastore.Tx, g Grant) error {
-	var deny, until int64
+	var deny int64
 	if g.Deny {
 		deny = 1
 	}
-	if !g.Until.IsZero() {
-		until = g.Until.UnixMilli()
-	}
 	tx.Touch(metastore.Securable, g.Securable)
-	_, err := tx.Exec(ctx, `INSERT INTO grants VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (securable, principal, privilege, deny) DO UPDATE SET until = excluded.until`,
-		g.Securable, g.Principal, g.Privilege, deny, until)
+	_, err := tx.Exec(ctx, `INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (securable, principal, privilege, deny)
+		DO UPDATE SET until = excluded.until, requested = excluded.requested, standing = excluded.standing`,
+		g.Securable, g.Principal, g.Privilege, deny, millis(g.Until), g.requested, g.standing)
+	return err
+}
+
+// Remove removes one grant, and leaves any denial of its privilege.
+func Remove(ctx context.Context, tx *metastore.Tx, securable, principal string, p Privilege) error {
+	tx.Touch(metastore.Securable, securable)
+	_, err := tx.Exec(ctx, "DELETE FROM grants WHERE securable = ? AND principal = ? AND privilege = ? AND deny = 0",
+		securable, principal, p)
 	return err
 }
 
@@ -64,7 +61,7 @@ func Clear(ctx context.Context, tx *metastore.Tx, securable string) error {
 // grants are included.
 func Grants(ctx context.Context, q metastore.Querier, securables, principals []string) ([]Grant, error) {
 	list, args := metastore.In(securables)
-	query := "SELECT securable, principal, privilege, deny, until FROM grants WHERE securable IN " + list
+	query := "SELECT securable, principal, privilege, deny, until, requested, standing FROM grants WHERE securable IN " + list
 	if principals != nil {
 		list, more := metastore.In(principals)
 		query, args = query+" AND principal IN "+list, append(args, more...)
@@ -74,13 +71,12 @@ func Grants(ctx context.Context, q metastore.Querier, securables, principals []s
 		until int64
 	}
 	rows, err := metastore.Select(ctx, q, func(r *row) []any {
-		return []any{&r.Securable, &r.Principal, &r.Privilege, &r.Deny, &r.until}
+		return []any{&r.Securable, &r.Principal, &r.Privilege, &r.Deny, &r.until, &r.requested, &r.standing}
 	}, query, args...)
 	grants := make([]Grant, len(rows))
 	for i, r := range rows {
-		if grants[i] = r.Grant; r.until != 0 {
-			grants[i].Until = time.UnixMilli(r.until).UTC()
-		}
+		grants[i] = r.Grant
+		grants[i].Until = timeOf(r.until)
 	}
 	return grants, err
 }

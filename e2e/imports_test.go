@@ -13,7 +13,7 @@ import (
 // It belongs to the longest path that it lies under.
 var importOrder = strings.Fields(`
 	e2e cmd/govd internal/server internal/warehouse internal/governance internal/pipelines internal/statements
-	internal/governance/discover erasure internal/privacy
+	internal/governance/discover erasure internal/governance/access internal/governance/certify internal/privacy
 	internal/config internal/webhooks internal/tables internal/gate internal/engine internal/formats dynamicviews
 	internal/sql internal/catalog internal/authn audit cdf pii scim policy acl lakehouse
 	internal/formats/parquet/fileschema internal/formats/parquet/lz4view

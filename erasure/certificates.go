@@ -9,6 +9,7 @@ import (
 	"github.com/govd/govd/erasure/internal/certificate"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/governance/certify"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/policy"
@@ -42,7 +43,7 @@ func (s *Service) PublicKey(ctx context.Context, caller gate.Caller) (string, er
 	if err != nil {
 		return "", err
 	}
-	return certificate.PublicKey(s.signer.Signer()), nil
+	return certify.PublicKey(s.signer.Signer()), nil
 }
 
 // Certificate returns a completed request's signed certificate, as JSON. It requires the ERASE privilege.

@@ -18,6 +18,7 @@ import (
 	"github.com/govd/govd/erasure/internal/workflow"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/governance/certify"
 	"github.com/govd/govd/internal/jobs"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/privacy/holds"
@@ -84,7 +85,7 @@ func Open(ctx context.Context, filing *requests.Service, held *holds.Store, guar
 	s.env.BeforePurge = func(ctx context.Context) { _ = s.watcher.Sources(ctx, nil) }
 	s.commits = overwrite.Watcher{Gate: g, Tables: ts, Notices: filing.Notices}
 	s.indexer = indexer.Indexer{Gate: g, Tables: ts, Notices: filing.Notices, Index: held.Index}
-	s.signer, err = ring.Ensure(ctx, "erasure.certificate")
+	s.signer, err = ring.Ensure(ctx, certify.KeyName)
 	return s, err
 }
 

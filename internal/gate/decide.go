@@ -3,12 +3,12 @@ package gate
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/dynamicviews"
+	"github.com/govd/govd/internal/accesshistory"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/policy"
@@ -109,7 +109,7 @@ func (r *Request) enforce(ctx context.Context, v Verdict, o *catalog.Object) err
 func (r *Request) noteGrants(v Verdict) {
 	for _, why := range v.Reasons {
 		if g := why.Grant; g != nil {
-			r.Note("grants_used", fmt.Sprintf("%s:%s:%s", g.Principal, v.Input.Chain[g.Level].ID, g.Privilege))
+			r.Note(accesshistory.GrantsUsed, accesshistory.GrantKey(g.Principal, v.Input.Chain[g.Level].ID, g.Privilege))
 		}
 	}
 }

@@ -138,6 +138,7 @@ func (r *Request) input(ctx context.Context, who *scim.Identity, action acl.Priv
 			grant := policy.Grant{Level: level, Principal: g.Principal, Privilege: string(g.Privilege), Deny: g.Deny}
 			if !g.Until.IsZero() {
 				grant.UntilMS = g.Until.UnixMilli()
+				r.relies.noteLapses(grant.UntilMS)
 			}
 			in.Grants = append(in.Grants, grant)
 		}

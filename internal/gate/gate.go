@@ -223,7 +223,7 @@ func (g *Gate) prepare(ctx context.Context, caller Caller, call Call, prepare Pr
 
 func (g *Gate) request(caller Caller, call Call) *Request {
 	return &Request{gate: g, caller: caller, call: call, now: time.Now().UTC(), id: audit.NewID(),
-		relies: reliances{decisions: newDecisions()}, authorized: map[string]authorization{},
+		relies: reliances{decisions: newDecisions(), lapses: map[int64]bool{}}, authorized: map[string]authorization{},
 		facts: map[string]*facts{}, owners: map[string]*scim.Identity{}, notes: map[string][]string{}, counts: map[string]int64{}}
 }
 

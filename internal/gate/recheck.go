@@ -186,6 +186,7 @@ func (w *watch) decideAgain(ctx context.Context, ownChanges bool) error {
 		return err
 	}
 	defer fresh.finish()
+	defer func() { r.relies.noteLapses(fresh.relies.lapsesAfter(w.decided)...) }()
 	c, relied := recheck{fresh, map[string]*catalog.Object{}}, r.relies.snapshot()
 	fresh.reached = slices.Collect(maps.Keys(relied.named))
 	// unlessOwn ignores a refusal that the request's own changes caused, and forgets the decision behind it.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/dynamicviews"
@@ -17,6 +18,8 @@ import (
 type reliances struct {
 	mu sync.Mutex
 	decisions
+	// lapses are the times, in Unix milliseconds, at which a grant that a decision was given expires.
+	lapses map[int64]bool
 }
 
 type decisions struct {
@@ -72,6 +75,26 @@ func (r *reliances) snapshot() (copied decisions) {
 		copied = decisions{maps.Clone(d.privileges), maps.Clone(d.named), maps.Clone(d.reads), maps.Clone(d.latest)}
 	})
 	return copied
+}
+
+func (r *reliances) noteLapses(at ...int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, each := range at {
+		r.lapses[each] = true
+	}
+}
+
+// lapsesAfter lists the lapses that come after a time.
+func (r *reliances) lapsesAfter(t time.Time) (later []int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for at := range r.lapses {
+		if at > t.UnixMilli() {
+			later = append(later, at)
+		}
+	}
+	return later
 }
 
 // relyOn notes that an action was allowed.

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 const (
 	// watchPoll is how often a running request looks for a reason to stop.
 	watchPoll = 250 * time.Millisecond
-	// Time alone can change a decision, as when a grant expires. So decisions are repeated once they are this old:
+	// Time alone can change a decision, as an operator's rule may. So decisions are repeated once they are this old:
 	// freshForEffects before output or a commit, and freshForWork in the background.
 	freshForEffects = time.Second
 	freshForWork    = 5 * time.Second
@@ -99,7 +100,8 @@ func (w *watch) checkLocked(ctx context.Context, fresh time.Duration) error {
 		return err
 	}
 	samePolicy := rules.Version() == w.policy
-	if changes == w.changes && samePolicy && now.Sub(w.decided) < fresh {
+	lapsed := slices.ContainsFunc(w.request.relies.lapsesAfter(w.decided), func(at int64) bool { return at <= now.UnixMilli() })
+	if changes == w.changes && samePolicy && !lapsed && now.Sub(w.decided) < fresh {
 		return nil
 	}
 	if err = g.notCancelled(ctx, w.event); err == nil {

@@ -14,6 +14,7 @@ const (
 	Request       Entity = "request"
 	Succession    Entity = "succession"
 	Secret        Entity = "secret"
+	AccessRequest Entity = "access"
 )
 
 // Revoked is the id of the only entity of the kind RevokedTokens.

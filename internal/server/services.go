@@ -10,6 +10,7 @@ import (
 	"github.com/govd/govd/internal/authn"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/governance/access"
 	"github.com/govd/govd/internal/governance/rules"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/privacy/requests"
@@ -34,6 +35,9 @@ type Services struct {
 	Privacy  *rights.Service
 	Rules    rules.Service
 	Upload   func(context.Context, gate.Caller, load.Upload, statements.Output) error
+
+	// Access authorizes through the request to the gate that it is given.
+	Access *access.Service
 
 	// These check no privileges, so use them on a caller's behalf only inside a request to the gate.
 	Tokens *authn.Authority
@@ -60,7 +64,7 @@ type PrivacyRequests interface {
 
 func servicesOf(w *warehouse.Warehouse) Services {
 	return Services{Gate: w.Gate, Requests: w.Requests, Erasure: w.Erasure, Privacy: w.Privacy, Upload: w.Loader.Upload,
-		Rules:  rules.Service{Gate: w.Gate, Runner: w.Statements},
+		Rules: rules.Service{Gate: w.Gate, Runner: w.Statements}, Access: w.Access,
 		Tokens: w.Tokens, Audit: w.Audit, Ring: w.Ring, Scrub: w.DB.Scrub, Scratch: w.DB.Scratch()}
 }
 

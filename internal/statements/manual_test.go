@@ -11,7 +11,8 @@ import (
 )
 
 // Each page with SQL has a script in testdata/manual that sets the scene. There, a
-// line "-- example" stands for the page's next example, which must succeed.
+// line "-- example" stands for the page's next example, which must succeed. admin runs it, unless it
+// begins with "-- as NAME".
 func TestTheManualsSQLRuns(t *testing.T) {
 	testedElsewhere := map[string]bool{"access-guide": true, "auditing": true}
 	for _, path := range sure(filepath.Glob("../../docs/*/*.md")) {
@@ -32,7 +33,11 @@ func TestTheManualsSQLRuns(t *testing.T) {
 					break
 				}
 				sql, about, ofARequest := strings.Cut(fill.Replace(examples[i][1]), "ALTER REQUEST 'ID'")
-				if w.Run("admin", sql); ofARequest {
+				user := "admin"
+				if as, named := strings.CutPrefix(sql, "-- as "); named {
+					user = strings.Fields(as)[0]
+				}
+				if w.Run(user, sql); ofARequest {
 					w.Run("admin", "ALTER REQUEST '"+w.Run("admin", "SELECT subject_request_id FROM system.privacy.requests ORDER BY due_date DESC LIMIT 1")[0]+"'"+about)
 				}
 			}

@@ -140,15 +140,32 @@ func TestPrivilegeMatrix(t *testing.T) {
 		return users[key]
 	}
 	tried, fixture := 0, matrixFixture
+	// begun has, by placeholder, the id of a request or review that no statement has changed yet.
+	begun := map[string]string{}
+	begin := map[string]func() []string{
+		"$REQUEST": func() []string {
+			asker := fmt.Sprint("asker", tried)
+			w.Run("admin", "CREATE USER "+asker+"; GRANT BROWSE ON TABLE s.t TO "+asker)
+			return w.Run(asker, "REQUEST SELECT ON TABLE s.t UNTIL now() + INTERVAL 1 DAY REASON 'a report'")
+		},
+		"$REVIEW": func() []string { return w.Run("admin", "CREATE ACCESS REVIEW ON TABLE s.t") },
+	}
 	try := func(user string, holds any, sql string, allowed bool) {
 		tried++
 		sql = strings.NewReplacer("$N", fmt.Sprint(tried), "$LANDING", w.Landing).Replace(sql)
+		for placeholder, run := range begin {
+			if strings.Contains(sql, placeholder) && begun[placeholder] == "" {
+				begun[placeholder], _, _ = strings.Cut(run()[0], " ")
+			}
+			sql = strings.ReplaceAll(sql, placeholder, begun[placeholder])
+		}
 		err := w.Statements.Execute(t.Context(), w.Caller(user), &statements.Session{Catalog: "main", Schema: "s"}, sql, nil, &warehousetest.Result{})
 		if allowed && err != nil || !allowed && !fault.Is(err, fault.PermissionDenied) {
 			t.Errorf("%s with %q: should be allowed: %v; got %v", sql, holds, allowed, err)
 		}
 		if err == nil && !changesNothing.MatchString(sql) {
 			w.Run("admin", fixture)
+			clear(begun)
 		}
 	}
 	every := slices.Sorted(maps.Keys(grants))

@@ -67,4 +67,11 @@ func TestAGrantLapses(t *testing.T) {
 	time.Sleep(60 * time.Millisecond)
 	w.Refuses("ana", "SELECT * FROM t", fault.PermissionDenied, "")
 	w.Expect("admin", "SHOW GRANTS ON TABLE t")
+
+	// A statement that began in time sends no row afterwards, though it is too young for a routine check.
+	w.Run("admin", "GRANT SELECT ON TABLE t TO ana UNTIL now() + INTERVAL '0.4' SECOND")
+	err := runAfter(w, w.Caller("ana"), "SELECT * FROM t", func(string) { time.Sleep(410 * time.Millisecond) })
+	if !fault.Is(err, fault.PermissionDenied) {
+		t.Errorf("a statement that outlasts its grant: %v", err)
+	}
 }

@@ -19,6 +19,7 @@ func (w *Warehouse) jobs() []jobs.Job {
 		{Name: "send notices", Every: time.Second, Wake: changed, Do: w.Notices.Work},
 		{Name: "check recent commits", Every: time.Second, Do: w.Erasure.WatchCommits},
 		{Name: "record protections", Every: time.Second, Do: w.Protections.Flush},
+		{Name: "end access requests and sign reviews", Every: 10 * time.Second, Do: w.Access.Work},
 		{Name: "do privacy upkeep", Every: 30 * time.Second,
 			Do: func(ctx context.Context) error { return w.Privacy.Maintain(ctx, time.Now()) }},
 	}...)

@@ -21,6 +21,7 @@ import (
 	"github.com/govd/govd/internal/engine/spark"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/governance/access"
 	"github.com/govd/govd/internal/governance/follow"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
@@ -102,6 +103,7 @@ type Warehouse struct {
 	Requests    *requests.Service
 	Privacy     *rights.Service
 	Holds       *holds.Store
+	Access      *access.Service
 	Notices     *webhooks.Outbox
 	Gate        *gate.Gate
 	Statements  *statements.Runner

@@ -7,10 +7,12 @@ import (
 	"github.com/govd/govd/erasure"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/governance/access"
 	"github.com/govd/govd/internal/governance/follow"
 	"github.com/govd/govd/internal/pipelines"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/internal/statements/accessrequests"
 	"github.com/govd/govd/internal/statements/adopt"
 	"github.com/govd/govd/internal/statements/dml"
 	"github.com/govd/govd/internal/statements/grants"
@@ -46,6 +48,9 @@ func (w *Warehouse) wire(ctx context.Context) (err error) {
 		return err
 	}
 	if err := w.openRequests(ctx); err != nil {
+		return err
+	}
+	if w.Access, err = access.Open(ctx, w.Gate, w.Ring, w.Notices); err != nil {
 		return err
 	}
 	store, err := tablewrite.NewStore(w.Tables, tablewrite.Guards{Holds: w.Holds, Configured: erased.Configured,
@@ -108,6 +113,7 @@ func (w *Warehouse) register(store *tablewrite.Store) {
 	scan.Register(runner)
 	principals.Register(runner)
 	grants.Register(runner)
+	accessrequests.Register(runner, w.Access)
 	tags.Register(runner)
 	masks.Register(runner)
 	show.Register(runner)

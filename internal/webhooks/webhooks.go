@@ -43,13 +43,17 @@ const (
 	ScanFailed   = "scan.failed"
 	// NewTables says that a synced path has gained a table that is not registered.
 	NewTables = "schema.new_tables"
+	// AccessRequestStatus and AccessReviewStatus say that a request for privileges, or a review of grants, has a new
+	// status.
+	AccessRequestStatus = "access_request.status"
+	AccessReviewStatus  = "access_review.status"
 	// Callback is OpenDSR's status callback, sent to the endpoints that a request names. Its body is the notice's
 	// Data, with no envelope.
 	Callback = "request.callback"
 )
 
 var events = []string{RequestStatus, RequestDueSoon, RequestOverdue, RequestRecipients, PipelineFailed, CommitOverwritten, IndexMismatch,
-	ScanFindings, ScanFailed, NewTables}
+	ScanFindings, ScanFailed, NewTables, AccessRequestStatus, AccessReviewStatus}
 
 // Endpoint is a receiver of notices.
 type Endpoint struct {

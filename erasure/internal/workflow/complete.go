@@ -6,6 +6,7 @@ import (
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/erasure/internal/certificate"
+	"github.com/govd/govd/internal/governance/certify"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/subjects"
@@ -67,7 +68,7 @@ func (p *Pass) conclude(ctx context.Context, tx *metastore.Tx, c *Case) error {
 	c.Record.Person.Settled = c.Planned.People <= 1
 	c.Held = c.Open && p.holds.Any()
 	e := event(c, "certify")
-	e.ID, e.Params["outcome"], e.Params[certificate.DigestParameter] = c.Event, c.Outcome, certificate.BodyOf(c.Request).Digest()
+	e.ID, e.Params["outcome"], e.Params[certify.DigestParameter] = c.Event, c.Outcome, certificate.BodyOf(c.Request).Digest()
 	for _, t := range c.Report.Tables {
 		e.Objects = append(e.Objects, t.Name)
 	}

@@ -5,7 +5,6 @@ package securable
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/accesshistory"
@@ -62,40 +61,6 @@ func Drop(ctx context.Context, tx *metastore.Tx, o *catalog.Object) error {
 func SetOwner(ctx context.Context, tx *metastore.Tx, o *catalog.Object, owner scim.Principal) error {
 	accesshistory.Note(tx, about(accesshistory.Owner, o, owner, ""))
 	return acl.SetOwner(ctx, tx, o.ID, owner.ID)
-}
-
-// Grant stores g, a grant or denial, for an object and a principal.
-func Grant(ctx context.Context, tx *metastore.Tx, o *catalog.Object, to scim.Principal, g acl.Grant) error {
-	g.Securable, g.Principal = o.ID, to.ID
-	accesshistory.Note(tx, grantChange(o, to, g))
-	return acl.Put(ctx, tx, g)
-}
-
-// Revoke calls acl.Revoke, and records each removed grant or denial in the access history.
-func Revoke(ctx context.Context, tx *metastore.Tx, o *catalog.Object, from scim.Principal, p acl.Privilege) error {
-	held, err := acl.Grants(ctx, tx, []string{o.ID}, []string{from.ID})
-	if err != nil {
-		return err
-	}
-	for _, g := range held {
-		if p == acl.All || p == g.Privilege {
-			change := grantChange(o, from, g)
-			change.Removed = true
-			accesshistory.Note(tx, change)
-		}
-	}
-	return acl.Revoke(ctx, tx, o.ID, from.ID, p)
-}
-
-func grantChange(o *catalog.Object, p scim.Principal, g acl.Grant) accesshistory.Change {
-	change := about(accesshistory.Grant, o, p, g.Privilege)
-	if g.Deny {
-		change.Relation = accesshistory.Deny
-	}
-	if !g.Until.IsZero() {
-		change.Until = g.Until.Format(time.RFC3339Nano)
-	}
-	return change
 }
 
 func about(relation accesshistory.Relation, o *catalog.Object, p scim.Principal, privilege acl.Privilege) accesshistory.Change {

@@ -37,15 +37,16 @@ func (s *state) grantRule(on *catalog.Object, g acl.Grant, name string) *rule {
 	return r
 }
 
-func (s *state) lapsed(g acl.Grant) bool { return !g.Until.IsZero() && !g.Until.After(s.request.Now()) }
+func (s *state) lapsed(g acl.Grant) bool { return g.Lapsed(s.request.Now()) }
 
+// storedGrants leaves out what access requests gave, which ends by itself and belongs in no file.
 func storedGrants(ctx context.Context, s *state, o *catalog.Object) (all []*rule, err error) {
 	for _, g := range s.grants[o.ID] {
 		names, err := s.principalNames(ctx, g.Principal)
 		if err != nil {
 			return nil, err
 		}
-		if names != nil && !s.lapsed(g) {
+		if g = g.Standing(); names != nil && !s.lapsed(g) {
 			all = append(all, s.grantRule(o, g, names[0]))
 		}
 	}

@@ -67,6 +67,8 @@ func New(core *server.Core, c config.Config) *Server {
 	s.vaultRoutes()
 	s.keyRoutes()
 	s.ruleRoutes()
+	s.accessRequestRoutes()
+	s.accessReviewRoutes()
 	s.auditRoutes()
 	s.requestRoutes()
 	return s

@@ -24,12 +24,14 @@ import (
 // openRoutes are the operations that do not answer 403 to a user who holds nothing, with the status that they give.
 // None may reveal or touch what is someone else's.
 var openRoutes = map[string]int{
-	"getCertificateKey": 200, // a public key
-	"listTokens":        200, // asks the policy whether to list more than the caller's own
-	"listStatements":    200, // likewise
-	"cancelStatement":   404, // finds only what listStatements would list
-	"getPage":           404, // a page goes only to whoever ran the statement, which passed the gate then
-	"closeResult":       404, // likewise
+	"getCertificateKey":  200, // a public key
+	"listTokens":         200, // asks the policy whether to list more than the caller's own
+	"listStatements":     200, // likewise
+	"listAccessRequests": 200, // likewise
+	"listAccessReviews":  200, // only those that the caller manages
+	"cancelStatement":    404, // finds only what listStatements would list
+	"getPage":            404, // a page goes only to whoever ran the statement, which passed the gate then
+	"closeResult":        404, // likewise
 }
 
 // otherRoutes are those outside the document, by a regular expression for their patterns. Each has a request, and the
@@ -108,7 +110,8 @@ func newRouteFixture(t *testing.T) (f *routeFixture, admin string) {
 	f.Run("admin", `CREATE USER nobody; CREATE SERVICE PRINCIPAL robot; CREATE VAULT safe;
 		CREATE TABLE t AS SELECT 'p@example.org' AS email, 'text' AS note FROM range(2);
 		ALTER TABLE t ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email');
-		CREATE REQUEST ERASURE FOR (email = 'p@example.org') OPTIONS (id = 'filed', await_approval = 'true')`)
+		CREATE REQUEST ERASURE FOR (email = 'p@example.org') OPTIONS (id = 'filed', await_approval = 'true');
+		REQUEST SELECT ON TABLE t UNTIL now() + INTERVAL 1 DAY REASON 'a report'; CREATE ACCESS REVIEW ON TABLE t`)
 	_, admin = f.token(f.Caller("admin").ID)
 	spare, _ := f.token(f.Caller("admin").ID)
 	// A paged result is also a running statement.
@@ -127,7 +130,9 @@ func newRouteFixture(t *testing.T) (f *routeFixture, admin string) {
 		"events/{id}":     f.Run("admin", "SELECT event_id FROM system.access.audit LIMIT 1")[0],
 		"statement":       "SELECT * FROM t", "table": "t", "column": "t.note", "checkpoint": checkpoint,
 		"subject_request_type": "erasure", "identity_type": "email", "identity_value": "p@example.org",
-		"file":   "GRANT SELECT ON TABLE t TO users",
+		"file":                 "GRANT SELECT ON TABLE t TO users",
+		"access-requests/{id}": 1, "access-reviews/{id}": 1, "object_type": "TABLE", "object_name": "t", "privileges": []string{"SELECT"},
+		"until": time.Now().Add(time.Hour), "reason": "a report", "decision": "revoke",
 		"values": []string{"a"}, "tokens": []string{"a"},
 	}
 	return f, admin
@@ -237,6 +242,7 @@ func TestEveryRouteAsksThePolicy(t *testing.T) {
 	f.checkOtherRoutes(nobody)
 	// What the requests named exists, and is as it was.
 	for path, holds := range map[string]string{
+		"/access-requests/1": `"pending"`, "/access-reviews/1": `"open"`,
 		"/requests/filed": `"pending"`, "/statements": f.values["statements/{id}"].(string),
 		fmt.Sprint("/audit/events/", f.values["events/{id}"], "/proof"): "",
 	} {

@@ -4,7 +4,6 @@ package grants
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -49,15 +48,19 @@ func grant(ctx context.Context, r *statements.Request, s *syntax.Grant) (gate.St
 	}
 	g := acl.Grant{Deny: s.Verb == "DENY"}
 	if s.Until != nil {
-		if g.Until, err = expiry(ctx, r, s.Until); err != nil {
+		if g.Until, err = Expiry(ctx, r, s.Until); err != nil {
 			return gate.Step{}, err
 		}
 		r.Note("until", g.Until.Format(time.RFC3339))
 	}
-	if s.Verb == "GRANT" && (slices.Contains(privileges, acl.Select) || slices.Contains(privileges, acl.All)) {
-		if err := checkApproved(ctx, r, o); err != nil {
+	if s.Verb == "GRANT" {
+		if err := securable.CheckGrantable(ctx, r.DB(), o, privileges); err != nil {
 			return gate.Step{}, err
 		}
+	}
+	revoke := securable.Revoke
+	if r.InBatch() { // a governance file has no say over what access requests gave
+		revoke = securable.RevokeStanding
 	}
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
 		for _, name := range s.Principals {
@@ -68,7 +71,7 @@ func grant(ctx context.Context, r *statements.Request, s *syntax.Grant) (gate.St
 			r.Note("principals", to.Name)
 			for _, g.Privilege = range privileges {
 				if s.Verb == "REVOKE" {
-					err = securable.Revoke(ctx, tx, o, to, g.Privilege)
+					err = revoke(ctx, tx, o, to, g.Privilege)
 				} else {
 					err = securable.Grant(ctx, tx, o, to, g)
 				}
@@ -81,7 +84,8 @@ func grant(ctx context.Context, r *statements.Request, s *syntax.Grant) (gate.St
 	}), nil
 }
 
-func expiry(ctx context.Context, r *statements.Request, until syntax.Expr) (time.Time, error) {
+// Expiry works out the time after UNTIL, which must be in the future.
+func Expiry(ctx context.Context, r *statements.Request, until syntax.Expr) (time.Time, error) {
 	c, err := r.Binder().Constant(ctx, &syntax.Cast{Pos: until.Position(), Value: until, Type: types.Timestamp})
 	at, _ := c.Value.(time.Time)
 	if err == nil && !at.After(r.Now()) {

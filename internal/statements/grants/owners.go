@@ -34,7 +34,7 @@ func setOwner(ctx context.Context, r *statements.Request, s *syntax.SetOwner) (g
 					"so only a manager of the metastore can give it to anyone but yourself or a group of yours", o)
 		}
 	}
-	if err := checkApproved(ctx, r, o); err != nil {
+	if err := securable.CheckShareable(ctx, r.DB(), o); err != nil {
 		// A steward may change the owner even without approval, as when the owner has left.
 		if steward, _ := r.May(ctx, acl.ApproveSharing, o.Chain()[min(1, len(o.Chain())-1)]); !steward {
 			return gate.Step{}, err
@@ -63,17 +63,6 @@ func approvingCatalogs(ctx context.Context, r *statements.Request, o *catalog.Ob
 		return nil, err
 	}
 	return catalog.ApprovingCatalogs(ctx, r.DB(), o, tags)
-}
-
-// checkApproved refuses to share an object that awaits a steward's approval. The policy would refuse the reader later
-// anyway; this tells the grantor now.
-func checkApproved(ctx context.Context, r *statements.Request, o *catalog.Object) error {
-	catalogs, err := approvingCatalogs(ctx, r, o)
-	if len(catalogs) > 0 && o.Properties[catalog.PropertyApprovedBy] == "" {
-		return fault.New(fault.PermissionDenied,
-			"%v holds personal data from other tables; before it is shared, a steward must run ALTER %[1]v APPROVE SHARING", o)
-	}
-	return err
 }
 
 func approve(ctx context.Context, r *statements.Request, s *syntax.ApproveSharing) (gate.Step, error) {

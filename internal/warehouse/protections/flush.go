@@ -70,7 +70,7 @@ func (rec *Recorder) writeChanges(ctx context.Context) error {
 }
 
 // withIdentities are the kinds of entity whose files hold people's identities until the entity ends.
-var withIdentities = []metastore.Entity{metastore.Hold, metastore.Request, metastore.Succession}
+var withIdentities = []metastore.Entity{metastore.Hold, metastore.Request, metastore.Succession, metastore.AccessRequest}
 
 // forgets reports whether an earlier version of the file could name a person whom this version no longer names, so
 // that old versions must be removed.

@@ -131,7 +131,7 @@ func (rec *Recorder) rebuild(ctx context.Context, also func(*metastore.Tx) error
 func everything(ctx context.Context, q metastore.Querier) (map[string]bool, error) {
 	all := map[string]bool{metastore.Securable.Name(catalog.Root().ID): true, metastore.RevokedTokens.Name(metastore.Revoked): true}
 	for _, kind := range []metastore.Entity{metastore.Securable, metastore.Principal,
-		metastore.Hold, metastore.Succession, metastore.Secret} {
+		metastore.Hold, metastore.Succession, metastore.Secret, metastore.AccessRequest} {
 		ids, err := metastore.Column[string](ctx, q, "SELECT "+parts[kind][0].column+" FROM "+parts[kind][0].table)
 		if err != nil {
 			return nil, err

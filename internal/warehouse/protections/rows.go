@@ -35,6 +35,8 @@ var parts = map[metastore.Entity][]part{
 	metastore.Hold:          {{"holds", "id"}},
 	metastore.Request:       {{"requests", "id"}},
 	metastore.Succession:    {{"successions", "id"}},
+	// Access requests are recorded so that a restore brings back neither a refused one nor what erasure took out.
+	metastore.AccessRequest: {{"access_requests", "id"}},
 	// Secrets are recorded because erasure needs a secret created after the backup to find the hashes made with it.
 	metastore.Secret: {{"secret_versions", "secret"}, {"secret_normalizations", "secret"}},
 }

@@ -34,6 +34,7 @@ var examples = map[string][]string{
 	"audit prove":        {"--dir state EVENT_ID"},
 	"audit tail":         {"--dir state --follow"},
 	"certificate get":    {"--dir state ID > certificate.json", "--dir state ID --format html > certificate.html"},
+	"certificate review": {"--dir state 1 > review.json"},
 	"certificate key":    {"--dir state > key.pem"},
 	"certificate verify": {"certificate.json --key key.pem"},
 	"request list":       {"--dir state --format json"},
