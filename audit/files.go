@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"path"
@@ -99,10 +98,6 @@ func (g *tableCheck) see(name, sum string) {
 
 func (g *tableCheck) allowed(name string) []string { return g.contents[digest([]byte(name))] }
 
-func checkpointName(version int64) string {
-	return fmt.Sprintf("_delta_log/%020d.checkpoint.parquet", version)
-}
-
 // checkSummaries checks each Delta checkpoint and log compaction file against the commits or, once those are gone,
 // against its recorded digest. Any engine may write or rewrite such a file, as long as it agrees with the commits.
 func (g *tableCheck) checkSummaries(ctx context.Context) error {
@@ -118,7 +113,7 @@ func (g *tableCheck) checkSummaries(ctx context.Context) error {
 			case s.Differs != "":
 				g.report("the log file %q disagrees with the commits about %s", path.Base(name), s.Differs)
 			case known:
-			case !s.Replayed && (g.allowed(name) != nil || g.allowed(checkpointName(s.Version)) != nil):
+			case !s.Replayed && (g.allowed(name) != nil || g.allowed(lakehouse.CheckpointName(s.Version)) != nil):
 				g.report("the log file %q is not as govd knew it, and the commits to check it against are gone", path.Base(name))
 			default:
 				g.see(name, sum)

@@ -51,7 +51,7 @@ func (l *Log) settleOrphans(ctx context.Context) error {
 // whose outcome is unknown is left as it is.
 func (l *Log) settleCommits(ctx context.Context, row *event.Row, succeeded bool) (landed int) {
 	for _, c := range slices.Clone(row.Commits) {
-		name := fmt.Sprintf("_delta_log/%020d.json", c.Version)
+		name := lakehouse.CommitName(c.Version)
 		store, err := l.options.Stores(c.Location)
 		if err != nil {
 			continue
@@ -71,8 +71,9 @@ func (l *Log) settleCommits(ctx context.Context, row *event.Row, succeeded bool)
 				row.Files = append(row.Files, storedFiles(c.TableID, c.ID, []File{{Path: name, SHA256: digest(content)}})...)
 			}
 			// Record the absence of a checkpoint too, so that a forged checkpoint cannot pass for govd's own.
-			if sum, err := fileDigest(ctx, store, checkpointName(c.Version)); err == nil || errors.Is(err, storage.ErrNotFound) {
-				row.Files = append(row.Files, storedFiles(c.TableID, c.ID, []File{{Path: checkpointName(c.Version), SHA256: sum}})...)
+			checkpoint := lakehouse.CheckpointName(c.Version)
+			if sum, err := fileDigest(ctx, store, checkpoint); err == nil || errors.Is(err, storage.ErrNotFound) {
+				row.Files = append(row.Files, storedFiles(c.TableID, c.ID, []File{{Path: checkpoint, SHA256: sum}})...)
 			}
 		default:
 			forgetCommit(row, c.TableID, c.ID)

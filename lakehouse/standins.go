@@ -48,6 +48,12 @@ func Alias(name string) string { return standin.Alias(name) }
 // IsStandIn reports whether an Add was made by WithStandIns. It must not be committed.
 func IsStandIn(f *Add) bool { return f.Tags[standInTag] != "" }
 
+// CommitName is the name of a version's commit in a table's folder.
+func CommitName(version int64) string { return logfile.CommitName(version) }
+
+// CheckpointName is the name of a version's classic checkpoint in a table's folder.
+func CheckpointName(version int64) string { return logfile.CheckpointName(version) }
+
 // IsLogFile reports whether a name in a table's folder is that of a file of its log, of a
 // cleaned copy of one, or of its HistoryRecord.
 func IsLogFile(name string) bool {
