@@ -86,7 +86,8 @@ func IsFresh(ctx context.Context, seen time.Time) bool {
 
 type uncachedKey struct{}
 
-// WithoutCaching returns a context in which opening a file leaves no local copy of it once it is closed.
+// WithoutCaching returns a context in which reading a file adds no copy of it to the cache. A copy that is already
+// there is used, and stays.
 func WithoutCaching(ctx context.Context) context.Context {
 	return context.WithValue(ctx, uncachedKey{}, true)
 }

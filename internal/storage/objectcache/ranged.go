@@ -13,10 +13,10 @@ import (
 const (
 	// joinGap is the widest gap between two expected ranges that is fetched with them, to save a request.
 	joinGap = 32 << 10
-	// A read that nobody expected fetches at least smallestFetch bytes. After smallFetches of those, each fetches twice
-	// as much as the last. So a few probes cost few bytes, and any number of them cost few requests.
-	smallestFetch = 512
-	smallFetches  = 32
+	// The first exactFetches reads that nobody expected fetch only their own bytes. The next fetches a block of
+	// firstBlock bytes, and each after it twice as much. So a few probes cost few bytes, and any number few requests.
+	exactFetches = 32
+	firstBlock   = 1 << 10
 )
 
 // rangedFile is a partial copy of an object: a sparse file in the cache's folder, which is filled as it is read and
@@ -105,7 +105,9 @@ func (f *rangedFile) widen(r storage.Range) storage.Range {
 	if from, to := f.expected.overlapping(r); from < to {
 		return storage.Range{Start: min(r.Start, f.expected[from].Start), End: max(r.End, f.expected[to-1].End)}
 	}
-	f.unexpected++
-	block := int64(smallestFetch) << min(max(f.unexpected-smallFetches, 0), 40)
+	if f.unexpected++; f.unexpected <= exactFetches {
+		return r
+	}
+	block := int64(firstBlock) << min(f.unexpected-exactFetches-1, 40)
 	return f.clip(storage.Range{Start: r.Start / block * block, End: (r.End + block - 1) / block * block})
 }

@@ -62,7 +62,7 @@ func (r Reader) fetch(ctx context.Context, name string, first storage.FirstRange
 		r.Confirm(map[string]string{name: cached.info.Stamp}, began, false)
 		return cached, nil
 	}
-	if r.Cache.release(cached); errors.Is(err, storage.ErrNotFound) || err == nil && !fresh.whole() {
+	if r.Cache.release(cached); errors.Is(err, storage.ErrNotFound) || err == nil && !worthKeeping(ctx, fresh) {
 		r.Drop(name)
 	}
 	return fresh, err
@@ -81,11 +81,13 @@ func (r Reader) download(ctx context.Context, request Request) (*copied, error) 
 		r.Cache.release(e)
 		return nil, err
 	}
-	if e.info, e.present = reply.Info, reply.Range; e.whole() {
+	if e.info, e.present = reply.Info, reply.Range; worthKeeping(ctx, e) {
 		r.Cache.keep(e)
 	}
 	return e, nil
 }
+
+func worthKeeping(ctx context.Context, e *copied) bool { return e.whole() && storage.MayCache(ctx) }
 
 // Failure is the error for a local copy that cannot be written.
 func Failure(err error) error {
@@ -130,11 +132,7 @@ func (r Reader) Open(ctx context.Context, name string) (storage.File, error) {
 		r.Cache.release(e)
 		return nil, Failure(err)
 	}
-	local := file{f, e.info, sync.OnceFunc(func() {
-		if r.Cache.release(e); !storage.MayCache(ctx) {
-			r.Drop(name)
-		}
-	})}
+	local := file{f, e.info, sync.OnceFunc(func() { r.Cache.release(e) })}
 	if e.whole() {
 		return local, nil
 	}

@@ -270,3 +270,21 @@ func TestAStoreThatAnswersWithOtherRanges(t *testing.T) {
 		}
 	}
 }
+
+func TestReadingWithoutCachingAddsNoCopyAndEvictsOnlyAStaleOne(t *testing.T) {
+	r := newRanged(t, new(s3test.Traffic).Forward)
+	read := func(ctx context.Context, copies int) {
+		t.Helper()
+		got, _, err := storage.ReadAll(ctx, r.reader, "f")
+		if kept, _ := os.ReadDir(r.cacheDir); err != nil || !bytes.Equal(got, r.content) || len(kept) != copies {
+			t.Errorf("read %d bytes and left %d copies, want %d: %v", len(got), len(kept), copies, err)
+		}
+	}
+	uncached := storage.WithoutCaching(t.Context())
+	read(uncached, 0)
+	read(t.Context(), 1)
+	read(uncached, 1)
+	r.content = []byte("new")
+	r.put("f", r.content)
+	read(uncached, 0)
+}
