@@ -41,6 +41,18 @@ func TestAMonthOfRequestsIsSummedUpAndOneCommandClearsItsObstacle(t *testing.T) 
 	}
 }
 
+func TestASummaryDoesNotCountThePlanOfAWaitingErasureAsDone(t *testing.T) {
+	s := newSite(t)
+	s.admin(`CREATE TABLE people AS SELECT concat('p', id, '@example.org') AS email, concat('name', id) AS username FROM range(3);
+		ALTER TABLE people ALTER COLUMN email SET TAGS ('subject' = 'email');
+		ALTER TABLE people ALTER COLUMN username SET TAGS ('subject' = 'username')`)
+	got := s.try("erase", "--dir", s.dir, "--wait", "--ids", s.file("email,username\np0@example.org,\np1@example.org,name2\n"))
+	if words := strings.Join(strings.Fields(got.stdout), " "); !strings.Contains(words, "main.default.people 1 1 0") ||
+		!strings.Contains(words, "Needs approval (1 of 2") {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestACaseReferenceCannotNameThePerson(t *testing.T) {
 	s := newSite(t)
 	for _, reference := range []string{"re_Ana@Example.com", "call +44 20 7946 0958", "ana"} {

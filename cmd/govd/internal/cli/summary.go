@@ -12,6 +12,7 @@ import (
 
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/requests"
+	"github.com/govd/govd/internal/privacy/requests/store"
 )
 
 const (
@@ -166,6 +167,10 @@ func printRequests(cmd *cobra.Command, all []requests.Request) error {
 	}
 	s, archives := newSummary(), 0
 	for _, r := range all {
+		if r.Type == store.Erasure && r.Step == store.AwaitingApproval && r.Report != nil {
+			plan := *r.Report
+			plan.Tables, r.Report = nil, &plan // Its rows have not been deleted.
+		}
 		if s.add(r.ID, state(r), r.Report); r.LastError != "" {
 			s.note(headFailure, r.ID, report.Finding{Cause: r.LastError})
 		}
