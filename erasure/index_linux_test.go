@@ -48,7 +48,7 @@ func BenchmarkIndexing(b *testing.B) {
 		other, cluster := s.withSpark(url)
 		s.SQL("CREATE TABLE s.logs AS " + fmt.Sprintf(logLines, 1_000_000))
 		cost := func(builder site) float64 {
-			s.SQL("INSERT INTO s.logs VALUES (0, NULL)") // A commit has the table looked at again.
+			builder.Erasure.EndIndexRest()
 			s.Must(os.RemoveAll(filepath.Join(s.Dir, "index")))
 			began, before := time.Now(), processorTime(b)
 			s.Must(builder.Erasure.BuildIndex(b.Context()))

@@ -163,6 +163,28 @@ func TestADamagedOrMissingIndexLosesNobody(t *testing.T) {
 	}
 }
 
+func TestADeletedEntryIsBuiltAgainWithoutACommit(t *testing.T) {
+	s, opened := indexedSite(t)
+	build := func() {
+		s.Erasure.EndIndexRest()
+		s.Must(s.Erasure.BuildIndex(t.Context()))
+	}
+	build()
+	want := s.entries()
+	for _, lost := range []string{want[0], filepath.Join(s.Dir, "index")} {
+		s.Must(os.RemoveAll(lost))
+		if build(); !slices.Equal(s.entries(), want) {
+			t.Errorf("without %s, the index became %v", lost, s.entries())
+		}
+	}
+	const builds = "SELECT count(*) FROM system.access.audit WHERE action_name = 'index.build'"
+	before := s.SQL(builds)
+	clear(opened.byTable)
+	if build(); len(opened.byTable) > 0 || !slices.Equal(s.SQL(builds), before) {
+		t.Errorf("a whole index was built again, from %v", opened.byTable)
+	}
+}
+
 func TestRereadingReportsAnEntryThatDisagrees(t *testing.T) {
 	s, opened := indexedSite(t)
 	s.Must(s.Erasure.BuildIndex(t.Context()))

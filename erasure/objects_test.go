@@ -140,6 +140,20 @@ func TestWhatABucketKeepsOutOfSight(t *testing.T) {
 	}
 }
 
+func TestLocalTablesKeepNoCachedCopyOfASourceInABucket(t *testing.T) {
+	b := s3test.New(t)
+	s := newSite(t, func(o *warehouse.Options) { o.S3.Endpoint = b.Endpoint }).people()
+	s.Must(os.WriteFile(filepath.Join(s.Landing, "more.csv"), []byte("email\n"+zoe+"\n"), 0o600))
+	b.Upload(s.Landing, "lake/in")
+	s.Must(os.Remove(filepath.Join(s.Landing, "more.csv")))
+	s.SQL("CREATE EXTERNAL LOCATION lake URL '" + b.URL + "/lake'")
+	s.ExpectRows("SELECT email FROM read_files('"+b.URL+"/lake/in/*.csv')", zoe)
+	s.erase(zoe)
+	if found := testenv.Residue(t, s.Dir, zoe); found != "" {
+		t.Error(found)
+	}
+}
+
 func TestALoadFromABucketTouchesOnlyNewObjects(t *testing.T) {
 	var asked atomic.Int64
 	b := s3test.New(t)

@@ -32,7 +32,7 @@ const (
 	lease = "index"
 	// stepLength is about how long building holds one permit. An erasure waits for whatever began before it.
 	stepLength = 2 * time.Second
-	// restFactor makes rereading take at most a hundredth of the time.
+	// restFactor makes rereading, and looking for lost entries, each take at most a hundredth of the time.
 	restFactor = 100
 	// maxBuilders bounds the entries that are built at once, each of which may take 200 MiB.
 	maxBuilders = 4
@@ -48,11 +48,19 @@ type Indexer struct {
 	Index   *index.Index
 	// Resting says until when Reread does nothing.
 	Resting time.Time
+	// Trusting says until when Build takes it that the entries which it has seen are still there.
+	Trusting time.Time
 
-	// built has, by id, the state in which Build last found each table.
-	built map[string]string
+	// built has, by id, each table as Build last left it.
+	built map[string]builtTable
 	// unread has the tables that Reread has yet to visit in this round.
 	unread []string
+}
+
+// builtTable is the state that a table was indexed in, and the names of its entries.
+type builtTable struct {
+	state   string
+	entries []string
 }
 
 // tableWork is a table whose files are being indexed.
@@ -72,14 +80,17 @@ func (x *Indexer) Build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	built := map[string]string{}
+	if err := x.noticeLostEntries(ctx); err != nil {
+		return err
+	}
+	built := map[string]builtTable{}
 	// unlisted has the tables whose folders this round has not seen. Their entries are left alone.
 	unlisted := map[string]bool{}
 	var queue []*tableWork
 	for _, t := range g.Tables {
 		unlisted[t.ID] = true
-		if state := x.state(ctx, t); state == x.built[t.ID] {
-			built[t.ID] = state
+		if state := x.state(ctx, t); state == x.built[t.ID].state {
+			built[t.ID] = x.built[t.ID]
 		} else {
 			queue = append(queue, &tableWork{Table: t, state: state})
 		}
@@ -91,7 +102,7 @@ func (x *Indexer) Build(ctx context.Context) error {
 		listing, keep := x.Index.List(ctx), map[string]bool{}
 		// One table that cannot be read must not keep the others from being indexed or pruned.
 		failures := x.buildAll(ctx, listing, queue, func(w *tableWork) {
-			built[w.ID] = w.state
+			built[w.ID] = builtTable{w.state, entriesOf(w.folder)}
 			delete(unlisted, w.ID)
 			maps.Copy(keep, subjects.IndexEntries(w.folder))
 		})
@@ -102,6 +113,34 @@ func (x *Indexer) Build(ctx context.Context) error {
 		}
 		return errors.Join(failures, err)
 	})
+}
+
+// noticeLostEntries has a table indexed again if one of its entries has been deleted, whether as damaged, as wrong or by
+// hand. It lists the index, which may be large, so it rests as Reread does.
+func (x *Indexer) noticeLostEntries(ctx context.Context) error {
+	began := time.Now()
+	if began.Before(x.Trusting) {
+		return nil
+	}
+	defer func() { x.Trusting = time.Now().Add(restFactor * time.Since(began)) }()
+	listing := x.Index.List(ctx)
+	for id, table := range x.built {
+		if lost, err := listing.Lacks(table.entries); err != nil {
+			return err
+		} else if lost {
+			x.built[id] = builtTable{}
+		}
+	}
+	return nil
+}
+
+func entriesOf(f *subjects.Folder) (names []string) {
+	for _, file := range f.Files {
+		if f.Index.Has(file.Info) {
+			names = append(names, f.Index.EntryName(file.Info))
+		}
+	}
+	return names
 }
 
 // state changes with each commit, and with the tags and keys that lead a search to the table.

@@ -17,10 +17,9 @@ func (p *Pass) complete(ctx context.Context) error {
 	if err := p.announce(ctx, "certify"); err != nil {
 		return err
 	}
-	if len(p.versioned()) > 0 || p.Holds.Index.InObjectStore() {
-		if err := p.ForgetCopies(ctx, p.verified); err != nil {
-			return err
-		}
+	// Even if every table is local, a cache may have files that were read from a bucket.
+	if err := p.ForgetCopies(ctx, p.verified); err != nil {
+		return err
 	}
 	// Deleted vault entries must be gone from disk before the erasure is reported as complete.
 	if err := p.Gate.DB.Scrub(ctx); err != nil {

@@ -77,10 +77,11 @@ func (t *Table) Check(ctx context.Context, file storage.Info) (wrong bool, err e
 	return wrong, err
 }
 
-// open opens a file that is still as it was listed.
+// open opens a file whose content is still as it was listed. Times are not compared: a cached copy of an object keeps
+// its time when the same bytes are put again.
 func (t *Table) open(ctx context.Context, file storage.Info) (*values.File, error) {
 	f, err := t.schema.Open(values.ByRanges(ctx), t.store, file.Name)
-	if err == nil && f.Stored.Info() != file {
+	if err == nil && (f.Stored.Info().Stamp != file.Stamp || f.Stored.Info().Size != file.Size) {
 		return nil, errors.Join(ErrChanged, f.Close())
 	}
 	return f, err

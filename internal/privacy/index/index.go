@@ -112,6 +112,12 @@ func (l *Listing) Tables() (map[string]bool, error) {
 	return ids, err
 }
 
+// Lacks reports whether any of the entries with the given names is missing.
+func (l *Listing) Lacks(entries []string) (bool, error) {
+	names, err := l.names()
+	return slices.ContainsFunc(entries, func(name string) bool { return !names[name] }), err
+}
+
 // Prune deletes every entry but those with the given names, and those of the spared tables, which are given by id. An
 // entry must go when its file does, since with the key it would still confirm a guess at what the file held.
 func (l *Listing) Prune(ctx context.Context, keep, spared map[string]bool) error {
@@ -128,9 +134,6 @@ func (l *Listing) Prune(ctx context.Context, keep, spared map[string]bool) error
 	}
 	return l.delete(ctx, stale...)
 }
-
-// InObjectStore reports whether processes keep local copies of the entries.
-func (x *Index) InObjectStore() bool { return storage.IsURL(x.store.Location()) }
 
 func (x *Index) delete(ctx context.Context, names ...string) error {
 	err := x.store.Delete(ctx, names...)
@@ -164,14 +167,17 @@ func (l *Listing) Table(t *graph.Table, store storage.Store, schema values.Schem
 	if l == nil {
 		return nil
 	}
+	table := &Table{listing: l, id: t.ID, store: store, schema: schema, personal: map[string]bool{}}
 	columns := map[string]column{}
 	for _, a := range t.Anchors {
 		c := column{a.Places[0].Column, a.Places[0].Path, filescan.Form{Identity: a.Identity, Folded: a.Folded}}
 		columns[fmt.Sprintf("%#v", c)] = c
+		for _, place := range a.Places {
+			table.personal[place.Column] = true
+		}
 	}
-	table := &Table{listing: l, id: t.ID, store: store, schema: schema, personal: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(columns)) {
-		table.columns, table.personal[columns[name].Key] = append(table.columns, columns[name]), true
+		table.columns = append(table.columns, columns[name])
 	}
 	for _, place := range t.Personal {
 		table.personal[place.Column] = true

@@ -57,9 +57,7 @@ func (t *Table) WorthSpark(files []storage.Info) bool {
 // Split has Spark read a file, for BuildWith. It returns nil if govd should read all of the file itself.
 func (t *Table) Split(ctx context.Context, file storage.Info) (*Split, error) {
 	engine := t.listing.spark
-	// Spark is given an object's name, in which a partition value could be someone's identity.
-	if !t.lacks(file) || file.Size < min(smallestForSpark, engine.Threshold()) ||
-		storage.IsURL(t.store.Location()) && t.namesPerson(file.Name) {
+	if !t.lacks(file) || file.Size < min(smallestForSpark, engine.Threshold()) || !t.maySend(file.Name) {
 		return nil, nil
 	}
 	f, err := t.open(ctx, file)
@@ -78,6 +76,13 @@ func (t *Table) Split(ctx context.Context, file storage.Info) (*Split, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// maySend reports whether Spark may be asked for a file. It gets a local file under a number, but an object by its name.
+// So it cannot read an old version, and must not be told of a partition whose value could be someone's identity.
+func (t *Table) maySend(name string) bool {
+	_, _, old := storage.ParseOldVersion(name)
+	return !storage.IsURL(t.store.Location()) || !old && !t.namesPerson(name)
 }
 
 // namesPerson reports whether a file lies in a partition of a personal column.

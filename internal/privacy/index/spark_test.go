@@ -20,6 +20,23 @@ import (
 	"github.com/govd/govd/internal/testenv"
 )
 
+func newIndex(t *testing.T, store storage.Store, cluster *spark.Engine) *Index {
+	t.Helper()
+	master := keys.Master{File: filepath.Join(t.TempDir(), "key")}
+	if err := master.Generate(); err != nil {
+		t.Fatal(err)
+	}
+	ring, err := keys.Open(t.Context(), metastoretest.New(t), master)
+	if err != nil {
+		t.Fatal(err)
+	}
+	x, err := Open(t.Context(), store, ring, 0, cluster)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return x
+}
+
 var (
 	asciiJoints = strings.Split(" | | |@|@|=|.|.|-|_|+|/|(|) |) - |\n|\r\n> |\n\t|,|'|:|&|;|||", "|")
 	otherJoints = strings.Split("%40|%20|%2D |\\n|\\u0040|&amp;|&#64;|é|e\u0308| \u0308|ß|文|＠|％41|＼n|＆lt;|٣|\u00a0|\u200b|\x00|\xff|\ufffd", "|")
@@ -56,10 +73,6 @@ func TestAnEntryThatSparkBuildsHasTheTermsOfGovds(t *testing.T) {
 	cluster, err := spark.Open(spark.Config{URL: testenv.Spark(t), Folder: t.TempDir(), Private: "/none"}, nil)
 	must(nil, err)
 	defer cluster.Close()
-	master := keys.Master{File: filepath.Join(t.TempDir(), "key")}
-	must(nil, master.Generate())
-	ring, err := keys.Open(ctx, metastoretest.New(t), master)
-	must(nil, err)
 
 	type inner struct {
 		Text *string `parquet:"a.b c"`
@@ -88,8 +101,7 @@ func TestAnEntryThatSparkBuildsHasTheTermsOfGovds(t *testing.T) {
 
 	var terms [2]uint64
 	for i, engine := range []*spark.Engine{nil, cluster} {
-		x, err := Open(ctx, storage.Folder(t.TempDir()), ring, 0, engine)
-		must(nil, err)
+		x := newIndex(t, storage.Folder(t.TempDir()), engine)
 		table := x.List(ctx).Table(&graph.Table{Object: &catalog.Object{ID: "t"}}, storage.Folder(dir), values.Schema{})
 		var split *Split
 		if table.WorthSpark([]storage.Info{file}) {
@@ -111,11 +123,19 @@ func TestAnEntryThatSparkBuildsHasTheTermsOfGovds(t *testing.T) {
 	}
 }
 
+// inBucket is a store of which only the location is asked.
+type inBucket struct{ storage.Store }
+
+func (inBucket) Location() string { return "s3://lake/t" }
+
 func TestSparkIsNotToldANameThatHoldsAnIdentity(t *testing.T) {
-	table := &Table{personal: map[string]bool{"email": true}}
-	for name, want := range map[string]bool{"day=1/Email=a%40b.org/f": true, "e%20mail=a/f": true, "day=1/email.parquet": false} {
-		if table.namesPerson(name) != want {
-			t.Errorf("%s names a person: want %t", name, want)
+	table := newIndex(t, nil, nil).List(t.Context()).Table(&graph.Table{Object: &catalog.Object{ID: "t"},
+		Personal: []catalog.Place{{Column: "email"}},
+		Anchors:  []*graph.Anchor{{Places: []catalog.Place{{Column: "shop"}, {Column: "customer"}}}}}, inBucket{}, values.Schema{})
+	for name, want := range map[string]bool{"day=1/email.parquet": true, "day=1/Email=a%40b.org/f": false, "e%20mail=a/f": false,
+		"customer=7/f": false, storage.OldVersion("1", "f"): false} {
+		if table.maySend(name) != want {
+			t.Errorf("Spark may be told of %s: want %t", name, want)
 		}
 	}
 }
