@@ -29,7 +29,7 @@ func (f *File) searchBounds(ctx context.Context, store storage.Store, n *Needles
 			return
 		}
 		if b.InVariant {
-			finder.Each([]byte(b.Text), func(owner int) { f.Result.Mentions[textsearch.Place{Owner: owner}] = 1 })
+			finder.Each([]byte(b.Text), func(owner int) { f.Mentions[textsearch.Place{Owner: owner}] = 1 })
 		}
 		for _, owner := range n.Uncut.Owners(b.Text, textsearch.ShortestCut) {
 			f.cuts = append(f.cuts, cutBound{b.Path, owner})

@@ -82,8 +82,8 @@ func (s *Sweeper) CountLeftovers(folders []*subjects.Folder, swept map[string][]
 // mentionOutsideRows adds a mention to a copy of the file's result. The cached result is left alone, because this
 // mention depends on other files.
 func (f *File) mentionOutsideRows(person int) {
-	if place := (textsearch.Place{Owner: person}); f.Result.Mentions[place] == 0 {
-		f.Result.Mentions = maps.Clone(f.Result.Mentions)
-		f.Result.Mentions[place] = 1
+	if place := (textsearch.Place{Owner: person}); f.Mentions[place] == 0 {
+		f.Mentions = maps.Clone(f.Mentions)
+		f.Mentions[place] = 1
 	}
 }

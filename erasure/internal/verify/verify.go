@@ -35,16 +35,6 @@ type File struct {
 	byIndex bool
 }
 
-// Mentions reports whether the file mentions a person.
-func (f File) Mentions(person int) bool {
-	for place := range f.Result.Mentions {
-		if place.Owner == person {
-			return true
-		}
-	}
-	return false
-}
-
 // Sweeper searches tables' files and caches the results. It reads a file again only if the file, the needles or the
 // watched values have changed.
 type Sweeper struct {

@@ -185,12 +185,14 @@ func (p *Pass) drain(ctx context.Context, plans []*purge.Plan) error {
 
 // involved lists the cases that a purge is for.
 func (p *Pass) involved(plan *purge.Plan) (cases []*Case) {
-	for i, c := range p.cases {
-		mentioned := false
-		for _, file := range p.swept[plan.ID] {
-			mentioned = mentioned || file.Mentions(i)
+	mentioned := map[int]bool{}
+	for _, file := range p.swept[plan.ID] {
+		for place := range file.Mentions {
+			mentioned[place.Owner] = true
 		}
-		if c.Record.Tables[plan.ID] != nil || mentioned {
+	}
+	for i, c := range p.cases {
+		if c.Record.Tables[plan.ID] != nil || mentioned[i] {
 			cases = append(cases, c)
 		}
 	}
@@ -245,10 +247,15 @@ func (p *Pass) noteLosses(plans []*purge.Plan) {
 			t.History.VersionsLost, t.History.ChangesLost = t.History.VersionsLost.Union(plan.VersionsLost),
 				t.History.ChangesLost.Union(plan.ChangesLost)
 			t.History.Note(plan.Notes...)
-			for _, file := range p.swept[plan.ID] {
-				doomed := func(f *subjects.File) bool { return f.Name == file.Name }
-				if _, known := t.Files[file.Name]; !known && file.Mentions(slices.Index(p.cases, c)) &&
-					slices.ContainsFunc(slices.Concat(plan.Holders, plan.Strays), doomed) {
+		}
+		doomed := map[string]bool{}
+		for _, file := range slices.Concat(plan.Holders, plan.Strays) {
+			doomed[file.Name] = true
+		}
+		for _, file := range p.swept[plan.ID] {
+			for place := range file.Mentions {
+				t := p.cases[place.Owner].Record.Table(plan.ID)
+				if _, known := t.Files[file.Name]; !known && doomed[file.Name] {
 					t.Files[file.Name] = report.Rows{}
 				}
 			}

@@ -45,7 +45,7 @@ func (p *Pass) Find(ctx context.Context) ([]Mention, error) {
 			if file.Err != nil {
 				counts[[2]string{fileIn(f, file.Name), "unreadable: " + fault.From(file.Err).Error()}] = 0
 			}
-			for place, n := range file.Result.Mentions {
+			for place, n := range file.Mentions {
 				at, where := f.Label(), whereIs(file, searched[file.Name])
 				if place.Column != "" && where != "log" {
 					at = f.ColumnName(catalog.Place{Column: place.Column})

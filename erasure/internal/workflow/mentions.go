@@ -25,7 +25,7 @@ func (p *Pass) countLeft(ctx context.Context, f *subjects.Folder, swept map[stor
 	state.left = map[*subjects.File]map[textsearch.Place]tally{}
 	for _, file := range f.Files {
 		columns := map[string]bool{}
-		for place := range swept[file.Info].Result.Mentions {
+		for place := range swept[file.Info].Mentions {
 			if place.Column != "" {
 				columns[place.Column] = true
 			}
@@ -69,9 +69,9 @@ func (p *Pass) left(table string, file verify.File, known *subjects.File, place 
 		return state.left[known][place]
 	}
 	if known == nil || known.Live >= 0 || known.Newer() {
-		return tally{live: file.Result.Mentions[place]}
+		return tally{live: file.Mentions[place]}
 	}
-	return tally{old: file.Result.Mentions[place]}
+	return tally{old: file.Mentions[place]}
 }
 
 // changesFor reports whether a file, which may be nil, has anything of a person's to erase.
@@ -90,7 +90,7 @@ func (a reportBuilder) mentions(v tableView) {
 	acts := a.planning && !a.blocked(v.ID)
 	for _, file := range v.mentioning {
 		known := v.searched[file.Name]
-		for place := range file.Result.Mentions {
+		for place := range file.Mentions {
 			if place.Owner != a.person {
 				continue
 			}

@@ -108,7 +108,7 @@ func (p *Pass) concerns(f *subjects.Folder) bool {
 }
 
 func anyMention(file verify.File, chosen func(column string) bool) bool {
-	for place := range file.Result.Mentions {
+	for place := range file.Mentions {
 		if chosen(place.Column) {
 			return true
 		}

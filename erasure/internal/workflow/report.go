@@ -125,13 +125,13 @@ func (p *Pass) view(f *subjects.Folder) tableView {
 		if file.Cleared {
 			v.cleared++
 		}
-		if len(file.Result.Mentions) > 0 {
+		if len(file.Mentions) > 0 {
 			v.mentioning = append(v.mentioning, file)
 		}
 		for column, any := range file.Filled {
 			filled[column] = filled[column] || any && !subjects.IsLog(file.Name)
 		}
-		if file.Err != nil && len(file.Result.Mentions) == 0 {
+		if file.Err != nil && len(file.Mentions) == 0 {
 			v.obstacles = append(v.obstacles, report.Finding{Place: fileIn(f, file.Name),
 				Cause:  "it cannot be read: " + fault.From(file.Err).Error(),
 				Remedy: storage.Remedy(file.Err, "remove the file, or replace it by one that can be read")})

@@ -40,7 +40,7 @@ func (p *Pass) markStale(f *subjects.Folder) {
 	searched := f.FilesByName()
 	for _, file := range p.swept[f.ID] {
 		known := searched[file.Name]
-		for place := range file.Result.Mentions {
+		for place := range file.Mentions {
 			if known != nil && known.Live >= 0 && known.Info == file.Info && place.Column == "" && p.refreshes[f.ID] < maxRefreshes {
 				known.Stale = true
 			}

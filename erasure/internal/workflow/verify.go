@@ -75,13 +75,13 @@ func (p *Pass) verify(ctx context.Context) (settled bool, err error) {
 	for _, f := range p.folders {
 		searched := f.FilesByName()
 		for _, file := range p.swept[f.ID] {
-			if _, _, old := storage.ParseOldVersion(file.Name); old && len(file.Result.Mentions) > 0 && !p.foundIn(f) && !p.blocked(f.ID) {
-				for place := range file.Result.Mentions {
+			if _, _, old := storage.ParseOldVersion(file.Name); old && len(file.Mentions) > 0 && !p.foundIn(f) && !p.blocked(f.ID) {
+				for place := range file.Mentions {
 					p.cases[place.Owner].Record.Table(f.ID)
 				}
 				return false, nil
 			}
-			if known := searched[file.Name]; len(file.Result.Mentions)+len(file.AlsoIn) > 0 &&
+			if known := searched[file.Name]; len(file.Mentions)+len(file.AlsoIn) > 0 &&
 				!subjects.IsLog(file.Name) && (known == nil || known.Info != file.Info) {
 				return false, nil
 			}
@@ -108,7 +108,7 @@ func (p *Pass) mentioning(f *subjects.Folder) map[string]bool {
 		if known == nil || known.Live < 0 && !known.Newer() {
 			continue
 		}
-		for place := range file.Result.Mentions {
+		for place := range file.Mentions {
 			// A deleted row stays in a live file until that file is rewritten.
 			n := p.left(f.ID, file, known, place)
 			if (n.live > 0 || n.old > 0 && !changesFor(known, place.Owner)) && (place.Column != "" || !known.Stale) {
@@ -118,7 +118,7 @@ func (p *Pass) mentioning(f *subjects.Folder) map[string]bool {
 	}
 	for _, file := range p.swept[f.ID] {
 		known := searched[file.Name]
-		for place := range file.Result.Mentions {
+		for place := range file.Mentions {
 			switch {
 			case known != nil && known.Named == nil && !file.Irregular:
 				picked[file.Name] = !inNestedTable(p.swept[f.ID], file.Name)

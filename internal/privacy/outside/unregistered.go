@@ -30,9 +30,10 @@ func Unregistered(ctx context.Context, q metastore.Querier, layout location.Layo
 			found = e.Survey(ctx)
 		}
 		for _, f := range found {
-			if f.Content == location.Unlisted {
+			switch f.Content {
+			case location.Unlisted:
 				err = f.Err
-			} else if f.Content == location.DeltaTable {
+			case location.DeltaTable:
 				findings = append(findings, report.Finding{Place: e.Path(f.Name), Code: report.NotRegistered,
 					Cause:  "this Delta table is not registered, so it was not searched",
 					Remedy: "register it with CREATE TABLE … LOCATION, tag it, and file the request again; or delete it"})

@@ -38,12 +38,13 @@ func (s *Search) answer(ctx context.Context, f *Folder, r filescan.Request) (fil
 	return s.Scanner.Scan(ctx, f.Snapshot.Table.Store(), r)
 }
 
-// Mentionable returns a test that is false of a file which surely mentions none of some identifiers.
+// Mentionable returns a test that is false of a file which surely mentions none of some identifiers. The test is for
+// one goroutine.
 func (s *Search) Mentionable(ctx context.Context, identifiers *textsearch.Set) func(*File) bool {
 	query := index.NewQuery(slices.Values([]string{}), identifiers)
+	finder := identifiers.Finder()
+	finder.Lenient = true
 	return func(f *File) bool {
-		finder := identifiers.Finder()
-		finder.Lenient = true
 		// Partition values are in the log, and not in the file.
 		for _, value := range f.Partition() {
 			if finder.Any([]byte(value)) {
