@@ -263,3 +263,51 @@ func TestSomeoneElsesOwnValueIsNoMentionToReplace(t *testing.T) {
 	s.work()
 	s.ExpectRows("SELECT id, phone FROM s.c WHERE id > 2", "4 | 020 7946 0953")
 }
+
+func TestWhatAScanFindsEncodedOrHashedIsErased(t *testing.T) {
+	b64 := func(of string) string { return "base64(CAST(" + of + " AS BINARY))" }
+	document := `concat('{"to": "', m, '", "cc": "` + boEmail + `", "note": "long enough for its base64 to be wrapped"}')`
+	// Each has the column's value for the address m, and what must be left of zoe's.
+	columns := [][2]string{
+		{"base64(unhex(sha2(m, 256)))", "'[erased]'"},
+		{"replace(translate(base64(unhex(md5(m))), '+/', '-_'), '=', '')", "'[erased]'"},
+		{"concat('0x', sha1(m))", "'[erased]'"},
+		{"unhex(md5(m))", "CAST('[erased]' AS BINARY)"},
+		{"hex(m)", "'[erased]'"},
+		{"lower(hex(" + document + "))", ""},
+		{b64(document), ""},
+		{"concat('sent ', " + b64(b64("concat('to ', m)")) + ", ' today')", ""},
+	}
+	var selected, same []string
+	for i, c := range columns {
+		selected = append(selected, fmt.Sprintf("%s AS c%d", c[0], i))
+		if c[1] == "" {
+			c[1] = c[0]
+		}
+		if i == 6 {
+			c[1] = `replace(` + c[1] + `, '\r\n', '')`
+		}
+		same = append(same, fmt.Sprintf("c%d = %s", i, c[1]))
+	}
+	for _, tagged := range []bool{true, false} {
+		s := newSite(t).people()
+		s.SQL("CREATE TABLE s.t AS SELECT n, " + strings.Join(selected, ", ") + " FROM VALUES (1, '" + zoe + "'), (2, '" + cyEmail + "') v(n, m)")
+		if found := s.SQL("SCAN TABLE s.t FOR PII"); len(found) != len(columns) {
+			t.Fatalf("the scan found %q", found)
+		}
+		if !tagged {
+			if obstacles := s.asPlanned("partial", zoe).Obstacles; len(obstacles) != len(columns) {
+				t.Error(show(obstacles))
+			}
+			continue
+		}
+		for i := range columns {
+			s.SQL(fmt.Sprintf("ALTER TABLE s.t ALTER COLUMN c%d SET TAGS ('pii' = 'text')", i))
+		}
+		others := s.SQL("SELECT * FROM s.t WHERE n = 2")
+		s.asPlanned("erased", zoe)
+		s.ExpectRows("SELECT * FROM s.t WHERE n = 2", others...)
+		s.ExpectRows("SELECT "+strings.Join(same, ", ")+" FROM s.t, (SELECT '[erased]' AS m) WHERE n = 1",
+			strings.Join(slices.Repeat([]string{"true"}, len(columns)), " | "))
+	}
+}

@@ -74,6 +74,16 @@ func (p *Permit) Actor() string { return p.request.who.Name }
 // recorded by itself.
 func (p *Permit) Caller() Caller { return p.request.caller }
 
+// Part authorizes and records a part of a step's work as a request of its own, by the same caller. It suits work that
+// the step may not need, and that its own audit event therefore should not list.
+func (p *Permit) Part(ctx context.Context, action string, prepare Prepare) error {
+	call := Call{Service: p.request.call.Service, Action: action}
+	return p.request.gate.Do(ctx, p.Caller(), call, func(ctx context.Context, r *Request) (Step, error) {
+		r.Note("part_of", p.EventID())
+		return prepare(ctx, r)
+	})
+}
+
 // Count adds n to a figure in the audit event, such as "rows".
 func (p *Permit) Count(name string, n int64) { p.request.Count(name, n) }
 

@@ -2,6 +2,7 @@ package tables
 
 import (
 	"encoding/hex"
+	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
@@ -36,16 +37,33 @@ func partitionText(v any, t types.Type) (text string, ok bool) {
 	return types.Text(v, t), true
 }
 
-// PartitionText respells a value from a folder's name as the Delta log has it. ok is false if it is not of the type.
+// PartitionText respells a value from a folder's name as the Delta log has it. ok is false if it is not of the type,
+// or if the type would lose a part of it.
 func PartitionText(text string, t types.Type) (_ string, ok bool) {
 	if text == "" {
 		return "", true
 	}
 	v, ok := parsePartition(text, t)
-	if !ok {
+	if !ok || !isAllOf(text, v) {
 		return "", false
 	}
 	return partitionText(v, t)
+}
+
+var belowMicroseconds = regexp.MustCompile(`\.\d{6}0*[1-9]`)
+
+// isAllOf reports whether parsing text as v dropped no digit, time of day or zone.
+func isAllOf(text string, v any) bool {
+	switch v := v.(type) {
+	case types.Decimal:
+		typed, ok := new(big.Rat).SetString(strings.TrimSpace(text))
+		kept, _ := new(big.Rat).SetString(v.String())
+		return ok && typed.Cmp(kept) == 0
+	case time.Time:
+		typed, ok := types.ParseTimestamp(text, true)
+		return ok && typed.Equal(v) && !belowMicroseconds.MatchString(text)
+	}
+	return true
 }
 
 // escapedBytes is how deltalake spells a binary partition value.

@@ -81,6 +81,13 @@ func TestWhatErasureIsToldToFollow(t *testing.T) {
 			dense + customers("t.customers", "id + 1", "example.org") + "CREATE TABLE t.visits AS SELECT id % 200 + 1 AS customer_id FROM range(400)",
 			[]string{"t.customers customer_id (subject = t_customer_id)", "t.customers email (pii = email, subject = email)",
 				"t.visits (customer_id) t.customers (customer_id) ON ERASE DELETE"}},
+		"ids as text get a key to the numbers, which can keep the row": {
+			scattered + "CREATE TABLE t.orders AS SELECT string(id % 90 * (id % 90) * 7 + 5003) AS customer_id FROM range(400)",
+			[]string{"t.orders (customer_id) crm.customers (customer_id) ON ERASE REDACT"}},
+		"only the disguises that erasure follows are subjects": {
+			dense + `CREATE TABLE t.x AS SELECT md5(m) AS c1, base64(unhex(sha2(m, 256))) AS c2, hex(m) AS c3
+				FROM (SELECT concat('u', id, '@example.com') AS m FROM range(100))`,
+			[]string{"t.x c1 (pii = email, subject = email)"}},
 		"a row of two people is not deleted": {
 			dense + "CREATE TABLE t.games AS SELECT id % 200 + 1 AS white_customer_id, id % 199 + 1 AS black_customer_id FROM range(400)",
 			[]string{"t.games (white_customer_id) crm.customers (customer_id) ON ERASE SET NULL",

@@ -197,15 +197,23 @@ func (p *place) root() *place {
 // count checks a link against all rows, and so learns whether a foreign key can express it.
 func (d *Discovery) count(ctx context.Context, l *link) error {
 	child, parent := l.child, l.parent
-	if l.declared || child.nested() || !child.fitsKey() || child.typ.IsNumeric() != parent.typ.IsNumeric() {
+	if l.declared || child.nested() || !child.fitsKey() {
 		return nil
 	}
-	sql := fmt.Sprintf("SELECT count(p.k), count(c.%[1]s), count(DISTINCT p.k) FROM %[2]s AS c "+
-		"LEFT JOIN (SELECT DISTINCT %[3]s AS k FROM %[4]s) AS p ON c.%[1]s = p.k",
-		child.name, syntax.Name(child.table.Path()), parent.name, syntax.Name(parent.table.Path()))
+	// Erasure compares keys as text, so a foreign key may join text to numbers that it spells plainly.
+	numbers := child.typ.IsNumeric() && parent.typ.IsNumeric()
+	key := func(p *place) string {
+		if p.typ.IsNumeric() && !numbers {
+			return fmt.Sprintf("CAST(%s AS STRING)", p.name)
+		}
+		return p.name.String()
+	}
+	sql := fmt.Sprintf("SELECT count(p.k), count(c.k) FROM (SELECT %s AS k FROM %s) AS c "+
+		"LEFT JOIN (SELECT DISTINCT %s AS k FROM %s) AS p ON c.k = p.k",
+		key(child), syntax.Name(child.table.Path()), key(parent), syntax.Name(parent.table.Path()))
 	return d.query(ctx, sql, func(row []any) error {
 		l.matched, l.checked = row[0].(int64), row[1].(int64)
-		l.exact = child.typ.IsNumeric() || l.matched > 0 && child.isTidy() && parent.isTidy()
+		l.exact = numbers || l.matched > 0 && child.isTidy() && parent.isTidy()
 		return nil
 	})
 }

@@ -2,12 +2,14 @@ package discover
 
 import (
 	"cmp"
+	"encoding/hex"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/formats/encoded"
 	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/pii/detect"
 	"github.com/govd/govd/pii/identifier"
@@ -21,12 +23,18 @@ func (p *place) identifies() bool {
 	}
 	if p.valid == 0 {
 		for _, text := range p.probes {
-			if identifier.Identifies(p.kind, text) {
+			if identifier.Identifies(p.kind, text) && (!p.disguised || isHexDigest(text)) {
 				p.valid++
 			}
 		}
 	}
 	return p.valid > 0 && p.valid*10 >= len(p.probes)*8
+}
+
+// isHexDigest is true of the one disguise that a scan reports and by which erasure surely finds a person's rows.
+func isHexDigest(text string) bool {
+	b, err := hex.DecodeString(text)
+	return err == nil && encoded.HasDigestSize(b) && !encoded.IsText(b)
 }
 
 func (t *Table) hasSubject() bool {

@@ -99,7 +99,7 @@ type place struct {
 
 	// kind is the type of personal data here, and identity the type of identity, each with its evidence.
 	kind, kindEvidence         string
-	mentions                   bool
+	mentions, disguised        bool // disguised is set if the values are encoded or hashed
 	identity, identityEvidence string
 	identityDoubt              string
 	role, list                 string
@@ -252,6 +252,7 @@ func (t *Table) Note(column string, f detect.Finding) {
 		return
 	}
 	p.kind, p.kindEvidence = f.Type, fmt.Sprintf("%s in %d of %d sampled values, by %s", f.Type, f.Matched, f.Sampled, f.Evidence)
+	p.disguised = f.Evidence == "encoded" || f.Evidence == "hashes"
 	isText := func(value string) bool { return strings.Contains(value, "://") || strings.Contains(value, " ") }
 	switch {
 	case f.Evidence == "name":

@@ -1,6 +1,8 @@
 package index
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -51,6 +53,9 @@ func scrambledText(r *rand.Rand) string {
 		for range 1 + r.IntN(1+r.IntN(24)) {
 			text.WriteByte(alphabet[r.IntN(len(alphabet))])
 		}
+		if r.IntN(10) == 0 {
+			text.WriteString(" " + base64.StdEncoding.EncodeToString(fmt.Append(nil, "to ", r.Uint64()>>r.IntN(64))))
+		}
 		if plain || r.IntN(5) > 0 {
 			text.WriteString(asciiJoints[r.IntN(len(asciiJoints))])
 		} else {
@@ -93,6 +98,10 @@ func TestAnEntryThatSparkBuildsHasTheTermsOfGovds(t *testing.T) {
 		rows[i] = row{scrambledText(r), []byte(scrambledText(r)), scrambledText(r), inner{}, []string{fmt.Sprint("item", i)}}
 		if i%2 == 0 {
 			rows[i].Struct.Text = new(scrambledText(r))
+		} else if i%10 == 1 {
+			rows[i].Binary = fmt.Appendf(nil, "a digest \x01%06d", i)
+		} else if digest := sha256.Sum256(rows[i].Binary); i%10 == 3 {
+			rows[i].Binary = digest[:]
 		}
 	}
 	must(nil, parquet.WriteFile(filepath.Join(dir, "_[data].parquet"), rows))

@@ -3,11 +3,14 @@ package textsearch
 import (
 	"bytes"
 	"cmp"
+	"encoding/hex"
 	"encoding/json"
 	"regexp"
 	"slices"
 	"unicode/utf8"
 )
+
+const erased = "[erased]"
 
 // Redact replaces each mention in text by "[erased]", and keeps every other byte.
 // It takes only the mentions of owners that pass a test. JSON and URLs stay valid:
@@ -17,7 +20,12 @@ import (
 // as in UTF-16 or a binary format. The finder then still finds what was left.
 func (f *Finder) Redact(text []byte, passes func(owner int) bool) []byte {
 	mentioned := false
-	if f.Each(text, func(owner int) { mentioned = mentioned || passes(owner) }); !mentioned || isBinary(text) {
+	if f.Each(text, func(owner int) { mentioned = mentioned || passes(owner) }); !mentioned {
+		return text
+	}
+	if isRawDigest(text) && slices.ContainsFunc(f.set.owners[hex.EncodeToString(text)], passes) {
+		return []byte(erased)
+	} else if isBinary(text) {
 		return text
 	}
 	// Taking one number out of a row of them can make a mention of the next.
@@ -36,7 +44,7 @@ func (f *Finder) Redact(text []byte, passes func(owner int) bool) []byte {
 		}
 		redacted = append(out, redacted[kept:]...)
 	}
-	if isDocument(text) && !json.Valid(redacted) {
+	if redacted = f.redactEncoded(redacted, passes); isDocument(text) && !json.Valid(redacted) {
 		return text
 	}
 	return redacted
@@ -90,7 +98,7 @@ func marker(text []byte, at span) string {
 	case inURL(token) || urlEscape.Match(mention):
 		return "%5Berased%5D"
 	}
-	return "[erased]"
+	return erased
 }
 
 // opensJSON tells what precedes a JSON value from what precedes a cell of CSV.

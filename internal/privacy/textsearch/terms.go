@@ -16,7 +16,7 @@ import (
 
 // TermsVersion must be raised whenever a text would get other terms, or an identifier would be found in a text that
 // lacks its terms. Entries of an index that were made under another version are then not used. SparkTerms must follow.
-const TermsVersion = 1
+const TermsVersion = 2
 
 // maxQueryTerms is how many of an identifier's terms a query keeps. The longest ones are the rarest.
 const maxQueryTerms = 3

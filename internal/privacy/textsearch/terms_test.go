@@ -2,6 +2,7 @@ package textsearch_test
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"html"
 	"maps"
@@ -53,6 +54,7 @@ func disguise(r *rand.Rand, kind, value string) string {
 	}
 	for range r.IntN(3) {
 		text = pick(r, url.QueryEscape(text), url.PathEscape(text), strconv.QuoteToASCII(text), html.EscapeString(text),
+			base64.StdEncoding.EncodeToString([]byte(text)), base64.RawURLEncoding.EncodeToString([]byte(text)), fmt.Sprintf("%x", text),
 			eachRune(text, func(c rune) string { return pick(r, string(c), fmt.Sprintf("&#%d;", c)) }),
 			eachRune(text, func(c rune) string { return string([]byte{byte(c), byte(c >> 8)}) }))
 	}
@@ -122,10 +124,11 @@ func TestCommonWordsDoNotLeadToAnAddress(t *testing.T) {
 func TestTermsAndKeysChangeOnlyWithTheirVersions(t *testing.T) {
 	digest := sha256.New()
 	for _, id := range termIdentities {
-		text := "To: " + id[1] + ", " + url.QueryEscape(strconv.QuoteToASCII(strings.ToUpper(id[1])))
+		text := "To: " + id[1] + ", " + url.QueryEscape(strconv.QuoteToASCII(strings.ToUpper(id[1]))) +
+			" " + base64.StdEncoding.EncodeToString([]byte("by "+id[1]))
 		fmt.Fprintln(digest, slices.Sorted(maps.Keys(termsIn(text))), identifier.Key(id[0], id[1]))
 	}
-	const want = "1 1 95b246490a50863c"
+	const want = "2 1 a03895411dc9ec9b"
 	if got := fmt.Sprintf("%d %d %.8x", textsearch.TermsVersion, identifier.KeyVersion, digest.Sum(nil)); got != want {
 		t.Errorf("got %s, want %s: raise TermsVersion or identifier.KeyVersion, and then change this test", got, want)
 	}

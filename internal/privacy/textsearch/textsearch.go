@@ -1,5 +1,5 @@
 // Package textsearch finds and redacts people's identifiers in text and in files. It matches whole words, in any
-// spelling, and under JSON, URL, HTML, UTF-16 and gzip encodings.
+// spelling, and under JSON, URL, HTML, base64, hex, UTF-16 and gzip encodings.
 package textsearch
 
 import (
@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/govd/govd/internal/formats/encoded"
 	"github.com/govd/govd/pii/identifier"
 )
 
@@ -146,6 +147,11 @@ type Finder struct {
 	doubted bool
 	// searchFolded, if set, gets each decoding of a text in place of the search.
 	searchFolded func(text []byte)
+
+	decoder encoded.Decoder
+	// encodings counts the layers of base64 and hex around this finder's texts. next is the finder for one more.
+	encodings int
+	next      *Finder
 }
 
 // Finder returns a new finder.
@@ -161,11 +167,14 @@ func (f *Finder) Any(text []byte) bool {
 // Each calls found with the owner of each identifier that text mentions, perhaps
 // several times.
 func (f *Finder) Each(text []byte, found func(owner int)) {
-	if len(text) < f.set.shortest && (f.set.numbers.empty() || len(text) < minDigits) {
+	if len(text) < min(f.set.shortest, shortestDigest) && (f.set.numbers.empty() || len(text) < minDigits) {
 		return
 	}
 	report := func(owner int, _ span) { found(owner) }
 	f.searchLayers(&view{text: text}, 0, report)
+	if isRawDigest(text) {
+		f.searchDigest(text, report)
+	}
 	if bytes.IndexByte(text, 0) >= 0 {
 		f.search(&view{text: fromUTF16(text, 0)}, report)
 		f.search(&view{text: fromUTF16(text, 1)}, report)
@@ -176,6 +185,9 @@ func (f *Finder) Each(text []byte, found func(owner int)) {
 // looks like an escape may not be one, as in LIKE '%ada@example.com%'.
 func (f *Finder) searchLayers(v *view, depth int, found func(owner int, at span)) {
 	f.search(v, found)
+	if !v.traced { // a mention inside a word has no place of its own in the text; see redactEncoded
+		f.searchEncoded(v.text, found)
+	}
 	if depth == maxLayers || !mayHaveEscapes(v.text) {
 		return
 	}

@@ -180,7 +180,7 @@ func partitionValues(name string, partitions []types.Field) (map[string]string, 
 			texts[i] = ""
 		}
 		if values[f.Name], ok = tables.PartitionText(texts[i], f.Type); !ok {
-			return nil, fault.New(fault.Data, "the folder %s does not give a value of the type %s", personal.Of(folders[i]), f.Type)
+			return nil, fault.New(fault.Data, "the folder %s does not give a value that fits the type %s", personal.Of(folders[i]), f.Type)
 		}
 	}
 	return values, nil

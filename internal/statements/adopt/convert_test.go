@@ -1,11 +1,14 @@
 package adopt_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/storage/s3/s3test"
@@ -107,6 +110,31 @@ for folder in "two/orders two/people stray stream stream/_spark_metadata delta/p
 		if _, err := os.Stat(filepath.Join(w.Landing, folder, "_delta_log")); err == nil {
 			t.Errorf("%s got a log", folder)
 		}
+	}
+}
+
+func TestConvertRoundsNoFoldersValue(t *testing.T) {
+	t.Parallel()
+	w := newLake(t)
+	var file bytes.Buffer
+	w.Must(parquet.Write(&file, []struct{ N int64 }{{1}}))
+	for i, c := range []struct{ value, typ, want string }{
+		{"1.250", "DECIMAL(5,2)", "1.25"}, {"1.255", "DECIMAL(5,2)", ""},
+		{"2020-01-02", "DATE", "2020-01-02"}, {"2020-01-02 05%3A00%3A00", "DATE", ""},
+		{"2020-01-02 05%3A00%3A00+02%3A00", "TIMESTAMP", "2020-01-02 03:00:00"}, {"2020-01-02 05%3A00%3A00+02%3A00", "TIMESTAMP_NTZ", ""},
+		{"2020-01-02 05%3A00%3A00.1234567", "TIMESTAMP", ""},
+	} {
+		w.WriteFile(fmt.Sprintf("t%d/p=%s/a.parquet", i, c.value), file.String())
+		_, err := w.Try("admin", fmt.Sprintf("CONVERT TO DELTA parquet.`%s/t%d` PARTITIONED BY (p %s)", w.Landing, i, c.typ))
+		if c.want == "" {
+			if !fault.Is(err, fault.Data) {
+				t.Errorf("%v: got %v", c, err)
+			}
+			continue
+		}
+		w.Must(err)
+		w.SQL(fmt.Sprintf("CREATE TABLE s.t%d LOCATION '%s/t%[1]d'", i, w.Landing))
+		w.ExpectRows(fmt.Sprint("SELECT string(p) FROM s.t", i), c.want)
 	}
 }
 

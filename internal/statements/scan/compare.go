@@ -15,10 +15,12 @@ import (
 type comparison struct {
 	request  *statements.Request
 	tables   []*scanned
-	sources  []*source
+	ids      *identities
 	patterns []detect.Pattern
 	// identityTypes are the values of all subject tags.
 	identityTypes []string
+	// unread is set by run.
+	unread []unread
 }
 
 func prepareComparison(ctx context.Context, r *statements.Request, in *catalog.Object, objects []*catalog.Object,
@@ -35,7 +37,7 @@ func prepareComparison(ctx context.Context, r *statements.Request, in *catalog.O
 		}
 		c.tables = append(c.tables, t)
 	}
-	if c.sources, err = identitySources(ctx, r, in, c.tables); err != nil {
+	if c.ids, err = findIdentities(ctx, r, in, c.tables); err != nil {
 		return nil, err
 	}
 	c.patterns, err = Patterns(ctx, r.DB())
@@ -79,7 +81,8 @@ func (c *comparison) run(ctx context.Context, p *gate.Permit, wanted func(*disco
 			return nil, err
 		}
 	}
-	if err := findHashes(ctx, p, c.tables, c.sources, 0); err != nil {
+	var err error
+	if c.unread, err = findHashes(ctx, p, c.tables, c.ids, 0); err != nil {
 		return nil, err
 	}
 	var tables []*discover.Table

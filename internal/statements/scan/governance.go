@@ -50,6 +50,9 @@ func scanForGovernance(ctx context.Context, r *statements.Request, s *syntax.Sca
 					Evidence: "it was read behind filters or masks, so keys and personal data may have been missed"})
 			}
 		}
+		for _, u := range c.unread {
+			all = append(all, discover.Suggestion{Table: u.table, Evidence: u.String()})
+		}
 		all = append(all, d.Suggestions()...)
 		slices.SortStableFunc(all, func(a, b discover.Suggestion) int { return cmp.Compare(a.Table, b.Table) })
 		if d.HasPersonalData() {

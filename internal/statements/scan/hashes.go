@@ -19,7 +19,7 @@ const maxDigests = defaultSample
 // digests counts the values at one place that have the size of a digest.
 type digests struct {
 	counts map[digest]int
-	// notHex is set if any was in base64 or binary.
+	// notHex is set if any was in base64 or binary, or had a prefix such as 0x.
 	notHex bool
 }
 
@@ -36,9 +36,9 @@ func (d *digests) add(b []byte, isHex bool) {
 // hashed maps each sampled digest to the type of the value that it was made from, or to "" if none is known.
 type hashed map[digest]string
 
-// findHashes adds a finding for each place that holds hashes of the sources' values. It reads the sources only if
-// some sampled value could be a digest, and keeps nothing of theirs.
-func findHashes(ctx context.Context, p *gate.Permit, tables []*scanned, sources []*source, minConfidence float64) error {
+// findHashes adds a finding for each place that holds hashes of identities. It reads those only if some sampled value
+// could be a digest, and keeps none of them.
+func findHashes(ctx context.Context, p *gate.Permit, tables []*scanned, ids *identities, minConfidence float64) ([]unread, error) {
 	sampled := hashed{}
 	for _, t := range tables {
 		for _, column := range t.withDigests {
@@ -52,24 +52,20 @@ func findHashes(ctx context.Context, p *gate.Permit, tables []*scanned, sources 
 		}
 	}
 	if len(sampled) == 0 {
-		return nil
+		return nil, nil
 	}
-	for _, s := range sources {
-		// A table that cannot be read gives no more identities, and must not stop the scan of the others.
-		if _, err := s.each(ctx, p, sampled.recognize); err != nil && ctx.Err() != nil {
-			return err
-		} else if err != nil {
-			p.Count("tables_not_compared", 1)
-		}
+	failed, err := ids.each(ctx, p, sampled.recognize)
+	if err != nil {
+		return nil, err
 	}
 	for _, t := range tables {
 		for _, column := range t.withDigests {
 			if err := t.note(column.name, column.gather(sampled.findings), minConfidence); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	return nil
+	return failed, nil
 }
 
 // recognize looks for the digests of a value: as typed, trimmed and in lower case, and normalized.

@@ -79,11 +79,13 @@ func scanForPII(ctx context.Context, r *statements.Request, s *syntax.ScanForPII
 			}
 		}
 	}
-	sources := make([]*source, 1)
+	var matching *source
+	var ids *identities
 	if s.Matching != nil {
-		sources[0], err = matchingSource(ctx, r, s.Matching)
+		matching, err = matchingSource(ctx, r, s.Matching)
+		ids = &identities{bound: []*source{matching}}
 	} else {
-		sources, err = identitySources(ctx, r, named, tables)
+		ids, err = findIdentities(ctx, r, named, tables)
 	}
 	if err != nil {
 		return gate.Step{}, err
@@ -92,7 +94,7 @@ func scanForPII(ctx context.Context, r *statements.Request, s *syntax.ScanForPII
 	return gate.Run(func(ctx context.Context, p *gate.Permit) (err error) {
 		var known *knownValues
 		if s.Matching != nil {
-			if known, err = readKnownValues(ctx, p, sources[0]); err != nil {
+			if known, err = readKnownValues(ctx, p, matching); err != nil {
 				return err
 			}
 		}
@@ -104,7 +106,8 @@ func scanForPII(ctx context.Context, r *statements.Request, s *syntax.ScanForPII
 				return t.failure
 			}
 		}
-		if err := findHashes(ctx, p, tables, sources, s.MinConfidence); err != nil {
+		failed, err := findHashes(ctx, p, tables, ids, s.MinConfidence)
+		if err != nil {
 			return err
 		}
 		for _, t := range tables {
@@ -122,7 +125,7 @@ func scanForPII(ctx context.Context, r *statements.Request, s *syntax.ScanForPII
 		if err != nil {
 			return err
 		}
-		return r.Send(findingColumns, report(tables)...)
+		return r.Send(findingColumns, report(tables, failed)...)
 	}), err
 }
 
@@ -241,7 +244,7 @@ func (t *scanned) settle(ctx context.Context, p *gate.Permit, tx *metastore.Tx, 
 
 // report returns the result rows. A table that could not be read gets a row too, or it would look free of personal
 // data.
-func report(tables []*scanned) (rows [][]any) {
+func report(tables []*scanned, failed []unread) (rows [][]any) {
 	for _, t := range tables {
 		if t.failure != nil {
 			rows = append(rows, []any{t.FullName(), nil, nil, nil, nil, nil, nil, nil, notScanned(t.failure)})
@@ -254,6 +257,9 @@ func report(tables []*scanned) (rows [][]any) {
 			rows = append(rows, []any{t.FullName(), f.column, f.Type, f.Confidence,
 				int64(f.Matched), int64(f.Sampled), f.Evidence, subject, f.status})
 		}
+	}
+	for _, u := range failed {
+		rows = append(rows, []any{u.table, nil, nil, nil, nil, nil, nil, nil, u.String()})
 	}
 	return rows
 }

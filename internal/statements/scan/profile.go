@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/govd/govd/internal/formats/encoded"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/pii/detect"
 )
@@ -28,6 +29,7 @@ type profile struct {
 	// decoded has the texts that the values here encode, and layer counts the encodings that lead to this profile.
 	decoded *profile
 	layer   int
+	decoder encoded.Decoder
 	digests digests
 	// known is set for MATCHING, which counts matches in place of the tally's evidence.
 	known   *knownValues
@@ -121,7 +123,7 @@ func (p *profile) addBinary(b []byte) {
 		return
 	}
 	p.tally.Sampled++
-	if p.digests.add(b, false); isText(b) {
+	if p.digests.add(b, false); encoded.IsText(b) {
 		p.addDecoded(string(b))
 	}
 }
@@ -144,12 +146,7 @@ func (p *profile) addValue(text string) {
 	} else {
 		p.match(text)
 	}
-	if len(text) <= maxDigestText {
-		p.digests.add(decode(text))
-	}
-	for _, decoded := range encodedTexts(text) {
-		p.addDecoded(decoded)
-	}
+	p.addEncoded(text)
 }
 
 func (p *profile) match(text string) {

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,24 +9,24 @@ import (
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/encoded"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/statements"
-	"github.com/govd/govd/pii/detect"
 )
 
 const (
 	// maxSourceRows is how many rows of a table give values to look for.
 	maxSourceRows = 1_000_000
-	// maxOtherSources is how many tables outside a scan give identities whose hashes are looked for.
-	maxOtherSources = 20
 )
 
 // source is a table whose personal values a scan looks for elsewhere. It is read as the caller reads it, behind
 // filters and masks, so a match says nothing that the caller could not find out with a join.
 type source struct {
-	rows gate.Plan
+	// table is a full name.
+	table string
+	rows  gate.Plan
 	// columns has the key of each column of rows.
 	columns []string
 	// places says where the values are. Each tag's value is their type.
@@ -36,9 +35,9 @@ type source struct {
 
 // newSource binds the reading of some of a table's columns, which lists them in the audit event. It reads one row
 // more than maxSourceRows, so that a reader can tell that there were more.
-func newSource(ctx context.Context, r *statements.Request, table statements.Shape, selection string,
+func newSource(ctx context.Context, r *gate.Request, table statements.Shape, selection string,
 	wanted func(column int) bool) (_ *source, err error) {
-	s := &source{}
+	s := &source{table: table.FullName()}
 	var names []string
 	for i, f := range table.Fields {
 		if wanted(i) {
@@ -87,7 +86,7 @@ func valuesAt(value any, t types.Type, path []string, visit func(string)) {
 			visit(v)
 		}
 	case []byte:
-		if isText(v) {
+		if encoded.IsText(v) {
 			valuesAt(string(v), types.String, path, visit)
 		}
 	case int64, types.Decimal:
@@ -171,7 +170,7 @@ func matchingSource(ctx context.Context, r *statements.Request, name syntax.Name
 	if fits(field) {
 		selection = "SELECT DISTINCT"
 	}
-	s, err := newSource(ctx, r, table, selection, func(i int) bool { return i == column })
+	s, err := newSource(ctx, r.Request, table, selection, func(i int) bool { return i == column })
 	s.places = places
 	return s, err
 }
@@ -183,83 +182,4 @@ func fits(f types.Field) bool {
 func mayHoldText(t types.Type) bool {
 	return slices.Contains([]types.Kind{types.KindString, types.KindBinary, types.KindVariant, types.KindArray,
 		types.KindMap, types.KindStruct}, t.Kind)
-}
-
-// isIdentity reports whether values of a type may stand for one person, so that someone would hash them.
-func isIdentity(kind string) bool { return kind != detect.BirthDate && kind != detect.PostalCode }
-
-// identitySources binds the tables whose identities may be hashed in the scanned ones: those themselves, and the
-// nearest tables of the catalog that have tags and that the caller may read.
-func identitySources(ctx context.Context, r *statements.Request, named *catalog.Object, tables []*scanned) ([]*source, error) {
-	tags, err := catalog.AllTags(ctx, r.DB())
-	if err != nil {
-		return nil, err
-	}
-	tagged := map[string][]catalog.Tag{}
-	for _, tag := range personalPlaces(tags) {
-		if isIdentity(tag.Value) {
-			tagged[tag.Object] = append(tagged[tag.Object], tag)
-		}
-	}
-	isTagged := func(table statements.Shape, column int) bool {
-		return slices.ContainsFunc(tagged[table.ID], func(tag catalog.Tag) bool { return tag.Column == table.Keys[column] })
-	}
-	var sources []*source
-	for _, t := range tables {
-		if t.failure == nil {
-			// Any text may turn out to be an identity once the table is examined.
-			t.source, t.failure = newSource(ctx, r, t.Shape, "SELECT",
-				func(i int) bool { return mayHoldText(t.Fields[i].Type) || isTagged(t.Shape, i) })
-			t.source.places = tagged[t.ID]
-		}
-		if delete(tagged, t.ID); t.failure == nil {
-			sources = append(sources, t.source)
-		}
-	}
-	others, err := nearestTagged(ctx, r, named, tagged)
-	if err != nil {
-		return nil, err
-	}
-	for _, o := range others {
-		// A table that may be selected can still refuse, as a copy of filtered rows does. It then gives no identities.
-		if r.Require(ctx, acl.Select, o) != nil {
-			continue
-		}
-		table, err := statements.ShapeOf(ctx, r.Request, o)
-		if err != nil {
-			continue
-		}
-		if s, err := newSource(ctx, r, table, "SELECT", func(i int) bool { return isTagged(table, i) }); err == nil {
-			s.places, sources = tagged[o.ID], append(sources, s)
-		}
-	}
-	return sources, nil
-}
-
-// nearestTagged picks tables that the caller may read: first those with a tag of their own rather than an inherited
-// one, and among them first those of the scanned schema.
-func nearestTagged(ctx context.Context, r *statements.Request, named *catalog.Object,
-	tagged map[string][]catalog.Tag) ([]*catalog.Object, error) {
-	chain := named.Chain()
-	in := slices.IndexFunc(chain, func(o *catalog.Object) bool { return o.Kind == acl.Catalog })
-	if len(tagged) == 0 || in < 0 {
-		return nil, nil
-	}
-	all, err := catalog.Descendants(ctx, r.DB(), chain[in])
-	if err != nil {
-		return nil, err
-	}
-	all, err = r.Visible(ctx, acl.Select,
-		slices.DeleteFunc(all, func(o *catalog.Object) bool { return o.Kind != acl.Table || o.System() || tagged[o.ID] == nil }))
-	distance := func(o *catalog.Object) (d int) {
-		if !slices.ContainsFunc(tagged[o.ID], func(tag catalog.Tag) bool { return !tag.Inherited }) {
-			d += 2
-		}
-		if !slices.Contains(named.ChainIDs(), o.Parent.ID) {
-			d++
-		}
-		return d
-	}
-	slices.SortStableFunc(all, func(a, b *catalog.Object) int { return cmp.Compare(distance(a), distance(b)) })
-	return all[:min(len(all), maxOtherSources)], err
 }

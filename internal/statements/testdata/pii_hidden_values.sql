@@ -46,6 +46,21 @@ ALTER TABLE s.hashed DROP COLUMNS (h1, h2, h4);
 SCAN TABLE s.hashed FOR PII;
 > main.s.hashed | h3 | email | 1.0 | 10 | 10 | hashes | email | suggested
 
+-- A table outside the scan is in the audit log only if it was read, and in the result if that failed.
+CREATE TABLE s.plain AS SELECT 'hello' AS word;
+SCAN TABLE s.plain FOR PII;
+> (none)
+SELECT action_name, coalesce(request_params['columns'] LIKE '%crm.people%', false), request_params['part_of'] IS NOT NULL
+  FROM system.access.audit WHERE action_name LIKE 'scanFor%' ORDER BY seq DESC LIMIT 3;
+> scanForPii | false | false
+> scanForPii | false | false
+> scanForHashes | true | true
+CREATE FUNCTION crm.broken(id BIGINT) RETURN 1 / (id - id) > 0;
+ALTER TABLE crm.people SET ROW FILTER crm.broken ON (id);
+SCAN TABLE s.hashed FOR PII;
+> main.crm.people | NULL | NULL | NULL | NULL | NULL | NULL | NULL | not compared, so hashes of its values may have been missed: [DIVIDE_BY_ZERO] division by zero; try_divide and try_mod give NULL instead
+ALTER TABLE crm.people DROP ROW FILTER;
+
 -- MATCHING finds whole values and mentions. Ordinary words, placeholders and small numbers do not match.
 CREATE TABLE s.notes AS SELECT * FROM VALUES
   (1, 'OKONJO', 'ask Ms Young', 'too young', 'n/a', 'ring +4722445513 today', '{"Okonjo": {"x": "Young"}}'),
