@@ -28,8 +28,9 @@ const (
 	// seedZero is the number that Spark's xxhash64, which starts from the seed 42, hashes to 0. Each argument's hash is
 	// the next one's seed, so with this in front Spark agrees with xxhash.Sum64.
 	seedZero = -365884300664092260
-	// sampleText has every kind of term. Each job first checks that Spark gives it the same ones as govd.
-	sampleText = "Ask Ann.Other@Example.org, id=Abcdefghijklmnopqrs: (020) 7946-0958x or ab12345678cd"
+	// sampleText has every kind of term, and no word so long that Spark would leave it to govd. Each job first checks
+	// that Spark gives it the same terms as govd.
+	sampleText = "Ask Ann.Other@Example.org, id=Abcdefghi: (020) 7946-0958x or a12345678cd"
 )
 
 // Split has the terms of a file's bulk text, which Spark has read. It knows no key, so it returns the terms' unkeyed
