@@ -193,5 +193,5 @@ func (l *link) pairsIdentities(other *link) bool {
 			t.rows*10 >= l.parent.table.rows*9
 	}
 	a, b := l.parent.root().table, other.parent.root().table
-	return covers(l) && covers(other) && a != b && !(a.holdsAny(detect.Name) && b.holdsAny(detect.Name))
+	return covers(l) && covers(other) && a != b && (!a.holdsAny(detect.Name) || !b.holdsAny(detect.Name))
 }

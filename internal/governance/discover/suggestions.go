@@ -72,7 +72,7 @@ func (d *Discovery) Suggestions() (all []Suggestion) {
 				Statement: t.addConstraint(t.Name+"_pk", fmt.Sprintf("PRIMARY KEY (%s)", t.key.name))})
 		}
 		for _, p := range t.places {
-			if l := p.link; l != nil && !l.settled && !(l.declared && l.action == "") && !l.rejected() {
+			if l := p.link; l != nil && !l.settled && (!l.declared || l.action != "") && !l.rejected() {
 				all = append(all, l.suggestions()...)
 			}
 		}

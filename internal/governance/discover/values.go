@@ -230,7 +230,7 @@ func (d *Discovery) findCopies() {
 		}
 		for _, original := range originals {
 			// A run of numbers, such as ids, meets a block of phone numbers by chance.
-			if n := p.texts.AndCardinality(original.holds); n >= enough && p.link == nil && !(p.keyed && p.isInteger()) {
+			if n := p.texts.AndCardinality(original.holds); n >= enough && p.link == nil && (!p.keyed || !p.isInteger()) {
 				enough = n + 1
 				p.copies(original, fmt.Sprintf("%d of %d sampled values are in %s", n, probes, original))
 			}

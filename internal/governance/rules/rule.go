@@ -48,7 +48,7 @@ var kinds = []kind{
 type stage int
 
 const (
-	ordinary stage = iota
+	ordinary stage = iota //nolint:unused // the zero value, which most rules have
 	// closing is for a change after which the gate would refuse some ordinary ones to anyone.
 	closing
 	// handover is for a change that may take privileges from the caller.
