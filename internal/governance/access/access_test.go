@@ -259,12 +259,12 @@ func TestReasonsAreErasedAndARestoreBringsNothingBack(t *testing.T) {
 func TestLastUseCountsGroupsContainersAndViews(t *testing.T) {
 	s := newSite(t)
 	s.Run("admin", `CREATE USER vic; CREATE USER di; CREATE GROUP inner_team WITH USER ana; CREATE GROUP staff WITH GROUP inner_team;
-		GRANT SELECT, MODIFY ON SCHEMA hr TO staff; GRANT SELECT ON hr.pay TO vic, di; DENY USE SCHEMA ON SCHEMA hr TO di;
+		GRANT SELECT, MODIFY ON SCHEMA hr TO staff; GRANT SELECT ON hr.pay TO vic, di;
 		CREATE VIEW outside AS SELECT * FROM hr.pay; ALTER VIEW outside OWNER TO vic; GRANT USE SCHEMA ON SCHEMA default TO bo;
 		GRANT SELECT ON outside TO bo`)
 	before := time.Now().Truncate(time.Millisecond)
 	s.expectReads("ana", true)
-	s.expectReads("di", false)
+	s.Refuses("di", "SELECT * FROM hr.pay, outside", fault.PermissionDenied, "outside") // so it uses nothing
 	after := time.Now()
 	s.Run("admin", "CREATE ACCESS REVIEW ON SCHEMA hr")
 	uses := []string{"staff | MODIFY | unused", "staff | SELECT | used", "users | BROWSE | unknown", "users | USE SCHEMA | used",
