@@ -84,6 +84,8 @@ DENY MANAGE ON TABLE hr.pay TO bo;
 @bo
 CREATE ACCESS REVIEW ON SCHEMA hr;
 ! PERMISSION_DENIED on each object
+ALTER ACCESS REVIEW 1 CLOSE;
+! PERMISSION_DENIED on each object
 
 -- A review outlives its objects.
 @olga
