@@ -29,6 +29,8 @@ const (
 	Pipeline         Kind = "PIPELINE"
 	Vault            Kind = "VAULT"
 	ExternalLocation Kind = "EXTERNAL LOCATION"
+	Share            Kind = "SHARE"
+	Recipient        Kind = "RECIPIENT"
 )
 
 // Privilege is something that can be granted or denied.
@@ -44,8 +46,10 @@ const (
 	CreateExternalLocation Privilege = "CREATE EXTERNAL LOCATION"
 	CreateExternalTable    Privilege = "CREATE EXTERNAL TABLE"
 	CreateFunction         Privilege = "CREATE FUNCTION"
+	CreateRecipient        Privilege = "CREATE RECIPIENT"
 	CreateSchema           Privilege = "CREATE SCHEMA"
 	CreateSecret           Privilege = "CREATE SECRET"
+	CreateShare            Privilege = "CREATE SHARE"
 	CreateTable            Privilege = "CREATE TABLE"
 	CreateVault            Privilege = "CREATE VAULT"
 	Detokenize             Privilege = "DETOKENIZE"
@@ -69,7 +73,7 @@ var (
 		[]Privilege{UseSchema, Select, Modify, ApplyTag, Execute, Tokenize, Detokenize})
 
 	grantable = map[Kind][]Privilege{
-		Metastore:        {Manage, CreateCatalog, CreateExternalLocation, Erase, ManagePrivacy},
+		Metastore:        {Manage, CreateCatalog, CreateExternalLocation, CreateShare, CreateRecipient, Erase, ManagePrivacy},
 		Catalog:          slices.Concat(onSchema, []Privilege{UseCatalog, CreateSchema, ApproveSharing}),
 		Schema:           onSchema,
 		Table:            slices.Concat(onEveryObject, []Privilege{Select, Modify, ApplyTag}),
@@ -79,6 +83,8 @@ var (
 		Secret:           slices.Concat(onEveryObject, []Privilege{Execute}),
 		Vault:            slices.Concat(onEveryObject, []Privilege{Tokenize, Detokenize}),
 		ExternalLocation: slices.Concat(onEveryObject, []Privilege{ReadFiles, CreateExternalTable}),
+		Share:            {All, Manage, Browse, Select},
+		Recipient:        {All, Manage, Browse},
 	}
 
 	// olderSpellings maps the privilege names of Databricks' legacy table access control to govd's privileges.

@@ -133,6 +133,7 @@ func (p *protector) admit(ctx context.Context, rule catalog.InheritedRule) (*inh
 		return nil, err
 	}
 	next.label += inheritedSuffix
+	next.definition += fmt.Sprint("\x00", rule.Exact)
 	// The fingerprint is recorded even if the caller is exempt, because a change to the rule's SQL can end the
 	// exemption.
 	p.applied.Fingerprints = append(p.applied.Fingerprints, p.fingerprint(&next.placed))
@@ -165,6 +166,7 @@ func (p *protector) findFunction(ctx context.Context, rule *inherited) error {
 	}
 	if err == nil && function.State == catalog.Live {
 		rule.function, rule.calledAs, rule.label = function, function.Path(), function.FullName()
+		rule.definition = meaning(function)
 	}
 	if rule.from.Name != "" {
 		rule.label = "policy " + rule.from.Name

@@ -2,6 +2,7 @@ package dynamicviews
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ type Table struct {
 	// Keys has each column's key in the catalog, or "" if it is not the table's own.
 	Keys    []string
 	Version int64
+	// ID is the Delta table's own id, which tells it from another that had the same folder.
+	ID string
 }
 
 // Protection describes the filters and masks that apply to a caller on a table.
@@ -197,7 +200,7 @@ func (p *protector) apply(ctx context.Context, rule catalog.Rule) error {
 	}
 	chain := p.table.ChainIDs()
 	next := placed{stored: rule, label: label, text: function.ID, column: -1, level: slices.Index(chain, rule.Object)}
-	next.definition = function.Definition
+	next.definition = meaning(function)
 	if next.authority = slices.Index(chain, rule.Authority); next.authority < 0 {
 		next.authority = next.level
 	}
@@ -234,6 +237,11 @@ func (p *protector) apply(ctx context.Context, rule catalog.Rule) error {
 	}
 	p.rules = append(p.rules, next)
 	return nil
+}
+
+// meaning is all that decides what a function gives.
+func meaning(function *catalog.Object) string {
+	return fmt.Sprint(function.Definition, "\x00", function.Columns, function.Returns, function.Scope)
 }
 
 // onlyFunction resolves a rule's function, on which the reader needs no privilege.

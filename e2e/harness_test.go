@@ -84,8 +84,8 @@ type site struct {
 	env []string
 
 	url string
-	// pg is the HOST:PORT of the wire protocol, if serve was asked for it.
-	pg     string
+	// pg and s3 are the HOST:PORT of the wire protocol and of the S3 endpoint, if serve was asked for them.
+	pg, s3 string
 	server *exec.Cmd
 	// output is all that servers have printed. Read it only while none runs.
 	output  bytes.Buffer
@@ -210,6 +210,9 @@ func (s *site) start(args ...string) string {
 	}
 	for s.pg = ""; slices.Contains(args, "--pg-listen") && s.pg == ""; {
 		_, s.pg, _ = strings.Cut(strings.TrimSpace(must(lines.ReadString('\n'))), "listening on postgres://")
+	}
+	for s.s3 = ""; slices.Contains(args, "--s3-listen") && s.s3 == ""; {
+		_, s.s3, _ = strings.Cut(strings.TrimSpace(must(lines.ReadString('\n'))), "listening on s3://")
 	}
 	printed := s.output.String()
 	s.printed.Go(func() { _, _ = io.Copy(io.Discard, lines); _ = r.Close() })

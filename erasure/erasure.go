@@ -43,6 +43,8 @@ type Options struct {
 	LedgerFolder string
 	// ForgetCopies must return only when no process still caches a file that it last saw in storage before since.
 	ForgetCopies func(ctx context.Context, since time.Time) error
+	// Derived is the cache of files that govd has made for other engines. It is required.
+	Derived DerivedFiles
 	// ApprovalAbove is how many people one identity, or one delete on an erasure source, may match before the
 	// request must be approved. The default is 100.
 	ApprovalAbove int
@@ -74,6 +76,7 @@ func Open(ctx context.Context, filing *requests.Service, held *holds.Store, guar
 	g, ring, ts := filing.Gate, filing.Store.Ring, held.Tables
 	s := &Service{requests: filing, env: workflow.Env{
 		Gate: g, Tables: ts, PII: held.PII, Requests: filing.Store, Holds: held, ForgetCopies: o.ForgetCopies,
+		Derived:      o.Derived,
 		Fingerprints: guards.registry, Refresh: refresh,
 		Settings: workflow.Settings{
 			ApprovalAbove: cmp.Or(o.ApprovalAbove, 100), ConsumerGrace: cmp.Or(o.ConsumerGrace, time.Hour),
@@ -88,6 +91,9 @@ func Open(ctx context.Context, filing *requests.Service, held *holds.Store, guar
 	s.signer, err = ring.Ensure(ctx, certify.KeyName)
 	return s, err
 }
+
+// DerivedFiles are files that were made from the tables' rows, and are kept outside their folders.
+type DerivedFiles = workflow.DerivedFiles
 
 // Refresher refreshes the tables that are computed from the given ones, such as materialized views.
 type Refresher = workflow.Refresher

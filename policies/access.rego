@@ -88,6 +88,13 @@ missing contains {"privilege": input.action, "level": last, "cause": "approval"}
 	not owns(last)
 }
 
+# A recipient is an outsider, who reads the shares that they were granted and nothing else.
+missing contains {"privilege": input.action, "level": last, "cause": "recipient"} if {
+	input.caller.kind == "recipient"
+	input.action != "SIGN IN"
+	object.type != "SHARE"
+}
+
 # A copy of filtered rows that cannot carry the filter is shared only by a grant on itself.
 missing contains {"privilege": input.action, "level": last, "cause": "copy"} if {
 	object.direct_grants_only
@@ -206,6 +213,13 @@ binding_policies contains policy.id if {
 	some policy in input.policies
 	some principal in policy.to
 	principal in principals
+	not excepted(policy)
+}
+
+# A recipient is in no group, and must not see what a policy hides from any of them.
+binding_policies contains policy.id if {
+	input.caller.kind == "recipient"
+	some policy in input.policies
 	not excepted(policy)
 }
 

@@ -25,6 +25,8 @@ const (
 	User             Kind = store.User
 	Group            Kind = store.Group
 	ServicePrincipal Kind = store.ServicePrincipal
+	// Recipient is an outsider who reads shares. It is in no group, not even `users`.
+	Recipient Kind = store.Recipient
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 // Create makes an active local principal, or fails with ALREADY_EXISTS.
 func (*Directory) Create(ctx context.Context, tx *metastore.Tx, kind Kind, name string) (Principal, error) {
-	if kind != User && kind != Group && kind != ServicePrincipal {
+	if kind != User && kind != Group && kind != ServicePrincipal && kind != Recipient {
 		return Principal{}, fault.New(fault.Invalid, "%q is not a kind of principal", kind)
 	}
 	row := store.Row{Kind: string(kind), Name: name, Local: true, Active: true, Attributes: "{}"}

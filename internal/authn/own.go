@@ -70,7 +70,7 @@ func (a *Authority) mayHold(ctx context.Context, q metastore.Querier, principalI
 	}
 	p, err := a.directory.ByID(ctx, q, principalID)
 	if err == nil && (p.Kind == scim.Group || !p.Active) {
-		return fault.New(fault.Invalid, "only an active user or service principal can hold a token, and `%s` is not one", p.Name)
+		return fault.New(fault.Invalid, "only an active user, service principal or recipient can hold a token, and `%s` is not one", p.Name)
 	}
 	return err
 }
@@ -99,6 +99,13 @@ func (a *Authority) Revoke(ctx context.Context, tx *metastore.Tx, id string) err
 	}
 	tx.Touch(metastore.RevokedTokens, metastore.Revoked)
 	_, err := tx.Exec(ctx, "UPDATE tokens SET revoked = 1 WHERE id = ?", id)
+	return err
+}
+
+// RevokeAll ends every token of a principal.
+func (a *Authority) RevokeAll(ctx context.Context, tx *metastore.Tx, principalID string) error {
+	tx.Touch(metastore.RevokedTokens, metastore.Revoked)
+	_, err := tx.Exec(ctx, "UPDATE tokens SET revoked = 1 WHERE principal_id = ?", principalID)
 	return err
 }
 

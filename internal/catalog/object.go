@@ -61,6 +61,8 @@ type Details struct {
 	Alias string `json:"alias,omitempty"`
 	// Synced are the folders from which SYNC SCHEMA has filled a schema.
 	Synced []string `json:"synced,omitempty"`
+	// Shared are the tables and views of a share.
+	Shared []Shared `json:"shared,omitempty"`
 	// Creator is the id of the principal who made the object. Unlike the owner, it cannot be reassigned.
 	Creator string `json:"creator,omitempty"`
 	// Trusts are the ids of the creators of the objects that a function, view or dataset named when it was defined.
@@ -200,7 +202,10 @@ func Modify(ctx context.Context, tx *metastore.Tx, id string, edit func(*Object)
 // Drop marks an object as dropped, which frees its name, and clears its comment and definition.
 func Drop(ctx context.Context, tx *metastore.Tx, id string) error {
 	return Modify(ctx, tx, id, func(o *Object) {
-		o.State, o.Comment, o.Definition, o.Columns, o.Dataset = Dropped, "", "", nil, nil
+		o.State, o.Comment, o.Definition, o.Columns, o.Dataset, o.Shared = Dropped, "", "", nil, nil, nil
+		if o.Kind == acl.Recipient {
+			o.Properties = nil
+		}
 	})
 }
 

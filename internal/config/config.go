@@ -52,6 +52,8 @@ type Server struct {
 	Listen string `yaml:"listen"`
 	// PGListen is the address for the PostgreSQL wire protocol. Empty turns the protocol off.
 	PGListen string `yaml:"pg_listen"`
+	// S3Listen is the address of the S3 endpoint. Empty turns it off.
+	S3Listen string `yaml:"s3_listen"`
 	TLSCert  Path   `yaml:"tls_cert"`
 	TLSKey   Path   `yaml:"tls_key"`
 	// AllowPlaintext permits listening beyond loopback without TLS.
@@ -118,10 +120,11 @@ type Metastore struct {
 
 // Storage says where the tables are, and how to reach S3.
 type Storage struct {
-	Root       Path   `yaml:"root"`
-	S3Endpoint string `yaml:"s3_endpoint"`
-	S3Region   string `yaml:"s3_region"`
-	CacheSize  Bytes  `yaml:"cache_size"`
+	Root              Path   `yaml:"root"`
+	S3Endpoint        string `yaml:"s3_endpoint"`
+	S3Region          string `yaml:"s3_region"`
+	CacheSize         Bytes  `yaml:"cache_size"`
+	GovernedFilesSize Bytes  `yaml:"governed_files_size"`
 }
 
 // Audit says how the audit log is kept.
@@ -219,6 +222,8 @@ func (c *Config) check(l *loader) {
 	require(c.Limits.RequestsPerSecond > 0, "limits.requests_per_second", "must be more than 0")
 	_, _, err = net.SplitHostPort(c.Server.PGListen)
 	require(c.Server.PGListen == "" || err == nil, "server.pg_listen", "must be HOST:PORT")
+	_, _, err = net.SplitHostPort(c.Server.S3Listen)
+	require(c.Server.S3Listen == "" || err == nil, "server.s3_listen", "must be HOST:PORT")
 	require(c.Limits.OpenStatements > 0, "limits.open_statements", "must be more than 0")
 	require(c.Limits.PGConnections > 0, "limits.pg_connections", "must be more than 0")
 	require(c.Log.Format == "json" || c.Log.Format == "text", "log.format", "must be json or text")

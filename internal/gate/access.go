@@ -89,6 +89,14 @@ func (p *Permit) Query(ctx context.Context, q Plan) (engine.Rows, error) {
 	return p.request.gate.engine.Query(ctx, q.query)
 }
 
+// Export runs a plan of this permit's request into Parquet files in a local folder.
+func (p *Permit) Export(ctx context.Context, q Plan, out engine.Output) ([]engine.Written, error) {
+	if p == nil || q.request == nil || q.request != p.request {
+		return nil, ErrNoPermit
+	}
+	return p.request.gate.engine.Write(ctx, q.query, out)
+}
+
 // EachRow runs a plan, and calls visit for each row until it fails. visit must not keep the slice.
 func (p *Permit) EachRow(ctx context.Context, q Plan, visit func([]any) error) error {
 	rows, err := p.Query(ctx, q)

@@ -21,7 +21,11 @@ func (r *Request) Session() bind.Session {
 	scope := r.Scope()
 	s := bind.Session{User: r.who.Name, Attributes: r.who.Attributes, Catalog: scope[0], Schema: scope[1],
 		Now: r.now, Parameters: r.call.Parameters, Patterns: r.gate.config.Patterns, Evaluate: engine.Evaluator(r.gate.engine),
-		WithoutRows: r.previewing || r.InBatch()}
+		WithoutRows: r.previewing || r.InBatch(), ReadsClock: r.varies.readClock}
+	if r.who.Kind == scim.Recipient {
+		// Whoever makes a recipient picks its name and properties, so they must not pass for a user's.
+		s.User, s.Attributes, s.Recipient = "recipient:"+r.who.Name, nil, r.who.Attributes
+	}
 	for _, g := range r.who.Groups {
 		if s.Groups = append(s.Groups, strings.ToLower(g.Name)); g.ID == scim.EveryoneID {
 			s.Groups = append(s.Groups, "account users")

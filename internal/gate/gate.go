@@ -244,6 +244,11 @@ func (r *Request) identify(ctx context.Context) (err error) {
 	} else if !r.who.Active || r.who.Kind == scim.Group {
 		return fault.New(fault.Unauthenticated, "the caller is deactivated, or no longer exists")
 	}
+	if r.who.Kind == scim.Recipient {
+		if err := r.identifyRecipient(ctx); err != nil {
+			return err
+		}
+	}
 	// The front end has verified the token, but the request may have queued since.
 	if r.caller.TokenID != "" {
 		if revoked, err := g.config.TokenRevoked(ctx, r.caller.TokenID); err != nil {

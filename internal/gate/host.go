@@ -173,6 +173,7 @@ func (h host) Virtual(ctx context.Context, name syntax.Name) (*bind.Relation, er
 		return nil, fault.New(fault.NotFound, "%s has no table %s; it has %s", InformationSchema, personal.Of(name.Last()),
 			strings.Join(slices.Sorted(maps.Keys(h.gate.Sources.InformationSchema)), ", "))
 	}
+	h.varies.always()
 	if len(name) == 3 && strings.EqualFold(name[0], catalog.SystemCatalog) {
 		return list(ctx, h.Request, catalog.Root())
 	}
@@ -185,6 +186,7 @@ func (h host) Virtual(ctx context.Context, name syntax.Name) (*bind.Relation, er
 
 func (h host) Open(ctx context.Context, table *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error) {
 	if computed := h.gate.Sources.System[table.FullName()]; computed != nil && table.System() {
+		h.varies.always()
 		return computed(ctx, h.Request, table, asOf)
 	}
 	rows, err := h.openTable(ctx, h.Access(table), asOf)
@@ -196,13 +198,18 @@ func (h host) Open(ctx context.Context, table *catalog.Object, asOf *bind.AsOf) 
 
 func (h host) TableFunction(ctx context.Context, in *dynamicviews.Resolver, name string, args bind.Arguments) (*bind.Relation, error) {
 	if f := h.gate.Sources.Functions[name]; f != nil {
+		h.varies.always()
 		return f(ctx, h.Request, in, args)
 	}
 	return nil, nil
 }
 
 func (h host) Keyed(ctx context.Context, o *catalog.Object, call bind.KeyedCall) (*bind.Keyed, error) {
-	return h.gate.config.Keyed(ctx, h.Request, o, call)
+	keyed, err := h.gate.config.Keyed(ctx, h.Request, o, call)
+	if err == nil {
+		h.varies.useKey(call, keyed)
+	}
+	return keyed, err
 }
 
 func (h host) Protected(table *catalog.Object, version int64, p dynamicviews.Protection) {

@@ -32,7 +32,7 @@ func (r *Request) lookup(ctx context.Context, scope [2]string, kind acl.Kind, na
 	switch kind {
 	case acl.Metastore:
 		return lookup{kind: kind, container: catalog.Root(), object: catalog.Root()}, nil
-	case acl.Catalog, acl.ExternalLocation:
+	case acl.Catalog, acl.ExternalLocation, acl.Share, acl.Recipient:
 		kinds = kinds[2:]
 	case acl.Schema:
 		kinds = kinds[:2]
@@ -170,6 +170,7 @@ var creates = map[acl.Kind]acl.Privilege{
 	acl.Catalog: acl.CreateCatalog, acl.ExternalLocation: acl.CreateExternalLocation, acl.Schema: acl.CreateSchema,
 	acl.Table: acl.CreateTable, acl.View: acl.CreateTable, acl.Function: acl.CreateFunction,
 	acl.Secret: acl.CreateSecret, acl.Vault: acl.CreateVault, acl.Pipeline: acl.CreateTable,
+	acl.Share: acl.CreateShare, acl.Recipient: acl.CreateRecipient,
 }
 
 // Taken says what a CREATE does when its name is in use.

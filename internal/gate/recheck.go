@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/bind"
-	"github.com/govd/govd/scim"
 )
 
 // The reasons for stopping a running statement. None names an object, because the object may be hidden behind a view.
@@ -143,40 +141,6 @@ func (c recheck) rulesNow(ctx context.Context, key string, read tableRead) ([]st
 	return c.relies.reads[key].rules, verdictOr(errRulesChanged, err)
 }
 
-// asksAboutCaller matches calls of the SQL functions whose result depends on the caller's identity. It captures the
-// function's name and, if it is one plain string literal, the argument.
-var asksAboutCaller = regexp.MustCompile(
-	`(?i)\b(is_member|is_account_group_member|user_attribute|current_user|session_user|user)\b(?:\s*\(\s*'([ -&(-\[\]-~]*)'\s*\))?`)
-
-// answersDiffer reports whether the SQL of a view or rule could give another result now that the caller's name,
-// groups or attributes have changed.
-func answersDiffer(sql string, before, now scim.Identity) bool {
-	for _, call := range asksAboutCaller.FindAllStringSubmatch(sql, -1) {
-		var was, is map[string]string
-		switch strings.ToLower(call[1]) {
-		case "is_member", "is_account_group_member":
-			was, is = groupNames(before), groupNames(now)
-		case "user_attribute":
-			was, is = before.Attributes, now.Attributes
-		default:
-			was, is = map[string]string{"": before.Name}, map[string]string{"": now.Name}
-			call[2] = ""
-		}
-		if name := strings.ToLower(call[2]); name == "" && !maps.Equal(was, is) || was[name] != is[name] {
-			return true
-		}
-	}
-	return false
-}
-
-func groupNames(who scim.Identity) map[string]string {
-	names := map[string]string{}
-	for _, g := range who.Groups {
-		names[strings.ToLower(g.Name)] = "member"
-	}
-	return names
-}
-
 // decideAgain fails unless the request would still be allowed, and would see no less than before. ownChanges says
 // that the request itself made all the changes since the last check; these do not stop it.
 func (w *watch) decideAgain(ctx context.Context, ownChanges bool) error {
@@ -222,7 +186,7 @@ func (w *watch) decideAgain(ctx context.Context, ownChanges bool) error {
 			return err
 		}
 	}
-	if slices.ContainsFunc(definitions, func(sql string) bool { return answersDiffer(sql, r.who, fresh.who) }) {
+	if sql := strings.Join(definitions, "\n"); answers(sql, r.who) != answers(sql, fresh.who) {
 		return errRulesChanged
 	}
 	return w.mappings.check(ctx, c, relied)

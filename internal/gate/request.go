@@ -39,6 +39,7 @@ type Request struct {
 	privacy, unattended bool
 
 	relies     reliances
+	varies     variation
 	protecting []tableRead // the reads that are being bound, innermost last
 
 	facts  map[string]*facts         // by object

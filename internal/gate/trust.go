@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
 )
 
@@ -13,7 +14,8 @@ import (
 // trusted reports whether definer, a view, function or dataset, may use o. The creator of o must be in
 // definer.Trusts, or must be able to manage definer and so could redefine it anyway.
 func (r *Request) trusted(ctx context.Context, definer, o *catalog.Object) (bool, error) {
-	if definer.Parent == nil || o.Creator == "" || slices.Contains(definer.Trusts, o.Creator) {
+	// A share finds its tables by id.
+	if definer.Parent == nil || definer.Kind == acl.Share || o.Creator == "" || slices.Contains(definer.Trusts, o.Creator) {
 		return true, nil
 	}
 	return r.Manages(ctx, o.Creator, definer)

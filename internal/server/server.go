@@ -3,14 +3,17 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"math"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
 
+	"github.com/govd/govd/internal/authn"
 	"github.com/govd/govd/internal/config"
 	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
@@ -32,6 +35,7 @@ type Core struct {
 
 	runner    *statements.Runner
 	principal func(ctx context.Context, id string) (scim.Principal, error)
+	token     func(ctx context.Context, id string) (authn.Token, error)
 	limits    config.Limits
 	rates     *lru.Cache[string, *rate.Limiter]
 	refusals  *refusals
@@ -44,6 +48,7 @@ func New(w *warehouse.Warehouse, limits config.Limits) *Core {
 	c := &Core{Services: servicesOf(w), Log: slog.New(slog.DiscardHandler), runner: w.Statements, limits: limits,
 		refusals: newRefusals(w.Audit), admission: newAdmission(limits)}
 	c.principal = func(ctx context.Context, id string) (scim.Principal, error) { return w.Directory.ByID(ctx, w.DB, id) }
+	c.token = func(ctx context.Context, id string) (authn.Token, error) { return w.Tokens.Get(ctx, w.DB, id) }
 	c.rates, _ = lru.New[string, *rate.Limiter](maxAccounts) // fails only for a size of zero
 	c.registerMetrics()
 	return c
@@ -87,6 +92,15 @@ func (c *Core) Admit(ctx context.Context, s Statement, out statements.Output,
 	defer ticket.release()
 	counted.began = ticket.releaseRunning
 	return run(engine.WithPacer(ctx, ticket.work), counted)
+}
+
+// AdmitWork is Admit for work that has no rows to send, such as making governed files. It gives the work the time
+// that a statement has.
+func (c *Core) AdmitWork(ctx context.Context, front string, caller gate.Caller, run func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.limits.StatementTimeout, math.MaxInt64))
+	defer cancel()
+	return c.Admit(ctx, Statement{Front: front, Caller: caller}, nil,
+		func(ctx context.Context, _ statements.Output) error { return run(ctx) })
 }
 
 // Parse runs parse, a front end's own parsing of a script. A long script first waits for the same admission slots as

@@ -11,6 +11,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/governance/access"
+	"github.com/govd/govd/internal/governance/governedfiles"
 	"github.com/govd/govd/internal/governance/rules"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/privacy/requests"
@@ -34,6 +35,7 @@ type Services struct {
 	Erasure  *erasure.Service
 	Privacy  *rights.Service
 	Rules    rules.Service
+	Files    *governedfiles.Service
 	Upload   func(context.Context, gate.Caller, load.Upload, statements.Output) error
 
 	// Access authorizes through the request to the gate that it is given.
@@ -65,6 +67,7 @@ type PrivacyRequests interface {
 func servicesOf(w *warehouse.Warehouse) Services {
 	return Services{Gate: w.Gate, Requests: w.Requests, Erasure: w.Erasure, Privacy: w.Privacy, Upload: w.Loader.Upload,
 		Rules: rules.Service{Gate: w.Gate, Runner: w.Statements}, Access: w.Access,
+		Files:  w.Files,
 		Tokens: w.Tokens, Audit: w.Audit, Ring: w.Ring, Scrub: w.DB.Scrub, Scratch: w.DB.Scratch()}
 }
 

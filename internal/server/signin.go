@@ -3,6 +3,8 @@ package server
 import (
 	"cmp"
 	"context"
+	"net/http"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -22,6 +24,16 @@ func (c *Core) Authenticate(ctx context.Context, front, token string, caller *ga
 		caller.Provisioner, caller.TokenID = bearer.SCIM, bearer.TokenID
 		unknown, err = bearer.Unknown, refused
 	}
+	return c.arrive(ctx, front, *caller, unknown, err)
+}
+
+// Arrive is Authenticate for a caller whom the front end has identified by a link or a credential. refused says why
+// it could not.
+func (c *Core) Arrive(ctx context.Context, front string, caller gate.Caller, refused error) error {
+	return c.arrive(ctx, front, caller, authn.UnknownUser{}, refused)
+}
+
+func (c *Core) arrive(ctx context.Context, front string, caller gate.Caller, unknown authn.UnknownUser, err error) error {
 	// Failed sign-ins are rate limited by address, separately from the users who sign in from that address.
 	why, account := refusal{front: front, action: "signIn", unknown: unknown}, caller.Address
 	if err == nil {
@@ -34,7 +46,7 @@ func (c *Core) Authenticate(ctx context.Context, front, token string, caller *ga
 	if told != nil {
 		cause := fault.From(cmp.Or(err, told))
 		why.status, why.message = cause.Code.HTTPStatus(), cause.Error()
-		c.refuse(ctx, why, *caller)
+		c.refuse(ctx, why, caller)
 	}
 	return told
 }
@@ -91,4 +103,25 @@ func (c *Core) withinRate(account string) bool {
 		}
 	}
 	return bucket.Allow()
+}
+
+// BearerToken is the token in a request's Authorization header, or "".
+func BearerToken(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// Expiry is when something that is given to a caller for a lifetime must end: no later than their own token.
+func (c *Core) Expiry(ctx context.Context, caller gate.Caller, lifetime time.Duration) (time.Time, error) {
+	end := time.Now().Add(lifetime).UTC()
+	if caller.TokenID == "" {
+		return end, nil
+	}
+	t, err := c.token(ctx, caller.TokenID)
+	if t.Expires.Before(end) {
+		end = t.Expires
+	}
+	return end, err
 }

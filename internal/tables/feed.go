@@ -19,6 +19,21 @@ const ChangeTypeColumn = "_change_type"
 // The relation has a column for each field of that schema, then _change_type,
 // _commit_version and _commit_timestamp.
 func (ts *Tables) Changes(ctx context.Context, table gate.Access, r cdf.Range) (*Snapshot, *bind.Relation, error) {
+	s, feed, err := ts.openFeed(ctx, table, r)
+	if err != nil {
+		return nil, nil, err
+	}
+	src := s.feedSource()
+	src.files = func([]plan.Condition) (files []sourceFile) {
+		for _, f := range feed.Files {
+			files = append(files, s.changeFile(f))
+		}
+		return files
+	}
+	return s, s.hidingState(src.relation()), nil
+}
+
+func (ts *Tables) openFeed(ctx context.Context, table gate.Access, r cdf.Range) (*Snapshot, *cdf.Feed, error) {
 	s, err := ts.Open(table)
 	if err != nil {
 		return nil, nil, err
@@ -28,25 +43,27 @@ func (ts *Tables) Changes(ctx context.Context, table gate.Access, r cdf.Range) (
 		return nil, nil, changesGone(ctx, s.Table, err)
 	}
 	s.Snapshot = feed.Snapshot
-	src := &source{tables: ts, table: s.Table, feed: true, byID: s.ColumnMapping() == "id"}
+	return s, feed, nil
+}
+
+func (s *Snapshot) feedSource() *source {
+	src := &source{tables: s.tables, table: s.Table, feed: true, byID: s.ColumnMapping() == "id"}
 	src.addFields(s.Schema(), s.Partitioned, asValues)
 	src.addFact(ChangeTypeColumn, types.String, 0).stored = &plan.Stored{Name: ChangeTypeColumn}
 	src.addFact("_commit_version", types.BigInt, 1)
 	src.addFact("_commit_timestamp", types.Timestamp, 2)
-	src.files = func([]plan.Condition) (files []sourceFile) {
-		for _, f := range feed.Files {
-			file := sourceFile{uri: f.Path, size: f.Size, values: f.PartitionValues, facts: []any{nil, f.Version, f.Time}}
-			if f.ChangeType != "" {
-				file.facts[0] = f.ChangeType
-			}
-			if f.Within != nil || f.Without != nil {
-				file.marked = func(ctx context.Context) ([]int64, bool, error) { return f.Rows(ctx, s.Table) }
-			}
-			files = append(files, file)
-		}
-		return files
+	return src
+}
+
+func (s *Snapshot) changeFile(f cdf.File) sourceFile {
+	file := sourceFile{uri: f.Path, size: f.Size, values: f.PartitionValues, facts: []any{nil, f.Version, f.Time}}
+	if f.ChangeType != "" {
+		file.facts[0] = f.ChangeType
 	}
-	return s, s.hidingState(src.relation()), nil
+	if f.Within != nil || f.Without != nil {
+		file.marked = func(ctx context.Context) ([]int64, bool, error) { return f.Rows(ctx, s.Table) }
+	}
+	return file
 }
 
 // FeedRange reads the arguments of table_changes that follow the table's name.

@@ -3,7 +3,6 @@ package tables
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/storage"
@@ -38,7 +37,7 @@ func (ts *Tables) Outline(ctx context.Context, o *catalog.Object) (Outline, erro
 		return Outline{}, err
 	}
 	outline := Outline{ID: latest.Metadata().ID, Version: latest.Version(), Schema: latest.Schema(), Writable: latest.Writable() == nil}
-	if outline.commit, err = table.Store().Stat(ctx, commitName(outline.Version)); err == nil {
+	if outline.commit, err = table.Store().Stat(ctx, lakehouse.CommitName(outline.Version)); err == nil {
 		ts.outlines.Add(location, outline)
 	}
 	return outline, nil
@@ -49,14 +48,12 @@ func (ts *Tables) isLatest(ctx context.Context, location string, o Outline) bool
 	if err != nil || ts.config.Layout.CheckNoLinks(location) != nil {
 		return false
 	}
-	if _, err := store.Stat(ctx, commitName(o.Version+1)); !errors.Is(err, storage.ErrNotFound) {
+	if _, err := store.Stat(ctx, lakehouse.CommitName(o.Version+1)); !errors.Is(err, storage.ErrNotFound) {
 		return false
 	}
 	commit, err := store.Stat(ctx, o.commit.Name)
 	return err == nil && commit == o.commit
 }
-
-func commitName(version int64) string { return fmt.Sprintf("_delta_log/%020d.json", version) }
 
 // CommitID reads the id of one commit from storage, past anything that this process remembers of the table.
 func (ts *Tables) CommitID(ctx context.Context, location string, version int64) (string, error) {

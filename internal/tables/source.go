@@ -7,6 +7,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/internal/sql/types"
@@ -20,6 +21,8 @@ type source struct {
 	byID   bool
 	// whole is set for the Relation of a snapshot.
 	whole bool
+	// parted is set if the source reads just the Part that its context names.
+	parted bool
 	// past is set when reading an old version, and feed when reading the change data feed. In both cases a
 	// missing file may have been vacuumed, and is not a sign of damage.
 	past, feed bool
@@ -92,6 +95,11 @@ func (s *source) Bytes(conditions []plan.Condition) (size int64) {
 // Files implements plan.Source.
 func (s *source) Files(ctx context.Context, request plan.Request) (*plan.FileSet, error) {
 	files := s.files(request.Conditions)
+	if part, chosen := ctx.Value(chosenPart{}).(Part); s.parted && chosen {
+		files = []sourceFile{part.file}
+	} else if s.parted {
+		return nil, fault.New(fault.Internal, "internal error: no part of the table was chosen")
+	}
 	if err := s.hideBlanked(ctx, files); err != nil {
 		return nil, err
 	}

@@ -42,6 +42,7 @@ func (w *Warehouse) Start(ctx context.Context) (stop func()) {
 func (w *Warehouse) StartServerJobs(ctx context.Context) (stop func()) {
 	return jobs.Start(ctx, append(slices.Concat(w.Pipelines.Jobs(), w.Follow.Jobs()),
 		jobs.Job{Name: "look for erased people in new files", Every: 10 * time.Second, PausesFirst: true, Do: w.Erasure.FollowCommits},
+		jobs.Job{Name: "sweep the governed files", Every: 10 * time.Minute, Do: w.Files.Sweep},
 		jobs.Job{Name: "build the index", Every: 30 * time.Second, PausesFirst: true, Do: w.Erasure.BuildIndex},
 		jobs.Job{Name: "check the index", Every: 10 * time.Minute, PausesFirst: true, Do: w.Erasure.CheckIndex})...)
 }

@@ -96,11 +96,11 @@ func (w *Warehouse) moveTo(ctx context.Context, to Options) (err error) {
 			return err
 		}
 	}
-	// The record of protections and the index are not copied: they are built again under the root.
+	// The record of protections, the index and the governed files are not copied: they are built again under the root.
 	if err := os.RemoveAll(to.localProtections()); err != nil {
 		return err
 	}
-	if err := to.remove(auditFolder, indexFolder, ledgerFile, location.ManagedFolder); err != nil || target == nil {
+	if err := to.remove(auditFolder, indexFolder, governedFolder, ledgerFile, location.ManagedFolder); err != nil || target == nil {
 		return err
 	}
 	err = w.DB.CopyTo(ctx, target)

@@ -23,6 +23,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/governance/access"
 	"github.com/govd/govd/internal/governance/follow"
+	"github.com/govd/govd/internal/governance/governedfiles"
 	"github.com/govd/govd/internal/keys"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/pipelines"
@@ -48,6 +49,7 @@ const (
 	ledgerFile        = "erasure-ledger.jsonl"
 	ledgerFolder      = "erasure-ledger"
 	indexFolder       = "index"
+	governedFolder    = "governed-files"
 	auditFolder       = "audit"
 	protectionsFolder = "protections"
 )
@@ -62,6 +64,8 @@ type Options struct {
 	S3   s3.Options
 	// CacheBytes bounds the local copies of object stores' files: 10 GiB.
 	CacheBytes int64
+	// GovernedBytes bounds the files that are made for other engines: 10 GiB.
+	GovernedBytes int64
 	// Spark's Folder is the one that all processes share.
 	Spark spark.Config
 	// Master is by default the file master.key in Dir.
@@ -111,6 +115,7 @@ type Warehouse struct {
 	Loader      load.Loader
 	Pipelines   *pipelines.Service
 	Follow      *follow.Service
+	Files       *governedfiles.Service
 	Protections *protections.Recorder
 
 	options Options

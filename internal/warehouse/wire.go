@@ -9,6 +9,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/governance/access"
 	"github.com/govd/govd/internal/governance/follow"
+	"github.com/govd/govd/internal/governance/governedfiles"
 	"github.com/govd/govd/internal/pipelines"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/statements"
@@ -23,6 +24,7 @@ import (
 	"github.com/govd/govd/internal/statements/principals"
 	"github.com/govd/govd/internal/statements/scan"
 	"github.com/govd/govd/internal/statements/secrets"
+	"github.com/govd/govd/internal/statements/shares"
 	"github.com/govd/govd/internal/statements/show"
 	"github.com/govd/govd/internal/statements/system"
 	"github.com/govd/govd/internal/statements/tableddl"
@@ -67,6 +69,14 @@ func (w *Warehouse) wire(ctx context.Context) (err error) {
 	if w.Follow, err = follow.Open(ctx, w.Gate, w.Tables, w.Statements, w.Notices); err != nil {
 		return err
 	}
+	governed, err := w.layout.Stores.At(w.layout.Own(governedFolder))
+	if err != nil {
+		return err
+	}
+	if w.Files, err = governedfiles.Open(ctx, w.Gate, w.Tables, w.Ring, governed, w.options.GovernedBytes); err != nil {
+		return err
+	}
+	w.options.Erasure.Derived = w.Files
 	if err := w.openRights(ctx, erased); err != nil {
 		return err
 	}
@@ -108,7 +118,9 @@ func (w *Warehouse) openGate(erased *erasure.Guards) error {
 // register gives the runner its statements, and the gate its system tables and table functions.
 func (w *Warehouse) register(store *tablewrite.Store) {
 	runner, keyed := w.Statements, secrets.Handlers{Store: w.PII}
-	objectddl.Register(runner, w.DB, w.Holds, keyed.Dropping, maintenance.Dropping, load.Dropping, pipelines.Dropping)
+	objectddl.Register(runner, w.DB, w.Holds, keyed.Dropping, maintenance.Dropping, load.Dropping, pipelines.Dropping,
+		shares.Dropping(w.Directory))
+	shares.Register(runner, store)
 	keyed.Register(runner)
 	scan.Register(runner)
 	principals.Register(runner)

@@ -43,7 +43,7 @@ func Catalog(ctx context.Context, q metastore.Querier, n *Needles) (found []Text
 		tagsOf[t.Object] = append(tagsOf[t.Object], t)
 	}
 	for _, kind := range []acl.Kind{acl.Catalog, acl.Schema, acl.Table, acl.View, acl.Function, acl.Secret, acl.Vault,
-		acl.Pipeline, acl.ExternalLocation} {
+		acl.Pipeline, acl.ExternalLocation, acl.Share, acl.Recipient} {
 		objects, err := catalog.OfKind(ctx, q, kind)
 		if err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package workflow
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/govd/govd/audit"
 	"github.com/govd/govd/erasure/internal/certificate"
@@ -14,11 +15,19 @@ import (
 
 // complete gives each case its outcome.
 func (p *Pass) complete(ctx context.Context) error {
+	purged, err := p.purgeDerived(ctx)
+	if err != nil {
+		return err
+	}
 	if err := p.announce(ctx, "certify"); err != nil {
 		return err
 	}
+	since := p.verified
+	if purged {
+		since = time.Now()
+	}
 	// Even if every table is local, a cache may have files that were read from a bucket.
-	if err := p.ForgetCopies(ctx, p.verified); err != nil {
+	if err := p.ForgetCopies(ctx, since); err != nil {
 		return err
 	}
 	// Deleted vault entries must be gone from disk before the erasure is reported as complete.

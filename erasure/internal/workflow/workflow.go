@@ -62,6 +62,7 @@ type Env struct {
 	// ForgetCopies empties the caches of stored objects, except for objects that this process has seen since the
 	// given time.
 	ForgetCopies func(ctx context.Context, since time.Time) error
+	Derived      DerivedFiles
 	// Refresh runs before each purge and before verification.
 	Refresh Refresher
 	// Stepping, if set, is called before each step. Its error ends the pass.

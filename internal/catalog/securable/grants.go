@@ -67,6 +67,10 @@ func GrantRequested(ctx context.Context, tx *metastore.Tx, o *catalog.Object, to
 }
 
 func put(ctx context.Context, tx *metastore.Tx, o *catalog.Object, to scim.Principal, g acl.Grant) error {
+	readsShare := o.Kind == acl.Share && (g.Privilege == acl.Select || g.Privilege == acl.All)
+	if readsShare != (to.Kind == scim.Recipient) {
+		return fault.New(fault.Invalid, "SELECT on a share is for recipients only, and a recipient can hold nothing else")
+	}
 	g.Securable, g.Principal = o.ID, to.ID
 	accesshistory.Note(tx, grantChange(o, to, g))
 	return acl.Put(ctx, tx, g)

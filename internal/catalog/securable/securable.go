@@ -9,6 +9,7 @@ import (
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/accesshistory"
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/scim"
 )
@@ -59,6 +60,9 @@ func Drop(ctx context.Context, tx *metastore.Tx, o *catalog.Object) error {
 
 // SetOwner gives an object to a principal.
 func SetOwner(ctx context.Context, tx *metastore.Tx, o *catalog.Object, owner scim.Principal) error {
+	if owner.Kind == scim.Recipient {
+		return fault.New(fault.Invalid, "`%s` is a recipient, and can own nothing", owner.Name)
+	}
 	accesshistory.Note(tx, about(accesshistory.Owner, o, owner, ""))
 	return acl.SetOwner(ctx, tx, o.ID, owner.ID)
 }

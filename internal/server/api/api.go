@@ -76,22 +76,25 @@ type Column struct {
 
 // TokenRequest asks for a token: for a principal, or for SCIM.
 type TokenRequest struct {
-	User       string `json:"user,omitempty"`
-	SCIM       bool   `json:"scim,omitempty"`
-	TTLSeconds int64  `json:"ttl_seconds,omitempty" minimum:"0" maximum:"63072000" doc:"By default an hour, or for SCIM a year"`
-	Comment    string `json:"comment,omitempty"`
+	User         string `json:"user,omitempty"`
+	SCIM         bool   `json:"scim,omitempty"`
+	Recipient    string `json:"recipient,omitempty"`
+	RevokeOthers bool   `json:"revoke_others,omitempty" doc:"For a recipient: end its other tokens"`
+	TTLSeconds   int64  `json:"ttl_seconds,omitempty" minimum:"0" maximum:"63072000" doc:"By default an hour; for a recipient 90 days, and for SCIM a year"`
+	Comment      string `json:"comment,omitempty"`
 }
 
 // Token describes one of govd's own tokens.
 type Token struct {
-	ID      string    `json:"id"`
-	User    string    `json:"user,omitempty"`
-	SCIM    bool      `json:"scim"`
-	State   string    `json:"state" enum:"active,suspended,revoked"`
-	Comment string    `json:"comment,omitempty"`
-	Created time.Time `json:"created"`
-	Expires time.Time `json:"expires"`
-	Token   string    `json:"token,omitempty" doc:"Shown only once, on creation"`
+	ID       string    `json:"id"`
+	User     string    `json:"user,omitempty"`
+	SCIM     bool      `json:"scim"`
+	State    string    `json:"state" enum:"active,suspended,revoked"`
+	Comment  string    `json:"comment,omitempty"`
+	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires"`
+	Token    string    `json:"token,omitempty" doc:"Shown only once, on creation"`
+	Endpoint string    `json:"endpoint,omitempty" doc:"For a recipient's profile file, if the server knows its own address"`
 }
 
 // KeyRotation asks for a new token-signing key, and reports it.
@@ -123,3 +126,6 @@ type Verification struct {
 type Events struct {
 	Events []audit.Record `json:"events"`
 }
+
+// SharingPath is where Delta Sharing is served.
+const SharingPath = "/delta-sharing"

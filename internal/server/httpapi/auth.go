@@ -7,15 +7,12 @@ import (
 	"strings"
 
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/server"
 )
 
 // authenticate fills in who bears the request's token.
 func (s *Server) authenticate(r *http.Request, c *gate.Caller) error {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		token = ""
-	}
-	return s.Authenticate(r.Context(), front, strings.TrimSpace(token), c)
+	return s.Authenticate(r.Context(), front, server.BearerToken(r), c)
 }
 
 // address returns the client's IP address: the nearest hop, in the peer and X-Forwarded-For, that is not a trusted

@@ -40,6 +40,7 @@ type Server struct {
 	mux       server.Mux
 	api       huma.API
 	pages     pages
+	mounted   map[string]http.Handler
 	requests  *prometheus.CounterVec
 	durations *prometheus.HistogramVec
 	// stopping is closed at shutdown, to end the requests that are only waiting, such as long polls.
@@ -48,7 +49,7 @@ type Server struct {
 
 // New builds the routes.
 func New(core *server.Core, c config.Config) *Server {
-	s := &Server{Core: core, config: c, stopping: make(chan struct{}),
+	s := &Server{Core: core, config: c, stopping: make(chan struct{}), mounted: map[string]http.Handler{},
 		pages: pages{timeout: c.Limits.TransferTimeout}}
 	s.api = humago.New(&s.mux, huma.Config{
 		OpenAPI: &huma.OpenAPI{OpenAPI: "3.1.0", Info: &huma.Info{Title: "govd", Version: version.String()},
@@ -95,7 +96,11 @@ func callerOf(ctx context.Context) gate.Caller {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s.serve(w, r, s.authenticate)
+	if protocol := s.mountedAt(r.URL.Path); protocol != nil {
+		protocol.ServeHTTP(w, r)
+	} else {
+		s.serve(w, r, s.authenticate)
+	}
 }
 
 // As serves every request as one principal, with no token. It is for a process
@@ -117,13 +122,17 @@ func (s *Server) NewCaller(r *http.Request) gate.Caller {
 		UserAgent: r.UserAgent(), Purpose: r.Header.Get(api.PurposeHeader)}
 }
 
-func (s *Server) serve(w http.ResponseWriter, r *http.Request, identify func(*http.Request, *gate.Caller) error) {
+func (s *Server) begin(w http.ResponseWriter, r *http.Request) (*reply, *http.Request, *requestState) {
 	v := &requestState{caller: s.NewCaller(r)}
 	r = r.WithContext(context.WithValue(r.Context(), stateKey{}, v))
 	w.Header().Set(requestIDHeader, v.caller.RequestID)
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	reply := &reply{ResponseWriter: w, timeout: s.config.Limits.TransferTimeout}
+	return &reply{ResponseWriter: w, timeout: s.config.Limits.TransferTimeout}, r, v
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, identify func(*http.Request, *gate.Caller) error) {
+	reply, r, v := s.begin(w, r)
 	defer s.logRequest(r, v, reply, time.Now())
 	defer s.recoverPanic(reply, r, v)
 	if s.health(reply, r) {

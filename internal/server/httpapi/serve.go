@@ -22,6 +22,16 @@ const (
 // running requests finish, cancels those that outlast the stop timeout, and returns
 // once all have been recorded.
 func (s *Server) Serve(ctx context.Context, port listen.Port, handler http.Handler) error {
+	defer s.pages.closeAll()
+	return s.listen(ctx, port, handler, func() { close(s.stopping) })
+}
+
+// ServeProtocol is Serve for a protocol that has a port of its own.
+func (s *Server) ServeProtocol(ctx context.Context, port listen.Port, p Protocol) error {
+	return s.listen(ctx, port, s.Handler(p), func() {})
+}
+
+func (s *Server) listen(ctx context.Context, port listen.Port, handler http.Handler, stopping func()) error {
 	listener := port.Listener
 	if port.TLS != nil {
 		listener = tls.NewListener(listener, port.TLS)
@@ -47,7 +57,7 @@ func (s *Server) Serve(ctx context.Context, port listen.Port, handler http.Handl
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	close(s.stopping)
+	stopping()
 	timeout, stop := context.WithTimeout(requests, s.config.Server.StopTimeout)
 	defer stop()
 	if web.Shutdown(timeout) != nil {
@@ -56,6 +66,5 @@ func (s *Server) Serve(ctx context.Context, port listen.Port, handler http.Handl
 	}
 	running.Lock()
 	defer running.Unlock()
-	s.pages.closeAll()
 	return err
 }

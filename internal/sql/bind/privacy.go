@@ -32,6 +32,7 @@ func (e env) discover(x *syntax.Call, name string, s *scope) plan.Expr {
 // ageBand takes an age, or a date of birth.
 func (e env) ageBand(x *syntax.Call, args []plan.Expr) plan.Expr {
 	if len(args) > 0 && args[0].Type().IsDatetime() {
+		e.readClock(true)
 		// As yyyymmdd, two dates are 10,000 apart for each full year.
 		today, _ := strconv.ParseInt(e.session.Now.Format("20060102"), 10, 64)
 		born := e.cast(x, e.apply(x, "date_format", args[0], literal("yyyyMMdd", types.String)), types.BigInt)

@@ -35,9 +35,13 @@ type Session struct {
 	// Groups are all that the user belongs to, in lower case.
 	Groups []string
 	// Attributes are keyed in lower case.
-	Attributes      map[string]string
+	Attributes map[string]string
+	// Recipient has, by lower-case name, the properties of a caller who is a recipient. Its name is under "".
+	Recipient       map[string]string
 	Catalog, Schema string
 	Now             time.Time
+	// ReadsClock, if set, is called when a query uses Now, or with dayOnly just its date.
+	ReadsClock func(dayOnly bool)
 	// Anyone stops identity functions such as current_user from being folded to constants, so that the
 	// lineage holds for every possible reader.
 	Anyone bool

@@ -27,6 +27,9 @@ func init() {
 				if len(args) > 0 {
 					e.invalid(at, "%s takes no arguments", name)
 				}
+				if t.IsDatetime() {
+					e.readClock(t.Kind == types.KindDate)
+				}
 				if strings.HasSuffix(name, "user") {
 					return e.identity(literal(value(e.session), t))
 				}
@@ -44,11 +47,19 @@ func init() {
 	sessionFunctions["is_member"] = env.isMember
 	sessionFunctions["is_account_group_member"] = env.isMember
 	sessionFunctions["user_attribute"] = env.userAttribute
+	sessionFunctions["current_recipient"] = env.currentRecipient
 	sessionFunctions["unix_timestamp"] = func(e env, at syntax.Node, args []plan.Expr) plan.Expr {
 		if len(args) == 0 {
+			e.readClock(false)
 			return literal(e.session.Now.Unix(), types.BigInt)
 		}
 		return e.apply(at, "to_unix_timestamp", args...)
+	}
+}
+
+func (e env) readClock(dayOnly bool) {
+	if e.session.ReadsClock != nil {
+		e.session.ReadsClock(dayOnly)
 	}
 }
 
@@ -97,11 +108,23 @@ func constantPrefix(args []plan.Expr) (string, []plan.Expr) {
 }
 
 func (e env) userAttribute(at syntax.Node, args []plan.Expr) plan.Expr {
-	entries := []types.Entry{}
-	for _, key := range slices.Sorted(maps.Keys(e.session.Attributes)) {
-		entries = append(entries, types.Entry{Key: key, Value: e.session.Attributes[key]})
+	return e.lookUp(at, e.session.Attributes, args)
+}
+
+func (e env) currentRecipient(at syntax.Node, args []plan.Expr) plan.Expr {
+	if len(args) == 0 {
+		args = []plan.Expr{literal("", types.String)}
 	}
-	return e.apply(at, "[]", literal(entries, types.MapOf(types.String, types.String)), e.foldedName(at, args))
+	return e.lookUp(at, e.session.Recipient, args)
+}
+
+// lookUp finds one of the caller's values by a name in any case.
+func (e env) lookUp(at syntax.Node, values map[string]string, name []plan.Expr) plan.Expr {
+	entries := []types.Entry{}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		entries = append(entries, types.Entry{Key: key, Value: values[key]})
+	}
+	return e.apply(at, "[]", literal(entries, types.MapOf(types.String, types.String)), e.foldedName(at, name))
 }
 
 var keyedFunctions = []string{"salted_hash", "tokenize", "detokenize"}

@@ -90,6 +90,16 @@ func IsRandom(e Expr) (found bool) {
 	return found
 }
 
+// IsRandom reports whether any part of q draws a random value.
+func (q *Query) IsRandom() bool {
+	prepared := Prepare(q)
+	parts := []*Query{prepared.Query}
+	for _, shared := range prepared.Shared {
+		parts = append(parts, shared.Query, shared.Step)
+	}
+	return slices.ContainsFunc(parts, func(part *Query) bool { return part != nil && IsRandom(&Subquery{Query: part}) })
+}
+
 // Repeatable reports whether n is so plain that computing it twice must give the
 // same rows: it only filters and joins files, and withholds nothing.
 func Repeatable(n Node) bool {

@@ -62,6 +62,9 @@ func (p *parser) grant(verb string) Statement {
 	} else {
 		p.expect("TO")
 	}
+	if s.Kind == "SHARE" && p.is("RECIPIENT") && p.peekAt(1).kind != tokEOF {
+		p.next()
+	}
 	s.Principals = list(p, p.identOrString)
 	if p.is("WITH GRANT OPTION") {
 		p.unsupported("WITH GRANT OPTION (grant MANAGE instead)")
@@ -93,6 +96,7 @@ func (p *parser) onSecurable() Securable {
 	switch kind := p.kind(); {
 	case kind == "METASTORE", kind == "CATALOG" && (p.isAny("TO", "FROM", "FOR") || p.atEnd()):
 		return Securable{Kind: kind}
+	case (kind == "SHARE" || kind == "RECIPIENT") && (p.isAny("TO", "FROM", "FOR") || p.atEnd()): // a table of that name
 	case kind != "" && !p.is("."):
 		return Securable{kind, p.name()}
 	}

@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/govd/govd/internal/sql/types"
+import (
+	"slices"
+
+	"github.com/govd/govd/internal/sql/types"
+)
 
 // Securable names an object. Kind is spelled as in GRANT, with SCHEMA for
 // DATABASE. An empty Name is the metastore, or the current catalog.
@@ -90,7 +94,7 @@ func init() {
 // kind reads a kind of securable, or returns "".
 func (p *parser) kind() string {
 	kind := p.acceptAny("METASTORE", "CATALOG", "SCHEMA", "DATABASE", "TABLE", "VIEW", "FUNCTION", "SECRET", "VAULT",
-		"PIPELINE", "EXTERNAL LOCATION")
+		"PIPELINE", "EXTERNAL LOCATION", "SHARE", "RECIPIENT")
 	if kind == "DATABASE" {
 		return "SCHEMA"
 	}
@@ -143,7 +147,7 @@ func (p *parser) createObject() Statement {
 		return p.view(&CreateView{Pos: p.start(), Name: p.name(), OrReplace: orReplace, IfNotExists: ifNotExists})
 	case kind == "FUNCTION":
 		return p.sqlFunction(&CreateFunction{Pos: p.start(), Name: p.name(), OrReplace: orReplace, IfNotExists: ifNotExists})
-	case orReplace || kind != "CATALOG" && kind != "SCHEMA" && kind != "EXTERNAL LOCATION":
+	case orReplace || !slices.Contains([]string{"CATALOG", "SCHEMA", "EXTERNAL LOCATION", "SHARE", "RECIPIENT"}, kind):
 		return nil
 	}
 	s := &CreateContainer{Pos: p.start(), Securable: Securable{kind, p.name()}, IfNotExists: ifNotExists}
@@ -151,11 +155,14 @@ func (p *parser) createObject() Statement {
 		p.expect("URL")
 		s.URL = p.identOrString()
 	}
+	if p.is("USING ID") {
+		p.unsupported("USING ID (a recipient signs in with a token)")
+	}
 	s.Comment = p.optionalComment()
 	if p.isAny("LOCATION", "MANAGED LOCATION") {
 		p.unsupported("a LOCATION for a catalog or schema")
 	}
-	if p.acceptAny("WITH DBPROPERTIES", "WITH PROPERTIES") != "" {
+	if p.acceptAny("WITH DBPROPERTIES", "WITH PROPERTIES") != "" || kind == "RECIPIENT" && p.accept("PROPERTIES") {
 		s.Properties = p.properties()
 	}
 	return s
@@ -228,7 +235,7 @@ func (p *parser) alterObject() Statement {
 		return &Rename{p.start(), on, p.name()}
 	case on.Kind == "VIEW" && p.is("AS"):
 		return p.view(&CreateView{Pos: p.start(), Name: on.Name, Alter: true})
-	case on.Kind != "CATALOG" && on.Kind != "SCHEMA":
+	case on.Kind != "CATALOG" && on.Kind != "SCHEMA" && on.Kind != "RECIPIENT":
 	case p.acceptAny("SET DBPROPERTIES", "SET PROPERTIES") != "":
 		return &SetProperties{p.start(), on, p.properties()}
 	case p.acceptAny("UNSET DBPROPERTIES", "UNSET PROPERTIES") != "":

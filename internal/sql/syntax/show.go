@@ -31,7 +31,7 @@ func init() {
 	for plural, kind := range map[string]string{
 		"CATALOGS": "CATALOG", "SCHEMAS": "SCHEMA", "DATABASES": "SCHEMA", "TABLES": "TABLE", "VIEWS": "VIEW",
 		"FUNCTIONS": "FUNCTION", "USER FUNCTIONS": "FUNCTION", "SECRETS": "SECRET", "VAULTS": "VAULT",
-		"EXTERNAL LOCATIONS": "EXTERNAL LOCATION",
+		"EXTERNAL LOCATIONS": "EXTERNAL LOCATION", "SHARES": "SHARE", "RECIPIENTS": "RECIPIENT",
 	} {
 		register("SHOW "+plural, func(p *parser) Statement {
 			s := &ShowObjects{Pos: p.start(), Kind: kind}

@@ -25,7 +25,7 @@ func setOwner(ctx context.Context, r *statements.Request, s *syntax.SetOwner) (g
 	}
 	r.Note("principals", owner.Name)
 	// Stored SQL runs with its owner's privileges, so whoever gives it away could borrow the new owner's.
-	if o.Definition != "" && !r.ActsAs(owner.ID) {
+	if (o.Definition != "" || o.Kind == acl.Share) && !r.ActsAs(owner.ID) {
 		if may, err := r.May(ctx, acl.Manage, catalog.Root()); err != nil {
 			return gate.Step{}, err
 		} else if !may {
@@ -70,7 +70,7 @@ func approve(ctx context.Context, r *statements.Request, s *syntax.ApproveSharin
 	if err != nil {
 		return gate.Step{}, err
 	}
-	catalogs, err := approvingCatalogs(ctx, r, o)
+	catalogs, err := catalog.StewardsOfShared(ctx, r.DB(), o)
 	if err != nil {
 		return gate.Step{}, err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/statements"
 	"github.com/govd/govd/policy"
+	"github.com/govd/govd/scim"
 )
 
 // Register adds the package's handlers.
@@ -53,6 +54,8 @@ func use(ctx context.Context, r *statements.Request, s *syntax.Use) (gate.Step, 
 	}), err
 }
 
+var errSpaceInShare = fault.New(fault.Invalid, "Delta Sharing allows no space in the name of a share")
+
 func createContainer(ctx context.Context, r *statements.Request, s *syntax.CreateContainer) (gate.Step, error) {
 	kind := acl.Kind(s.Kind)
 	r.SetAction(action("create", kind))
@@ -60,7 +63,9 @@ func createContainer(ctx context.Context, r *statements.Request, s *syntax.Creat
 	if err != nil || exists {
 		return gate.Nothing(), err
 	}
-	o.Comment = s.Comment
+	if o.Comment = s.Comment; kind == acl.Share && strings.Contains(o.Name, " ") {
+		return gate.Step{}, errSpaceInShare
+	}
 	if err := putProperties(o, s.Properties); err != nil {
 		return gate.Step{}, err
 	}
@@ -77,6 +82,13 @@ func createContainer(ctx context.Context, r *statements.Request, s *syntax.Creat
 			if err := checkApart(ctx, tx, o); err != nil {
 				return err
 			}
+		}
+		if kind == acl.Recipient { // which is a principal too, with the same id
+			principal, err := r.Directory().Create(ctx, tx, scim.Recipient, o.Name)
+			if err != nil {
+				return err
+			}
+			o.ID = principal.ID
 		}
 		if err := securable.Create(ctx, tx, o, r.Who().Principal); err != nil || kind != acl.Catalog {
 			return err
@@ -125,6 +137,8 @@ func putProperties(o *catalog.Object, properties []syntax.Property) error {
 			o.SetProperty(catalog.PropertyRequireApproval, strings.TrimSuffix(p.Value, "false"))
 		case strings.HasPrefix(strings.ToLower(p.Key), "govd."):
 			return fault.New(fault.Invalid, "%s is not a property of a %s", personal.Of(p.Key), o.Kind)
+		case o.Kind == acl.Recipient:
+			o.SetProperty(strings.ToLower(p.Key), p.Value)
 		default:
 			o.SetProperty(p.Key, p.Value)
 		}
@@ -176,6 +190,13 @@ func rename(ctx context.Context, r *statements.Request, s *syntax.Rename) (gate.
 		return gate.Step{}, err
 	}
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {
+		if o.Kind == acl.Share && strings.Contains(s.To.Last(), " ") {
+			return errSpaceInShare
+		} else if o.Kind == acl.Recipient {
+			if err := r.Directory().Rename(ctx, tx, o.ID, s.To.Last()); err != nil {
+				return err
+			}
+		}
 		return securable.Rename(ctx, tx, o, place.Parent, s.To.Last())
 	}), nil
 }

@@ -32,6 +32,9 @@ func showObjects(ctx context.Context, r *statements.Request, s *syntax.ShowObjec
 	case acl.ExternalLocation:
 		in, columns = acl.Metastore, "name STRING, url STRING, comment STRING"
 		row = func(o *catalog.Object) []any { return []any{o.Name, o.Location, statements.OrNull(o.Comment)} }
+	case acl.Share, acl.Recipient:
+		in, columns = acl.Metastore, "name STRING, created_at TIMESTAMP, comment STRING"
+		row = func(o *catalog.Object) []any { return []any{o.Name, o.Created, statements.OrNull(o.Comment)} }
 	case acl.Schema:
 		in, columns, row = acl.Catalog, "databaseName STRING", func(o *catalog.Object) []any { return []any{o.Name} }
 	case acl.Table:

@@ -108,7 +108,7 @@ func Keyed(s *tables.Snapshot, relation *bind.Relation) *dynamicviews.Table {
 			keys[i] = tables.Key(f)
 		}
 	}
-	return &dynamicviews.Table{Relation: relation, Keys: keys, Version: s.Version()}
+	return &dynamicviews.Table{Relation: relation, Keys: keys, Version: s.Version(), ID: s.Metadata().ID}
 }
 
 // Visible is the table's rows behind the filters and masks that bind the caller.

@@ -57,7 +57,7 @@ func Groups(ctx context.Context, q metastore.Querier, of Row) ([]Held, error) {
 			}
 		}
 	}
-	if of.Kind != Group && of.Active {
+	if of.Kind != Group && of.Kind != Recipient && of.Active {
 		add([]Row{{ID: EveryoneID, Kind: Group, Name: EveryoneName, Local: true, Active: true}}, nil)
 	}
 	for next, from := 0, (Held{Row: of}); ; next++ {
@@ -79,6 +79,9 @@ func Groups(ctx context.Context, q metastore.Querier, of Row) ([]Held, error) {
 func AddMember(ctx context.Context, tx *metastore.Tx, group, member Row) (bool, error) {
 	if member.ID == EveryoneID {
 		return false, fault.New(fault.Invalid, "the built-in group `users` cannot be a member of another; grant to it directly")
+	}
+	if member.Kind == Recipient {
+		return false, fault.New(fault.Invalid, "`%s` is a recipient, and cannot be in a group", member.Name)
 	}
 	if member.Kind == Group {
 		above, err := Groups(ctx, tx, group)

@@ -22,6 +22,7 @@ const (
 	User             = "user"
 	Group            = "group"
 	ServicePrincipal = "service principal"
+	Recipient        = "recipient"
 )
 
 const (

@@ -88,6 +88,7 @@ func (f *folder) options() warehouse.Options {
 		SecondApproval: c.Privacy.SecondApproval, Notices: c.Endpoints(),
 		MetastoreURL: c.Metastore.URL, Root: string(c.Storage.Root),
 		S3: s3.Options{Endpoint: c.Storage.S3Endpoint, Region: c.Storage.S3Region}, CacheBytes: int64(c.Storage.CacheSize),
+		GovernedBytes: int64(c.Storage.GovernedFilesSize),
 		Spark: spark.Config{URL: c.Engine.SparkURL, Folder: string(c.Engine.SparkFolder), Above: int64(c.Engine.SparkAbove),
 			Scheme: c.Engine.SparkScheme},
 		Audit: audit.Options{Checkpoints: string(c.Audit.Checkpoints), CheckpointEvery: c.Audit.CheckpointEvery,

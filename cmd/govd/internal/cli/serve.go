@@ -19,6 +19,8 @@ import (
 	"github.com/govd/govd/internal/server/httpapi"
 	"github.com/govd/govd/internal/server/listen"
 	"github.com/govd/govd/internal/server/pgwire"
+	"github.com/govd/govd/internal/server/s3api"
+	"github.com/govd/govd/internal/server/sharing"
 	"github.com/govd/govd/internal/warehouse"
 )
 
@@ -38,12 +40,13 @@ func serveCommand() *cobra.Command {
 			s := &f.config.Server
 			s.Listen, s.AllowPlaintext = cmp.Or(given.Listen, s.Listen), given.AllowPlaintext || s.AllowPlaintext
 			s.TLSCert, s.TLSKey = cmp.Or(given.TLSCert, s.TLSCert), cmp.Or(given.TLSKey, s.TLSKey)
-			s.PGListen = cmp.Or(given.PGListen, s.PGListen)
+			s.PGListen, s.S3Listen = cmp.Or(given.PGListen, s.PGListen), cmp.Or(given.S3Listen, s.S3Listen)
 			return serve(cmd, f, func(string, *console.Console) {})
 		})
 	cmd.Flags().StringVar(&given.Listen, "listen", "",
 		"`HOST:PORT`; port 0 picks a free one (default "+config.Default().Server.Listen+")")
 	cmd.Flags().StringVar(&given.PGListen, "pg-listen", "", "`HOST:PORT` for PostgreSQL's clients (default none)")
+	cmd.Flags().StringVar(&given.S3Listen, "s3-listen", "", "`HOST:PORT` for engines that read governed files over S3 (default none)")
 	cmd.Flags().StringVar((*string)(&given.TLSCert), "tls-cert", "", "PEM `file` of the certificate and its chain")
 	cmd.Flags().StringVar((*string)(&given.TLSKey), "tls-key", "", "PEM `file` of its private key")
 	cmd.Flags().BoolVar(&given.AllowPlaintext, "allow-plaintext", false, "listen beyond loopback without TLS")
@@ -73,6 +76,13 @@ func serve(cmd *cobra.Command, f *folder, ready func(url string, pages *console.
 		}
 		defer pgPort.Close()
 	}
+	var s3Port listen.Port
+	if c.Server.S3Listen != "" {
+		if s3Port, err = listen.Open(c.Server.S3Listen, c.Server); err != nil {
+			return err
+		}
+		defer s3Port.Close()
+	}
 	w, err := warehouse.Open(cmd.Context(), f.options())
 	if err != nil {
 		return err
@@ -86,6 +96,10 @@ func serve(cmd *cobra.Command, f *folder, ready func(url string, pages *console.
 	}()
 	api := newAPI(w, c)
 	api.Log = log
+	api.Mount(sharing.Path, sharing.New(api.Core, c))
+	if err := w.Files.SetAddress(cmd.Context(), port.URL()); err != nil {
+		return err
+	}
 	pages, err := console.New(api, c)
 	if err != nil {
 		return err
@@ -121,6 +135,10 @@ func serve(cmd *cobra.Command, f *folder, ready func(url string, pages *console.
 			return nil
 		})
 		fmt.Fprintf(cmd.OutOrStdout(), "listening on postgres://%s\n", pgPort.Addr())
+	}
+	if s3Port.Listener != nil {
+		fronts.Go(func() error { return api.ServeProtocol(ctx, s3Port, s3api.Server{Core: api.Core}) })
+		fmt.Fprintf(cmd.OutOrStdout(), "listening on s3://%s\n", s3Port.Addr())
 	}
 	<-ctx.Done()
 	log.Info("stopping", "timeout", c.Server.StopTimeout.String())

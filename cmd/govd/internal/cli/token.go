@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/govd/govd/cmd/govd/internal/client"
+	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/server/api"
 )
 
@@ -21,14 +23,33 @@ func tokenCommand() *cobra.Command {
 
 func tokenCreate() *cobra.Command {
 	var asked api.TokenRequest
-	cmd := calls(&cobra.Command{Use: "create (--user NAME | --scim)", Short: "Print a new token"},
-		"POST /tokens", &asked, func(made api.Token) string { return made.Token + "\n" })
+	var profile bool
+	cmd := new(target).command(&cobra.Command{Use: "create (--user NAME | --recipient NAME | --scim)", Short: "Print a new token"},
+		func(cmd *cobra.Command, c *client.Client, _ []string) error {
+			if profile && asked.Recipient == "" {
+				return fault.New(fault.Invalid, "--profile goes with --recipient")
+			}
+			var made api.Token
+			if err := c.Call(cmd.Context(), http.MethodPost, "/api/v1/tokens", &asked, &made); err != nil {
+				return err
+			}
+			if !profile {
+				return printResult(cmd, made, made.Token+"\n")
+			}
+			out := json.NewEncoder(cmd.OutOrStdout())
+			out.SetIndent("", "  ")
+			return out.Encode(map[string]any{"shareCredentialsVersion": 1, "bearerToken": made.Token, "expirationTime": made.Expires,
+				"endpoint": cmp.Or(made.Endpoint, strings.TrimRight(c.URL, "/")+api.SharingPath)})
+		})
+	cmd.Flags().StringVar(&asked.Recipient, "recipient", "", "the recipient whose token it is: it reads shares, and nothing else")
+	cmd.Flags().BoolVar(&profile, "profile", false, "with --recipient, print a Delta Sharing profile file")
+	cmd.Flags().BoolVar(&asked.RevokeOthers, "revoke-others", false, "with --recipient, end its other tokens")
 	cmd.Flags().StringVar(&asked.User, "user", "", "the user or service principal whose token it is")
 	cmd.Flags().BoolVar(&asked.SCIM, "scim", false, "for an identity provider: it can provision, and nothing else")
-	cmd.Flags().Var((*lifetime)(&asked.TTLSeconds), "ttl", "how long it lives, such as 15m or 90d (default 1h; with --scim, 365d)")
+	cmd.Flags().Var((*lifetime)(&asked.TTLSeconds), "ttl", "how long it lives, such as 15m or 90d (default 1h; with --recipient, 90d; with --scim, 365d)")
 	cmd.Flags().StringVar(&asked.Comment, "comment", "", "shown when tokens are listed")
-	cmd.MarkFlagsOneRequired("user", "scim")
-	cmd.MarkFlagsMutuallyExclusive("user", "scim")
+	cmd.MarkFlagsOneRequired("user", "recipient", "scim")
+	cmd.MarkFlagsMutuallyExclusive("user", "recipient", "scim")
 	return cmd
 }
 

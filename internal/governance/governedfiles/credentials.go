@@ -1,0 +1,40 @@
+package governedfiles
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"github.com/govd/govd/acl"
+	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/gate"
+)
+
+// Bucket is the one bucket of the S3 endpoint.
+const Bucket = "govd"
+
+// CredentialUse is the use for which a Credential's SessionToken is sealed. Its value is the id of a table or view.
+const CredentialUse = "credential"
+
+// Credential reads one table or view on the S3 endpoint, as the caller to whom it was given.
+type Credential struct {
+	AccessKeyID, SecretAccessKey, SessionToken string
+	Expires                                    time.Time
+}
+
+// Location is the address of a table or view on the S3 endpoint.
+func Location(o *catalog.Object) string { return "s3://" + Bucket + "/" + strings.Join(o.Path(), "/") }
+
+// Credential must be called in a request to the gate, whose caller is given. It requires SELECT.
+func (s *Service) Credential(ctx context.Context, r *gate.Request, caller gate.Caller, o *catalog.Object,
+	expires time.Time) (c Credential, err error) {
+	if _, err := r.Use(ctx, acl.Select, acl.Table, o.Path()); err != nil {
+		return c, err
+	}
+	c.AccessKeyID, c.Expires = "GOVD"+rand.Text()[:16], expires
+	r.Note("expires", c.Expires.Format(time.RFC3339))
+	c.SessionToken, err = s.Seal(CredentialUse, caller, c.Expires, o.ID)
+	c.SecretAccessKey = s.SecretOf(c.SessionToken)
+	return c, err
+}
