@@ -27,7 +27,7 @@ const sharedShop = `
 	ALTER TABLE shop.people SET ROW FILTER shop.own ON (region);
 	CREATE TABLE shop.plain PARTITIONED BY (day) AS SELECT id, 1.5 * id AS amount, TIMESTAMP'2024-01-02 03:04:05' AS at,
 		array('a', NULL) AS tags, if(id = 0, NULL, DATE'2024-01-31') AS day FROM range(3);
-	CREATE VIEW shop.totals AS SELECT region, count(*) AS n, max(email) AS email, parse_json('{"a":"b"}') AS doc FROM shop.people GROUP BY ALL;
+	CREATE VIEW shop.totals AS SELECT region, count(*) AS n, max(email) AS email, parse_json('{"a":"b"}') AS doc FROM shop.people GROUP BY region;
 	CREATE SHARE partners; ALTER SHARE partners ADD TABLE shop.people WITH HISTORY;
 	ALTER SHARE partners ADD TABLE shop.plain; ALTER SHARE partners ADD VIEW shop.totals AS bi.totals;
 	CREATE RECIPIENT acme PROPERTIES ('region' = 'eu'); GRANT SELECT ON SHARE partners TO RECIPIENT acme`

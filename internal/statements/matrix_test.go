@@ -31,11 +31,12 @@ const matrixFixture = `
 const matrixDatasets = `;
 	CREATE STREAMING TABLE flowing; CREATE FLOW first AS INSERT INTO flowing BY NAME SELECT id FROM STREAM t;
 	SCAN TABLE flowing FOR PII SCHEDULE EVERY 1 DAY;
+	DROP SHARE IF EXISTS outward; CREATE SHARE outward; CREATE RECIPIENT IF NOT EXISTS outsider;
 	CREATE PIPELINE line AS 'CREATE VIEW one AS SELECT 1 AS n';
 	CREATE POLICY standing ON SCHEMA s ROW FILTER f TO users FOR TABLES WHEN has_tag('none') USING COLUMNS (1)`
 
 var (
-	namesDatasets   = regexp.MustCompile(`\b(flowing|line|standing)\b`)
+	namesDatasets   = regexp.MustCompile(`\b(outward|outsider|flowing|line|standing)\b`)
 	matrixShorthand = strings.NewReplacer("USE SECRET", "EXECUTE+BY NAME",
 		"ANY(TABLE)", "SELECT | MODIFY | APPLY TAG | READ METADATA | BROWSE | APPROVE SHARING | MANAGE PRIVACY")
 	changesNothing = regexp.MustCompile(`^(SELECT|SHOW|DESCRIBE|EXPLAIN|USE|CONVERT) |DRY RUN$|FOR GOVERNANCE`)
@@ -59,7 +60,8 @@ func matrixGrants() map[string][]string {
 type holding []string
 
 func (h holding) has(p string) bool {
-	special := []string{"MANAGE", "ADMIN", "MANAGE PRIVACY", "ERASE", "APPROVE SHARING", "TOKENIZE", "DETOKENIZE", "CREATE CATALOG", "CREATE EXTERNAL LOCATION"}
+	special := []string{"MANAGE", "ADMIN", "MANAGE PRIVACY", "ERASE", "APPROVE SHARING", "TOKENIZE", "DETOKENIZE", "CREATE CATALOG",
+		"CREATE EXTERNAL LOCATION", "CREATE SHARE", "CREATE RECIPIENT"}
 	switch {
 	case p == "OWNER":
 		return false

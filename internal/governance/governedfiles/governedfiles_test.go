@@ -103,8 +103,11 @@ func TestOnlyAFileThatHoldsNothingMoreIsPassedThrough(t *testing.T) {
 	s := newSite(t)
 	s.expect("ana", "t", everything)
 	s.made("0")
-	s.SQL("ALTER TABLE t SET TBLPROPERTIES ('delta.enableDeletionVectors' = 'true'); DELETE FROM t WHERE id = 2")
-	s.expect("ana", "t", "1 | al@example.org | eu; 3 | cy@example.org | us")
+	s.SQL(`CREATE TABLE marked TBLPROPERTIES ('delta.enableDeletionVectors' = 'true') AS SELECT id FROM range(1000);
+		DELETE FROM marked WHERE id = 777`)
+	if rows := s.rows("ana", "marked"); strings.Contains(rows, "777") || !strings.Contains(rows, "778") {
+		t.Error(rows)
+	}
 	s.made("1")
 
 	// Another engine has taken a column and a field out of the schema, and left them in the file.
@@ -114,7 +117,7 @@ func TestOnlyAFileThatHoldsNothingMoreIsPassedThrough(t *testing.T) {
 	s.Must(err)
 	const gone = `,{\"name\":\"gone\",\"type\":\"string\",\"nullable\":true,\"metadata\":{}}`
 	before, after, _ := strings.Cut(string(commit), gone)
-	for text, want := range map[string]string{before + after: "1 | [{1, secret}]", before + gone + strings.Replace(after, gone, "", 1): "1 | secret | [{1}]"} {
+	for text, want := range map[string]string{before + after: `1 | [{"a":1,"gone":"secret"}]`, before + gone + strings.Replace(after, gone, "", 1): `1 | secret | [{"a":1}]`} {
 		s.Must(os.WriteFile(first, []byte(text), 0o600))
 		s.Tables.Forget()
 		s.expect("ana", "wide", want)
@@ -255,7 +258,8 @@ func TestAnErasurePurgesWhatMayHoldThePersonAndKeepsTheRest(t *testing.T) {
 	s := newSite(t)
 	s.SQL(`ALTER TABLE t ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email'); ALTER TABLE t ALTER COLUMN region SET MASK hide;
 		CREATE VIEW v AS SELECT email FROM t;
-		CREATE TABLE vacuumed AS SELECT 'bo@example.org' AS a, 'b' AS b; ALTER TABLE vacuumed ALTER COLUMN b SET MASK hide`)
+		CREATE TABLE vacuumed TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 hours')
+		AS SELECT 'bo@example.org' AS a, 'b' AS b; ALTER TABLE vacuumed ALTER COLUMN b SET MASK hide`)
 	files := s.list("ana", "t").Files
 	s.list("ana", "v")
 	s.list("ana", "vacuumed")

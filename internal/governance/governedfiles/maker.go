@@ -35,6 +35,7 @@ type maker struct {
 	content string
 	// needed counts the cache's bytes that the request uses, and unevicted those made since room was last made.
 	needed, unevicted atomic.Int64
+	added             atomic.Bool
 }
 
 func (s *Service) newMaker(p *gate.Permit, d *reading) *maker {
@@ -151,7 +152,7 @@ func (m *maker) keep(ctx context.Context, like entry, written []engine.Written) 
 		like.name = newName("")
 		return m.cache.add(ctx, []entry{like}, nil, nil)
 	}
-	if m.needed.Add(cachedBytes(entries)) > m.cache.limit {
+	if m.added.Store(true); m.needed.Add(cachedBytes(entries)) > m.cache.limit {
 		return nil, fault.New(fault.LimitExceeded, "the table's governed files do not fit in storage.governed_files_size")
 	}
 	if m.unevicted.Add(cachedBytes(entries)) > m.cache.limit/16 {
@@ -164,7 +165,7 @@ func (m *maker) keep(ctx context.Context, like entry, written []engine.Written) 
 
 // finish brings the cache back within its limit.
 func (m *maker) finish(ctx context.Context) error {
-	if m.unevicted.Swap(0) == 0 {
+	if !m.added.Load() {
 		return nil
 	}
 	return m.cache.makeRoom(ctx, 0, m.uses)
