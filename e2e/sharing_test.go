@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,7 +12,7 @@ import (
 const sharedShop = `
 	CREATE SCHEMA shop; CREATE USER ana; GRANT USAGE, SELECT ON SCHEMA shop TO ana;
 	CREATE TABLE shop.people (id INT PRIMARY KEY, email STRING, region STRING, old STRING, home STRUCT<street: STRING, city: STRING>)
-		PARTITIONED BY (region) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', 'delta.enableDeletionVectors' = 'true',
+		PARTITIONED BY (region) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true',
 		'delta.columnMapping.mode' = 'name');
 	INSERT INTO shop.people VALUES (1, 'masked-1@example.org', 'eu', 'dropped-value', named_struct('street', 'masked-street', 'city', 'Oslo')),
 		(2, 'masked-2@example.org', 'eu', NULL, named_struct('street', '', 'city', 'deleted-city')),
@@ -119,4 +120,26 @@ func TestOtherEnginesReadGovernedFiles(t *testing.T) {
 		t.Errorf("deltalake reads\n%s", got)
 	}
 	s.expectNoResidue(s.dir+"/governed-files", "masked-", "dropped-value", "filtered-region", "filtered-city")
+}
+
+// govd writes no deletion vector, so this one is in a table of Spark's.
+func TestARowUnderADeletionVectorIsInNoServedFile(t *testing.T) {
+	t.Parallel()
+	const check = `
+import sys, io, glob, json, deltalake, requests, pyarrow as pa, pyarrow.parquet as pq
+folder, url, token = sys.argv[1:]
+def rows(tables): return sorted(json.dumps(r, default=str) for t in tables for r in t.to_pylist())
+live = rows([pa.table(deltalake.QueryBuilder().register("t", deltalake.DeltaTable(folder)).execute("SELECT * FROM t").read_all())])
+reply = requests.post(url + "/delta-sharing/shares/s/schemas/default/tables/t/query", json={}, headers={"Authorization": "Bearer " + token})
+served = rows(pq.read_table(io.BytesIO(requests.get(json.loads(line)["file"]["url"]).content)) for line in reply.text.splitlines()[2:])
+print(served == live, len(live) < len(rows(map(pq.read_table, glob.glob(folder + "/*.parquet")))), end="")`
+	all := testenv.PublicTables(t)
+	table := all[slices.IndexFunc(all, func(p testenv.PublicTable) bool { return strings.Contains(p.Name, "with-dv-small") })]
+	s := newSite(t)
+	s.admin("CREATE EXTERNAL LOCATION lake URL '" + table.Dir + "'; CREATE TABLE t LOCATION '" + table.Dir + `';
+		CREATE SHARE s; ALTER SHARE s ADD TABLE t; CREATE RECIPIENT acme; GRANT SELECT ON SHARE s TO RECIPIENT acme`)
+	s.serve()
+	if got := testenv.RunPython(t, check, table.Dir, s.url, s.govd("token", "create", "--dir", s.dir, "--recipient", "acme")); got != "True True" {
+		t.Errorf("the served rows are the live ones, and the stored file has more: %s", got)
+	}
 }

@@ -47,6 +47,13 @@ var benchmarks = []benchmark{
 	{"./internal/privacy/rights", "Restrictions", 201, []figure{
 		{"", "10000/10", atMost(1.5), "A point lookup under 10,000 restrictions, over one under 10"},
 	}},
+	{"./e2e", "Governed", 1, []figure{
+		{"", "plain/minio", atMost(1.2), "Polars reading 10 million rows without rules through govd, over the same files from MinIO"},
+		{"", "masked/minio", atMost(1.2), "The same with a masked column, when read again"},
+		{"", "first/duckdb", atMost(1), "Its first read, over DuckDB only rewriting the table with that mask"},
+		{"", "making/duckdb", none, "What the first read takes more than the next, over that rewrite"},
+		{"", "made-after-append", atMost(1), "Files made after one is appended to ten"},
+	}},
 	{"./e2e", "TPCDS", 1, []figure{
 		{"", "queries/duckdb", atMost(1.1), "TPC-DS at scale 1 over HTTP, over DuckDB in process (geometric mean)"},
 		{"", "lookup/duckdb", atMost(2), "A point lookup, the same way"},

@@ -1,6 +1,7 @@
 package governedfiles_test
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -11,9 +12,11 @@ import (
 
 	"github.com/govd/govd/cdf"
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/internal/governance/governedfiles"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/syntax"
+	"github.com/govd/govd/internal/sql/types"
 	"github.com/govd/govd/internal/testenv"
 	"github.com/govd/govd/internal/warehouse"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
@@ -103,12 +106,6 @@ func TestOnlyAFileThatHoldsNothingMoreIsPassedThrough(t *testing.T) {
 	s := newSite(t)
 	s.expect("ana", "t", everything)
 	s.made("0")
-	s.SQL(`CREATE TABLE marked TBLPROPERTIES ('delta.enableDeletionVectors' = 'true') AS SELECT id FROM range(1000);
-		DELETE FROM marked WHERE id = 777`)
-	if rows := s.rows("ana", "marked"); strings.Contains(rows, "777") || !strings.Contains(rows, "778") {
-		t.Error(rows)
-	}
-	s.made("1")
 
 	// Another engine has taken a column and a field out of the schema, and left them in the file.
 	s.SQL("CREATE TABLE wide LOCATION '" + s.Landing + "/wide' AS SELECT 1 AS id, 'secret' AS gone, array(named_struct('a', 1, 'gone', 'secret')) AS items")
@@ -310,5 +307,49 @@ func TestAnotherReplicaServesWhatOneHasListed(t *testing.T) {
 		if content, err := other.fetch("ana", "t", f); err != nil || int64(len(content)) != f.Size {
 			t.Errorf("%d of %d bytes: %v", len(content), f.Size, err)
 		}
+	}
+}
+
+// These have deletion vectors, column mapping, widened types, variants and old calendars.
+func TestOtherEnginesTablesGiveTheRowsOfAQuery(t *testing.T) {
+	s, all := newSite(t), testenv.PublicTables(t)
+	s.SQL("CREATE EXTERNAL LOCATION public URL '" + filepath.Dir(all[0].Dir) + "'")
+	withVectors := 0
+	for i, table := range all {
+		name := fmt.Sprint("p", i)
+		if _, err := s.Try("admin", "CREATE TABLE "+name+" LOCATION '"+table.Dir+"'"); err != nil || table.Rows > 100_000 || table.Files > 50 {
+			continue
+		}
+		counted, unreadable := s.Try("ana", "SELECT * FROM "+name)
+		l, err := s.try("ana", name, governedfiles.Query{})
+		if unreadable != nil {
+			continue
+		} else if err != nil {
+			t.Errorf("%s: %v", table.Name, err)
+			continue
+		}
+		rows := int64(0)
+		for _, f := range l.Files {
+			content, err := s.fetch("ana", name, f)
+			s.Must(err)
+			root, err := fileschema.Read(bytes.NewReader(content), f.Size, "")
+			s.Must(err)
+			rows += root.Rows
+			for _, column := range root.Fields {
+				if !slices.ContainsFunc(counted.Fields, func(c types.Field) bool { return c.Name == column.Name }) {
+					t.Errorf("%s: a file has the column %s", table.Name, column.Name)
+				}
+			}
+		}
+		if rows != int64(len(counted.Rows)) {
+			t.Errorf("%s: %d rows in files, and %d by a query", table.Name, rows, len(counted.Rows))
+		}
+		if stored, err := lakehouse.OpenFolder(table.Dir).Latest(t.Context()); err == nil &&
+			slices.ContainsFunc(stored.Files(), func(f *lakehouse.Add) bool { return f.DeletionVector != nil }) {
+			withVectors++
+		}
+	}
+	if withVectors == 0 {
+		t.Error("no table had a deletion vector")
 	}
 }
