@@ -70,6 +70,20 @@ func (c *Core) Execute(ctx context.Context, s Statement, out statements.Output) 
 	})
 }
 
+// ExecuteAll runs statements that only change the metastore, so that all of them take effect or none. compose
+// authorizes the request as a whole, and returns them. Each is then authorized and audited as if it were sent alone.
+func (c *Core) ExecuteAll(ctx context.Context, front string, caller gate.Caller, call gate.Call,
+	compose func(context.Context, *gate.Request) ([]string, error)) error {
+	return c.AdmitWork(ctx, front, caller, func(ctx context.Context) error {
+		return c.Gate.Do(ctx, caller, call, func(ctx context.Context, r *gate.Request) (gate.Step, error) {
+			script, err := compose(ctx, r)
+			return gate.Run(func(ctx context.Context, p *gate.Permit) error {
+				return p.Batch(ctx, func(batch *gate.Batch) error { return c.runner.RunAll(ctx, batch, script) })
+			}), err
+		})
+	})
+}
+
 // Admit counts work as a statement, and runs it within the same limits. run must pass the gate.
 func (c *Core) Admit(ctx context.Context, s Statement, out statements.Output,
 	run func(context.Context, statements.Output) error) (err error) {

@@ -3,6 +3,7 @@
 package statements
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -32,6 +33,8 @@ type Request struct {
 	Out Output
 	// Current is the caller's session.
 	Current *Session
+	// Declared is set if the statement stands for a rule in a governance file.
+	Declared bool
 
 	call Call
 }
@@ -115,11 +118,25 @@ func (r *Runner) Run(ctx context.Context, caller gate.Caller, session *Session, 
 	})
 }
 
-// RunIn runs a statement that only changes the metastore as part of a batch. See gate.Batch.Do for what it returns.
+// RunIn runs a governance file's statement as part of a batch. See gate.Batch.Do for what it returns.
 func (r *Runner) RunIn(ctx context.Context, batch *gate.Batch, session Session, sql string) (refusal, failure error) {
+	return r.runIn(ctx, batch, session, sql, true)
+}
+
+// RunAll runs statements that only change the metastore as part of a batch, up to the first that is refused or fails.
+func (r *Runner) RunAll(ctx context.Context, batch *gate.Batch, script []string) error {
+	for _, sql := range script {
+		if refusal, failure := r.runIn(ctx, batch, Session{}, sql, false); refusal != nil || failure != nil {
+			return cmp.Or(failure, refusal)
+		}
+	}
+	return nil
+}
+
+func (r *Runner) runIn(ctx context.Context, batch *gate.Batch, session Session, sql string, declared bool) (refusal, failure error) {
 	call := gate.Call{Service: "sql", Action: "parse", SQL: sql, Catalog: session.Catalog, Schema: session.Schema}
 	return batch.Do(ctx, call, func(ctx context.Context, request *gate.Request) (gate.Step, error) {
-		return r.prepare(ctx, &Request{Request: request, Current: &session, call: Call{SQL: sql}})
+		return r.prepare(ctx, &Request{Request: request, Current: &session, Declared: declared, call: Call{SQL: sql}})
 	})
 }
 

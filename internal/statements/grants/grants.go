@@ -59,7 +59,7 @@ func grant(ctx context.Context, r *statements.Request, s *syntax.Grant) (gate.St
 		}
 	}
 	revoke := securable.Revoke
-	if r.InBatch() { // a governance file has no say over what access requests gave
+	if r.Declared { // a governance file has no say over what access requests gave
 		revoke = securable.RevokeStanding
 	}
 	return gate.Change(func(ctx context.Context, tx *metastore.Tx) error {

@@ -51,7 +51,7 @@ func attributes(ctx context.Context, r *gate.Request, o *catalog.Object) ([][]an
 	if err != nil {
 		return nil, err
 	}
-	text, err := definition(ctx, r, o)
+	text, err := Definition(ctx, r, o)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func attributes(ctx context.Context, r *gate.Request, o *catalog.Object) ([][]an
 		}
 	}
 	add("Name", o.FullName())
-	add("Type", tableType(o))
+	add("Type", TableType(o))
 	add("Owner", owner.Name)
 	if o.Parent != nil {
 		add("Created", o.Created.Format(time.RFC3339))
@@ -82,9 +82,9 @@ func attributes(ctx context.Context, r *gate.Request, o *catalog.Object) ([][]an
 	return rows, nil
 }
 
-// definition returns a view's or function's SQL only to a caller who may manage it or read its metadata, since the
+// Definition returns a view's or function's SQL only to a caller who may manage it or read its metadata, since the
 // SQL names objects that its users may not see.
-func definition(ctx context.Context, r *gate.Request, o *catalog.Object) (string, error) {
+func Definition(ctx context.Context, r *gate.Request, o *catalog.Object) (string, error) {
 	if o.Definition == "" {
 		return "", nil
 	}
@@ -98,7 +98,8 @@ func definition(ctx context.Context, r *gate.Request, o *catalog.Object) (string
 	return "", nil
 }
 
-func tableType(o *catalog.Object) string {
+// TableType is the kind of an object or, for a table, how it is kept.
+func TableType(o *catalog.Object) string {
 	switch {
 	case o.Kind != acl.Table:
 		return string(o.Kind)

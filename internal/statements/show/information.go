@@ -110,13 +110,13 @@ func summary(ctx context.Context, r *gate.Request, o *catalog.Object) ([][]any, 
 	owner, err := statements.OwnerOf(ctx, r, o)
 	row := []any{owner.Name, statements.OrNull(o.Comment), o.Created}
 	if slices.Contains(relations, o.Kind) {
-		row = append([]any{tableType(o)}, row...)
+		row = append([]any{TableType(o)}, row...)
 	}
 	return [][]any{row}, err
 }
 
 func text(ctx context.Context, r *gate.Request, o *catalog.Object) ([][]any, error) {
-	sql, err := definition(ctx, r, o)
+	sql, err := Definition(ctx, r, o)
 	return [][]any{{statements.OrNull(sql)}}, err
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/govd/govd/internal/server/pgwire"
 	"github.com/govd/govd/internal/server/s3api"
 	"github.com/govd/govd/internal/server/sharing"
+	"github.com/govd/govd/internal/server/unity"
 	"github.com/govd/govd/internal/warehouse"
 )
 
@@ -97,6 +98,7 @@ func serve(cmd *cobra.Command, f *folder, ready func(url string, pages *console.
 	api := newAPI(w, c)
 	api.Log = log
 	api.Mount(sharing.Path, sharing.New(api.Core, c))
+	api.Mount(unity.Path, unity.New(api.Core, c))
 	if err := w.Files.SetAddress(cmd.Context(), port.URL()); err != nil {
 		return err
 	}
