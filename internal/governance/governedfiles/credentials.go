@@ -3,16 +3,12 @@ package governedfiles
 import (
 	"context"
 	"crypto/rand"
-	"strings"
 	"time"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
 )
-
-// Bucket is the one bucket of the S3 endpoint.
-const Bucket = "govd"
 
 // CredentialUse is the use for which a Credential's SessionToken is sealed. Its value is the id of a table or view.
 const CredentialUse = "credential"
@@ -22,9 +18,6 @@ type Credential struct {
 	AccessKeyID, SecretAccessKey, SessionToken string
 	Expires                                    time.Time
 }
-
-// Location is the address of a table or view on the S3 endpoint.
-func Location(o *catalog.Object) string { return "s3://" + Bucket + "/" + strings.Join(o.Path(), "/") }
 
 // Credential must be called in a request to the gate, whose caller is given. It requires SELECT.
 func (s *Service) Credential(ctx context.Context, r *gate.Request, caller gate.Caller, o *catalog.Object,

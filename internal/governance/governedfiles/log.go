@@ -76,7 +76,7 @@ func (s *Service) folder(ctx context.Context, caller gate.Caller, t Target) (obj
 			hint = fmt.Appendf(nil, `{"version":%d,"size":%d}`, version, len(l.Files)+2)
 			objects = append(objects, Object{lastCheckpoint, digest(hint), int64(len(hint)), objects[len(objects)-1].Made})
 			for _, f := range l.Files {
-				objects = append(objects, Object{f.Name, f.Name, f.Size, f.Made})
+				objects = append(objects, Object{l.pathOf(f), f.Name, f.Size, f.Made})
 			}
 			slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Path, b.Path) })
 			return nil
@@ -102,7 +102,7 @@ func (s *Service) OpenPath(ctx context.Context, caller gate.Caller, t Target, na
 		o := objects[slices.IndexFunc(objects, func(o Object) bool { return o.Path == lastCheckpoint })]
 		return &Content{io.NewSectionReader(bytes.NewReader(hint), 0, o.Size), io.NopCloser(nil), o.Name, o.Made}, nil
 	case parts == nil && path.Ext(name) == ".parquet" && !strings.HasSuffix(name, checkpointSuffix):
-		return s.Open(ctx, caller, Link{Target: t, File: name})
+		return s.Open(ctx, caller, Link{Target: t, File: path.Base(name)})
 	}
 	v, err := s.decide(ctx, caller, t, nil, func(v verdict) bool { return v.object != "" },
 		func(context.Context, *reading, verdict) error { return nil })
@@ -164,7 +164,7 @@ var errOvertaken = errors.New("another request has added a version")
 func (l *callersLog) publish(ctx context.Context, listing *Listing) (int64, error) {
 	var names []string
 	for _, f := range listing.Files {
-		names = append(names, f.Name)
+		names = append(names, listing.pathOf(f))
 	}
 	next := logHead{digest: digest(l.basis.Rules, names, listing.Metadata.Name)}
 	for range 10 {
@@ -253,12 +253,13 @@ func commitOf(l *Listing, before map[string]bool) []byte {
 		{Protocol: l.Protocol}, {Metadata: l.Metadata}}
 	gone := maps.Clone(before)
 	for _, f := range l.Files {
-		if delete(gone, f.Name); !before[f.Name] {
-			actions = append(actions, lakehouse.Action{Add: f.Add(f.Name)})
+		name := l.pathOf(f)
+		if delete(gone, name); !before[name] {
+			actions = append(actions, lakehouse.Action{Add: f.Add(asURI(name))})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(gone)) {
-		actions = append(actions, lakehouse.Action{Remove: &lakehouse.Remove{Path: name, DeletionTimestamp: now, DataChange: true}})
+		actions = append(actions, lakehouse.Action{Remove: &lakehouse.Remove{Path: asURI(name), DeletionTimestamp: now, DataChange: true}})
 	}
 	var text bytes.Buffer
 	for _, a := range actions {

@@ -44,7 +44,7 @@ func columnsOf(fields []types.Field) ([]column, error) {
 		if err != nil { // a type that only a function can have, such as an interval
 			field = lakehouse.Field{Name: f.Name, Type: lakehouse.Type{Name: f.Type.String()}, Nullable: true}
 		}
-		encoded, err := json.Marshal(field)
+		encoded, err := json.Marshal(withMetadata(field))
 		if err != nil {
 			return nil, err
 		}
@@ -52,6 +52,22 @@ func columnsOf(fields []types.Field) ([]column, error) {
 			Precision: field.Type.Precision, Scale: field.Type.Scale, Position: i, Comment: f.Comment, Nullable: new(!f.NotNull)}
 	}
 	return columns, nil
+}
+
+// withMetadata gives a field, and each one inside it, metadata that is at least empty. Spark cannot parse a null there.
+func withMetadata(f lakehouse.Field) lakehouse.Field {
+	if f.Metadata == nil {
+		f.Metadata = map[string]any{}
+	}
+	for i, inner := range f.Type.Fields {
+		f.Type.Fields[i] = withMetadata(inner)
+	}
+	for _, part := range []*lakehouse.Type{f.Type.Key, f.Type.Element} {
+		if part != nil {
+			*part = withMetadata(lakehouse.Field{Type: *part}).Type
+		}
+	}
+	return f
 }
 
 // fragment returns a caller's SQL for use inside a statement. It must parse by itself, so that it cannot reach into
