@@ -83,7 +83,8 @@ func (p *protector) put(rule *placed, earlier []placed) error {
 	for _, outer := range earlier {
 		switch {
 		case outer.column >= 0 && outer.overlaps(rule) && outer.text == rule.text:
-			if len(outer.path) <= len(rule.path) {
+			// If one lies inside the other, both apply: a mask that hides a value need not hide it in a document.
+			if len(outer.path) == len(rule.path) {
 				return nil
 			}
 		case outer.column >= 0 && outer.overlaps(rule): // there is no telling which mask hides more
@@ -102,7 +103,8 @@ func (p *protector) put(rule *placed, earlier []placed) error {
 	if rule.column < 0 {
 		p.relation.Filters, p.applied.Filters = append(p.relation.Filters, rule.Rule), append(p.applied.Filters, rule.label)
 	} else if column := &p.relation.Columns[rule.column]; len(rule.path) == 0 {
-		column.Mask, p.applied.Masks[name] = new(rule.Rule), rule.label
+		p.noteMask(rule)
+		column.Mask = new(rule.Rule)
 	} else {
 		p.noteMask(rule)
 		column.FieldMasks = append(slices.Clip(column.FieldMasks),

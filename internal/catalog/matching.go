@@ -47,7 +47,8 @@ func (r Rule) Instances(keys []string, tags []Tag) (instances []Rule, ambiguous 
 }
 
 // places lists what a mask applies to: the outermost fields that pass the test, each by its own tags and those around
-// it. A column that passes only by the tags of several fields together is masked whole.
+// it, and the fields in those that pass by their own tags too. Otherwise a tag on a column would take the masks off
+// its fields. A column that passes only by the tags of several fields together is masked whole.
 func (t TagTest) places(keys []string, tags []Tag, byColumn map[string][]Tag) (found []Place) {
 	whole := t.matching(keys, tags, byColumn)
 	for _, key := range keys {
@@ -59,13 +60,14 @@ func (t TagTest) places(keys []string, tags []Tag, byColumn map[string][]Tag) (f
 			paths = append(paths, tag.Path)
 		}
 		// In this order, a path comes after those that it lies within.
-		for _, path := range slices.Sorted(slices.Values(paths)) {
+		for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 			within := func(outer Place) bool {
 				_, ok := Place{Path: path}.Within(Place{Path: outer.Path})
 				return ok
 			}
 			around := slices.DeleteFunc(slices.Clone(byColumn[key]), func(tag Tag) bool { return !within(tag.Place) })
-			if !slices.ContainsFunc(found[before:], within) && t.Holds(around) {
+			own := slices.DeleteFunc(slices.Clone(around), func(tag Tag) bool { return tag.Path != path })
+			if t.Holds(around) && (t.Holds(own) || !slices.ContainsFunc(found[before:], within)) {
 				found = append(found, Place{Column: key, Path: path})
 			}
 		}

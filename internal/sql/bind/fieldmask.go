@@ -23,7 +23,8 @@ func (e env) maskFields(at syntax.Node, masks []FieldMask, raw *scope, input pla
 	column *plan.Column) (_ plan.Node, _ *plan.Column, whole []PartialMask) {
 	own, others := column.Lineage, []plan.Origin(nil)
 	var altered [][]string
-	for _, m := range masks {
+	innermostFirst := func(a, b FieldMask) int { return len(b.Path) - len(a.Path) }
+	for _, m := range slices.SortedStableFunc(slices.Values(masks), innermostFirst) {
 		inner, stand := e.inside(at, m.Resolver), &plan.Column{Type: m.Missing[0].Type}
 		mask := func(field plan.Expr) plan.Expr {
 			bindings := append(slices.Clone(raw.bindings), binding{name: m.Missing[0].Name, value: field})

@@ -126,16 +126,16 @@ func (e env) resolved(at syntax.Node, written syntax.Name, r *Relation) source {
 			continue
 		}
 		value, partials := items[i].Expr, c.PartialMasks
-		switch {
-		case c.Mask != nil:
+		if c.Mask != nil {
 			inner := e.inside(at, c.Mask.Resolver)
 			value = inner.cast(at, inner.rowExpr(c.Mask.Expr, rawScope, "a mask"), raw.Columns[i].Type)
-		case partials != nil:
+		}
+		if c.Mask != nil || partials != nil {
 			// A field mask would run on the values that these hide, and its errors could show them.
 			for _, m := range slices.Backward(c.FieldMasks) {
 				partials = slices.Insert(slices.Clip(partials), 0, m.PartialMask)
 			}
-		default:
+		} else {
 			var masked *plan.Column
 			result.node, masked, partials = e.maskFields(at, c.FieldMasks, rawScope, result.node, raw.Columns[i])
 			if value = ref(masked); partials == nil && masked != raw.Columns[i] {

@@ -110,7 +110,7 @@ type Column struct {
 	ByNameOnly bool
 	// Mask replaces the value, and is cast to the column's type.
 	Mask *Rule
-	// FieldMasks are applied in order, unless there is a Mask.
+	// FieldMasks are applied innermost first. Beside a mask of another kind, they act as PartialMasks.
 	FieldMasks []FieldMask
 	// PartialMasks are applied in order to the result of those.
 	PartialMasks []PartialMask

@@ -158,3 +158,30 @@ ALTER TABLE late ALTER COLUMN s.b SET MASK stars;
 SELECT s.a FROM late UNION ALL SELECT s.a FROM late VERSION AS OF 1 ORDER BY 1;
 > NULL
 > x
+
+-- A mask that hides a value need not hide it in a document. So a mask or tag around a field leaves the field's mask on.
+@admin
+CREATE SCHEMA tax;
+CREATE FUNCTION last_four(v STRING) RETURN if(is_member('hr'), v, regexp_replace(v, '^[0-9]{3}-[0-9]{2}', 'XXX-XX'));
+CREATE TABLE tax.forms AS SELECT '{"who":{"ssn":"123-45-6789"}}' AS doc;
+ALTER TABLE tax.forms ALTER COLUMN doc.who.ssn SET TAGS ('pii' = 'ssn');
+CREATE POLICY numbers ON SCHEMA tax COLUMN MASK last_four TO users FOR TABLES MATCH COLUMNS has_tag('pii') AS n ON COLUMN n;
+ALTER TABLE tax.forms OWNER TO ana;
+@ana
+ALTER TABLE tax.forms ALTER COLUMN doc.who SET MASK last_four;
+SELECT doc FROM tax.forms;
+> {"who":{"ssn":"XXX-XX-6789"}}
+ALTER TABLE tax.forms ALTER COLUMN doc SET MASK last_four;
+SELECT doc FROM tax.forms;
+> NULL
+ALTER TABLE tax.forms ALTER COLUMN doc DROP MASK;
+ALTER TABLE tax.forms ALTER COLUMN doc.who DROP MASK;
+ALTER TABLE tax.forms ALTER COLUMN doc.who SET TAGS ('pii' = 'other');
+SELECT doc FROM tax.forms;
+> {"who":{"ssn":"XXX-XX-6789"}}
+ALTER TABLE tax.forms ALTER COLUMN doc SET TAGS ('pii' = 'other');
+SELECT doc FROM tax.forms;
+> NULL
+@hana
+SELECT doc FROM tax.forms;
+> {"who":{"ssn":"123-45-6789"}}
