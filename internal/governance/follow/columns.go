@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/govd/govd/dynamicviews"
@@ -72,9 +71,13 @@ func (s *Service) catchUp(ctx context.Context, table *catalog.Object, fields []f
 	if err != nil || !slices.ContainsFunc(fields, func(f field) bool { return !known[f.id()].Known }) {
 		return err
 	}
-	lock, _ := s.scanning.LoadOrStore(table.ID, &sync.Mutex{})
-	lock.(*sync.Mutex).Lock()
-	defer lock.(*sync.Mutex).Unlock()
+	turn, _ := s.scanning.LoadOrStore(table.ID, make(chan struct{}, 1))
+	select {
+	case turn.(chan struct{}) <- struct{}{}:
+		defer func() { <-turn.(chan struct{}) }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	latest, err := s.tables.Outline(ctx, table)
 	if err != nil {
 		return err
@@ -129,7 +132,7 @@ func (c *columnScan) run(ctx context.Context) (err error) {
 		return err
 	}
 	id, version := c.snapshot.Metadata().ID, c.snapshot.Version()
-	samples := sampler{permit: c.permit, snapshot: c.snapshot}
+	samples := newSampler(c.permit, c.snapshot)
 	for _, f := range c.known.unscanned(fieldsIn(c.snapshot.Schema()), id, version) {
 		at, since := c.known[f.id()], int64(-1)
 		if at.Table == id {

@@ -21,7 +21,7 @@ type Service struct {
 	runner  *statements.Runner
 	notices *webhooks.Outbox
 
-	// scanning has a *sync.Mutex for each table id, so that readers who arrive together share one scan.
+	// scanning has a channel for each table id, which is full during a scan. Readers who arrive together share one.
 	scanning sync.Map
 	retries  jobs.Retries
 	// unsynced has the folders of the new tables that FindNewTables last saw. Their names may be personal, so they

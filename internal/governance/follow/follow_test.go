@@ -142,6 +142,15 @@ func TestAColumnThatWasDroppedRetypedOrRewrittenIsScanned(t *testing.T) {
 	l.Expect("ana", "SELECT * FROM t", "*** | ***")
 }
 
+func TestValuesThatAnOverwriteOfTheSchemaLeftInOldVersionsAreScanned(t *testing.T) {
+	l := newLake(t, "")
+	l.outside.SQL(`CREATE OR REPLACE TABLE t LOCATION '` + l.Landing + `/t' AS SELECT 'a' AS n, 'bo@example.org' AS x;
+		CREATE OR REPLACE TABLE t LOCATION '` + l.Landing + `/t' AS SELECT 1 AS n, array(1) AS x;
+		CREATE OR REPLACE TABLE t LOCATION '` + l.Landing + `/t' AS SELECT array(2) AS n, 'none' AS x`)
+	l.Must(l.Follow.ScanAllNewColumns(t.Context()))
+	l.Expect("ana", "SELECT n, x FROM t VERSION AS OF 2", "a | ***")
+}
+
 func TestAFailedScanRefusesOnlyThoseUnderAPolicy(t *testing.T) {
 	l := newLake(t, "")
 	old, err := filepath.Glob(l.Landing + "/t/*.parquet")

@@ -1,11 +1,13 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/types"
@@ -27,8 +29,34 @@ const (
 type sampler struct {
 	permit   *gate.Permit
 	snapshot *tables.Snapshot
-	// files has the result of filesSince for each version.
-	files map[int64][]*lakehouse.Add
+	// spans has the result of spansSince for each version.
+	spans map[int64][]span
+	// stored says, by path, whether a file is still in storage.
+	stored map[string]bool
+}
+
+// span is some files that were written under one schema.
+type span struct {
+	fields []field
+	files  []*lakehouse.Add
+}
+
+// has reports whether a field is in the span's files, in a column that can be read as it is now.
+func (s span) has(f field, now []field) bool {
+	isIn := func(f field, all []field) bool {
+		return slices.ContainsFunc(all, func(other field) bool {
+			return other.key == f.key && slices.Equal(other.names[1:], f.names[1:]) && other.typ.Equal(f.typ)
+		})
+	}
+	return isIn(f, s.fields) && !slices.ContainsFunc(s.fields, func(old field) bool { return old.key == f.key && !isIn(old, now) })
+}
+
+func newSampler(p *gate.Permit, snapshot *tables.Snapshot) *sampler {
+	s := &sampler{permit: p, snapshot: snapshot, spans: map[int64][]span{}, stored: map[string]bool{}}
+	for _, f := range snapshot.Files() {
+		s.stored[f.Path] = true
+	}
+	return s
 }
 
 // mayIdentify reports whether a scan looks at the values of a type. It judges the other types by name.
@@ -43,16 +71,9 @@ func (s *sampler) feed(ctx context.Context, f field, since int64, column scan.Co
 	if !mayIdentify(f.typ) {
 		return 0, nil
 	}
-	if _, listed := s.files[since]; !listed {
-		if s.files == nil {
-			s.files = map[int64][]*lakehouse.Add{}
-		}
-		if s.files[since], err = s.filesSince(ctx, since); err != nil {
-			return 0, err
-		}
-	}
-	if len(s.files[since]) == 0 {
-		return 0, nil
+	files, err := s.filesSince(ctx, f, since)
+	if len(files) == 0 {
+		return 0, err
 	}
 	value := fmt.Sprint("t.c", f.column)
 	for _, name := range f.names[1:] {
@@ -62,7 +83,7 @@ func (s *sampler) feed(ctx context.Context, f field, since int64, column scan.Co
 	if f.typ.Contains(types.KindMap) || f.typ.Contains(types.KindVariant) {
 		sql = "SELECT %[1]s FROM t WHERE %[1]s IS NOT NULL ORDER BY rand() LIMIT %d"
 	}
-	inputs := bind.Inputs{"t": tables.Numbered(s.snapshot.FilesRelation(s.files[since]))}
+	inputs := bind.Inputs{"t": tables.Numbered(s.snapshot.FilesRelation(files))}
 	q, err := bind.OwnSQL(ctx, bind.Session{}, inputs, fmt.Sprintf(sql, value, maxValues))
 	if err != nil {
 		return 0, err
@@ -85,75 +106,84 @@ func (s *sampler) feed(ctx context.Context, f field, since int64, column scan.Co
 	return values, rows.Err()
 }
 
-// filesSince lists the files that came after a version, newest first. It has those that later commits removed too,
-// and no deletion vectors, because time travel and the change feed show such rows.
-func (s *sampler) filesSince(ctx context.Context, since int64) (files []*lakehouse.Add, err error) {
-	added, complete, err := s.addedSince(ctx, since)
-	if err != nil {
-		return nil, err
+// filesSince lists the files with a field that came after a version, newest first. It has those that later commits
+// removed too, and no deletion vectors, because time travel and the change feed show such rows.
+func (s *sampler) filesSince(ctx context.Context, f field, since int64) (files []*lakehouse.Add, err error) {
+	if s.spans[since] == nil {
+		if s.spans[since], err = s.spansSince(ctx, since); err != nil {
+			return nil, err
+		}
 	}
-	live := map[string]*lakehouse.Add{}
-	for _, f := range s.snapshot.Files() {
-		live[f.Path] = f
-	}
-	if !complete {
-		others := slices.Clone(s.snapshot.Files())
-		slices.SortStableFunc(others, func(a, b *lakehouse.Add) int { return int(b.ModificationTime - a.ModificationTime) })
-		added = append(added, others...)
-	}
-	seen, size := map[string]bool{}, int64(0)
-	for _, f := range added {
-		if seen[f.Path] || len(files) == maxFiles || size > maxBytes {
+	spans, seen, size := s.spans[since], map[string]bool{}, int64(0)
+	for _, span := range spans {
+		if !span.has(f, spans[0].fields) {
 			continue
 		}
-		if seen[f.Path] = true; live[f.Path] == nil {
-			if exists, err := s.exists(ctx, f); err != nil {
+		for _, file := range span.files {
+			if len(files) == maxFiles || size > maxBytes {
+				return files, nil
+			}
+			if stored, err := s.isStored(ctx, file); err != nil {
 				return nil, err
-			} else if !exists {
-				continue
+			} else if stored && !seen[file.Path] {
+				whole := *file
+				whole.DeletionVector = nil
+				seen[file.Path], files, size = true, append(files, &whole), size+file.Size
 			}
 		}
-		whole := *f
-		whole.DeletionVector = nil
-		files, size = append(files, &whole), size+f.Size
 	}
 	return files, nil
 }
 
-// addedSince reads the commits after a version, newest first, and reports whether it read them all. It stops at a
-// change of schema, since older files may have the same name for a column of another type.
-func (s *sampler) addedSince(ctx context.Context, since int64) (added []*lakehouse.Add, complete bool, err error) {
+// spansSince reads the commits after a version, newest first. Unless one span has them all, a last span has the
+// current files.
+func (s *sampler) spansSince(ctx context.Context, since int64) ([]span, error) {
 	history, err := s.snapshot.Table.History(ctx)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	for version := s.snapshot.Version(); version > since; version-- {
-		if version < history.Oldest() || version <= s.snapshot.Version()-maxCommits {
-			return added, false, nil
-		}
+	spans, version := []span{{fields: fieldsIn(s.snapshot.Schema())}}, s.snapshot.Version()
+	for oldest := max(since+1, history.Oldest(), version-maxCommits+1); version >= oldest; version-- {
 		entry, err := history.Entry(ctx, version)
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		for _, a := range entry.Actions {
-			if a.Add != nil {
-				added = append(added, a.Add)
+			if last := &spans[len(spans)-1]; a.Add != nil {
+				last.files = append(last.files, a.Add)
 			}
 		}
-		if slices.ContainsFunc(entry.Actions, func(a lakehouse.Action) bool { return a.Metadata != nil }) {
-			return added, false, nil
+		if !slices.ContainsFunc(entry.Actions, func(a lakehouse.Action) bool { return a.Metadata != nil }) {
+			continue
+		}
+		// A version that cannot be read gets no fields, since nobody can travel to it either.
+		if spans = append(spans, span{}); version > max(oldest, history.Earliest()) {
+			if before, err := s.snapshot.Table.At(ctx, version-1); err == nil {
+				spans[len(spans)-1].fields = fieldsIn(before.Schema())
+			} else if !fault.Is(err, fault.Unsupported) {
+				return nil, err
+			}
 		}
 	}
-	return added, true, nil
+	if version > since || len(spans) > 1 {
+		current := slices.SortedStableFunc(slices.Values(s.snapshot.Files()),
+			func(a, b *lakehouse.Add) int { return cmp.Compare(b.ModificationTime, a.ModificationTime) })
+		spans = append(spans, span{spans[0].fields, current})
+	}
+	return spans, nil
 }
 
-func (s *sampler) exists(ctx context.Context, f *lakehouse.Add) (bool, error) {
+func (s *sampler) isStored(ctx context.Context, f *lakehouse.Add) (bool, error) {
+	if stored, known := s.stored[f.Path]; known {
+		return stored, nil
+	}
 	name, err := s.snapshot.Table.FileName(f.Path)
 	if err == nil {
 		_, err = s.snapshot.Table.Store().Stat(ctx, name)
 	}
-	if errors.Is(err, storage.ErrNotFound) {
-		return false, nil
+	if err != nil && !errors.Is(err, storage.ErrNotFound) {
+		return false, err
 	}
-	return err == nil, err
+	s.stored[f.Path] = err == nil
+	return err == nil, nil
 }
