@@ -82,3 +82,27 @@ func TestAnErasureThatEndedPartialRunsAgainWhenThePersonIsBack(t *testing.T) {
 	}
 	s.ExpectRows(outcomes, "partial | 1")
 }
+
+func TestRewritingRowsThatAnErasureLeftFilesNoMoreRequests(t *testing.T) {
+	for name, c := range map[string]struct{ setup, want string }{
+		"redacted": {`ALTER TABLE s.orders ADD FOREIGN KEY (customer) REFERENCES s.c (id) ON ERASE REDACT;
+			ALTER TABLE s.orders ALTER COLUMN street SET TAGS ('pii' = 'address')`, "erased | 1"},
+		"held": {`ALTER TABLE s.orders ADD FOREIGN KEY (customer) REFERENCES s.c (id) ON ERASE DELETE;
+			CREATE HOLD tax ON TABLE s.orders REASON 'An audit'`, "partial | 1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			outside := s.writtenOutside()
+			outside.SQL("CREATE TABLE orders LOCATION '" + s.Landing + "/orders' AS SELECT 2 AS customer, 'Elm Row 1' AS street, 0 AS n")
+			s.SQL("SYNC SCHEMA s FROM '" + s.Landing + "';" + c.setup)
+			s.file(bo)
+			s.work()
+			for range 2 {
+				outside.SQL("UPDATE orders SET n = n + 1")
+				s.follow()
+			}
+			s.ExpectRows(outcomes, c.want)
+		})
+	}
+}

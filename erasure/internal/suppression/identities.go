@@ -113,6 +113,9 @@ func (m *Matcher) Left(request string, print Fingerprint) bool {
 	return slices.Contains(m.requests[print], request)
 }
 
+// LeftBy lists the requests that stored a fingerprint.
+func (m *Matcher) LeftBy(print Fingerprint) []string { return m.requests[print] }
+
 // Spelled lists the requests that left the fingerprint of a normalized spelling.
 func (m *Matcher) Spelled(kind, value string) []string { return m.requests[m.Of(kind, []byte(value))] }
 

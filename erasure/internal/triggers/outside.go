@@ -199,11 +199,10 @@ func (r *round) conclude(ctx context.Context, p *gate.Permit, g *graph.Graph, re
 		if current, err := registry.IsCurrent(ctx, tx, r.matcher); !current {
 			return err
 		}
-		sightings, err := r.reopen(ctx, p, tx)
+		found, err := r.reopen(ctx, p, tx, children)
 		if err != nil {
 			return err
 		}
-		found := append(peopleIn(sightings), children...)
 		p.Count("filed", int64(len(found)))
 		if err := r.File(ctx, tx, found); err != nil {
 			return err
@@ -213,8 +212,9 @@ func (r *round) conclude(ctx context.Context, p *gate.Permit, g *graph.Graph, re
 }
 
 // reopen runs an erasure that ended partial again, in place of filing another. Otherwise each rewrite of a row that a
-// hold keeps would add a request. It returns the sightings that no such erasure covers.
-func (r *round) reopen(ctx context.Context, p *gate.Permit, tx *metastore.Tx) (others []sighting, err error) {
+// hold keeps would add a request. It returns the people, among those sighted and the children, whom no such erasure
+// covers.
+func (r *round) reopen(ctx context.Context, p *gate.Permit, tx *metastore.Tx, children []Found) ([]Found, error) {
 	open, err := store.Opened(ctx, tx, store.Erasure)
 	if err != nil {
 		return nil, err
@@ -225,22 +225,25 @@ func (r *round) reopen(ctx context.Context, p *gate.Permit, tx *metastore.Tx) (o
 			unfinished[request.ID] = request
 		}
 	}
-	for _, s := range r.sightings {
-		s.Theirs = slices.DeleteFunc(slices.Clone(s.Theirs), func(v suppression.Value) (covered bool) {
-			for _, id := range v.Requests {
-				if request := unfinished[id]; request != nil {
-					if covered = true; request.Unfinished() {
-						request.Reopen()
-						p.Note("requests", id)
-						err = errors.Join(err, r.Requests.Save(ctx, tx, request, nil))
-					}
+	reopens := func(requests []string) (covered bool) {
+		for _, id := range requests {
+			if request := unfinished[id]; request != nil {
+				if covered = true; request.Unfinished() {
+					request.Reopen()
+					p.Note("requests", id)
+					err = errors.Join(err, r.Requests.Save(ctx, tx, request, nil))
 				}
 			}
-			return covered
-		})
+		}
+		return covered
+	}
+	var others []sighting
+	for _, s := range r.sightings {
+		s.Theirs = slices.DeleteFunc(slices.Clone(s.Theirs), func(v suppression.Value) bool { return reopens(v.Requests) })
 		others = append(others, s)
 	}
-	return others, err
+	children = slices.DeleteFunc(slices.Clone(children), func(child Found) bool { return reopens(child.erasedBy) })
+	return append(peopleIn(others), children...), err
 }
 
 func (r *round) advance(ctx context.Context, tx *metastore.Tx) error {

@@ -74,13 +74,18 @@ func (w Watcher) children(ctx context.Context, p gate.RawPermit, g *graph.Graph,
 	search := subjects.Search{Tables: w.Tables}
 	children, err := search.ChildrenOfErased(ctx, p, g, erasedRow(matcher))
 	for _, child := range children {
-		found = append(found, Found{Person: child.Person, Origin: FoundAgain + child.Table.FullName()})
+		found = append(found, Found{Person: child.Person, Origin: FoundAgain + child.Table.FullName(),
+			erasedBy: erasersOf(matcher, child.Parent)})
 	}
 	return found, err
 }
 
+func erasersOf(matcher *suppression.Matcher, row subjects.RowKey) (requests []string) {
+	return matcher.LeftBy(matcher.OfLink(row.Parent, row.Columns, string(row.Key)))
+}
+
 func erasedRow(matcher *suppression.Matcher) func(subjects.RowKey) bool {
-	return func(l subjects.RowKey) bool { return matcher.Has(matcher.OfLink(l.Parent, l.Columns, string(l.Key))) }
+	return func(row subjects.RowKey) bool { return erasersOf(matcher, row) != nil }
 }
 
 // rowsOfErased reads, by position, the rows that hold an erased identity.

@@ -40,6 +40,9 @@ type Found struct {
 	Person *subjects.Person
 	// Origin says what led to the person. Approval, if not empty, says why the request must be approved first.
 	Origin, Approval string
+
+	// erasedBy has the requests that erased the row to which a child points.
+	erasedBy []string
 }
 
 // Watcher looks at the tables of one metastore.
@@ -170,7 +173,7 @@ func (w Watcher) deletedIn(ctx context.Context, p gate.RawPermit, o *catalog.Obj
 		approval = fmt.Sprintf("%s deleted %d people, more than %d", origin, len(people), w.ApprovalAbove)
 	}
 	if approval != "" {
-		return []Found{{subjects.Merge(people), origin, approval}}, nil
+		return []Found{{Person: subjects.Merge(people), Origin: origin, Approval: approval}}, nil
 	}
 	found := make([]Found, len(people))
 	for i, p := range people {

@@ -153,6 +153,8 @@ func (c parentKeys) orphansIn(ctx context.Context, file *File, a *graph.Anchor) 
 type Child struct {
 	*Person
 	Table *graph.Table
+	// Parent is the row that they point to.
+	Parent RowKey
 }
 
 // ChildrenOfErased finds the rows that point to an erased person's row, of which no file is left.
@@ -178,7 +180,8 @@ func (s *Search) ChildrenOfErased(ctx context.Context, permit gate.RawPermit, g 
 				if at := (personKey{set: a.Set.ID, key: Key(key)}); !seen[at] {
 					p := NewPerson()
 					p.claim(at.set, at.key, Claim{Fate: Deleted})
-					seen[at], found = true, append(found, Child{p, f.Table})
+					parent := RowKey{a.Set.Table.ID, graph.ColumnsOf(a.Set.Places), at.key}
+					seen[at], found = true, append(found, Child{p, f.Table, parent})
 				}
 			}
 		}
