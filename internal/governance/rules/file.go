@@ -78,6 +78,10 @@ func parse(f File) (*parsed, error) {
 			return nil, located(err, piece.Pos)
 		}
 	}
+	// Such a file agrees with any rules, so a check for drift would pass on one that was emptied by mistake.
+	if len(file.scope)+len(file.statements) == 0 {
+		return nil, fault.New(fault.Invalid, "the file has no rule and no GOVERN; govd export prints one to start from")
+	}
 	return file, nil
 }
 

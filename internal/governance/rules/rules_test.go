@@ -20,6 +20,14 @@ const (
 	shop      = "GOVERN SCHEMA shop;"
 )
 
+func TestAFileThatSaysNothingIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for _, file := range []string{"", "\ufeff \n;", "-- GOVERN METASTORE;\n/* later */", "USE CATALOG main"} {
+		s.refuses("admin", file, fault.Invalid, "no rule")
+	}
+}
+
 func TestAHandWrittenFile(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, lake)
@@ -63,7 +71,7 @@ func TestOnlyADeclaredScopeLosesRules(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, lake, hide+maskEmail+openShop+`DENY SELECT ON SCHEMA shop TO bob; GRANT SELECT ON SCHEMA shop TO bob;
 		GRANT BROWSE ON CATALOG other TO ana; CREATE VIEW shop.v AS SELECT 1 AS n; GRANT SELECT ON shop.v TO bob`)
-	s.expectPlan("")
+	s.expectPlan(openShop)
 	s.expectPlan("GRANT SELECT ON SCHEMA shop TO support UNTIL '2131-01-01'",
 		"- GRANT SELECT ON SCHEMA main.shop TO `support`", "+ GRANT SELECT ON SCHEMA main.shop TO `support` UNTIL '2131-01-01 00:00:00Z'")
 	s.refuses("admin", "ALTER TABLE shop.customer ALTER COLUMN email DROP MASK", fault.Invalid, "removes nothing")
