@@ -274,6 +274,8 @@ func TestLastUseCountsGroupsContainersAndViews(t *testing.T) {
 	if s.Must(err); result.Rows[1][7].(time.Time).Before(before) || result.Rows[1][7].(time.Time).After(after) {
 		t.Errorf("used between %v and %v, and shown as %v", before, after, result.Rows[1][7])
 	}
+	s.Run("admin", "GRANT READ METADATA ON hr.pay TO di")
+	s.ExpectRows("SELECT DISTINCT privilege FROM system.access.unused_grants WHERE object_name LIKE 'main.hr%' ORDER BY 1", "MODIFY", "SELECT")
 	// A use after the review began counts, also in its record.
 	s.Run("bo", "SELECT * FROM outside")
 	uses[5] = "vic | SELECT | used"

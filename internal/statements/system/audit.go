@@ -54,6 +54,8 @@ func AuditViews() []Table {
 	}, {
 		Schema: "access", Name: "unused_grants", Comment: "Grants that have allowed nothing in the last 90 days",
 		Columns: "principal STRING, privilege STRING, object_type STRING, object_name STRING, granted_at TIMESTAMP, last_used TIMESTAMP",
-		View:    "SELECT * FROM grant_usage WHERE last_used IS NULL OR last_used < current_timestamp() - INTERVAL 90 DAYS",
+		// The log does not record the use of the privileges that are left out.
+		View: `SELECT * FROM grant_usage WHERE privilege NOT IN ('BROWSE', 'READ METADATA')
+			AND (last_used IS NULL OR last_used < current_timestamp() - INTERVAL 90 DAYS)`,
 	}}
 }
