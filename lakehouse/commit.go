@@ -188,7 +188,7 @@ func (t *Table) confirm(ctx context.Context, at *Snapshot) error {
 	if at.version < 0 {
 		return nil
 	}
-	if ok, _ := t.stands(ctx, at.anchor); ok {
+	if ok, _ := t.holds(ctx, at); ok {
 		return nil
 	}
 	name := logfile.CommitName(at.version + 1)
@@ -240,7 +240,7 @@ func (t *Table) catchUp(ctx context.Context, at *Snapshot, c *Commit) (*Snapshot
 		_, err := t.store.Stat(ctx, start.anchor.Name)
 		return at, err
 	}
-	ok, err := t.stands(ctx, start.anchor)
+	ok, err := t.holds(ctx, start)
 	if err == nil && !ok {
 		err = conflict("its log was cleaned or replaced after version %d was read", start.version)
 	}

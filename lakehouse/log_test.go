@@ -174,3 +174,24 @@ func TestSkippingNeverDropsAFileThatMayMatch(t *testing.T) {
 		}
 	}
 }
+
+func TestALogThatWasReplacedByOneOfTheSameSizeAndTimeIsNoticed(t *testing.T) {
+	f := newFixture(t)
+	stale := get(f.Latest(t.Context()))
+	name := filepath.Join(f.Store().Location(), commitName(0))
+	content, written := string(get(os.ReadFile(name))), get(os.Stat(name)).ModTime()
+	replace := func(content string) {
+		must(t, os.WriteFile(name+".new", []byte(content), 0o600))
+		must(t, os.Chtimes(name+".new", written, written))
+		must(t, os.Rename(name+".new", name))
+	}
+	other := strings.Repeat("0", len(stale.Metadata().ID))
+	replace(strings.Replace(content, stale.Metadata().ID, other, 1))
+	equal(t, get(f.Latest(t.Context())).Metadata().ID, other)
+	_, err := f.Commit(t.Context(), stale, lakehouse.Commit{Operation: "WRITE"})
+	is(t, err, lakehouse.ErrConflict)
+	// A new stamp alone fails no commit.
+	replace(content)
+	_, err = f.Commit(t.Context(), stale, lakehouse.Commit{Operation: "WRITE"})
+	must(t, err)
+}

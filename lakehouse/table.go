@@ -109,7 +109,25 @@ func (t *Table) stands(ctx context.Context, was storage.Info) (bool, error) {
 	if errors.Is(err, storage.ErrNotFound) {
 		return false, nil
 	}
-	return err == nil && now.Size == was.Size && now.Modified.Equal(was.Modified), err
+	return err == nil && looksAlike(now, was) && now.Stamp == was.Stamp, err
+}
+
+func looksAlike(a, b storage.Info) bool { return a.Size == b.Size && a.Modified.Equal(b.Modified) }
+
+// holds reports whether the log still has a snapshot's version. A file's stamp also changes when a link to it is made
+// or removed, as its writer does, and that must not fail a commit.
+func (t *Table) holds(ctx context.Context, s *Snapshot) (bool, error) {
+	now, err := t.store.Stat(ctx, s.anchor.Name)
+	switch {
+	case errors.Is(err, storage.ErrNotFound):
+		return false, nil
+	case err != nil || !looksAlike(now, s.anchor):
+		return false, err
+	case now.Stamp == s.anchor.Stamp:
+		return true, nil
+	}
+	again, err := t.load(ctx, s.version)
+	return err == nil && again.Metadata().ID == s.Metadata().ID, err
 }
 
 // refresh applies the commits after known, or returns nil if it is better to load afresh. Logs are cleaned
