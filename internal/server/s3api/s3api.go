@@ -59,7 +59,7 @@ func (s Server) answer(w http.ResponseWriter, r *http.Request, caller gate.Calle
 	case !listing && (query.Has("versionId") || query.Has("partNumber") || query.Has("acl") || query.Has("tagging") || query.Has("attributes")):
 		return refuse(fault.Unsupported, "only a file's content is served")
 	}
-	target := governedfiles.Target{Name: parts[:3], ID: table}
+	target := governedfiles.Target{Name: governedfiles.NameIn(parts[:3]), ID: table}
 	admit := func(work func(context.Context) error) error { return s.AdmitWork(r.Context(), front, caller, work) }
 	if listing {
 		page, err := newPage(query)
