@@ -164,7 +164,7 @@ var errOvertaken = errors.New("another request has added a version")
 func (l *callersLog) publish(ctx context.Context, listing *Listing) (int64, error) {
 	var names []string
 	for _, f := range listing.Files {
-		names = append(names, listing.pathOf(f))
+		names = append(names, asURI(listing.pathOf(f)))
 	}
 	next := logHead{digest: digest(l.basis.Rules, names, listing.Metadata.Name)}
 	for range 10 {
@@ -253,13 +253,13 @@ func commitOf(l *Listing, before map[string]bool) []byte {
 		{Protocol: l.Protocol}, {Metadata: l.Metadata}}
 	gone := maps.Clone(before)
 	for _, f := range l.Files {
-		name := l.pathOf(f)
+		name := asURI(l.pathOf(f))
 		if delete(gone, name); !before[name] {
-			actions = append(actions, lakehouse.Action{Add: f.Add(asURI(name))})
+			actions = append(actions, lakehouse.Action{Add: f.Add(name)})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(gone)) {
-		actions = append(actions, lakehouse.Action{Remove: &lakehouse.Remove{Path: asURI(name), DeletionTimestamp: now, DataChange: true}})
+		actions = append(actions, lakehouse.Action{Remove: &lakehouse.Remove{Path: name, DeletionTimestamp: now, DataChange: true}})
 	}
 	var text bytes.Buffer
 	for _, a := range actions {

@@ -47,22 +47,24 @@ func NameIn(folders []string) []string {
 var dotsAsEscapes = strings.NewReplacer("%", "%25", ".", "%")
 
 // asURI spells the result of pathOf as a Delta log does.
-func asURI(path string) string { return strings.ReplaceAll(path, "%", "%25") }
+func asURI(path string) string { return (&url.URL{Path: path}).EscapedPath() }
+
+// inFolderName escapes only what it must of a column's name, since Polars does not unescape that.
+var inFolderName = strings.NewReplacer("%", "%25", "/", "%2F", "=", "%3D", ":", "%3A", "\n", "%0A", "\r", "%0D", "\t", "%09")
 
 // pathOf is where a file is in its table's folder on the S3 endpoint. It has Hive's folders, since Polars takes
 // partition values from them and not from the log, and would read NULL without them.
 func (t Table) pathOf(f File) string {
-	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 	var folders string
 	for _, column := range t.Metadata.PartitionColumns {
-		value := escape(f.Partition[column])
+		value := strings.ReplaceAll(url.QueryEscape(f.Partition[column]), "+", "%20")
 		switch value {
 		case "":
 			value = nullFolder
 		case nullFolder:
 			value = "%5F" + nullFolder[1:]
 		}
-		folders += escape(column) + "=" + value + "/"
+		folders += inFolderName.Replace(column) + "=" + value + "/"
 	}
 	return folders + f.Name
 }

@@ -57,7 +57,7 @@ func TestEveryRouteAsksThePolicy(t *testing.T) {
 			status, decision = 200, "allow"
 		}
 		reply := f.call("nobody", request)
-		body, events := reply.Body.String(), strings.ToLower(f.events(reply))
+		body, events := reply.Body.String(), f.events(reply)
 		if reply.Code != status || strings.Contains(body, "secret") || strings.Contains(events, ",") || !strings.HasSuffix(events, decision) {
 			t.Errorf("%s: %d, with the events %q: %s", route, reply.Code, events, body)
 		}

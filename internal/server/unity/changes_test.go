@@ -63,7 +63,7 @@ func TestPermissionsChangeAllOrNotAtAll(t *testing.T) {
 	f.expect("admin", "GET /permissions/table/main.s.t", 200, `"privilege_assignments":[]`)
 
 	reply := f.call("admin", patch+"{\"principal\": \"ana\", \"add\": [\"SELECT\"]}, {\"principal\": \"b`en\", \"add\": [\"MODIFY\"]}]}")
-	if got := f.events(reply); got != "grant ALLOW, grant ALLOW, showGrants ALLOW, updatePermissions ALLOW" {
+	if got := f.events(reply); got != "grant allow, grant allow, showGrants allow, updatePermissions allow" {
 		t.Errorf("the events are %s", got)
 	}
 	f.expect("admin", "GET /permissions/table/main.s.t", 200, `[{"principal":"ana","privileges":["SELECT"]},`+ben)
@@ -76,7 +76,7 @@ func TestPermissionsChangeAllOrNotAtAll(t *testing.T) {
 	// As with REVOKE, a removal also takes what an access request gave.
 	f.expect("admin", patch+`{"principal": "ana", "remove": ["SELECT"]}]}`, 200, "!ana")
 	f.Run("ana", "REQUEST SELECT ON TABLE s.t UNTIL now() + INTERVAL 1 DAY REASON 'a report'")
-	f.Run("admin", "APPROVE ACCESS REQUEST '"+f.SQL("SELECT id FROM system.access.requests")[0]+"'")
+	f.Run("admin", "ALTER ACCESS REQUEST 1 APPROVE")
 	f.expect("admin", "GET /permissions/table/main.s.t", 200, `"ana"`)
 	f.expect("admin", patch+`{"principal": "ana", "remove": ["SELECT"]}]}`, 200, "!ana")
 }
