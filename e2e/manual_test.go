@@ -87,7 +87,7 @@ func TestTheManualsCommandsExist(t *testing.T) {
 				if strings.Contains(helps[line[1]], "Available Commands:") {
 					t.Errorf("%s: govd%s is no command", page, line[1])
 				}
-				for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(line[2], -1) {
+				for _, flag := range regexp.MustCompile(`--[a-z0-9-]+`).FindAllString(line[2], -1) {
 					if !regexp.MustCompile(`(?m)^ +(-\w, )?` + flag + `\b`).MatchString(helps[line[1]]) {
 						t.Errorf("%s: govd%s has no %s", page, line[1], flag)
 					}

@@ -25,8 +25,9 @@ def scan(*name, **more):
 const oddNames = "CREATE SCHEMA `på lager`; GRANT USAGE, SELECT ON SCHEMA `på lager` TO ana;" +
 	"CREATE TABLE `på lager`.`a+b c` AS SELECT 1 AS n; CREATE TABLE `på lager`.`50%25 #1?` AS SELECT 2 AS n;" +
 	"CREATE TABLE `på lager`.`表 (x=y&z)` AS SELECT 3 AS `my n`; CREATE TABLE shop.closed (n INT); DENY SELECT ON TABLE shop.closed TO ana;" +
-	"CREATE TABLE `på lager`.parts PARTITIONED BY (`my é`, at, d, b) AS SELECT * FROM VALUES " +
-	"(1, 'a/b=c +%20é*', TIMESTAMP'2024-01-02 03:04:05.678', 1.50, true), (2, NULL, NULL, NULL, NULL) t(n, `my é`, at, d, b)"
+	"CREATE TABLE `på lager`.parts PARTITIONED BY (s, at, d, b) AS SELECT * FROM VALUES " +
+	"(1, 'a/b=c +%20é*', TIMESTAMP'2024-01-02 03:04:05.678', 1.50, true), (2, NULL, NULL, NULL, NULL) t(n, s, at, d, b);" +
+	"CREATE TABLE `på lager`.years PARTITIONED BY (`år`) AS SELECT 4 AS n, 2024 AS `år`"
 
 const readThroughUnity = unityClient + `
 import json, subprocess, urllib.parse, urllib.request
@@ -74,6 +75,7 @@ func TestEnginesReadThroughTheUnityCatalogAPI(t *testing.T) {
 		a+b c: 1; 1
 		parts: 1 a/b=c +%20é* 2024-01-02 03:04:05.678000 1.50 True; 1 a/b=c +%20é* 2024-01-02 03:04:05.678000 1.50 True; `+
 		`2 None None None None; 2 None None None None
+		years: 4 2024; 4 2024
 		表 (x=y&z): 3; 3
 		another table: refused
 		wrong secret: refused

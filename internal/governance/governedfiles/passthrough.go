@@ -15,7 +15,7 @@ import (
 func (d *reading) holdsNothingMore(ctx context.Context, part tables.Part) (rows int64, _ bool, err error) {
 	s := d.snapshot
 	if part.Add == nil || d.protection.Any() || d.shared.Partitions != nil || s.ColumnMapping() != "" ||
-		s.Supports("typeWidening") || s.Supports("typeWidening-preview") {
+		len(d.partitions) < len(s.PartitionFields()) || s.Supports("typeWidening") || s.Supports("typeWidening-preview") {
 		return 0, false, nil
 	}
 	file, err := s.Table.Store().Open(values.ByRanges(ctx), part.Name)

@@ -49,8 +49,9 @@ var dotsAsEscapes = strings.NewReplacer("%", "%25", ".", "%")
 // asURI spells the result of pathOf as a Delta log does.
 func asURI(path string) string { return (&url.URL{Path: path}).EscapedPath() }
 
-// inFolderName escapes only what it must of a column's name, since Polars does not unescape that.
-var inFolderName = strings.NewReplacer("%", "%25", "/", "%2F", "=", "%3D", ":", "%3A", "\n", "%0A", "\r", "%0D", "\t", "%09")
+// namesFolders reports whether a column can stay a partition column on the S3 endpoint. Polars reads no table that is
+// partitioned by a name that a URL must escape.
+func namesFolders(column string) bool { return url.QueryEscape(column) == column }
 
 // pathOf is where a file is in its table's folder on the S3 endpoint. It has Hive's folders, since Polars takes
 // partition values from them and not from the log, and would read NULL without them.
@@ -64,7 +65,7 @@ func (t Table) pathOf(f File) string {
 		case nullFolder:
 			value = "%5F" + nullFolder[1:]
 		}
-		folders += inFolderName.Replace(column) + "=" + value + "/"
+		folders += column + "=" + value + "/"
 	}
 	return folders + f.Name
 }

@@ -58,7 +58,7 @@ type reading struct {
 
 	// served is the Delta table that the caller gets, without its files.
 	served *lakehouse.Snapshot
-	// partitions are the stored table's partition columns that stay so: those with no mask.
+	// partitions are the stored table's partition columns that stay so: those with no mask, and see namesFolders.
 	partitions []lakehouse.Field
 	// plan gives the rows of a view, or of the part that is chosen, and stored names its columns in the files.
 	plan   gate.Plan
@@ -158,7 +158,9 @@ func (d *reading) protect(ctx context.Context, ts *tables.Tables) (relation *bin
 		return nil, "", err
 	}
 	d.partitions = slices.DeleteFunc(slices.Clone(d.snapshot.PartitionFields()),
-		func(f lakehouse.Field) bool { return d.protection.Masks[f.Name] != "" })
+		func(f lakehouse.Field) bool {
+			return d.protection.Masks[f.Name] != "" || d.shared.Object == "" && !namesFolders(f.Name)
+		})
 	if tests, err = d.partitionTests(); tests == "" {
 		return relation, "", err
 	}

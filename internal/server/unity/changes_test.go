@@ -2,7 +2,9 @@ package unity_test
 
 import (
 	"net/url"
+	"os"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -52,6 +54,11 @@ func TestAnExternalTableKeepsItsFolderToItself(t *testing.T) {
 	f.expect("admin", `POST /tables {"catalog_name": "main", "schema_name": "default", "name": "på", "table_type": "EXTERNAL",
 		"storage_location": "`+f.Landing+`/t", "columns": [{"name": "n", "type_text": "int"}]}`, 200,
 		`"table_type":"EXTERNAL"`, `"storage_location":"s3://govd/main/default/p.C3.A5"`, "!"+f.Landing)
+	f.Must(os.RemoveAll(f.Landing + "/t"))
+	if reply := f.call("admin", "GET /tables/main.default.p%C3%A5"); reply.Code == 200 || strings.Contains(reply.Body.String(), f.Landing) {
+		t.Errorf("without its folder, the table gives %d: %s", reply.Code, reply.Body)
+	}
+	f.expect("admin", "GET /tables?catalog_name=main&schema_name=default", 200, `"name":"på"`, "!"+f.Landing)
 }
 
 func TestPermissionsChangeAllOrNotAtAll(t *testing.T) {
