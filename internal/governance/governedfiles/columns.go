@@ -1,7 +1,6 @@
 package governedfiles
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -28,10 +27,10 @@ func (s *Service) Columns(ctx context.Context, r *gate.Request, o *catalog.Objec
 		return declared, nil, err
 	}
 	d, err := s.read(ctx, r, Target{Name: o.Path(), ID: o.ID}, Span{})
-	if fault.Is(err, fault.Internal) || fault.Is(err, fault.Unavailable) || ctx.Err() != nil {
-		return nil, nil, cmp.Or(err, ctx.Err())
+	if fault.Is(err, fault.Internal) || fault.Is(err, fault.Unavailable) {
+		return nil, nil, err
 	} else if err != nil { // such as a view whose source is gone, which DESCRIBE describes too
-		return declared, nil, nil
+		return declared, nil, ctx.Err()
 	}
 	columns = tables.SQLFields(d.served.Schema())
 	for i, c := range columns {

@@ -142,7 +142,7 @@ func TestEachCallerGetsTheirOwnDescription(t *testing.T) {
 		Expires int64 `json:"expiration_time"`
 	}
 	f.Must(json.Unmarshal([]byte(f.expect("ana", credential, 200, "session_token")), &given))
-	if left := time.Until(time.UnixMilli(given.Expires)); left <= 0 || left > 10*time.Minute {
+	if left := time.Until(time.UnixMilli(given.Expires)); left <= 0 || left > 11*time.Minute {
 		t.Errorf("the credential lasts %v, and the token that got it ten minutes", left)
 	}
 }

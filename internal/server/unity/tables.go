@@ -35,7 +35,7 @@ func (s *Server) describeTable(ctx context.Context, g *gate.Request, o *catalog.
 	}
 	fields, partitions, err := s.Files.Columns(ctx, g, o)
 	if err != nil {
-		return nil, err
+		return nil, withoutFolder(err, g.Layout().Of(o))
 	}
 	if t.Columns, err = columnsOf(fields); err != nil {
 		return nil, err
@@ -48,6 +48,15 @@ func (s *Server) describeTable(ctx context.Context, g *gate.Request, o *catalog.
 	t.Properties = o.Properties
 	t.Definition, err = show.Definition(ctx, g, o)
 	return t, err
+}
+
+// withoutFolder keeps a table's real folder out of an error, along with the private part, which may name its files.
+func withoutFolder(err error, folder string) error {
+	f := fault.From(err)
+	if folder == "" || f.Code == fault.Internal || f.Code == fault.Corrupt { // of which a caller gets no details
+		return err
+	}
+	return fault.New(f.Code, "%s", strings.ReplaceAll(f.Error(), folder, "the table's folder"))
 }
 
 func (s *Server) createTable(r request) (any, error) {
