@@ -158,13 +158,14 @@ type Notice struct {
 	SecretFile Path     `yaml:"secret_file"`
 	Events     []string `yaml:"events"`
 	Identities bool     `yaml:"identities"`
+	Recipient  string   `yaml:"recipient"`
 }
 
 // Endpoints lists the receivers.
 func (c *Config) Endpoints() (all []webhooks.Endpoint) {
 	for _, n := range c.Notices {
 		all = append(all, webhooks.Endpoint{Name: n.Name, URL: n.URL,
-			SecretFile: string(n.SecretFile), Events: n.Events, Identities: n.Identities})
+			SecretFile: string(n.SecretFile), Events: n.Events, Identities: n.Identities, Recipient: n.Recipient})
 	}
 	return all
 }

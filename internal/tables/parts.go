@@ -110,7 +110,9 @@ func (ts *Tables) ChangeParts(ctx context.Context, table gate.Access, r cdf.Rang
 	if err != nil {
 		return nil, err
 	}
-	c := &Commits{Snapshot: s, From: feed.From, Relation: s.parted(s.feedSource())}
+	src := s.feedSource()
+	src.addPosition(true)
+	c := &Commits{Snapshot: s, From: feed.From, Relation: s.parted(src)}
 	blanked, err := Blanked(ctx, s.Table)
 	for _, f := range feed.Files {
 		p := Part{Version: f.Version, Time: f.Time, file: s.changeFile(f)}

@@ -84,9 +84,13 @@ func (s *Snapshot) source(definition *lakehouse.Snapshot, f form, hidden bool) *
 	src := &source{tables: s.tables, table: s.Table, past: s.past, byID: definition.ColumnMapping() == "id"}
 	src.addFields(definition.Schema(), definition.Partitioned, f)
 	src.addFact(FileColumn, types.BigInt, factFile).Hidden = hidden
-	src.columns = append(src.columns,
-		sourceColumn{Column: bind.Column{Name: RowColumn, Type: types.BigInt, Hidden: hidden}, position: true})
+	src.addPosition(hidden)
 	return src
+}
+
+// addPosition adds RowColumn.
+func (s *source) addPosition(hidden bool) {
+	s.columns = append(s.columns, sourceColumn{Column: bind.Column{Name: RowColumn, Type: types.BigInt, Hidden: hidden}, position: true})
 }
 
 // Indexes into sourceFile.facts, for a data file of a table.

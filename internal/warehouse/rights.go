@@ -7,6 +7,7 @@ import (
 	"github.com/govd/govd/internal/governance/follow"
 	"github.com/govd/govd/internal/privacy/holds"
 	"github.com/govd/govd/internal/privacy/index"
+	"github.com/govd/govd/internal/privacy/recipients"
 	"github.com/govd/govd/internal/privacy/requests"
 	"github.com/govd/govd/internal/privacy/rights"
 	"github.com/govd/govd/internal/statements/gdpr"
@@ -20,6 +21,9 @@ func (w *Warehouse) openRequests(ctx context.Context) (err error) {
 		return err
 	}
 	if w.Requests, err = requests.Open(ctx, w.Gate, w.Ring, w.Notices); err != nil {
+		return err
+	}
+	if err := recipients.Migrate(ctx, w.Gate.DB); err != nil {
 		return err
 	}
 	w.Requests.SecondApproval = w.options.SecondApproval

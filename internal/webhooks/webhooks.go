@@ -64,6 +64,8 @@ type Endpoint struct {
 	Events []string
 	// Identities lets its notices say who a request is about.
 	Identities bool
+	// Recipient, if set, names the recipient of shares whose endpoint this is. It gets only the notices for that recipient.
+	Recipient string
 }
 
 // Problems lists what is wrong with the endpoint, each as the end of a sentence.
@@ -83,6 +85,9 @@ func (e Endpoint) Problems() (problems []string) {
 	}
 	if slices.ContainsFunc(e.Events, func(event string) bool { return !slices.Contains(events, event) }) {
 		problems = append(problems, "has an event that is not one of "+strings.Join(events, ", "))
+	}
+	if e.Recipient != "" && slices.ContainsFunc(e.Events, func(event string) bool { return event != RequestRecipients }) {
+		problems = append(problems, "is a recipient's, so its only event is "+RequestRecipients)
 	}
 	return problems
 }
@@ -120,12 +125,16 @@ type Notice struct {
 	Data map[string]any
 	// To has the names of the endpoints that get a Callback.
 	To []string
+	// Recipient, if set, keeps the notice to that recipient's endpoints. Any other notice goes to no recipient.
+	Recipient string
 	// Personal, if set, gives more data, for the endpoints that may know identities.
 	Personal func() (map[string]any, error)
 }
 
 func (e Endpoint) wants(n Notice) bool {
-	if n.Event == Callback {
+	if !strings.EqualFold(e.Recipient, n.Recipient) {
+		return false
+	} else if n.Event == Callback {
 		return slices.Contains(n.To, e.Name)
 	}
 	return len(e.Events) == 0 || slices.Contains(e.Events, n.Event)
@@ -134,7 +143,7 @@ func (e Endpoint) wants(n Notice) bool {
 // Named returns the names of the endpoints that have the given URLs, and counts the URLs that match no endpoint.
 func (o *Outbox) Named(urls []string) (names []string, unknown int) {
 	for _, address := range urls {
-		if i := slices.IndexFunc(o.endpoints, func(e Endpoint) bool { return e.URL == address }); i < 0 {
+		if i := slices.IndexFunc(o.endpoints, func(e Endpoint) bool { return e.URL == address && e.Recipient == "" }); i < 0 {
 			unknown++
 		} else if name := o.endpoints[i].Name; !slices.Contains(names, name) {
 			names = append(names, name)

@@ -12,6 +12,7 @@ import (
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/privacy/findings"
+	"github.com/govd/govd/internal/privacy/recipients"
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/privacy/textsearch"
@@ -48,6 +49,10 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 	if err != nil {
 		return err
 	}
+	ledger, err := recipients.Read(ctx, p.Gate.DB)
+	if err != nil {
+		return err
+	}
 	holders := &outsideFindings{}
 	views := make([]tableView, len(p.folders))
 	for i, f := range p.folders {
@@ -80,6 +85,9 @@ func (p *Pass) report(ctx context.Context, planning bool) error {
 		a.staleTables()
 		a.shortIdentities()
 		if err := a.holders(ctx, holders); err != nil {
+			return err
+		}
+		if a.Recipients, c.Audience, err = ledger.Name(ctx, c.Record.Trail); err != nil {
 			return err
 		}
 		a.withhold()
@@ -329,6 +337,9 @@ func (a reportBuilder) withhold() {
 	}
 	for i := range a.Verified {
 		hide(&a.Verified[i].Table)
+	}
+	for i := range a.Recipients {
+		hide(&a.Recipients[i].Name, &a.Recipients[i].Table)
 	}
 	for i := range a.OutOfReach {
 		hide(&a.OutOfReach[i])

@@ -247,7 +247,7 @@ func (p *Pass) find(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return nil
+	return p.followToRecipients(ctx)
 }
 
 func (p *Pass) deletable(f *subjects.Folder) bool { return deletion.Pending(f) && !p.blocked(f.ID) }

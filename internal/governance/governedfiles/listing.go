@@ -127,6 +127,9 @@ func (s *Service) List(ctx context.Context, caller gate.Caller, t Target, q Quer
 		if err == nil && q.After.Part > 0 && q.After.Rules != d.basis.Rules {
 			err = errStale
 		}
+		if err == nil && t.Share != "" {
+			err = d.trace(ctx)
+		}
 		return gate.Run(func(ctx context.Context, p *gate.Permit) (err error) {
 			l, err = s.list(ctx, p, d, q)
 			return err
@@ -154,6 +157,9 @@ func (s *Service) list(ctx context.Context, p *gate.Permit, d *reading, q Query)
 			window = min(window, next-q.After.Part+1)
 		}
 		entries, err := m.entries(ctx, parts[next:next+window])
+		if err == nil {
+			err = m.describe(ctx, parts[next:next+window], entries)
+		}
 		if err != nil {
 			return nil, err
 		}

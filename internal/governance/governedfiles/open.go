@@ -103,6 +103,9 @@ type Content struct {
 // Open opens a file that a listing gave, if the caller would be given it now.
 func (s *Service) Open(ctx context.Context, caller gate.Caller, l Link) (*Content, error) {
 	e, v, storedName, err := s.allow(ctx, caller, l)
+	if err == nil {
+		err = s.noteFetch(ctx, caller, l)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -83,6 +83,9 @@ func (s *Service) Sweep(ctx context.Context) error {
 	if err == nil {
 		_, err = s.cache.removeOrphans(ctx, orphanAge)
 	}
+	if err == nil {
+		err = s.pruneContents(ctx)
+	}
 	return err
 }
 

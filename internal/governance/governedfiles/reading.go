@@ -64,6 +64,9 @@ type reading struct {
 	plan   gate.Plan
 	stored []plan.Stored
 	basis  gate.Basis
+	// relation is what plan reads. tracer is set for a recipient's listing.
+	relation *bind.Relation
+	tracer   *tracer
 }
 
 // read authorizes a target, and binds its rows.
@@ -86,7 +89,7 @@ func (s *Service) read(ctx context.Context, r *gate.Request, t Target, span Span
 		err = r.RequireApprovedForRecipients(ctx, d.object)
 	}
 	if err == nil {
-		err = d.bind(ctx, relation, t)
+		d.relation, err = relation, d.bind(ctx, relation, t)
 	}
 	if err == nil {
 		m := d.served.Metadata()

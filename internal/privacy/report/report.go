@@ -28,6 +28,8 @@ type Report struct {
 	// OutOfReach are files that the person's tables were loaded from.
 	OutOfReach   []string `json:"out_of_reach"`
 	VaultEntries int64    `json:"vault_entries"`
+	// Recipients have fetched the person's rows through a share, or may have. What they fetched is out of reach.
+	Recipients []Recipient `json:"recipients,omitempty"`
 	// Verified has every table that was searched in full, at which version.
 	Verified []Version `json:"verified,omitempty"`
 	// ReadsEveryFile is set in a plan if the request asks for that, or the index cannot answer for the person.
@@ -40,6 +42,21 @@ type Report struct {
 	Expected string `json:"expected_outcome,omitempty"`
 	// Ends are the other requests that a plan would end.
 	Ends []Ending `json:"ends,omitempty"`
+}
+
+// Recipient is a recipient of a share, and a table that has the person.
+type Recipient struct {
+	Name  string `json:"recipient"`
+	Table string `json:"table"`
+	// Sure is set if they fetched one of the person's rows. Otherwise it cannot be told whether they got the person.
+	Sure bool `json:"sure"`
+}
+
+func (r Recipient) String() string {
+	if r.Sure {
+		return r.Name + " has fetched the person's rows of " + r.Table
+	}
+	return r.Name + " may have fetched the person's data from " + r.Table
 }
 
 // Ending is an open request that an erasure ends.

@@ -40,7 +40,16 @@ func (s *Service) announce(ctx context.Context, tx *metastore.Tx, r *store.Reque
 	if r.Status != store.Completed || r.Exports() || r.Type == store.Retention || !didAnything(r) {
 		return nil
 	}
-	return s.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestRecipients, Data: summary(r),
+	for name, seen := range r.Audience {
+		if err := s.tellRecipient(ctx, tx, r, name, seen); err != nil {
+			return err
+		}
+	}
+	data := summary(r)
+	if len(r.Report.Recipients) > 0 {
+		data["recipients"] = r.Report.Recipients
+	}
+	return s.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestRecipients, Data: data,
 		Personal: func() (map[string]any, error) {
 			record, err := s.Store.SubjectRecord(ctx, tx, r.ID)
 			if err != nil {
@@ -51,6 +60,29 @@ func (s *Service) announce(ctx context.Context, tx *metastore.Tx, r *store.Reque
 				personal["corrections"] = record.Corrected
 			}
 			return personal, nil
+		}})
+}
+
+// tellRecipient queues the notice for a recipient of a share. It tells them nothing about the person that they have not
+// fetched: no correction, and only the identities at the positions in seen.
+func (s *Service) tellRecipient(ctx context.Context, tx *metastore.Tx, r *store.Request, name string, seen []int) error {
+	data := map[string]any{"subject_request_id": r.ID, "subject_request_type": r.Type}
+	if r.Restricts() {
+		data["purpose"], data["in_force"] = r.Purpose, r.InForce()
+	}
+	return s.Notices.Add(ctx, tx, webhooks.Notice{Event: webhooks.RequestRecipients, Recipient: name, Data: data,
+		Personal: func() (map[string]any, error) {
+			record, err := s.Store.SubjectRecord(ctx, tx, r.ID)
+			if err != nil {
+				return nil, err
+			}
+			identities := []store.Identity{}
+			for i, given := range record.Given {
+				if slices.Contains(seen, i) {
+					identities = append(identities, given)
+				}
+			}
+			return map[string]any{"subject_identities": identities}, nil
 		}})
 }
 

@@ -56,6 +56,7 @@ func (j *job) export(ctx context.Context, p *gate.Permit) error {
 		}
 		for _, t := range parts {
 			t.About = records[f.ID].About
+			t.Recipients = append(slices.Clip(t.Recipients), j.recipientsOf(f)...)
 			a.Tables = append(a.Tables, t)
 			p.Count("rows", int64(len(t.Rows)))
 		}

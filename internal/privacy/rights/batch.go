@@ -9,6 +9,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/findings"
+	"github.com/govd/govd/internal/privacy/recipients"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/subjects"
 	"github.com/govd/govd/internal/privacy/subjects/graph"
@@ -133,6 +134,10 @@ func (s *Service) findTogether(ctx context.Context, search *subjects.Search, all
 	if err != nil {
 		return nil, err
 	}
+	ledger, err := recipients.Read(ctx, s.gate.DB)
+	if err != nil {
+		return nil, err
+	}
 	var divided []dividedFolder
 	for _, f := range folders {
 		divided = append(divided, divide(f))
@@ -142,7 +147,7 @@ func (s *Service) findTogether(ctx context.Context, search *subjects.Search, all
 		for _, d := range divided {
 			j.folders = append(j.folders, d.of(j.person))
 		}
-		if err := j.startReport(ctx, unclaimed[j.person]); err != nil {
+		if err := j.startReport(ctx, unclaimed[j.person], ledger); err != nil {
 			return nil, err
 		}
 		j.folders = nil // or a batch would hold a list of all the lake's files for each request

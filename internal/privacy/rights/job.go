@@ -12,6 +12,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/privacy/findings"
+	"github.com/govd/govd/internal/privacy/recipients"
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/requests/store"
 	"github.com/govd/govd/internal/privacy/rows"
@@ -182,7 +183,11 @@ func (j *job) find(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return j.startReport(ctx, unclaimed[0])
+	ledger, err := recipients.Read(ctx, j.gate.DB)
+	if err != nil {
+		return err
+	}
+	return j.startReport(ctx, unclaimed[0], ledger)
 }
 
 func liveFolders(folders []*subjects.Folder) []*subjects.Folder {
@@ -190,7 +195,7 @@ func liveFolders(folders []*subjects.Folder) []*subjects.Folder {
 }
 
 // startReport replaces the report with what the search has found. unclaimed are the person's UnclaimedTokens.
-func (j *job) startReport(ctx context.Context, unclaimed []catalog.Place) (err error) {
+func (j *job) startReport(ctx context.Context, unclaimed []catalog.Place, ledger *recipients.Ledger) (err error) {
 	j.Report, j.Record.Questions = report.New(), nil
 	j.Report.IdentitiesFound, j.Report.Kept = j.Record.Person.FoundIdentities(),
 		append(j.Report.Kept, findings.Unfollowed(j.Record.Person)...)
@@ -214,7 +219,7 @@ func (j *job) startReport(ctx context.Context, unclaimed []catalog.Place) (err e
 		j.addObstacles(report.Finding{Place: j.folder(place.Object).ColumnName(place), Code: report.MaybeToken,
 			Cause: "it holds a token of the person's, or someone's value that equals one", Remedy: subjects.TokensRemedy})
 	}
-	return err
+	return cmp.Or(err, j.reportRecipients(ctx, ledger))
 }
 
 // reportTable adds to the report what the search says of one table.

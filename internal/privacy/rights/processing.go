@@ -10,6 +10,7 @@ import (
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/privacy/recipients"
 	"github.com/govd/govd/internal/privacy/rights/archive"
 	"github.com/govd/govd/internal/privacy/subjects/graph"
 	"github.com/govd/govd/scim"
@@ -21,6 +22,8 @@ type record struct {
 	archive.About
 	dataSubjects                       string
 	readers, files, copies, safeguards []string
+	// sharedWith names the recipients of shares. A person is told only of those who got their own rows.
+	sharedWith []string
 }
 
 // described gives a tag's value on a table, or else on its schema, or else its catalog.
@@ -73,6 +76,14 @@ func (s *Service) records(ctx context.Context, g *graph.Graph) (map[string]recor
 	if err != nil {
 		return nil, err
 	}
+	shares, err := s.sharesByObject(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ledger, err := recipients.Read(ctx, db)
+	if err != nil {
+		return nil, err
+	}
 	records := map[string]record{}
 	for _, t := range g.Tables {
 		if t.State != catalog.Live || len(t.Personal) == 0 && !t.AboutPeople() {
@@ -99,7 +110,10 @@ func (s *Service) records(ctx context.Context, g *graph.Graph) (map[string]recor
 				r.files, r.Sources = append(r.files, source.Path), append(r.Sources, "imported files")
 			}
 		}
-		if err := s.trace(ctx, &r, g, t, edges); err != nil {
+		if r.sharedWith, err = ledger.Fetchers(ctx, t.ID); err != nil {
+			return nil, err
+		}
+		if err := s.trace(ctx, &r, g, t, edges, shares); err != nil {
 			return nil, err
 		}
 		for _, list := range []*[]string{&r.Categories, &r.Sources, &r.Recipients, &r.readers, &r.files, &r.copies, &r.safeguards} {
@@ -111,7 +125,8 @@ func (s *Service) records(ctx context.Context, g *graph.Graph) (map[string]recor
 }
 
 // trace adds where a table's data comes from, where it goes, and what guards it.
-func (s *Service) trace(ctx context.Context, r *record, g *graph.Graph, t *graph.Table, edges []catalog.Edge) error {
+func (s *Service) trace(ctx context.Context, r *record, g *graph.Graph, t *graph.Table, edges []catalog.Edge,
+	shares map[string][]string) error {
 	ways := []string{t.ID}
 	for _, e := range edges {
 		source, target := g.Table(e.Source.Object), g.Table(e.Target.Object)
@@ -132,8 +147,10 @@ func (s *Service) trace(ctx context.Context, r *record, g *graph.Graph, t *graph
 		}
 	}
 	for _, id := range distinct(ways) {
-		if err := s.addReaders(ctx, r, id); err != nil {
-			return err
+		for _, way := range append([]string{id}, shares[id]...) {
+			if err := s.addReaders(ctx, r, way); err != nil {
+				return err
+			}
 		}
 	}
 	rules, err := catalog.Rules(ctx, s.gate.DB, t.ChainIDs()...)
@@ -147,7 +164,7 @@ func (s *Service) trace(ctx context.Context, r *record, g *graph.Graph, t *graph
 	return err
 }
 
-// addReaders adds who owns a table or view, or is granted SELECT on it. The
+// addReaders adds who owns a table or view, or is granted SELECT on it or on a share. The
 // person is told the names of groups, never of individuals.
 func (s *Service) addReaders(ctx context.Context, r *record, id string) error {
 	db := s.gate.DB
@@ -171,11 +188,13 @@ func (s *Service) addReaders(ctx context.Context, r *record, id string) error {
 		if err != nil {
 			return err
 		}
-		if !p.Deleted.IsZero() {
+		if !p.Deleted.IsZero() || (o.Kind == acl.Share) != (p.Kind == scim.Recipient) {
 			continue
 		}
 		if r.readers = append(r.readers, p.Name); p.Kind == scim.Group {
 			r.Recipients = append(r.Recipients, "the group "+p.Name)
+		} else if p.Kind == scim.Recipient {
+			r.sharedWith = append(r.sharedWith, p.Name)
 		} else {
 			r.Recipients = append(r.Recipients, "individually authorized accounts")
 		}
@@ -211,7 +230,8 @@ func (s *Service) ProcessingRows(ctx context.Context, _ *gate.Request) (rows [][
 		text("purpose", strings.Join(r.Purposes, ""))
 		row := []any{t.FullName(), text("controller", r.Controller), array(r.Purposes), text("legal_basis", r.LegalBasis),
 			text("data_subjects", r.dataSubjects),
-			array(r.Categories), array(r.Recipients), array(r.readers), text("transfers", r.Transfers), text("retention", r.Retention),
+			array(r.Categories), array(distinct(slices.Concat(r.Recipients, r.sharedWith))), array(r.readers),
+			text("transfers", r.Transfers), text("retention", r.Retention),
 			array(r.Sources), array(r.files), array(r.copies), array(r.safeguards)}
 		rows = append(rows, append(row, array(missing)))
 	}

@@ -83,6 +83,9 @@ func (s *summary) add(name, state string, r *report.Report) {
 	for _, k := range r.Kept {
 		s.note(headKept, name, report.Finding{Place: k.Place, Cause: k.Cause})
 	}
+	for _, recipient := range r.Recipients {
+		s.note(headOutOfReach, name, report.Finding{Place: "the recipient " + recipient.String()})
+	}
 	for _, path := range r.OutOfReach {
 		s.note(headOutOfReach, name, report.Finding{Place: path})
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
+	"github.com/govd/govd/internal/privacy/recipients"
 	"github.com/govd/govd/internal/privacy/report"
 	"github.com/govd/govd/internal/privacy/subjects"
 )
@@ -30,6 +31,8 @@ type SubjectRecord struct {
 	Questions []Question `json:"questions,omitempty"`
 	// Texts has, by table, what an officer has said of the texts that may mention the person.
 	Texts map[string]TextAnswers `json:"texts,omitempty"`
+	// Trail is kept only where there are recipients of shares.
+	Trail recipients.Trail `json:"trail,omitempty"`
 
 	// Expiry has, by table, the rows that a retention removes.
 	Expiry      map[string]subjects.Expiry `json:"expiry,omitempty"`
@@ -170,4 +173,13 @@ func (t *SubjectRecord) Table(id string) *Table {
 		t.Tables[id] = &Table{Files: map[string]report.Rows{}}
 	}
 	return t.Tables[id]
+}
+
+// Subject is the person, for following their rows to recipients.
+func (t *SubjectRecord) Subject() recipients.Subject {
+	s := recipients.Subject{Trail: &t.Trail}
+	for _, given := range t.Given {
+		s.Given = append(s.Given, [2]string{given.Type, given.Value})
+	}
+	return s
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/govd/govd/internal/fault"
+	"github.com/govd/govd/internal/privacy/recipients"
 	"github.com/govd/govd/internal/privacy/report"
 )
 
@@ -84,6 +85,8 @@ type Request struct {
 	// Awaited has, by table, the version that its consumers must reach before GraceEnds.
 	Awaited   map[string]int64 `json:"awaited,omitempty"`
 	GraceEnds time.Time        `json:"grace_ends,omitzero"`
+	// Audience is set with the Report, for the notices of the request's completion. It is not stored.
+	Audience recipients.Audience `json:"-"`
 }
 
 // Extent is how many people and rows a request affects.
