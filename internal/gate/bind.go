@@ -155,7 +155,7 @@ type Exposed struct {
 // PreviewAs binds `SELECT *` from a table or view as another principal, to learn what they would see. It runs and
 // records nothing. Even on error, the result lists the tables that were reached.
 func (r *Request) PreviewAs(ctx context.Context, who *scim.Identity, o *catalog.Object) (Preview, error) {
-	return r.as(who).preview(ctx, o)
+	return r.as(who).preview(ctx, nil, o)
 }
 
 // as returns a request that stands for another principal in one preview.
@@ -166,10 +166,23 @@ func (r *Request) as(who *scim.Identity) *Request {
 	return other
 }
 
-func (r *Request) preview(ctx context.Context, o *catalog.Object) (Preview, error) {
+// preview binds a read of o. With a share, it is a recipient's read through that share.
+func (r *Request) preview(ctx context.Context, share, o *catalog.Object) (_ Preview, err error) {
 	defer r.finish()
+	resolver := r.Resolver()
+	if share != nil {
+		if err = r.Require(ctx, acl.Select, share); err == nil {
+			err = r.RequireApprovedForRecipients(ctx, o)
+		}
+		if err == nil {
+			resolver, err = resolver.Inside(share)
+		}
+		if err != nil {
+			return Preview{}, err
+		}
+	}
 	all := &syntax.Select{Items: []syntax.Item{{Expr: &syntax.Star{}}}, From: &syntax.Table{Name: o.Path()}}
-	bound, err := r.Bind(ctx, &syntax.Query{Body: all})
+	bound, err := r.BindWith(ctx, resolver, &syntax.Query{Body: all})
 	result := Preview{Tables: r.tables, Definitions: r.Definitions()}
 	if err != nil {
 		return result, err

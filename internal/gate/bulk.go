@@ -81,11 +81,16 @@ func (r *Request) Previews() *Previews {
 
 // PreviewAs gives what Request.PreviewAs would.
 func (s *Previews) PreviewAs(ctx context.Context, who *scim.Identity, o *catalog.Object) (Preview, error) {
+	return s.PreviewShared(ctx, who, nil, o)
+}
+
+// PreviewShared gives what a recipient would get by reading a table or view of a share, in all its partitions.
+func (s *Previews) PreviewShared(ctx context.Context, who *scim.Identity, share, o *catalog.Object) (Preview, error) {
 	r := s.request
 	other := r.as(who)
 	other.series, other.now, other.decided, other.owners = s, r.now, r.decided, r.owners
 	other.opened = s.tables
-	return other.preview(ctx, o)
+	return other.preview(ctx, share, o)
 }
 
 // grantsTo returns the grants on an object to some principals.

@@ -150,6 +150,9 @@ func (r *Request) input(ctx context.Context, who *scim.Identity, action acl.Priv
 // granted to `users`.
 func (r *Request) IdentityOf(ctx context.Context, principal string) (*scim.Identity, error) {
 	who, err := r.gate.Directory.Identity(ctx, r.source(), principal)
+	if who.Kind == scim.Recipient && err == nil {
+		who.Attributes, err = r.attributesOfRecipient(ctx, principal)
+	}
 	if who.Kind == scim.Group && who.ID != scim.EveryoneID {
 		who.Groups = append(who.Groups, scim.Membership{ID: scim.EveryoneID, Name: "users", Path: []string{"users"}})
 	}

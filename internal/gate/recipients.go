@@ -12,18 +12,23 @@ import (
 const SharingService = "sharing"
 
 // identifyRecipient makes a recipient's properties its attributes.
-func (r *Request) identifyRecipient(ctx context.Context) error {
+func (r *Request) identifyRecipient(ctx context.Context) (err error) {
 	if r.call.Service != SharingService {
 		return r.refuse("a recipient's token works only with Delta Sharing")
 	}
-	o, err := catalog.ByID(ctx, r.DB(), r.who.ID)
+	r.who.Attributes, err = r.attributesOfRecipient(ctx, r.who.ID)
+	return err
+}
+
+func (r *Request) attributesOfRecipient(ctx context.Context, id string) (map[string]string, error) {
+	o, err := catalog.ByID(ctx, r.DB(), id)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	r.who.Attributes = map[string]string{}
-	maps.Copy(r.who.Attributes, o.Properties)
-	r.who.Attributes[""], r.who.Attributes["databricks.name"] = o.Name, o.Name
-	return nil
+	attributes := map[string]string{}
+	maps.Copy(attributes, o.Properties)
+	attributes[""], attributes["databricks.name"] = o.Name, o.Name
+	return attributes, nil
 }
 
 // RequireApprovedForRecipients refuses a table or view whose personal columns a steward has yet to approve.

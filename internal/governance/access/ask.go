@@ -51,6 +51,8 @@ func (s *Service) Ask(ctx context.Context, r *gate.Request, a Asking, reply func
 	switch q.privileges = slices.Compact(q.privileges); {
 	case len(q.privileges) == 0:
 		return gate.Step{}, fault.New(fault.Invalid, "a request names at least one privilege")
+	case o.Kind == acl.Share && (slices.Contains(q.privileges, acl.Select) || slices.Contains(q.privileges, acl.All)):
+		return gate.Step{}, fault.New(fault.Invalid, "only recipients read a share; request SELECT on its tables")
 	case !a.Until.After(r.Now()):
 		return gate.Step{}, fault.New(fault.Invalid, "a request's end must be in the future")
 	case a.Until.After(r.Now().AddDate(0, 0, maxDays)):

@@ -54,7 +54,7 @@ func declaredApprovalSetting(ctx context.Context, r *reader, statement syntax.St
 
 // approval is a steward's. It is met, and is no rule in force, while the object needs none.
 func (s *state) approval(ctx context.Context, on *catalog.Object) (*rule, error) {
-	stewarded, err := catalog.ApprovingCatalogs(ctx, s.request.DB(), on, s.tags[on.ID])
+	stewarded, err := catalog.StewardsOfShared(ctx, s.request.DB(), on)
 	return &rule{on: on, slot: "approval", met: len(stewarded) == 0,
 		put:    func(s spelling) string { return s.alter(on) + " APPROVE SHARING" },
 		remove: func(s spelling) string { return s.alter(on) + " WITHDRAW SHARING" },

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"slices"
 
 	"github.com/govd/govd/acl"
 	"github.com/govd/govd/internal/catalog"
@@ -10,8 +11,8 @@ import (
 	"github.com/govd/govd/policy"
 )
 
-// containerRule says that a catalog or schema exists. No file drops one, since it may hold data. The comment is used
-// only to create it.
+// containerRule says that a catalog, schema, share or recipient exists. No file drops one, since it may hold data or
+// have tokens. The comment is used only to create it.
 func containerRule(o *catalog.Object, text string) *rule {
 	return &rule{on: o, slot: "exists", put: func(s spelling) string {
 		create := "CREATE " + string(o.Kind) + " IF NOT EXISTS " + s.path(o)
@@ -23,7 +24,7 @@ func containerRule(o *catalog.Object, text string) *rule {
 }
 
 func storedContainer(_ context.Context, _ *state, o *catalog.Object) ([]*rule, error) {
-	if o.Kind != acl.Catalog && o.Kind != acl.Schema || o.System() {
+	if !slices.Contains([]acl.Kind{acl.Catalog, acl.Schema, acl.Share, acl.Recipient}, o.Kind) || o.System() {
 		return nil, nil
 	}
 	return one(containerRule(o, ""))
@@ -34,7 +35,7 @@ func declaredContainer(ctx context.Context, r *reader, statement syntax.Statemen
 	if !ok || acl.Kind(s.Kind) == acl.ExternalLocation {
 		return nil, nil
 	}
-	if s.Properties != nil {
+	if s.Properties != nil && acl.Kind(s.Kind) != acl.Recipient {
 		return nil, fault.New(fault.Invalid, "in a governance file, set a catalog's %s with ALTER CATALOG; other properties are no rules",
 			catalog.PropertyRequireApproval)
 	}
@@ -42,5 +43,9 @@ func declaredContainer(ctx context.Context, r *reader, statement syntax.Statemen
 	if err != nil {
 		return nil, err
 	}
-	return one(containerRule(o, s.Comment))
+	if s.Properties == nil {
+		return one(containerRule(o, s.Comment))
+	}
+	properties, err := declaredRecipientProperties(ctx, r, &syntax.SetProperties{Securable: s.Securable, Properties: s.Properties})
+	return append([]*rule{containerRule(o, s.Comment)}, properties...), err
 }

@@ -113,7 +113,8 @@ func fullName(session [2]string, kind acl.Kind, name syntax.Name) (syntax.Name, 
 	if kind == acl.Metastore {
 		return catalog.Root().Path(), nil
 	}
-	parts := cmp.Or(map[acl.Kind]int{acl.Catalog: 1, acl.ExternalLocation: 1, acl.Schema: 2}[kind], 3)
+	parts := cmp.Or(map[acl.Kind]int{acl.Catalog: 1, acl.ExternalLocation: 1, acl.Share: 1, acl.Recipient: 1,
+		acl.Schema: 2}[kind], 3)
 	if len(name) > parts {
 		return nil, fault.New(fault.Invalid, "%s has too many parts for the name of a %s", personal.Of(name.String()), kind)
 	}

@@ -21,13 +21,17 @@ func (s *state) grantRule(on *catalog.Object, g acl.Grant, name string) *rule {
 	if !g.Until.IsZero() {
 		until = literal(g.Until.UTC().Format("2006-01-02 15:04:05.999Z07:00"))
 	}
+	to := principals(name)
+	if on.Kind == acl.Share && (g.Privilege == acl.Select || g.Privilege == acl.All) {
+		to = "RECIPIENT " + to
+	}
 	r := &rule{on: on, slot: fmt.Sprintf("grant %s\x00%s\x00%s", name, g.Privilege, verb),
 		put: func(s spelling) string {
-			return fmt.Sprintf("%s %s ON %s TO %s%s", verb, g.Privilege, s.object(on), principals(name), clause("UNTIL", until))
+			return fmt.Sprintf("%s %s ON %s TO %s%s", verb, g.Privilege, s.object(on), to, clause("UNTIL", until))
 		},
 		// This may take more with it, such as a denial of the same privilege. The next round puts that back.
 		remove: func(s spelling) string {
-			return fmt.Sprintf("REVOKE %s ON %s FROM %s", g.Privilege, s.object(on), principals(name))
+			return fmt.Sprintf("REVOKE %s ON %s FROM %s", g.Privilege, s.object(on), to)
 		}}
 	if mine := s.request.ActsAs(g.Principal); mine && g.Deny {
 		r.putStage = handover

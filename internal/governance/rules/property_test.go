@@ -44,24 +44,34 @@ var grammar = map[string][]string{
 		"CREATE OR REPLACE PII PATTERN badge TYPE place MATCHING <pattern>", "DROP PII PATTERN badge",
 		"ALTER CATALOG main SET PROPERTIES ('govd.sharing.requireApproval' = <boolean>)",
 		"ALTER <readable> APPROVE SHARING", "ALTER <readable> WITHDRAW SHARING",
+		"CREATE SHARE <share>", "CREATE RECIPIENT <recipient> PROPERTIES (Region = <region>)",
+		"ALTER SHARE <share> ADD <readable> <shared>", "ALTER SHARE <share> REMOVE <readable>",
+		"ALTER SHARE <share> ALTER TABLE <table> <shared>", "ALTER SHARE <share> ADD TABLE shop.parted PARTITION <partitions> <shared>",
+		"GRANT SELECT ON SHARE <share> TO RECIPIENT <recipient> <until>", "REVOKE SELECT ON SHARE <share> FROM RECIPIENT <recipient>",
+		"ALTER RECIPIENT <recipient> SET PROPERTIES ('tier' = 'it\\'s', region = <region>)",
+		"ALTER RECIPIENT <recipient> UNSET PROPERTIES (region)", "ALTER SHARE <share> OWNER TO <who>",
 	},
-	"who":       {"ana", "BOB", "`o'neil@example.com`", "support", "`hr admins`", "users", "`account users`"},
-	"group":     {"'support'", "'HR Admins'"},
-	"table":     {"shop.customer", "shop.copied", "other.default.`order lines`"},
-	"view":      {"main.shop.few", "main.gov.`select`"},
-	"readable":  {"TABLE <table>", "VIEW <view>"},
-	"container": {"CATALOG main", "CATALOG other", "SCHEMA shop", "SCHEMA gov", "DATABASE other.default"},
-	"holder":    {"<container>", "TABLE <table>"},
-	"securable": {"<container>", "<readable>", "FUNCTION <mask>"},
-	"use":       {"USAGE", "ALL PRIVILEGES", "BROWSE"},
-	"privilege": {"SELECT", "SELECT", "ALL PRIVILEGES", "MANAGE", "READ_METADATA", "EXECUTE", "APPLY TAG"},
-	"until":     {"", "", "UNTIL '2131-01-01'", "UNTIL TIMESTAMP'2131-06-01 12:30:00.25+02:00'"},
-	"text":      {"email", "REGION"},
-	"path":      {"<text>", "addr", "addr.city"},
-	"tag":       {"'pii' = 'Email'", "'pii' = 'address'", "'area'", "'area' = 'it\\'s \\\\ odd\\n'", "'public' = 'yes'"},
-	"erase":     {"", "ON ERASE DELETE", "ON ERASE SET NULL", "ON ERASE KEEP"},
-	"mask":      {"gov.hide", "shop.`hide too`"},
-	"filter":    {"gov.only", "other.default.only"},
+	"share":      {"partners", "`select`"},
+	"recipient":  {"acme", "`Big Corp`"},
+	"shared":     {"AS sales.lines", "AS other.lines WITH HISTORY", "COMMENT 'two\\nlines' AS one", ""},
+	"partitions": {"(REGION = <region>)", "(region LIKE 'e%'), (region = CURRENT_RECIPIENT('Region'))"},
+	"who":        {"ana", "BOB", "`o'neil@example.com`", "support", "`hr admins`", "users", "`account users`"},
+	"group":      {"'support'", "'HR Admins'"},
+	"table":      {"shop.customer", "shop.copied", "other.default.`order lines`"},
+	"view":       {"main.shop.few", "main.gov.`select`"},
+	"readable":   {"TABLE <table>", "VIEW <view>"},
+	"container":  {"CATALOG main", "CATALOG other", "SCHEMA shop", "SCHEMA gov", "DATABASE other.default"},
+	"holder":     {"<container>", "TABLE <table>"},
+	"securable":  {"<container>", "<readable>", "FUNCTION <mask>"},
+	"use":        {"USAGE", "ALL PRIVILEGES", "BROWSE"},
+	"privilege":  {"SELECT", "SELECT", "ALL PRIVILEGES", "MANAGE", "READ_METADATA", "EXECUTE", "APPLY TAG"},
+	"until":      {"", "", "UNTIL '2131-01-01'", "UNTIL TIMESTAMP'2131-06-01 12:30:00.25+02:00'"},
+	"text":       {"email", "REGION"},
+	"path":       {"<text>", "addr", "addr.city"},
+	"tag":        {"'pii' = 'Email'", "'pii' = 'address'", "'area'", "'area' = 'it\\'s \\\\ odd\\n'", "'public' = 'yes'"},
+	"erase":      {"", "ON ERASE DELETE", "ON ERASE SET NULL", "ON ERASE KEEP"},
+	"mask":       {"gov.hide", "shop.`hide too`"},
+	"filter":     {"gov.only", "other.default.only"},
 	"masked": {"'***'", "left(v, 2) -- the start\n|| r", "if(is_member(<group>), v, NULL)", "redact_pii(v)",
 		"salted_hash(v, 'shop.salt')", "if(gov.only(r), v, 'x')"},
 	"condition": {"r = <region>", "is_member(<group>) OR r = <region>", "current_user() = 'ana'", "r IN (SELECT r FROM shop.regions())"},
@@ -86,7 +96,10 @@ func generate(random *rand.Rand, name string) string {
 
 // start lets most generated statements succeed, and most users read something.
 const start = "CREATE SCHEMA gov; GRANT USAGE, SELECT ON CATALOG main TO support; GRANT USAGE, SELECT ON CATALOG other TO `HR Admins`;" +
-	"CREATE FUNCTION gov.hide(v STRING, r STRING DEFAULT '') RETURN '***'; CREATE FUNCTION gov.only(r STRING) RETURN r = 'eu'"
+	"CREATE FUNCTION gov.hide(v STRING, r STRING DEFAULT '') RETURN '***'; CREATE FUNCTION gov.only(r STRING) RETURN r = 'eu';" +
+	"CREATE SHARE partners; CREATE RECIPIENT acme; GRANT SELECT ON SHARE partners TO RECIPIENT acme"
+
+const parted = "CREATE TABLE shop.parted PARTITIONED BY (region) AS SELECT 'di@example.org' AS email, 'eu' AS region"
 
 // answers asks what each user can read and see, and what is known of the rules, without the package under test.
 func (s site) answers() (all []string) {
@@ -118,6 +131,10 @@ func (s site) answers() (all []string) {
 	ask("admin", "SELECT principal, privilege, object_name FROM system.access.grants")
 	ask("admin", "SELECT * FROM system.privacy.retention")
 	ask("admin", "SHOW PII PATTERNS")
+	ask("admin", "SELECT * FROM system.access.column_readers WHERE principal IN ('acme', 'Big Corp')")
+	for _, share := range grammar["share"] {
+		ask("admin", "SHOW ALL IN SHARE "+share)
+	}
 	return all
 }
 
@@ -140,7 +157,7 @@ func TestExportedRulesGiveTheSameAnswersElsewhere(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 22))
-			source, target := newSite(t, lake, start), newSite(t, lake)
+			source, target := newSite(t, lake, parted, start), newSite(t, lake, parted)
 			// change runs generated statements until one succeeds.
 			change := func(s site) string {
 				for {
@@ -152,7 +169,7 @@ func TestExportedRulesGiveTheSameAnswersElsewhere(t *testing.T) {
 					}
 				}
 			}
-			for range 70 {
+			for range 80 {
 				change(source)
 			}
 			file, want := source.export(), source.answers()
@@ -166,6 +183,10 @@ func TestExportedRulesGiveTheSameAnswersElsewhere(t *testing.T) {
 			}
 			for range drifts {
 				drift := change(target)
+				for strings.HasPrefix(drift, "CREATE SHARE") || strings.HasPrefix(drift, "CREATE RECIPIENT") { // no file drops these
+					target.SQL("DROP " + strings.Split(strings.TrimPrefix(drift, "CREATE "), " PROPERTIES")[0])
+					drift = change(target)
+				}
 				drifted := target.export() != file || difference(want, target.answers()) != ""
 				if shown := len(target.plan(file).Changes) > 0; shown != drifted {
 					t.Fatalf("after %s, the plan has changes: %t\n%s", drift, shown, file)

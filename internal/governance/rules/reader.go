@@ -160,6 +160,8 @@ func notARule(s syntax.Statement) error {
 	case *syntax.Grant, *syntax.Drop, *syntax.DropPolicy, *syntax.DropPattern, *syntax.DropConstraint, *syntax.SetTags,
 		*syntax.SetRetention, *syntax.ApproveSharing:
 		why = "to remove a rule, leave it out of a file that declares its scope with GOVERN"
+	case *syntax.AlterShare:
+		why = "say with ADD how the table is shared, or leave it out of a file that has GOVERN METASTORE"
 	case *syntax.SetTableProperties, *syntax.AddCheck:
 		why = "it is stored in the table's Delta log, which cannot change together with the rules; run it with `govd sql`"
 	}
@@ -196,8 +198,11 @@ func (r *reader) securable(ctx context.Context, s syntax.Securable) (*catalog.Ob
 	return r.object(ctx, policy.Share, acl.Kind(s.Kind), s.Name)
 }
 
-// principal finds a user, group or service principal.
+// principal finds a user, group, service principal or recipient. A recipient that the file has yet to create has no id.
 func (r *reader) principal(ctx context.Context, name string) (p scim.Principal, err error) {
+	if key := nameKey(acl.Recipient, []string{name}); r.created[key] != nil && r.byName[key] == nil {
+		return scim.Principal{Name: r.created[key].Name, Kind: scim.Recipient}, nil
+	}
 	p, known := r.named[name]
 	if !known {
 		if p, err = r.request.Directory().Lookup(ctx, r.request.DB(), name); err == nil {

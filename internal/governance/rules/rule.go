@@ -41,6 +41,8 @@ var kinds = []kind{
 	{storedRetention, declaredRetention},
 	{storedApprovalSetting, declaredApprovalSetting},
 	{storedApproval, declaredApproval},
+	{storedRecipientProperties, declaredRecipientProperties},
+	{storedShared, declaredShared},
 	{storedOwner, declaredOwner},
 }
 

@@ -16,7 +16,7 @@ import (
 // Sight says that what some people see of some personal columns changes in the same way.
 type Sight struct {
 	Effect     string   `json:"effect" enum:"gain,lose,change" doc:"A change may show more or less: govd cannot tell"`
-	Principals []string `json:"principals" doc:"Users and service principals"`
+	Principals []string `json:"principals" doc:"Users, service principals and recipients"`
 	Columns    []string `json:"columns"`
 	Before     string   `json:"before"`
 	After      string   `json:"after"`

@@ -13,11 +13,13 @@ import (
 	"github.com/govd/govd/scim"
 )
 
-// people are the active users and service principals, by name.
+// people are the active users and service principals, by name, and then the recipients.
 type people struct {
 	all []*scim.Identity
 	// classes has the positions in all of those whom no grant, owner or policy tells apart.
 	classes [][]int
+	// recipients has their positions in all, by id.
+	recipients map[string]int
 }
 
 func listPeople(ctx context.Context, states ...*state) (*people, error) {
@@ -64,6 +66,7 @@ func listPeople(ctx context.Context, states ...*state) (*people, error) {
 		}
 		list.classes[places[key]] = append(list.classes[places[key]], i)
 	}
+	list.addRecipients(states)
 	return list, nil
 }
 
@@ -99,6 +102,11 @@ func survey(ctx context.Context, s *state, list *people, personal map[catalog.Pl
 		holdsPersonal[at.Object] = true
 	}
 	for _, o := range s.objects {
+		if o.Kind == acl.Share {
+			if err := v.readShare(ctx, o, affected); err != nil {
+				return nil, err
+			}
+		}
 		if o.Kind != acl.Table && o.Kind != acl.View || o.System() || !affected(s, o) {
 			continue
 		}
@@ -137,7 +145,7 @@ func (v *surveyor) readAs(ctx context.Context, class []int, o *catalog.Object) e
 		return nil
 	}
 	preview, err := v.previews.PreviewAs(ctx, who, o)
-	if err != nil && fault.From(err).Code.HTTPStatus() >= 500 && !fault.Is(err, fault.Corrupt) || ctx.Err() != nil {
+	if err != nil && !isRefusal(ctx, err) || ctx.Err() != nil {
 		return err
 	}
 	if len(class) > 1 && v.isIndividual(o, preview) {
@@ -151,7 +159,12 @@ func (v *surveyor) readAs(ctx context.Context, class []int, o *catalog.Object) e
 	if err != nil {
 		return nil //nolint:nilerr // they would be refused
 	}
-	return v.note(ctx, class, o, preview)
+	return v.note(ctx, class, o, preview, nil)
+}
+
+// isRefusal reports whether a preview's error is one that the reader would get too.
+func isRefusal(ctx context.Context, err error) bool {
+	return ctx.Err() == nil && (fault.From(err).Code.HTTPStatus() < 500 || fault.Is(err, fault.Corrupt))
 }
 
 // isIndividual reports whether people with the same groups could get different columns from a read. Row filters do not
@@ -168,8 +181,8 @@ func (v *surveyor) isIndividual(o *catalog.Object, preview gate.Preview) bool {
 		syntax.HasWord(strings.Join(sql, "\n"), "current_user", "session_user", "user", "user_attribute")
 }
 
-// note records the ways to personal columns that reading o gives a class of people.
-func (v *surveyor) note(ctx context.Context, class []int, o *catalog.Object, preview gate.Preview) error {
+// note records the ways to personal columns that reading o gives a class of people. narrow, if set, changes each.
+func (v *surveyor) note(ctx context.Context, class []int, o *catalog.Object, preview gate.Preview, narrow func(way) (way, error)) error {
 	// unchanged has the personal columns that the read gives, and whether it gives their stored values.
 	unchanged := map[column]bool{}
 	for _, c := range preview.Columns {
@@ -191,6 +204,9 @@ func (v *surveyor) note(ctx context.Context, class []int, o *catalog.Object, pre
 	}
 	for c, inClear := range unchanged {
 		w, err := v.wayTo(ctx, c, inClear, o, preview)
+		if err == nil && narrow != nil {
+			w, err = narrow(w)
+		}
 		if err != nil {
 			return err
 		}

@@ -112,7 +112,7 @@ func (l *Ledger) Name(ctx context.Context, trail Trail) (named []report.Recipien
 				if audience == nil {
 					audience = Audience{}
 				}
-				audience[to] = append(audience[to], r.identities...)
+				audience[to] = slices.Compact(slices.Sorted(slices.Values(append(audience[to], r.identities...))))
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/statements"
+	"github.com/govd/govd/internal/statements/shares"
 	"github.com/govd/govd/scim"
 )
 
@@ -19,9 +20,9 @@ const maxReaderRows = 1_000_000
 // Readers gives the table that says who can read each column now.
 func Readers() Table {
 	return Table{
-		Schema: "access", Name: "column_readers", Comment: "Who can read each column of a table now, directly or through a view",
+		Schema: "access", Name: "column_readers", Comment: "Who can read each column of a table now, directly or through a view or a share",
 		Columns: "table_name STRING, column_name STRING, principal STRING, " +
-			"through_view STRING, relation STRING, mask STRING, row_filters STRING",
+			"through_view STRING, relation STRING, mask STRING, row_filters STRING, through_share STRING",
 		List: columnReaders,
 	}
 }
@@ -36,7 +37,20 @@ func columnReaders(ctx context.Context, r *gate.Request, wanted bind.Wanted) (ro
 		return nil, err
 	}
 	previews := r.Previews()
+	add := func(who *scim.Identity, share, o *catalog.Object) error {
+		more, err := readable(ctx, previews, who, share, o, wanted)
+		if rows = append(rows, more...); len(rows) > maxReaderRows {
+			return fault.New(fault.LimitExceeded, "column_readers has more than %d rows; "+
+				"ask for some with WHERE table_name = '…' or principal = '…'", maxReaderRows)
+		}
+		return err
+	}
 	for _, o := range objects {
+		if o.Kind == acl.Share {
+			if err := eachSharedRead(ctx, r, o, wanted, add); err != nil {
+				return nil, err
+			}
+		}
 		if relevant, err := mayGiveWanted(ctx, r, o, wanted); err != nil {
 			return nil, err
 		} else if !relevant {
@@ -47,17 +61,34 @@ func columnReaders(ctx context.Context, r *gate.Request, wanted bind.Wanted) (ro
 			return nil, err
 		}
 		for _, who := range people.among(named) {
-			more, err := readable(ctx, previews, who, o, wanted)
-			if err != nil {
+			if err := add(who, nil, o); err != nil {
 				return nil, err
-			}
-			if rows = append(rows, more...); len(rows) > maxReaderRows {
-				return nil, fault.New(fault.LimitExceeded, "column_readers has more than %d rows; "+
-					"ask for some with WHERE table_name = '…' or principal = '…'", maxReaderRows)
 			}
 		}
 	}
 	return rows, nil
+}
+
+// eachSharedRead visits the reads of a share's tables by its recipients that could give a wanted row.
+func eachSharedRead(ctx context.Context, r *gate.Request, share *catalog.Object, wanted bind.Wanted,
+	visit func(who *scim.Identity, share, o *catalog.Object) error) error {
+	recipients, err := shares.Recipients(ctx, r, share)
+	if err != nil {
+		return err
+	}
+	entries, err := shares.LiveEntries(ctx, r.DB(), share)
+	for _, e := range entries {
+		relevant, err := mayGiveWanted(ctx, r, e.Table, wanted)
+		for _, who := range recipients {
+			if err == nil && relevant && wanted.Allows("principal", who.Name) {
+				err = visit(who, share, e.Table)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 // mayGiveWanted reports whether reading an object could give anyone a row of column_readers that is wanted.
@@ -141,10 +172,14 @@ func namedOn(ctx context.Context, r *gate.Request, o *catalog.Object) (map[strin
 	return named, err
 }
 
-// readable lists the wanted stored columns that someone gets by reading a table or view.
-func readable(ctx context.Context, previews *gate.Previews, who *scim.Identity, o *catalog.Object,
+// readable lists the wanted stored columns that someone gets by reading a table or view, in a share unless that is nil.
+func readable(ctx context.Context, previews *gate.Previews, who *scim.Identity, share, o *catalog.Object,
 	wanted bind.Wanted) (rows [][]any, err error) {
-	preview, err := previews.PreviewAs(ctx, who, o)
+	var through any
+	if share != nil {
+		through = share.Name
+	}
+	preview, err := previews.PreviewShared(ctx, who, share, o)
 	if err != nil {
 		if fault.From(err).Code.HTTPStatus() < 500 || fault.Is(err, fault.Corrupt) {
 			return nil, ctx.Err() // they would be refused
@@ -162,7 +197,7 @@ func readable(ctx context.Context, previews *gate.Previews, who *scim.Identity, 
 			continue
 		}
 		rows = append(rows, []any{t.Table.FullName(), column, who.Name, viewName(o), string(c.Relation),
-			statements.OrNull(t.Masks[column]), statements.OrNull(strings.Join(t.Filters, ", "))})
+			statements.OrNull(t.Masks[column]), statements.OrNull(strings.Join(t.Filters, ", ")), through})
 	}
 	return rows, nil
 }

@@ -149,6 +149,9 @@ func describeReport(line lineFunc, r *erasure.Report) {
 	for _, k := range r.Kept {
 		line("Kept: %s: %s.", k.Place, k.Cause)
 	}
+	for _, recipient := range r.Recipients {
+		line("The recipient %s.", recipient)
+	}
 	for _, path := range r.OutOfReach {
 		line("Out of reach: %s", path)
 	}

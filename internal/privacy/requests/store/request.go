@@ -85,8 +85,8 @@ type Request struct {
 	// Awaited has, by table, the version that its consumers must reach before GraceEnds.
 	Awaited   map[string]int64 `json:"awaited,omitempty"`
 	GraceEnds time.Time        `json:"grace_ends,omitzero"`
-	// Audience is set with the Report, for the notices of the request's completion. It is not stored.
-	Audience recipients.Audience `json:"-"`
+	// Audience is set with the Report, for the notices to recipients.
+	Audience recipients.Audience `json:"audience,omitempty"`
 }
 
 // Extent is how many people and rows a request affects.

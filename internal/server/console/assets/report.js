@@ -41,5 +41,7 @@ export async function reportView(report, done) {
       ...(erases ? [["Files", (t) => t.files, "right"], ["Versions lost", (t) => spans(t.versions_lost), "right"]] : []), ...(report.tables.some((t) => t.notes?.length) ? [["Notes", (t) => muted(t.notes?.join("; ")), "note"]] : [])], report.tables)]
       : empty("The person is in no table", "Check the spelling, and that columns of this type of identity are tagged as subject.")),
     report.kept.length > 0 && card("Kept, or outside the tables", null, findings(report.kept)),
+    report.recipients?.length > 0 && notice("warn", "What recipients have fetched is out of govd's reach",
+      h("ul", report.recipients.map((r) => h("li", code(r.recipient), r.sure ? " has fetched the person's rows of " : " may have fetched the person's data from ", code(r.table))))),
     report.out_of_reach.length > 0 && notice("warn", "Source files are out of govd's reach", h("ul", report.out_of_reach.map((path) => h("li", code(path)))))];
 }
