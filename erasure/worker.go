@@ -14,6 +14,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
 	"github.com/govd/govd/internal/jobs"
+	"github.com/govd/govd/internal/privacy/recipients"
 	"github.com/govd/govd/internal/privacy/requests/store"
 )
 
@@ -128,6 +129,12 @@ func (s *Service) ready(ctx context.Context) (cases []*workflow.Case, err error)
 					return nil, err
 				}
 				waits = waits || len(lagging) > 0
+			}
+		}
+		if !waits && r.Step == store.AwaitingConsumers && time.Now().Before(r.GraceEnds) {
+			fetched, err := recipients.AllFetched(ctx, db, r.AwaitedFetches)
+			if waits = !fetched; err != nil {
+				return nil, err
 			}
 		}
 		if waits {

@@ -208,6 +208,9 @@ func Lagging(ctx context.Context, q metastore.Querier, table string, version int
 // awaitConsumers leaves cases waiting while a consumer has yet to read changes
 // that their purge would take, and the grace period lasts.
 func (p *Pass) awaitConsumers(ctx context.Context, plans []*purge.Plan) (waiting bool, err error) {
+	if waiting, err = p.awaitRecipients(ctx, plans); err != nil {
+		return false, err
+	}
 	for _, plan := range plans {
 		for _, c := range p.involved(plan) {
 			// Keep waiting for the version first recorded. If later commits moved it, a busy table would never be

@@ -56,7 +56,7 @@ func (d *reading) trace(ctx context.Context) (err error) {
 			d.tracer.clear = append(d.tracer.clear, tables.Key(f))
 		}
 	}
-	selection.Items = []syntax.Item{{Expr: &syntax.Ident{Name: syntax.Name{tables.RowColumn}}}}
+	selection.Items = []syntax.Item{{Expr: &syntax.Hidden{Name: syntax.Name{tables.RowColumn}}}}
 	d.tracer.positions, err = d.request.Plan(ctx, resolver, &syntax.Query{Body: selection})
 	return err
 }
@@ -93,7 +93,7 @@ func (m *maker) describe(ctx context.Context, parts []tables.Part, entries [][]e
 }
 
 func (m *maker) contentsOf(ctx context.Context, part tables.Part) (all []recipients.Content, err error) {
-	own, filtered := recipients.Content{Table: m.object.ID}, len(m.protection.Filters) > 0
+	own, filtered := recipients.Content{Table: m.object.ID, Feed: m.span.Changes != nil}, len(m.protection.Filters) > 0
 	// A filter that reads the clock may pass other rows now than when the file was made.
 	if m.snapshot != nil && (!filtered || !m.basis.Volatile) {
 		own.Source, own.Clear = recipients.SourceOf(m.object.ID, part.Name), m.tracer.clear

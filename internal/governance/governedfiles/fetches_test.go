@@ -15,10 +15,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/govd/govd/cdf"
 	"github.com/govd/govd/internal/governance/governedfiles"
 	"github.com/govd/govd/internal/privacy/requests"
+	"github.com/govd/govd/internal/testenv"
 	"github.com/govd/govd/internal/warehouse"
 	"github.com/govd/govd/internal/webhooks"
 )
@@ -68,7 +70,7 @@ func TestAnErasureNamesOnlyTheRecipientsWhoGotThePerson(t *testing.T) {
 		"dropped":  {"", "t", "DROP RECIPIENT acme", "bo", strings.Replace(surely, "acme", "acme (dropped)", 1), governedfiles.Query{}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t)
+			s := newSite(t, impatient)
 			s.SQL("ALTER TABLE t SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 hours');" + tagEmail + c.before)
 			s.list("acme", "t") // a listing is no fetch
 			s.rows("acme", c.table, c.query)
@@ -166,6 +168,26 @@ func TestAnArchiveAndTheRecordOfProcessingNameRecipients(t *testing.T) {
 func TestASharedFeedShowsAnErasuresDelete(t *testing.T) {
 	s := newSite(t)
 	s.SQL(tagEmail + "ALTER SHARE s ALTER TABLE t WITH HISTORY")
-	s.request("ERASURE FOR (email = 'bo@example.org')")
-	s.expect("acme", "t", "2 | NULL | NULL | delete", since(3))
+	s.rows("acme", "t", since(1))
+	s.SQL("CREATE REQUEST ERASURE FOR (email = 'bo@example.org')")
+	s.Must(s.Erasure.Work(t.Context()))
+	s.ExpectRows("SELECT step FROM system.privacy.requests", "awaiting_consumers")
+	s.expect("acme", "t", "2 | bo@example.org | us | delete", since(3))
+	s.Must(s.Erasure.Work(t.Context()))
+	s.ExpectRows("SELECT outcome FROM system.privacy.requests", "erased")
+	s.expect("acme", "t", "", since(3))
+	if found := testenv.Residue(t, s.Dir, "bo@example.org"); found != "" {
+		t.Error(found)
+	}
 }
+
+func TestARecipientWhoMissesTheDeleteIsNamed(t *testing.T) {
+	s := newSite(t, impatient)
+	s.SQL(tagEmail + "ALTER SHARE s ALTER TABLE t WITH HISTORY")
+	s.rows("acme", "t", since(1))
+	if kept := fmt.Sprint(s.request("ERASURE FOR (email = 'bo@example.org')").Report.Kept); !strings.Contains(kept, "recipient acme of") {
+		t.Error(kept)
+	}
+}
+
+func impatient(o *warehouse.Options) { o.Erasure.ConsumerGrace = time.Nanosecond }

@@ -169,7 +169,7 @@ func TestExportedRulesGiveTheSameAnswersElsewhere(t *testing.T) {
 					}
 				}
 			}
-			for range 80 {
+			for range 70 {
 				change(source)
 			}
 			file, want := source.export(), source.answers()

@@ -30,6 +30,8 @@ type Content struct {
 	Rows *roaring64.Bitmap
 	// Clear has the keys of the columns that had no mask.
 	Clear []string
+	// Feed is set for a file of the change feed.
+	Feed bool
 }
 
 // SourceOf identifies a stored file without its name, which can hold partition values.
@@ -46,10 +48,10 @@ func Migrate(ctx context.Context, db *metastore.DB) error {
 	return db.Migrate(ctx, "recipients", `
 		CREATE TABLE served_contents (
 			file TEXT NOT NULL, object TEXT NOT NULL, digest TEXT NOT NULL, source TEXT NOT NULL, positions BLOB NOT NULL,
-			clear TEXT NOT NULL, PRIMARY KEY (file, object));
+			clear TEXT NOT NULL, feed BIGINT NOT NULL, PRIMARY KEY (file, object));
 		CREATE TABLE recipient_fetches (
 			object TEXT NOT NULL, recipient TEXT NOT NULL, digest TEXT NOT NULL, source TEXT NOT NULL, positions BLOB NOT NULL,
-			clear TEXT NOT NULL, fetched BIGINT NOT NULL, PRIMARY KEY (object, recipient, digest));`)
+			clear TEXT NOT NULL, feed BIGINT NOT NULL, fetched BIGINT NOT NULL, PRIMARY KEY (object, recipient, digest));`)
 }
 
 // Described reports which of some served files have their contents recorded.
@@ -71,15 +73,15 @@ func Described(ctx context.Context, q metastore.Querier, files []string) (map[st
 // Describe records what a served file holds.
 func Describe(ctx context.Context, tx *metastore.Tx, file string, contents []Content) error {
 	for _, c := range contents {
-		positions := []byte{}
+		positions, feed := []byte{}, map[bool]int64{true: 1}[c.Feed]
 		columns, err := json.Marshal(c.Clear)
 		if c.Rows != nil && err == nil {
 			c.Rows.RunOptimize()
 			positions, err = c.Rows.ToBytes()
 		}
 		if err == nil {
-			_, err = tx.Exec(ctx, "INSERT INTO served_contents VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-				file, c.Table, digest(c.Source, positions, columns), c.Source, positions, string(columns))
+			_, err = tx.Exec(ctx, "INSERT INTO served_contents VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+				file, c.Table, digest(c.Source, positions, columns, feed), c.Source, positions, string(columns), feed)
 		}
 		if err != nil {
 			return err
@@ -97,7 +99,7 @@ func NoteFetch(ctx context.Context, db *metastore.DB, recipient, file string) (d
 	if slices.Contains(counts, 0) {
 		err = db.Update(ctx, func(tx *metastore.Tx) error {
 			_, err := tx.Exec(ctx, `INSERT INTO recipient_fetches
-				SELECT object, CAST(? AS TEXT), digest, source, positions, clear, CAST(? AS BIGINT) FROM served_contents WHERE file = ?
+				SELECT object, CAST(? AS TEXT), digest, source, positions, clear, feed, CAST(? AS BIGINT) FROM served_contents WHERE file = ?
 				ON CONFLICT DO NOTHING`, recipient, time.Now().UnixMilli(), file)
 			if err == nil {
 				counts, err = metastore.Column[int64](ctx, tx, noted, recipient, file)

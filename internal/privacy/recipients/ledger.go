@@ -24,6 +24,8 @@ type Ledger struct {
 	fetches map[string]map[string][]fetch
 	// lost has, by table, the recipients who fetched files that its folder no longer has.
 	lost map[string]subjects.Strings
+	// feedReaders has a table and a recipient who has fetched from its change feed.
+	feedReaders map[[2]string]bool
 }
 
 type fetch struct {
@@ -33,7 +35,7 @@ type fetch struct {
 
 // Read opens a Ledger.
 func Read(ctx context.Context, q metastore.Querier) (*Ledger, error) {
-	l := &Ledger{q, map[string]*catalog.Object{}, map[string]map[string][]fetch{}, map[string]subjects.Strings{}}
+	l := &Ledger{q, map[string]*catalog.Object{}, map[string]map[string][]fetch{}, map[string]subjects.Strings{}, map[[2]string]bool{}}
 	all, err := catalog.OfKind(ctx, q, acl.Recipient)
 	for _, o := range all {
 		l.recipients[o.ID] = o
@@ -49,14 +51,18 @@ func (l *Ledger) fetchesOf(ctx context.Context, table string) (map[string][]fetc
 		fetch
 		positions []byte
 		clear     string
+		feed      int64
 	}
-	rows, err := metastore.Select(ctx, l.q, func(r *row) []any { return []any{&r.recipient, &r.Source, &r.positions, &r.clear} },
-		"SELECT recipient, source, positions, clear FROM recipient_fetches WHERE object = ?", table)
+	rows, err := metastore.Select(ctx, l.q, func(r *row) []any { return []any{&r.recipient, &r.Source, &r.positions, &r.clear, &r.feed} },
+		"SELECT recipient, source, positions, clear, feed FROM recipient_fetches WHERE object = ?", table)
 	bySource := map[string][]fetch{}
 	for _, r := range rows {
 		if err = errors.Join(err, json.Unmarshal([]byte(r.clear), &r.Clear)); len(r.positions) > 0 {
 			r.Rows = roaring64.New()
 			err = errors.Join(err, r.Rows.UnmarshalBinary(r.positions))
+		}
+		if r.feed != 0 {
+			l.feedReaders[[2]string{table, r.recipient}] = true
 		}
 		bySource[r.Source] = append(bySource[r.Source], r.fetch)
 	}
@@ -92,8 +98,8 @@ func (l *Ledger) lostIn(ctx context.Context, f *subjects.Folder) (subjects.Strin
 	return lost, nil
 }
 
-// label is a recipient's name, and says if it was dropped.
-func (l *Ledger) label(id string) string {
+// Label is a recipient's name, and says if it was dropped.
+func (l *Ledger) Label(id string) string {
 	switch o := l.recipients[id]; {
 	case o == nil: // it was created after the Ledger was opened
 		return id
@@ -127,7 +133,7 @@ func (l *Ledger) Fetchers(ctx context.Context, table string) ([]string, error) {
 	}
 	names, err := metastore.Column[string](ctx, l.q, "SELECT DISTINCT recipient FROM recipient_fetches WHERE object = ?", table)
 	for i, id := range names {
-		names[i] = l.label(id)
+		names[i] = l.Label(id)
 	}
 	slices.Sort(names)
 	return names, err

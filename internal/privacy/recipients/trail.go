@@ -21,6 +21,9 @@ type tableTrail struct {
 	Rows map[string]map[int64]rowTrail `json:"rows"`
 	// Lost are the recipients who fetched files that were gone when the person was first found in the table.
 	Lost subjects.Strings `json:"lost,omitempty"`
+	// LastChanges has the sources of the newest change files with a row of the person's, and LastVersion their version.
+	LastChanges subjects.Strings `json:"last_changes,omitempty"`
+	LastVersion int64            `json:"last_version,omitempty"`
 }
 
 type rowTrail struct {
@@ -57,6 +60,9 @@ func (l *Ledger) Follow(ctx context.Context, folders []*subjects.Folder, subject
 				if t.Rows[source] == nil {
 					t.Rows[source] = map[int64]rowTrail{}
 				}
+				if v.About() {
+					t.noteChange(file, source)
+				}
 				if !t.Rows[source][h.Row].About {
 					t.Rows[source][h.Row] = rowTrail{v.About(), s.shownIn(f, file, h)}
 				}
@@ -75,7 +81,7 @@ func (l *Ledger) trailIn(ctx context.Context, trail *Trail, f *subjects.Folder) 
 		if err != nil {
 			return nil, err
 		}
-		(*trail)[f.ID] = &tableTrail{f.Label(), map[string]map[int64]rowTrail{}, lost}
+		(*trail)[f.ID] = &tableTrail{Label: f.Label(), Rows: map[string]map[int64]rowTrail{}, Lost: lost}
 	}
 	return (*trail)[f.ID], nil
 }
@@ -107,7 +113,7 @@ func (l *Ledger) Name(ctx context.Context, trail Trail) (named []report.Recipien
 			return nil, nil, err
 		}
 		for id, r := range trail[table].receipts(bySource) {
-			named = append(named, report.Recipient{Name: l.label(id), Table: trail[table].Label, Sure: r.sure})
+			named = append(named, report.Recipient{Name: l.Label(id), Table: trail[table].Label, Sure: r.sure})
 			if to := l.address(id); r.sure && to != "" {
 				if audience == nil {
 					audience = Audience{}

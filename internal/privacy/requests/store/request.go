@@ -85,6 +85,8 @@ type Request struct {
 	// Awaited has, by table, the version that its consumers must reach before GraceEnds.
 	Awaited   map[string]int64 `json:"awaited,omitempty"`
 	GraceEnds time.Time        `json:"grace_ends,omitzero"`
+	// AwaitedFetches are what recipients have yet to fetch of the erasure's deletes, until GraceEnds.
+	AwaitedFetches []recipients.Awaited `json:"awaited_fetches,omitempty"`
 	// Audience is set with the Report, for the notices to recipients.
 	Audience recipients.Audience `json:"audience,omitempty"`
 }
