@@ -89,6 +89,17 @@ const (
 // caller passes those that apply to the table's sources.
 func InheritedRules(ctx context.Context, q metastore.Querier, table *Object,
 	reader string, operators ...*OperatorRule) ([]InheritedRule, error) {
+	return inheritedRules(ctx, q, table, reader, operators, "")
+}
+
+// UnliftedRules lists the stored rules that a table would inherit if none were lifted on the table itself.
+func UnliftedRules(ctx context.Context, q metastore.Querier, table *Object) ([]InheritedRule, error) {
+	return inheritedRules(ctx, q, table, "", nil, table.ID)
+}
+
+// inheritedRules ignores what is lifted on the table whose id is unlifted.
+func inheritedRules(ctx context.Context, q metastore.Querier, table *Object, reader string, operators []*OperatorRule,
+	unlifted string) ([]InheritedRule, error) {
 	ruled, err := metastore.Column[string](ctx, q, upstreamTables+`
 		SELECT t.id FROM upstream u JOIN objects t ON t.id = u.id JOIN objects s ON s.id = t.parent
 		WHERE t.kind = ? AND EXISTS (SELECT 1 FROM rules r WHERE r.object IN (t.id, s.id, s.parent)) ORDER BY 1`, table.ID, acl.Table)
@@ -103,6 +114,7 @@ func InheritedRules(ctx context.Context, q metastore.Querier, table *Object,
 	if err != nil {
 		return nil, err
 	}
+	maps.DeleteFunc(lifted, func(l Lifted, _ bool) bool { return l.Object == unlifted })
 	batches := batchesBySource(copies)
 	var queue []trackedRule
 	for _, id := range ruled {

@@ -155,12 +155,27 @@ func (s *state) inherits(ctx context.Context, table *catalog.Object, key string)
 	return slices.ContainsFunc(inherited, func(r catalog.InheritedRule) bool { return r.Column == key }), err
 }
 
+// liftMatters reports whether any rule would reach a copy's column or rows but for a lift. If none would, no statement
+// can make that lift elsewhere.
+func (s *state) liftMatters(ctx context.Context, table *catalog.Object, key string) (bool, error) {
+	due, err := catalog.UnliftedRules(ctx, s.request.DB(), table)
+	if err != nil || slices.ContainsFunc(due, func(r catalog.InheritedRule) bool { return r.Column == key }) {
+		return true, err
+	}
+	return s.request.MayInheritFromOperator(ctx, table)
+}
+
 func storedLifts(ctx context.Context, s *state, o *catalog.Object) (all []*rule, err error) {
 	for _, at := range s.lifts[o.ID] {
 		t, ok, err := s.storedTarget(ctx, at)
 		if err != nil {
 			return nil, err
 		} else if !ok {
+			continue
+		}
+		if matters, err := s.liftMatters(ctx, o, at.Column); err != nil {
+			return nil, err
+		} else if !matters {
 			continue
 		}
 		r := liftRule(o, t)

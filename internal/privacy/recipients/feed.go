@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/govd/govd/internal/catalog"
 	"github.com/govd/govd/internal/metastore"
@@ -22,7 +21,7 @@ type Awaited struct {
 }
 
 func (t *tableTrail) noteChange(file *subjects.File, source string) {
-	if file.Named == nil || !strings.HasPrefix(file.Name, "_change_data/") || file.Named.Mentioned.From < t.LastVersion {
+	if file.Named == nil || !file.Named.IsChangeFile || file.Named.Mentioned.From < t.LastVersion {
 		return
 	}
 	if version := file.Named.Mentioned.From; version > t.LastVersion {

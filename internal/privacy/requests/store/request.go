@@ -155,7 +155,7 @@ func (r *Request) Unfinished() bool {
 // Complete gives the request its outcome.
 func (r *Request) Complete(outcome string) {
 	r.Status, r.Step, r.Outcome, r.Completed = Completed, "", outcome, time.Now().UTC().Truncate(time.Second)
-	r.Failures, r.LastError, r.Awaited = 0, "", nil
+	r.Failures, r.LastError, r.Awaited, r.AwaitedFetches, r.GraceEnds = 0, "", nil, nil, time.Time{}
 }
 
 // Reopen has an unfinished request run again.
