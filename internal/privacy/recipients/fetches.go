@@ -99,7 +99,7 @@ func NoteFetch(ctx context.Context, db *metastore.DB, recipient, file string) (d
 	if slices.Contains(counts, 0) {
 		err = db.Update(ctx, func(tx *metastore.Tx) error {
 			_, err := tx.Exec(ctx, `INSERT INTO recipient_fetches
-				SELECT object, CAST(? AS TEXT), digest, source, positions, clear, feed, CAST(? AS BIGINT) FROM served_contents WHERE file = ?
+				SELECT object, CAST(? AS VARCHAR), digest, source, positions, clear, feed, CAST(? AS BIGINT) FROM served_contents WHERE file = ?
 				ON CONFLICT DO NOTHING`, recipient, time.Now().UnixMilli(), file)
 			if err == nil {
 				counts, err = metastore.Column[int64](ctx, tx, noted, recipient, file)
