@@ -34,6 +34,7 @@ def rewrite():
         duckdb.sql(f"""COPY (SELECT * REPLACE ('***' || right(email, 12) AS email) FROM '{folder}/*.parquet')
             TO '{out}/rows' (FORMAT parquet, FILE_SIZE_BYTES 128000000)""")
 
+duckdb.sql("SET enable_progress_bar = false")
 direct(), governed()
 figures, firsts, makings = {"plain/minio": ratio()}, [], []
 for turn in range(3):

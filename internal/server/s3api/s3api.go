@@ -107,7 +107,7 @@ func sendError(w http.ResponseWriter, caller gate.Caller, err error) {
 		XMLName       xml.Name `xml:"Error"`
 		Code, Message string
 		RequestID     string `xml:"RequestId"`
-	}{Code: as.code, Message: f.Error(), RequestID: caller.RequestID})
+	}{Code: as.code, Message: f.ForCaller(), RequestID: caller.RequestID})
 }
 
 func sendXML(w http.ResponseWriter, status int, body any) {
