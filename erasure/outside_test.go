@@ -1,8 +1,13 @@
 package erasure_test
 
 import (
+	"os"
+	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/govd/govd/internal/storage"
+	"github.com/govd/govd/internal/storage/storagetest"
 	"github.com/govd/govd/internal/warehouse/warehousetest"
 )
 
@@ -105,4 +110,47 @@ func TestRewritingRowsThatAnErasureLeftFilesNoMoreRequests(t *testing.T) {
 			s.ExpectRows(outcomes, c.want)
 		})
 	}
+}
+
+func TestATableThatWasWrittenAnewIsReadInFull(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	outside := s.writtenOutside()
+	s.erase(bo)
+	s.follow()
+	outside.SQL("DROP TABLE visits; DROP TABLE c")
+	s.Must(os.RemoveAll(s.Landing + "/c"))
+	outside.SQL("CREATE TABLE c LOCATION '" + s.Landing + "/c' AS SELECT 7 AS id, '" + bo + "' AS email, 'none' AS phone;" +
+		strings.Repeat("INSERT INTO c (id) VALUES (8);", 8))
+	s.follow()
+	s.clean(bo)
+}
+
+func TestSomeoneWhoseSuppressionIsLiftedWhileTheirRowIsReadStays(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	var armed atomic.Bool
+	lift := func(_, name string) {
+		if strings.HasSuffix(name, ".parquet") && armed.CompareAndSwap(true, false) {
+			if _, err := s.Erasure.Lift(t.Context(), s.Caller("admin"), filing(bo).Identities); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+	open := s.TableStores
+	s.TableStores = func(location string) (storage.Store, error) {
+		store, err := open(location)
+		if err != nil || !strings.HasSuffix(location, "/c") {
+			return store, err
+		}
+		return &storagetest.Faulty{Store: store, Before: lift}, nil
+	}
+	outside := s.writtenOutside()
+	s.erase(bo)
+	s.follow()
+	outside.SQL("INSERT INTO c VALUES (6, '" + bo + "', NULL)")
+	armed.Store(true)
+	s.follow()
+	s.follow()
+	s.ExpectRows("SELECT email FROM s.c WHERE id = 6", bo)
 }

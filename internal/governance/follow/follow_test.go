@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -149,6 +150,22 @@ func TestValuesThatAnOverwriteOfTheSchemaLeftInOldVersionsAreScanned(t *testing.
 		CREATE OR REPLACE TABLE t LOCATION '` + l.Landing + `/t' AS SELECT array(2) AS n, 'none' AS x`)
 	l.Must(l.Follow.ScanAllNewColumns(t.Context()))
 	l.Expect("ana", "SELECT n, x FROM t VERSION AS OF 2", "a | ***")
+}
+
+func TestRowsBehindADeletionVectorAreScanned(t *testing.T) {
+	l := newLake(t, "")
+	l.outside.SQL("ALTER TABLE t ADD COLUMN x STRING; INSERT INTO t (id, x) SELECT id, if(id = 3, 'bo@example.org', 'none') FROM range(9)")
+	log := l.Landing + "/t/_delta_log/0000000000000000000"
+	insert, err := os.ReadFile(log + "3.json")
+	l.Must(err)
+	add := regexp.MustCompile(`\{"add":\{("path":"[^"]*")(.*)`).FindStringSubmatch(string(insert))
+	const row3 = `{"storageType":"i","pathOrInlineDv":"^Bg9^0rr910000000000iXQKl0rr91000005c8Xg0@@r3","sizeInBytes":34,"cardinality":1}`
+	l.Must(os.WriteFile(log+"4.json", []byte(`{"protocol":{"minReaderVersion":3,"minWriterVersion":7,`+
+		`"readerFeatures":["deletionVectors"],"writerFeatures":["deletionVectors","changeDataFeed"]}}
+		{"remove":{`+add[1]+`,"dataChange":true}}
+		{"add":{"deletionVector":`+row3+`,`+add[1]+add[2]), 0o600))
+	l.Expect("ana", "SELECT count(*) FROM t WHERE id = 3", "0")
+	l.Expect("ana", "SELECT x FROM t VERSION AS OF 3 WHERE id = 3", "***")
 }
 
 func TestAFailedScanRefusesOnlyThoseUnderAPolicy(t *testing.T) {

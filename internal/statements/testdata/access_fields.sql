@@ -185,3 +185,38 @@ SELECT doc FROM tax.forms;
 @hana
 SELECT doc FROM tax.forms;
 > {"who":{"ssn":"123-45-6789"}}
+
+-- A part of a masked field is masked in a copy. A copy that was made behind one field's mask still inherits the others.
+@admin
+CREATE TABLE people AS SELECT named_struct('home', named_struct('street', 'Elm Row'), 'a', 'one', 'b', 'two') AS p;
+CREATE FUNCTION no_home(v STRUCT<street: STRING>) RETURN if(is_member('hr'), v, NULL);
+ALTER TABLE people ALTER COLUMN p.home SET MASK no_home;
+CREATE TABLE streets AS SELECT p.home.street FROM people;
+@ana
+SELECT * FROM streets;
+> NULL
+CREATE TABLE early AS SELECT p FROM people;
+@admin
+ALTER TABLE people ALTER COLUMN p.b SET MASK stars;
+@ana
+SELECT p.a, p.b FROM early;
+> one | ***
+
+-- Bytes on the way to a variant's member may hold it, and cannot be edited.
+@admin
+CREATE TABLE packed AS SELECT to_variant_object(named_struct('n', 1, 'who', CAST('{"name":"Bo"}' AS BINARY))) AS v;
+ALTER TABLE packed ALTER COLUMN v.who.name SET MASK stars;
+@ana
+SELECT to_json(v) FROM packed;
+> {"n":1,"who":null}
+
+-- A field's mask does not run on a row that a filter hides, where its error would show the value.
+@admin
+CREATE TABLE codes AS SELECT id, named_struct('code', code) AS s FROM VALUES (1, '7'), (2, 'hidden') t(id, code);
+CREATE FUNCTION is_allowed(n INT) RETURN EXISTS (SELECT 1 FROM allowed WHERE id = n);
+CREATE FUNCTION as_number(v STRING) RETURN CAST(CAST(v AS INT) + 1 AS STRING);
+ALTER TABLE codes SET ROW FILTER is_allowed ON (id);
+ALTER TABLE codes ALTER COLUMN s.code SET MASK as_number;
+@ana
+SELECT id FROM codes WHERE s.code = '8';
+> 1
