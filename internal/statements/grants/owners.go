@@ -57,14 +57,6 @@ func setOwner(ctx context.Context, r *statements.Request, s *syntax.SetOwner) (g
 	}), nil
 }
 
-func approvingCatalogs(ctx context.Context, r *statements.Request, o *catalog.Object) ([]*catalog.Object, error) {
-	tags, err := catalog.Tags(ctx, r.DB(), o.ID)
-	if err != nil {
-		return nil, err
-	}
-	return catalog.ApprovingCatalogs(ctx, r.DB(), o, tags)
-}
-
 func approve(ctx context.Context, r *statements.Request, s *syntax.ApproveSharing) (gate.Step, error) {
 	o, err := r.Use(ctx, policy.See, acl.Kind(s.Kind), s.Name)
 	if err != nil {
