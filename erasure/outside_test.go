@@ -49,7 +49,6 @@ func TestAnErasedPersonWhomAnotherEngineWritesIsErasedAgain(t *testing.T) {
 
 	for _, replay := range []string{
 		"INSERT INTO c VALUES (2, upper('" + bo + "'), NULL); INSERT INTO visits VALUES (2, 'bos-visit')",
-		"INSERT INTO visits VALUES (2, 'bos-visit'), (3, 'b')",
 		"INSERT INTO c VALUES (9, '" + bo + "', NULL); DELETE FROM c WHERE id = 9",
 	} {
 		outside.SQL(replay)
@@ -57,8 +56,8 @@ func TestAnErasedPersonWhomAnotherEngineWritesIsErasedAgain(t *testing.T) {
 		s.follow()
 		s.clean(bo, "bos-visit")
 	}
-	s.ExpectRows(outcomes, "erased | 4")
-	s.ExpectRows("SELECT (SELECT count(*) FROM s.c), (SELECT count(*) FROM s.visits)", "4 | 2")
+	s.ExpectRows(outcomes, "erased | 3")
+	s.ExpectRows("SELECT (SELECT count(*) FROM s.c), (SELECT count(*) FROM s.visits)", "4 | 1")
 
 	// A table's old files are read once it is known whose rows they hold.
 	outside.SQL("CREATE TABLE leads LOCATION '" + s.Landing + "/leads' AS SELECT '" + bo + "' AS a, '" + bo + "' AS b")
@@ -72,6 +71,30 @@ func TestAnErasedPersonWhomAnotherEngineWritesIsErasedAgain(t *testing.T) {
 	outside.SQL("INSERT INTO c VALUES (6, '" + bo + "', NULL)")
 	s.follow()
 	s.ExpectRows("SELECT email FROM s.c WHERE id = 6", bo)
+}
+
+func TestRowsThatOnlyPointToAnErasedKeyWaitForApproval(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	outside := s.writtenOutside()
+	s.erase(bo)
+	for range 2 {
+		outside.SQL("INSERT INTO visits VALUES (2, 'whose-visit')")
+		s.follow()
+	}
+	s.holds("whose-visit")
+	waiting := s.SQL("SELECT subject_request_id FROM system.privacy.requests WHERE outcome IS NULL")
+	if len(waiting) != 1 {
+		t.Fatalf("%d requests wait", len(waiting))
+	}
+	s.waits(waiting[0], "passed to someone else")
+	for range 2 { // it asks again, since there are more rows than at first
+		if s.requests(waiting[0])[0].AwaitsApproval() {
+			s.steer(waiting[0], "approve", "")
+			s.work()
+		}
+	}
+	s.clean("whose-visit")
 }
 
 func TestAnErasureThatEndedPartialRunsAgainWhenThePersonIsBack(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/govd/govd/erasure/internal/suppression"
@@ -194,12 +195,19 @@ func (r *round) conclude(ctx context.Context, p *gate.Permit, g *graph.Graph, re
 			return err
 		}
 	}
+	// An engine that uses a key again may commit the new person's other rows before their own.
+	for i := range children {
+		children[i].Approval = "only rows that point to an erased person's key are back, and the key may have passed to someone else"
+	}
 	return r.Gate.DB.Update(ctx, func(tx *metastore.Tx) error {
 		// Someone whose suppression was lifted during the round may be back with good reason.
 		if current, err := registry.IsCurrent(ctx, tx, r.matcher); !current {
 			return err
 		}
 		found, err := r.reopen(ctx, p, tx, children)
+		if err == nil {
+			found, err = r.notYetFiled(ctx, tx, found)
+		}
 		if err != nil {
 			return err
 		}
@@ -244,6 +252,38 @@ func (r *round) reopen(ctx context.Context, p *gate.Permit, tx *metastore.Tx, ch
 	}
 	children = slices.DeleteFunc(slices.Clone(children), func(child Found) bool { return reopens(child.erasedBy) })
 	return append(peopleIn(others), children...), err
+}
+
+// notYetFiled leaves out the people who were found before, and whose request still awaits approval.
+func (r *round) notYetFiled(ctx context.Context, tx *metastore.Tx, found []Found) ([]Found, error) {
+	if len(found) == 0 {
+		return nil, nil
+	}
+	open, err := store.Opened(ctx, tx, store.Erasure)
+	waiting := subjects.Strings{}
+	for _, request := range open {
+		if strings.HasPrefix(request.FiledBy, FoundAgain) && (request.Step == store.AwaitingApproval || request.Status == store.Pending) {
+			record, err := r.Requests.SubjectRecord(ctx, tx, request.ID)
+			if err != nil {
+				return nil, err
+			}
+			waiting.Add(identifiers(record.Person)...)
+		}
+	}
+	return slices.DeleteFunc(found, func(f Found) bool {
+		return !slices.ContainsFunc(identifiers(f.Person), func(id string) bool { return !waiting[subjects.Key(id)] })
+	}), err
+}
+
+// identifiers spells a person's identities and keys.
+func identifiers(p *subjects.Person) []string {
+	all := p.Marks().List()
+	for set, keys := range p.Keys {
+		for key := range keys {
+			all = append(all, set+"="+string(key))
+		}
+	}
+	return all
 }
 
 func (r *round) advance(ctx context.Context, tx *metastore.Tx) error {
