@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/govd/govd/internal/testenv"
 )
 
 const guarded = `CREATE USER ana; CREATE USER ben; CREATE GROUP support WITH USER ana; CREATE SCHEMA s;
@@ -136,5 +138,46 @@ func TestEveryFrontEndGivesTheSameAccess(t *testing.T) {
 	s.expect(s.call(token, "GET", "/api/v1/sql/pages/"+page, ""), 401)
 	if got := fetch() + " " + fetch(); got != "28P01 closed" {
 		t.Errorf("once deactivated, the portal gave %s", got)
+	}
+}
+
+// A recipient is in no group, as ben is in none that a rule names. They cannot send SQL, so govd runs each case on the
+// rows that they got.
+func TestARecipientGetsTheRowsOfTheAccessCases(t *testing.T) {
+	t.Parallel()
+	testenv.PythonWith(t, "delta_sharing")
+	const fetch = `
+import sys, requests, delta_sharing as ds
+profile, saved = sys.argv[1:]
+people = profile + "#p.s.people"
+ds.load_as_pandas(people).to_parquet(saved + "/current.parquet")
+ds.load_as_pandas(people, version=1).to_parquet(saved + "/first.parquet")
+ds.load_table_changes_as_pandas(people, starting_version=0).to_parquet(saved + "/changes.parquet")
+try:
+    ds.load_as_pandas(profile + "#closed.s.closed")
+except requests.HTTPError as refusal:
+    print(refusal.response.json()["errorCode"], end="")`
+	s, saved := newSite(t), t.TempDir()
+	s.admin(guarded + `; CREATE RECIPIENT acme; CREATE SHARE p; ALTER SHARE p ADD TABLE s.people WITH HISTORY;
+		GRANT SELECT ON SHARE p TO RECIPIENT acme; CREATE SHARE closed; ALTER SHARE closed ADD TABLE s.closed;
+		CREATE EXTERNAL LOCATION saved URL '` + saved + "'")
+	s.serve()
+	refusal := testenv.RunPython(t, fetch, s.file(s.govd("token", "create", "--dir", s.dir, "--recipient", "acme", "--profile")), saved)
+	file := func(name string) string { return "read_files('" + saved + "/" + name + ".parquet')" }
+	fetched := strings.NewReplacer("s.people VERSION AS OF 1", file("first"), "table_changes('s.people', 0)", file("changes"), "s.people", file("current"))
+	token, compared := s.token("admin"), 0
+	for _, c := range accessCases {
+		got := refusal
+		if strings.HasPrefix(c.sql, "SELECT") && strings.Contains(c.sql, "s.people") {
+			got = flatJSON(s.sql(token, fetched.Replace(c.sql)).body)
+		} else if c.sql != "SELECT * FROM s.closed" {
+			continue
+		}
+		if compared++; got != c.ben {
+			t.Errorf("%s\n got %s\nwant %s", c.sql, got, c.ben)
+		}
+	}
+	if compared < 6 {
+		t.Errorf("only %d cases were compared", compared)
 	}
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -83,6 +84,20 @@ for name, table in tables.items():
     show(name, table.to_pyarrow_table().to_pylist())
 print("filtered:", tables["people"].to_pyarrow_table(filters=[("id", "=", 4)]).num_rows, tables["plain"].to_pyarrow_table(filters=[("id", ">", 0)]).num_rows)
 
+# Every byte of two folders is saved: their listings, logs, checkpoints and data. A session token that an engine takes
+# from its environment does not stand in a bearer token's way.
+import re, requests
+headers = {"X-Amz-Security-Token": "unrelated",
+    "Authorization": f"AWS4-HMAC-SHA256 Credential={sys.argv[2]}/20240101/any/s3/aws4_request, SignedHeaders=host, Signature={'0' * 64}"}
+def save(path, name):
+    reply = requests.get(f"http://{sys.argv[1]}/govd{path}", headers=headers)
+    reply.raise_for_status()
+    open(f"{sys.argv[5]}/{name}", "wb").write(reply.content)
+    return reply.content
+for name in ["people", "totals"]:
+    for key in re.findall("<Key>(.*?)</Key>", save(f"?list-type=2&prefix=main/shop/{name}/", name + ".xml").decode()):
+        save("/" + key, name + "-" + key.split("/")[-1])
+
 # An engine that keeps the table open gets neither stale nor mixed rows.
 for change in ["INSERT INTO shop.people (id, region) VALUES (5, 'eu')", "CREATE OR REPLACE FUNCTION shop.hide(v STRING) RETURN 'gone'"]:
     subprocess.run([sys.argv[3], "sql", "--dir", sys.argv[4], "-e", change], check=True, capture_output=True)
@@ -111,13 +126,20 @@ func TestOtherEnginesReadGovernedFiles(t *testing.T) {
 		t.Error("the saved files lack what the recipient may see")
 	}
 
-	if got := testenv.RunPython(t, readOverS3, s.s3, s.token("ana"), binary, s.dir); got != sharedRows+strings.ReplaceAll(`filtered: 1 2
+	saved = t.TempDir()
+	if got := testenv.RunPython(t, readOverS3, s.s3, s.token("ana"), binary, s.dir, saved); got != sharedRows+strings.ReplaceAll(`filtered: 1 2
 		before: 1 hidden; 4 hidden
 		after: 1 hidden; 4 hidden; 5 hidden
 		before: refused
 		after: 1 gone; 4 gone; 5 gone
 		`, "\t", "") {
 		t.Errorf("deltalake reads\n%s", got)
+	}
+	s.expectNoResidue(saved, hiddenInShop...)
+	for _, kind := range []string{"people.xml", "people-*.json", "people-*.checkpoint.parquet", "people-[a-z2-7]*.parquet"} {
+		if len(must(filepath.Glob(filepath.Join(saved, kind)))) == 0 {
+			t.Errorf("no %s was saved", kind)
+		}
 	}
 	s.expectNoResidue(s.dir+"/governed-files", "masked-", "dropped-value", "filtered-region", "filtered-city")
 }

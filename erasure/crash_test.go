@@ -1,6 +1,7 @@
 package erasure_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/governance/governedfiles"
 	"github.com/govd/govd/internal/storage"
 	"github.com/govd/govd/internal/storage/storagetest"
 	"github.com/govd/govd/internal/testenv"
@@ -203,6 +206,35 @@ func TestACopyThatIsTooSlowIsAborted(t *testing.T) {
 		s.ExpectRows("SELECT id FROM s.slow ORDER BY 1", "2", "3")
 	}
 	s.clean(zoe, zoeStreet)
+}
+
+// A request that began before the purge may be making a governed file from what was purged.
+func TestAPassThatResumesAfterThePurgeStillWaitsForThoseWhoMakeFiles(t *testing.T) {
+	s := newSite(t, func(o *warehouse.Options) { o.Erasure.StatementWait = time.Millisecond }).people()
+	_, err := s.Files.Folder(t.Context(), s.Caller("admin"), governedfiles.Target{Name: []string{"main", "s", "people"}})
+	s.Must(err)
+	id := s.file(zoe)
+	s.Erasure.BeforeEachStep(func(step string) error { return map[string]error{"verify": errors.New("killed")}[step] })
+	if s.Erasure.Work(t.Context()) == nil {
+		t.Fatal("the pass was not cut short")
+	}
+	s.Erasure.BeforeEachStep(nil)
+	running := make(chan context.Context)
+	ctx, stop := context.WithCancel(t.Context())
+	var maker sync.WaitGroup
+	defer maker.Wait()
+	defer stop()
+	maker.Go(func() {
+		_ = s.Gate.Do(ctx, s.Caller("admin"), gate.Call{Service: "s3", Action: "queryTable"},
+			func(_ context.Context, r *gate.Request) (gate.Step, error) {
+				r.OpenToAll()
+				return gate.Run(func(ctx context.Context, _ *gate.Permit) error { running <- ctx; <-ctx.Done(); return ctx.Err() }), nil
+			})
+	})
+	making := <-running
+	if s.ends(id, "erased"); making.Err() == nil {
+		t.Error("the erasure was certified while an older request still ran")
+	}
 }
 
 func TestWhatArrivesDuringTheRunIsCaught(t *testing.T) {

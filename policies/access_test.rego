@@ -108,6 +108,24 @@ test_policies_bind_all_but_the_excepted if {
 	access.binding_policies == {"a"} with input as question
 }
 
+as_recipient(question) := object.union(question, {"caller": {"id": "acme", "kind": "recipient", "active": true, "groups": []}})
+
+test_a_recipient_reads_only_shares if {
+	given := [object.union(g, {"principal": "acme"}) | some g in with_usage([grant("SELECT", 3)])]
+	table := ask("acme", "SELECT", chain("owner", "TABLE"), given)
+	allowed(table)
+	not allowed(as_recipient(table))
+	share := [{"type": "METASTORE", "owner": "root"}, {"type": "SHARE", "owner": "owner"}]
+	allowed(as_recipient(ask("acme", "SELECT", share, [object.union(grant("SELECT", 1), {"principal": "acme"})])))
+	not allowed(as_recipient(ask("acme", "SELECT", share, [])))
+}
+
+test_every_policy_binds_a_recipient_unless_it_excepts_them if {
+	policies := [{"id": "a", "to": ["team"], "except": []}, {"id": "b", "to": ["team"], "except": ["acme"]}]
+	question := object.union(ask("acme", "SELECT", chain("owner", "TABLE"), []), {"policies": policies})
+	access.binding_policies == {"a"} with input as as_recipient(question)
+}
+
 test_others_grants_and_lapsed_denials_count_for_nothing if {
 	not may("ann", "SELECT", with_usage([object.union(grant("SELECT", 3), {"principal": "others"})]))
 	may("ann", "SELECT", with_usage([grant("SELECT", 3), object.union(deny("SELECT", 3), {"until_ms": 1000})]))

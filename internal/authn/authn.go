@@ -28,6 +28,8 @@ type Bearer struct {
 	SCIM bool
 	// TokenID is set for govd's own tokens.
 	TokenID string
+	// Expires is when the token does, if Verify has accepted it.
+	Expires time.Time
 	// Unknown is set, along with a refusal, if the token has a valid signature but matches no user.
 	Unknown UnknownUser
 }
@@ -79,6 +81,9 @@ func (a *Authority) Verify(ctx context.Context, token string) (Bearer, error) {
 	}
 	if err == nil && !bearer.SCIM && !bearer.Principal.Active {
 		err = refuse("its user has been deactivated or deleted")
+	}
+	if err == nil { // so the claims are verified, and have an expiry
+		bearer.Expires = unverified.ExpiresAt.UTC()
 	}
 	return bearer, err
 }

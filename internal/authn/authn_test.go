@@ -172,6 +172,14 @@ func TestForgedTokensAreRefused(t *testing.T) {
 	}
 }
 
+func TestABearerExpiresWithAnIssuersToken(t *testing.T) {
+	w, end := newWorld(t), time.Now().Add(5*time.Minute).Unix()
+	bearer := must(w.Verify(t.Context(), w.sign(jwt.SigningMethodRS256, "first", first, jwt.MapClaims{"exp": end})))
+	if bearer.Expires.Unix() != end {
+		t.Errorf("it expires at %v", bearer.Expires)
+	}
+}
+
 func TestLeaversLoseAccess(t *testing.T) {
 	w := newWorld(t)
 	id, revoked := w.issue(w.user)

@@ -8,18 +8,25 @@ import (
 	"github.com/govd/govd/scim"
 )
 
-// asksAboutCaller matches calls of the SQL functions whose result depends on the caller's identity. It captures the
-// function's name and, if it is one plain string literal, the argument.
-var asksAboutCaller = regexp.MustCompile(`(?i)\b(is_member|is_account_group_member|user_attribute|current_recipient|` +
-	`current_user|session_user|user|identifier)\b(?:\s*\(\s*'([ -&(-\[\]-~]*)'\s*\))?`)
+var (
+	// asksAboutCaller matches the names of the SQL functions whose result depends on the caller's identity.
+	asksAboutCaller = regexp.MustCompile(`(?i)\b(is_member|is_account_group_member|user_attribute|current_recipient|` +
+		`current_user|session_user|user|identifier)\b`)
+	// plainArgument matches one plain string literal in parentheses. It is matched apart from the name, which may itself
+	// be inside a literal: what looks like its argument is then SQL, and may have a call.
+	plainArgument = regexp.MustCompile(`^\s*\(\s*'([ -&(-\[\]-~]*)'\s*\)`)
+)
 
 // answers spells all that the SQL of views and rules can learn about a caller. Two callers with the same answers get
 // the same result from it.
 func answers(sql string, who scim.Identity) string {
 	var all strings.Builder
-	for _, call := range asksAboutCaller.FindAllStringSubmatch(sql, -1) {
-		facts, name := who.Attributes, strings.ToLower(call[2])
-		switch strings.ToLower(call[1]) {
+	for _, call := range asksAboutCaller.FindAllStringIndex(sql, -1) {
+		facts, name := who.Attributes, ""
+		if argument := plainArgument.FindStringSubmatch(sql[call[1]:]); argument != nil {
+			name = strings.ToLower(argument[1])
+		}
+		switch strings.ToLower(sql[call[0]:call[1]]) {
 		case "is_member", "is_account_group_member":
 			facts = groupNames(who)
 		case "user_attribute", "current_recipient":

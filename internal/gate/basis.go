@@ -22,6 +22,14 @@ type variation struct {
 	mu          sync.Mutex
 	daily, each bool
 	hashes      []*bind.Keyed
+	facts       []string
+}
+
+// DependsOn makes some facts, which hold no personal value, a part of the Rules of the request's Basis.
+func (r *Request) DependsOn(facts ...string) {
+	r.varies.mu.Lock()
+	defer r.varies.mu.Unlock()
+	r.varies.facts = append(r.varies.facts, facts...)
 }
 
 func (v *variation) always() { v.readClock(false) }
@@ -70,7 +78,9 @@ func (r *Request) Basis(ctx context.Context, q Plan, sql string) (Basis, error) 
 		rules = append(rules, keyOf(read.via, read.table, []any{read.rows.ID, read.rows.Version}))
 	}
 	for _, id := range slices.Sorted(maps.Keys(relied.named)) {
-		if o := relied.named[id]; o.Kind != acl.Table {
+		// Names count too: two tables or functions that a view reads may have swapped theirs.
+		o := relied.named[id]
+		if rules = append(rules, id+" "+o.FullName()); o.Kind != acl.Table {
 			rules = append(rules, fmt.Sprint(id, " ", o.Definition, "\x00", o.Columns, o.Returns))
 		}
 	}
@@ -83,7 +93,7 @@ func (r *Request) Basis(ctx context.Context, q Plan, sql string) (Basis, error) 
 	r.varies.mu.Lock()
 	defer r.varies.mu.Unlock()
 	text := strings.Join(append(slices.Compact(rules), sql), "\n")
-	parts := []any{text, answers(text, r.who), patterns}
+	parts := []any{text, answers(text, r.who), patterns, slices.Compact(slices.Sorted(slices.Values(r.varies.facts)))}
 	for _, keyed := range r.varies.hashes { // a hash of a constant changes when its secret is rotated
 		probe, err := keyed.Digest(ctx, nil, []string{"1"}, []bool{true})
 		if err != nil {

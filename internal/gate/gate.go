@@ -109,6 +109,8 @@ type Caller struct {
 	ID string
 	// TokenID is set if the caller presented one of govd's own tokens.
 	TokenID string
+	// Expires is when the token that the caller presented does, whoever issued it. It is zero if there was none.
+	Expires time.Time
 	// Provisioner is set for a SCIM token, which belongs to no principal.
 	Provisioner bool
 	// Impersonated is set when someone with the state folder acts as this principal.

@@ -185,9 +185,11 @@ func (h host) Virtual(ctx context.Context, name syntax.Name) (*bind.Relation, er
 }
 
 func (h host) Open(ctx context.Context, table *catalog.Object, asOf *bind.AsOf) (*dynamicviews.Table, error) {
-	if computed := h.gate.Sources.System[table.FullName()]; computed != nil && table.System() {
+	if table.System() {
 		h.varies.always()
-		return computed(ctx, h.Request, table, asOf)
+		if computed := h.gate.Sources.System[table.FullName()]; computed != nil {
+			return computed(ctx, h.Request, table, asOf)
+		}
 	}
 	rows, err := h.openTable(ctx, h.Access(table), asOf)
 	if err == nil && asOf == nil && !table.System() {

@@ -13,7 +13,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
 
-	"github.com/govd/govd/internal/authn"
 	"github.com/govd/govd/internal/config"
 	"github.com/govd/govd/internal/engine"
 	"github.com/govd/govd/internal/fault"
@@ -35,7 +34,6 @@ type Core struct {
 
 	runner    *statements.Runner
 	principal func(ctx context.Context, id string) (scim.Principal, error)
-	token     func(ctx context.Context, id string) (authn.Token, error)
 	limits    config.Limits
 	rates     *lru.Cache[string, *rate.Limiter]
 	refusals  *refusals
@@ -48,7 +46,6 @@ func New(w *warehouse.Warehouse, limits config.Limits) *Core {
 	c := &Core{Services: servicesOf(w), Log: slog.New(slog.DiscardHandler), runner: w.Statements, limits: limits,
 		refusals: newRefusals(w.Audit), admission: newAdmission(limits)}
 	c.principal = func(ctx context.Context, id string) (scim.Principal, error) { return w.Directory.ByID(ctx, w.DB, id) }
-	c.token = func(ctx context.Context, id string) (authn.Token, error) { return w.Tokens.Get(ctx, w.DB, id) }
 	c.rates, _ = lru.New[string, *rate.Limiter](maxAccounts) // fails only for a size of zero
 	c.registerMetrics()
 	return c

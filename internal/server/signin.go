@@ -21,7 +21,7 @@ func (c *Core) Authenticate(ctx context.Context, front, token string, caller *ga
 	if token != "" {
 		bearer, refused := c.Tokens.Verify(ctx, token)
 		caller.ID = cmp.Or(bearer.Principal.ID, bearer.TokenID)
-		caller.Provisioner, caller.TokenID = bearer.SCIM, bearer.TokenID
+		caller.Provisioner, caller.TokenID, caller.Expires = bearer.SCIM, bearer.TokenID, bearer.Expires
 		unknown, err = bearer.Unknown, refused
 	}
 	return c.arrive(ctx, front, *caller, unknown, err)
@@ -111,17 +111,4 @@ func BearerToken(r *http.Request) string {
 		return strings.TrimSpace(token)
 	}
 	return ""
-}
-
-// Expiry is when something that is given to a caller for a lifetime must end: no later than their own token.
-func (c *Core) Expiry(ctx context.Context, caller gate.Caller, lifetime time.Duration) (time.Time, error) {
-	end := time.Now().Add(lifetime).UTC()
-	if caller.TokenID == "" {
-		return end, nil
-	}
-	t, err := c.token(ctx, caller.TokenID)
-	if t.Expires.Before(end) {
-		end = t.Expires
-	}
-	return end, err
 }

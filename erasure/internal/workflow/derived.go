@@ -24,7 +24,7 @@ func (p *Pass) purgeDerived(ctx context.Context) (purged bool, err error) {
 		return false, err
 	}
 	// A request that began before the purge may still be making a file from an old version.
-	if used && len(p.purges) > 0 {
+	if used && (len(p.purges) > 0 || p.resumed) {
 		if err := p.Gate.Drain(ctx, p.StatementWait); err != nil {
 			return false, err
 		}

@@ -48,6 +48,15 @@ func SourceOf(table, name string) string { return digest(table, name) }
 
 func stampOf(info storage.Info) string { return digest(info.Size, info.Stamp) }
 
+// stampsOf gives the stamps of a table's stored files, by source.
+func stampsOf(table string, files []storage.Info) map[string]string {
+	stamps := map[string]string{}
+	for _, file := range files {
+		stamps[SourceOf(table, file.Name)] = stampOf(file)
+	}
+	return stamps
+}
+
 func cachedBytes(entries []entry) (size int64) {
 	for _, e := range entries {
 		if e.kind != passed {

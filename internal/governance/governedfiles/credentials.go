@@ -20,12 +20,11 @@ type Credential struct {
 }
 
 // Credential must be called in a request to the gate, whose caller is given. It requires SELECT.
-func (s *Service) Credential(ctx context.Context, r *gate.Request, caller gate.Caller, o *catalog.Object,
-	expires time.Time) (c Credential, err error) {
+func (s *Service) Credential(ctx context.Context, r *gate.Request, caller gate.Caller, o *catalog.Object) (c Credential, err error) {
 	if _, err := r.Use(ctx, acl.Select, acl.Table, o.Path()); err != nil {
 		return c, err
 	}
-	c.AccessKeyID, c.Expires = "GOVD"+rand.Text()[:16], expires
+	c.AccessKeyID, c.Expires = "GOVD"+rand.Text()[:16], Expiry(caller)
 	r.Note("expires", c.Expires.Format(time.RFC3339))
 	c.SessionToken, err = s.Seal(CredentialUse, caller, c.Expires, o.ID)
 	c.SecretAccessKey = s.SecretOf(c.SessionToken)

@@ -2,6 +2,7 @@ package governedfiles_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -9,11 +10,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/govd/govd/cdf"
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/internal/governance/governedfiles"
+	"github.com/govd/govd/internal/metastore"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/sql/syntax"
 	"github.com/govd/govd/internal/sql/types"
@@ -197,6 +200,27 @@ func TestAFileIsRefusedAtOnceAfterAnyChangeThatHidesMore(t *testing.T) {
 	}
 }
 
+func TestARestrictionThatComesToHideMoreHidesItInFilesToo(t *testing.T) {
+	s := newSite(t)
+	s.SQL(`CREATE TABLE orders (id INT PRIMARY KEY, buyer STRING, payer STRING);
+		INSERT INTO orders VALUES (1, 'bo@example.org', NULL), (2, NULL, 'bo@example.org'), (3, NULL, NULL);
+		CREATE TABLE items (order_id INT, FOREIGN KEY (order_id) REFERENCES orders (id) ON ERASE DELETE); INSERT INTO items VALUES (1), (3), (4);
+		ALTER TABLE orders ALTER COLUMN buyer SET TAGS ('pii' = 'email', 'subject' = 'email');
+		CREATE REQUEST RESTRICTION FOR (email = 'bo@example.org')`)
+	for _, c := range []struct{ table, change string }{
+		{"items", "INSERT INTO orders VALUES (4, 'bo@example.org', NULL)"},
+		{"orders", "ALTER TABLE orders ALTER COLUMN payer SET TAGS ('pii' = 'email', 'subject' = 'email')"},
+	} {
+		s.Must(s.Privacy.Work(t.Context()))
+		if before := s.rows("ana", c.table); strings.Count(before, ";") != 1 {
+			t.Errorf("at first %s has %s", c.table, before)
+		}
+		s.SQL(c.change)
+		s.Must(s.Privacy.Work(t.Context()))
+		s.expect("ana", c.table, map[string]string{"items": "3", "orders": "3 | NULL | NULL"}[c.table])
+	}
+}
+
 func TestAFileIsServedOnlyUnderTheRulesThatMadeIt(t *testing.T) {
 	s := newSite(t)
 	s.SQL("CREATE FUNCTION m(v STRING) RETURN if(is_member('staff'), v, 'x'); ALTER TABLE t ALTER COLUMN email SET MASK m; CREATE TABLE u CLONE t")
@@ -275,6 +299,16 @@ func TestAnErasurePurgesWhatMayHoldThePersonAndKeepsTheRest(t *testing.T) {
 	s.made("1")
 }
 
+func (s site) cachedBytes() (size int64) {
+	files, err := os.ReadDir(filepath.Join(s.Dir, "governed-files"))
+	s.Must(err)
+	for _, f := range files {
+		info, _ := f.Info()
+		size += info.Size()
+	}
+	return size
+}
+
 func TestTheCacheKeepsToItsSize(t *testing.T) {
 	const limit = 2000
 	s := newSite(t, func(o *warehouse.Options) { o.GovernedBytes = limit })
@@ -282,19 +316,111 @@ func TestTheCacheKeepsToItsSize(t *testing.T) {
 		s.SQL(fmt.Sprintf("CREATE OR REPLACE FUNCTION hide(v STRING) RETURN substr('x%d', 1, 1); ALTER TABLE t ALTER COLUMN email SET MASK hide", i))
 		s.expect("ana", "t", masked)
 	}
-	files, err := os.ReadDir(filepath.Join(s.Dir, "governed-files"))
-	s.Must(err)
-	size := int64(0)
-	for _, f := range files {
-		info, _ := f.Info()
-		size += info.Size()
-	}
-	if size == 0 || size > limit {
+	if size := s.cachedBytes(); size == 0 || size > limit {
 		t.Errorf("it has %d bytes", size)
 	}
 	s.SQL("INSERT INTO t SELECT id, '', uuid() FROM range(10, 1000)")
 	if _, err := s.try("ana", "t", governedfiles.Query{}); !fault.Is(err, fault.LimitExceeded) {
 		t.Error(err)
+	}
+}
+
+func TestOneFailedReadIsEnoughWhenManyFilesAreLostOrTouched(t *testing.T) {
+	s := newSite(t)
+	failsOnce := func(want, folder string, change func(path string) error) {
+		t.Helper()
+		file := s.list("ana", "t").Files[0]
+		s.Must(filepath.WalkDir(filepath.Join(s.Dir, folder), func(path string, _ os.DirEntry, err error) error {
+			if filepath.Ext(path) == ".parquet" {
+				return change(path)
+			}
+			return err
+		}))
+		if _, err := s.fetch("ana", "t", file); !fault.Is(err, fault.NotFound) {
+			t.Error(err)
+		}
+		s.expect("ana", "t", want)
+	}
+	failsOnce(everything, "tables", func(path string) error { return os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)) })
+	s.SQL("ALTER TABLE t ALTER COLUMN email SET MASK hide")
+	failsOnce(masked, "governed-files", os.Remove)
+}
+
+func TestLogsCountAgainstTheCachesSizeAndAreSwept(t *testing.T) {
+	const limit = 20_000
+	s := newSite(t, func(o *warehouse.Options) { o.GovernedBytes = limit })
+	s.SQL("CREATE TABLE e (id INT)")
+	for i := range 8 {
+		s.SQL(fmt.Sprint("ALTER TABLE e ADD COLUMN c", i, " INT"))
+		_, err := s.Files.Folder(t.Context(), s.Caller("ana"), target("ana", "e"))
+		s.Must(err)
+	}
+	if size := s.cachedBytes(); size == 0 || size > limit {
+		t.Errorf("it has %d bytes", size)
+	}
+	s.Must(os.RemoveAll(filepath.Join(s.Dir, "governed-files")))
+	s.Must(s.Files.Sweep(t.Context()))
+	if logs, err := metastore.Column[string](t.Context(), s.DB, "SELECT object FROM governed_logs"); len(logs) > 0 || err != nil {
+		t.Error(logs, err)
+	}
+}
+
+func TestALogIsReadAtOnceAfterAChangeOfColumnsAndTheOldOneIsNot(t *testing.T) {
+	s := newSite(t)
+	open := func(path string) error {
+		content, err := s.Files.OpenPath(t.Context(), s.Caller("ana"), target("ana", "t"), path,
+			func(work func(context.Context) error) error { return work(t.Context()) })
+		if err != nil {
+			return err
+		}
+		return content.Close()
+	}
+	var checkpoints []string
+	for i := range 2 {
+		s.SQL(fmt.Sprint("ALTER TABLE t ADD COLUMN c", i, " INT"))
+		objects, err := s.Files.Folder(t.Context(), s.Caller("ana"), target("ana", "t"))
+		s.Must(err)
+		checkpoints = append(checkpoints, objects[slices.IndexFunc(objects, func(o governedfiles.Object) bool {
+			return strings.HasSuffix(o.Path, ".checkpoint.parquet")
+		})].Path)
+		s.Must(open(checkpoints[i]))
+	}
+	if err := open(checkpoints[0]); !fault.Is(err, fault.NotFound) {
+		t.Error(err)
+	}
+}
+
+func TestAViewIsMadeAgainWhenWhatItReadsSwapsNames(t *testing.T) {
+	s := newSite(t)
+	s.SQL(`CREATE TABLE a AS SELECT 1 AS n; CREATE TABLE b AS SELECT 2 AS n; CREATE VIEW v AS SELECT n FROM a EXCEPT SELECT n FROM b`)
+	s.expect("ana", "v", "1")
+	s.SQL("ALTER TABLE a RENAME TO c; ALTER TABLE b RENAME TO a; ALTER TABLE c RENAME TO b")
+	s.expect("ana", "v", "2")
+}
+
+func TestTextThatLooksLikeACallHidesNoRealOne(t *testing.T) {
+	s := newSite(t)
+	s.SQL(`CREATE VIEW v AS SELECT concat('is_member(', current_user(), ')') AS a`)
+	s.expect("ana", "v", "is_member(ana)")
+	s.expect("ben", "v", "is_member(ben)")
+}
+
+func TestABinaryPartitionColumnIsServedInTheFiles(t *testing.T) {
+	s := newSite(t)
+	s.SQL("CREATE TABLE p PARTITIONED BY (b) AS SELECT 1 AS id, CAST('ab' AS BINARY) AS b")
+	s.expect("ana", "p", s.SQL("SELECT * FROM p")[0])
+}
+
+func TestPagesDoNotGoOnAcrossAnErasureThatReplacesAFile(t *testing.T) {
+	s := newSite(t)
+	s.SQL("ALTER TABLE t ALTER COLUMN email SET TAGS ('pii' = 'email', 'subject' = 'email')")
+	first := s.list("ana", "t", governedfiles.Query{Files: 1})
+	next := governedfiles.Query{After: first.Next, Span: governedfiles.Span{AsOf: &bind.AsOf{Version: &first.Version}, Pinned: true}}
+	s.list("ana", "t", next)
+	s.SQL("CREATE REQUEST ERASURE FOR (email = 'bo@example.org')")
+	s.Must(s.Erasure.Work(t.Context()))
+	if _, err := s.try("ana", "t", next); !fault.Is(err, fault.PermissionDenied) {
+		t.Errorf("the second page may repeat or skip a file: %v", err)
 	}
 }
 

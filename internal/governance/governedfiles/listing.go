@@ -39,8 +39,10 @@ var comparedAs = map[string][]string{"byte": {"int", "long"}, "short": {"int", "
 
 // Position is where a page starts. It must not be shown to a caller, since it counts files that they may not see.
 type Position struct {
-	Part  int    `json:"part,omitempty"`
-	Rules string `json:"rules,omitempty"`
+	Part int `json:"part,omitempty"`
+	// Of identifies the table, its rules and the list in which Part counts. Even one version's list can change, as when
+	// an erasure replaces a file.
+	Of string `json:"of,omitempty"`
 }
 
 // Table describes what a caller gets.
@@ -58,8 +60,10 @@ type Table struct {
 type Listing struct {
 	Table
 	Files []File
-	// Next is zero on the last page.
-	Next Position
+	// Start is where the first page starts. Next is zero on the last page.
+	Start, Next Position
+	// uses reports whether the listing has the files of a key in the cache.
+	uses func(key string) bool
 }
 
 // File is a Parquet file, with at least one row.
@@ -124,9 +128,6 @@ func (s *Service) FirstSince(ctx context.Context, caller gate.Caller, t Target, 
 func (s *Service) List(ctx context.Context, caller gate.Caller, t Target, q Query) (l *Listing, err error) {
 	err = s.gate.Do(ctx, caller, t.call("queryTable"), func(ctx context.Context, r *gate.Request) (gate.Step, error) {
 		d, err := s.read(ctx, r, t, q.Span)
-		if err == nil && q.After.Part > 0 && q.After.Rules != d.basis.Rules {
-			err = errStale
-		}
 		if err == nil && t.Share != "" {
 			err = d.trace(ctx)
 		}
@@ -143,12 +144,20 @@ func (s *Service) list(ctx context.Context, p *gate.Permit, d *reading, q Query)
 	if err != nil {
 		return nil, err
 	}
+	keys := make([]string, len(parts))
+	for i, part := range parts {
+		keys[i] = part.Key
+	}
+	start := Position{Of: digest(d.basis.Rules, keys)}
+	if q.After != (Position{}) && q.After.Of != start.Of {
+		return nil, errStale
+	}
 	m := s.newMaker(p, d)
-	l, rows, next := &Listing{Table: d.table()}, int64(0), min(q.After.Part, len(parts))
+	l, rows, next := &Listing{Table: d.table(), Start: start, uses: m.uses}, int64(0), q.After.Part
 	for next < len(parts) && (q.Rows == 0 || rows < q.Rows) {
 		window := len(parts) - next
 		if q.Files > 0 && len(l.Files) >= q.Files {
-			l.Next = Position{next, d.basis.Rules}
+			l.Next = Position{next, start.Of}
 			break
 		} else if q.Files > 0 {
 			window = min(window, q.Files-len(l.Files))

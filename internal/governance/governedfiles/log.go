@@ -118,8 +118,12 @@ func (s *Service) OpenPath(ctx context.Context, caller gate.Caller, t Target, na
 			return nil, err
 		}
 		for _, e := range found[logKey(caller.ID, v.object, version)] {
-			if strings.HasSuffix(e.name, parts[2]) && e.rules == v.rules {
-				return s.Open(ctx, caller, Link{Target: t, File: e.name})
+			if !strings.HasSuffix(e.name, parts[2]) {
+				continue
+			}
+			// Open decides afresh where v is older than the file, as it is just after a commit that changes the columns.
+			if content, err := s.Open(ctx, caller, Link{Target: t, File: e.name}); !errors.Is(err, errStale) {
+				return content, err
 			}
 		}
 		if !mayPublish {
@@ -229,6 +233,9 @@ func (l *callersLog) add(ctx context.Context, head, next logHead, listing *Listi
 		}
 		entries = append(entries, entry{name: newName(suffix), key: logKey(l.principal, l.object.ID, next.version),
 			object: l.object.ID, rules: l.basis.Rules, kind: derived, size: info.Size()})
+	}
+	if err := l.cache.makeRoom(ctx, cachedBytes(entries), listing.uses); err != nil {
+		return err
 	}
 	stored := false
 	_, err = l.cache.add(ctx, entries, paths, func(tx *metastore.Tx) error {

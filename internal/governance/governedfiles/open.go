@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,7 +20,7 @@ import (
 const checkEvery = time.Second
 
 var (
-	errStale = fault.New(fault.PermissionDenied, "the table's rules or columns have changed since its files were listed; query it again")
+	errStale = fault.New(fault.PermissionDenied, "the table's rules, columns or files have changed since it was listed; query it again")
 	errGone  = fault.New(fault.NotFound, "the file is no longer there; query the table again")
 )
 
@@ -114,12 +115,14 @@ func (s *Service) Open(ctx context.Context, caller gate.Caller, l Link) (*Conten
 		store, name = v.store, storedName
 	}
 	file, err := store.Open(ctx, name)
-	if err == nil && e.kind == passed && stampOf(file.Info()) != e.stamp { // as when an erasure has blanked its rows
-		err = errors.Join(storage.ErrNotFound, file.Close())
-	}
-	if errors.Is(err, storage.ErrNotFound) {
+	switch {
+	case err == nil && e.kind == passed && stampOf(file.Info()) != e.stamp: // as when an erasure has blanked its rows
+		return nil, cmp.Or(file.Close(), s.forgetChanged(ctx, e, store), error(errGone))
+	case errors.Is(err, storage.ErrNotFound) && e.kind == passed:
 		return nil, cmp.Or(s.cache.remove(ctx, []entry{e}), error(errGone))
-	} else if err != nil {
+	case errors.Is(err, storage.ErrNotFound): // others may be lost too, and the next query must make them all again
+		return nil, cmp.Or(s.cache.removeUnusable(ctx), error(errGone))
+	case err != nil:
 		return nil, err
 	}
 	watched := &watchedFile{File: file, checked: time.Now(), check: func() error {
@@ -127,6 +130,21 @@ func (s *Service) Open(ctx context.Context, caller gate.Caller, l Link) (*Conten
 		return err
 	}}
 	return &Content{io.NewSectionReader(watched, 0, e.size), file, e.name, time.UnixMilli(e.created).UTC()}, nil
+}
+
+// forgetChanged removes the entry of a stored file that is no longer as it was, and all such entries of its table. After
+// a folder is restored from a copy that is every one, and each would otherwise fail a query of its own.
+func (s *Service) forgetChanged(ctx context.Context, changed entry, table storage.Store) error {
+	entries, err := selectEntries(ctx, s.gate.DB, "object = ? AND kind = ?", changed.object, passed)
+	if err != nil {
+		return err
+	}
+	files, err := table.Walk(ctx, "")
+	if err != nil {
+		return err
+	}
+	stamps := stampsOf(changed.object, files)
+	return s.cache.remove(ctx, append(slices.DeleteFunc(entries, func(e entry) bool { return stamps[e.source] == e.stamp }), changed))
 }
 
 // allow finds a link's entry, and for a file that is passed through, its stored name.

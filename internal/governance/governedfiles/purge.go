@@ -37,10 +37,7 @@ func (s *Service) Purge(ctx context.Context, clean func(table string) []storage.
 	stamps := map[string]map[string]string{}
 	suspects := slices.DeleteFunc(all, func(e entry) bool {
 		if stamps[e.object] == nil {
-			stamps[e.object] = map[string]string{}
-			for _, file := range clean(e.object) {
-				stamps[e.object][SourceOf(e.object, file.Name)] = stampOf(file)
-			}
+			stamps[e.object] = stampsOf(e.object, clean(e.object))
 		}
 		return e.kind != derived && stamps[e.object][e.source] == e.stamp
 	})
@@ -65,11 +62,26 @@ func (s *Service) Purge(ctx context.Context, clean func(table string) []storage.
 
 // Sweep removes the files that nobody has used for a day, and what crashes and restores have left.
 func (s *Service) Sweep(ctx context.Context) error {
-	all, err := selectEntries(ctx, s.gate.DB, "1 = 1")
+	s.making.Clear() // at worst, a file that is being made is made twice
+	if err := s.cache.removeUnusable(ctx); err != nil {
+		return err
+	}
+	if err := s.forgetLogs(ctx); err != nil {
+		return err
+	}
+	if _, err := s.cache.removeOrphans(ctx, orphanAge); err != nil {
+		return err
+	}
+	return s.pruneContents(ctx)
+}
+
+// removeUnusable removes the entries that are too old, or whose file is lost.
+func (c *cache) removeUnusable(ctx context.Context) error {
+	all, err := selectEntries(ctx, c.db, "1 = 1")
 	if err != nil {
 		return err
 	}
-	files, err := s.cache.store.Walk(ctx, "")
+	files, err := c.store.Walk(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -77,16 +89,18 @@ func (s *Service) Sweep(ctx context.Context) error {
 	for _, file := range files {
 		there[file.Name] = true
 	}
-	err = s.cache.remove(ctx, slices.DeleteFunc(all, func(e entry) bool {
+	return c.remove(ctx, slices.DeleteFunc(all, func(e entry) bool {
 		return time.Since(time.UnixMilli(e.used)) < keptFor && (there[e.name] || e.kind == passed || e.size == 0)
 	}))
-	if err == nil {
-		_, err = s.cache.removeOrphans(ctx, orphanAge)
-	}
-	if err == nil {
-		err = s.pruneContents(ctx)
-	}
-	return err
+}
+
+// forgetLogs removes the heads of the logs of tables that have no entry left, as dropped ones. Such a log starts
+// afresh in any case.
+func (s *Service) forgetLogs(ctx context.Context) error {
+	return s.gate.DB.UpdateUnsynced(ctx, func(tx *metastore.Tx) error {
+		_, err := tx.Exec(ctx, "DELETE FROM governed_logs WHERE object NOT IN (SELECT object FROM governed_files)")
+		return err
+	})
 }
 
 // removeOrphans deletes the files of some age that have no entry, and the old versions of all deleted files.

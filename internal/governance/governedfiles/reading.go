@@ -58,7 +58,8 @@ type reading struct {
 
 	// served is the Delta table that the caller gets, without its files.
 	served *lakehouse.Snapshot
-	// partitions are the stored table's partition columns that stay so: those with no mask, and see namesFolders.
+	// partitions are the stored table's partition columns that stay so: those with no mask that engines can read
+	// as such, which binary ones are not. See also namesFolders.
 	partitions []lakehouse.Field
 	// plan gives the rows of a view, or of the part that is chosen, and stored names its columns in the files.
 	plan   gate.Plan
@@ -162,7 +163,8 @@ func (d *reading) protect(ctx context.Context, ts *tables.Tables) (relation *bin
 	}
 	d.partitions = slices.DeleteFunc(slices.Clone(d.snapshot.PartitionFields()),
 		func(f lakehouse.Field) bool {
-			return d.protection.Masks[f.Name] != "" || d.shared.Object == "" && !namesFolders(f.Name)
+			return d.protection.Masks[f.Name] != "" || d.shared.Object == "" && !namesFolders(f.Name) ||
+				f.Type.Name == "binary" && d.shared.Partitions == nil
 		})
 	if tests, err = d.partitionTests(); tests == "" {
 		return relation, "", err

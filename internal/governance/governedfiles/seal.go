@@ -13,6 +13,15 @@ import (
 // Lifetime is how long a link, a page token or a credential can work.
 const Lifetime = time.Hour
 
+// Expiry is when one that is given to a caller now must end: no later than their own token.
+func Expiry(caller gate.Caller) time.Time {
+	end := time.Now().Add(Lifetime).UTC()
+	if !caller.Expires.IsZero() && caller.Expires.Before(end) {
+		return caller.Expires
+	}
+	return end
+}
+
 // sealed is a value that govd hands to a caller, to get it back later. It proves only who they are: whether they may
 // still read anything is decided then.
 type sealed struct {

@@ -45,6 +45,8 @@ func (s *Service) Filter(ctx context.Context, r *gate.Request, table *catalog.Ob
 		return nil, err
 	}
 	r.NoteRestriction(h.fingerprints...)
+	// A new tag, or a key that was followed to this table, hides more of the same rows under the same restrictions.
+	r.DependsOn(h.matcher.Shape...)
 	return hidingRule(h.matcher, t)
 }
 

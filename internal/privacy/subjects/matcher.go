@@ -2,6 +2,7 @@ package subjects
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/govd/govd/internal/catalog"
@@ -15,6 +16,8 @@ type Matcher struct {
 	Places []catalog.Place
 	// Probes are quick pre-checks. A row that passes none of them is about none of the people.
 	Probes []Probe
+	// Shape says which places are matched, how, and against how many values. It holds no value.
+	Shape []string
 
 	judge *judge
 }
@@ -39,6 +42,7 @@ func (s *Search) Matcher(ctx context.Context, g *graph.Graph, t *graph.Table) (*
 		}
 		m.judge.lookups, m.Places = append(m.judge.lookups, x), append(m.Places, a.Places...)
 		if x.wanted.Len() > 0 {
+			m.Shape = append(m.Shape, fmt.Sprint(a.Signature(), " ", x.wanted.Len()))
 			form := x.form()
 			m.Probes = append(m.Probes, Probe{a.Places[0], func(value string) bool {
 				var buffer [64]byte
@@ -46,6 +50,7 @@ func (s *Search) Matcher(ctx context.Context, g *graph.Graph, t *graph.Table) (*
 			}})
 		}
 	}
+	slices.Sort(m.Shape)
 	return m, nil
 }
 

@@ -29,7 +29,8 @@ func (s Server) authenticate(r *http.Request, caller *gate.Caller) (table string
 	switch {
 	case signed == nil:
 		err = fault.New(fault.Unauthenticated, "sign the request with AWS Signature Version 4, in its Authorization header")
-	case session == "":
+	// Only a bearer token has a dot. Engines add any session token that is in their environment.
+	case session == "" || strings.Contains(signed[1], "."):
 		return "", s.Authenticate(r.Context(), front, signed[1], caller)
 	default:
 		if err = s.Files.Unseal(governedfiles.CredentialUse, session, caller, &table); err == nil {

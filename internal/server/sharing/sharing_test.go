@@ -138,6 +138,15 @@ func TestPagesOfFilesComeFromOneVersion(t *testing.T) {
 	s.expect(s.token, "POST "+table+"/query", next, 403, "query it again")
 }
 
+func TestARefreshTokenOpensNoOldVersionOfWhatIsSharedLater(t *testing.T) {
+	s := newSite(t)
+	for _, change := range []string{"ALTER SHARE s ALTER TABLE t PARTITION (n = 2)", "ALTER SHARE s REMOVE TABLE t; ALTER SHARE s ADD TABLE v AS default.t"} {
+		end := s.ask("POST "+table+"/query", `{"includeRefreshToken": true}`)["endStreamAction"][0]
+		s.SQL("CREATE OR REPLACE TABLE v AS SELECT 'deleted' AS text; DELETE FROM v; " + change)
+		s.expect(s.token, "POST "+table+"/query", fmt.Sprintf(`{"refreshToken": %q}`, end["refreshToken"]), 403, "query it again")
+	}
+}
+
 func TestHintsLeaveOutOnlyFilesThatCannotMatch(t *testing.T) {
 	s := newSite(t)
 	tree := func(op, name, valueType, value string) string {

@@ -189,10 +189,7 @@ func (s *Server) sendFiles(r request, q governedfiles.Query, token string, refre
 	}); err != nil {
 		return err
 	}
-	expires, err := s.Expiry(r.Context(), r.caller, governedfiles.Lifetime)
-	if err != nil {
-		return err
-	}
+	expires := governedfiles.Expiry(r.caller)
 	link, urls := governedfiles.Link{Target: r.target()}, make([]string, len(l.Files))
 	if asked != (governedfiles.Span{}) {
 		link.Version = &l.Version
@@ -206,7 +203,7 @@ func (s *Server) sendFiles(r request, q governedfiles.Query, token string, refre
 	}
 	var end endOfStream
 	// A refresh token is not renewed by itself, or it would keep an old version open to a recipient without history.
-	if next.Version = l.Version; refreshable && l.Versioned && token == "" {
+	if next.Version, next.After = l.Version, l.Start; refreshable && l.Versioned && token == "" {
 		end.RefreshToken, err = s.Files.Seal(pageUse, r.caller, expires.Add(governedfiles.Lifetime), next)
 	}
 	if next.After = l.Next; err == nil && l.Next.Part > 0 {

@@ -34,11 +34,7 @@ func (s *Server) credential(r request) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		expires, err := s.Expiry(ctx, r.caller, governedfiles.Lifetime)
-		if err != nil {
-			return nil, err
-		}
-		c, err := s.Files.Credential(ctx, g, r.caller, o, expires)
+		c, err := s.Files.Credential(ctx, g, r.caller, o)
 		return map[string]any{"expiration_time": c.Expires.UnixMilli(), "url": governedfiles.Location(o),
 			"aws_temp_credentials": map[string]string{
 				"access_key_id": c.AccessKeyID, "secret_access_key": c.SecretAccessKey, "session_token": c.SessionToken}}, err
