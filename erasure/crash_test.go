@@ -208,30 +208,34 @@ func TestACopyThatIsTooSlowIsAborted(t *testing.T) {
 	s.clean(zoe, zoeStreet)
 }
 
-// A request that began before the purge may be making a governed file from what was purged.
-func TestAPassThatResumesAfterThePurgeStillWaitsForThoseWhoMakeFiles(t *testing.T) {
-	s := newSite(t, func(o *warehouse.Options) { o.Erasure.StatementWait = time.Millisecond }).people()
+// A request that began before a vault's entry was deleted may be making a governed file with the entry's value.
+func TestAPassThatPurgesOnlyAVaultWaitsForThoseWhoMakeFiles(t *testing.T) {
+	base, _ := stage(t, standIns)
+	s := base.copy(t, func(o *warehouse.Options) { o.Erasure.StatementWait = time.Millisecond })
 	_, err := s.Files.Folder(t.Context(), s.Caller("admin"), governedfiles.Target{Name: []string{"main", "s", "people"}})
 	s.Must(err)
 	id := s.file(zoe)
-	s.Erasure.BeforeEachStep(func(step string) error { return map[string]error{"verify": errors.New("killed")}[step] })
+	s.Erasure.BeforeEachStep(func(step string) error { return map[string]error{"purgeVaults": errors.New("killed")}[step] })
 	if s.Erasure.Work(t.Context()) == nil {
 		t.Fatal("the pass was not cut short")
 	}
-	s.Erasure.BeforeEachStep(nil)
-	running := make(chan context.Context)
 	ctx, stop := context.WithCancel(t.Context())
 	var maker sync.WaitGroup
 	defer maker.Wait()
 	defer stop()
-	maker.Go(func() {
-		_ = s.Gate.Do(ctx, s.Caller("admin"), gate.Call{Service: "s3", Action: "queryTable"},
-			func(_ context.Context, r *gate.Request) (gate.Step, error) {
-				r.OpenToAll()
-				return gate.Run(func(ctx context.Context, _ *gate.Permit) error { running <- ctx; <-ctx.Done(); return ctx.Err() }), nil
-			})
+	var making context.Context
+	running := make(chan context.Context)
+	run := func(_ context.Context, r *gate.Request) (gate.Step, error) {
+		r.OpenToAll()
+		return gate.Run(func(ctx context.Context, _ *gate.Permit) error { running <- ctx; <-ctx.Done(); return ctx.Err() }), nil
+	}
+	s.Erasure.BeforeEachStep(func(step string) error {
+		if step == "purgeVaults" && making == nil {
+			maker.Go(func() { _ = s.Gate.Do(ctx, s.Caller("admin"), gate.Call{Service: "s3", Action: "queryTable"}, run) })
+			making = <-running
+		}
+		return nil
 	})
-	making := <-running
 	if s.ends(id, "erased"); making.Err() == nil {
 		t.Error("the erasure was certified while an older request still ran")
 	}

@@ -23,8 +23,9 @@ func (p *Pass) purgeDerived(ctx context.Context) (purged bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	// A request that began before the purge may still be making a file from an old version.
-	if used && (len(p.purges) > 0 || p.resumed) {
+	// A request that began before the purge may still be making a file from an old version, or from a vault's entry.
+	inVault := slices.ContainsFunc(p.cases, func(c *Case) bool { return c.Record.VaultEntries > 0 })
+	if used && (len(p.purges) > 0 || inVault) {
 		if err := p.Gate.Drain(ctx, p.StatementWait); err != nil {
 			return false, err
 		}

@@ -117,8 +117,6 @@ type Pass struct {
 	orphansFound bool
 	// drained is when the last wait for older statements began; zero after a change.
 	drained time.Time
-	// resumed is set if an earlier pass has found one of the people, and so may have purged.
-	resumed bool
 	// unpruned says why the index still has entries of files that are gone.
 	unpruned error
 	// verified is when the last verification began.
@@ -149,7 +147,6 @@ func New(env *Env, cases []*Case) *Pass {
 	p.search = env.Holds.Search()
 	for _, c := range cases {
 		p.search.People = append(p.search.People, c.Record.Person)
-		p.resumed = p.resumed || len(c.Record.Tables) > 0
 	}
 	p.search.ReadAll = slices.ContainsFunc(cases, func(c *Case) bool { return c.ReadAll })
 	p.sweeper.ReadAll = p.search.ReadAll

@@ -151,6 +151,12 @@ func TestWhatReadsTheClockOrChanceIsMadeEachTime(t *testing.T) {
 			s.made("1")
 		}
 	}
+	s.SQL(`CREATE FUNCTION logged(r STRING) RETURN r NOT IN (SELECT action_name FROM system.access.audit);
+		ALTER TABLE t SET ROW FILTER logged ON (region)`)
+	for range 2 {
+		s.expect("ana", "t", everything)
+		s.made("2")
+	}
 }
 
 func TestAFileIsRefusedAtOnceAfterAnyChangeThatHidesMore(t *testing.T) {
