@@ -42,6 +42,13 @@ type Protection struct {
 // Any reports whether the caller sees less than the table holds.
 func (p Protection) Any() bool { return len(p.Filters)+len(p.Masks) > 0 }
 
+const restrictionsLabel = "restrictions of processing"
+
+// HasRules is Any, apart from restrictions of processing, which bind every reader alike.
+func (p Protection) HasRules() bool {
+	return len(p.Masks) > 0 || slices.ContainsFunc(p.Filters, func(label string) bool { return label != restrictionsLabel })
+}
+
 // Origin is the plan.Origin ID of a stored column.
 type Origin struct {
 	Place catalog.Place
@@ -121,7 +128,7 @@ func (r *Resolver) Protect(ctx context.Context, o *catalog.Object, t *Table) (*b
 		return nil, Protection{}, err
 	} else if rule != nil {
 		rule.Infallible = true
-		p.rules = append(p.rules, placed{Rule: *rule, label: "restrictions of processing", column: -1})
+		p.rules = append(p.rules, placed{Rule: *rule, label: restrictionsLabel, column: -1})
 	}
 	if err := p.layer(); err != nil {
 		return nil, Protection{}, err

@@ -183,6 +183,9 @@ func (r *Request) preview(ctx context.Context, share, o *catalog.Object) (_ Prev
 	}
 	all := &syntax.Select{Items: []syntax.Item{{Expr: &syntax.Star{}}}, From: &syntax.Table{Name: o.Path()}}
 	bound, err := r.BindWith(ctx, resolver, &syntax.Query{Body: all})
+	if err == nil && share != nil {
+		err = r.RequireRuledTablesManaged(ctx, share)
+	}
 	result := Preview{Tables: r.tables, Definitions: r.Definitions()}
 	if err != nil {
 		return result, err

@@ -47,3 +47,24 @@ func (r *Request) RequireApprovedForRecipients(ctx context.Context, o *catalog.O
 	return fault.New(fault.PermissionDenied,
 		"%v holds personal data; before it goes to recipients, a steward must run ALTER %[1]v APPROVE SHARING", o)
 }
+
+// RequireRuledTablesManaged refuses unless a share's owner manages each table, among those bound so far, that has a
+// filter or mask. Otherwise a reader could share a view of it, and read that as a recipient of their own making, whom
+// a rule against the reader's group does not bind.
+func (r *Request) RequireRuledTablesManaged(ctx context.Context, share *catalog.Object) error {
+	f, err := r.factsOf(ctx, share)
+	if err != nil {
+		return err
+	}
+	for _, t := range r.tables {
+		if !t.HasRules() {
+			continue
+		}
+		if manages, err := r.Manages(ctx, f.link.Owner, t.Table); err != nil {
+			return err
+		} else if !manages {
+			return r.refuse("the share's owner does not manage a table that this reads, and that has a filter or mask")
+		}
+	}
+	return nil
+}

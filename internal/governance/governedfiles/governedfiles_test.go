@@ -485,3 +485,15 @@ func TestOtherEnginesTablesGiveTheRowsOfAQuery(t *testing.T) {
 		t.Error("no table had a deletion vector")
 	}
 }
+
+func TestAReaderCannotSlipAMaskByBecomingARecipient(t *testing.T) {
+	s := newSite(t)
+	s.SQL(`CREATE FUNCTION m(v STRING) RETURN if(is_member('staff'), 'x', v); ALTER TABLE t ALTER COLUMN email SET MASK m;
+		GRANT CREATE TABLE ON SCHEMA default TO ana; ALTER SHARE s OWNER TO ana`)
+	s.Run("ana", "CREATE VIEW hers AS SELECT * FROM t; ALTER SHARE s ADD VIEW hers")
+	if _, err := s.try("acme", "hers", governedfiles.Query{}); !fault.Is(err, fault.PermissionDenied) {
+		t.Error(err)
+	}
+	s.SQL("GRANT MANAGE ON TABLE t TO ana")
+	s.expect("acme", "hers", everything)
+}

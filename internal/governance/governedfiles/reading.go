@@ -92,6 +92,9 @@ func (s *Service) read(ctx context.Context, r *gate.Request, t Target, span Span
 	if err == nil {
 		d.relation, err = relation, d.bind(ctx, relation, t)
 	}
+	if err == nil && t.Share != "" {
+		err = r.RequireRuledTablesManaged(ctx, d.resolver.Via()[0])
+	}
 	if err == nil {
 		m := d.served.Metadata()
 		d.basis, err = r.Basis(ctx, d.plan, fmt.Sprint(tests, "\n", m.SchemaString, m.PartitionColumns, "\n", d.storedSchema()))
