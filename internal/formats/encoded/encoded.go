@@ -42,11 +42,10 @@ type Decoder struct{ buffer []byte }
 
 // Each visits the encoded words of a text. Word.Decoded is good only during the call.
 func (d *Decoder) Each(text []byte, visit func(Word)) {
-	const unpadded = MinLength - len("==")
 	for from := 0; from+MinLength <= len(text); {
 		// Looking backwards from a word's least end skips most of the bytes of prose.
-		start := from + unpadded
-		for start > from && inBase64[text[start-1]] {
+		start := from + MinLength
+		for start > from && (inBase64[text[start-1]] || text[start-1] == '=') {
 			start--
 		}
 		if start > from {

@@ -30,8 +30,13 @@ func (f *Finder) searchEncoded(text []byte, found func(owner int, at span)) {
 			f.searchDigest(w.Decoded, found)
 		}
 		if f.encodings < maxEncodings && encoded.IsText(w.Decoded) {
+			// Handing found on would move every caller's closure to the heap, for each value that is searched.
+			var owners []int
 			inner := f.inner()
-			inner.Each(w.Decoded, func(owner int) { found(owner, span{}) })
+			inner.Each(w.Decoded, func(owner int) { owners = append(owners, owner) })
+			for _, owner := range owners {
+				found(owner, span{})
+			}
 			f.doubted = f.doubted || inner.doubted
 		}
 	})

@@ -48,3 +48,12 @@ func TestEncodedMentionsAreFoundAndReplacedOrElseLeftWhole(t *testing.T) {
 		t.Errorf("%q is someone else's", other)
 	}
 }
+
+func TestSearchingAnOrdinaryValueAllocatesNothing(t *testing.T) {
+	set := textsearch.New()
+	set.Add("everywhere@example.org", 0)
+	finder, value := set.Finder(), []byte("user1234567@example.org")
+	if n := testing.AllocsPerRun(10, func() { finder.Any(value) }); n > 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
