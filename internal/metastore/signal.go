@@ -63,14 +63,15 @@ func (db *DB) Broadcast(ctx context.Context, name string, timeout time.Duration)
 	if err != nil {
 		db.raised.Delete(name)
 	}
+	const others = "FROM listeners WHERE name = ? AND seen < ? AND process <> ?"
 	for deadline := time.Now().Add(timeout); err == nil; time.Sleep(signalPoll / 5) {
 		var behind []string
-		if behind, err = Column[string](ctx, db, "SELECT process FROM listeners WHERE name = ? AND seen < ?", name, raised); err != nil {
+		if behind, err = Column[string](ctx, db, "SELECT process "+others, name, raised, db.Process()); err != nil {
 			break
 		}
 		if !slices.ContainsFunc(behind, db.Alive) {
 			return db.UpdateUnsynced(ctx, func(tx *Tx) error {
-				_, err := tx.Exec(ctx, "DELETE FROM listeners WHERE name = ? AND seen < ?", name, raised)
+				_, err := tx.Exec(ctx, "DELETE "+others, name, raised, db.Process())
 				return err
 			})
 		}
