@@ -120,8 +120,10 @@ SELECT * FROM copy;
 ! PERMISSION_DENIED steward
 SELECT peek();
 ! PERMISSION_DENIED steward
+@admin
+CREATE TABLE impersonal (n INT);
 @steward
-ALTER TABLE people APPROVE SHARING;
+ALTER TABLE impersonal APPROVE SHARING;
 ! INVALID_ARGUMENT needs no approval
 ALTER TABLE copy APPROVE SHARING;
 @bo
