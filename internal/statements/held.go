@@ -28,7 +28,7 @@ func GrantsOn(ctx context.Context, r *gate.Request, o *catalog.Object, principal
 	}
 	var held []Held
 	for _, g := range grants {
-		if !g.Until.IsZero() && !g.Until.After(r.Now()) || !slices.Contains(o.Kind.Privileges(), g.Privilege) {
+		if g.Lapsed(r.Now()) || !slices.Contains(o.Kind.Privileges(), g.Privilege) {
 			continue
 		}
 		to, err := r.Directory().ByID(ctx, r.DB(), g.Principal)

@@ -6,12 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/govd/govd/internal/sql/plan"
 	"github.com/govd/govd/lakehouse"
 )
-
-// StoredAs is a field's names in data files.
-func StoredAs(f lakehouse.Field) plan.Stored { return storedAs(f) }
 
 // CheckpointOf makes a checkpoint for a table that is stored nowhere, from a commit that has all its actions. It
 // returns the checkpoint's path in dir, an empty local folder.

@@ -60,7 +60,7 @@ func (s *source) addFields(fields []lakehouse.Field, partitioned func(physical s
 			Comment: declared.Comment}}
 		if c.seal = field.Text(SealKey); partitioned != nil && partitioned(field.Physical) {
 			c.constant = func(file *sourceFile) (any, error) { return partitionValue(file.values, field, declared.Type) }
-		} else if stored := storedAs(field); stored.Name != "" {
+		} else if stored := StoredAs(field); stored.Name != "" {
 			c.stored = &stored
 		}
 		s.columns = append(s.columns, c)

@@ -103,7 +103,7 @@ func (w *Writer) write(ctx context.Context, q *plan.Query, into staged, buckets 
 	w.stages++
 	out := engine.Output{Dir: filepath.Join(w.dir, strconv.Itoa(w.stages)), Buckets: buckets, FileSize: w.fileSize(), Codec: w.codec()}
 	for _, f := range into.fields {
-		stored := storedAs(f)
+		stored := StoredAs(f)
 		if into.partitioned && w.table.Partitioned(f.Physical) {
 			stored = plan.Stored{}
 		}

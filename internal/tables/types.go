@@ -125,18 +125,18 @@ func deltaType(t types.Type, column string) (lakehouse.Type, error) {
 		personal.Of(column), t.Kind)
 }
 
-// storedAs is a field's names in data files.
-func storedAs(f lakehouse.Field) plan.Stored {
+// StoredAs is a field's names in data files.
+func StoredAs(f lakehouse.Field) plan.Stored {
 	s := plan.Stored{Name: f.Physical, ID: f.ID, Variant: f.Type.Name == "variant"}
 	if f.Type.Name == "void" {
 		return plan.Stored{}
 	}
 	for _, sub := range f.Type.Fields {
-		s.Parts = append(s.Parts, storedAs(sub))
+		s.Parts = append(s.Parts, StoredAs(sub))
 	}
 	for _, part := range []*lakehouse.Type{f.Type.Key, f.Type.Element} {
 		if part != nil {
-			s.Parts = append(s.Parts, storedAs(lakehouse.Field{Type: *part}))
+			s.Parts = append(s.Parts, StoredAs(lakehouse.Field{Type: *part}))
 		}
 	}
 	return s

@@ -101,7 +101,7 @@ func member(t types.Type, path []string) (types.Field, bool) {
 }
 
 func access(value string, f types.Field) string {
-	return "(" + value + ").`" + strings.ReplaceAll(f.Name, "`", "``") + "`"
+	return "(" + value + ")." + syntax.Backticked(f.Name)
 }
 
 // throughArray reports whether a path leads into an array.

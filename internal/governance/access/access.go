@@ -61,17 +61,20 @@ func (s *Service) Work(ctx context.Context) error {
 
 // changing is the step that makes a change in one transaction with its audit event, and then replies.
 func changing[T any](reply func(T) error, change func(context.Context, *metastore.Tx) (T, error)) gate.Step {
-	return gate.Run(func(ctx context.Context, p *gate.Permit) error {
-		var result T
-		err := p.Conclude(ctx, func(ctx context.Context, tx *metastore.Tx) (err error) {
-			result, err = change(ctx, tx)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		return reply(result)
+	return gate.Run(func(ctx context.Context, p *gate.Permit) error { return conclude(ctx, p, reply, change) })
+}
+
+// conclude is the work of changing, for a step that has something to do first.
+func conclude[T any](ctx context.Context, p *gate.Permit, reply func(T) error, change func(context.Context, *metastore.Tx) (T, error)) error {
+	var result T
+	err := p.Conclude(ctx, func(ctx context.Context, tx *metastore.Tx) (err error) {
+		result, err = change(ctx, tx)
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	return reply(result)
 }
 
 // replying is the step whose result is known already.

@@ -73,15 +73,7 @@ func (s *Service) changingWithUsage(v *review, reply func(Review) error,
 		if err != nil {
 			return err
 		}
-		var shown Review
-		err = p.Conclude(ctx, func(ctx context.Context, tx *metastore.Tx) (err error) {
-			shown, err = change(ctx, tx, p, usage)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		return reply(shown)
+		return conclude(ctx, p, reply, func(ctx context.Context, tx *metastore.Tx) (Review, error) { return change(ctx, tx, p, usage) })
 	})
 }
 

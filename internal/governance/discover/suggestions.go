@@ -69,7 +69,7 @@ func (d *Discovery) Suggestions() (all []Suggestion) {
 		}
 		if t.lacksPrimaryKey() {
 			all = append(all, Suggestion{Evidence: t.keyEvidence(),
-				Statement: t.addConstraint(t.Name+"_pk", fmt.Sprintf("PRIMARY KEY (%s)", t.key.name))})
+				Statement: t.addConstraint(catalog.KeyName(t.Name, t.key.name, true), fmt.Sprintf("PRIMARY KEY (%s)", t.key.name))})
 		}
 		for _, p := range t.places {
 			if l := p.link; l != nil && !l.settled && (!l.declared || l.action != "") && !l.rejected() {
@@ -168,7 +168,7 @@ func (l *link) suggestions() (all []Suggestion) {
 		if l.action != "" {
 			key, s.Evidence = key+" ON ERASE "+string(l.action), s.Evidence+"; "+l.reason
 		}
-		s.Statement = t.addConstraint(t.Name+"_"+p.name[0]+"_fk", key)
+		s.Statement = t.addConstraint(catalog.KeyName(t.Name, p.name[:1], false), key)
 		all = append(all, s)
 	}
 	unfollowed := doubt != "" || !l.exact && (p.identity == "" || p.identityDoubt != "")

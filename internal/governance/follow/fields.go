@@ -100,8 +100,7 @@ func (k knownFields) unscanned(fields []field, table string, version int64) []fi
 
 // loadFields gives nil for a table that has no record.
 func loadFields(ctx context.Context, q metastore.Querier, table *catalog.Object) (known knownFields, err error) {
-	rows, err := metastore.Select(ctx, q, func(text *string) []any { return []any{text} },
-		"SELECT fields FROM known_fields WHERE object = ?", table.ID)
+	rows, err := metastore.Column[string](ctx, q, "SELECT fields FROM known_fields WHERE object = ?", table.ID)
 	if len(rows) > 0 && json.Unmarshal([]byte(rows[0]), &known) != nil {
 		return nil, fault.New(fault.Corrupt, "the record of a table's scanned columns is damaged")
 	}

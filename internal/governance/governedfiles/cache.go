@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/govd/govd/internal/metastore"
+	"github.com/govd/govd/internal/privacy/recipients"
 	"github.com/govd/govd/internal/storage"
 )
 
@@ -43,16 +44,13 @@ type entry struct {
 	created, used int64
 }
 
-// SourceOf identifies a stored file without its name.
-func SourceOf(table, name string) string { return digest(table, name) }
-
 func stampOf(info storage.Info) string { return digest(info.Size, info.Stamp) }
 
 // stampsOf gives the stamps of a table's stored files, by source.
 func stampsOf(table string, files []storage.Info) map[string]string {
 	stamps := map[string]string{}
 	for _, file := range files {
-		stamps[SourceOf(table, file.Name)] = stampOf(file)
+		stamps[recipients.SourceOf(table, file.Name)] = stampOf(file)
 	}
 	return stamps
 }

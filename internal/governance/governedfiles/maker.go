@@ -17,6 +17,7 @@ import (
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/formats/parquet/fileschema"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/privacy/recipients"
 	"github.com/govd/govd/internal/tables"
 	"github.com/govd/govd/internal/version"
 )
@@ -105,7 +106,7 @@ func (m *maker) make(ctx context.Context, key string, part tables.Part) ([]entry
 		if err != nil {
 			return nil, tables.PartGone(err)
 		}
-		e.source, e.stamp, e.version, size = SourceOf(m.object.ID, part.Name), stampOf(info), m.snapshot.Version(), math.MaxInt32<<10
+		e.source, e.stamp, e.version, size = recipients.SourceOf(m.object.ID, part.Name), stampOf(info), m.snapshot.Version(), math.MaxInt32<<10
 		if m.commits != nil {
 			e.version = part.Version
 			if part.Removed {

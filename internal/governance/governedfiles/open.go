@@ -12,6 +12,7 @@ import (
 
 	"github.com/govd/govd/internal/fault"
 	"github.com/govd/govd/internal/gate"
+	"github.com/govd/govd/internal/privacy/recipients"
 	"github.com/govd/govd/internal/sql/bind"
 	"github.com/govd/govd/internal/storage"
 )
@@ -191,7 +192,7 @@ func (s *Service) locate(ctx context.Context, d *reading, e entry) (string, erro
 		wanted := ""
 		for _, f := range snapshot.Files() {
 			name, _ := snapshot.Table.FileName(f.Path) // a bad path matches no entry
-			if as := served[SourceOf(e.object, name)]; as != "" {
+			if as := served[recipients.SourceOf(e.object, name)]; as != "" {
 				if s.passed.Add(as, name); as == e.name {
 					wanted = name
 				}

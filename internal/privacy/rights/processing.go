@@ -179,7 +179,7 @@ func (s *Service) addReaders(ctx context.Context, r *record, id string) error {
 	grants, err := acl.Grants(ctx, db, o.ChainIDs(), nil)
 	principals := []string{owners[id]}
 	for _, g := range grants {
-		if (g.Privilege == acl.Select || g.Privilege == acl.All) && !g.Deny && (g.Until.IsZero() || g.Until.After(time.Now())) {
+		if (g.Privilege == acl.Select || g.Privilege == acl.All) && !g.Deny && !g.Lapsed(time.Now()) {
 			principals = append(principals, g.Principal)
 		}
 	}

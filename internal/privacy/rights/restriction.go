@@ -61,7 +61,7 @@ func hidingRule(m *subjects.Matcher, t *dynamicviews.Table) (*bind.Rule, error) 
 			name, columnType := "NULL", types.String
 			if i := slices.Index(t.Keys, place.Column); i >= 0 {
 				c := t.Relation.Columns[i]
-				name, columnType = "`"+strings.ReplaceAll(c.Name, "`", "``")+"`", c.Type
+				name, columnType = syntax.Backticked(c.Name), c.Type
 			}
 			of, texts = append(of, columnType), append(texts, values.AsText(name, columnType))
 		}

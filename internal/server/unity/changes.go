@@ -90,7 +90,7 @@ func (s *Server) updateContainer(r request) (any, error) {
 		}
 		if c.NewName != "" && c.NewName != o.Name {
 			renamed[len(name)-1] = c.NewName
-			script = append(script, "ALTER "+target+" RENAME TO "+quoted(renamed))
+			script = append(script, "ALTER "+target+" RENAME TO "+renamed.Quoted())
 		}
 		return script, nil
 	})

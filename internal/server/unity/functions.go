@@ -90,7 +90,7 @@ func (s *Server) createFunction(r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.create(r, name, "CREATE FUNCTION "+quoted(name)+inputs+returns+commentClause(f.Comment)+" RETURN "+f.Definition)
+	return s.create(r, name, "CREATE FUNCTION "+name.Quoted()+inputs+returns+commentClause(f.Comment)+" RETURN "+f.Definition)
 }
 
 func (f functionInfo) returnsClause() (string, error) {

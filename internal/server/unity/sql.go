@@ -9,16 +9,7 @@ import (
 	"github.com/govd/govd/internal/sql/syntax"
 )
 
-// quoted spells a name so that no part of it can be taken for a keyword.
-func quoted(name syntax.Name) string {
-	parts := make([]string, len(name))
-	for i, part := range name {
-		parts[i] = syntax.Backticked(part)
-	}
-	return strings.Join(parts, ".")
-}
-
-func securable(kind acl.Kind, name syntax.Name) string { return string(kind) + " " + quoted(name) }
+func securable(kind acl.Kind, name syntax.Name) string { return string(kind) + " " + name.Quoted() }
 
 // Each clause is empty if it has nothing to say, and otherwise starts with a space.
 

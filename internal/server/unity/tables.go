@@ -95,7 +95,7 @@ func (t tableInfo) viewSQL(name syntax.Name) string {
 	for _, c := range t.Columns {
 		columns = append(columns, syntax.Backticked(c.Name)+commentClause(c.Comment))
 	}
-	return "CREATE VIEW " + quoted(name) + listClause("", columns) + commentClause(t.Comment) +
+	return "CREATE VIEW " + name.Quoted() + listClause("", columns) + commentClause(t.Comment) +
 		propertiesClause("TBLPROPERTIES", t.Properties) + " AS " + t.Definition
 }
 
@@ -115,5 +115,5 @@ func (t tableInfo) tableSQL(name syntax.Name) (sql string, err error) {
 		sql += " LOCATION " + syntax.QuoteString(t.Location)
 	}
 	sql += commentClause(t.Comment) + propertiesClause("TBLPROPERTIES", t.Properties)
-	return "CREATE TABLE " + quoted(name) + " " + strings.TrimSpace(sql), nil
+	return "CREATE TABLE " + name.Quoted() + " " + strings.TrimSpace(sql), nil
 }

@@ -28,7 +28,7 @@ func (p *parser) substitute(parameters Texts, values bool) {
 		src.WriteString(p.src[copied:first.start])
 		var replacement string
 		if name := p.identifierClause(parameters); name != nil {
-			replacement = name.quoted()
+			replacement = name.Quoted()
 		} else if text, ok := p.parameter(parameters, values); ok {
 			replacement = QuoteString(text)
 		} else {
@@ -107,8 +107,8 @@ func (p *parser) isParameter() bool {
 	return before.end != colon.start || before.kind != tokWord && before.kind != tokQuoted && before.key != ")" && before.key != "]"
 }
 
-// quoted spells a name with every part in backticks, so that none is taken for a keyword.
-func (n Name) quoted() string {
+// Quoted spells a name with every part in backticks, so that none is taken for a keyword.
+func (n Name) Quoted() string {
 	parts := make([]string, len(n))
 	for i, part := range n {
 		parts[i] = Backticked(part)

@@ -109,7 +109,7 @@ func showGrants(ctx context.Context, r *statements.Request, s *syntax.ShowRecipi
 			return gate.Step{}, err
 		}
 		for _, g := range held {
-			if !g.Deny && (g.Until.IsZero() || g.Until.After(r.Now())) {
+			if !g.Deny && !g.Lapsed(r.Now()) {
 				rows = append(rows, []any{share.Name, string(g.Privilege)})
 			}
 		}

@@ -44,7 +44,7 @@ func grantsOn(ctx context.Context, r *gate.Request, o *catalog.Object) (rows [][
 		if err != nil {
 			return nil, err
 		}
-		if !g.Deny && p.Deleted.IsZero() && (g.Until.IsZero() || g.Until.After(r.Now())) {
+		if !g.Deny && p.Deleted.IsZero() && !g.Lapsed(r.Now()) {
 			rows = append(rows, []any{p.Name, string(g.Privilege), string(o.Kind), o.FullName(), p.ID, o.ID})
 		}
 	}

@@ -202,7 +202,7 @@ func spell(out *strings.Builder, tokens []token) {
 		}
 		switch t.kind {
 		case quoted:
-			out.WriteString("`" + strings.ReplaceAll(t.value, "`", "``") + "`")
+			out.WriteString(syntax.Backticked(t.value))
 		case text:
 			out.WriteString(syntax.QuoteString(t.value))
 		case parameter:
